@@ -1,0 +1,25 @@
+package org.cgwarden.model;
+
+import java.util.HexFormat;
+import java.util.concurrent.ThreadLocalRandom;
+import java.util.regex.Pattern;
+
+/** Names one attempt of one job for good: its state file, its cgroups and its record. */
+public record JobKey(String hex) {
+    private static final Pattern VALID = Pattern.compile("[0-9a-f]{16}");
+
+    public JobKey {
+        if (!VALID.matcher(hex).matches()) {
+            throw Refusal.ofRequest("bad job key " + Text.quote(hex) + ": expected 16 hexadecimal digits");
+        }
+    }
+
+    public static JobKey random() {
+        return new JobKey(HexFormat.of().toHexDigits(ThreadLocalRandom.current().nextLong()));
+    }
+
+    @Override
+    public String toString() {
+        return hex;
+    }
+}

@@ -1,0 +1,46 @@
+package org.cgwarden.model;
+
+import java.time.Instant;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One job on one node, running or ended, as users see it.
+ *
+ * @param cpus null if the job is not bound
+ * @param watched whether the job lives in its scheduler's own cgroups
+ * @param verdict null while the job runs
+ * @param exceeded in audit mode, the reasons that enforcement would have given
+ * @param warnings why the record is not a clean one, such as a limit that was changed from outside
+ * @param message the owner's text, as it was when the job ended
+ */
+public record JobRecord(
+        JobFacts facts,
+        @Nullable CpuSet cpus,
+        boolean watched,
+        Limits limits,
+        Phase phase,
+        @Nullable Verdict verdict,
+        @Nullable Integer exitStatus,
+        @Nullable Instant ended,
+        Span wall,
+        Usage usage,
+        List<Reason> exceeded,
+        List<String> warnings,
+        @Nullable String message) {
+
+    /** CPU time over the time of the CPUs held (of its slots, for a job that is not bound), from 0 to 1. */
+    public @Nullable Double cpuEfficiency() {
+        Span used = usage.cpu().total();
+        if (used == null || wall.nanos() == 0) {
+            return null;
+        }
+        int held = cpus == null || cpus.isEmpty() ? facts.slots() : cpus.size();
+        return Math.min(1, used.toSeconds() / (wall.toSeconds() * held));
+    }
+
+    public JobRecord withMessage(String text) {
+        return new JobRecord(
+                facts, cpus, watched, limits, phase, verdict, exitStatus, ended, wall, usage, exceeded, warnings, text);
+    }
+}

@@ -1,0 +1,19 @@
+package org.cgwarden.model;
+
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What a prolog or {@code run} asks for.
+ *
+ * @param cpus CPUs that the caller or the scheduler chose
+ * @param asked limits from the command line, which come before those {@code scheduled} by the scheduler
+ */
+public record JobRequest(
+        JobId id,
+        @Nullable Attempt attempt,
+        Account owner,
+        @Nullable String queue,
+        @Nullable CpuSet cpus,
+        LimitValues asked,
+        LimitValues scheduled,
+        @Nullable Origin origin) {}

@@ -1,0 +1,34 @@
+package org.cgwarden.model;
+
+import org.jspecify.annotations.Nullable;
+
+/** Limits as a request, a rule or the defaults state them. Null is "not stated". */
+public record LimitValues(
+        @Nullable Integer slots,
+        @Nullable Memory memory,
+        @Nullable Size swap,
+        @Nullable Span cpuTime,
+        @Nullable Span cpuTimeSoft,
+        @Nullable Span wallTime,
+        @Nullable Count pids) {
+    public static final LimitValues NONE = new LimitValues(null, null, null, null, null, null, null);
+
+    /** {@code memory} and {@code memory-per-slot}, which count as one key. */
+    public record Memory(Size size, boolean perSlot) {
+        public Size total(int slots) {
+            return perSlot ? size.times(slots) : size;
+        }
+    }
+
+    /** These values, with the fallback's wherever none is stated. */
+    public LimitValues or(LimitValues fallback) {
+        return new LimitValues(
+                slots != null ? slots : fallback.slots,
+                memory != null ? memory : fallback.memory,
+                swap != null ? swap : fallback.swap,
+                cpuTime != null ? cpuTime : fallback.cpuTime,
+                cpuTimeSoft != null ? cpuTimeSoft : fallback.cpuTimeSoft,
+                wallTime != null ? wallTime : fallback.wallTime,
+                pids != null ? pids : fallback.pids);
+    }
+}

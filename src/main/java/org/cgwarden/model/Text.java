@@ -1,0 +1,51 @@
+package org.cgwarden.model;
+
+/** Keeps text from users harmless in logs and terminals. */
+public final class Text {
+    private static final int LONGEST_QUOTE = 80;
+
+    private Text() {}
+
+    /** One line, with every control or formatting character spelt out. */
+    public static String printable(String text) {
+        StringBuilder result = new StringBuilder(text.length());
+        text.codePoints().forEach(point -> {
+            if (isPrintable(point)) {
+                result.appendCodePoint(point);
+            } else {
+                result.append(String.format(point < 0x100 ? "\\x%02x" : "\\u%04x", point));
+            }
+        });
+        return result.toString();
+    }
+
+    /** The text in quotes for a message, cut short if it is long. */
+    public static String quote(String text) {
+        return '"' + printable(text.length() > LONGEST_QUOTE ? text.substring(0, LONGEST_QUOTE) + "..." : text) + '"';
+    }
+
+    /** "1 slot", "2 slots". */
+    public static String count(long number, String noun) {
+        return number + " " + noun + (number == 1 ? "" : noun.endsWith("s") ? "es" : "s");
+    }
+
+    /** Returns a name that is stored and shown as given, or refuses it. */
+    public static String checkedName(String what, String name, int longest) {
+        if (name.isBlank() || name.length() > longest || !name.codePoints().allMatch(Text::isPrintable)) {
+            throw Refusal.ofRequest("bad " + what + " " + quote(name) + ": use 1 to " + longest
+                    + " characters, none of them a control character");
+        }
+        return name;
+    }
+
+    private static boolean isPrintable(int point) {
+        return switch (Character.getType(point)) {
+            case Character.CONTROL,
+                    Character.FORMAT,
+                    Character.SURROGATE,
+                    Character.LINE_SEPARATOR,
+                    Character.PARAGRAPH_SEPARATOR -> false;
+            default -> true;
+        };
+    }
+}
