@@ -1,0 +1,17 @@
+package org.cgwarden.scheduler;
+
+import org.jspecify.annotations.Nullable;
+
+/**
+ * How a job ended, as its scheduler saw it.
+ *
+ * @param detail a phrase to follow the reason, as in {@link org.cgwarden.model.Verdict#detail()}
+ * @param exitStatus as a shell would give it, so 128 + signal if {@code signalled}
+ */
+public record Ending(
+        boolean byScheduler,
+        @Nullable String detail,
+        @Nullable Integer exitStatus,
+        boolean signalled) {
+    public static final Ending UNKNOWN = new Ending(false, null, null, false);
+}

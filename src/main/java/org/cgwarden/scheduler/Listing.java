@@ -1,0 +1,8 @@
+package org.cgwarden.scheduler;
+
+/** Whether a scheduler still counts a job as running. Only {@link #GONE} is a reason to give the job up. */
+public enum Listing {
+    LISTED,
+    GONE,
+    UNKNOWN
+}

@@ -1,0 +1,30 @@
+package org.cgwarden.scheduler;
+
+import java.util.List;
+import java.util.Map;
+import org.cgwarden.model.JobFacts;
+import org.cgwarden.model.JobRecord;
+
+/**
+ * What cgwarden needs to know of one scheduler. {@code env} holds the caller's values of {@link #variables()}. Any
+ * method but {@link #identify} may block, for no longer than the configured timeout for each command that it runs.
+ */
+public interface SchedulerAdapter {
+    /** The names to fetch from the caller's environment. */
+    List<String> variables();
+
+    /** Which job a hook was called for. Asks no controller, and proves nothing about the caller. */
+    JobName identify(Map<String, String> env);
+
+    /** What the scheduler granted on this node. Only for callers who are trusted to start jobs. */
+    Allocation describe(Map<String, String> env);
+
+    /** How the job ended in the scheduler's eyes. Never refuses: what cannot be learnt is left unknown. */
+    Ending ending(Map<String, String> env, JobFacts job);
+
+    /** Whether the scheduler still counts the job as running. Never refuses. */
+    Listing listing(JobFacts job);
+
+    /** Tells the scheduler why cgwarden killed the job, where it has a place for that. Never refuses. */
+    void noteKill(JobRecord record);
+}
