@@ -1,0 +1,70 @@
+package org.cgwarden.harness;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import java.io.File;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.StandardCopyOption;
+import org.apache.commons.io.FileUtils;
+
+/** Where things lie on the host that runs the tests. */
+public final class Project {
+    public static final Path ROOT = Path.of(System.getProperty("basedir", "")).toAbsolutePath();
+    public static final Path RESOURCES = ROOT.resolve("test-resources");
+    public static final Path TREE = ROOT.resolve("target/cgwarden");
+    public static final String SANDBOX = RESOURCES.resolve("sandbox").toString();
+    public static final String NODE_SHELL = RESOURCES.resolve("node-shell").toString();
+
+    private Project() {}
+
+    /** Builds test-resources/workloads, statically so that any node can run them, and says where they are. */
+    static synchronized Path workloads() {
+        Path built = ROOT.resolve("target/workloads");
+        try {
+            Files.createDirectories(built);
+            for (File source :
+                    FileUtils.listFiles(RESOURCES.resolve("workloads").toFile(), null, false)) {
+                Path program = built.resolve(source.getName().replaceFirst("\\.c$", ""));
+                if (Files.exists(program) && !FileUtils.isFileNewer(source, program.toFile())) {
+                    continue;
+                }
+                if (source.getName().endsWith(".c")) {
+                    run(
+                                    "cc",
+                                    "-O1",
+                                    "-Wall",
+                                    "-Wextra",
+                                    "-Werror",
+                                    "-static",
+                                    "-pthread",
+                                    "-s",
+                                    "-o",
+                                    "" + program,
+                                    "" + source)
+                            .ok();
+                } else {
+                    Files.copy(source.toPath(), program, StandardCopyOption.REPLACE_EXISTING);
+                }
+            }
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
+        return built;
+    }
+
+    /** Runs a command on the host. Both of its outputs come back as {@code out}. */
+    public static Result run(String... command) {
+        try {
+            Process process =
+                    new ProcessBuilder(command).redirectErrorStream(true).start();
+            process.getOutputStream().close();
+            String out = new String(process.getInputStream().readAllBytes(), UTF_8);
+            return new Result(String.join(" ", command), process.onExit().join().exitValue(), out, "");
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
+    }
+}
