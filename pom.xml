@@ -14,6 +14,14 @@
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
     <tree>${project.build.directory}/cgwarden</tree>
     <jffi.version>1.4.7</jffi.version>
+    <staged>${project.build.directory}/package-root</staged>
+    <deb.arch>amd64</deb.arch>
+    <rpm.arch>x86_64</rpm.arch>
+    <!-- Tags of the integration tests that are left out. The profile of each lane blanks its own. -->
+    <without.guest>guest</without.guest>
+    <without.schedulers>schedulers</without.schedulers>
+    <without.soak>soak</without.soak>
+    <argLine>-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -Djqwik.database=target/jqwik-database</argLine>
   </properties>
 
   <dependencyManagement>
@@ -156,6 +164,10 @@
     <finalName>cgwarden</finalName>
     <plugins>
       <plugin>
+        <artifactId>maven-clean-plugin</artifactId>
+        <version>3.5.0</version>
+      </plugin>
+      <plugin>
         <artifactId>maven-resources-plugin</artifactId>
         <version>3.5.0</version>
       </plugin>
@@ -242,6 +254,12 @@
       <plugin>
         <artifactId>maven-failsafe-plugin</artifactId>
         <version>3.5.6</version>
+        <configuration>
+          <excludedGroups>${without.guest},${without.schedulers},${without.soak}</excludedGroups>
+          <systemPropertyVariables>
+            <cgwarden.tree>${tree}</cgwarden.tree>
+          </systemPropertyVariables>
+        </configuration>
         <executions>
           <execution>
             <goals>
@@ -265,4 +283,165 @@
       </plugin>
     </plugins>
   </build>
+
+  <profiles>
+    <profile>
+      <id>guest</id>
+      <properties>
+        <without.guest>nothing</without.guest>
+      </properties>
+    </profile>
+    <profile>
+      <id>schedulers</id>
+      <properties>
+        <without.schedulers>nothing</without.schedulers>
+      </properties>
+    </profile>
+    <profile>
+      <id>soak</id>
+      <properties>
+        <without.soak>nothing</without.soak>
+      </properties>
+    </profile>
+    <profile>
+      <!-- -Dit.test=NAME runs those integration tests, whatever their lane, and no unit test unless named. -->
+      <id>named-integration-tests</id>
+      <activation>
+        <property>
+          <name>it.test</name>
+        </property>
+      </activation>
+      <properties>
+        <test>None</test>
+        <surefire.failIfNoSpecifiedTests>false</surefire.failIfNoSpecifiedTests>
+        <without.guest>nothing</without.guest>
+        <without.schedulers>nothing</without.schedulers>
+        <without.soak>nothing</without.soak>
+      </properties>
+    </profile>
+    <profile>
+      <!-- -Dtest=NAME runs no integration test unless named. -->
+      <id>named-unit-tests</id>
+      <activation>
+        <property>
+          <name>test</name>
+        </property>
+      </activation>
+      <properties>
+        <it.test>None</it.test>
+        <failsafe.failIfNoSpecifiedTests>false</failsafe.failIfNoSpecifiedTests>
+      </properties>
+    </profile>
+    <profile>
+      <id>aarch64</id>
+      <activation>
+        <os>
+          <arch>aarch64</arch>
+        </os>
+      </activation>
+      <properties>
+        <deb.arch>arm64</deb.arch>
+        <rpm.arch>aarch64</rpm.arch>
+      </properties>
+    </profile>
+    <profile>
+      <id>ppc64le</id>
+      <activation>
+        <os>
+          <arch>ppc64le</arch>
+        </os>
+      </activation>
+      <properties>
+        <deb.arch>ppc64el</deb.arch>
+        <rpm.arch>ppc64le</rpm.arch>
+      </properties>
+    </profile>
+    <profile>
+      <id>lint</id>
+      <build>
+        <plugins>
+          <plugin>
+            <artifactId>maven-compiler-plugin</artifactId>
+            <executions>
+              <execution>
+                <id>default-compile</id>
+                <configuration>
+                  <compilerArgs combine.children="append">
+                    <arg>-XDcompilePolicy=simple</arg>
+                    <arg>--should-stop=ifError=FLOW</arg>
+                    <arg>-Xplugin:ErrorProne -Xep:NullAway:ERROR -XepOpt:NullAway:AnnotatedPackages=org.cgwarden -XepOpt:NullAway:ExcludedFieldAnnotations=picocli.CommandLine.Spec,picocli.CommandLine.Mixin,picocli.CommandLine.Option,picocli.CommandLine.Parameters</arg>
+                  </compilerArgs>
+                  <annotationProcessorPaths>
+                    <path>
+                      <groupId>com.google.errorprone</groupId>
+                      <artifactId>error_prone_core</artifactId>
+                      <version>2.42.0</version>
+                    </path>
+                    <path>
+                      <groupId>com.uber.nullaway</groupId>
+                      <artifactId>nullaway</artifactId>
+                      <version>0.13.8</version>
+                    </path>
+                  </annotationProcessorPaths>
+                </configuration>
+              </execution>
+            </executions>
+          </plugin>
+          <plugin>
+            <groupId>org.codehaus.mojo</groupId>
+            <artifactId>exec-maven-plugin</artifactId>
+            <executions>
+              <execution>
+                <id>lint-shell-and-c</id>
+                <phase>validate</phase>
+                <goals>
+                  <goal>exec</goal>
+                </goals>
+                <configuration>
+                  <executable>${project.basedir}/.ci/lint-shell-and-c</executable>
+                </configuration>
+              </execution>
+            </executions>
+          </plugin>
+          <plugin>
+            <groupId>com.diffplug.spotless</groupId>
+            <artifactId>spotless-maven-plugin</artifactId>
+            <executions>
+              <execution>
+                <phase>validate</phase>
+                <goals>
+                  <goal>check</goal>
+                </goals>
+              </execution>
+            </executions>
+          </plugin>
+          <plugin>
+            <artifactId>maven-checkstyle-plugin</artifactId>
+            <version>3.6.0</version>
+            <dependencies>
+              <dependency>
+                <groupId>com.puppycrawl.tools</groupId>
+                <artifactId>checkstyle</artifactId>
+                <version>12.3.1</version>
+              </dependency>
+            </dependencies>
+            <configuration>
+              <configLocation>.ci/checkstyle.xml</configLocation>
+              <includeTestSourceDirectory>true</includeTestSourceDirectory>
+              <includeResources>false</includeResources>
+              <includeTestResources>false</includeTestResources>
+            </configuration>
+            <executions>
+              <execution>
+                <phase>validate</phase>
+                <goals>
+                  <goal>check</goal>
+                </goals>
+              </execution>
+            </executions>
+          </plugin>
+        </plugins>
+      </build>
+    </profile>
+  </profiles>
 </project>
