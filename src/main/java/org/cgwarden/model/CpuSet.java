@@ -82,6 +82,11 @@ public final class CpuSet {
         return combined(other, BitSet::andNot);
     }
 
+    /** The first member from that number on, or -1: a walk that allocates nothing. */
+    public int next(int from) {
+        return bits.nextSetBit(from);
+    }
+
     /** In rising order. */
     public IntStream stream() {
         return bits.stream();
