@@ -1,0 +1,22 @@
+package org.cgwarden.config;
+
+import java.nio.file.Path;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Where the configuration is.
+ *
+ * @param named whether {@code CGWARDEN_CONFIG} gave the path, so that the file must exist
+ */
+public record ConfigFile(Path path, boolean named) {
+    public static final ConfigFile DEFAULT = new ConfigFile(Path.of("/etc/cgwarden/cgwarden.conf"), false);
+
+    public ConfigFile {
+        path = path.toAbsolutePath();
+    }
+
+    /** @param variable the value of {@code CGWARDEN_CONFIG} */
+    public static ConfigFile of(@Nullable String variable) {
+        return variable == null || variable.isEmpty() ? DEFAULT : new ConfigFile(Path.of(variable), true);
+    }
+}

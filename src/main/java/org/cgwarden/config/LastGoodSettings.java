@@ -1,0 +1,95 @@
+package org.cgwarden.config;
+
+import com.typesafe.config.Config;
+import com.typesafe.config.ConfigException;
+import com.typesafe.config.ConfigFactory;
+import com.typesafe.config.ConfigParseOptions;
+import com.typesafe.config.ConfigRenderOptions;
+import com.typesafe.config.ConfigSyntax;
+import com.typesafe.config.ConfigValueFactory;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.NoSuchFileException;
+import java.nio.file.Path;
+import java.nio.file.StandardCopyOption;
+import java.nio.file.StandardOpenOption;
+import java.nio.file.attribute.PosixFilePermissions;
+import java.util.LinkedHashMap;
+import java.util.Map;
+import java.util.Optional;
+import org.cgwarden.model.Refusal;
+import org.cgwarden.model.Text;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** A copy of the last configuration that loaded, so that a bad edit cannot keep a restarted agent from its jobs. */
+public final class LastGoodSettings {
+    private static final Logger LOG = LoggerFactory.getLogger(LastGoodSettings.class);
+    private static final int FORMAT = 1;
+
+    private final Path snapshotFile;
+
+    public LastGoodSettings(Path snapshotFile) {
+        this.snapshotFile = snapshotFile.toAbsolutePath();
+    }
+
+    /** Replaces the copy in one step. Only its owner can read it. */
+    public void save(Loaded loaded) {
+        Map<String, String> texts = new LinkedHashMap<>();
+        loaded.texts().forEach((file, text) -> texts.put(file.toString(), text));
+        String json = ConfigValueFactory.fromMap(
+                        Map.of("format", FORMAT, "path", loaded.file().path().toString(), "files", texts))
+                .render(ConfigRenderOptions.concise());
+        Path draft = snapshotFile.resolveSibling(snapshotFile.getFileName() + ".new");
+        try {
+            Files.createDirectories(snapshotFile.resolveSibling(""));
+            Files.deleteIfExists(draft);
+            Files.createFile(draft, PosixFilePermissions.asFileAttribute(PosixFilePermissions.fromString("rw-------")));
+            Files.writeString(draft, json, StandardOpenOption.WRITE, StandardOpenOption.DSYNC);
+            Files.move(draft, snapshotFile, StandardCopyOption.ATOMIC_MOVE);
+        } catch (IOException e) {
+            throw Refusal.ofNode(
+                    "cannot save " + snapshotFile + ": " + Sources.describe(e) + ": make its directory writable", e);
+        }
+    }
+
+    /** Empty unless there is a usable copy of this very file. */
+    public Optional<Settings> load(ConfigFile file) {
+        try {
+            Config snapshot = ConfigFactory.parseString(
+                    Files.readString(snapshotFile),
+                    ConfigParseOptions.defaults().setSyntax(ConfigSyntax.JSON));
+            if (snapshot.getInt("format") != FORMAT
+                    || !snapshot.getString("path").equals(file.path().toString())) {
+                return Optional.empty();
+            }
+            Map<String, Object> texts = snapshot.getObject("files").unwrapped();
+            if (texts.isEmpty()) {
+                return Optional.of(Settings.builtIn());
+            }
+            return Optional.of(
+                    SettingsLoader.load(file, path -> textOf(path, texts)).settings());
+        } catch (NoSuchFileException e) {
+            return Optional.empty();
+        } catch (IOException | ConfigException | Refusal e) {
+            LOG.warn("cannot use {}: {}", snapshotFile, Text.printable(String.valueOf(e.getMessage())));
+            return Optional.empty();
+        }
+    }
+
+    public void forget() {
+        try {
+            Files.deleteIfExists(snapshotFile);
+        } catch (IOException e) {
+            throw Refusal.ofNode(
+                    "cannot remove " + snapshotFile + ": " + Sources.describe(e) + ": remove it by hand", e);
+        }
+    }
+
+    private static String textOf(Path file, Map<String, Object> texts) throws IOException {
+        if (texts.get(file.toString()) instanceof String text) {
+            return text;
+        }
+        throw new IOException("the copy lacks it");
+    }
+}

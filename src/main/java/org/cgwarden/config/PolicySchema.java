@@ -1,0 +1,111 @@
+package org.cgwarden.config;
+
+import java.util.ArrayList;
+import java.util.EnumMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.function.Function;
+import org.cgwarden.limit.Floors;
+import org.cgwarden.limit.LimitKey;
+import org.cgwarden.limit.Match;
+import org.cgwarden.limit.Place;
+import org.cgwarden.limit.Placed;
+import org.cgwarden.limit.Policy;
+import org.cgwarden.limit.Rule;
+import org.cgwarden.limit.Stated;
+import org.cgwarden.limit.Terms;
+import org.cgwarden.model.Count;
+import org.cgwarden.model.LimitValues;
+import org.cgwarden.model.Mode;
+import org.cgwarden.model.OnOom;
+import org.cgwarden.model.Size;
+import org.cgwarden.model.Span;
+import org.cgwarden.model.Text;
+import org.jspecify.annotations.Nullable;
+
+/** The keys that decide what a job gets. */
+final class PolicySchema {
+    private PolicySchema() {}
+
+    static Policy read(Section root) {
+        Terms general = terms(root);
+        List<Rule> rules = new ArrayList<>();
+        for (Section rule : root.sections("rules")) {
+            String position = "#" + (rules.size() + 1);
+            String name = rule.value(
+                    "name", text -> Text.checkedName("rule name", text, 64).strip(), position);
+            rules.add(new Rule(name, rule.place(), match(rule.section("match")), terms(rule)));
+        }
+        return new Policy(general, rules);
+    }
+
+    private static Terms terms(Section section) {
+        return new Terms(
+                section.placed("mode", Values.keyword(Mode.class)),
+                section.placed("on-oom", Values.keyword(OnOom.class)),
+                new LimitBlock(section.section("defaults")).read(Values::slots),
+                new LimitBlock(section.section("maximum")).read(Values::mostSlots));
+    }
+
+    private static Match match(Section match) {
+        return new Match(names(match, "queue"), names(match, "user"), names(match, "group"));
+    }
+
+    private static Set<String> names(Section match, String key) {
+        if (match.isEmptyList(key)) {
+            match.refuse(key, "an empty list can never match: name one, or leave the key out to match any");
+        }
+        return Set.copyOf(match.list(key, Values::name, List.of()));
+    }
+
+    /** One {@code defaults} or {@code maximum} block. */
+    private static final class LimitBlock {
+        private final Section section;
+        private final Map<LimitKey, Place> places = new EnumMap<>(LimitKey.class);
+
+        LimitBlock(Section section) {
+            this.section = section;
+        }
+
+        Stated read(Function<String, Integer> slots) {
+            LimitValues values = new LimitValues(
+                    value(LimitKey.SLOTS, slots),
+                    memory(),
+                    value(LimitKey.SWAP, Size::parse),
+                    time(LimitKey.CPU_TIME),
+                    time(LimitKey.CPU_TIME_SOFT),
+                    time(LimitKey.WALL_TIME),
+                    value(LimitKey.PIDS, Count::parse));
+            return new Stated(values, places);
+        }
+
+        private LimitValues.@Nullable Memory memory() {
+            Function<String, Size> parser = text -> Floors.memory(Size.parse(text));
+            Size whole = value(LimitKey.MEMORY, parser);
+            Placed<Size> perSlot = section.placed("memory-per-slot", parser);
+            if (perSlot == null) {
+                return whole == null ? null : new LimitValues.Memory(whole, false);
+            }
+            if (whole != null) {
+                section.refuse(
+                        "memory", "memory-per-slot (" + perSlot.place() + ") sets the same limit: keep one of them");
+            }
+            places.put(LimitKey.MEMORY, perSlot.place());
+            return new LimitValues.Memory(perSlot.value(), true);
+        }
+
+        private @Nullable Span time(LimitKey key) {
+            return value(key, text -> Floors.time(Span.parse(text)));
+        }
+
+        private <T> @Nullable T value(LimitKey key, Function<String, T> parser) {
+            Placed<T> placed = section.placed(key.word(), parser);
+            if (placed == null) {
+                return null;
+            }
+            places.put(key, placed.place());
+            return placed.value();
+        }
+    }
+}

@@ -1,0 +1,68 @@
+package org.cgwarden.config;
+
+import com.typesafe.config.ConfigOrigin;
+import java.nio.file.Path;
+import java.util.Comparator;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Set;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import org.cgwarden.limit.Place;
+import org.cgwarden.model.Text;
+import org.jspecify.annotations.Nullable;
+
+/** Collects what is wrong with a configuration, so that one reading reports it all. */
+final class Problems {
+    /** How the parser describes an origin. For a value merged from several, this finds the first. */
+    private static final Pattern ORIGIN = Pattern.compile("(?:merge of )*(.*?): ([0-9]+)");
+
+    private record Problem(Path file, int line, String text) {
+        @Override
+        public String toString() {
+            return Text.printable(file + (line > 0 ? ":" + line : "") + ": " + text);
+        }
+    }
+
+    private final Path main;
+    private final Set<Problem> found = new LinkedHashSet<>();
+
+    Problems(Path main) {
+        this.main = main;
+    }
+
+    /** @param line 0 for the file as a whole */
+    void add(Path file, int line, String text) {
+        found.add(new Problem(file, line, text));
+    }
+
+    void add(@Nullable ConfigOrigin origin, String text) {
+        found.add(locate(origin, text));
+    }
+
+    /** For job owners to read, so a file beside the main one goes by its short name. */
+    Place placeOf(ConfigOrigin origin) {
+        Problem at = locate(origin, "");
+        Path home = main.getParent();
+        Path name = home != null && at.file().startsWith(home) ? home.relativize(at.file()) : at.file();
+        return new Place(Text.printable(name.toString()), at.line());
+    }
+
+    boolean isEmpty() {
+        return found.isEmpty();
+    }
+
+    List<String> lines() {
+        return found.stream()
+                .sorted(Comparator.comparing(Problem::file).thenComparingInt(Problem::line))
+                .map(Problem::toString)
+                .toList();
+    }
+
+    private Problem locate(@Nullable ConfigOrigin origin, String text) {
+        Matcher parts = ORIGIN.matcher(origin == null ? "" : origin.description());
+        return parts.lookingAt()
+                ? new Problem(Path.of(parts.group(1)), Integer.parseInt(parts.group(2)), text)
+                : new Problem(main, 0, text);
+    }
+}

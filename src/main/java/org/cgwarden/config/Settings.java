@@ -1,0 +1,68 @@
+package org.cgwarden.config;
+
+import java.net.InetSocketAddress;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Set;
+import org.cgwarden.binding.SlotKind;
+import org.cgwarden.binding.WhenFull;
+import org.cgwarden.limit.Policy;
+import org.cgwarden.model.CpuSet;
+import org.cgwarden.model.Keyword;
+import org.cgwarden.model.Size;
+import org.cgwarden.model.Span;
+import org.jspecify.annotations.Nullable;
+
+/** The whole configuration, checked. cgwarden.conf(5) explains each value. */
+public record Settings(
+        Agent agent,
+        Cores cores,
+        Memory memory,
+        Access access,
+        Environment environment,
+        History history,
+        Metrics metrics,
+        Schedulers schedulers,
+        Policy policy) {
+
+    /** What an empty file gives. */
+    public static Settings builtIn() {
+        return SettingsLoader.builtIn();
+    }
+
+    public record Agent(
+            Path stateDir,
+            Path logDir,
+            @Nullable String cgroupParent,
+            Span abandonAfter,
+            @Nullable String nodeName,
+            Size logMaxSize) {}
+
+    public record Cores(Source source, CpuSet reserved, SlotKind slot, WhenFull whenFull) {
+        /** Who chooses a job's CPUs. */
+        public enum Source implements Keyword {
+            ALLOCATE,
+            SCHEDULER,
+            NONE
+        }
+    }
+
+    public record Memory(Size reserved, boolean bindNodes) {}
+
+    public record Access(Set<String> trusted) {}
+
+    public record Environment(List<String> threadVariables) {}
+
+    public record History(Size maxSize, @Nullable Path archiveDir, boolean syslog) {}
+
+    /** @param listen unresolved, since a name lookup may block */
+    public record Metrics(@Nullable InetSocketAddress listen) {}
+
+    public record Schedulers(Span timeout, Slurm slurm, GridEngine gridEngine, Lsf lsf) {
+        public record Slurm(@Nullable Path binDir, boolean adminComment) {}
+
+        public record GridEngine(@Nullable Path binDir, boolean enforceWallTime) {}
+
+        public record Lsf(@Nullable Path binDir) {}
+    }
+}

@@ -1,0 +1,107 @@
+package org.cgwarden.config;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import com.google.common.base.Ascii;
+import com.typesafe.config.ConfigException;
+import com.typesafe.config.ConfigFactory;
+import com.typesafe.config.ConfigObject;
+import com.typesafe.config.ConfigResolveOptions;
+import java.io.IOException;
+import java.io.InputStream;
+import java.nio.file.Files;
+import java.nio.file.NoSuchFileException;
+import java.nio.file.Path;
+import java.util.List;
+import org.cgwarden.model.Refusal;
+import org.cgwarden.model.Size;
+
+/** Reads the configuration, strictly. */
+public final class SettingsLoader {
+    /** The agent, {@code check} and {@code explain} have different environments, and must read the same settings. */
+    private static final ConfigResolveOptions RESOLVE = ConfigResolveOptions.noSystem();
+
+    private SettingsLoader() {}
+
+    /** Refuses a bad file with its first error. */
+    public static Loaded load(ConfigFile file) {
+        return load(file, SettingsLoader::readText);
+    }
+
+    /** Every error, a line each that begins with file and line. Empty if {@link #load} would succeed. */
+    public static List<String> errors(ConfigFile file) {
+        Problems problems = new Problems(file.path());
+        read(file, SettingsLoader::readText, problems);
+        return problems.lines();
+    }
+
+    static Loaded load(ConfigFile file, Sources.Reader reader) {
+        Problems problems = new Problems(file.path());
+        Loaded loaded = read(file, reader, problems);
+        if (problems.isEmpty()) {
+            return loaded;
+        }
+        List<String> errors = problems.lines();
+        String more = errors.size() == 1 ? "" : " (and " + (errors.size() - 1) + " more: run cgwarden check)";
+        throw Refusal.ofNode(errors.get(0) + more);
+    }
+
+    static Settings builtIn() {
+        return SettingsSchema.read(new Section("", ConfigFactory.empty().root(), new Problems(Path.of(""))));
+    }
+
+    private static Loaded read(ConfigFile file, Sources.Reader reader, Problems problems) {
+        Sources sources = new Sources(reader, problems);
+        Section root = new Section("", resolve(file, sources, problems), problems);
+        Settings settings = SettingsSchema.read(root);
+        root.refuseUnknownKeys(root, sources.substituted());
+        return new Loaded(file, settings, sources.texts());
+    }
+
+    private static ConfigObject resolve(ConfigFile file, Sources sources, Problems problems) {
+        try {
+            ConfigObject parsed = sources.parse(file.path());
+            // After a failed include, what its absence causes would only bury it.
+            if (problems.isEmpty()) {
+                return parsed.toConfig().resolve(RESOLVE).root();
+            }
+        } catch (IOException e) {
+            if (file.named() || !(e instanceof NoSuchFileException) || Files.isSymbolicLink(file.path())) {
+                problems.add(
+                        file.path(),
+                        0,
+                        "cannot read the configuration: " + Sources.describe(e)
+                                + ": mend that, or name another file in CGWARDEN_CONFIG");
+            }
+        } catch (ConfigException e) {
+            problems.add(e.origin(), describe(e));
+        } catch (StackOverflowError e) {
+            problems.add(file.path(), 0, "a key or a chain of substitutions is too long to follow: shorten it");
+        }
+        return ConfigFactory.empty().root();
+    }
+
+    private static String describe(ConfigException failure) {
+        String message = String.valueOf(failure.getMessage());
+        if (failure.origin() != null) {
+            message = message.replace(failure.origin().description() + ": ", "");
+        }
+        if (failure instanceof ConfigException.UnresolvedSubstitution) {
+            return message + ": define it in the configuration; environment variables are not read";
+        }
+        return Ascii.truncate(
+                message.replace(", or you may be able to rename the file .properties rather than .conf", ""),
+                400,
+                "...");
+    }
+
+    private static String readText(Path file) throws IOException {
+        try (InputStream in = Files.newInputStream(file)) {
+            byte[] bytes = in.readNBytes(Sources.MOST_BYTES + 1);
+            if (bytes.length > Sources.MOST_BYTES) {
+                throw new IOException("it is larger than " + new Size(Sources.MOST_BYTES));
+            }
+            return new String(bytes, UTF_8);
+        }
+    }
+}

@@ -1,0 +1,88 @@
+package org.cgwarden.config;
+
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Set;
+import org.cgwarden.binding.SlotKind;
+import org.cgwarden.binding.WhenFull;
+import org.cgwarden.config.Settings.Schedulers;
+import org.cgwarden.limit.Floors;
+import org.cgwarden.model.CpuSet;
+import org.cgwarden.model.Size;
+import org.cgwarden.model.Span;
+import org.jspecify.annotations.Nullable;
+
+/** Every key outside the policy, with its parser and its default. */
+final class SettingsSchema {
+    private static final Size FILE_SIZE = Size.mebibytes(64);
+    private static final List<String> THREAD_VARIABLES = List.of(
+            "OMP_NUM_THREADS",
+            "MKL_NUM_THREADS",
+            "OPENBLAS_NUM_THREADS",
+            "NUMEXPR_NUM_THREADS",
+            "BLIS_NUM_THREADS",
+            "JULIA_NUM_THREADS");
+
+    private SettingsSchema() {}
+
+    static Settings read(Section root) {
+        root.ignore("vars");
+        return new Settings(
+                agent(root.section("agent")),
+                cores(root.section("cores")),
+                memory(root.section("memory")),
+                new Settings.Access(Set.copyOf(root.section("access").list("trusted", Values::name, List.of()))),
+                new Settings.Environment(
+                        root.section("environment").list("thread-variables", Values::variable, THREAD_VARIABLES)),
+                history(root.section("history")),
+                new Settings.Metrics(root.section("metrics").unlessEmpty("listen", Values::address)),
+                schedulers(root.section("schedulers")),
+                PolicySchema.read(root));
+    }
+
+    private static Settings.Agent agent(Section agent) {
+        return new Settings.Agent(
+                agent.value("state-dir", Values::directory, Path.of("/var/lib/cgwarden")),
+                agent.value("log-dir", Values::directory, Path.of("/var/log/cgwarden")),
+                agent.unlessEmpty("cgroup-parent", Values::cgroup),
+                agent.value("abandon-after", text -> Floors.time(Span.parse(text)), Span.seconds(3600)),
+                agent.unlessEmpty("node-name", Values::nodeName),
+                agent.value("log-max-size", Values::fileSize, FILE_SIZE));
+    }
+
+    private static Settings.Cores cores(Section cores) {
+        return new Settings.Cores(
+                cores.value("source", Values.keyword(Settings.Cores.Source.class), Settings.Cores.Source.ALLOCATE),
+                cores.list("reserved", CpuSet::parse, List.of()).stream().reduce(CpuSet.EMPTY, CpuSet::union),
+                cores.value("slot", Values.keyword(SlotKind.class), SlotKind.THREAD),
+                cores.value("when-full", Values.keyword(WhenFull.class), WhenFull.SHARE));
+    }
+
+    private static Settings.Memory memory(Section memory) {
+        return new Settings.Memory(
+                memory.value("reserved", Values::finiteSize, Size.ZERO),
+                memory.value("bind-nodes", Values::flag, false));
+    }
+
+    private static Settings.History history(Section history) {
+        return new Settings.History(
+                history.value("max-size", Values::fileSize, FILE_SIZE),
+                history.unlessEmpty("archive-dir", Values::directory),
+                history.value("syslog", Values::flag, true));
+    }
+
+    private static Schedulers schedulers(Section schedulers) {
+        Section slurm = schedulers.section("slurm");
+        Section gridEngine = schedulers.section("gridengine");
+        return new Schedulers(
+                schedulers.value("timeout", Values::timeout, Span.seconds(5)),
+                new Schedulers.Slurm(binDir(slurm), slurm.value("admin-comment", Values::flag, false)),
+                new Schedulers.GridEngine(
+                        binDir(gridEngine), gridEngine.value("enforce-wall-time", Values::flag, false)),
+                new Schedulers.Lsf(binDir(schedulers.section("lsf"))));
+    }
+
+    private static @Nullable Path binDir(Section scheduler) {
+        return scheduler.unlessEmpty("bin-dir", Values::directory);
+    }
+}

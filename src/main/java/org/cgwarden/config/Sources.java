@@ -1,0 +1,196 @@
+package org.cgwarden.config;
+
+import com.typesafe.config.ConfigFactory;
+import com.typesafe.config.ConfigIncludeContext;
+import com.typesafe.config.ConfigIncluder;
+import com.typesafe.config.ConfigIncluderClasspath;
+import com.typesafe.config.ConfigIncluderFile;
+import com.typesafe.config.ConfigIncluderURL;
+import com.typesafe.config.ConfigObject;
+import com.typesafe.config.ConfigParseOptions;
+import com.typesafe.config.ConfigSyntax;
+import java.io.File;
+import java.io.IOException;
+import java.net.URL;
+import java.nio.file.AccessDeniedException;
+import java.nio.file.FileSystemException;
+import java.nio.file.InvalidPathException;
+import java.nio.file.NoSuchFileException;
+import java.nio.file.Path;
+import java.util.ArrayDeque;
+import java.util.Collections;
+import java.util.Deque;
+import java.util.HashSet;
+import java.util.LinkedHashMap;
+import java.util.Map;
+import java.util.Set;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import java.util.stream.Collectors;
+import org.cgwarden.model.Text;
+
+/** Parses a file and those that it includes, and remembers their text. */
+final class Sources {
+    static final int MOST_BYTES = 1 << 20;
+    static final int MOST_INCLUDES = 256;
+    static final int DEEPEST_INCLUDE = 16;
+    static final int DEEPEST_NESTING = 32;
+
+    /** A string, a comment, a substitution with its path in group 1, or a bracket in group 2. */
+    private static final Pattern TOKEN = Pattern.compile(
+            "(?s:\"\"\".*?\"\"\")|\"(?:[^\"\\\\\n]++|\\\\.)*+\"|(?:#|//)[^\n]*|\\$\\{\\??([^}\n]*)}|([\\[\\]{}])");
+
+    /** The disk, or a snapshot of it. */
+    interface Reader {
+        String read(Path file) throws IOException;
+    }
+
+    private final Reader reader;
+    private final Problems problems;
+    private final Map<Path, String> texts = new LinkedHashMap<>();
+    private final Set<String> substituted = new HashSet<>();
+    private final Deque<Path> open = new ArrayDeque<>();
+    private int includes;
+
+    Sources(Reader reader, Problems problems) {
+        this.reader = reader;
+        this.problems = problems;
+    }
+
+    Map<Path, String> texts() {
+        return Collections.unmodifiableMap(texts);
+    }
+
+    /** The paths that substitutions name. */
+    Set<String> substituted() {
+        return substituted;
+    }
+
+    ConfigObject parse(Path file) throws IOException {
+        String text = reader.read(file).lines().collect(Collectors.joining("\n"));
+        if (text.indexOf('\0') >= 0) {
+            throw new IOException("it is not UTF-8 text");
+        }
+        texts.put(file, text);
+        if (!scan(file, text)) {
+            return ConfigFactory.empty().root();
+        }
+        open.push(file);
+        try {
+            ConfigParseOptions options = ConfigParseOptions.defaults()
+                    .setSyntax(ConfigSyntax.CONF)
+                    .setOriginDescription(file.toString())
+                    .setIncluder(new Includer(file, text));
+            return ConfigFactory.parseString(text, options).root();
+        } finally {
+            open.pop();
+        }
+    }
+
+    static String describe(IOException failure) {
+        if (failure instanceof NoSuchFileException) {
+            return "there is no such file";
+        }
+        if (failure instanceof AccessDeniedException) {
+            return "permission denied";
+        }
+        return String.valueOf(
+                failure instanceof FileSystemException system ? system.getReason() : failure.getMessage());
+    }
+
+    /** Notes the substitutions, which the parser does not disclose, and tells whether the nesting is acceptable. */
+    private boolean scan(Path file, String text) {
+        int depth = 0;
+        for (Matcher token = TOKEN.matcher(text); token.find(); ) {
+            if (token.group(1) != null) {
+                substituted.add(token.group(1).replace("\"", "").strip());
+            } else if (token.group(2) != null) {
+                depth += "[{".contains(token.group(2)) ? 1 : -1;
+            }
+            if (depth > DEEPEST_NESTING) {
+                problems.add(
+                        file,
+                        lineAt(text, token.start()),
+                        "brackets are nested more than " + DEEPEST_NESTING + " deep: close some");
+                return false;
+            }
+        }
+        return true;
+    }
+
+    private static int lineAt(String text, int offset) {
+        return 1
+                + (int) text.chars()
+                        .limit(offset)
+                        .filter(letter -> letter == '\n')
+                        .count();
+    }
+
+    /** Unlike the parser's own, it reads nothing but files, and a missing one is an error. */
+    private final class Includer
+            implements ConfigIncluder, ConfigIncluderFile, ConfigIncluderURL, ConfigIncluderClasspath {
+        private final Path from;
+        private final String text;
+
+        Includer(Path from, String text) {
+            this.from = from;
+            this.text = text;
+        }
+
+        @Override
+        public ConfigIncluder withFallback(ConfigIncluder fallback) {
+            return this;
+        }
+
+        @Override
+        public ConfigObject include(ConfigIncludeContext context, String name) {
+            if (name.contains("://")) {
+                return refuseKind(name);
+            }
+            if (++includes > MOST_INCLUDES || open.size() > DEEPEST_INCLUDE) {
+                return refuse(
+                        name,
+                        "the limit is " + MOST_INCLUDES + " includes, " + DEEPEST_INCLUDE + " deep: join some files");
+            }
+            try {
+                Path file = from.resolveSibling(name);
+                return open.contains(file) ? refuse(name, "it would include itself: remove this line") : parse(file);
+            } catch (IOException e) {
+                return refuse(
+                        name, describe(e) + ": give one readable file by its full name, from " + from.getParent());
+            } catch (InvalidPathException e) {
+                return refuse(name, "it is not a file name here: use plain letters");
+            }
+        }
+
+        @Override
+        public ConfigObject includeFile(ConfigIncludeContext context, File file) {
+            return include(context, file.getPath());
+        }
+
+        @Override
+        public ConfigObject includeURL(ConfigIncludeContext context, URL url) {
+            return refuseKind(url.toString());
+        }
+
+        @Override
+        public ConfigObject includeResources(ConfigIncludeContext context, String name) {
+            return refuseKind(name);
+        }
+
+        private ConfigObject refuseKind(String name) {
+            return refuse(name, "only files can be included: write include \"FILE\"");
+        }
+
+        private ConfigObject refuse(String name, String why) {
+            // The parser does not tell an includer the line.
+            Matcher statement = Pattern.compile("(?m)^[^#\n]*?include[\\sa-z(]*\"" + Pattern.quote(name) + '"')
+                    .matcher(text);
+            problems.add(
+                    from,
+                    statement.find() ? lineAt(text, statement.start()) : 0,
+                    "cannot include " + Text.quote(name) + ": " + why);
+            return ConfigFactory.empty().root();
+        }
+    }
+}

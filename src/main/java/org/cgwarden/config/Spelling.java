@@ -1,0 +1,53 @@
+package org.cgwarden.config;
+
+import java.util.Collections;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Locale;
+import java.util.Set;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
+import org.cgwarden.model.Text;
+
+/** Guesses which key was meant. */
+final class Spelling {
+    private static final int LONGEST_COMPARED = 64;
+
+    private Spelling() {}
+
+    /**
+     * @param neighbours the known keys of the block where it stands
+     * @param everywhere the path of every known key
+     */
+    static String advice(String key, Set<String> neighbours, List<String> everywhere, boolean atTop) {
+        String typed =
+                key.substring(0, Math.min(key.length(), LONGEST_COMPARED)).toLowerCase(Locale.ROOT);
+        String nearest = Collections.min(neighbours, Comparator.comparingInt(known -> distance(typed, known)));
+        if (distance(typed, nearest) <= Math.max(2, nearest.length() / 3)) {
+            return "did you mean " + Text.quote(nearest) + "?";
+        }
+        String homes = everywhere.stream()
+                .filter(path -> !path.startsWith("rules.") && (path.equals(typed) || path.endsWith("." + typed)))
+                .collect(Collectors.joining(" or "));
+        String advice = "the nearest known key is " + Text.quote(nearest);
+        if (!homes.isEmpty()) {
+            return advice + "; or move it, to be " + homes;
+        }
+        return atTop ? advice + "; a value of your own that nothing uses goes in vars { }" : advice;
+    }
+
+    /** The fewest letters to add, drop or change. */
+    private static int distance(String from, String to) {
+        int[] row = IntStream.rangeClosed(0, to.length()).toArray();
+        for (int i = 1; i <= from.length(); i++) {
+            int diagonal = row[0];
+            row[0] = i;
+            for (int j = 1; j <= to.length(); j++) {
+                int changed = diagonal + (from.charAt(i - 1) == to.charAt(j - 1) ? 0 : 1);
+                diagonal = row[j];
+                row[j] = Math.min(changed, 1 + Math.min(row[j], row[j - 1]));
+            }
+        }
+        return row[to.length()];
+    }
+}
