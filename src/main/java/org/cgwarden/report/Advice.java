@@ -1,0 +1,156 @@
+package org.cgwarden.report;
+
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Objects;
+import org.cgwarden.model.Count;
+import org.cgwarden.model.CpuSet;
+import org.cgwarden.model.Decimals;
+import org.cgwarden.model.JobRecord;
+import org.cgwarden.model.Limit;
+import org.cgwarden.model.Reason;
+import org.cgwarden.model.Size;
+import org.cgwarden.model.Span;
+import org.cgwarden.model.Text;
+import org.cgwarden.model.Verdict;
+import org.jspecify.annotations.Nullable;
+
+/** What to ask for next time. Each piece needs its own evidence, and without it there is none. */
+final class Advice {
+    private static final Span SHORTEST_ENDED = Span.seconds(2);
+    private static final Span SHORTEST_RUNNING = Span.seconds(600);
+    private static final double CLOSE_TO_LIMIT = 0.85;
+    private static final int FEWEST_SAMPLES = 3;
+    private static final Size LEAST_SAVING = Size.mebibytes(100);
+
+    private final JobRecord job;
+    private final Dialect dialect;
+    private final MemoryUse memory;
+
+    private Advice(JobRecord job) {
+        this.job = job;
+        this.dialect = Dialect.of(job);
+        this.memory = new MemoryUse(job);
+    }
+
+    /** The most pressing first. */
+    static List<String> on(JobRecord job) {
+        Advice advice = new Advice(job);
+        List<String> pieces = new ArrayList<>();
+        advice.refusedForks(pieces);
+        advice.closeToMemoryLimit(pieces);
+        advice.tooManyThreads(pieces);
+        if (advice.showedItsNeeds()) {
+            advice.idleSlots(pieces);
+            advice.idleMemory(pieces);
+        }
+        return pieces;
+    }
+
+    /** A job that failed, or has hardly begun, says little about what a whole run takes. */
+    private boolean showedItsNeeds() {
+        Verdict verdict = job.verdict();
+        if (Objects.requireNonNullElse(job.usage().memory().oomKills(), 0L) > 0) {
+            return false;
+        }
+        if (verdict == null || verdict.reason() == Reason.ENDED_BY_SCHEDULER) {
+            return !SHORTEST_RUNNING.exceeds(job.wall());
+        }
+        return verdict.reason() == Reason.COMPLETED
+                && Objects.requireNonNullElse(job.exitStatus(), 0) == 0
+                && !SHORTEST_ENDED.exceeds(job.wall());
+    }
+
+    private void refusedForks(List<String> pieces) {
+        long refused = Objects.requireNonNullElse(job.usage().tasks().refusedForks(), 0L);
+        Limit<Count> pids = job.limits().pids();
+        if (refused > 0) {
+            pieces.add("the job was refused " + Text.count(refused, "fork")
+                    + (pids.isSet() ? " at its limit of " + pids.value() + " processes and threads" : "")
+                    + ": start fewer at once"
+                    + (dialect == Dialect.PLAIN && pids.isSet() && !pids.capped() ? ", or raise --pids" : ""));
+        }
+    }
+
+    private void closeToMemoryLimit(List<String> pieces) {
+        Limit<Size> limit = job.limits().memory();
+        Size resident = memory.resident();
+        Verdict verdict = job.verdict();
+        if (resident == null
+                || !limit.isSet()
+                || resident.bytes() < CLOSE_TO_LIMIT * limit.value().bytes()
+                || (verdict != null && verdict.reason() == Reason.MEMORY_LIMIT)) {
+            return;
+        }
+        String finding = "the job held " + resident + ", " + (resident.exceeds(limit.value()) ? "over" : "close to")
+                + " its " + limit.value();
+        Size enough = new Size(Math.max(resident.bytes(), limit.value().bytes()) / 4 * 5);
+        pieces.add(
+                limit.capped()
+                        ? finding + ", and the site allows no more here: take care that it does not grow"
+                        : finding + ": ask for more memory" + suchAs(dialect.askForMemory(enough, job)));
+    }
+
+    private void tooManyThreads(List<String> pieces) {
+        int busy = Objects.requireNonNullElse(job.usage().tasks().busyThreads(), 0);
+        int held = heldCpus();
+        if (busy >= 2 * held && busy >= held + 2 && !SHORTEST_ENDED.exceeds(job.wall())) {
+            pieces.add(busy + " busy threads ran on " + Text.count(job.facts().slots(), "slot") + ": run only " + held
+                    + ", or ask for more slots" + suchAs(dialect.askForSlots(slotsFor(busy))));
+        }
+    }
+
+    private void idleSlots(List<String> pieces) {
+        Span cpu = job.usage().cpu().total();
+        if (cpu == null) {
+            return;
+        }
+        double used = cpu.toSeconds() / job.wall().toSeconds();
+        // Threads that wanted a CPU count too: the job may work in bursts, or have shared its CPUs.
+        int busy = Objects.requireNonNullElse(job.usage().tasks().busyThreads(), 0);
+        long enough = slotsFor(Math.max(busy, Math.max(1, Math.ceil(used - 0.1))));
+        int slots = job.facts().slots();
+        if (enough * 2 <= slots) {
+            Size perSlot = job.limits().memoryPerSlot();
+            Size needed = memory.needed();
+            boolean memoryWouldShrink = perSlot != null && needed != null && needed.exceeds(perSlot.times(enough));
+            pieces.add("the job asked for " + slots + " slots and kept " + Decimals.rounded(used, 1)
+                    + " CPUs busy: ask for fewer slots" + suchAs(dialect.askForSlots(enough))
+                    + (memoryWouldShrink ? ", with more memory for each" : ""));
+        }
+    }
+
+    private void idleMemory(List<String> pieces) {
+        Size limit = job.limits().memory().value();
+        Size needed = memory.needed();
+        // The peak is an upper bound. Samples are a lower one, so they need more room and must not be few.
+        boolean bounded = memory.peak() != null && !memory.peakIsCache();
+        if (needed == null
+                || limit.isUnlimited()
+                || (!bounded && job.usage().memory().samples() < FEWEST_SAMPLES)
+                || needed.times(bounded ? 4 : 8).exceeds(limit)
+                || needed.plus(LEAST_SAVING).exceeds(limit)) {
+            return;
+        }
+        String option =
+                dialect.askForMemory(new Size(needed.bytes() / 2 * (bounded ? 3 : 6)).plus(Size.mebibytes(16)), job);
+        if (option != null) {
+            pieces.add("the job used " + needed + " of its " + limit + (bounded ? "" : ", not counting file cache")
+                    + ": ask for less memory" + suchAs(option));
+        }
+    }
+
+    private int heldCpus() {
+        CpuSet cpus = job.cpus();
+        return Math.max(1, Math.max(job.facts().slots(), cpus == null ? 0 : cpus.size()));
+    }
+
+    /** A slot may be a whole core of several CPUs. */
+    private long slotsFor(double cpus) {
+        return (long) Math.ceil(cpus * job.facts().slots() / heldCpus());
+    }
+
+    private static String suchAs(@Nullable String option) {
+        return option == null ? "" : " (" + option + ")";
+    }
+}

@@ -1,0 +1,75 @@
+package org.cgwarden.report;
+
+import org.cgwarden.model.JobRecord;
+import org.cgwarden.model.Limit;
+import org.cgwarden.model.Limits;
+import org.cgwarden.model.Phase;
+import org.cgwarden.model.Text;
+import org.cgwarden.model.Verdict;
+
+/** The first line of the owner's text. It names a limit only when that limit ended the job. */
+final class Headline {
+    private Headline() {}
+
+    static String of(JobRecord job) {
+        String start = "cgwarden: job " + job.facts().id() + " ";
+        Verdict verdict = job.verdict();
+        if (verdict == null) {
+            return start + (job.phase() == Phase.STUCK ? "is stuck after " : "has run for ") + job.wall();
+        }
+        String probably = verdict.certain() ? "" : "probably ";
+        String after = " after " + job.wall();
+        String detail = verdict.detail() == null || hidesDetail(verdict) ? "" : Text.printable(verdict.detail());
+        String by = detail.startsWith("by ") ? " " + detail : "";
+        String because = detail.isEmpty() || !by.isEmpty() ? "" : ": " + detail;
+        String aside = detail.isEmpty() ? "" : " (" + detail + ")";
+        return start
+                + switch (verdict.reason()) {
+                    case MEMORY_LIMIT, CPU_TIME_LIMIT, WALL_TIME_LIMIT ->
+                        "killed: " + limit(job, verdict) + " " + probably + "reached" + after + aside
+                                + lsfTerm(job, verdict);
+                    case HOST_OUT_OF_MEMORY -> "killed: the node " + probably + "ran out of memory" + after + aside;
+                    case POOL_OUT_OF_MEMORY ->
+                        "killed: the memory that it shares with other jobs " + probably + "ran out" + after + aside;
+                    case COMPLETED -> "completed" + status(job) + after + aside;
+                    case SIGNALLED ->
+                        "was " + probably + "ended" + (by.isEmpty() ? " by a signal" : by) + after + because;
+                    case ENDED_BY_SCHEDULER -> "was " + probably + "ended by the scheduler" + after + aside;
+                    case KILLED -> "killed" + (by.isEmpty() ? " on request" : by) + after + because;
+                    case RELEASED -> "was released from its limits" + by + after + because;
+                    case ABANDONED -> "was abandoned" + by + after + because;
+                    case LOST -> "was lost" + by + after + because;
+                };
+    }
+
+    /** Whether the verdict's detail speaks of a limit, and so must go on a later line. */
+    static boolean hidesDetail(Verdict verdict) {
+        return verdict.detail() != null && verdict.detail().contains(" limit");
+    }
+
+    private static String status(JobRecord job) {
+        return job.exitStatus() == null ? "" : " with status " + job.exitStatus();
+    }
+
+    private static String limit(JobRecord job, Verdict verdict) {
+        Limits limits = job.limits();
+        Limit<?> limit = switch (verdict.reason()) {
+            case MEMORY_LIMIT -> limits.memory();
+            case WALL_TIME_LIMIT -> limits.wallTime();
+            default -> verdict.softLimit() ? limits.cpuTimeSoft() : limits.cpuTime();
+        };
+        return (verdict.softLimit() ? "soft " : "") + Words.limitName(verdict.reason()) + " of " + limit.value();
+    }
+
+    /** LSF's users search for these words. */
+    private static String lsfTerm(JobRecord job, Verdict verdict) {
+        if (Dialect.of(job) != Dialect.LSF) {
+            return "";
+        }
+        return switch (verdict.reason()) {
+            case MEMORY_LIMIT -> " (TERM_MEMLIMIT)";
+            case CPU_TIME_LIMIT -> " (TERM_CPULIMIT)";
+            default -> " (TERM_RUNLIMIT)";
+        };
+    }
+}

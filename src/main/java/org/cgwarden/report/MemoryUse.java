@@ -1,0 +1,73 @@
+package org.cgwarden.report;
+
+import org.cgwarden.model.JobRecord;
+import org.cgwarden.model.MemorySample;
+import org.cgwarden.model.Phase;
+import org.cgwarden.model.Size;
+import org.jspecify.annotations.Nullable;
+
+/** What the kernel's peak and the few samples say about a job's memory. */
+record MemoryUse(JobRecord job) {
+    /** Less than this is not worth a word. */
+    private static final Size TRIFLE = Size.mebibytes(1);
+
+    @Nullable
+    Size peak() {
+        return job.usage().memory().peak();
+    }
+
+    /** The sample with the most resident memory. */
+    @Nullable
+    MemorySample fullest() {
+        MemorySample fullest = job.usage().memory().fullest();
+        MemorySample atKill = job.usage().memory().atKill();
+        return fullest == null || (atKill != null && atKill.resident().exceeds(fullest.resident())) ? atKill : fullest;
+    }
+
+    /** A lower bound of what the job needed. */
+    @Nullable
+    Size resident() {
+        MemorySample fullest = fullest();
+        return fullest == null ? null : fullest.resident();
+    }
+
+    /** The peak, or the most that was seen where the kernel keeps no peak. */
+    @Nullable
+    Size most() {
+        return peak() == null ? resident() : peak();
+    }
+
+    /** The most file cache in any sample that is kept. */
+    Size cache() {
+        MemorySample fullest = fullest();
+        MemorySample latest = job.usage().memory().latest();
+        return new Size(Math.max(
+                fullest == null ? 0 : fullest.cache().bytes(),
+                latest == null ? 0 : latest.cache().bytes()));
+    }
+
+    /** Whether cache was seen to fill most of the peak, and nothing else was. */
+    boolean peakIsCache() {
+        Size peak = peak();
+        Size resident = resident();
+        return peak != null
+                && cache().exceeds(TRIFLE)
+                && cache().times(2).exceeds(peak)
+                && (resident == null || peak.exceeds(resident.times(2)));
+    }
+
+    /** The best figure for what the job could not have done without. */
+    @Nullable
+    Size needed() {
+        return peakIsCache() ? resident() : most();
+    }
+
+    /** The shared memory that outlived the job, if that is worth a word. */
+    @Nullable
+    Size sharedLeft() {
+        MemorySample latest = job.usage().memory().latest();
+        return job.phase() == Phase.ENDED && latest != null && !TRIFLE.exceeds(latest.shared())
+                ? latest.shared()
+                : null;
+    }
+}

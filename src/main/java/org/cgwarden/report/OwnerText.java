@@ -1,0 +1,98 @@
+package org.cgwarden.report;
+
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Objects;
+import org.cgwarden.model.JobRecord;
+import org.cgwarden.model.Phase;
+import org.cgwarden.model.Reason;
+import org.cgwarden.model.Size;
+import org.cgwarden.model.Text;
+import org.cgwarden.model.Verdict;
+
+/** What a job's owner is told. No text ends in a newline. */
+public final class OwnerText {
+    private OwnerText() {}
+
+    /** Why the job was killed and what to do about it, or else the {@link #summary}. */
+    public static String message(JobRecord job) {
+        Verdict verdict = job.verdict();
+        if (verdict == null || !verdict.reason().isKill()) {
+            return summary(job);
+        }
+        StringBuilder text = new StringBuilder(Headline.of(job)).append(KillText.rows(job, verdict));
+        for (String note : notes(job)) {
+            text.append(Words.row("note", note));
+        }
+        return text.toString();
+    }
+
+    /** How well a running or ended job used what it asked for, in at most four lines. */
+    public static String summary(JobRecord job) {
+        String text = Headline.of(job) + Words.row("cpu", cpu(job)) + Words.row("memory", memory(job));
+        List<String> notes = notes(job);
+        if (!notes.isEmpty()) {
+            return text + Words.row("note", String.join("; ", notes));
+        }
+        List<String> advice = Advice.on(job);
+        return advice.isEmpty() ? text : text + Words.row("next", advice.get(0));
+    }
+
+    private static String cpu(JobRecord job) {
+        Double efficiency = job.cpuEfficiency();
+        return Words.cpuUsed(job) + (efficiency == null ? "" : ", " + Words.percent(efficiency) + " efficient");
+    }
+
+    private static String memory(JobRecord job) {
+        MemoryUse memory = new MemoryUse(job);
+        Size most = memory.most();
+        Size limit = job.limits().memory().value();
+        String share = most == null || limit.isUnlimited() || limit.bytes() == 0
+                ? ""
+                : ", " + Words.percent((double) most.bytes() / limit.bytes()) + " of " + limit;
+        return Words.memoryUsed(job) + share + (memory.peakIsCache() ? ", mostly file cache" : "");
+    }
+
+    /** Whatever else the owner must know. */
+    static List<String> notes(JobRecord job) {
+        List<String> notes = new ArrayList<>();
+        Verdict verdict = job.verdict();
+        if (verdict != null && verdict.detail() != null && Headline.hidesDetail(verdict)) {
+            notes.add(Text.printable(verdict.detail()));
+        }
+        long oomKills = Objects.requireNonNullElse(job.usage().memory().oomKills(), 0L);
+        if (oomKills > 0 && (verdict == null || !isAboutMemory(verdict.reason()))) {
+            notes.add("the kernel killed " + Text.count(oomKills, "process") + " of the job for lack of memory");
+        }
+        for (Reason reason : job.exceeded()) {
+            notes.add("audit: the job passed its " + Words.limitName(reason) + exceededLimit(job, reason)
+                    + ", and would have been killed");
+        }
+        if (job.phase() == Phase.STUCK) {
+            notes.add("a process cannot be killed, so the job still holds its CPUs");
+        }
+        Size left = new MemoryUse(job).sharedLeft();
+        if (left != null) {
+            notes.add("the job left " + left + " of shared memory behind, in /dev/shm or another tmpfs: delete it");
+        }
+        for (String warning : job.warnings()) {
+            notes.add(Text.printable(warning));
+        }
+        return notes;
+    }
+
+    private static String exceededLimit(JobRecord job, Reason reason) {
+        return switch (reason) {
+            case MEMORY_LIMIT -> " of " + job.limits().memory().value();
+            case CPU_TIME_LIMIT -> " of " + job.limits().cpuTime().value();
+            case WALL_TIME_LIMIT -> " of " + job.limits().wallTime().value();
+            default -> "";
+        };
+    }
+
+    private static boolean isAboutMemory(Reason reason) {
+        return reason == Reason.MEMORY_LIMIT
+                || reason == Reason.HOST_OUT_OF_MEMORY
+                || reason == Reason.POOL_OUT_OF_MEMORY;
+    }
+}

@@ -1,0 +1,71 @@
+package org.cgwarden.report;
+
+import org.cgwarden.model.CpuSet;
+import org.cgwarden.model.JobRecord;
+import org.cgwarden.model.Limit;
+import org.cgwarden.model.Limits;
+import org.cgwarden.model.Reason;
+import org.cgwarden.model.Size;
+import org.cgwarden.model.Span;
+import org.cgwarden.model.Text;
+
+/** Phrases that the texts share. Whatever came from outside passes through {@link Text#printable}. */
+final class Words {
+    private static final int LABEL_WIDTH = 8;
+
+    private Words() {}
+
+    /** A new line with its label in the margin. */
+    static String row(String label, String text) {
+        return "\n  " + label + " ".repeat(Math.max(1, LABEL_WIDTH - label.length())) + text;
+    }
+
+    static String percent(double share) {
+        return Math.round(share * 100) + "%";
+    }
+
+    static String from(Limit<?> limit) {
+        return ", from " + Text.printable(limit.source());
+    }
+
+    static String memoryLimit(JobRecord record) {
+        Limits limits = record.limits();
+        String factors = limits.memoryPerSlot() == null
+                ? ""
+                : " = " + Text.count(record.facts().slots(), "slot") + " × " + limits.memoryPerSlot();
+        Size swap = limits.swap().value();
+        String withSwap = swap.bytes() == 0 || swap.isUnlimited() ? "" : ", and " + swap + " of swap";
+        return limits.memory().value() + factors + from(limits.memory()) + withSwap;
+    }
+
+    /** "CPU 1", "CPUs 0-3", or "2 slots" for a job that is not bound. */
+    static String held(JobRecord record) {
+        CpuSet cpus = record.cpus();
+        if (cpus == null || cpus.isEmpty()) {
+            return Text.count(record.facts().slots(), "slot");
+        }
+        return (cpus.size() == 1 ? "CPU " : "CPUs ") + cpus;
+    }
+
+    static String cpuUsed(JobRecord record) {
+        Span total = record.usage().cpu().total();
+        return (total == null ? "unknown CPU time" : total + " of CPU time") + " on " + held(record);
+    }
+
+    static String memoryUsed(JobRecord record) {
+        MemoryUse memory = new MemoryUse(record);
+        if (memory.peak() != null) {
+            return memory.peak() + " at peak";
+        }
+        return memory.resident() == null ? "unknown memory" : "at least " + memory.resident() + " of memory";
+    }
+
+    static String limitName(Reason reason) {
+        return switch (reason) {
+            case MEMORY_LIMIT -> "memory limit";
+            case CPU_TIME_LIMIT -> "CPU time limit";
+            case WALL_TIME_LIMIT -> "wall time limit";
+            default -> reason.word();
+        };
+    }
+}

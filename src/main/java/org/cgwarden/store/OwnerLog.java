@@ -1,0 +1,121 @@
+package org.cgwarden.store;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import java.io.IOException;
+import java.nio.channels.FileChannel;
+import java.nio.file.FileVisitResult;
+import java.nio.file.Files;
+import java.nio.file.LinkOption;
+import java.nio.file.NoSuchFileException;
+import java.nio.file.Path;
+import java.nio.file.SimpleFileVisitor;
+import java.nio.file.attribute.BasicFileAttributes;
+import java.time.Instant;
+import java.util.Objects;
+import java.util.Set;
+import java.util.concurrent.TimeUnit;
+import java.util.stream.LongStream;
+import org.apache.commons.io.function.IOBiConsumer;
+import org.cgwarden.model.JobFacts;
+import org.cgwarden.model.JobRecord;
+import org.cgwarden.model.Size;
+import org.cgwarden.model.Text;
+
+/** What each owner was told, in {@code LOG-DIR/jobs/USER/ID.log}. The file is the owner's; the directories are not. */
+public final class OwnerLog {
+    private static final int BLOCK = 4096;
+
+    /** A log starts afresh beyond this, and counts for no more, so that no owner can push out the others' logs. */
+    private static final int MOST_BLOCKS = 16;
+
+    private final Path logDir;
+    private final long maxBlocks;
+
+    /** Negative until the logs have been counted. */
+    private long blocks = -1;
+
+    public OwnerLog(Path logDir, Size maxSize) {
+        this.logDir = logDir;
+        this.maxBlocks = maxSize.bytes() / BLOCK;
+    }
+
+    /** Appends the record's message, under a line that tells attempts apart. Does nothing if there is no message. */
+    public void write(JobRecord record) throws IOException {
+        if (record.message() == null) {
+            return;
+        }
+        JobFacts job = record.facts();
+        Path jobs = GuardedFiles.directory(
+                Files.createDirectories(logDir.toAbsolutePath().normalize()).resolve("jobs"), "rwxr-xr-x");
+        Path path = GuardedFiles.directory(jobs.resolve(GuardedFiles.fileName(job.user())), "rwx--x--x")
+                .resolve(job.id() + ".log");
+        long before = Files.isRegularFile(path, LinkOption.NOFOLLOW_LINKS) ? Files.size(path) : 0;
+        if (before == 0
+                || before >= (MOST_BLOCKS - 1) * BLOCK
+                || !GuardedFiles.owner(path).equals(job.uid())) {
+            Files.deleteIfExists(path);
+        }
+        long after;
+        try (FileChannel file = GuardedFiles.openFor(job.uid(), path)) {
+            RecordFile.writeWhole(file, entry(record).getBytes(UTF_8), file.size());
+            after = file.size();
+        }
+        account(jobs, path, blocks(after) - blocks(before));
+    }
+
+    private static String entry(JobRecord record) {
+        JobFacts job = record.facts();
+        Instant time = Objects.requireNonNullElse(record.ended(), job.started());
+        return record.message() + "\n  when    " + Instant.ofEpochSecond(time.getEpochSecond()) + " on "
+                + Text.printable(job.node()) + (job.attempt() == null ? "" : ", attempt " + job.attempt()) + "\n";
+    }
+
+    private synchronized void account(Path jobs, Path newest, long added) throws IOException {
+        if (blocks >= 0 && blocks + added <= maxBlocks) {
+            blocks += added;
+            return;
+        }
+        // One number for each block, its file's time: far smaller than a list of paths.
+        LongStream.Builder times = LongStream.builder();
+        forEachLog(
+                jobs, (path, file) -> LongStream.range(0, blocks(file.size())).forEach(block -> times.add(time(file))));
+        long[] oldestFirst = times.build().sorted().toArray();
+        blocks = oldestFirst.length;
+        if (blocks <= maxBlocks) {
+            return;
+        }
+        long target = maxBlocks - maxBlocks / 8;
+        long cutoff = oldestFirst[(int) (blocks - target - 1)];
+        forEachLog(jobs, (path, file) -> {
+            if (time(file) <= cutoff && !path.equals(newest) && Files.deleteIfExists(path)) {
+                blocks -= blocks(file.size());
+            }
+        });
+    }
+
+    private static void forEachLog(Path jobs, IOBiConsumer<Path, BasicFileAttributes> visitor) throws IOException {
+        Files.walkFileTree(jobs, Set.of(), 2, new SimpleFileVisitor<>() {
+            @Override
+            public FileVisitResult visitFile(Path path, BasicFileAttributes file) throws IOException {
+                if (file.isRegularFile() && path.toString().endsWith(".log")) {
+                    visitor.accept(path, file);
+                }
+                return FileVisitResult.CONTINUE;
+            }
+
+            @Override
+            public FileVisitResult visitFileFailed(Path path, IOException e) throws IOException {
+                return e instanceof NoSuchFileException ? FileVisitResult.CONTINUE : super.visitFileFailed(path, e);
+            }
+        });
+    }
+
+    private static long time(BasicFileAttributes file) {
+        return file.lastModifiedTime().to(TimeUnit.NANOSECONDS);
+    }
+
+    private static long blocks(long bytes) {
+        return Math.min(MOST_BLOCKS, (bytes + BLOCK - 1) / BLOCK);
+    }
+}
