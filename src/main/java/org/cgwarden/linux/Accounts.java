@@ -1,0 +1,91 @@
+package org.cgwarden.linux;
+
+import jakarta.inject.Inject;
+import jakarta.inject.Singleton;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.Executor;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.TimeoutException;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.Supplier;
+import org.cgwarden.model.Account;
+import org.cgwarden.model.Refusal;
+import org.cgwarden.model.Span;
+import org.cgwarden.model.Text;
+import org.cgwarden.model.Uid;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** Users by name or id. A slow name service costs a bounded wait, and then the last known answer serves. */
+@Singleton
+public final class Accounts {
+    private static final Logger LOG = LoggerFactory.getLogger(Accounts.class);
+    private static final long FRESH_NANOS = TimeUnit.SECONDS.toNanos(30);
+    private static final Span PATIENCE = Span.seconds(5);
+    private static final Span PATIENCE_WITH_OLD_ANSWER = Span.millis(500);
+
+    private record Answer(Account account, long at) {}
+
+    private final Map<Object, Answer> answers = new ConcurrentHashMap<>();
+    private final Map<Object, CompletableFuture<Optional<Account>>> underWay = new ConcurrentHashMap<>();
+    private final Executor lookups = Threads.pool("names", 16, 0);
+    private final AtomicBoolean failing = new AtomicBoolean();
+
+    @Inject
+    public Accounts() {}
+
+    public Account byName(String name) {
+        return find(name, () -> NameService.byName(name))
+                .orElseThrow(() -> Refusal.ofRequest(
+                        "unknown user " + Text.quote(name) + ": give a name that `getent passwd` knows on this node"));
+    }
+
+    /** An id with no account is named by its number. */
+    public Account byUid(Uid uid) {
+        return find(uid, () -> NameService.byUid(uid))
+                .orElseGet(() -> new Account(uid.toString(), uid, uid.value(), List.of(), Set.of(), "/"));
+    }
+
+    private Optional<Account> find(Object key, Supplier<Optional<Account>> lookup) {
+        Answer old = answers.get(key);
+        if (old != null && System.nanoTime() - old.at() < FRESH_NANOS) {
+            return Optional.of(old.account());
+        }
+        try {
+            Optional<Account> found = underWay.computeIfAbsent(
+                            key, unused -> CompletableFuture.supplyAsync(() -> ask(key, lookup), lookups))
+                    .get((old == null ? PATIENCE : PATIENCE_WITH_OLD_ANSWER).nanos(), TimeUnit.NANOSECONDS);
+            failing.set(false);
+            return found;
+        } catch (ExecutionException | TimeoutException | InterruptedException failed) {
+            String cause = failed.getCause() == null
+                    ? "the name service is too slow"
+                    : failed.getCause().getMessage();
+            if (!failing.getAndSet(true)) {
+                LOG.warn("{}; users who were looked up before are served from memory", cause);
+            }
+            if (old == null) {
+                throw Refusal.ofNode(
+                        "cannot look up user " + key + ": " + cause + "; check `getent passwd " + key + "`");
+            }
+            return Optional.of(old.account());
+        }
+    }
+
+    private Optional<Account> ask(Object key, Supplier<Optional<Account>> lookup) {
+        try {
+            Optional<Account> found = lookup.get();
+            found.ifPresentOrElse(
+                    account -> answers.put(key, new Answer(account, System.nanoTime())), () -> answers.remove(key));
+            return found;
+        } finally {
+            underWay.remove(key);
+        }
+    }
+}

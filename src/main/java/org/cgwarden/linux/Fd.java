@@ -1,0 +1,123 @@
+package org.cgwarden.linux;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import java.nio.ByteBuffer;
+import java.nio.file.Path;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicInteger;
+import org.cgwarden.model.Span;
+
+/** An open file descriptor that children do not inherit. Closing it twice is harmless. */
+public final class Fd implements AutoCloseable {
+    public static final int READABLE = 0x1;
+    public static final int PRIORITY = 0x2;
+    public static final int WRITABLE = 0x4;
+    public static final int PEER_CLOSED = 0x2000;
+
+    private static final int CURRENT_DIRECTORY = -100;
+    private static final int WRITE_ONLY = 1;
+    private static final int CREATE = 0x40;
+    private static final int LOCK_AT_ONCE = 2 | 4;
+
+    private final AtomicInteger number;
+
+    Fd(int number) {
+        this.number = new AtomicInteger(number);
+    }
+
+    public static Fd toRead(Path path) {
+        return open(path, Native.NONBLOCK);
+    }
+
+    public static Fd toWrite(Path path) {
+        return open(path, WRITE_ONLY);
+    }
+
+    /** Opens a file that only root can open, and therefore lock, creating it if need be. */
+    public static Fd toLock(Path path) {
+        return open(path, CREATE);
+    }
+
+    public static Fd eventCounter() {
+        return new Fd(Native.checked(Native.C.eventfd(0, Native.CLOEXEC | Native.NONBLOCK), "make an eventfd"));
+    }
+
+    private static Fd open(Path path, int flags) {
+        long fd = Native.C.syscall(
+                Abi.HERE.openat(), CURRENT_DIRECTORY, Native.string(path), flags | Native.CLOEXEC, 0600);
+        if (fd < 0) {
+            int errno = Native.errno();
+            throw Native.failure("open " + path, errno);
+        }
+        return new Fd((int) fd);
+    }
+
+    public int number() {
+        return number.get();
+    }
+
+    /** Returns the count of bytes read, 0 at the end, or -1 if there are none yet. */
+    public int read(byte[] buffer) {
+        long count = Native.C.read(number(), buffer, buffer.length);
+        if (count < 0 && Native.errno() != SystemError.EAGAIN && Native.errno() != SystemError.EINTR) {
+            throw Native.failure("read");
+        }
+        return (int) count;
+    }
+
+    /** Everything from the start of the file. */
+    public String reread() {
+        Native.C.lseek(number(), 0, 0);
+        return readRest();
+    }
+
+    String readRest() {
+        byte[] buffer = new byte[2048];
+        StringBuilder text = new StringBuilder();
+        for (int count = read(buffer); count > 0; count = read(buffer)) {
+            text.append(new String(buffer, 0, count, UTF_8));
+        }
+        return text.toString();
+    }
+
+    /** Takes what an eventfd or a timerfd has counted since the last call. */
+    public long takeCount() {
+        ByteBuffer count = Native.struct(Long.BYTES);
+        return read(count.array()) == Long.BYTES ? count.getLong() : 0;
+    }
+
+    void addCount() {
+        Native.C.write(number(), Native.struct(Long.BYTES).putLong(1).array(), Long.BYTES);
+    }
+
+    /** Waits for one of the events, an error or a hang-up. Returns false if the time passes first. */
+    public boolean await(int events, Span timeout) {
+        byte[] request =
+                Native.struct(8).putInt(number()).putShort((short) events).array();
+        int ready;
+        do {
+            ready = Native.C.poll(request, 1, (int) TimeUnit.NANOSECONDS.toMillis(timeout.nanos()));
+        } while (ready < 0 && Native.errno() == SystemError.EINTR);
+        return Native.checked(ready, "poll") > 0;
+    }
+
+    /** Takes an exclusive lock that lasts until this is closed, unless another process has it. */
+    public boolean tryLock() {
+        if (Native.C.flock(number(), LOCK_AT_ONCE) == 0) {
+            return true;
+        }
+        if (Native.errno() != SystemError.EAGAIN) {
+            throw Native.failure("lock");
+        }
+        return false;
+    }
+
+    @Override
+    public void close() {
+        int fd = number.getAndSet(-1);
+        if (fd >= 0) {
+            Native.C.close(fd);
+        }
+    }
+}

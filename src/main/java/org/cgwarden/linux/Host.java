@@ -1,0 +1,47 @@
+package org.cgwarden.linux;
+
+import com.google.common.base.Splitter;
+import java.nio.file.Path;
+import org.cgwarden.model.CpuSet;
+import org.cgwarden.model.Size;
+
+/** Facts about the machine. */
+public final class Host {
+    private Host() {}
+
+    public static String name() {
+        return Splitter.on('.')
+                .splitToList(KernelFiles.read(Path.of("/proc/sys/kernel/hostname")))
+                .get(0);
+    }
+
+    /** Changes at each boot. */
+    public static String bootId() {
+        return KernelFiles.read(Path.of("/proc/sys/kernel/random/boot_id"));
+    }
+
+    public static CpuSet onlineCpus() {
+        return CpuSet.parse(KernelFiles.read(Path.of("/sys/devices/system/cpu/online")));
+    }
+
+    public static Size memory() {
+        return memoryInfo("MemTotal:");
+    }
+
+    public static boolean hasSwap() {
+        return memoryInfo("SwapTotal:").bytes() > 0;
+    }
+
+    public static Size pageSize() {
+        return new Size(Native.C.getpagesize());
+    }
+
+    private static Size memoryInfo(String key) {
+        return KernelFiles.read(Path.of("/proc/meminfo"))
+                .lines()
+                .filter(line -> line.startsWith(key))
+                .map(line -> Size.parse(line.substring(key.length())))
+                .findFirst()
+                .orElse(Size.ZERO);
+    }
+}

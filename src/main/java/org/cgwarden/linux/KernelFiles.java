@@ -1,0 +1,122 @@
+package org.cgwarden.linux;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import com.google.common.base.Splitter;
+import com.google.common.primitives.Longs;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.stream.Stream;
+
+/** The files of cgroupfs, procfs and sysfs. A write is one write(2), and a failure keeps path, value and errno. */
+public final class KernelFiles {
+    private KernelFiles() {}
+
+    public static String read(Path file) {
+        try (Fd fd = Fd.toRead(file)) {
+            return fd.readRest().strip();
+        }
+    }
+
+    /** Empty if the file is not there, or cannot be read. */
+    public static Optional<String> tryRead(Path file) {
+        try {
+            return Optional.of(read(file));
+        } catch (SystemError unreadable) {
+            return Optional.empty();
+        }
+    }
+
+    /** A file that holds one number. Empty if it cannot be read or holds anything else. */
+    public static Optional<Long> number(Path file) {
+        return tryRead(file).map(Longs::tryParse).filter(value -> value >= 0);
+    }
+
+    /** A file of "key number" lines. Lines of any other shape are left out. */
+    public static Map<String, Long> table(Path file) {
+        return table(tryRead(file).orElse(""));
+    }
+
+    public static Map<String, Long> table(String text) {
+        Map<String, Long> values = new HashMap<>();
+        for (String line : Splitter.on('\n').split(text)) {
+            int space = line.indexOf(' ');
+            Long value = Longs.tryParse(line.substring(space + 1));
+            if (space > 0 && value != null && value >= 0) {
+                values.put(line.substring(0, space), value);
+            }
+        }
+        return values;
+    }
+
+    public static void write(Path file, Object value) {
+        // The newline makes an empty value a write that the kernel sees.
+        byte[] bytes = (value + "\n").getBytes(UTF_8);
+        try (Fd fd = Fd.toWrite(file)) {
+            while (Native.C.write(fd.number(), bytes, bytes.length) < 0) {
+                int errno = Native.errno();
+                if (errno != SystemError.EINTR) {
+                    throw Native.failure("write " + value + " to " + file, errno);
+                }
+            }
+        }
+    }
+
+    /** For a write whose failure changes nothing that follows. */
+    public static boolean tryWrite(Path file, Object value) {
+        try {
+            write(file, value);
+            return true;
+        } catch (SystemError refused) {
+            return false;
+        }
+    }
+
+    /** Returns false if it was there already. */
+    public static boolean makeDirectory(Path directory) {
+        if (Native.C.mkdir(Native.string(directory), 0755) == 0) {
+            return true;
+        }
+        int errno = Native.errno();
+        if (errno != SystemError.EEXIST) {
+            throw Native.failure("create " + directory, errno);
+        }
+        return false;
+    }
+
+    /** Returns whether the directory is gone. */
+    public static boolean removeDirectory(Path directory) {
+        return Native.C.rmdir(Native.string(directory)) == 0 || Native.errno() == SystemError.ENOENT;
+    }
+
+    /** None if the directory is gone. */
+    public static List<Path> subdirectories(Path directory) {
+        try {
+            // Two links mean no subdirectory, which saves looking at each of a cgroup's many files.
+            if (Files.getAttribute(directory, "unix:nlink").equals(2)) {
+                return List.of();
+            }
+            try (Stream<Path> entries = Files.list(directory)) {
+                return entries.filter(Files::isDirectory).toList();
+            }
+        } catch (IOException | UncheckedIOException gone) {
+            return List.of();
+        }
+    }
+
+    /** The directory and all beneath it, parents first. */
+    public static List<Path> tree(Path directory) {
+        List<Path> all = new ArrayList<>(List.of(directory));
+        for (int next = 0; next < all.size(); next++) {
+            all.addAll(subdirectories(all.get(next)));
+        }
+        return all;
+    }
+}

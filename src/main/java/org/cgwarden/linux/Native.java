@@ -1,0 +1,48 @@
+package org.cgwarden.linux;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
+import jnr.ffi.LastError;
+import jnr.ffi.LibraryLoader;
+import jnr.ffi.Runtime;
+
+/** The loaded C library, and its way of failing. */
+final class Native {
+    static final LibC C = LibraryLoader.create(LibC.class).failImmediately().load("libc.so.6");
+    static final Runtime RUNTIME = Runtime.getRuntime(C);
+
+    static final int CLOEXEC = 0x80000;
+    static final int NONBLOCK = 0x800;
+
+    private Native() {}
+
+    static int errno() {
+        return LastError.getLastError(RUNTIME);
+    }
+
+    /** Returns a call's result, or throws its errno. */
+    static int checked(long result, String action) {
+        if (result < 0) {
+            throw failure(action);
+        }
+        return (int) result;
+    }
+
+    static SystemError failure(String action) {
+        return failure(action, errno());
+    }
+
+    static SystemError failure(String action, int errno) {
+        return new SystemError("cannot " + action + ": " + C.strerror(errno), errno);
+    }
+
+    static byte[] string(Object text) {
+        return (text + "\0").getBytes(UTF_8);
+    }
+
+    static ByteBuffer struct(int size) {
+        return ByteBuffer.allocate(size).order(ByteOrder.nativeOrder());
+    }
+}

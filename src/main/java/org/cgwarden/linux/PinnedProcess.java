@@ -1,0 +1,59 @@
+package org.cgwarden.linux;
+
+import java.util.Optional;
+import org.cgwarden.model.Pid;
+import org.jspecify.annotations.Nullable;
+
+/** A hold on one process, so that a signal cannot reach a later one that reuses its id. */
+public final class PinnedProcess implements AutoCloseable {
+    private final Pid pid;
+    private final @Nullable Fd pidfd;
+    private final @Nullable ProcessIdentity identity;
+
+    private PinnedProcess(Pid pid, @Nullable Fd pidfd, @Nullable ProcessIdentity identity) {
+        this.pid = pid;
+        this.pidfd = pidfd;
+        this.identity = identity;
+    }
+
+    /** Empty if there is no such process. A kernel without pidfds is served by comparing start times. */
+    public static Optional<PinnedProcess> of(Pid pid) {
+        long fd = Native.C.syscall(Abi.PIDFD_OPEN, pid.value(), 0, 0, 0);
+        if (fd >= 0) {
+            return Optional.of(new PinnedProcess(pid, new Fd((int) fd), null));
+        }
+        int errno = Native.errno();
+        if (errno == SystemError.ESRCH || errno == SystemError.EINVAL || errno == SystemError.ENOENT) {
+            return Optional.empty();
+        }
+        return ProcessIdentity.of(pid).map(identity -> new PinnedProcess(pid, null, identity));
+    }
+
+    public Pid pid() {
+        return pid;
+    }
+
+    /** Becomes readable when the process exits. */
+    public Optional<Fd> exitNotice() {
+        return Optional.ofNullable(pidfd);
+    }
+
+    /** Whether its id is still its own. */
+    public boolean holdsItsId() {
+        return signal(Signal.PROBE);
+    }
+
+    public boolean signal(Signal signal) {
+        if (pidfd != null) {
+            return Native.C.syscall(Abi.PIDFD_SEND_SIGNAL, pidfd.number(), signal.number(), 0, 0) == 0;
+        }
+        return identity != null && identity.isRunning() && Native.C.kill(pid.value(), signal.number()) == 0;
+    }
+
+    @Override
+    public void close() {
+        if (pidfd != null) {
+            pidfd.close();
+        }
+    }
+}
