@@ -1,0 +1,124 @@
+package org.cgwarden.cgroup;
+
+import com.google.common.base.Splitter;
+import com.google.common.collect.Iterables;
+import com.google.common.collect.Lists;
+import com.google.common.primitives.Ints;
+import com.google.common.primitives.Longs;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.Supplier;
+import org.cgwarden.linux.KernelFiles;
+import org.cgwarden.linux.PinnedProcess;
+import org.cgwarden.linux.Signal;
+import org.cgwarden.linux.SystemError;
+import org.cgwarden.model.Count;
+import org.cgwarden.model.CpuSet;
+import org.cgwarden.model.Pid;
+import org.cgwarden.model.Refusal;
+import org.jspecify.annotations.Nullable;
+
+/** What is the same on every version of cgroups: making, joining, listing and removing directories. */
+public final class CgroupDirectories {
+    /** Bounds the descriptors that signalling holds at one time. */
+    private static final int SIGNAL_BATCH = 512;
+
+    private CgroupDirectories() {}
+
+    public static void join(List<Path> directories, Pid pid) {
+        directories.forEach(directory -> KernelFiles.write(directory.resolve("cgroup.procs"), pid));
+    }
+
+    /** The ids in one file of each directory. Those outside this pid namespace show as 0, and are left out. */
+    public static Set<Pid> members(List<Path> directories, String file) {
+        Set<Pid> members = new LinkedHashSet<>();
+        for (Path directory : directories) {
+            for (String line : Splitter.on('\n').split(listing(directory.resolve(file)))) {
+                Integer id = Ints.tryParse(line);
+                if (id != null && id > 0) {
+                    members.add(new Pid(id));
+                }
+            }
+        }
+        return members;
+    }
+
+    /** A cgroup that is gone is empty, but one that cannot be read for lack of descriptors is not. */
+    private static String listing(Path file) {
+        try {
+            return KernelFiles.read(file);
+        } catch (SystemError error) {
+            if (error.isGone() || error.is(SystemError.EOPNOTSUPP)) {
+                return "";
+            }
+            throw error;
+        }
+    }
+
+    /**
+     * Signals each member once. A process is pinned and then found in the list again, so that a stranger who has got
+     * the id of a member that just exited is never hit.
+     */
+    public static void signal(Supplier<Set<Pid>> members, Signal signal) {
+        for (List<Pid> batch : Iterables.partition(members.get(), SIGNAL_BATCH)) {
+            List<PinnedProcess> pinned = new ArrayList<>();
+            try {
+                batch.forEach(pid -> PinnedProcess.of(pid).ifPresent(pinned::add));
+                Set<Pid> still = members.get();
+                pinned.stream()
+                        .filter(process -> still.contains(process.pid()))
+                        .forEach(process -> process.signal(signal));
+            } finally {
+                pinned.forEach(PinnedProcess::close);
+            }
+        }
+    }
+
+    /** Removes directories with all beneath them. Returns whether all are gone. */
+    public static boolean remove(List<Path> directories) {
+        boolean gone = true;
+        for (Path directory : directories) {
+            if (!KernelFiles.removeDirectory(directory)) {
+                Lists.reverse(KernelFiles.tree(directory)).forEach(KernelFiles::removeDirectory);
+                gone &= KernelFiles.removeDirectory(directory);
+            }
+        }
+        return gone;
+    }
+
+    public static void limitPids(Path directory, Count pids) {
+        KernelFiles.write(directory.resolve("pids.max"), pids.isUnlimited() ? "max" : pids);
+    }
+
+    public static Optional<Count> pidsLimit(Path directory) {
+        return KernelFiles.tryRead(directory.resolve("pids.max"))
+                .map(text -> text.equals("max") ? Long.valueOf(Long.MAX_VALUE) : Longs.tryParse(text))
+                .map(Count::new);
+    }
+
+    public static Optional<Long> refusedForks(Path directory) {
+        return Optional.ofNullable(
+                KernelFiles.table(directory.resolve("pids.events")).get("max"));
+    }
+
+    /** A list of CPUs or of NUMA nodes. */
+    public static Optional<CpuSet> list(Path file) {
+        try {
+            return KernelFiles.tryRead(file).map(CpuSet::parse);
+        } catch (Refusal corrupt) {
+            return Optional.empty();
+        }
+    }
+
+    public static Optional<Double> share(@Nullable Long part, @Nullable Long rest) {
+        if (part == null || rest == null) {
+            return Optional.empty();
+        }
+        // Like the kernel, count a job too short for any tick as having run in user mode.
+        return Optional.of(rest == 0 ? 1 : part / ((double) part + rest));
+    }
+}

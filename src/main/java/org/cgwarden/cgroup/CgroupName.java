@@ -1,0 +1,51 @@
+package org.cgwarden.cgroup;
+
+import java.nio.file.Path;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import java.util.stream.Collectors;
+import org.cgwarden.linux.KernelFiles;
+import org.cgwarden.model.JobId;
+import org.cgwarden.model.JobKey;
+
+/** The name of a job's cgroups. Its prefix keeps a job called "tasks" apart from the kernel's file. */
+public record CgroupName(JobId id, JobKey key) {
+    private static final Pattern SYNTAX =
+            Pattern.compile("job\\.([A-Za-z0-9_][A-Za-z0-9_.@+:-]{0,127})\\.([0-9a-f]{16})");
+
+    public static Optional<CgroupName> parse(String directoryName) {
+        Matcher parts = SYNTAX.matcher(directoryName);
+        return parts.matches()
+                ? Optional.of(new CgroupName(new JobId(parts.group(1)), new JobKey(parts.group(2))))
+                : Optional.empty();
+    }
+
+    /** The job in whose cgroup, or beneath it, a directory of this subtree lies. */
+    public static Optional<CgroupName> enclosing(Places subtree, Places places) {
+        for (Map.Entry<Controller, Path> place : places.directories().entrySet()) {
+            Path root = subtree.directories().get(place.getKey());
+            if (root != null
+                    && place.getValue().startsWith(root)
+                    && !place.getValue().equals(root)) {
+                return parse(place.getValue().getName(root.getNameCount()).toString());
+            }
+        }
+        return Optional.empty();
+    }
+
+    /** Every job that has a cgroup in any hierarchy of the subtree. */
+    public static Set<CgroupName> within(Places subtree) {
+        return subtree.distinct().stream()
+                .flatMap(root -> KernelFiles.subdirectories(root).stream())
+                .flatMap(directory -> parse(directory.toFile().getName()).stream())
+                .collect(Collectors.toSet());
+    }
+
+    @Override
+    public String toString() {
+        return "job." + id + "." + key;
+    }
+}

@@ -1,0 +1,40 @@
+package org.cgwarden.cgroup;
+
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.EnumMap;
+import java.util.Map;
+import org.cgwarden.model.Origin;
+import org.cgwarden.model.Scheduler;
+
+/** Finds the cgroups in which Slurm already keeps a job, from one of its processes. */
+public final class SchedulerCgroups {
+    private SchedulerCgroups() {}
+
+    /** For each hierarchy, the directory {@code job_ID} that encloses the process. */
+    public static Places of(Places process, Origin origin) {
+        if (origin.scheduler() != Scheduler.SLURM) {
+            return Places.NONE;
+        }
+        String name = "job_" + origin.nativeId();
+        Map<Controller, Path> found = new EnumMap<>(Controller.class);
+        process.directories().forEach((controller, leaf) -> {
+            for (Path directory = leaf; directory != null; directory = directory.getParent()) {
+                // A user with a delegated cgroup could make one of that name, but not one that root owns.
+                if (directory.endsWith(name) && belongsToRoot(directory)) {
+                    found.put(controller, directory);
+                }
+            }
+        });
+        return new Places(found);
+    }
+
+    private static boolean belongsToRoot(Path directory) {
+        try {
+            return Files.getAttribute(directory, "unix:uid").equals(0);
+        } catch (IOException gone) {
+            return false;
+        }
+    }
+}

@@ -1,0 +1,117 @@
+package org.cgwarden.cgroup.v1;
+
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.stream.Stream;
+import org.cgwarden.linux.Fd;
+import org.cgwarden.linux.Host;
+import org.cgwarden.linux.KernelFiles;
+import org.cgwarden.linux.SystemError;
+import org.cgwarden.model.MemorySample;
+import org.cgwarden.model.Size;
+
+/** One cgroup of the v1 memory controller. */
+record V1Memory(Path directory) {
+    static final String LIMIT = "memory.limit_in_bytes";
+    static final String LIMIT_WITH_SWAP = "memory.memsw.limit_in_bytes";
+
+    /** "No limit" reads back as the largest whole number of pages. */
+    private static final long NO_LIMIT = 1L << 62;
+
+    /** A charge that fails leaves the peak short of the limit by up to a batch of pages. */
+    private static final Size PEAK_SLACK = Host.pageSize().times(512);
+
+    void limit(Size memory, Size swap, boolean limitsSwap) {
+        // The limit with swap may never be below the one without, so the order depends on the direction.
+        Size withSwap = memory.plus(swap);
+        boolean rising = limitsSwap && memory.exceeds(limit(LIMIT_WITH_SWAP).orElse(Size.UNLIMITED));
+        if (rising) {
+            write(LIMIT_WITH_SWAP, withSwap);
+        }
+        write(LIMIT, memory);
+        if (limitsSwap && !rising) {
+            write(LIMIT_WITH_SWAP, withSwap);
+        }
+    }
+
+    private void write(String file, Size size) {
+        KernelFiles.write(directory.resolve(file), size.isUnlimited() ? -1 : size.bytes());
+    }
+
+    Optional<Size> limit(String file) {
+        return size(file).map(size -> size.bytes() >= NO_LIMIT ? Size.UNLIMITED : size);
+    }
+
+    Optional<Size> peak() {
+        return size("memory.max_usage_in_bytes");
+    }
+
+    boolean peakedAtLimit() {
+        return reaches(peak(), limit(LIMIT))
+                || reaches(size("memory.memsw.max_usage_in_bytes"), limit(LIMIT_WITH_SWAP));
+    }
+
+    private static boolean reaches(Optional<Size> peak, Optional<Size> limit) {
+        return peak.isPresent()
+                && limit.isPresent()
+                && !limit.get().exceeds(peak.get().plus(PEAK_SLACK));
+    }
+
+    /** Of this cgroup alone: v1 does not add those of nested ones. */
+    Optional<Long> oomKills() {
+        return Optional.ofNullable(
+                KernelFiles.table(directory.resolve("memory.oom_control")).get("oom_kill"));
+    }
+
+    Optional<MemorySample> sample() {
+        Map<String, Long> stat = KernelFiles.table(directory.resolve("memory.stat"));
+        Long program = stat.get("total_rss");
+        Long cache = stat.get("total_cache");
+        if (program == null || cache == null) {
+            return Optional.empty();
+        }
+        long shared = stat.getOrDefault("total_shmem", 0L);
+        long dirty = stat.getOrDefault("total_dirty", 0L) + stat.getOrDefault("total_writeback", 0L);
+        return size("memory.usage_in_bytes")
+                .map(total -> new MemorySample(
+                        new Size(program),
+                        new Size(shared),
+                        new Size(Math.max(0, cache - shared)),
+                        new Size(dirty),
+                        total));
+    }
+
+    /** Returns an eventfd that counts each time this cgroup or an enclosing one runs out, and its removal. */
+    Fd subscribe() {
+        Fd events = Fd.eventCounter();
+        try (Fd control = Fd.toRead(directory.resolve("memory.oom_control"))) {
+            KernelFiles.write(directory.resolve("cgroup.event_control"), events.number() + " " + control.number());
+            return events;
+        } catch (SystemError refused) {
+            events.close();
+            throw refused;
+        }
+    }
+
+    boolean exists() {
+        return Files.exists(directory.resolve(LIMIT));
+    }
+
+    /** This cgroup and those that enclose it, as far as the mount shows them. */
+    Stream<V1Memory> andAncestors() {
+        return Stream.iterate(directory, Objects::nonNull, Path::getParent)
+                .map(V1Memory::new)
+                .takeWhile(V1Memory::exists);
+    }
+
+    V1Memory parent() {
+        return new V1Memory(Objects.requireNonNull(directory.getParent()));
+    }
+
+    private Optional<Size> size(String file) {
+        return KernelFiles.number(directory.resolve(file)).map(Size::new);
+    }
+}
