@@ -5,25 +5,25 @@
 #include <time.h>
 
 int main(int count, char **words) {
-  if (count < 3) {
-    return 2;
-  }
-  long mebibytes = atol(words[1]);
-  double seconds = atof(words[2]);
-  struct timespec pause = {(time_t)seconds, (long)((seconds - (time_t)seconds) * 1e9)};
-  long times = count > 3 ? atol(words[3]) : 1;
-  for (long step = 1; step <= times; step++) {
-    volatile char *memory = mmap(NULL, mebibytes << 20, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (memory == MAP_FAILED) {
-      perror("hold");
-      return 1;
+    if (count < 3) {
+        return 2;
     }
-    for (long at = 0; at < mebibytes << 20; at += 4096) {
-      memory[at] = 1;
+    long mebibytes = atol(words[1]);
+    double seconds = atof(words[2]);
+    struct timespec pause = {(time_t)seconds, (long)((seconds - (time_t)seconds) * 1e9)};
+    long times = count > 3 ? atol(words[3]) : 1;
+    for (long step = 1; step <= times; step++) {
+        volatile char *memory = mmap(NULL, mebibytes << 20, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        if (memory == MAP_FAILED) {
+            perror("hold");
+            return 1;
+        }
+        for (long at = 0; at < mebibytes << 20; at += 4096) {
+            memory[at] = 1;
+        }
+        printf("%ld\n", step * mebibytes);
+        fflush(stdout);
+        nanosleep(&pause, NULL);
     }
-    printf("%ld\n", step * mebibytes);
-    fflush(stdout);
-    nanosleep(&pause, NULL);
-  }
-  return 0;
+    return 0;
 }

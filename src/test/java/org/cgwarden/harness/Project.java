@@ -32,19 +32,7 @@ public final class Project {
                     continue;
                 }
                 if (source.getName().endsWith(".c")) {
-                    run(
-                                    "cc",
-                                    "-O1",
-                                    "-Wall",
-                                    "-Wextra",
-                                    "-Werror",
-                                    "-static",
-                                    "-pthread",
-                                    "-s",
-                                    "-o",
-                                    "" + program,
-                                    "" + source)
-                            .ok();
+                    compile(source.toPath(), program);
                 } else {
                     Files.copy(source.toPath(), program, StandardCopyOption.REPLACE_EXISTING);
                 }
@@ -53,6 +41,17 @@ public final class Project {
             throw new UncheckedIOException(e);
         }
         return built;
+    }
+
+    private static void compile(Path source, Path program) {
+        String linking = program.toString().endsWith(".so") ? "-shared -fPIC" : "-static -pthread";
+        run(
+                        "sh",
+                        "-c",
+                        "cc -O1 -Wall -Wextra -Werror -s " + linking + " -o \"$0\" \"$1\"",
+                        program.toString(),
+                        source.toString())
+                .ok();
     }
 
     /** Runs a command on the host. Both of its outputs come back as {@code out}. */
