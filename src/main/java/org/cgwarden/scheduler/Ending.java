@@ -14,4 +14,17 @@ public record Ending(
         @Nullable Integer exitStatus,
         boolean signalled) {
     public static final Ending UNKNOWN = new Ending(false, null, null, false);
+
+    /** From a status as wait(2) gives it. */
+    static Ending ofWaitStatus(@Nullable Integer status) {
+        if (status == null || status < 0 || status > 0xffff) {
+            return UNKNOWN;
+        }
+        int signal = status & 0x7f;
+        return new Ending(false, null, signal == 0 ? status >> 8 : 128 + signal, signal != 0);
+    }
+
+    Ending causedByScheduler(@Nullable String why) {
+        return new Ending(true, why, exitStatus, signalled);
+    }
 }

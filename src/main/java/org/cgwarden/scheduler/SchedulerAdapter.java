@@ -19,6 +19,9 @@ public interface SchedulerAdapter {
     /** What the scheduler granted on this node. Only for callers who are trusted to start jobs. */
     Allocation describe(Map<String, String> env);
 
+    /** The job's script has just ended, and the scheduler has not heard so yet. Never refuses. */
+    default void scriptEnded(JobFacts job) {}
+
     /** How the job ended in the scheduler's eyes. Never refuses: what cannot be learnt is left unknown. */
     Ending ending(Map<String, String> env, JobFacts job);
 
@@ -26,5 +29,5 @@ public interface SchedulerAdapter {
     Listing listing(JobFacts job);
 
     /** Tells the scheduler why cgwarden killed the job, where it has a place for that. Never refuses. */
-    void noteKill(JobRecord record);
+    default void noteKill(JobRecord record) {}
 }
