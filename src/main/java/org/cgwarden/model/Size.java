@@ -1,5 +1,6 @@
 package org.cgwarden.model;
 
+import com.google.common.base.CharMatcher;
 import com.google.common.math.LongMath;
 import java.math.BigDecimal;
 import java.math.RoundingMode;
@@ -29,7 +30,7 @@ public record Size(long bytes) implements Amount<Size> {
 
     /** Reads {@code 350M}, {@code 1.5 GiB}, {@code 0} or {@code unlimited}. Every suffix is base 1024. */
     public static Size parse(String text) {
-        String plain = text.strip().toLowerCase(Locale.ROOT);
+        String plain = CharMatcher.whitespace().trimAndCollapseFrom(text, ' ').toLowerCase(Locale.ROOT);
         if (plain.equals("unlimited")) {
             return UNLIMITED;
         }

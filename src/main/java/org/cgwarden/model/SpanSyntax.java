@@ -1,5 +1,6 @@
 package org.cgwarden.model;
 
+import com.google.common.base.CharMatcher;
 import java.math.BigDecimal;
 import java.math.RoundingMode;
 import java.util.Locale;
@@ -17,9 +18,12 @@ final class SpanSyntax {
     private SpanSyntax() {}
 
     static Span parse(String text) {
-        String plain = text.strip().toLowerCase(Locale.ROOT);
+        String plain = CharMatcher.whitespace().trimAndCollapseFrom(text, ' ').toLowerCase(Locale.ROOT);
         if (plain.equals("unlimited")) {
             return Span.UNLIMITED;
+        }
+        if (plain.equals("0")) {
+            throw Refusal.ofRequest("time \"0\" is ambiguous: write unlimited, or a time such as 90s");
         }
         if (BARE.matcher(plain).matches()) {
             throw Refusal.ofRequest("time " + Text.quote(text) + " has no unit: write " + plain + "s, " + plain
