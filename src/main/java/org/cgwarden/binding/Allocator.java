@@ -85,7 +85,8 @@ public final class Allocator {
         List<Holding> damaged = new ArrayList<>();
         for (Holding job : oldestFirst) {
             int held = occupancy.add(job.cpus());
-            if (held <= 0 || (!job.chosenByCaller() && (held < widthOf(job) || lacksSiblings(job.cpus())))) {
+            boolean placed = held > 0 && !job.chosenByCaller();
+            if (held < 0 || (placed && (held < widthOf(job) || lacksSiblings(job.cpus())))) {
                 damaged.add(job);
             }
         }
@@ -133,7 +134,7 @@ public final class Allocator {
         CpuSet kept = job.cpus().intersect(online);
         BitSet held = seats.seatsOf(kept);
         // A caller chose CPUs, not seats, and perhaps fewer of them than the job has slots.
-        int chosenMissing = Math.min(job.slots(), Math.max(1, job.cpus().size())) - kept.size();
+        int chosenMissing = Math.min(job.slots(), job.cpus().size()) - kept.size();
         int missing = job.chosenByCaller() ? chosenMissing : widthOf(job) - held.cardinality();
         if (whenFull == WhenFull.REFUSE) {
             // A job with no CPU left has to share, even here.
