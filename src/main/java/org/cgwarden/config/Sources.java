@@ -1,5 +1,6 @@
 package org.cgwarden.config;
 
+import com.typesafe.config.ConfigException;
 import com.typesafe.config.ConfigFactory;
 import com.typesafe.config.ConfigIncludeContext;
 import com.typesafe.config.ConfigIncluder;
@@ -40,6 +41,8 @@ final class Sources {
     private static final Pattern TOKEN = Pattern.compile(
             "(?s:\"\"\".*?\"\"\")|\"(?:[^\"\\\\\n]++|\\\\.)*+\"|(?:#|//)[^\n]*|\\$\\{\\??([^}\n]*)}|([\\[\\]{}])");
 
+    private static final Pattern KEY_WITHOUT_VALUE = Pattern.compile("Key '(.+?)' may not be followed by");
+
     /** The disk, or a snapshot of it. */
     interface Reader {
         String read(Path file) throws IOException;
@@ -75,13 +78,16 @@ final class Sources {
         if (!scan(file, text)) {
             return ConfigFactory.empty().root();
         }
-        open.push(file);
+        open.push(file.normalize());
         try {
             ConfigParseOptions options = ConfigParseOptions.defaults()
                     .setSyntax(ConfigSyntax.CONF)
                     .setOriginDescription(file.toString())
                     .setIncluder(new Includer(file, text));
             return ConfigFactory.parseString(text, options).root();
+        } catch (ConfigException.Parse e) {
+            refuseStrayWord(file, text, e);
+            return ConfigFactory.empty().root();
         } finally {
             open.pop();
         }
@@ -116,6 +122,26 @@ final class Sources {
             }
         }
         return true;
+    }
+
+    /** After {@code reserved = 0,1} the parser takes 1 for a key, and blames whichever line follows. */
+    private void refuseStrayWord(Path file, String text, ConfigException.Parse failure) {
+        Matcher key = KEY_WITHOUT_VALUE.matcher(String.valueOf(failure.getMessage()));
+        if (!key.find()) {
+            throw failure;
+        }
+        int line = Pattern.compile("(?m)^(?:[^#\n]*[,{])?\\h*" + Pattern.quote(key.group(1)) + "\\h*(?:$|[,}#/])")
+                .matcher(text)
+                .results()
+                .mapToInt(match -> lineAt(text, match.start()))
+                .takeWhile(found -> found <= failure.origin().lineNumber())
+                .max()
+                .orElseThrow(() -> failure);
+        problems.add(
+                file,
+                line,
+                Text.quote(key.group(1))
+                        + " stands alone: write key = value, with double quotes around a value that holds a comma and [ ] around a list");
     }
 
     private static int lineAt(String text, int offset) {
@@ -154,7 +180,9 @@ final class Sources {
             }
             try {
                 Path file = from.resolveSibling(name);
-                return open.contains(file) ? refuse(name, "it would include itself: remove this line") : parse(file);
+                return open.contains(file.normalize())
+                        ? refuse(name, "it would include itself: remove this line")
+                        : parse(file);
             } catch (IOException e) {
                 return refuse(
                         name, describe(e) + ": give one readable file by its full name, from " + from.getParent());

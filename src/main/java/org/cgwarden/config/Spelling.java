@@ -22,7 +22,10 @@ final class Spelling {
     static String advice(String key, Set<String> neighbours, List<String> everywhere, boolean atTop) {
         String typed =
                 key.substring(0, Math.min(key.length(), LONGEST_COMPARED)).toLowerCase(Locale.ROOT);
-        String nearest = Collections.min(neighbours, Comparator.comparingInt(known -> distance(typed, known)));
+        // An abbreviation, such as mem, is many letters away from what it means.
+        Comparator<String> abbreviatedFirst = Comparator.comparing(known -> !known.startsWith(typed));
+        String nearest =
+                Collections.min(neighbours, abbreviatedFirst.thenComparingInt(known -> distance(typed, known)));
         if (distance(typed, nearest) <= Math.max(2, nearest.length() / 3)) {
             return "did you mean " + Text.quote(nearest) + "?";
         }

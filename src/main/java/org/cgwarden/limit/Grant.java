@@ -9,7 +9,7 @@ import org.jspecify.annotations.Nullable;
 /**
  * What a job gets, and why.
  *
- * @param notices a line for the owner about each thing that they asked for beyond the maximum
+ * @param notices a line for the owner about each thing that they asked for beyond the maximum; none in audit
  * @param rule the rule that matched
  */
 public record Grant(

@@ -45,10 +45,11 @@ final class Granting {
     }
 
     Grant grant() {
-        Choice<Integer> slots = slots();
+        Choice<Mode> mode = setting(Terms::mode, Mode.ENFORCE);
+        boolean enforced = mode.value() == Mode.ENFORCE;
+        Choice<Integer> slots = slots(enforced);
         Floors.check(request.asked().or(request.scheduled()), slots.value());
         Limits limits = limits(slots.value());
-        Choice<Mode> mode = setting(Terms::mode, Mode.ENFORCE);
         Choice<OnOom> onOom = setting(Terms::onOom, OnOom.JOB);
         return new Grant(
                 slots.value(),
@@ -56,17 +57,17 @@ final class Granting {
                 limits,
                 mode.value(),
                 onOom.value(),
-                List.copyOf(notices),
+                enforced ? List.copyOf(notices) : List.of(),
                 mode.source(),
                 onOom.source(),
                 rule);
     }
 
-    private Choice<Integer> slots() {
+    private Choice<Integer> slots(boolean enforced) {
         Choice<Integer> wish = wishes.choose(LimitKey.SLOTS, LimitValues::slots, 1);
         Choice<Integer> most = maxima.choose(LimitKey.SLOTS, LimitValues::slots, Integer.MAX_VALUE);
         CpuSet cpus = request.cpus();
-        if (cpus != null && request.origin() == null && cpus.size() > most.value()) {
+        if (enforced && cpus != null && request.origin() == null && cpus.size() > most.value()) {
             throw Refusal.ofRequest("--cpus " + cpus + " names " + Text.count(cpus.size(), "CPU") + ", but "
                     + most.source() + " is " + Text.count(most.value(), "slot") + ": name fewer");
         }
