@@ -37,9 +37,20 @@ final class Sources {
     static final int DEEPEST_INCLUDE = 16;
     static final int DEEPEST_NESTING = 32;
 
-    /** A string, a comment, a substitution with its path in group 1, or a bracket in group 2. */
-    private static final Pattern TOKEN = Pattern.compile(
-            "(?s:\"\"\".*?\"\"\")|\"(?:[^\"\\\\\n]++|\\\\.)*+\"|(?:#|//)[^\n]*|\\$\\{\\??([^}\n]*)}|([\\[\\]{}])");
+    private static final String STRING = "(?s:\"\"\".*?\"\"\")|\"(?:[^\"\\\\\n]++|\\\\.)*+\"";
+    private static final String COMMENT = "(?:#|//)[^\n]*+";
+
+    /** An = that ends its line before another key, which the parser would take for its value. */
+    private static final String NO_VALUE =
+            "=\\h*+(?:" + COMMENT + ")?\n(?:\\s++|" + COMMENT + ")*+(?=[\\w.-]++\\h*+[={+])";
+
+    private static final Pattern TOKEN = Pattern.compile(String.join(
+            "|",
+            STRING,
+            COMMENT,
+            "\\$\\{\\??(?<path>[^}\n]*)}",
+            "(?<bracket>[\\[\\]{}])",
+            "(?<empty>" + NO_VALUE + ")"));
 
     private static final Pattern KEY_WITHOUT_VALUE = Pattern.compile("Key '(.+?)' may not be followed by");
 
@@ -104,14 +115,18 @@ final class Sources {
                 failure instanceof FileSystemException system ? system.getReason() : failure.getMessage());
     }
 
-    /** Notes the substitutions, which the parser does not disclose, and tells whether the nesting is acceptable. */
+    /** Notes the substitutions, which the parser does not disclose, and tells whether the text is fit to parse. */
     private boolean scan(Path file, String text) {
         int depth = 0;
         for (Matcher token = TOKEN.matcher(text); token.find(); ) {
-            if (token.group(1) != null) {
-                substituted.add(token.group(1).replace("\"", "").strip());
-            } else if (token.group(2) != null) {
-                depth += "[{".contains(token.group(2)) ? 1 : -1;
+            if (token.group("path") != null) {
+                substituted.add(token.group("path").replace("\"", "").strip());
+            } else if (token.group("bracket") != null) {
+                depth += "[{".contains(token.group("bracket")) ? 1 : -1;
+            } else if (token.group("empty") != null) {
+                problems.add(
+                        file, lineAt(text, token.start()), "there is no value after =: write one, or remove the line");
+                return false;
             }
             if (depth > DEEPEST_NESTING) {
                 problems.add(

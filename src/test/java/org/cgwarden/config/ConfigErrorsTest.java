@@ -39,6 +39,7 @@ class ConfigErrorsTest {
                 "cores.reserved = 0,1                    | double quotes",
                 "mode audit                              | write key = value",
                 "rules += { match { queue = a,b } }      | around a list",
+                "mode =   # later                        | no value after =",
                 "mode = off                              | write one of enforce, audit",
                 "mode = [audit]                          | takes a plain value",
                 "mode = audit, Mode = enforce            | use one spelling",

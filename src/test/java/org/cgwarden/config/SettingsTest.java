@@ -22,6 +22,7 @@ import org.cgwarden.limit.Terms;
 import org.cgwarden.model.Count;
 import org.cgwarden.model.CpuSet;
 import org.cgwarden.model.LimitValues;
+import org.cgwarden.model.Mode;
 import org.cgwarden.model.Size;
 import org.cgwarden.model.Span;
 import org.junit.jupiter.api.Test;
@@ -156,6 +157,16 @@ class SettingsTest {
     void reservedCpusNeedNoQuotes(String typed, String expected) {
         assertThat(new ConfigDir(dir).load("cores.reserved = " + typed).cores().reserved())
                 .hasToString(expected);
+    }
+
+    @Test
+    void aValueMayStandOnTheLineAfterItsKey() {
+        Policy policy = new ConfigDir(dir)
+                .load("mode =\n  audit\nrules =\n  [ { name = a } ]")
+                .policy();
+
+        assertThat(policy.mode()).isEqualTo(Mode.AUDIT);
+        assertThat(policy.rules()).hasSize(1);
     }
 
     @Test
