@@ -1,0 +1,87 @@
+package org.cgwarden.cgroup;
+
+import java.util.Optional;
+import java.util.Set;
+import org.cgwarden.linux.SystemError;
+import org.cgwarden.model.CpuSet;
+import org.cgwarden.model.Pid;
+import org.cgwarden.model.Refusal;
+import org.cgwarden.model.Size;
+
+/** A back end whose subtree lies in a systemd scope, which is held for as long as the subtree exists. */
+public final class ScopedBackend implements CgroupBackend {
+    private final CgroupBackend inner;
+    private final SystemdScope scope;
+    private final boolean leaveCallersUnit;
+
+    /** {@code inner} must have {@code scope} as its placement. */
+    public ScopedBackend(CgroupBackend inner, SystemdScope scope, boolean leaveCallersUnit) {
+        this.inner = inner;
+        this.scope = scope;
+        this.leaveCallersUnit = leaveCallersUnit;
+    }
+
+    @Override
+    public synchronized Places open(String name, Places saved) {
+        try {
+            scope.hold(name);
+            if (leaveCallersUnit) {
+                scope.shelterThisProcess();
+            }
+            return inner.open(name, saved);
+        } catch (Refusal | SystemError failed) {
+            if (CgroupName.within(saved).isEmpty()) {
+                scope.release();
+            }
+            throw failed;
+        }
+    }
+
+    @Override
+    public synchronized void close() {
+        inner.close();
+        if (inner.existing().isEmpty()) {
+            scope.release();
+        }
+    }
+
+    @Override
+    public String layout() {
+        return inner.layout();
+    }
+
+    @Override
+    public CpuSet refreshCpus() {
+        return inner.refreshCpus();
+    }
+
+    @Override
+    public CpuSet memoryNodes() {
+        return inner.memoryNodes();
+    }
+
+    @Override
+    public boolean limitsSwap() {
+        return inner.limitsSwap();
+    }
+
+    @Override
+    public boolean limitPool(Size size) {
+        return inner.limitPool(size);
+    }
+
+    @Override
+    public JobCgroup cgroupOf(CgroupName name, Places foreign) {
+        return inner.cgroupOf(name, foreign);
+    }
+
+    @Override
+    public Set<CgroupName> existing() {
+        return inner.existing();
+    }
+
+    @Override
+    public Optional<CgroupName> jobOf(Pid pid) {
+        return inner.jobOf(pid);
+    }
+}

@@ -1,0 +1,167 @@
+package org.cgwarden.cgroup;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import com.google.common.collect.Lists;
+import java.io.BufferedReader;
+import java.io.File;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.EnumMap;
+import java.util.EnumSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.function.Supplier;
+import org.cgwarden.linux.KernelFiles;
+import org.cgwarden.linux.Signal;
+import org.cgwarden.linux.ThisProcess;
+import org.cgwarden.model.Pid;
+import org.cgwarden.model.Refusal;
+
+/**
+ * A delegated scope that holds the subtree. Unlike a service's cgroup it is untouched when the agent stops or restarts.
+ * A scope ends with its last process, so a sleeping keeper holds it open for jobs that have none yet.
+ */
+public final class SystemdScope implements Placement {
+    private static final String KEEPER = "keeper";
+    private static final String AGENT = "agent";
+    private static final String READY = "ready";
+    private static final String SLEEP = "echo " + READY + "; exec sleep infinity >/dev/null 2>&1";
+
+    /** The hierarchies by which systemd knows a unit's processes. */
+    private static final Set<Controller> TRACKING = EnumSet.of(Controller.SYSTEMD, Controller.UNIFIED);
+
+    private final Mounts mounts;
+    private volatile Places parents = Places.NONE;
+
+    public SystemdScope(Mounts mounts) {
+        this.mounts = mounts;
+    }
+
+    public static boolean isAvailable() {
+        return Files.isDirectory(Path.of("/run/systemd/system"));
+    }
+
+    @Override
+    public Places parents() {
+        return parents;
+    }
+
+    /** Starts the scope, or finds it running, and sees that it has a keeper. */
+    void hold(String name) {
+        String unit = name + ".scope";
+        Process keeper = spawn(
+                "setsid",
+                "systemd-run",
+                "--scope",
+                "--quiet",
+                "--collect",
+                "--unit=" + unit,
+                "--description=cgwarden jobs",
+                "--property=Delegate=yes",
+                "--property=TasksMax=infinity",
+                "sh",
+                "-c",
+                SLEEP);
+        String answer = answerOf(keeper);
+        if (answer.isEmpty()) {
+            appoint(keeper, () -> placesOf(mounts.placesOf(pidOf(keeper)), unit));
+            return;
+        }
+        String cgroup = answerOf(spawn("systemctl", "show", "--property=ControlGroup", "--value", unit));
+        if (!cgroup.endsWith("/" + unit)) {
+            throw Refusal.ofNode("systemd did not start " + unit + " (" + answer + "): see `journalctl -u " + unit
+                    + "`, or set agent.cgroup-parent to a delegated cgroup");
+        }
+        Map<Controller, Path> running = new EnumMap<>(Controller.class);
+        mounts.controllers()
+                .forEach(controller -> mounts.directory(controller, cgroup)
+                        .filter(Files::isDirectory)
+                        .ifPresent(directory -> running.put(controller, directory)));
+        parents = placesOf(new Places(running), unit);
+        if (keepers().isEmpty()) {
+            Process successor = spawn("setsid", "sh", "-c", SLEEP);
+            answerOf(successor);
+            appoint(successor, this::parents);
+        }
+    }
+
+    private void appoint(Process keeper, Supplier<Places> scope) {
+        try {
+            parents = scope.get();
+            move(pidOf(keeper), KEEPER);
+        } catch (Refusal | SystemError failed) {
+            keeper.destroyForcibly();
+            throw failed;
+        }
+    }
+
+    private static Pid pidOf(Process process) {
+        return new Pid((int) process.pid());
+    }
+
+    /** Takes this process out of the unit that started it, whose end would be its own. */
+    void shelterThisProcess() {
+        move(ThisProcess.pid(), AGENT);
+    }
+
+    /** Lets the scope end with its last process. */
+    void release() {
+        CgroupDirectories.signal(this::keepers, Signal.KILL);
+    }
+
+    private Set<Pid> keepers() {
+        return CgroupDirectories.members(leaves(KEEPER).distinct(), "cgroup.procs");
+    }
+
+    /** The scope's cgroups, and the root of each hierarchy in which it has none. */
+    private Places placesOf(Places scope, String unit) {
+        Map<Controller, Path> roots = new EnumMap<>(Controller.class);
+        mounts.controllers()
+                .forEach(controller -> mounts.point(controller).ifPresent(point -> roots.put(controller, point)));
+        Places delegated = scope.only(controller -> scope.of(controller).endsWith(unit));
+        if (delegated.only(TRACKING::contains).directories().isEmpty()) {
+            throw Refusal.ofNode("the cgroup of " + unit + " is not visible from here: run cgwarden in systemd's own"
+                    + " namespaces, or set agent.cgroup-parent to a delegated cgroup");
+        }
+        return new Places(roots).overlaidWith(delegated);
+    }
+
+    /** On v2 the scope itself may hold no process. */
+    private Places leaves(String name) {
+        return parents.only(TRACKING::contains).child(name);
+    }
+
+    private void move(Pid pid, String leaf) {
+        leaves(leaf).distinct().forEach(KernelFiles::makeDirectory);
+        CgroupDirectories.join(parents.overlaidWith(leaves(leaf)).distinct(), pid);
+    }
+
+    private static Process spawn(String... command) {
+        // Through env, because Java would look the program up on the PATH that it was itself started with.
+        ProcessBuilder builder = new ProcessBuilder(Lists.asList("/usr/bin/env", command))
+                .directory(new File("/"))
+                .redirectInput(new File("/dev/null"))
+                .redirectErrorStream(true);
+        builder.environment().clear();
+        builder.environment().put("PATH", "/usr/bin:/bin");
+        try {
+            return builder.start();
+        } catch (IOException failed) {
+            throw Refusal.ofNode("cannot run " + command[0] + ": " + failed.getMessage(), failed);
+        }
+    }
+
+    /** Nothing from a keeper that is ready; otherwise all that was printed. systemd's tools time out by themselves. */
+    private static String answerOf(Process process) {
+        try (BufferedReader output = process.inputReader(UTF_8)) {
+            List<String> lines = output.lines().toList();
+            return lines.contains(READY) ? "" : lines.isEmpty() ? "no answer" : String.join(" ", lines);
+        } catch (IOException | UncheckedIOException failed) {
+            return failed.toString();
+        }
+    }
+}

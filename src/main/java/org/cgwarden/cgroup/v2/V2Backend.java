@@ -1,0 +1,136 @@
+package org.cgwarden.cgroup.v2;
+
+import java.nio.file.Path;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import org.cgwarden.cgroup.CgroupBackend;
+import org.cgwarden.cgroup.CgroupName;
+import org.cgwarden.cgroup.Controller;
+import org.cgwarden.cgroup.JobCgroup;
+import org.cgwarden.cgroup.Mounts;
+import org.cgwarden.cgroup.Placement;
+import org.cgwarden.cgroup.Places;
+import org.cgwarden.linux.Host;
+import org.cgwarden.linux.KernelFiles;
+import org.cgwarden.linux.SystemError;
+import org.cgwarden.model.CpuSet;
+import org.cgwarden.model.Pid;
+import org.cgwarden.model.Refusal;
+import org.cgwarden.model.Size;
+import org.jspecify.annotations.Nullable;
+
+/** Cgroup v2. Beside the subtree lies one leaf for processes that belong to no job, since a parent can hold none. */
+public final class V2Backend implements CgroupBackend {
+    private final Mounts mounts;
+    private final Placement placement;
+    private final Pools pools = new Pools();
+    private volatile Places subtree = Places.NONE;
+    private volatile CpuSet nodes = CpuSet.EMPTY;
+    private volatile boolean limitsSwap;
+    private @Nullable V2Parent parent;
+
+    public V2Backend(Mounts mounts, Placement placement) {
+        this.mounts = mounts;
+        this.placement = placement;
+    }
+
+    @Override
+    public String layout() {
+        return "v2";
+    }
+
+    @Override
+    public synchronized Places open(String name, Places saved) {
+        if (saved.has(Controller.UNIFIED) && !CgroupName.within(saved).isEmpty()) {
+            subtree = saved;
+            KernelFiles.tree(root()).forEach(directory -> new V2Memory(directory).endSqueeze());
+        } else {
+            make(name);
+            if (!subtree.equals(saved)) {
+                saved.distinct().forEach(KernelFiles::removeDirectory);
+            }
+        }
+        limitsSwap = new V2Memory(root()).accountsForSwap();
+        refreshCpus();
+        return subtree;
+    }
+
+    private void make(String name) {
+        // An agent that has stepped into the leaf must not take the leaf for its own cgroup.
+        V2Parent chosen = parent != null && parent.holdsAgent() ? parent : new V2Parent(parentDirectory(), name);
+        parent = chosen;
+        subtree = new Places(Map.of(Controller.UNIFIED, chosen.subtree()));
+        try {
+            chosen.makeSubtree();
+        } catch (Refusal refused) {
+            close();
+            throw refused;
+        }
+    }
+
+    private Path parentDirectory() {
+        return placement
+                .parents()
+                .find(Controller.UNIFIED)
+                .orElseThrow(() -> Refusal.ofNode("the agent's cgroup is not visible under /sys/fs/cgroup:"
+                        + " mount cgroup2 there, or give the container a cgroup namespace of its own"));
+    }
+
+    @Override
+    public synchronized void close() {
+        if (subtree.has(Controller.UNIFIED) && existing().isEmpty()) {
+            KernelFiles.removeDirectory(root());
+            if (parent != null) {
+                parent.restore();
+            }
+            KernelFiles.removeDirectory(V2Parent.leafBeside(root()));
+        }
+    }
+
+    @Override
+    public CpuSet refreshCpus() {
+        nodes = CpuSet.parse(KernelFiles.read(root().resolve("cpuset.mems.effective")));
+        return CpuSet.parse(KernelFiles.read(root().resolve("cpuset.cpus.effective")))
+                .intersect(Host.onlineCpus());
+    }
+
+    @Override
+    public CpuSet memoryNodes() {
+        return nodes;
+    }
+
+    @Override
+    public boolean limitsSwap() {
+        return limitsSwap;
+    }
+
+    @Override
+    public boolean limitPool(Size size) {
+        try {
+            new V2Memory(root()).limit(size);
+            return true;
+        } catch (SystemError refused) {
+            return false;
+        }
+    }
+
+    @Override
+    public JobCgroup cgroupOf(CgroupName name, Places foreign) {
+        return new V2JobCgroup(root(), name, foreign, limitsSwap, pools);
+    }
+
+    @Override
+    public Set<CgroupName> existing() {
+        return CgroupName.within(subtree);
+    }
+
+    @Override
+    public Optional<CgroupName> jobOf(Pid pid) {
+        return CgroupName.enclosing(subtree, mounts.placesOf(pid));
+    }
+
+    private Path root() {
+        return subtree.of(Controller.UNIFIED);
+    }
+}

@@ -1,0 +1,106 @@
+package org.cgwarden.cgroup.v2;
+
+import com.google.common.base.Splitter;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Set;
+import org.cgwarden.cgroup.CgroupDirectories;
+import org.cgwarden.linux.KernelFiles;
+import org.cgwarden.linux.SystemError;
+import org.cgwarden.linux.ThisProcess;
+import org.cgwarden.model.Pid;
+import org.cgwarden.model.Refusal;
+import org.slf4j.LoggerFactory;
+
+/** The cgroup in which the agent makes its subtree. It must pass controllers on, and so may hold no process. */
+final class V2Parent {
+    private static final List<String> CONTROLLERS = List.of("cpuset", "cpu", "memory", "pids");
+    private static final String PASSED_ON = "cgroup.subtree_control";
+
+    private final Path directory;
+    private final Path subtree;
+    private boolean holdsAgent;
+
+    V2Parent(Path directory, String name) {
+        this.directory = directory;
+        subtree = directory.resolve(name);
+    }
+
+    static Path leafBeside(Path subtree) {
+        return Path.of(subtree + ".outside");
+    }
+
+    Path subtree() {
+        return subtree;
+    }
+
+    /** Whether the agent was in this cgroup, and has stepped into the leaf. */
+    boolean holdsAgent() {
+        return holdsAgent;
+    }
+
+    void makeSubtree() {
+        try {
+            requireControllers();
+            if (!words(PASSED_ON).containsAll(CONTROLLERS)) {
+                stepAside();
+                switchControllers(directory, '+');
+            }
+            KernelFiles.makeDirectory(subtree);
+            switchControllers(subtree, '+');
+        } catch (SystemError refused) {
+            throw Refusal.ofNode(explain(refused), refused);
+        }
+    }
+
+    /** Undoes the step aside, so that the cgroup can take a process again. */
+    void restore() {
+        if (holdsAgent && KernelFiles.subdirectories(directory).equals(List.of(leafBeside(subtree)))) {
+            try {
+                switchControllers(directory, '-');
+                CgroupDirectories.join(List.of(directory), ThisProcess.pid());
+                holdsAgent = false;
+            } catch (SystemError refused) {
+                LoggerFactory.getLogger(V2Parent.class).warn("{} stays: {}", leafBeside(subtree), refused.getMessage());
+            }
+        }
+    }
+
+    private void requireControllers() {
+        List<String> missing = new ArrayList<>(CONTROLLERS);
+        missing.removeAll(words("cgroup.controllers"));
+        if (!missing.isEmpty()) {
+            throw Refusal.ofNode("the cgroup " + directory + " was not delegated the controllers "
+                    + String.join(", ", missing) + ": add them to " + PASSED_ON + " in each cgroup above it"
+                    + " (for a container, set Delegate=yes on the unit that runs it)");
+        }
+    }
+
+    private void stepAside() {
+        Pid agent = ThisProcess.pid();
+        if (CgroupDirectories.members(List.of(directory), "cgroup.procs").equals(Set.of(agent))) {
+            KernelFiles.makeDirectory(leafBeside(subtree));
+            CgroupDirectories.join(List.of(leafBeside(subtree)), agent);
+            holdsAgent = true;
+        }
+    }
+
+    private String explain(SystemError refused) {
+        if (refused.is(SystemError.EBUSY)) {
+            return "the cgroup " + directory + " holds other processes, so it cannot hold jobs: start the agent alone"
+                    + " in a cgroup, or set agent.cgroup-parent to a delegated cgroup that holds no process";
+        }
+        return refused.getMessage() + "; the cgroup is not delegated: run as root, and give a container its own"
+                + " cgroup namespace with /sys/fs/cgroup mounted read-write";
+    }
+
+    /** In one write, which fails as a whole: all but memory would be accepted beside processes, in threaded mode. */
+    private static void switchControllers(Path cgroup, char sign) {
+        KernelFiles.write(cgroup.resolve(PASSED_ON), sign + String.join(" " + sign, CONTROLLERS));
+    }
+
+    private List<String> words(String file) {
+        return Splitter.on(' ').splitToList(KernelFiles.read(directory.resolve(file)));
+    }
+}
