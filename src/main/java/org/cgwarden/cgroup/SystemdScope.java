@@ -17,6 +17,7 @@ import java.util.Set;
 import java.util.function.Supplier;
 import org.cgwarden.linux.KernelFiles;
 import org.cgwarden.linux.Signal;
+import org.cgwarden.linux.SystemError;
 import org.cgwarden.linux.ThisProcess;
 import org.cgwarden.model.Pid;
 import org.cgwarden.model.Refusal;
