@@ -33,15 +33,28 @@ final class Advice {
         this.memory = new MemoryUse(job);
     }
 
-    /** The most pressing first. */
     static List<String> on(JobRecord job) {
+        List<String> pieces = onCpus(job);
+        pieces.addAll(onMemory(job));
+        return pieces;
+    }
+
+    static List<String> onCpus(JobRecord job) {
         Advice advice = new Advice(job);
         List<String> pieces = new ArrayList<>();
         advice.refusedForks(pieces);
-        advice.closeToMemoryLimit(pieces);
         advice.tooManyThreads(pieces);
         if (advice.showedItsNeeds()) {
             advice.idleSlots(pieces);
+        }
+        return pieces;
+    }
+
+    static List<String> onMemory(JobRecord job) {
+        Advice advice = new Advice(job);
+        List<String> pieces = new ArrayList<>();
+        advice.closeToMemoryLimit(pieces);
+        if (advice.showedItsNeeds()) {
             advice.idleMemory(pieces);
         }
         return pieces;

@@ -19,6 +19,7 @@ import org.cgwarden.model.Verdict;
 /** The efficiency report of one job on one node: what it used against what it asked for, and why it ended. */
 public final class JobReport {
     private static final int BAR = 20;
+    private static final DateTimeFormatter TIME = DateTimeFormatter.ofPattern("uuuu-MM-dd HH:mm:ss", Locale.ROOT);
 
     private JobReport() {}
 
@@ -53,14 +54,13 @@ public final class JobReport {
                 + (job.watched() ? ", watched in its scheduler's cgroup" : ""));
     }
 
-    private static String period(JobRecord job) {
+    static String period(JobRecord job) {
         String started = localTime(job.facts().started());
         return job.ended() == null ? "since " + started : started + " to " + localTime(job.ended());
     }
 
     static String localTime(Instant time) {
-        return DateTimeFormatter.ofPattern("uuuu-MM-dd HH:mm:ss", Locale.ROOT)
-                .format(time.atZone(ZoneId.systemDefault()));
+        return TIME.format(time.atZone(ZoneId.systemDefault()));
     }
 
     private static void cpu(JobRecord job, StringBuilder text) {

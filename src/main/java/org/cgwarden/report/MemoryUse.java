@@ -4,6 +4,7 @@ import org.cgwarden.model.JobRecord;
 import org.cgwarden.model.MemorySample;
 import org.cgwarden.model.Phase;
 import org.cgwarden.model.Size;
+import org.cgwarden.model.Usage;
 import org.jspecify.annotations.Nullable;
 
 /** What the kernel's peak and the few samples say about a job's memory. */
@@ -19,8 +20,12 @@ record MemoryUse(JobRecord job) {
     /** The sample with the most resident memory. */
     @Nullable
     MemorySample fullest() {
-        MemorySample fullest = job.usage().memory().fullest();
-        MemorySample atKill = job.usage().memory().atKill();
+        return fullest(job.usage().memory());
+    }
+
+    static @Nullable MemorySample fullest(Usage.Memory memory) {
+        MemorySample fullest = memory.fullest();
+        MemorySample atKill = memory.atKill();
         return fullest == null || (atKill != null && atKill.resident().exceeds(fullest.resident())) ? atKill : fullest;
     }
 

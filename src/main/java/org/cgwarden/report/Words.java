@@ -1,9 +1,12 @@
 package org.cgwarden.report;
 
+import com.google.common.base.Joiner;
+import com.google.common.collect.Iterables;
 import org.cgwarden.model.CpuSet;
 import org.cgwarden.model.JobRecord;
 import org.cgwarden.model.Limit;
 import org.cgwarden.model.Limits;
+import org.cgwarden.model.Phase;
 import org.cgwarden.model.Reason;
 import org.cgwarden.model.Size;
 import org.cgwarden.model.Span;
@@ -58,6 +61,19 @@ final class Words {
             return memory.peak() + " at peak";
         }
         return memory.resident() == null ? "unknown memory" : "at least " + memory.resident() + " of memory";
+    }
+
+    /** The reason, or the state of a job that has none yet. */
+    static String outcome(JobRecord job) {
+        return job.verdict() == null || job.phase() == Phase.STUCK
+                ? job.phase().word()
+                : job.verdict().reason().word();
+    }
+
+    /** "a, b and 7 more". */
+    static String some(Iterable<?> first, int all) {
+        int more = all - Iterables.size(first);
+        return Joiner.on(", ").join(first) + (more == 0 ? "" : " and " + more + " more");
     }
 
     static String limitName(Reason reason) {

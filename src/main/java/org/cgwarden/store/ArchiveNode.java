@@ -89,7 +89,7 @@ final class ArchiveNode {
     }
 
     void find(JobId name, Uid owner, IOBiConsumer<RecordFile.Line, JobRecord> visitor) throws IOException {
-        scan(owner, HEAD, "job\":\"" + name, visitor);
+        scan(owner, HEAD, RecordFile.needle(name), visitor);
         Set<ArchiveIndex.Entry> entries = new LinkedHashSet<>(ArchiveIndex.find(ownerIndex(owner), name));
         entries.removeIf(entry -> !entry.owner().equals(owner));
         visit(entries, visitor);

@@ -41,7 +41,7 @@ final class GuardedFiles {
         Uid owner = owner(path);
         if (!Files.isDirectory(path, LinkOption.NOFOLLOW_LINKS)
                 || (mode & WRITABLE_BY_OTHERS) != 0
-                || !(owner.isRoot() || owner.equals(owner(Path.of("/proc/self/status"))))) {
+                || !(owner.isRoot() || owner.equals(self()))) {
             throw new IOException(path + " is not a directory that only root can change: remove or repair it");
         }
         return path;
@@ -72,6 +72,10 @@ final class GuardedFiles {
             file.close();
             throw e;
         }
+    }
+
+    static Uid self() throws IOException {
+        return owner(Path.of("/proc/self/status"));
     }
 
     static Uid owner(Path path) throws IOException {

@@ -74,14 +74,11 @@ public final class History {
 
     /** The newest record with this id or this scheduler's id. Throws a {@link Refusal} if it cannot be read. */
     public Optional<JobRecord> latest(JobId id) {
-        return latest(id, record -> true);
+
+        return findLast(RecordFile.needle(id) + '"', record -> isCalled(record.facts(), id));
     }
 
-    public Optional<JobRecord> latest(JobId id, Predicate<JobRecord> wanted) {
-        return findLast("job\":\"" + id + '"', record -> isCalled(record.facts(), id) && wanted.test(record));
-    }
-
-    static boolean isCalled(JobFacts job, JobId id) {
+    private static boolean isCalled(JobFacts job, JobId id) {
         Origin origin = job.origin();
         return job.id().equals(id) || (origin != null && origin.nativeId().equals(id));
     }
@@ -115,13 +112,7 @@ public final class History {
 
     private Optional<JobRecord> findLast(String needle, Predicate<JobRecord> wanted) {
         try (Snapshot snapshot = snapshot()) {
-            for (RecordFile file : snapshot.newestFirst()) {
-                Optional<RecordFile.Found> found = file.findLast(needle, wanted);
-                if (found.isPresent()) {
-                    return Optional.of(found.get().record());
-                }
-            }
-            return Optional.empty();
+            return snapshot.findLast(needle, wanted);
         } catch (IOException e) {
             throw Refusal.ofNode("cannot read the history (" + e + "): check " + stateDir, e);
         }
@@ -148,6 +139,16 @@ public final class History {
     }
 
     record Snapshot(List<RecordFile> newestFirst) implements Closeable {
+        Optional<JobRecord> findLast(String needle, Predicate<JobRecord> wanted) throws IOException {
+            for (RecordFile file : newestFirst) {
+                Optional<RecordFile.Found> found = file.findLast(needle, wanted);
+                if (found.isPresent()) {
+                    return Optional.of(found.get().record());
+                }
+            }
+            return Optional.empty();
+        }
+
         @Override
         public void close() throws IOException {
             IOUtils.close(newestFirst.toArray(Closeable[]::new));

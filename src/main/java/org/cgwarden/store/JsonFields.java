@@ -16,6 +16,8 @@ import org.jspecify.annotations.Nullable;
 
 /** One parsed JSON object. A field of the wrong type, or a required one that is missing, is an illegal argument. */
 final class JsonFields {
+    private static final long FARTHEST_SECOND = 1L << 40;
+
     private final Map<String, Object> values = new HashMap<>();
 
     private JsonFields() {}
@@ -79,7 +81,11 @@ final class JsonFields {
     }
 
     Instant instant(String name) {
-        return Instant.parse(text(name));
+        Instant time = Instant.parse(text(name));
+        if (Math.abs(time.getEpochSecond()) > FARTHEST_SECOND) {
+            throw new IllegalArgumentException("\"" + name + "\" is out of range");
+        }
+        return time;
     }
 
     JsonFields object(String name) {

@@ -30,13 +30,13 @@ final class RecordEncoder {
         this.json = json;
     }
 
-    void write(JobRecord record) throws IOException {
+    void write(JobRecord record, @Nullable Double efficiency) throws IOException {
         json.writeNumberField("format", RecordJson.FORMAT);
         facts(record.facts());
         text("cpus", record.cpus());
         json.writeBooleanField("watched", record.watched());
         outcome(record);
-        cpu(record);
+        cpu(record, efficiency);
         memory(record);
         number("refused_forks", record.usage().tasks().refusedForks());
         number("busy_threads", record.usage().tasks().busyThreads());
@@ -82,13 +82,13 @@ final class RecordEncoder {
         text("ended", record.ended());
     }
 
-    private void cpu(JobRecord record) throws IOException {
+    private void cpu(JobRecord record, @Nullable Double efficiency) throws IOException {
         Usage.Cpu cpu = record.usage().cpu();
         amount("wall_seconds", record.wall());
         amount("cpu_seconds", cpu.total());
         amount("cpu_user_seconds", cpu.user());
         amount("cpu_system_seconds", cpu.system());
-        Double efficiency = record.cpuEfficiency();
+
         literal("cpu_efficiency", efficiency == null ? null : Decimals.rounded(efficiency, 6));
     }
 

@@ -14,6 +14,7 @@ import java.util.Optional;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Predicate;
 import org.apache.commons.io.function.IOBiConsumer;
+import org.cgwarden.model.JobId;
 import org.cgwarden.model.JobRecord;
 import org.cgwarden.model.Text;
 import org.slf4j.Logger;
@@ -44,6 +45,11 @@ final class RecordFile implements Closeable {
         this.channel = FileChannel.open(path, StandardOpenOption.READ, LinkOption.NOFOLLOW_LINKS);
         this.size = channel.size();
         this.damageLogged = damageLogged;
+    }
+
+    /** Text that every line of that job or array holds, under "job" or "scheduler_job". */
+    static String needle(JobId name) {
+        return "job\":\"" + name;
     }
 
     static byte[] encode(JobRecord record) throws IOException {

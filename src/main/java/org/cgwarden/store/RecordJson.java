@@ -12,6 +12,7 @@ import java.io.Writer;
 import java.time.DateTimeException;
 import org.cgwarden.model.JobRecord;
 import org.cgwarden.model.Refusal;
+import org.jspecify.annotations.Nullable;
 
 /** A job's record as one JSON object: what {@code --json} prints and what is stored. Keys are only ever added. */
 public final class RecordJson {
@@ -40,13 +41,14 @@ public final class RecordJson {
 
     public static void write(JobRecord record, JsonGenerator json) throws IOException {
         json.writeStartObject();
-        writeFields(record, json);
+        writeFields(record, record.cpuEfficiency(), json);
         json.writeEndObject();
     }
 
-    /** For an object that has more fields than the record's. */
-    public static void writeFields(JobRecord record, JsonGenerator json) throws IOException {
-        new RecordEncoder(json).write(record);
+    /** For a sum of records, which has more fields, and an efficiency that only its parts can tell. */
+    public static void writeFields(JobRecord record, @Nullable Double efficiency, JsonGenerator json)
+            throws IOException {
+        new RecordEncoder(json).write(record, efficiency);
     }
 
     /** Unknown keys are ignored, so that an older cgwarden reads a newer one's records. */

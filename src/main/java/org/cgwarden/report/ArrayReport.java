@@ -1,0 +1,205 @@
+package org.cgwarden.report;
+
+import com.google.common.collect.Iterables;
+import com.google.common.collect.Lists;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.function.LongFunction;
+import java.util.function.ToLongFunction;
+import java.util.stream.Collectors;
+import org.cgwarden.model.JobId;
+import org.cgwarden.model.JobRecord;
+import org.cgwarden.model.Limit;
+import org.cgwarden.model.Reason;
+import org.cgwarden.model.Size;
+import org.cgwarden.model.Span;
+import org.cgwarden.model.Text;
+import org.jspecify.annotations.Nullable;
+
+/** Sums up an array's tasks and points out the odd ones. It keeps a few numbers for each. */
+public final class ArrayReport {
+    private static final int MOST_NAMED = 8;
+    private static final int FEWEST_TO_COMPARE = 3;
+
+    /** How far from the median an odd task is, as a factor and at the least. */
+    private static final double ODD_FACTOR = 3;
+
+    private static final long ODD_NANOS = Span.seconds(1).nanos();
+    private static final long ODD_BYTES = Size.mebibytes(32).bytes();
+    private static final long ODD_PERCENT = 30;
+    private static final long UNKNOWN = -1;
+
+    private final JobId array;
+    private final List<Task> tasks = new ArrayList<>();
+    private final Map<String, Integer> outcomes = new TreeMap<>();
+    private @Nullable Totals totals;
+    private @Nullable JobRecord hungriest;
+    private @Nullable JobRecord busiest;
+
+    /** {@code trouble} is null for a task that runs or ended well. */
+    private record Task(
+            JobId id, @Nullable String trouble, boolean endedWell, long wall, long memory, long efficiency) {}
+
+    public ArrayReport(JobId array) {
+        this.array = array;
+    }
+
+    public void add(WholeJob whole) {
+        for (JobRecord node : whole.nodes()) {
+            if (totals == null) {
+                totals = new Totals(node);
+            } else {
+                totals.add(node);
+            }
+        }
+        JobRecord job = whole.record();
+        int status = Objects.requireNonNullElse(job.exitStatus(), 0);
+        boolean completed = job.verdict() != null && job.verdict().reason() == Reason.COMPLETED;
+        String outcome = completed && status != 0 ? "failed" : Words.outcome(job);
+        boolean well = completed && status == 0;
+        String trouble = well || job.verdict() == null ? null : completed ? "exit status " + status : outcome;
+        outcomes.merge(outcome, 1, Integer::sum);
+        Double efficiency = whole.efficiency();
+        tasks.add(new Task(
+                job.facts().id(),
+                trouble,
+                well,
+                job.wall().nanos(),
+                needed(job),
+                efficiency == null ? UNKNOWN : Math.round(efficiency * 100)));
+        JobRecord one = whole.decisive();
+        if (hungriest == null || needed(one) > needed(hungriest)) {
+            hungriest = one;
+        }
+        if (well && (busiest == null || busy(one) > busy(busiest))) {
+            busiest = one;
+        }
+    }
+
+    public Optional<Totals> totals() {
+        return Optional.ofNullable(totals);
+    }
+
+    /** With no trailing newline. There must have been a task. */
+    public String text() {
+        Totals sum = totals().orElseThrow();
+        JobRecord all = sum.record(array);
+        StringBuilder text =
+                new StringBuilder("cgwarden: array " + array + ", " + Text.count(tasks.size(), "task") + ": ");
+        text.append(outcomes.entrySet().stream()
+                .sorted(Map.Entry.<String, Integer>comparingByValue().reversed())
+                .map(outcome -> outcome.getValue() + " " + outcome.getKey())
+                .collect(Collectors.joining(", ")));
+        text.append(Words.row("ran", JobReport.period(all)));
+        if (sum.efficiency() != null) {
+            text.append(Words.row(
+                    "cpu", JobReport.gauge(sum.efficiency()) + all.usage().cpu().total() + " of CPU time in all"));
+        }
+        long[] memory = sorted(tasks, Task::memory);
+        if (memory.length > 0 && hungriest != null) {
+            Limit<Size> limit = hungriest.limits().memory();
+            String gauge = limit.isSet()
+                    ? JobReport.gauge(
+                                    Math.max(0, needed(hungriest)),
+                                    limit.value().bytes()) + "of " + limit.value() + " in the largest task"
+                            + Words.row("", "")
+                    : "";
+            text.append(Words.row("memory", gauge + spread(memory, Size::new)));
+        }
+        text.append(Words.row("wall", spread(sorted(tasks, Task::wall), Span::new)));
+        troubled(text);
+        odd(text, Task::wall, ODD_NANOS, nanos -> "ran for " + new Span(nanos));
+        odd(text, Task::memory, ODD_BYTES, bytes -> "used " + new Size(bytes));
+        odd(text, Task::efficiency, ODD_PERCENT, percent -> "was " + percent + "% efficient");
+        advice().forEach(piece -> text.append(Words.row("advice", piece)));
+        if (sum.decisive().verdict() != null
+                && sum.decisive().verdict().reason().isKill()) {
+            text.append("\n\n").append(OwnerText.message(sum.decisive()));
+        }
+        return text.toString();
+    }
+
+    /** One request serves every task, so each piece comes from the task that needed the most. */
+    private List<String> advice() {
+        List<String> pieces = new ArrayList<>();
+        if (busiest != null) {
+            Advice.onCpus(busiest).forEach(piece -> pieces.add("in the busiest task, " + piece));
+        }
+        if (hungriest != null && outcomes.keySet().equals(Set.of(Reason.COMPLETED.word()))) {
+            Advice.onMemory(hungriest).forEach(piece -> pieces.add("in the largest task, " + piece));
+        }
+        return pieces;
+    }
+
+    private void troubled(StringBuilder text) {
+        Map<String, List<JobId>> byTrouble = new TreeMap<>();
+        for (Task task : tasks) {
+            if (task.trouble() != null) {
+                byTrouble
+                        .computeIfAbsent(task.trouble(), trouble -> new ArrayList<>())
+                        .add(task.id());
+            }
+        }
+        byTrouble.forEach((trouble, ids) -> {
+            ids.sort(Comparator.<JobId>comparingInt(id -> id.text().length()).thenComparing(JobId::text));
+            text.append(Words.row("odd", trouble + ": " + Words.some(Iterables.limit(ids, MOST_NAMED), ids.size())));
+        });
+    }
+
+    private void odd(StringBuilder text, ToLongFunction<Task> measure, long least, LongFunction<String> phrase) {
+        List<Task> well = tasks.stream()
+                .filter(task -> task.endedWell() && measure.applyAsLong(task) != UNKNOWN)
+                .toList();
+        if (well.size() < FEWEST_TO_COMPARE) {
+            return;
+        }
+        long median = median(sorted(well, measure));
+        ToLongFunction<Task> distance = task -> Math.abs(measure.applyAsLong(task) - median);
+        List<Task> odd = well.stream()
+                .filter(task -> distance.applyAsLong(task) >= least)
+                .filter(task -> measure.applyAsLong(task) >= median * ODD_FACTOR
+                        || measure.applyAsLong(task) * ODD_FACTOR <= median)
+                .sorted(Comparator.comparingLong(distance).reversed())
+                .toList();
+        if (!odd.isEmpty()) {
+            List<String> named =
+                    Lists.transform(odd, task -> task.id() + " " + phrase.apply(measure.applyAsLong(task)));
+            text.append(Words.row(
+                    "odd",
+                    Words.some(Iterables.limit(named, FEWEST_TO_COMPARE), odd.size()) + "; the median task "
+                            + phrase.apply(median)));
+        }
+    }
+
+    private static String spread(long[] sorted, LongFunction<Object> amount) {
+        return amount.apply(sorted[0]) + " to " + amount.apply(sorted[sorted.length - 1]) + " a task, median "
+                + amount.apply(median(sorted));
+    }
+
+    private static long[] sorted(List<Task> tasks, ToLongFunction<Task> measure) {
+        return tasks.stream()
+                .mapToLong(measure)
+                .filter(value -> value != UNKNOWN)
+                .sorted()
+                .toArray();
+    }
+
+    private static long median(long[] sorted) {
+        return sorted[(sorted.length - 1) / 2];
+    }
+
+    private static long needed(JobRecord job) {
+        Size needed = new MemoryUse(job).needed();
+        return needed == null ? UNKNOWN : needed.bytes();
+    }
+
+    private static double busy(JobRecord job) {
+        return Objects.requireNonNullElse(job.cpuEfficiency(), 0.0);
+    }
+}

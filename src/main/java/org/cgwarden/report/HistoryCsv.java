@@ -1,0 +1,60 @@
+package org.cgwarden.report;
+
+import com.google.common.base.Splitter;
+import com.google.common.collect.Lists;
+import java.io.PrintWriter;
+import org.cgwarden.model.JobFacts;
+import org.cgwarden.model.JobRecord;
+import org.cgwarden.model.Reason;
+import org.cgwarden.model.Usage;
+
+/** Ended jobs for spreadsheets. New columns go at the end. */
+final class HistoryCsv implements JobList {
+    private static final String HEADINGS = "job attempt node user uid queue slots cpus mode reason exceeded exit_status"
+            + " started ended wall_seconds cpu_seconds cpu_user_seconds cpu_system_seconds cpu_efficiency"
+            + " memory_peak_bytes memory_resident_bytes limit_memory_bytes limit_cpu_seconds limit_wall_seconds";
+
+    private final Csv csv;
+
+    HistoryCsv(PrintWriter out) {
+        csv = new Csv(out, Splitter.on(' ').splitToList(HEADINGS));
+    }
+
+    @Override
+    public void add(WholeJob whole) {
+        JobRecord job = whole.record();
+        JobFacts facts = job.facts();
+        Usage.Cpu cpu = job.usage().cpu();
+        MemoryUse memory = new MemoryUse(job);
+        csv.row(
+                facts.id(),
+                facts.attempt(),
+                facts.node(),
+                facts.user(),
+                facts.uid(),
+                facts.queue(),
+                facts.slots(),
+                job.cpus(),
+                facts.mode().word(),
+                Words.outcome(job),
+                String.join(" ", Lists.transform(job.exceeded(), Reason::word)),
+                job.exitStatus(),
+                facts.started(),
+                job.ended(),
+                job.wall(),
+                cpu.total(),
+                cpu.user(),
+                cpu.system(),
+                whole.efficiency(),
+                memory.peak(),
+                memory.resident(),
+                job.limits().memory().value(),
+                job.limits().cpuTime().value(),
+                job.limits().wallTime().value());
+    }
+
+    @Override
+    public void finish() {
+        csv.finish();
+    }
+}

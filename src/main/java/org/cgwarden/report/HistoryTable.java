@@ -1,0 +1,72 @@
+package org.cgwarden.report;
+
+import com.google.common.collect.Lists;
+import java.io.PrintWriter;
+import org.cgwarden.model.JobFacts;
+import org.cgwarden.model.JobRecord;
+import org.cgwarden.model.Reason;
+import org.cgwarden.model.Verdict;
+
+/** Ended jobs for people. */
+final class HistoryTable implements JobList {
+    private final Table table;
+    private final boolean withExceeded;
+
+    HistoryTable(PrintWriter out, boolean coloured, boolean withExceeded) {
+        this.withExceeded = withExceeded;
+        this.table = new Table(
+                out,
+                coloured,
+                "JOB",
+                "USER",
+                "QUEUE",
+                "NODE",
+                "ENDED",
+                ">SLOTS",
+                ">WALL",
+                ">CPU-TIME",
+                ">EFF",
+                ">PEAK",
+                ">LIMIT",
+                ">EXIT",
+                withExceeded ? "EXCEEDED" : "REASON");
+    }
+
+    @Override
+    public void add(WholeJob whole) {
+        JobRecord job = whole.record();
+        JobFacts facts = job.facts();
+        int others = whole.nodes().size() - 1;
+        table.row(Table.cells(
+                facts.id(),
+                facts.user(),
+                facts.queue(),
+                whole.decisive().facts().node() + (others == 0 ? "" : "+" + others),
+                job.ended() == null ? null : JobReport.localTime(job.ended()),
+                facts.slots(),
+                job.wall(),
+                job.usage().cpu().total(),
+                whole.efficiency() == null ? null : Words.percent(whole.efficiency()),
+                new MemoryUse(job).most(),
+                job.limits().memory().isSet() ? job.limits().memory().value() : null,
+                job.exitStatus(),
+                outcome(job)));
+    }
+
+    private Table.Cell outcome(JobRecord job) {
+        String exceeded = String.join(",", Lists.transform(job.exceeded(), Reason::word));
+        if (!exceeded.isEmpty()) {
+            return new Table.Cell(
+                    withExceeded ? exceeded : Words.outcome(job) + " (exceeded " + exceeded + ")", Table.Colour.YELLOW);
+        }
+        Verdict verdict = job.verdict();
+        return new Table.Cell(
+                Words.outcome(job),
+                verdict != null && verdict.reason().isKill() ? Table.Colour.RED : Table.Colour.PLAIN);
+    }
+
+    @Override
+    public void finish() {
+        table.finish();
+    }
+}

@@ -1,0 +1,18 @@
+package org.cgwarden.report;
+
+import java.io.PrintWriter;
+
+/** Ended jobs, printed one by one. */
+public interface JobList {
+    void add(WholeJob job);
+
+    void finish();
+
+    static JobList table(PrintWriter out, boolean coloured, boolean withExceeded) {
+        return new HistoryTable(out, coloured, withExceeded);
+    }
+
+    static JobList csv(PrintWriter out) {
+        return new HistoryCsv(out);
+    }
+}

@@ -1,0 +1,107 @@
+package org.cgwarden.report;
+
+import com.google.common.collect.Iterables;
+import java.io.PrintWriter;
+import java.util.LinkedHashMap;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.function.Predicate;
+import java.util.function.ToLongFunction;
+import org.cgwarden.model.Amount;
+import org.cgwarden.model.CpuSet;
+import org.cgwarden.model.JobFacts;
+import org.cgwarden.model.JobRecord;
+import org.cgwarden.model.Limit;
+import org.cgwarden.model.MemorySample;
+import org.cgwarden.model.Phase;
+import org.cgwarden.model.Size;
+import org.cgwarden.model.Span;
+import org.jspecify.annotations.Nullable;
+
+/** Running jobs, with usage against limits, and who holds which CPU. */
+public final class StatusTable {
+    private static final int MOST_NAMED = 6;
+
+    private final PrintWriter out;
+    private final boolean coloured;
+
+    public StatusTable(PrintWriter out, boolean coloured) {
+        this.out = out;
+        this.coloured = coloured;
+    }
+
+    public void jobs(List<JobRecord> jobs) {
+        Table table = new Table(
+                out,
+                coloured,
+                "JOB",
+                "USER",
+                "QUEUE",
+                "STATE",
+                "MODE",
+                ">SLOTS",
+                "CPUS",
+                ">CPU-TIME",
+                ">EFF",
+                ">MEMORY",
+                ">PEAK",
+                ">WALL");
+        for (JobRecord job : jobs) {
+            JobFacts facts = job.facts();
+            MemorySample now = job.usage().memory().latest();
+            Double efficiency = job.cpuEfficiency();
+            table.row(Table.cells(
+                    facts.id(),
+                    facts.user(),
+                    facts.queue(),
+                    new Table.Cell(
+                            Words.outcome(job), job.phase() == Phase.RUNNING ? Table.Colour.PLAIN : Table.Colour.RED),
+                    facts.mode().word() + (job.watched() ? ",watched" : ""),
+                    facts.slots(),
+                    job.cpus(),
+                    against(job.usage().cpu().total(), job.limits().cpuTime(), Span::nanos),
+                    efficiency == null ? null : Words.percent(efficiency),
+                    against(now == null ? null : now.resident(), job.limits().memory(), Size::bytes),
+                    job.usage().memory().peak(),
+                    against(job.wall(), job.limits().wallTime(), Span::nanos)));
+        }
+        table.finish();
+    }
+
+    private static <T extends Amount<T>> Table.Cell against(@Nullable T used, Limit<T> limit, ToLongFunction<T> units) {
+        String text = (used == null ? "-" : used.toString()) + (limit.isSet() ? " / " + limit.value() : "");
+        double share = used == null ? 0 : (double) units.applyAsLong(used) / units.applyAsLong(limit.value());
+        return new Table.Cell(
+                text, share >= 0.9 ? Table.Colour.RED : share >= 0.75 ? Table.Colour.YELLOW : Table.Colour.PLAIN);
+    }
+
+    /** CPUs with the same holders share a row. A job that the reader may not see shows only as "taken". */
+    public void cpuMap(CpuSet usable, List<JobRecord> jobs, Predicate<JobRecord> visible) {
+        Map<Integer, Set<String>> holders = new TreeMap<>();
+        usable.stream().forEach(cpu -> holders.put(cpu, new LinkedHashSet<>()));
+        for (JobRecord job : jobs) {
+            String name = visible.test(job) ? job.facts().id().text() : "(taken)";
+            Objects.requireNonNullElse(job.cpus(), CpuSet.EMPTY).stream()
+                    .forEach(cpu -> holders.computeIfAbsent(cpu, other -> new LinkedHashSet<>())
+                            .add(name));
+        }
+        Map<Set<String>, CpuSet> rows = new LinkedHashMap<>();
+        holders.forEach((cpu, names) -> rows.merge(names, CpuSet.of(cpu), CpuSet::union));
+        Table table = new Table(out, coloured, "CPUS", "HELD BY");
+        rows.forEach((names, cpus) -> table.row(Table.cells(cpus, holdersCell(names))));
+        table.finish();
+    }
+
+    private static Table.Cell holdersCell(Set<String> names) {
+        if (names.isEmpty()) {
+            return new Table.Cell("(free)", Table.Colour.GREEN);
+        }
+        return new Table.Cell(
+                Words.some(Iterables.limit(names, MOST_NAMED), names.size()),
+                names.size() > 1 ? Table.Colour.YELLOW : Table.Colour.PLAIN);
+    }
+}

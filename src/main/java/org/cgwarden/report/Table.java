@@ -1,0 +1,90 @@
+package org.cgwarden.report;
+
+import java.io.PrintWriter;
+import java.util.ArrayList;
+import java.util.List;
+import org.cgwarden.model.Text;
+import org.jspecify.annotations.Nullable;
+
+/** An aligned table that streams: its first rows settle the widths, and a longer cell after them widens its column. */
+final class Table {
+    private static final int ROWS_MEASURED = 2000;
+
+    private final PrintWriter out;
+    private final boolean coloured;
+    private final int[] widths;
+    private final boolean[] right;
+    private final List<List<Cell>> waiting = new ArrayList<>();
+    private boolean streaming;
+
+    enum Colour {
+        PLAIN(""),
+        BOLD("\033[1m"),
+        GREEN("\033[32m"),
+        YELLOW("\033[33m"),
+        RED("\033[31m");
+
+        private final String code;
+
+        Colour(String code) {
+            this.code = code;
+        }
+    }
+
+    record Cell(String text, Colour colour) {}
+
+    /** A heading that begins with {@code >} has its column aligned to the right. */
+    Table(PrintWriter out, boolean coloured, String... headings) {
+        this.out = out;
+        this.coloured = coloured;
+        this.widths = new int[headings.length];
+        this.right = new boolean[headings.length];
+        List<Cell> cells = new ArrayList<>();
+        for (int column = 0; column < headings.length; column++) {
+            right[column] = headings[column].startsWith(">");
+            cells.add(new Cell(headings[column].substring(right[column] ? 1 : 0), Colour.BOLD));
+        }
+        row(cells);
+    }
+
+    /** Null is shown as a dash. */
+    static List<Cell> cells(@Nullable Object... values) {
+        List<Cell> cells = new ArrayList<>();
+        for (Object value : values) {
+            cells.add(
+                    value instanceof Cell cell
+                            ? cell
+                            : new Cell(value == null ? "-" : Text.printable(value.toString()), Colour.PLAIN));
+        }
+        return cells;
+    }
+
+    void row(List<Cell> cells) {
+        for (int column = 0; column < widths.length; column++) {
+            widths[column] = Math.max(widths[column], cells.get(column).text().length());
+        }
+        waiting.add(cells);
+        streaming |= waiting.size() > ROWS_MEASURED;
+        if (streaming) {
+            finish();
+        }
+    }
+
+    void finish() {
+        waiting.forEach(this::print);
+        waiting.clear();
+    }
+
+    private void print(List<Cell> cells) {
+        StringBuilder line = new StringBuilder();
+        for (int column = 0; column < widths.length; column++) {
+            Cell cell = cells.get(column);
+            String padding = " ".repeat(widths[column] - cell.text().length());
+            String text = coloured && cell.colour() != Colour.PLAIN
+                    ? cell.colour().code + cell.text() + "\033[0m"
+                    : cell.text();
+            line.append(right[column] ? padding + text : text + padding).append("  ");
+        }
+        out.println(line.toString().stripTrailing());
+    }
+}

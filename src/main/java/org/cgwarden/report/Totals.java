@@ -1,0 +1,201 @@
+package org.cgwarden.report;
+
+import com.google.common.collect.Comparators;
+import com.google.common.math.LongMath;
+import java.time.Instant;
+import java.util.Comparator;
+import java.util.EnumSet;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Objects;
+import java.util.Set;
+import java.util.TreeSet;
+import java.util.function.BinaryOperator;
+import org.cgwarden.model.Amount;
+import org.cgwarden.model.Count;
+import org.cgwarden.model.CpuSet;
+import org.cgwarden.model.JobFacts;
+import org.cgwarden.model.JobId;
+import org.cgwarden.model.JobRecord;
+import org.cgwarden.model.Limit;
+import org.cgwarden.model.Limits;
+import org.cgwarden.model.MemorySample;
+import org.cgwarden.model.Phase;
+import org.cgwarden.model.Reason;
+import org.cgwarden.model.Size;
+import org.cgwarden.model.Span;
+import org.cgwarden.model.Usage;
+import org.cgwarden.model.Verdict;
+import org.jspecify.annotations.Nullable;
+
+/** Adds up the records of a job's nodes, or of an array's tasks, without keeping them. */
+public final class Totals {
+    /** Of the parts that did not kill the job, which speaks for it: the first of these. */
+    private static final List<Reason> TELLING = List.of(
+            Reason.LOST,
+            Reason.SIGNALLED,
+            Reason.ENDED_BY_SCHEDULER,
+            Reason.ABANDONED,
+            Reason.RELEASED,
+            Reason.COMPLETED);
+
+    private static final int MOST_WARNINGS = 20;
+
+    private final Set<String> nodes = new TreeSet<>();
+    private final Set<Reason> exceeded = EnumSet.noneOf(Reason.class);
+    private final Set<String> warnings = new LinkedHashSet<>();
+    private JobRecord decisive;
+    private Usage usage;
+    private Limits limits;
+    private Instant started;
+    private Instant ended = Instant.MIN;
+    private Phase phase = Phase.ENDED;
+    private Span wall = Span.ZERO;
+    private int slots;
+    private double heldSeconds;
+
+    public Totals(JobRecord first) {
+        decisive = first;
+        usage = first.usage();
+        limits = first.limits();
+        started = first.facts().started();
+        count(first);
+    }
+
+    public static Totals of(List<JobRecord> parts) {
+        Totals totals = new Totals(parts.get(0));
+        parts.subList(1, parts.size()).forEach(totals::add);
+        return totals;
+    }
+
+    public void add(JobRecord part) {
+        if (Comparator.comparingInt(Totals::rank).thenComparing(Totals::end).compare(part, decisive) < 0) {
+            decisive = part;
+        }
+        usage = sum(usage, part.usage());
+        limits = sum(limits, part.limits());
+        started = Comparators.min(started, part.facts().started());
+        count(part);
+    }
+
+    private void count(JobRecord part) {
+        nodes.add(part.facts().node());
+        exceeded.addAll(part.exceeded());
+        part.warnings().stream().limit(MOST_WARNINGS - warnings.size()).forEach(warnings::add);
+        ended = Comparators.max(ended, end(part));
+        phase = Comparators.min(phase, part.phase());
+        wall = Comparators.max(wall, part.wall());
+        slots += part.facts().slots();
+        heldSeconds += heldSeconds(part);
+    }
+
+    /** The time of the CPUs that a job held. */
+    static double heldSeconds(JobRecord job) {
+        CpuSet cpus = job.cpus();
+        return job.wall().toSeconds()
+                * (cpus == null || cpus.isEmpty() ? job.facts().slots() : cpus.size());
+    }
+
+    /** The part whose reason is the whole's: the first to be killed, if any was. */
+    public JobRecord decisive() {
+        return decisive;
+    }
+
+    public @Nullable Double efficiency() {
+        Span used = usage.cpu().total();
+        return used == null || heldSeconds == 0 ? null : Math.min(1, used.toSeconds() / heldSeconds);
+    }
+
+    /** The sums of usage, slots and limits, with the longest wall time and the decisive part's outcome. */
+    public JobRecord record(JobId id) {
+        JobFacts lead = decisive.facts();
+        return new JobRecord(
+                new JobFacts(
+                        lead.key(),
+                        id,
+                        lead.attempt(),
+                        String.join(",", nodes),
+                        lead.user(),
+                        lead.uid(),
+                        lead.queue(),
+                        lead.origin(),
+                        slots,
+                        lead.mode(),
+                        started),
+                null,
+                decisive.watched(),
+                limits,
+                phase,
+                decisive.verdict(),
+                decisive.exitStatus(),
+                ended.equals(Instant.MAX) ? null : ended,
+                wall,
+                usage,
+                List.copyOf(exceeded),
+                List.copyOf(warnings),
+                decisive.message());
+    }
+
+    private static Instant end(JobRecord part) {
+        return Objects.requireNonNullElse(part.ended(), Instant.MAX);
+    }
+
+    private static int rank(JobRecord part) {
+        Verdict verdict = part.verdict();
+        if (verdict == null) {
+            return 2;
+        }
+        if (verdict.reason().isKill()) {
+            return verdict.reason() == Reason.KILLED ? 1 : 0;
+        }
+        boolean failed = Objects.requireNonNullElse(part.exitStatus(), 0) != 0;
+        return 4 + 2 * TELLING.indexOf(verdict.reason()) - (failed ? 1 : 0);
+    }
+
+    private static Limits sum(Limits a, Limits b) {
+        Size perSlot = Objects.equals(a.memoryPerSlot(), b.memoryPerSlot()) ? a.memoryPerSlot() : null;
+        return a.withMemory(sum(a.memory(), b.memory(), Size::plus), perSlot)
+                .withSwap(sum(a.swap(), b.swap(), Size::plus))
+                .withCpuTime(
+                        sum(a.cpuTime(), b.cpuTime(), Span::plus), sum(a.cpuTimeSoft(), b.cpuTimeSoft(), Span::plus))
+                .withPids(sum(a.pids(), b.pids(), (x, y) -> new Count(LongMath.saturatedAdd(x.value(), y.value()))));
+    }
+
+    private static <T extends Amount<T>> Limit<T> sum(Limit<T> a, Limit<T> b, BinaryOperator<T> plus) {
+        return new Limit<>(plus.apply(a.value(), b.value()), a.source(), a.capped() && b.capped());
+    }
+
+    private static Usage sum(Usage a, Usage b) {
+        Usage.Memory x = a.memory();
+        Usage.Memory y = b.memory();
+        return new Usage(
+                new Usage.Cpu(
+                        both(a.cpu().total(), b.cpu().total(), Span::plus),
+                        both(a.cpu().user(), b.cpu().user(), Span::plus),
+                        both(a.cpu().system(), b.cpu().system(), Span::plus)),
+                new Usage.Memory(
+                        both(x.peak(), y.peak(), Size::plus),
+                        both(MemoryUse.fullest(x), MemoryUse.fullest(y), Totals::sum),
+                        both(x.latest(), y.latest(), Totals::sum),
+                        null,
+                        Math.min(x.samples(), y.samples()),
+                        both(x.oomKills(), y.oomKills(), Long::sum)),
+                new Usage.Tasks(
+                        both(a.tasks().refusedForks(), b.tasks().refusedForks(), Long::sum),
+                        both(a.tasks().busyThreads(), b.tasks().busyThreads(), Integer::sum)));
+    }
+
+    private static MemorySample sum(MemorySample a, MemorySample b) {
+        return new MemorySample(
+                a.program().plus(b.program()),
+                a.shared().plus(b.shared()),
+                a.cache().plus(b.cache()),
+                a.dirty().plus(b.dirty()),
+                a.total().plus(b.total()));
+    }
+
+    /** A sum with an unknown term is unknown. */
+    private static <T> @Nullable T both(@Nullable T a, @Nullable T b, BinaryOperator<T> plus) {
+        return a == null || b == null ? null : plus.apply(a, b);
+    }
+}
