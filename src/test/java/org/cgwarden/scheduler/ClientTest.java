@@ -1,0 +1,38 @@
+package org.cgwarden.scheduler;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import java.util.List;
+import java.util.Map;
+import org.cgwarden.model.Refusal;
+import org.cgwarden.model.Span;
+import org.junit.jupiter.api.Test;
+
+class ClientTest {
+    private static final Span PATIENT = Span.seconds(60);
+
+    @Test
+    void aCommandInheritsNothing() {
+        Client.Reply reply = Client.run(List.of("/usr/bin/env"), Map.of("A", "b c"), PATIENT);
+
+        assertThat(reply.output().lines()).containsExactlyInAnyOrder("A=b c", "PATH=/usr/bin:/bin");
+    }
+
+    @Test
+    void aHungCommandAndItsChildAreGivenUp() {
+        assertThatThrownBy(() -> Client.run(List.of("/bin/sh", "-c", "sleep 600; true"), Map.of(), Span.millis(500)))
+                .isInstanceOfSatisfying(
+                        Refusal.class, e -> assertThat(e.fault()).isEqualTo(Refusal.Fault.NODE))
+                .hasMessageContaining("no answer within 0.5 s");
+    }
+
+    @Test
+    void aMissingOrFailingCommandIsTheNodesFault() {
+        assertThatThrownBy(() -> Client.run(List.of("/none/squeue"), Map.of(), PATIENT))
+                .hasMessageContaining("bin-dir");
+        assertThatThrownBy(() -> Client.run(List.of("/bin/sh", "-c", "echo down >&2; false"), Map.of(), PATIENT)
+                        .succeeded())
+                .hasMessageContaining("/bin/sh failed with \"down\"");
+    }
+}

@@ -1,0 +1,60 @@
+package org.cgwarden.scheduler;
+
+import java.nio.file.Path;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import org.cgwarden.config.Settings;
+import org.cgwarden.model.JobFacts;
+import org.cgwarden.model.JobKey;
+import org.cgwarden.model.Mode;
+import org.cgwarden.model.Refusal;
+import org.cgwarden.model.Span;
+import org.cgwarden.model.Uid;
+
+/** Recorded answers of schedulers' commands, and the commands that were run to get them. */
+final class Fixtures implements Client.Runner {
+    static final Settings.Schedulers SETTINGS = settings(true);
+
+    final List<String> commands = new ArrayList<>();
+    final List<Map<String, String>> environments = new ArrayList<>();
+    private final Map<String, Client.Reply> replies = new HashMap<>();
+
+    static Settings.Schedulers settings(boolean options) {
+        Path bin = Path.of("/bin");
+        return new Settings.Schedulers(
+                Span.seconds(1),
+                new Settings.Schedulers.Slurm(bin, options),
+                new Settings.Schedulers.GridEngine(bin, options),
+                new Settings.Schedulers.Lsf(bin));
+    }
+
+    static JobFacts facts(Allocation job) {
+        return new JobFacts(
+                JobKey.random(),
+                job.id(),
+                job.attempt(),
+                "node1",
+                job.user(),
+                new Uid(1000),
+                job.queue(),
+                job.origin(),
+                1,
+                Mode.ENFORCE,
+                Instant.EPOCH);
+    }
+
+    void answer(String program, int status, String output) {
+        replies.put("/bin/" + program, new Client.Reply(program, status, output));
+    }
+
+    @Override
+    public Client.Reply run(List<String> command, Map<String, String> environment) {
+        commands.add(String.join(" ", command));
+        environments.add(environment);
+        return Optional.ofNullable(replies.get(command.get(0))).orElseThrow(() -> Refusal.ofNode("no answer"));
+    }
+}
