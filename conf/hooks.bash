@@ -1,0 +1,126 @@
+# shellcheck shell=bash
+# What the Slurm, Grid Engine and LSF hooks share. See cgwarden-schedulers(7).
+#
+# Most hooks run in an environment that the job's owner wrote, and a starter must pass it on as it
+# is. So they run under bash -p, name every program by its path, and keep to variables named cgw_*.
+
+unset FUNCNEST CGWARDEN_SOCKET CGWARDEN_CONFIG
+
+cgw_program=${BASH_SOURCE[0]%/*}/../bin/cgwarden
+cgw_marks=/run/cgwarden-hooks
+
+# for_job SCHEDULER NUMBER [TASK]: names the job that this hook was called for.
+for_job() {
+  cgw_from=$1
+  cgw_job=${2//[^0123456789]/}.${3//[^0123456789]/}
+  cgw_job=${cgw_job%.}
+  # Root's word to the owner's hooks: MARK.seen holds a notice, MARK.refused why the job may not run.
+  cgw_mark=$cgw_marks/$cgw_from-$cgw_job
+}
+
+is_disabled() { [[ -e /etc/cgwarden/disabled ]]; }
+
+is_required() { [[ -e /etc/cgwarden/required ]]; }
+
+syslog() {
+  /usr/bin/logger -t cgwarden -p daemon.warning -- "$cgw_from job $cgw_job $1: ${2#cgwarden: }" 2>/dev/null
+}
+
+# ask COMMAND [ARGUMENT]...: gives 0, 66 for no such job, 69 if the node is at fault, or the job's fault.
+ask() {
+  if [[ ! -x $cgw_program ]]; then
+    echo "cgwarden: cannot run $cgw_program" >&2
+    return 69
+  fi
+  "$cgw_program" "$1" --hook --from "$cgw_from" "${@:2}"
+}
+
+# For a prolog. Its failure would cost the cluster a node, so a refusal is left for the job to find.
+# Fails only if it could not be left.
+start_job() {
+  is_disabled && return 0
+  umask 022
+  trap '' XFSZ
+  /bin/mkdir -p "$cgw_marks"
+  /bin/rm -f "$cgw_mark".{seen,refused}
+  cgw_said=$(ask start 2>&1 >/dev/null)
+  cgw_status=$?
+  if ((cgw_status == 0)); then
+    printf '%s' "$cgw_said" >"$cgw_mark.seen"
+  elif ((cgw_status == 69)) && ! is_required; then
+    syslog 'runs untouched' "$cgw_said"
+    true >"$cgw_mark.seen"
+  else
+    syslog 'is refused' "$cgw_said"
+    printf '%s' "$cgw_said" >"$cgw_mark.refused"
+    [[ -e $cgw_mark.refused ]] || return 1
+  fi
+  return 0
+} >/dev/null 2>&1
+
+# For an epilog: ends the job, and prints the kill reason or a short summary.
+end_job() {
+  is_disabled && return 0
+  trap '' XFSZ PIPE
+  /bin/rm -f "$cgw_mark".{seen,refused} 2>/dev/null
+  ask end --brief 2>/dev/null
+}
+
+# Prints why the prolog refused the job, if it did.
+was_refused() {
+  [[ -e $cgw_mark.refused ]] || return 1
+  cgw_said=$(<"$cgw_mark.refused")
+  echo "cgwarden: job not started: ${cgw_said#cgwarden: }"
+}
+
+# Prints what the owner should know at the start, such as a request that was lowered.
+print_notice() {
+  if [[ -s $cgw_mark.seen ]]; then printf '%s\n' "$(<"$cgw_mark.seen")"; fi
+}
+
+# may_run_outside STATUS MESSAGE first|later: whether a process that could not join its job runs anyway.
+may_run_outside() {
+  case $1 in
+    66) return 0 ;;
+    69)
+      # A later step of a job that no prolog saw belongs to a job that is older than the hooks.
+      if is_required && [[ $3 == first || -e $cgw_mark.seen ]]; then
+        syslog 'is refused' "$2"
+        return 1
+      fi
+      syslog 'runs untouched' "$2"
+      ;;
+    *) return 1 ;;
+  esac
+}
+
+# run_job first|later ARGV0 PROGRAM [ARGUMENT]...: for a starter. Runs the program inside the job,
+# returns its status, and leaves the kill reason, if any, in cgw_said. Where the job is not
+# cgwarden's to run, it becomes the program, or exits.
+run_job() {
+  is_disabled && exec -a "$2" -- "${@:3}"
+  was_refused >&2 && exit 125
+  if [[ $1 == first ]]; then print_notice >&2; fi
+
+  # The scheduler signals the whole process group, and the job must be the one to answer.
+  trap : HUP INT QUIT TERM USR1 USR2 XCPU ALRM
+  # A job may exit with any status, so only its own word shows that it began and must not run again.
+  exec {cgw_out}>&1 {cgw_err}>&2
+  cgw_said=$(
+    [[ -x $cgw_program ]] || { ask exec 2>&1; exit; }
+    exec "$cgw_program" exec --hook --from "$cgw_from" -- /bin/bash -p -c \
+      "echo '<began>' >&2; exec 2>&$cgw_err $cgw_err>&- $cgw_out>&-; exec -a \"\$0\" -- \"\$@\"" \
+      "${@:2}" 2>&1 >&"$cgw_out"
+  )
+  cgw_status=$?
+  exec {cgw_out}>&- {cgw_err}>&-
+
+  if [[ $cgw_said == *'<began>'* ]]; then
+    cgw_said=${cgw_said##*'<began>'}
+    cgw_said=${cgw_said#$'\n'}
+    return "$cgw_status"
+  fi
+  may_run_outside "$cgw_status" "$cgw_said" "$1" && exec -a "$2" -- "${@:3}"
+  printf '%s\n' "$cgw_said" >&2
+  exit $((cgw_status == 69 || cgw_status == 0 ? 125 : cgw_status))
+}
