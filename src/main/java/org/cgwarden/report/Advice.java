@@ -44,9 +44,7 @@ final class Advice {
         List<String> pieces = new ArrayList<>();
         advice.refusedForks(pieces);
         advice.tooManyThreads(pieces);
-        if (advice.showedItsNeeds()) {
-            advice.idleSlots(pieces);
-        }
+        advice.idleSlots(pieces);
         return pieces;
     }
 
@@ -101,7 +99,8 @@ final class Advice {
         pieces.add(
                 limit.capped()
                         ? finding + ", and the site allows no more here: take care that it does not grow"
-                        : finding + ": ask for more memory" + suchAs(dialect.askForMemory(enough, job)));
+                        : finding + ": ask for more memory"
+                                + suchAs(dialect.askForMemory(enough, advisedSlots(), job)));
     }
 
     private void tooManyThreads(List<String> pieces) {
@@ -114,23 +113,33 @@ final class Advice {
     }
 
     private void idleSlots(List<String> pieces) {
-        Span cpu = job.usage().cpu().total();
-        if (cpu == null) {
-            return;
-        }
-        double used = cpu.toSeconds() / job.wall().toSeconds();
-        // Threads that wanted a CPU count too: the job may work in bursts, or have shared its CPUs.
-        int busy = Objects.requireNonNullElse(job.usage().tasks().busyThreads(), 0);
-        long enough = slotsFor(Math.max(busy, Math.max(1, Math.ceil(used - 0.1))));
+        long enough = advisedSlots();
         int slots = job.facts().slots();
-        if (enough * 2 <= slots) {
+        if (enough < slots) {
             Size perSlot = job.limits().memoryPerSlot();
             Size needed = memory.needed();
             boolean memoryWouldShrink = perSlot != null && needed != null && needed.exceeds(perSlot.times(enough));
-            pieces.add("the job asked for " + slots + " slots and kept " + Decimals.rounded(used, 1)
+            pieces.add("the job asked for " + slots + " slots and kept " + Decimals.rounded(busyCpus(), 1)
                     + " CPUs busy: ask for fewer slots" + suchAs(dialect.askForSlots(enough))
                     + (memoryWouldShrink ? ", with more memory for each" : ""));
         }
+    }
+
+    /** The slots that the job had, unless half of them would have done. */
+    private long advisedSlots() {
+        int slots = job.facts().slots();
+        if (job.usage().cpu().total() == null || !showedItsNeeds()) {
+            return slots;
+        }
+        // Threads that wanted a CPU count too: the job may work in bursts, or have shared its CPUs.
+        int busy = Objects.requireNonNullElse(job.usage().tasks().busyThreads(), 0);
+        long enough = slotsFor(Math.max(busy, Math.max(1, Math.ceil(busyCpus() - 0.1))));
+        return enough * 2 <= slots ? enough : slots;
+    }
+
+    private double busyCpus() {
+        return Objects.requireNonNullElse(job.usage().cpu().total(), Span.ZERO).toSeconds()
+                / job.wall().toSeconds();
     }
 
     private void idleMemory(List<String> pieces) {
@@ -145,8 +154,8 @@ final class Advice {
                 || needed.plus(LEAST_SAVING).exceeds(limit)) {
             return;
         }
-        String option =
-                dialect.askForMemory(new Size(needed.bytes() / 2 * (bounded ? 3 : 6)).plus(Size.mebibytes(16)), job);
+        String option = dialect.askForMemory(
+                new Size(needed.bytes() / 2 * (bounded ? 3 : 6)).plus(Size.mebibytes(16)), advisedSlots(), job);
         if (option != null) {
             pieces.add("the job used " + needed + " of its " + limit + (bounded ? "" : ", not counting file cache")
                     + ": ask for less memory" + suchAs(option));

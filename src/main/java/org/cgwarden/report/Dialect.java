@@ -59,8 +59,8 @@ enum Dialect {
 
     /** The words that ask for that much memory on this node, or null if the owner has none. */
     @Nullable
-    String askForMemory(Size total, JobRecord record) {
-        Size perSlot = new Size(total.bytes() / Math.max(1, record.facts().slots()));
+    String askForMemory(Size total, long slotCount, JobRecord record) {
+        Size perSlot = new Size(total.bytes() / Math.max(1, slotCount));
         boolean bySlot = record.limits().memoryPerSlot() != null;
         return switch (this) {
             case PLAIN -> bySlot ? "--memory-per-slot " + roundedUp(perSlot) : memory + " " + roundedUp(total);

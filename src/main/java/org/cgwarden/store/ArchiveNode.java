@@ -36,18 +36,18 @@ final class ArchiveNode {
     private static final int HEAD = 32 * 1024;
 
     private final Path directory;
-    private final AtomicBoolean damageLogged;
 
-    ArchiveNode(Path directory, AtomicBoolean damageLogged) {
+    /** Damage is not logged: any owner can cause it, and every reader would log it again. */
+    private final AtomicBoolean damageLogged = new AtomicBoolean(true);
+
+    ArchiveNode(Path directory) {
         this.directory = directory;
-        this.damageLogged = damageLogged;
     }
 
     /** The archive itself is never made: where it is missing, its file system is not mounted. */
-    static ArchiveNode prepare(Path archiveDir, String node, AtomicBoolean damageLogged) throws IOException {
+    static ArchiveNode prepare(Path archiveDir, String node) throws IOException {
         Path nodes = GuardedFiles.directory(archiveDir.resolve(LAYOUT), "rwxr-xr-x");
-        return new ArchiveNode(
-                GuardedFiles.directory(nodes.resolve(GuardedFiles.fileName(node)), "rwx--x--x"), damageLogged);
+        return new ArchiveNode(GuardedFiles.directory(nodes.resolve(GuardedFiles.fileName(node)), "rwx--x--x"));
     }
 
     /** The indexes come first, so that a record is either found by every reader or by none. */

@@ -9,7 +9,6 @@ import java.time.Duration;
 import java.time.Instant;
 import java.util.List;
 import java.util.Optional;
-import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.BiConsumer;
 import java.util.stream.Stream;
 import org.apache.commons.io.function.IOBiConsumer;
@@ -27,7 +26,7 @@ public final class ArchiveReader implements AutoCloseable {
     private final Path archiveDir;
     private final @Nullable Uid onlyOwner;
     private final Patience patience = new Patience(PATIENCE);
-    private final AtomicBoolean damageLogged = new AtomicBoolean();
+
     private volatile @Nullable String problem;
 
     /** With no owner it reads everybody's records, if this process is root's. */
@@ -91,7 +90,7 @@ public final class ArchiveReader implements AutoCloseable {
                 for (Path directory : nodeDirectories()) {
                     patience.step(() -> {});
                     try {
-                        action.accept(new ArchiveNode(directory, damageLogged));
+                        action.accept(new ArchiveNode(directory));
                     } catch (IOException e) {
                         note(e);
                     }

@@ -28,7 +28,7 @@ public final class ArchiveWriter implements AutoCloseable {
     private final String node;
     private final History history;
     private final Semaphore added = new Semaphore(0);
-    private final AtomicBoolean damageLogged = new AtomicBoolean();
+
     private final Thread thread = new Thread(this::copyUntilClosed, "archive");
 
     /** The last record copied, and the size of the node's index just after. */
@@ -94,7 +94,7 @@ public final class ArchiveWriter implements AutoCloseable {
 
     /** Copies every record that the archive lacks, once. */
     void catchUp() throws IOException {
-        ArchiveNode target = ArchiveNode.prepare(archiveDir, node, damageLogged);
+        ArchiveNode target = ArchiveNode.prepare(archiveDir, node);
         Cursor saved = savedCursor();
         long indexSize = target.indexSize();
         // A smaller index is another archive's. A larger one holds records that the cursor had yet to pass.

@@ -17,14 +17,11 @@ import org.apache.commons.io.function.IOBiConsumer;
 import org.cgwarden.model.JobId;
 import org.cgwarden.model.JobRecord;
 import org.cgwarden.model.Text;
-import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /** An open file of records, one to a line, as it was when opened. It is read through a window of fixed size. */
 final class RecordFile implements Closeable {
     static final int LONGEST_LINE = 128 * 1024;
-
-    private static final Logger LOG = LoggerFactory.getLogger(RecordFile.class);
 
     private final Path path;
     private final FileChannel channel;
@@ -152,11 +149,13 @@ final class RecordFile implements Closeable {
             return Optional.of(RecordJson.fromJson(new String(bytes, UTF_8)));
         } catch (IOException e) {
             if (!damageLogged.getAndSet(true)) {
-                LOG.warn(
-                        "skipping unreadable lines, the first at byte {} of {}: {}",
-                        line.offset(),
-                        path,
-                        Text.quote(String.valueOf(e.getMessage())));
+                // Not a field: a command that only reads records need not start the logging.
+                LoggerFactory.getLogger(RecordFile.class)
+                        .warn(
+                                "skipping unreadable lines, the first at byte {} of {}: {}",
+                                line.offset(),
+                                path,
+                                Text.quote(String.valueOf(e.getMessage())));
             }
             return Optional.empty();
         }

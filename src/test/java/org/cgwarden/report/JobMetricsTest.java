@@ -1,0 +1,80 @@
+package org.cgwarden.report;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.cgwarden.report.SampleJob.job;
+
+import java.io.IOException;
+import java.net.InetSocketAddress;
+import java.net.URI;
+import java.util.List;
+import org.apache.commons.io.IOUtils;
+import org.cgwarden.model.JobRecord;
+import org.cgwarden.model.Limit;
+import org.cgwarden.model.Reason;
+import org.cgwarden.model.Refusal;
+import org.cgwarden.model.Scheduler;
+import org.cgwarden.model.Span;
+import org.junit.jupiter.api.Test;
+
+class JobMetricsTest {
+    private static JobMetrics start(int port, JobRecord... running) {
+        return JobMetrics.start(InetSocketAddress.createUnresolved("127.0.0.1", port), () -> List.of(running), () -> 3);
+    }
+
+    private static List<String> scrape(JobMetrics metrics) throws IOException {
+        return IOUtils.toString(URI.create("http://127.0.0.1:" + metrics.port() + "/metrics"), UTF_8)
+                .lines()
+                .toList();
+    }
+
+    @Test
+    void jobsHaveTheSeriesThatJobstatsQueries() throws IOException {
+        JobRecord task = job("7_2").from(Scheduler.SLURM, "9").running().record();
+        JobRecord unknown = job("8").running()
+                .times("1s", null)
+                .memoryLimit("unlimited", false)
+                .record();
+        try (JobMetrics metrics = start(0, task, unknown, unknown)) {
+            String labels = "{jobid=\"9\",step=\"\",task=\"\"} ";
+            assertThat(scrape(metrics))
+                    .contains(
+                            "cgroup_cpus" + labels + "1.0",
+                            "cgroup_cpu_total_seconds" + labels + "90.0",
+                            "cgroup_uid" + labels + "1001.0",
+                            "cgroup_memory_total_bytes" + labels + "3.670016E8",
+                            "cgwarden_free_cpus 3.0",
+                            "cgwarden_jobs{state=\"running\"} 3.0")
+                    .noneMatch(line -> line.matches("cgroup_(cpu_total_seconds|memory_total_bytes)\\{jobid=\"8\".*"));
+        }
+    }
+
+    @Test
+    void countsKillsAndOvershoot() throws IOException {
+        try (JobMetrics metrics = start(0)) {
+            metrics.jobEnded(job("1").record());
+            metrics.jobEnded(job("2").killed(Reason.CPU_TIME_LIMIT)
+                    .times("2s", "1004ms")
+                    .limits(limits -> limits.withCpuTime(
+                            new Limit<>(Span.seconds(1), "the request", false), limits.cpuTimeSoft()))
+                    .record());
+            assertThat(scrape(metrics))
+                    .contains(
+                            "cgwarden_kills_total{reason=\"cpu-time-limit\"} 1.0",
+                            "cgwarden_kills_total{reason=\"memory-limit\"} 0.0",
+                            "cgwarden_jobs_ended_total{reason=\"completed\"} 1.0",
+                            "cgwarden_cpu_overshoot_seconds_bucket{le=\"0.002\"} 0",
+                            "cgwarden_cpu_overshoot_seconds_bucket{le=\"0.005\"} 1");
+        }
+    }
+
+    @Test
+    void aTakenPortIsRefused() {
+        try (JobMetrics first = start(0)) {
+            assertThatThrownBy(() -> start(first.port()))
+                    .isInstanceOf(Refusal.class)
+                    .hasMessageContaining("metrics.listen");
+        }
+    }
+}

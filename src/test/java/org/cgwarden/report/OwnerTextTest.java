@@ -1,0 +1,172 @@
+package org.cgwarden.report;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.cgwarden.report.SampleJob.job;
+import static org.cgwarden.report.SampleJob.sample;
+
+import java.util.List;
+import org.cgwarden.model.JobRecord;
+import org.cgwarden.model.Limit;
+import org.cgwarden.model.MemorySample;
+import org.cgwarden.model.Reason;
+import org.cgwarden.model.Scheduler;
+import org.cgwarden.model.Size;
+import org.cgwarden.model.Span;
+import org.cgwarden.model.Usage;
+import org.cgwarden.model.Verdict;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.EnumSource;
+
+class OwnerTextTest {
+    private static SampleJob atLimit(MemorySample atKill) {
+        return job("4711")
+                .killed(Reason.MEMORY_LIMIT)
+                .times("6.1s", "400ms")
+                .memory(new Usage.Memory(Size.mebibytes(350), null, null, atKill, 1, 1L));
+    }
+
+    private static String message(SampleJob job) {
+        return OwnerText.message(job.record());
+    }
+
+    @Test
+    void memoryKillGivesLimitSourceUsageAndNextStep() {
+        assertThat(message(atLimit(sample(349, 0, 0, 0)))).isEqualTo("""
+                cgwarden: job 4711 killed: memory limit of 350 MiB reached after 6.1 s
+                  limit   350 MiB = 1 slot × 350 MiB, from rule "short" (cgwarden.conf:12)
+                  used    350 MiB at peak, 0.4 s of CPU time on CPU 1
+                  next    ask for more memory or more slots""");
+    }
+
+    @ParameterizedTest
+    @EnumSource(Reason.class)
+    void firstLineNamesALimitOnlyWhenItIsTheCause(Reason reason) {
+        for (Usage.Memory memory : List.of(
+                Usage.Memory.UNKNOWN, new Usage.Memory(Size.mebibytes(9), null, sample(0, 9, 0, 0), null, 1, 2L))) {
+            String text = message(job("1").ended(Verdict.of(reason, "a wall time limit\nelsewhere"), null)
+                    .times("1s", null)
+                    .memory(memory)
+                    .audited(Reason.MEMORY_LIMIT, Reason.CPU_TIME_LIMIT)
+                    .warned("one\nline", "another"));
+            String first = text.lines().findFirst().orElseThrow();
+
+            assertThat(first).startsWith("cgwarden: job 1 ");
+            assertThat(first.contains("memory limit")).isEqualTo(reason == Reason.MEMORY_LIMIT);
+            assertThat(first.contains("CPU time limit")).isEqualTo(reason == Reason.CPU_TIME_LIMIT);
+            assertThat(first.contains("wall time limit")).isEqualTo(reason == Reason.WALL_TIME_LIMIT);
+            assertThat(text)
+                    .doesNotEndWith("\n")
+                    .doesNotContain("null")
+                    .contains("one\\x0aline", "limit\\x0aelsewhere");
+            assertThat(reason.isKill() || text.lines().count() <= 4).isTrue();
+        }
+    }
+
+    @Test
+    void namesWhatFilledTheLimit() {
+        assertThat(message(atLimit(sample(5, 340, 0, 0)))).contains("340 MiB was shared memory", "/dev/shm");
+        assertThat(message(atLimit(sample(50, 0, 290, 280)))).contains("280 MiB was dirty pages");
+        assertThat(message(atLimit(sample(0, 10, 12, 10)))).doesNotContain("shared", "dirty");
+    }
+
+    @Test
+    void saysProbablyWithoutProof() {
+        assertThat(message(atLimit(null).ended(Verdict.probably(Reason.MEMORY_LIMIT), 137)))
+                .startsWith("cgwarden: job 4711 killed: memory limit of 350 MiB probably reached");
+    }
+
+    @ParameterizedTest
+    @EnumSource(names = {"HOST_OUT_OF_MEMORY", "POOL_OUT_OF_MEMORY"})
+    void victimOfAShortageIsNotAtFault(Reason reason) {
+        assertThat(message(job("1").killed(reason)))
+                .contains("was not at fault")
+                .doesNotContain("ask for more");
+    }
+
+    @Test
+    void doesNotAdviseAskingForMoreThanTheMaximum() {
+        assertThat(message(atLimit(null).memoryLimit("350M", true)))
+                .contains("the most that the site allows")
+                .doesNotContain("ask for");
+    }
+
+    @Test
+    void moreSlotsHelpOnlyALimitBySlot() {
+        assertThat(message(atLimit(null).memoryLimit("350M", false))).endsWith("ask for more memory");
+    }
+
+    @Test
+    void softLimitShowsItsOwnValue() {
+        SampleJob job = job("1").ended(Verdict.softCpuLimit(), 137)
+                .limits(limits -> limits.withCpuTime(
+                        new Limit<>(Span.seconds(99), "the request", false),
+                        new Limit<>(Span.seconds(5), "the defaults", false)));
+        assertThat(message(job))
+                .contains("soft CPU time limit of 5 s reached", "from the defaults", "SIGXCPU")
+                .doesNotContain("99");
+    }
+
+    @ParameterizedTest
+    @CsvSource({"MEMORY_LIMIT,TERM_MEMLIMIT", "CPU_TIME_LIMIT,TERM_CPULIMIT", "WALL_TIME_LIMIT,TERM_RUNLIMIT"})
+    void carriesLsfsWords(Reason reason, String word) {
+        assertThat(message(job("1").from(Scheduler.LSF, "1").killed(reason))
+                        .lines()
+                        .findFirst()
+                        .orElseThrow())
+                .contains(word);
+        assertThat(message(job("1").from(Scheduler.SLURM, "1").killed(reason))).doesNotContain("TERM_");
+    }
+
+    @Test
+    void aJobThatEndedWellGetsASummary() {
+        assertThat(message(job("1"))).isEqualTo("""
+                cgwarden: job 1 completed with status 0 after 100 s
+                  cpu     90 s of CPU time on CPU 1, 90% efficient
+                  memory  200 MiB at peak, 57% of 350 MiB""");
+    }
+
+    @Test
+    void summaryTellsOfKilledProcessesLeftoversAndAudit() {
+        Usage.Memory memory = new Usage.Memory(Size.mebibytes(350), null, sample(0, 40, 0, 0), null, 1, 2L);
+        assertThat(message(job("1").memory(memory).audited(Reason.MEMORY_LIMIT)))
+                .contains("killed 2 processes", "left 40 MiB of shared memory", "passed its memory limit of 350 MiB");
+    }
+
+    @Test
+    void sharedMemoryOfARunningJobIsNoLeftover() {
+        Usage.Memory memory = new Usage.Memory(Size.mebibytes(50), null, sample(0, 40, 0, 0), null, 1, 0L);
+        assertThat(OwnerText.summary(job("1").running().memory(memory).record()))
+                .startsWith("cgwarden: job 1 has run for 100 s")
+                .doesNotContain("left");
+    }
+
+    @Test
+    void reportOfAKilledJobBeginsWithItsMessage() {
+        JobRecord job = atLimit(sample(300, 40, 9, 0)).record();
+        assertThat(JobReport.text(job))
+                .startsWith(job.message() + "\n")
+                .contains("[####################] 100%", "300 MiB program, 40 MiB shared, 9 MiB file cache");
+    }
+
+    @Test
+    void reportFallsBackOnSamplesWithoutAPeak() {
+        JobRecord job = job("1").memory(new Usage.Memory(null, sample(175, 0, 0, 0), null, null, 3, null))
+                .record();
+        assertThat(JobReport.text(job)).contains("[##########..........]  50%  at least 175 MiB");
+    }
+
+    @Test
+    void syslogLineCannotBeForged() {
+        String line = SyslogLine.of(job("7").key("00000000000000ab")
+                .queue("q\" reason=killed\n")
+                .times("2s", null)
+                .record());
+        assertThat(line)
+                .isEqualTo("event=job-ended format=1 job=7 key=00000000000000ab node=n1 user=alice uid=1001"
+                        + " queue=\"q\\\" reason=killed\\\\x0a\" mode=enforce reason=completed exit_status=0 slots=1 cpus=1"
+                        + " wall_seconds=2 memory_peak_bytes=209715200 memory_resident_bytes=199229440 oom_kills=0"
+                        + " limit_memory_bytes=367001600");
+    }
+}

@@ -1,0 +1,199 @@
+package org.cgwarden.report;
+
+import java.time.Instant;
+import java.util.HexFormat;
+import java.util.List;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.UnaryOperator;
+import org.cgwarden.model.Attempt;
+import org.cgwarden.model.Count;
+import org.cgwarden.model.CpuSet;
+import org.cgwarden.model.JobFacts;
+import org.cgwarden.model.JobId;
+import org.cgwarden.model.JobKey;
+import org.cgwarden.model.JobRecord;
+import org.cgwarden.model.Limit;
+import org.cgwarden.model.Limits;
+import org.cgwarden.model.MemorySample;
+import org.cgwarden.model.Mode;
+import org.cgwarden.model.Origin;
+import org.cgwarden.model.Phase;
+import org.cgwarden.model.Reason;
+import org.cgwarden.model.Scheduler;
+import org.cgwarden.model.Size;
+import org.cgwarden.model.Span;
+import org.cgwarden.model.Uid;
+import org.cgwarden.model.Usage;
+import org.cgwarden.model.Verdict;
+
+/** Builds records for tests. It begins as a well-behaved job of alice's: 100 s on one CPU, in 200 of its 350 MiB. */
+public final class SampleJob {
+    public static final Instant START = Instant.parse("2026-03-01T12:00:00Z");
+    public static final Uid ALICE = new Uid(1001);
+    public static final Uid BOB = new Uid(1002);
+
+    private static final AtomicLong KEYS = new AtomicLong(0x1000);
+    private static final String BUILT_IN = "the built-in default";
+
+    private final JobId id;
+    private JobKey key = new JobKey(HexFormat.of().toHexDigits(KEYS.incrementAndGet()));
+    private Attempt attempt;
+    private String node = "n1";
+    private String user = "alice";
+    private Uid uid = ALICE;
+    private String queue = "short";
+    private Origin origin;
+    private int slots = 1;
+    private CpuSet cpus = CpuSet.of(1);
+    private Instant started = START;
+    private Limits limits = new Limits(
+            new Limit<>(Size.mebibytes(350), "rule \"short\" (cgwarden.conf:12)", false),
+            Size.mebibytes(350),
+            new Limit<>(Size.ZERO, BUILT_IN, false),
+            new Limit<>(Span.UNLIMITED, BUILT_IN, false),
+            new Limit<>(Span.UNLIMITED, BUILT_IN, false),
+            new Limit<>(Span.UNLIMITED, BUILT_IN, false),
+            false,
+            new Limit<>(Count.UNLIMITED, BUILT_IN, false));
+    private Verdict verdict = Verdict.of(Reason.COMPLETED);
+    private Integer status = 0;
+    private Span wall = Span.seconds(100);
+    private Usage.Cpu cpu = new Usage.Cpu(Span.seconds(90), Span.seconds(80), Span.seconds(10));
+    private Usage.Memory memory =
+            new Usage.Memory(Size.mebibytes(200), sample(190, 0, 5, 0), sample(0, 0, 5, 0), null, 5, 0L);
+    private Usage.Tasks tasks = new Usage.Tasks(0L, 1);
+    private List<Reason> exceeded = List.of();
+    private List<String> warnings = List.of();
+
+    private SampleJob(String id) {
+        this.id = JobId.parse(id);
+    }
+
+    public static SampleJob job(String id) {
+        return new SampleJob(id);
+    }
+
+    /** In MiB. */
+    public static MemorySample sample(long program, long shared, long cache, long dirty) {
+        return new MemorySample(
+                Size.mebibytes(program),
+                Size.mebibytes(shared),
+                Size.mebibytes(cache),
+                Size.mebibytes(dirty),
+                Size.mebibytes(program + shared + cache));
+    }
+
+    public SampleJob key(String hex) {
+        key = new JobKey(hex);
+        return this;
+    }
+
+    public SampleJob attempt(String token) {
+        attempt = new Attempt(token);
+        return this;
+    }
+
+    public SampleJob on(String name) {
+        node = name;
+        return this;
+    }
+
+    public SampleJob of(String name, Uid number) {
+        user = name;
+        uid = number;
+        return this;
+    }
+
+    public SampleJob queue(String name) {
+        queue = name;
+        return this;
+    }
+
+    public SampleJob from(Scheduler scheduler, String nativeId) {
+        origin = new Origin(scheduler, new JobId(nativeId), true);
+        return this;
+    }
+
+    public SampleJob holding(int count, String list) {
+        slots = count;
+        cpus = list == null ? null : CpuSet.parse(list);
+        return this;
+    }
+
+    public SampleJob startedLater(long seconds) {
+        started = START.plusSeconds(seconds);
+        return this;
+    }
+
+    public SampleJob limits(UnaryOperator<Limits> change) {
+        limits = change.apply(limits);
+        return this;
+    }
+
+    public SampleJob memoryLimit(String size, boolean capped) {
+        return limits(old -> old.withMemory(new Limit<>(Size.parse(size), "the request", capped), null));
+    }
+
+    public SampleJob ended(Verdict how, Integer exitStatus) {
+        verdict = how;
+        status = exitStatus;
+        return this;
+    }
+
+    public SampleJob killed(Reason reason) {
+        return ended(Verdict.of(reason), 137);
+    }
+
+    public SampleJob running() {
+        return ended(null, null);
+    }
+
+    public SampleJob times(String wallTime, String cpuTime) {
+        wall = Span.parse(wallTime);
+        cpu = cpuTime == null ? Usage.Cpu.UNKNOWN : new Usage.Cpu(Span.parse(cpuTime), Span.parse(cpuTime), Span.ZERO);
+        return this;
+    }
+
+    public SampleJob memory(Usage.Memory used) {
+        memory = used;
+        return this;
+    }
+
+    public SampleJob memory(long peakMebibytes, MemorySample fullest) {
+        return memory(new Usage.Memory(Size.mebibytes(peakMebibytes), fullest, sample(0, 0, 0, 0), null, 5, 0L));
+    }
+
+    public SampleJob tasks(long refusedForks, int busyThreads) {
+        tasks = new Usage.Tasks(refusedForks, busyThreads);
+        return this;
+    }
+
+    public SampleJob audited(Reason... reasons) {
+        exceeded = List.of(reasons);
+        return this;
+    }
+
+    public SampleJob warned(String... texts) {
+        warnings = List.of(texts);
+        return this;
+    }
+
+    public JobRecord record() {
+        Mode mode = exceeded.isEmpty() ? Mode.ENFORCE : Mode.AUDIT;
+        JobRecord record = new JobRecord(
+                new JobFacts(key, id, attempt, node, user, uid, queue, origin, slots, mode, started),
+                cpus,
+                false,
+                limits,
+                verdict == null ? Phase.RUNNING : Phase.ENDED,
+                verdict,
+                status,
+                verdict == null ? null : started.plusNanos(wall.nanos()),
+                wall,
+                new Usage(cpu, memory, tasks),
+                exceeded,
+                warnings,
+                null);
+        return verdict == null ? record : record.withMessage(OwnerText.message(record));
+    }
+}
