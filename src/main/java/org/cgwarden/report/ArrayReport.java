@@ -51,13 +51,7 @@ public final class ArrayReport {
     }
 
     public void add(WholeJob whole) {
-        for (JobRecord node : whole.nodes()) {
-            if (totals == null) {
-                totals = new Totals(node);
-            } else {
-                totals.add(node);
-            }
-        }
+        whole.nodes().forEach(this::addToTotals);
         JobRecord job = whole.record();
         int status = Objects.requireNonNullElse(job.exitStatus(), 0);
         boolean completed = job.verdict() != null && job.verdict().reason() == Reason.COMPLETED;
@@ -79,6 +73,14 @@ public final class ArrayReport {
         }
         if (well && (busiest == null || busy(one) > busy(busiest))) {
             busiest = one;
+        }
+    }
+
+    private void addToTotals(JobRecord node) {
+        if (totals == null) {
+            totals = new Totals(node);
+        } else {
+            totals.add(node);
         }
     }
 
