@@ -109,7 +109,7 @@ final class ReportCommand implements Action {
             }
         });
         // One task of a Slurm array has the array's id as its own, so the array comes before that.
-        boolean found = named.isEmpty() && !tasks.isEmpty()
+        boolean found = (named.isEmpty() && !tasks.isEmpty())
                 ? printArray(tasks, audience)
                 : printLast(named.isEmpty() ? aliased : named, audience.caller().out());
         if (!found) {

@@ -2,7 +2,10 @@ package org.cgwarden.store;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import com.google.common.primitives.Bytes;
+import com.google.common.util.concurrent.Uninterruptibles;
 import java.io.IOException;
+import java.io.InputStream;
 import java.nio.channels.FileChannel;
 import java.nio.file.FileVisitResult;
 import java.nio.file.Files;
@@ -10,11 +13,16 @@ import java.nio.file.LinkOption;
 import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
 import java.nio.file.SimpleFileVisitor;
+import java.nio.file.StandardCopyOption;
 import java.nio.file.attribute.BasicFileAttributes;
+import java.time.Duration;
 import java.time.Instant;
 import java.util.Objects;
 import java.util.Set;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.FutureTask;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.TimeoutException;
 import java.util.stream.LongStream;
 import org.apache.commons.io.function.IOBiConsumer;
 import org.cgwarden.model.JobFacts;
@@ -28,6 +36,9 @@ public final class OwnerLog {
 
     /** A log starts afresh beyond this, and counts for no more, so that no owner can push out the others' logs. */
     private static final int MOST_BLOCKS = 16;
+
+    private static final int LONGEST = (MOST_BLOCKS - 1) * BLOCK;
+    private static final Duration PATIENCE = Duration.ofMillis(500);
 
     private final Path logDir;
     private final long maxBlocks;
@@ -51,17 +62,36 @@ public final class OwnerLog {
         Path path = GuardedFiles.directory(jobs.resolve(GuardedFiles.fileName(job.user())), "rwx--x--x")
                 .resolve(job.id() + ".log");
         long before = Files.isRegularFile(path, LinkOption.NOFOLLOW_LINKS) ? Files.size(path) : 0;
-        if (before == 0
-                || before >= (MOST_BLOCKS - 1) * BLOCK
-                || !GuardedFiles.owner(path).equals(job.uid())) {
-            Files.deleteIfExists(path);
+        boolean keep =
+                before > 0 && before < LONGEST && GuardedFiles.owner(path).equals(job.uid());
+        byte[] text = Bytes.concat(
+                keep ? earlierText(path) : new byte[0], entry(record).getBytes(UTF_8));
+        Path fresh = path.resolveSibling("." + path.getFileName());
+        Files.deleteIfExists(fresh);
+        try (FileChannel file = GuardedFiles.openFor(job.uid(), fresh)) {
+            RecordFile.writeWhole(file, text, 0);
         }
-        long after;
-        try (FileChannel file = GuardedFiles.openFor(job.uid(), path)) {
-            RecordFile.writeWhole(file, entry(record).getBytes(UTF_8), file.size());
-            after = file.size();
+        Files.move(fresh, path, StandardCopyOption.ATOMIC_MOVE);
+        account(jobs, path, blocks(text.length) - blocks(before));
+    }
+
+    /** An owner who takes a lease on their log can hold up its opening for 45 s, and then loses what it held. */
+    private static byte[] earlierText(Path path) throws IOException {
+        FutureTask<byte[]> reading = new FutureTask<>(() -> {
+            try (InputStream in = Files.newInputStream(path, LinkOption.NOFOLLOW_LINKS)) {
+                return in.readNBytes(LONGEST);
+            }
+        });
+        Thread thread = new Thread(reading, "owner-log");
+        thread.setDaemon(true);
+        thread.start();
+        try {
+            return Objects.requireNonNull(Uninterruptibles.getUninterruptibly(reading, PATIENCE));
+        } catch (TimeoutException e) {
+            return new byte[0];
+        } catch (ExecutionException e) {
+            throw new IOException("cannot read " + path, e);
         }
-        account(jobs, path, blocks(after) - blocks(before));
     }
 
     private static String entry(JobRecord record) {
