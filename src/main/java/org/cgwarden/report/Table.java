@@ -10,6 +10,9 @@ import org.jspecify.annotations.Nullable;
 final class Table {
     private static final int ROWS_MEASURED = 2000;
 
+    /** A longer cell pushes only its own row out of line. */
+    private static final int WIDEST = 64;
+
     private final PrintWriter out;
     private final boolean coloured;
     private final int[] widths;
@@ -61,7 +64,8 @@ final class Table {
 
     void row(List<Cell> cells) {
         for (int column = 0; column < widths.length; column++) {
-            widths[column] = Math.max(widths[column], cells.get(column).text().length());
+            widths[column] = Math.max(
+                    widths[column], Math.min(WIDEST, cells.get(column).text().length()));
         }
         waiting.add(cells);
         streaming |= waiting.size() > ROWS_MEASURED;
@@ -79,7 +83,7 @@ final class Table {
         StringBuilder line = new StringBuilder();
         for (int column = 0; column < widths.length; column++) {
             Cell cell = cells.get(column);
-            String padding = " ".repeat(widths[column] - cell.text().length());
+            String padding = " ".repeat(Math.max(0, widths[column] - cell.text().length()));
             String text = coloured && cell.colour() != Colour.PLAIN
                     ? cell.colour().code + cell.text() + "\033[0m"
                     : cell.text();

@@ -6,13 +6,14 @@ import java.io.PrintWriter;
 import java.math.BigDecimal;
 import java.math.MathContext;
 import java.util.Comparator;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
-import java.util.TreeMap;
 import org.cgwarden.model.Decimals;
 import org.cgwarden.model.JobRecord;
 import org.cgwarden.model.Size;
+import org.cgwarden.model.Uid;
 import org.cgwarden.model.Verdict;
 
 /** Users ranked by the core-hours, then the memory, that they held and did not use. What is unknown is not waste. */
@@ -22,7 +23,7 @@ public final class WasteSummary {
     private static final double HOUR = 3600;
     private static final double GIB = 1 << 30;
 
-    private final Map<String, User> users = new TreeMap<>();
+    private final Map<Uid, User> users = new LinkedHashMap<>();
 
     private static final class User {
         private final String name;
@@ -43,7 +44,8 @@ public final class WasteSummary {
     }
 
     public void add(JobRecord job) {
-        User user = users.computeIfAbsent(job.facts().user(), User::new);
+        User user = users.computeIfAbsent(
+                job.facts().uid(), uid -> new User(job.facts().user()));
         Verdict verdict = job.verdict();
         user.jobs++;
         user.killed += verdict != null && verdict.reason().isKill() ? 1 : 0;

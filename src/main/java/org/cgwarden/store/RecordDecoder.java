@@ -1,5 +1,6 @@
 package org.cgwarden.store;
 
+import com.google.common.base.Preconditions;
 import java.util.Objects;
 import java.util.function.Function;
 import org.cgwarden.model.Amount;
@@ -49,6 +50,7 @@ final class RecordDecoder {
     }
 
     private static JobFacts facts(JsonFields json) {
+        Preconditions.checkArgument(json.integer("slots") > 0, "a job has at least one slot");
         return new JobFacts(
                 new JobKey(json.text("key")),
                 new JobId(json.text("job")),

@@ -101,6 +101,7 @@ class RecordJsonTest {
             strings = {
                 "\"slots\":1e999999999",
                 "\"slots\":\"2\"",
+                "\"slots\":0",
                 "\"wall_seconds\":-1",
                 "\"wall_seconds\":1e-999999999",
                 "\"job\":\"../x\"",
