@@ -11,6 +11,7 @@ import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.Consumer;
 import java.util.function.Supplier;
 import org.cgwarden.linux.KernelFiles;
 import org.cgwarden.linux.PinnedProcess;
@@ -59,11 +60,15 @@ public final class CgroupDirectories {
         }
     }
 
-    /**
-     * Signals each member once. A process is pinned and then found in the list again, so that a stranger who has got
-     * the id of a member that just exited is never hit.
-     */
     public static void signal(Supplier<Set<Pid>> members, Signal signal) {
+        forEachMember(members, process -> process.signal(signal));
+    }
+
+    /**
+     * Acts on each member that is still there. A process is pinned and then found in the list again, so that a stranger
+     * who has got the id of a member that just exited is never hit.
+     */
+    public static void forEachMember(Supplier<Set<Pid>> members, Consumer<PinnedProcess> action) {
         for (List<Pid> batch : Iterables.partition(members.get(), SIGNAL_BATCH)) {
             List<PinnedProcess> pinned = new ArrayList<>();
             try {
@@ -71,9 +76,21 @@ public final class CgroupDirectories {
                 Set<Pid> still = members.get();
                 pinned.stream()
                         .filter(process -> still.contains(process.pid()))
-                        .forEach(process -> process.signal(signal));
+                        .forEach(process -> actOn(process, action));
             } finally {
                 pinned.forEach(PinnedProcess::close);
+            }
+        }
+    }
+
+    private static void actOn(PinnedProcess process, Consumer<PinnedProcess> action) {
+        try {
+            if (process.holdsItsId()) {
+                action.accept(process);
+            }
+        } catch (SystemError error) {
+            if (!error.isGone()) {
+                throw error;
             }
         }
     }

@@ -52,6 +52,15 @@ public final class Accounts {
                 .orElseGet(() -> new Account(uid.toString(), uid, uid.value(), List.of(), Set.of(), "/"));
     }
 
+    /** For a message, which is not worth failing for. */
+    public String nameOf(Uid uid) {
+        try {
+            return uid.isRoot() ? "root" : byUid(uid).name();
+        } catch (Refusal unavailable) {
+            return "user " + uid;
+        }
+    }
+
     private Optional<Account> find(Object key, Supplier<Optional<Account>> lookup) {
         Answer old = answers.get(key);
         if (old != null && System.nanoTime() - old.at() < FRESH_NANOS) {

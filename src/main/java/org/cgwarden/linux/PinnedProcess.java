@@ -2,6 +2,7 @@ package org.cgwarden.linux;
 
 import java.util.Optional;
 import org.cgwarden.model.Pid;
+import org.cgwarden.model.Refusal;
 import org.jspecify.annotations.Nullable;
 
 /** A hold on one process, so that a signal cannot reach a later one that reuses its id. */
@@ -55,5 +56,9 @@ public final class PinnedProcess implements AutoCloseable {
         if (pidfd != null) {
             pidfd.close();
         }
+    }
+
+    public static Refusal missing(Pid pid) {
+        return Refusal.ofRequest("there is no process " + pid + ": give the id of a running process");
     }
 }

@@ -74,8 +74,11 @@ public final class History {
 
     /** The newest record with this id or this scheduler's id. Throws a {@link Refusal} if it cannot be read. */
     public Optional<JobRecord> latest(JobId id) {
+        return latest(id, record -> true);
+    }
 
-        return findLast(RecordFile.needle(id) + '"', record -> isCalled(record.facts(), id));
+    public Optional<JobRecord> latest(JobId id, Predicate<JobRecord> wanted) {
+        return findLast(RecordFile.needle(id) + '"', record -> isCalled(record.facts(), id) && wanted.test(record));
     }
 
     private static boolean isCalled(JobFacts job, JobId id) {
