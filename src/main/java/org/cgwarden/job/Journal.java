@@ -1,0 +1,56 @@
+package org.cgwarden.job;
+
+import jakarta.inject.Inject;
+import jakarta.inject.Singleton;
+import java.io.IOException;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.atomic.AtomicBoolean;
+import org.cgwarden.linux.Host;
+import org.cgwarden.model.JobKey;
+import org.cgwarden.store.JobState;
+import org.cgwarden.store.JobStateStore;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** Saves and deletes job state, off the event thread and in order for each job. */
+@Singleton
+final class Journal {
+    private static final Logger LOG = LoggerFactory.getLogger(Journal.class);
+
+    private final JobStateStore store;
+    private final String bootId = Host.bootId();
+    private final AtomicBoolean failing = new AtomicBoolean();
+
+    @Inject
+    Journal(JobStateStore store) {
+        this.store = store;
+    }
+
+    String bootId() {
+        return bootId;
+    }
+
+    /** Completes with whether the state is saved. */
+    CompletableFuture<Boolean> save(Job job) {
+        JobState state = job.state(bootId);
+        return CompletableFuture.supplyAsync(() -> write(state), job.diskLane);
+    }
+
+    boolean write(JobState state) {
+        try {
+            store.save(state);
+            failing.set(false);
+            return true;
+        } catch (IOException failed) {
+            if (!failing.getAndSet(true)) {
+                LOG.error("cannot save job state anywhere: {}; limits hold while this agent runs", failed.getMessage());
+            }
+            return false;
+        }
+    }
+
+    CompletableFuture<Void> delete(Job job) {
+        JobKey key = job.facts.key();
+        return CompletableFuture.runAsync(() -> store.delete(key), job.diskLane);
+    }
+}

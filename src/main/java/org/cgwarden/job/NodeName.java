@@ -1,0 +1,4 @@
+package org.cgwarden.job;
+
+/** What records call this node. */
+public record NodeName(String text) {}

@@ -1,0 +1,191 @@
+package org.cgwarden.job;
+
+import jakarta.inject.Inject;
+import jakarta.inject.Provider;
+import jakarta.inject.Singleton;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+import org.cgwarden.cgroup.CgroupBackend;
+import org.cgwarden.cgroup.CgroupName;
+import org.cgwarden.cgroup.Controller;
+import org.cgwarden.cgroup.JobCgroup;
+import org.cgwarden.cgroup.Mounts;
+import org.cgwarden.cgroup.OomWatch;
+import org.cgwarden.cgroup.Places;
+import org.cgwarden.cgroup.SchedulerCgroups;
+import org.cgwarden.config.Settings;
+import org.cgwarden.linux.PinnedProcess;
+import org.cgwarden.linux.ProcessTable;
+import org.cgwarden.linux.SystemError;
+import org.cgwarden.linux.ThisProcess;
+import org.cgwarden.model.Count;
+import org.cgwarden.model.CpuSet;
+import org.cgwarden.model.JobFacts;
+import org.cgwarden.model.JobKey;
+import org.cgwarden.model.Limit;
+import org.cgwarden.model.Origin;
+import org.cgwarden.model.Pid;
+import org.cgwarden.model.Refusal;
+import org.cgwarden.model.Size;
+import org.cgwarden.model.Uid;
+import org.jspecify.annotations.Nullable;
+
+/** Moves a process into a running job, or finds that its scheduler's cgroups already hold it. */
+@Singleton
+final class Placer {
+    static final String SCHEDULERS_CGROUP = "Slurm's cgroup";
+
+    private final Guards tools;
+    private final CgroupBackend backend;
+    private final Mounts mounts;
+    private final Provider<Settings> settings;
+
+    @Inject
+    Placer(Guards tools, CgroupBackend backend, Mounts mounts, Provider<Settings> settings) {
+        this.tools = tools;
+        this.backend = backend;
+        this.mounts = mounts;
+        this.settings = settings;
+    }
+
+    /** What the caller's thread finds out about a process before the job is touched. */
+    record Arrival(
+            PinnedProcess process, Places foreign, @Nullable CpuSet affinity) {}
+
+    /** Blocks. Refuses a process that the caller may not place, or that is in another job. */
+    Arrival examine(JobFacts job, PinnedProcess process, Uid caller) {
+        Pid pid = process.pid();
+        if (pid.equals(ThisProcess.pid()) || pid.value() == 1) {
+            throw Refusal.ofRequest("process " + pid + " is the agent or init, which no job may hold: give another");
+        }
+        if (!caller.isRoot() && !ProcessTable.belongsWhollyTo(pid, job.uid())) {
+            throw Refusal.ofRequest("process " + pid + " is not wholly " + job.user() + "'s: only root may attach it");
+        }
+        refuseIfInAnotherJob(job.key(), pid);
+        Origin origin = job.origin();
+        boolean followsScheduler = origin != null && settings.get().cores().source() == Settings.Cores.Source.SCHEDULER;
+        return new Arrival(
+                process,
+                origin == null ? Places.NONE : SchedulerCgroups.of(mounts.placesOf(pid), origin),
+                followsScheduler ? ProcessTable.affinity(pid).orElse(null) : null);
+    }
+
+    void refuseIfInAnotherJob(@Nullable JobKey job, Pid pid) {
+        backend.jobOf(pid).filter(other -> !other.key().equals(job)).ifPresent(other -> {
+            throw Refusal.ofRequest("process " + pid + " is already in job " + other.id()
+                    + ", and no process moves between jobs: start it from outside");
+        });
+    }
+
+    /** On the event thread. Completes there too, once the process is in the job. */
+    CompletableFuture<Void> place(Job job, Arrival arrival) {
+        Guard guard = Objects.requireNonNull(job.guard);
+        if (!arrival.foreign().directories().isEmpty()) {
+            watchScheduler(job, guard, arrival.foreign());
+        } else if (job.cgroup.isForeign(Controller.PIDS)) {
+            throw Refusal.ofRequest(job + " lives in its scheduler's cgroups: start the process through the scheduler");
+        }
+        boolean keepsAffinity = job.cpus == null || followAffinity(job, arrival.affinity());
+        boolean enforced = !job.isAudited();
+        JobCgroup cgroup = job.cgroup;
+        JobFacts facts = job.facts;
+        Optional<OomWatch> watch = guard.memory.watch();
+        job.changes++;
+        return CompletableFuture.runAsync(
+                        () -> {
+                            watch.ifPresent(listening ->
+                                    listening.follow(arrival.process().pid()));
+                            move(facts, cgroup, arrival.process(), enforced, keepsAffinity);
+                        },
+                        job.cgroupLane)
+                .whenCompleteAsync(
+                        (done, failure) -> {
+                            job.changes--;
+                            job.activeAt = Monotonic.now();
+                            if (job.isRunning()) {
+                                guard.noticeLoss();
+                                guard.processJoined();
+                            }
+                        },
+                        tools.loop);
+    }
+
+    private void move(JobFacts job, JobCgroup cgroup, PinnedProcess process, boolean enforced, boolean keepsAffinity) {
+        Pid pid = process.pid();
+        try {
+            if (!process.holdsItsId()) {
+                throw PinnedProcess.missing(pid);
+            }
+            cgroup.join(pid);
+            // The kernel takes only a number, which may have passed to a stranger while the write waited.
+            if (!process.holdsItsId()) {
+                if (!ProcessTable.belongsWhollyTo(pid, job.uid())) {
+                    cgroup.evict(pid);
+                }
+                throw PinnedProcess.missing(pid);
+            }
+            if (!keepsAffinity) {
+                ProcessTable.clearAffinity(pid);
+            }
+            if (enforced) {
+                ProcessTable.dropOomImmunity(pid);
+            }
+        } catch (SystemError failed) {
+            throw process.holdsItsId() ? failed : PinnedProcess.missing(pid);
+        }
+    }
+
+    /** Returns whether the process keeps its affinity. The job never gets more CPUs than slots by this. */
+    private boolean followAffinity(Job job, @Nullable CpuSet affinity) {
+        CpuSet held = Objects.requireNonNull(job.cpus);
+        if (affinity == null || job.cgroup.isForeign(Controller.CPUSET)) {
+            return job.cpusChosen;
+        }
+        CpuSet wanted = job.cpusChosen ? held.union(affinity) : affinity;
+        if (wanted.size() > Math.max(held.size(), job.facts.slots())
+                || !tools.binder.usable().containsAll(wanted)) {
+            return job.cpusChosen;
+        }
+        job.cpusChosen = true;
+        if (!wanted.equals(held)) {
+            tools.binder.move(job, wanted);
+            tools.binder.rebalance();
+        }
+        return true;
+    }
+
+    private void watchScheduler(Job job, Guard guard, Places foreign) {
+        JobCgroup cgroup = backend.cgroupOf(new CgroupName(job.facts.id(), job.facts.key()), foreign);
+        // Between two steps the scheduler may remove its cgroups and make new ones of the same name.
+        boolean counterReplaced = cgroup.isForeign(Controller.CPUACCT)
+                && cgroup.cpuTime()
+                        .filter(time -> job.gauge.cpuUsed().exceeds(time.plus(job.gauge.cpuBefore())))
+                        .isPresent();
+        if (foreign.equals(job.cgroup.foreign()) && !counterReplaced) {
+            return;
+        }
+        guard.memory.check();
+        if (counterReplaced) {
+            job.gauge.counterReplaced();
+        }
+        job.cgroup = cgroup;
+        job.knownOomKills = 0;
+        guard.memory.listenTo(guard.memory.subscribe(cgroup), false);
+        JobCgroup.InForce kernel = cgroup.inForce();
+        if (cgroup.isForeign(Controller.CPUSET)) {
+            job.cpus = kernel.cpus();
+            job.cpusChosen = true;
+        }
+        if (!job.isAudited() && cgroup.isForeign(Controller.MEMORY) && kernel.memory() == null) {
+            job.limits = job.limits.withMemory(new Limit<>(Size.UNLIMITED, SCHEDULERS_CGROUP, false), null);
+        }
+        if (!job.isAudited() && cgroup.isForeign(Controller.PIDS) && kernel.pids() == null) {
+            job.limits = job.limits.withPids(new Limit<>(Count.UNLIMITED, SCHEDULERS_CGROUP, false));
+        }
+        guard.noticeChangedLimits();
+        guard.cpusChanged();
+        tools.binder.rebalance();
+        tools.journal.save(job);
+    }
+}

@@ -1,0 +1,39 @@
+package org.cgwarden.job;
+
+import com.google.common.util.concurrent.MoreExecutors;
+import jakarta.inject.Inject;
+import jakarta.inject.Singleton;
+import java.util.concurrent.Executor;
+import org.cgwarden.linux.Threads;
+
+/** The threads for whatever can block. */
+@Singleton
+final class Workers {
+    private static final int KILL_NICE = -15;
+
+    private final Executor cgroups = Threads.pool("cgroups", 16, 0);
+    private final Executor disk = Threads.pool("disk", 4, 0);
+    private final Executor kills = Threads.pool("kills", 8, KILL_NICE);
+    private final Executor schedulers = Threads.pool("schedulers", 4, 0);
+
+    @Inject
+    Workers() {}
+
+    /** Runs one job's cgroup writes in order. */
+    Executor newCgroupLane() {
+        return MoreExecutors.newSequentialExecutor(cgroups);
+    }
+
+    /** Runs one job's file writes in order, apart from its cgroup writes, which a hung disk must not hold up. */
+    Executor newDiskLane() {
+        return MoreExecutors.newSequentialExecutor(disk);
+    }
+
+    Executor kills() {
+        return kills;
+    }
+
+    Executor schedulers() {
+        return schedulers;
+    }
+}
