@@ -1,0 +1,113 @@
+/* `run` and `exec`: the child joins the job and becomes the command; the parent stays outside and reports its end. */
+#include "wire.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/signalfd.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#ifndef SYS_pidfd_open
+#define SYS_pidfd_open 434
+#endif
+
+static _Noreturn void join_and_execute(char **command, char *ticket, enum absence absence, volatile bool *began) {
+    struct answer answer = ask("join", &ticket, 1, true, absence);
+    if (!answer.last)
+        fail_without_agent();
+    if (answer.last != 'P')
+        _exit(atoi(answer.field));
+    *began = true;
+    execvp(command[0], command);
+    fail(errno == ENOENT ? NOT_FOUND : CANNOT_EXECUTE, "cannot run %s: %m", command[0]);
+}
+
+static void act_by_default(int number) {
+    sigset_t one;
+    sigemptyset(&one);
+    sigaddset(&one, number);
+    raise(number);
+    sigprocmask(SIG_UNBLOCK, &one, NULL);
+    sigprocmask(SIG_BLOCK, &one, NULL);
+}
+
+/* A terminal signals the whole process group, which holds the child too, but tells only a session's leader of a
+ * hang-up. */
+static bool reached_child_too(const struct signalfd_siginfo *signal) {
+    int number = (int)signal->ssi_signo;
+    if (signal->ssi_code != SI_KERNEL || number == SIGALRM)
+        return false;
+    return (number != SIGHUP && number != SIGCONT) || getsid(0) != getpid();
+}
+
+static int open_process(pid_t pid) {
+    return pid > 0 ? (int)syscall(SYS_pidfd_open, pid, 0) : -1;
+}
+
+/* Returns the child's wait status. */
+static int wait_for(pid_t child, int signals, pid_t agent, bool *interrupted) {
+    struct pollfd waits[] = {{signals, POLLIN, 0}, {open_process(agent), POLLIN, 0}};
+    int status;
+    while (waitpid(child, &status, WNOHANG) != child) {
+        struct signalfd_siginfo signal;
+        if (poll(waits, 2, -1) < 0)
+            continue;
+        if (waits[1].revents) {
+            close(waits[1].fd);
+            waits[1].fd = open_process(ask("ping", NULL, 0, false, START_AGENT).watched_agent);
+        }
+        if (!waits[0].revents || read(signals, &signal, sizeof signal) != sizeof signal)
+            continue;
+        int number = (int)signal.ssi_signo;
+        if (number == SIGCHLD || signal.ssi_pid == (uint32_t)child)
+            continue;
+        if (!reached_child_too(&signal))
+            kill(child, number);
+        *interrupted |= number == SIGINT && signal.ssi_code == SI_KERNEL;
+        if (number == SIGTSTP || number == SIGTTIN || number == SIGTTOU)
+            act_by_default(number);
+    }
+    return status;
+}
+
+int run_command(char **command, char *ticket, bool may_start_agent, pid_t watched_agent) {
+    enum absence absence = may_start_agent ? START_AGENT : WAIT_FOR_AGENT;
+    volatile bool *began = mmap(NULL, sizeof *began, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    sigset_t all, callers_mask;
+    sigfillset(&all);
+    sigprocmask(SIG_BLOCK, &all, &callers_mask);
+    sighandler_t callers_sigchld = signal(SIGCHLD, SIG_DFL);
+    int signals = signalfd(-1, &all, SFD_CLOEXEC);
+    pid_t child = began == MAP_FAILED || signals < 0 ? -1 : fork();
+    if (child < 0)
+        fail(REFUSED, "cannot start the command: %m; check ulimit -u and -n");
+    if (child == 0) {
+        close(signals);
+        signal(SIGCHLD, callers_sigchld);
+        sigprocmask(SIG_SETMASK, &callers_mask, NULL);
+        join_and_execute(command, ticket, absence, began);
+    }
+    /* Whoever reads or writes the command's pipes must see it close them. */
+    for (int fd = STDIN_FILENO; fd < STDERR_FILENO; fd++)
+        if (fd != signals)
+            close(fd);
+    close_descriptors(STDERR_FILENO + 1, signals);
+
+    bool interrupted = false;
+    int status = wait_for(child, signals, may_start_agent ? watched_agent : 0, &interrupted);
+    int own = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
+    if (!*began && own == NO_AGENT)
+        return own;
+    char *report[] = {ticket, text("%d", status), *began ? "1" : "0", text("%lld", monotonic_nanos())};
+    struct answer answer = ask("ended", report, sizeof report / sizeof *report, true, absence);
+    if (!answer.last)
+        fail(own, "no agent answers, so the status is the command's own: see `cgwarden report` later");
+    /* A shell stops its script on Ctrl-C only if the command died of it. */
+    if (interrupted && atoi(answer.field) == 128 + SIGINT && WIFSIGNALED(status))
+        act_by_default(SIGINT);
+    return atoi(answer.field);
+}

@@ -1,0 +1,28 @@
+/* The launcher keeps a JVM off a job's path. It holds no policy and knows no options. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <sys/types.h>
+
+enum { NO_AGENT = 69, REFUSED = 125, CANNOT_EXECUTE = 126, NOT_FOUND = 127 };
+
+/* Prints one line and exits. */
+_Noreturn void fail(int status, const char *format, ...) __attribute__((format(printf, 2, 3)));
+
+/* Never returns null, and is never freed: the launcher makes few. */
+char *text(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+long long monotonic_nanos(void);
+const char *socket_path(void);
+
+/* Closes every descriptor from `first` on, but `kept`. */
+void close_descriptors(int first, int kept);
+
+_Noreturn void become_java(char **words);
+
+/* Returns once an agent listens or another is about to. If the agent cannot start, exits with its message. */
+void start_agent(void);
+
+/* Runs the command in the job that the ticket names, and returns the status to exit with. */
+int run_command(char **command, char *ticket, bool may_start_agent, pid_t watched_agent);

@@ -1,0 +1,220 @@
+#include "wire.h"
+
+#include <arpa/inet.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <grp.h>
+#include <poll.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/random.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+enum { HEAD = 5, LONGEST_VALUE = 32768, RESTART_SECONDS = 10, SILENCE_SECONDS = 60, RETRY_MILLIS = 25 };
+
+struct bytes {
+    char *data;
+    size_t length, capacity;
+};
+
+static void reserve(struct bytes *to, size_t more) {
+    if (to->length + more > to->capacity) {
+        to->capacity = 2 * (to->length + more);
+        if (!(to->data = realloc(to->data, to->capacity)))
+            fail(REFUSED, "out of memory: ask for less at a time");
+    }
+}
+
+static void add_field(struct bytes *to, const char *field) {
+    size_t size = strlen(field) + 1;
+    if (to->length == 0)
+        to->length = HEAD;
+    reserve(to, size);
+    memcpy(to->data + to->length, field, size);
+    to->length += size;
+}
+
+/* A failure shows when the answer is read, which may then hold the reason. */
+static void send_frame(int agent, char type, struct bytes *frame) {
+    uint32_t length = htonl((uint32_t)(frame->length - HEAD));
+    frame->data[0] = type;
+    memcpy(frame->data + 1, &length, sizeof length);
+    for (size_t done = 0; done < frame->length;) {
+        ssize_t sent = send(agent, frame->data + done, frame->length - done, MSG_NOSIGNAL);
+        if (sent < 0 && errno != EINTR)
+            break;
+        if (sent > 0)
+            done += (size_t)sent;
+    }
+    free(frame->data);
+}
+
+static size_t payload_size(const char *frame) {
+    uint32_t length;
+    memcpy(&length, frame + 1, sizeof length);
+    return ntohl(length);
+}
+
+static char *next_field(char **at, const char *end) {
+    char *field = *at, *zero = memchr(field, 0, (size_t)(end - field));
+    if (zero)
+        *at = zero + 1;
+    return zero ? field : NULL;
+}
+
+static void send_variables(int agent, char *at, const char *end) {
+    struct bytes values = {0};
+    add_field(&values, "");
+    for (char *name; (name = next_field(&at, end));) {
+        const char *value = getenv(name);
+        if (value)
+            add_field(&values, text("%s=%.*s", name, LONGEST_VALUE, value));
+    }
+    send_frame(agent, 'A', &values);
+}
+
+/* Reads up to the last frame. Nothing is acted on before that, so that a resent request shows once. */
+static bool receive(int agent, struct bytes *all) {
+    for (size_t next = all->length = 0;;) {
+        if (all->length >= next + HEAD && all->length >= next + HEAD + payload_size(all->data + next)) {
+            char type = all->data[next], *payload = all->data + next + HEAD;
+            next += HEAD + payload_size(all->data + next);
+            if (type == 'G')
+                send_variables(agent, payload, all->data + next);
+            if (type == 'X' || type == 'S' || type == 'P')
+                return all->length = next, true;
+            continue;
+        }
+        reserve(all, 2048);
+        ssize_t got = read(agent, all->data + all->length, all->capacity - all->length);
+        if (got == 0 || (got < 0 && errno != EINTR))
+            return false;
+        if (got > 0)
+            all->length += (size_t)got;
+    }
+}
+
+static void become_user(char *at, const char *end) {
+    gid_t *ids = calloc((size_t)(end - at) + 2, sizeof *ids);
+    size_t count = 0;
+    for (char *id; ids && (id = next_field(&at, end));)
+        ids[count++] = (gid_t)strtoul(id, NULL, 10);
+    if (count < 2 || setgroups(count - 2, ids + 2) || setgid(ids[1]) || setuid(ids[0]))
+        fail(REFUSED, "cannot become the job's owner: %m; run as root");
+    free(ids);
+}
+
+static void print(int fd, const char *at, const char *end) {
+    for (ssize_t done; at<end; at += done> 0 ? done : 0) {
+        if ((done = write(fd, at, (size_t)(end - at))) >= 0 || errno == EINTR)
+            continue;
+        if (errno == EAGAIN && poll(&(struct pollfd){fd, POLLOUT, 0}, 1, -1) >= 0)
+            continue;
+        if (fd == STDOUT_FILENO && errno != EBADF && errno != EPIPE)
+            fail(REFUSED, "cannot print the answer: %m");
+        return;
+    }
+}
+
+static struct answer apply(struct bytes *all, pid_t agent) {
+    struct answer answer = {0};
+    for (char *frame = all->data, *end; frame < all->data + all->length; frame = end) {
+        char type = *frame, *at = frame + HEAD;
+        end = at + payload_size(frame);
+        if (type == 'O' || type == 'E')
+            print(type == 'O' ? STDOUT_FILENO : STDERR_FILENO, at, end);
+        if (type == 'U')
+            become_user(at, end);
+        if (type == 'W')
+            answer.watched_agent = agent;
+        char *first = next_field(&at, end), *second = next_field(&at, end);
+        if ((type == 'V' || type == 'D') && second)
+            setenv(first, second, type == 'V');
+        if (end == all->data + all->length)
+            answer.last = type, answer.field = text("%s", first ? first : "");
+    }
+    free(all->data);
+    return answer;
+}
+
+/* Returns -1 with errno if no agent listens. */
+static int connect_to_agent(pid_t *pid) {
+    struct sockaddr_un address = {.sun_family = AF_UNIX};
+    if (strlen(socket_path()) >= sizeof address.sun_path)
+        fail(REFUSED, "CGWARDEN_SOCKET is too long: use a path of at most 107 bytes");
+    strcpy(address.sun_path, socket_path());
+    int agent = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    if (agent < 0)
+        fail(REFUSED, "cannot make a socket: %m; raise ulimit -n");
+    setsockopt(agent, SOL_SOCKET, SO_SNDTIMEO, &(struct timeval){RESTART_SECONDS, 0}, sizeof(struct timeval));
+    setsockopt(agent, SOL_SOCKET, SO_RCVTIMEO, &(struct timeval){SILENCE_SECONDS, 0}, sizeof(struct timeval));
+    if (connect(agent, (struct sockaddr *)&address, sizeof address)) {
+        int cause = errno;
+        close(agent);
+        return errno = cause, -1;
+    }
+    struct ucred peer;
+    if (getsockopt(agent, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof peer}) || peer.uid != 0)
+        fail(REFUSED, "what listens on %s does not run as root, so it is not trusted: check CGWARDEN_SOCKET",
+             socket_path());
+    *pid = peer.pid;
+    return agent;
+}
+
+/* The same for a launcher and its child. */
+static const char *request_id(void) {
+    static const char *id;
+    unsigned long long number;
+    if (!id && getrandom(&number, sizeof number, 0) != sizeof number)
+        fail(REFUSED, "cannot get random bytes: %m");
+    return id ? id : (id = text("%016llx", number));
+}
+
+struct answer ask(const char *kind, char **words, size_t count, bool has_command, enum absence absence) {
+    const long long patience = RESTART_SECONDS * 1000000000LL;
+    long long first_sent = monotonic_nanos(), deadline = first_sent + patience;
+    struct bytes received = {0};
+    int starts = 0, sendings = 0;
+    do {
+        pid_t pid;
+        int agent = connect_to_agent(&pid);
+        if (agent >= 0) {
+            struct bytes request = {0};
+            const char *flags =
+                text("%s%s%s", isatty(STDOUT_FILENO) ? "t" : "", has_command ? "c" : "", sendings ? "r" : "");
+            const char *head[] = {"cgwarden/1", kind, request_id(), text("%lld", first_sent), flags};
+            for (size_t i = 0; i < sizeof head / sizeof *head; i++)
+                add_field(&request, head[i]);
+            for (size_t i = 0; i < count; i++)
+                add_field(&request, words[i]);
+            send_frame(agent, 'Q', &request);
+            bool whole = (errno = 0, receive(agent, &received)), silent = errno == EAGAIN;
+            close(agent);
+            if (whole)
+                return apply(&received, pid);
+            if (silent)
+                break;
+            if (sendings++ == 0)
+                deadline = monotonic_nanos() + patience;
+        } else if (absence == START_AGENT && (errno == ENOENT || errno == ECONNREFUSED)) {
+            start_agent();
+            if (starts++ > 0)
+                usleep(RETRY_MILLIS * 1000);
+            if (starts < 3)
+                deadline = monotonic_nanos() + patience;
+            continue;
+        } else if (absence == GIVE_UP || (errno == ENOENT && !sendings && !strcmp(kind, "command"))) {
+            break; /* An agent that restarts leaves its socket's name, so none is on its way. */
+        }
+        usleep(RETRY_MILLIS * 1000);
+    } while (monotonic_nanos() < deadline);
+    free(received.data);
+    return (struct answer){0};
+}
+
+void fail_without_agent(void) {
+    fail(NO_AGENT, "no agent answers on %s: as root, start cgwarden.service or run `cgwarden agent`", socket_path());
+}

@@ -1,0 +1,29 @@
+/*
+ * Version 1 of the conversation with the agent. A frame is a type byte, a big-endian length of four bytes and a
+ * payload, whose fields each end with a zero byte. A frame of an unknown type is skipped.
+ *
+ *   Q  launcher: version, kind, request id, time of first sending, flags, words
+ *   G  agent: names of variables        A  launcher: NAME=value for those that are set
+ *   O, E  bytes for standard output and error
+ *   V, D  set a variable, or a default  U  become this user, group and groups
+ *   W  start another agent if this one dies
+ *
+ * The last frame is one of these:
+ *   X  exit with this status            S  fork a child, with this ticket            P  run the command
+ */
+#pragma once
+
+#include "launcher.h"
+
+enum absence { GIVE_UP, WAIT_FOR_AGENT, START_AGENT };
+
+struct answer {
+    char last; /* X, S or P; 0 if no agent answered */
+    char *field;
+    pid_t watched_agent; /* or 0 */
+};
+
+/* Sends a request, again if need be, and prints and applies the answer once it is whole. */
+struct answer ask(const char *kind, char **words, size_t count, bool has_command, enum absence absence);
+
+_Noreturn void fail_without_agent(void);

@@ -1,0 +1,52 @@
+package org.cgwarden;
+
+import com.google.inject.AbstractModule;
+import com.google.inject.Provides;
+import jakarta.inject.Singleton;
+import java.util.Objects;
+import org.cgwarden.agent.Agent;
+import org.cgwarden.agent.CurrentSettings;
+import org.cgwarden.agent.RuntimeFiles;
+import org.cgwarden.cli.AgentControl;
+import org.cgwarden.cli.AgentsJobs;
+import org.cgwarden.cli.LiveJobs;
+import org.cgwarden.config.Settings;
+import org.cgwarden.job.NodeName;
+import org.cgwarden.linux.EventLoop;
+import org.cgwarden.linux.Host;
+import org.cgwarden.store.JobStateStore;
+import org.cgwarden.store.OwnerLog;
+
+/** The agent. */
+final class AgentModule extends AbstractModule {
+    @Override
+    protected void configure() {
+        bind(Settings.class).toProvider(CurrentSettings.class);
+        bind(AgentControl.class).to(Agent.class);
+        bind(LiveJobs.class).to(AgentsJobs.class);
+    }
+
+    @Provides
+    @Singleton
+    static EventLoop loop() {
+        return new EventLoop();
+    }
+
+    @Provides
+    @Singleton
+    static NodeName node(Settings settings) {
+        return new NodeName(Objects.requireNonNullElseGet(settings.agent().nodeName(), Host::name));
+    }
+
+    @Provides
+    @Singleton
+    static JobStateStore states(Settings settings, RuntimeFiles files) {
+        return new JobStateStore(settings.agent().stateDir(), files.spareState());
+    }
+
+    @Provides
+    @Singleton
+    static OwnerLog ownerLog(Settings settings) {
+        return new OwnerLog(settings.agent().logDir(), settings.agent().logMaxSize());
+    }
+}

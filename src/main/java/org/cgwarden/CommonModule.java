@@ -1,0 +1,26 @@
+package org.cgwarden;
+
+import com.google.inject.AbstractModule;
+import com.google.inject.Provides;
+import jakarta.inject.Singleton;
+import org.cgwarden.agent.RuntimeFiles;
+import org.cgwarden.config.ConfigFile;
+import org.cgwarden.config.Settings;
+import org.cgwarden.store.History;
+
+/** What the agent and a JVM that only reads have in common. */
+final class CommonModule extends AbstractModule {
+    @Override
+    protected void configure() {
+        binder().disableCircularProxies();
+        binder().requireAtInjectOnConstructors();
+        bind(ConfigFile.class).toInstance(ConfigFile.of(System.getenv("CGWARDEN_CONFIG")));
+        bind(RuntimeFiles.class).toInstance(RuntimeFiles.of(System.getenv("CGWARDEN_SOCKET")));
+    }
+
+    @Provides
+    @Singleton
+    static History history(Settings settings) {
+        return new History(settings.agent().stateDir(), settings.history().maxSize());
+    }
+}

@@ -1,0 +1,187 @@
+package org.cgwarden.agent;
+
+import com.google.common.collect.Comparators;
+import jakarta.inject.Inject;
+import jakarta.inject.Singleton;
+import java.util.List;
+import java.util.Objects;
+import org.cgwarden.cli.AgentControl;
+import org.cgwarden.cli.Caller;
+import org.cgwarden.cli.Children;
+import org.cgwarden.cli.Dispatcher;
+import org.cgwarden.cli.Status;
+import org.cgwarden.job.Custody;
+import org.cgwarden.linux.EventLoop;
+import org.cgwarden.linux.SignalHandlers;
+import org.cgwarden.linux.ThisProcess;
+import org.cgwarden.model.Refusal;
+import org.cgwarden.model.Span;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** The agent's life: take the locks and the jobs, serve, and leave the jobs running. */
+@Singleton
+public final class Agent implements AgentControl {
+    private static final Logger LOG = LoggerFactory.getLogger(Agent.class);
+    private static final int LOOP_NICE = -15;
+    private static final Span IDLE_LIFE = Span.seconds(10);
+    private static final Span DRAIN_TIME = Span.seconds(1);
+    private static final Span DRAIN_CHECK = Span.millis(10);
+
+    private final EventLoop loop;
+    private final RuntimeFiles files;
+    private final CurrentSettings settings;
+    private final Custody custody;
+    private final Dispatcher dispatcher;
+    private final Children children;
+    private final Trust trust;
+    private final Outlets outlets;
+    private final SystemdNotifier systemd;
+    private volatile boolean onDemand;
+    private @Nullable Server server;
+    private boolean leaving;
+
+    @Inject
+    Agent(
+            EventLoop loop,
+            RuntimeFiles files,
+            CurrentSettings settings,
+            Custody custody,
+            Dispatcher dispatcher,
+            Children children,
+            Trust trust,
+            Outlets outlets) {
+        this.loop = loop;
+        this.files = files;
+        this.settings = settings;
+        this.custody = custody;
+        this.dispatcher = dispatcher;
+        this.children = children;
+        this.trust = trust;
+        this.outlets = outlets;
+        systemd = new SystemdNotifier(loop);
+    }
+
+    @Override
+    public void serve(boolean startedOnDemand) {
+        onDemand = startedOnDemand;
+        // Whoever typed `run` must hear of a bad file, unless running jobs need an agent more.
+        if (onDemand && settings.fault().isPresent() && !custody.hasSavedJobs()) {
+            throw settings.fault().get();
+        }
+        Tenancy tenancy = new Tenancy(files, settings.get().agent().stateDir());
+        if (!tenancy.take(onDemand)) {
+            return;
+        }
+        Runnable flushLog = Logging.start(settings.get().agent(), !onDemand);
+        try {
+            start(tenancy);
+            ThisProcess.setThreadNice(LOOP_NICE);
+            loop.run();
+            LOG.info(
+                    "the agent stops; {}",
+                    custody.hasJobs() ? "its jobs run on, for the next one" : "no job is running");
+        } finally {
+            custody.letGo();
+            flushLog.run();
+        }
+    }
+
+    private void start(Tenancy tenancy) {
+        settings.fault()
+                .ifPresent(
+                        bad -> LOG.error("starting from the last good configuration, because of {}", bad.getMessage()));
+        SignalHandlers.on("TERM", () -> loop.execute(this::leave));
+        SignalHandlers.on("INT", () -> loop.execute(this::leave));
+        SignalHandlers.on("HUP", this::reloadAndLog);
+        custody.take();
+        outlets.open();
+        settings.remember();
+        if (!ThisProcess.avoidOomKiller()) {
+            LOG.info("this host does not let the agent exempt itself from the OOM killer");
+        }
+        server = new Server(loop, tenancy.listen(), trust, this::answer);
+        // After the jobs that were taken over have been looked at.
+        loop.execute(server::open);
+        systemd.ready();
+        LOG.info("listening on {}", files.socket());
+        if (onDemand) {
+            ThisProcess.closeStandardError();
+            loop.execute(this::leaveIfIdle);
+        }
+    }
+
+    /** On a worker. */
+    private int answer(Conversation caller) {
+        List<String> words = caller.request().words();
+        if (onDemand && caller.uid().isRoot()) {
+            caller.askToWatchAgent();
+        }
+        return switch (caller.request().kind()) {
+            case COMMAND -> dispatcher.runInAgent(words, caller);
+            case JOIN -> children.join(caller, words);
+            case ENDED -> children.ended(caller, words);
+            case PING -> Status.OK;
+            case YIELD -> yieldTo(caller);
+        };
+    }
+
+    private int yieldTo(Caller caller) {
+        if (!onDemand || !caller.uid().isRoot()) {
+            return Status.REFUSED;
+        }
+        loop.execute(this::leave);
+        return Status.OK;
+    }
+
+    @Override
+    public List<String> reload() {
+        try {
+            List<String> notes = settings.reload(custody::prepareFor);
+            custody.settingsChanged();
+            notes.forEach(note -> LOG.info("{}", note));
+            return notes;
+        } catch (Refusal bad) {
+            Refusal refusal = Refusal.ofRequest(bad.getMessage() + "; the old configuration stays in force");
+            LOG.error("{}", refusal.getMessage());
+            throw refusal;
+        }
+    }
+
+    private void reloadAndLog() {
+        try {
+            reload();
+        } catch (Refusal logged) {
+            LOG.debug("the reload was refused");
+        }
+    }
+
+    private void leaveIfIdle() {
+        Span quiet = Comparators.min(Objects.requireNonNull(server).quietFor(), custody.emptyFor());
+        if (IDLE_LIFE.exceeds(quiet)) {
+            loop.timer(this::leaveIfIdle).setIn(IDLE_LIFE.minus(quiet));
+        } else {
+            files.socket().toFile().delete();
+            leave();
+        }
+    }
+
+    /** The socket's name stays behind, which tells launchers to wait for a successor. */
+    private void leave() {
+        if (!leaving) {
+            leaving = true;
+            systemd.stopping();
+            Objects.requireNonNull(server).close();
+            drain(DRAIN_TIME);
+        }
+    }
+
+    private void drain(Span left) {
+        if (left.nanos() == 0 || (Objects.requireNonNull(server).quietFor().nanos() > 0 && !custody.isBusy())) {
+            loop.stop();
+        } else {
+            loop.timer(() -> drain(left.minus(DRAIN_CHECK))).setIn(DRAIN_CHECK);
+        }
+    }
+}

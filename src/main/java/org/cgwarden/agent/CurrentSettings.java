@@ -1,0 +1,119 @@
+package org.cgwarden.agent;
+
+import jakarta.inject.Inject;
+import jakarta.inject.Provider;
+import jakarta.inject.Singleton;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import java.util.function.Consumer;
+import java.util.stream.Stream;
+import org.cgwarden.config.ConfigFile;
+import org.cgwarden.config.LastGoodSettings;
+import org.cgwarden.config.Loaded;
+import org.cgwarden.config.Settings;
+import org.cgwarden.config.SettingsLoader;
+import org.cgwarden.model.Refusal;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** The configuration in force: the file's, or the last good one if the file has gone bad. */
+@Singleton
+public final class CurrentSettings implements Provider<Settings> {
+    private static final Logger LOG = LoggerFactory.getLogger(CurrentSettings.class);
+    private static final String COPY_IN_STATE_DIR = "last-good.conf";
+
+    private final ConfigFile file;
+    private final RuntimeFiles files;
+    private volatile Settings settings;
+    private @Nullable Loaded loaded;
+    private @Nullable Refusal fault;
+
+    @Inject
+    CurrentSettings(ConfigFile file, RuntimeFiles files) {
+        this.file = file;
+        this.files = files;
+        try {
+            loaded = SettingsLoader.load(file);
+            settings = loaded.settings();
+        } catch (Refusal bad) {
+            fault = bad;
+            // The file that names the state directory is the bad one, so only the usual directory can be tried.
+            settings = copies(Settings.builtIn())
+                    .flatMap(copy -> copy.load(file).stream())
+                    .findFirst()
+                    .orElseThrow(() -> bad);
+        }
+    }
+
+    @Override
+    public Settings get() {
+        return settings;
+    }
+
+    /** Why the file itself is not in force. */
+    Optional<Refusal> fault() {
+        return Optional.ofNullable(fault);
+    }
+
+    /** Keeps the file's content for a restart. Call it only as the one agent. */
+    synchronized void remember() {
+        Loaded good = loaded;
+        if (good != null) {
+            copies(settings).forEach(copy -> {
+                try {
+                    copy.save(good);
+                } catch (Refusal failed) {
+                    LOG.warn("{}", failed.getMessage());
+                }
+            });
+        }
+    }
+
+    private Stream<LastGoodSettings> copies(Settings of) {
+        return Stream.of(files.lastGoodSettings(), of.agent().stateDir().resolve(COPY_IN_STATE_DIR))
+                .map(LastGoodSettings::new);
+    }
+
+    /** {@code check} may refuse the new settings before they apply. Returns what the admin should know. */
+    synchronized List<String> reload(Consumer<Settings> check) {
+        Loaded next = SettingsLoader.load(file);
+        Settings merged = keepingWhatNeedsRestart(next.settings());
+        check.accept(merged);
+        settings = merged;
+        loaded = next;
+        fault = null;
+        remember();
+        List<String> notes = new ArrayList<>();
+        notes.add((next.isBuiltIn() ? "the built-in configuration" : file.path()) + " now applies to new jobs");
+        if (!merged.equals(next.settings())) {
+            notes.add("the changes under agent, history or metrics take effect when the agent restarts");
+        }
+        notes.addAll(merged.policy().lint());
+        return notes;
+    }
+
+    private Settings keepingWhatNeedsRestart(Settings next) {
+        Settings.Agent old = settings.agent();
+        return new Settings(
+                new Settings.Agent(
+                        old.stateDir(),
+                        old.logDir(),
+                        old.cgroupParent(),
+                        next.agent().abandonAfter(),
+                        old.nodeName(),
+                        old.logMaxSize()),
+                next.cores(),
+                next.memory(),
+                next.access(),
+                next.environment(),
+                new Settings.History(
+                        settings.history().maxSize(),
+                        settings.history().archiveDir(),
+                        next.history().syslog()),
+                settings.metrics(),
+                next.schedulers(),
+                next.policy());
+    }
+}

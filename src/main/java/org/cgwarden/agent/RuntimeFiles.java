@@ -1,0 +1,35 @@
+package org.cgwarden.agent;
+
+import java.nio.file.Path;
+import org.jspecify.annotations.Nullable;
+
+/** The socket and the files beside it, which last until the node restarts. The launcher knows the first two. */
+public record RuntimeFiles(Path socket) {
+    public static RuntimeFiles of(@Nullable String variable) {
+        return new RuntimeFiles(Path.of(variable == null || variable.isEmpty() ? "/run/cgwarden/agent.sock" : variable)
+                .toAbsolutePath());
+    }
+
+    /** Locked by a resident agent, from before it listens. */
+    Path residentLock() {
+        return beside("resident");
+    }
+
+    /** Locked by the agent that owns the socket. */
+    Path socketLock() {
+        return beside("lock");
+    }
+
+    Path lastGoodSettings() {
+        return beside("last-good");
+    }
+
+    /** Holds job state while the state directory cannot. */
+    public Path spareState() {
+        return beside("spare");
+    }
+
+    private Path beside(String suffix) {
+        return Path.of(socket + "." + suffix);
+    }
+}

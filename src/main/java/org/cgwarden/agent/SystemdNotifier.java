@@ -1,0 +1,50 @@
+package org.cgwarden.agent;
+
+import com.google.common.primitives.Longs;
+import org.cgwarden.linux.EventLoop;
+import org.cgwarden.linux.SystemError;
+import org.cgwarden.linux.UnixSocket;
+import org.cgwarden.model.Span;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** Tells systemd that the agent is ready, and that its event thread still turns. Without systemd it does nothing. */
+final class SystemdNotifier {
+    private static final Logger LOG = LoggerFactory.getLogger(SystemdNotifier.class);
+    private static final int PINGS_PER_TIMEOUT = 3;
+
+    private final @Nullable String socket = System.getenv("NOTIFY_SOCKET");
+    private final EventLoop.Timer watchdog;
+    private final Span interval;
+
+    SystemdNotifier(EventLoop loop) {
+        Long micros = Longs.tryParse(System.getenv().getOrDefault("WATCHDOG_USEC", ""));
+        interval = micros == null || micros <= 0 ? Span.UNLIMITED : new Span(1000).times(micros / PINGS_PER_TIMEOUT);
+        watchdog = loop.timer(this::ping);
+    }
+
+    void ready() {
+        send("READY=1");
+        watchdog.setIn(interval);
+    }
+
+    void stopping() {
+        send("STOPPING=1");
+    }
+
+    private void ping() {
+        send("WATCHDOG=1");
+        watchdog.setIn(interval);
+    }
+
+    private void send(String state) {
+        try {
+            if (socket != null) {
+                UnixSocket.sendDatagram(socket, state);
+            }
+        } catch (SystemError failed) {
+            LOG.warn("cannot tell systemd {}: {}", state, failed.getMessage());
+        }
+    }
+}

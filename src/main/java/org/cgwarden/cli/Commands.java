@@ -1,0 +1,147 @@
+package org.cgwarden.cli;
+
+import com.google.common.collect.ImmutableMap;
+import com.google.common.primitives.Ints;
+import java.lang.reflect.Constructor;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Set;
+import java.util.function.Function;
+import org.cgwarden.model.Attempt;
+import org.cgwarden.model.Count;
+import org.cgwarden.model.CpuSet;
+import org.cgwarden.model.JobId;
+import org.cgwarden.model.Keyword;
+import org.cgwarden.model.Pid;
+import org.cgwarden.model.Reason;
+import org.cgwarden.model.Refusal;
+import org.cgwarden.model.Scheduler;
+import org.cgwarden.model.Size;
+import org.cgwarden.model.Span;
+import org.cgwarden.model.Text;
+import picocli.CommandLine;
+import picocli.CommandLine.Model.CommandSpec;
+import picocli.CommandLine.Model.OptionSpec;
+import picocli.CommandLine.TypeConversionException;
+
+/** The commands, and how their arguments are read. */
+public final class Commands {
+    private static final int HELP_WIDTH = 100;
+    private static final Map<String, Class<? extends Action>> BY_NAME =
+            ImmutableMap.<String, Class<? extends Action>>builder()
+                    .put("run", RunCommand.class)
+                    .put("start", StartCommand.class)
+                    .put("exec", ExecCommand.class)
+                    .put("attach", AttachCommand.class)
+                    .put("end", EndCommand.class)
+                    .put("status", StatusCommand.class)
+                    .put("report", ReportCommand.class)
+                    .put("history", HistoryCommand.class)
+                    .put("kill", KillCommand.class)
+                    .put("update", UpdateCommand.class)
+                    .put("release", ReleaseCommand.class)
+                    .put("agent", AgentCommand.class)
+                    .put("reload", ReloadCommand.class)
+                    .put("check", CheckCommand.class)
+                    .put("explain", ExplainCommand.class)
+                    .buildOrThrow();
+
+    /** These act on the caller's own process or read the caller's own files, so the agent never runs them. */
+    private static final Set<String> LOCAL = Set.of("agent", "check", "explain");
+
+    /** These need no agent. */
+    private static final Set<String> READERS = Set.of("report", "history");
+
+    private Commands() {}
+
+    public static Set<String> names() {
+        return BY_NAME.keySet();
+    }
+
+    public static boolean runsInAgent(String name) {
+        return BY_NAME.containsKey(name) && !LOCAL.contains(name);
+    }
+
+    public static boolean runsLocally(String name) {
+        return LOCAL.contains(name) || READERS.contains(name);
+    }
+
+    static Class<? extends Action> typeOf(String name) {
+        return Objects.requireNonNull(BY_NAME.get(name));
+    }
+
+    static CommandLine parserFor(Action action) {
+        CommandLine parser = new CommandLine(action);
+        parser.getCommandSpec().addOption(helpOption());
+        // Root's agent must never read a file that a caller names with @.
+        return parser.setExpandAtFiles(false)
+                .setUsageHelpWidth(HELP_WIDTH)
+                .registerConverter(Size.class, converter(Size::parse))
+                .registerConverter(Span.class, converter(Span::parse))
+                .registerConverter(Count.class, converter(Count::parse))
+                .registerConverter(CpuSet.class, converter(CpuSet::parse))
+                .registerConverter(JobId.class, converter(JobId::parse))
+                .registerConverter(Attempt.class, converter(Attempt::new))
+                .registerConverter(Integer.class, converter(Commands::wholeNumber))
+                .registerConverter(Pid.class, converter(text -> new Pid(wholeNumber(text))))
+                .registerConverter(Reason.class, converter(text -> Keyword.parse(Reason.class, text)))
+                .registerConverter(Scheduler.class, converter(text -> Keyword.parse(Scheduler.class, text)));
+    }
+
+    /** Every command, for help and completion. These cannot be run. */
+    public static CommandLine model() {
+        CommandSpec root = CommandSpec.create().name("cgwarden").addOption(helpOption());
+        root.addOption(OptionSpec.builder("--version")
+                .versionHelp(true)
+                .description("Show the version.")
+                .build());
+        root.usageMessage()
+                .width(HELP_WIDTH)
+                .description(
+                        "Runs batch jobs in cgroups of their own: bound to CPUs, counted, and stopped at their limits.")
+                .footer(
+                        "",
+                        "Try: cgwarden run --slots 1 --memory 350M -- tail /dev/zero",
+                        "See also: cgwarden COMMAND --help, man cgwarden");
+        BY_NAME.forEach((name, type) -> {
+            CommandLine command = parserFor(withoutCollaborators(type));
+            command.getCommandSpec().usageMessage().sortOptions(false).sortSynopsis(false);
+            root.addSubcommand(name, command);
+        });
+        return new CommandLine(root);
+    }
+
+    private static Action withoutCollaborators(Class<? extends Action> type) {
+        try {
+            Constructor<?> constructor = type.getDeclaredConstructors()[0];
+            return type.cast(constructor.newInstance(new Object[constructor.getParameterCount()]));
+        } catch (ReflectiveOperationException bug) {
+            throw new IllegalStateException(bug);
+        }
+    }
+
+    private static OptionSpec helpOption() {
+        return OptionSpec.builder("-h", "--help")
+                .usageHelp(true)
+                .description("Show this help.")
+                .build();
+    }
+
+    private static int wholeNumber(String text) {
+        Integer number = Ints.tryParse(text.strip());
+        if (number == null) {
+            throw Refusal.ofRequest(Text.quote(text) + " is not a whole number of up to nine digits");
+        }
+        return number;
+    }
+
+    private static <T> CommandLine.ITypeConverter<T> converter(Function<String, T> parser) {
+        return text -> {
+            try {
+                return parser.apply(text);
+            } catch (Refusal bad) {
+                throw new TypeConversionException(bad.getMessage());
+            }
+        };
+    }
+}

@@ -1,0 +1,132 @@
+package org.cgwarden.cli;
+
+import com.google.common.base.Ascii;
+import com.google.common.base.Throwables;
+import com.google.inject.Injector;
+import jakarta.inject.Inject;
+import jakarta.inject.Singleton;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Queue;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.LinkedBlockingQueue;
+import java.util.function.IntSupplier;
+import java.util.function.Predicate;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import org.cgwarden.linux.SystemError;
+import org.cgwarden.model.Refusal;
+import org.cgwarden.model.Text;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+import picocli.CommandLine;
+import picocli.CommandLine.ParameterException;
+import picocli.CommandLine.UnmatchedArgumentException;
+
+/** Runs a command line, and turns whatever goes wrong into one line and a status. */
+@Singleton
+public final class Dispatcher {
+    private static final Logger LOG = LoggerFactory.getLogger(Dispatcher.class);
+    private static final int PARSERS_KEPT = 4;
+    private static final int LONGEST_MESSAGE = 600;
+    private static final Pattern BAD_VALUE =
+            Pattern.compile("^Invalid value for (?:option '(\\S+)'(?: \\(\\S+\\))?|positional .*?\\)): ");
+
+    private final Injector injector;
+
+    /** Building picocli's model costs more than all the rest of a request. */
+    private final Map<String, Queue<CommandLine>> idle = new ConcurrentHashMap<>();
+
+    @Inject
+    Dispatcher(Injector injector) {
+        this.injector = injector;
+    }
+
+    public int runInAgent(List<String> words, Caller caller) {
+        return guarded(caller, () -> run(words, caller, Commands::runsInAgent));
+    }
+
+    public int runLocally(List<String> words, Caller caller) {
+        return guarded(caller, () -> run(words, caller, Commands::runsLocally));
+    }
+
+    /** Builds a command's parser ahead of its first use. */
+    public void prepare(String name) {
+        parsersOf(name).offer(newParser(name));
+    }
+
+    private int run(List<String> words, Caller caller, Predicate<String> runsHere) {
+        String name = words.isEmpty() ? "" : words.get(0);
+        if (!runsHere.test(name)) {
+            throw Refusal.ofRequest(
+                    Commands.names().contains(name)
+                            ? name + " cannot be run in this way: give it to bin/cgwarden"
+                            : "unknown command " + Text.quote(name) + ": use one of "
+                                    + String.join(", ", Commands.names()));
+        }
+        CommandLine parser = Objects.requireNonNullElseGet(parsersOf(name).poll(), () -> newParser(name));
+        try {
+            if (parser.parseArgs(words.subList(1, words.size()).toArray(String[]::new))
+                    .isUsageHelpRequested()) {
+                parser.usage(caller.out());
+                return Status.OK;
+            }
+            return parser.<Action>getCommand().run(caller);
+        } catch (ParameterException bad) {
+            throw Refusal.ofRequest(explained(name, bad));
+        } finally {
+            parsersOf(name).offer(parser);
+        }
+    }
+
+    private Queue<CommandLine> parsersOf(String name) {
+        return idle.computeIfAbsent(name, unused -> new LinkedBlockingQueue<>(PARSERS_KEPT));
+    }
+
+    private CommandLine newParser(String name) {
+        return Commands.parserFor(injector.getInstance(Commands.typeOf(name)));
+    }
+
+    private static String explained(String command, ParameterException bad) {
+        String help = ": see cgwarden " + command + " --help";
+        if (bad instanceof UnmatchedArgumentException unmatched
+                && !unmatched.getUnmatched().isEmpty()) {
+            String word = unmatched.getUnmatched().get(0);
+            if (word.startsWith("-")) {
+                return "unknown option " + Text.quote(word) + help;
+            }
+            boolean takesCommand = command.equals("run") || command.equals("exec");
+            return "unexpected " + Text.quote(word) + (takesCommand ? ": put -- before the command" : help);
+        }
+        String message = Ascii.truncate(String.valueOf(bad.getMessage()), LONGEST_MESSAGE, "...");
+        Matcher value = BAD_VALUE.matcher(message);
+        if (value.find()) {
+            return (value.group(1) == null ? "" : value.group(1) + ": ") + message.substring(value.end());
+        }
+        return Character.toLowerCase(message.charAt(0)) + message.substring(1) + help;
+    }
+
+    public static int guarded(Caller caller, IntSupplier work) {
+        try {
+            return work.getAsInt();
+        } catch (RuntimeException failure) {
+            caller.err().println("cgwarden: " + refusalFor(failure).getMessage());
+            return Status.REFUSED;
+        }
+    }
+
+    /** Finds the cause beneath whatever a future or the injector has wrapped around it. */
+    public static Refusal refusalFor(RuntimeException failure) {
+        for (Throwable cause : Throwables.getCausalChain(failure)) {
+            if (cause instanceof Refusal refusal) {
+                return refusal;
+            }
+            if (cause instanceof SystemError error) {
+                return Refusal.ofNode(error.getMessage() + "; run cgwarden check as root");
+            }
+        }
+        LOG.error("a command failed", failure);
+        return Refusal.ofNode("internal error (" + Throwables.getRootCause(failure) + "): see the agent's log");
+    }
+}

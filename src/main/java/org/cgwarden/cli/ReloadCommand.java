@@ -1,0 +1,22 @@
+package org.cgwarden.cli;
+
+import jakarta.inject.Inject;
+import jakarta.inject.Provider;
+import picocli.CommandLine.Command;
+
+@Command(name = "reload", description = "Reread the configuration and apply it to new jobs.")
+final class ReloadCommand implements Action {
+    private final Provider<AgentControl> agent;
+
+    @Inject
+    ReloadCommand(Provider<AgentControl> agent) {
+        this.agent = agent;
+    }
+
+    @Override
+    public int run(Caller caller) {
+        Access.requireTrusted(caller, "reload the configuration");
+        agent.get().reload().forEach(caller.out()::println);
+        return Status.OK;
+    }
+}

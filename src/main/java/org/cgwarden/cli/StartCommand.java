@@ -1,0 +1,36 @@
+package org.cgwarden.cli;
+
+import jakarta.inject.Inject;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+
+@Command(
+        name = "start",
+        description = "Make a job's cgroups and bind its CPUs (the prolog).",
+        customSynopsis = "cgwarden start --job ID [LIMITS]",
+        footer = "%nRepeating it changes nothing. A new --attempt ends the old one.")
+final class StartCommand implements Action {
+    private final Starter starter;
+
+    @Mixin
+    private JobOptions job;
+
+    @Mixin
+    private LimitOptions limits;
+
+    @Mixin
+    private JsonOption json;
+
+    @Inject
+    StartCommand(Starter starter) {
+        this.starter = starter;
+    }
+
+    @Override
+    public int run(Caller caller) {
+        return job.reporting(caller, () -> {
+            json.print(caller, starter.start(caller, job, limits, null), () -> "");
+            return Status.OK;
+        });
+    }
+}
