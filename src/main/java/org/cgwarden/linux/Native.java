@@ -10,13 +10,19 @@ import jnr.ffi.Runtime;
 
 /** The loaded C library, and its way of failing. */
 final class Native {
-    static final LibC C = LibraryLoader.create(LibC.class).failImmediately().load("libc.so.6");
+    static final LibC C = load();
     static final Runtime RUNTIME = Runtime.getRuntime(C);
 
     static final int CLOEXEC = 0x80000;
     static final int NONBLOCK = 0x800;
 
     private Native() {}
+
+    private static LibC load() {
+        // The x86 stubs that jnr-ffi would write garble a sixth argument, such as the offset of mmap.
+        System.setProperty("jnr.ffi.x86asm.enabled", "false");
+        return LibraryLoader.create(LibC.class).failImmediately().load("libc.so.6");
+    }
 
     static int errno() {
         return LastError.getLastError(RUNTIME);
