@@ -1,24 +1,60 @@
 package org.cgwarden.cli;
 
 import jakarta.inject.Inject;
+import jakarta.inject.Provider;
 import java.util.List;
+import java.util.Optional;
 import org.cgwarden.config.ConfigFile;
+import org.cgwarden.config.Loaded;
+import org.cgwarden.config.Settings;
 import org.cgwarden.config.SettingsLoader;
+import org.cgwarden.model.Refusal;
 import picocli.CommandLine.Command;
+import picocli.CommandLine.Option;
 
-@Command(name = "check", description = "Validate the configuration.")
+/** Says whether an agent would start here, and what it would have to do without. */
+@Command(name = "check", description = "Validate the configuration, and try what this host can do.")
 final class CheckCommand implements Action {
     private final ConfigFile file;
+    private final Provider<HostCheck> host;
+
+    @Option(names = "--no-host", description = "Validate the configuration alone. Needs no root.")
+    private boolean noHost;
+
+    @Option(names = "--json", description = "Print one JSON object.")
+    private boolean json;
 
     @Inject
-    CheckCommand(ConfigFile file) {
+    CheckCommand(ConfigFile file, Provider<HostCheck> host) {
         this.file = file;
+        this.host = host;
     }
 
     @Override
     public int run(Caller caller) {
+        CheckReport report = check();
+        (json ? List.of(report.json()) : report.lines()).forEach(caller.out()::println);
+        Optional<String> fault = report.fault();
+        if (fault.isPresent()) {
+            caller.out().flush();
+            throw Refusal.ofNode(fault.get());
+        }
+        return Status.OK;
+    }
+
+    private CheckReport check() {
         List<String> errors = SettingsLoader.errors(file);
-        errors.forEach(caller.err()::println);
-        return errors.isEmpty() ? Status.OK : Status.REFUSED;
+        if (!errors.isEmpty()) {
+            // The file says where jobs go, so without it a verdict on the host could be wrong.
+            return new CheckReport(file.path(), false, errors, List.of(), null);
+        }
+        Loaded loaded = SettingsLoader.load(file);
+        Settings settings = loaded.settings();
+        return new CheckReport(
+                file.path(),
+                loaded.isBuiltIn(),
+                errors,
+                settings.policy().lint(),
+                noHost ? null : host.get().run(settings));
     }
 }

@@ -1,0 +1,81 @@
+package org.cgwarden.cgroup.v2;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import org.apache.commons.io.FileUtils;
+import org.cgwarden.cgroup.CgroupName;
+import org.cgwarden.cgroup.Controller;
+import org.cgwarden.cgroup.JobCgroup;
+import org.cgwarden.cgroup.Places;
+import org.cgwarden.model.JobId;
+import org.cgwarden.model.JobKey;
+import org.cgwarden.model.MemorySample;
+import org.cgwarden.model.Pid;
+import org.cgwarden.model.Size;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
+/** Readings that a real kernel will not give on demand, from a made-up directory. */
+class V2JobCgroupTest {
+    private static final CgroupName NAME = new CgroupName(new JobId("7"), new JobKey("0123456789abcdef"));
+
+    @TempDir
+    private Path root;
+
+    @Test
+    void aCgroupThatIsGoneHasNoFigures() {
+        JobCgroup job = job(Places.NONE);
+
+        assertThat(List.of(job.cpuTime(), job.userShare(), job.memory(), job.memoryPeak(), job.refusedForks()))
+                .allMatch(Optional::isEmpty);
+        assertThat(job.inForce()).isEqualTo(new JobCgroup.InForce(null, null, null));
+        assertThat(job.processes()).isEmpty();
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"", "usage_usec", "usage_usec -5", "usage_usec 12x", "usage_usec 99999999999999999999"})
+    void aCorruptCpuCounterIsUnknown(String text) throws IOException {
+        write(NAME + "/cpu.stat", text);
+
+        assertThat(job(Places.NONE).cpuTime()).isEmpty();
+    }
+
+    @Test
+    void sharedMemoryIsNotCountedAsFileCache() throws IOException {
+        write(NAME + "/memory.stat", "anon 100\nfile 70\nshmem 30\nfile_dirty 5\nfile_writeback 2\n");
+        write(NAME + "/memory.current", "180\n");
+
+        assertThat(job(Places.NONE).memory())
+                .contains(new MemorySample(new Size(100), new Size(30), new Size(40), new Size(7), new Size(180)));
+    }
+
+    @Test
+    void aWatchedJobLeavesOutSlurmsOwnProcessesAndSettings() throws IOException {
+        write("job_7/step_batch/slurm/cgroup.procs", "10\n");
+        write("job_7/step_batch/user/task_0/cgroup.procs", "11\n12\n");
+        write("job_7/step_extern/user/task_special/cgroup.procs", "13\n");
+        write("job_7/memory.max", "1048576\n");
+        JobCgroup job = job(new Places(Map.of(Controller.UNIFIED, root.resolve("job_7"))));
+
+        job.limitMemory(Size.mebibytes(8), Size.ZERO);
+
+        assertThat(job.processes()).containsExactly(new Pid(11), new Pid(12));
+        assertThat(job.inForce().memory()).isEqualTo(Size.mebibytes(1));
+    }
+
+    private JobCgroup job(Places foreign) {
+        return new V2JobCgroup(root, NAME, foreign, true, new Pools());
+    }
+
+    private void write(String file, String text) throws IOException {
+        FileUtils.write(root.resolve(file).toFile(), text, UTF_8);
+    }
+}
