@@ -11,6 +11,7 @@ import java.util.List;
  * One message on the socket: a type byte, a big-endian length of four bytes, and a payload. The launcher's wire.h
  * describes the conversation. A launcher skips a type that it does not know.
  */
+@SuppressWarnings("ArrayRecordComponent") // Frames are never compared.
 record Frame(char type, byte[] payload) {
     static final char REQUEST = 'Q';
     static final char VALUES = 'A';

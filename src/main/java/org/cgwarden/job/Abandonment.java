@@ -82,15 +82,14 @@ final class Abandonment {
             return;
         }
         JobFacts facts = job.facts;
-        CompletableFuture.supplyAsync(
-                        () -> schedulers.of(origin.scheduler()).listing(facts), tools.workers.schedulers())
-                .thenAcceptAsync(
-                        listing -> {
-                            if (listing == Listing.GONE && activeAt.equals(job.activeAt) && !isInUse(job)) {
-                                abandon(job);
-                            }
-                        },
-                        tools.loop);
+        tools.loop.after(
+                CompletableFuture.supplyAsync(
+                        () -> schedulers.of(origin.scheduler()).listing(facts), tools.workers.schedulers()),
+                (listing, failure) -> {
+                    if (listing == Listing.GONE && activeAt.equals(job.activeAt) && !isInUse(job)) {
+                        abandon(job);
+                    }
+                });
     }
 
     private static boolean isInUse(Job job) {

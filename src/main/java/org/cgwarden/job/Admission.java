@@ -69,8 +69,8 @@ final class Admission {
         }
         if (old.stage == Job.Stage.STARTING) {
             return old.started
-                    .handleAsync((done, failure) -> start(request, grant, command), tools.loop)
-                    .thenCompose(job -> job);
+                    .exceptionally(failure -> null)
+                    .thenComposeAsync(done -> start(request, grant, command), tools.loop);
         }
         if (command != null && old.commands.containsKey(command.id())) {
             return CompletableFuture.completedFuture(old);
@@ -184,7 +184,7 @@ final class Admission {
         if (job.limits.memory().isSet() && !job.isAudited() && !backend.limitsSwap() && Host.hasSwap()) {
             job.limits =
                     job.limits.withSwap(new Limit<>(Size.UNLIMITED, "this kernel, which cannot limit swap", false));
-            tools.journal.save(job);
+            tools.journal.saveSoon(job);
         }
         LOG.info(
                 "{} of {} starts on CPUs {} with memory {}, CPU time {}",

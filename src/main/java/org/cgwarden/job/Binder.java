@@ -145,7 +145,7 @@ final class Binder {
 
     void move(Job job, CpuSet cpus) {
         job.cpus = cpus;
-        journal.save(job);
+        journal.saveSoon(job);
         apply(job, false);
     }
 
@@ -159,7 +159,8 @@ final class Binder {
         CpuSet nodes = memoryNodesFor(cpus);
         job.changes++;
         job.gauge.setCpus(cpus.size());
-        CompletableFuture.runAsync(
+        loop.after(
+                CompletableFuture.runAsync(
                         () -> {
                             cgroup.bind(cpus, nodes);
                             if (gather) {
@@ -167,35 +168,29 @@ final class Binder {
                                         cgroup::processes, process -> cgroup.join(process.pid()));
                             }
                         },
-                        job.cgroupLane)
-                .whenCompleteAsync(
-                        (done, failure) -> {
-                            job.changes--;
-                            if (failure != null && job.isRunning()) {
-                                LOG.warn(
-                                        "{}: {}", job, Failures.causeOf(failure).getMessage());
-                            }
-                            if (job.guard != null) {
-                                job.guard.cpusChanged();
-                            }
-                        },
-                        loop);
+                        job.cgroupLane),
+                (done, failure) -> {
+                    job.changes--;
+                    if (failure != null && job.isRunning()) {
+                        LOG.warn("{}: {}", job, Failures.causeOf(failure).getMessage());
+                    }
+                    if (job.guard != null) {
+                        job.guard.cpusChanged();
+                    }
+                });
     }
 
     void followHotplug() {
         HostEvents.onCpuHotplug(
                 loop,
-                () -> CompletableFuture.runAsync(() -> survey(settings.get()), lane)
-                        .whenCompleteAsync(
-                                (done, failure) -> {
-                                    if (failure != null) {
-                                        LOG.warn(
-                                                "a CPU came or went: {}",
-                                                Failures.causeOf(failure).getMessage());
-                                    }
-                                    repair();
-                                },
-                                loop));
+                () -> loop.after(CompletableFuture.runAsync(() -> survey(settings.get()), lane), (done, failure) -> {
+                    if (failure != null) {
+                        LOG.warn(
+                                "a CPU came or went: {}",
+                                Failures.causeOf(failure).getMessage());
+                    }
+                    repair();
+                }));
     }
 
     /** Puts every job back on its CPUs, or on others where those are gone. */

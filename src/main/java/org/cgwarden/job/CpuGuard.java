@@ -4,6 +4,7 @@ import com.google.common.collect.Comparators;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import org.cgwarden.cgroup.CgroupDirectories;
@@ -146,22 +147,21 @@ final class CpuGuard {
         }
         Object thisOpening = new Object();
         opening = thisOpening;
-        CompletableFuture.supplyAsync(() -> CpuAlarm.open(directory.orElseThrow(), cpus), job.cgroupLane)
-                .whenCompleteAsync(
-                        (opened, failure) -> {
-                            if (thisOpening.equals(opening)) {
-                                opening = null;
-                                adopt(opened, failure);
-                            } else if (opened != null) {
-                                job.cgroupLane.execute(opened::close);
-                            }
-                        },
-                        tools.loop);
+        tools.loop.after(
+                CompletableFuture.supplyAsync(() -> CpuAlarm.open(directory.orElseThrow(), cpus), job.cgroupLane),
+                (opened, failure) -> {
+                    if (thisOpening.equals(opening)) {
+                        opening = null;
+                        adopt(opened, failure);
+                    } else if (opened != null) {
+                        job.cgroupLane.execute(opened::close);
+                    }
+                });
     }
 
-    private void adopt(CpuAlarm opened, @Nullable Throwable failure) {
-        if (failure != null) {
-            refuseAlarm(Failures.causeOf(failure).getMessage());
+    private void adopt(@Nullable CpuAlarm opened, @Nullable Throwable failure) {
+        if (opened == null) {
+            refuseAlarm(Failures.causeOf(Objects.requireNonNull(failure)).getMessage());
             return;
         }
         alarm = opened;

@@ -117,7 +117,7 @@ final class Guard {
                     "{} would have been killed ({}), but is only audited",
                     job,
                     verdict.reason().word());
-            tools.journal.save(job);
+            tools.journal.saveSoon(job);
         }
     }
 
@@ -179,7 +179,7 @@ final class Guard {
     void warn(String warning) {
         if (job.warn(warning)) {
             LOG.warn("{}: {}", job, warning);
-            tools.journal.save(job);
+            tools.journal.saveSoon(job);
         }
     }
 

@@ -96,10 +96,7 @@ public final class Jobs {
     private CompletableFuture<Optional<Job>> started(Supplier<Optional<Job>> finder) {
         Optional<Job> job = finder.get();
         if (job.isPresent() && job.get().stage == Job.Stage.STARTING) {
-            return job.get()
-                    .started
-                    .handleAsync((done, failure) -> started(finder), loop)
-                    .thenCompose(found -> found);
+            return job.get().started.exceptionally(failure -> null).thenComposeAsync(done -> started(finder), loop);
         }
         return CompletableFuture.completedFuture(job);
     }
@@ -135,10 +132,10 @@ public final class Jobs {
                                 if (failure != null && job.isRunning()) {
                                     throw Failures.causeOf(failure);
                                 }
-                                return whenSettled(job);
+                                return job;
                             },
                             loop)
-                    .thenCompose(record -> record);
+                    .thenComposeAsync(this::whenSettled, loop);
         });
     }
 
@@ -259,8 +256,8 @@ public final class Jobs {
 
     private <T> T ask(Supplier<CompletableFuture<T>> question) {
         try {
-            return CompletableFuture.supplyAsync(question, loop)
-                    .thenCompose(answer -> answer)
+            return CompletableFuture.completedFuture(question)
+                    .thenComposeAsync(Supplier::get, loop)
                     .join();
         } catch (CompletionException failed) {
             throw Failures.causeOf(failed);

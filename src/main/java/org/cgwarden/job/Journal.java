@@ -30,6 +30,11 @@ final class Journal {
         return bootId;
     }
 
+    void saveSoon(Job job) {
+        JobState state = job.state(bootId);
+        job.diskLane.execute(() -> write(state));
+    }
+
     /** Completes with whether the state is saved. */
     CompletableFuture<Boolean> save(Job job) {
         JobState state = job.state(bootId);

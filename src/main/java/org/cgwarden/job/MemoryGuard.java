@@ -127,7 +127,7 @@ final class MemoryGuard {
                 job.exceeded.add(Reason.MEMORY_LIMIT);
             }
         }
-        tools.journal.save(job);
+        tools.journal.saveSoon(job);
     }
 
     private boolean hitOwnLimitLately() {

@@ -186,6 +186,6 @@ final class Placer {
         guard.noticeChangedLimits();
         guard.cpusChanged();
         tools.binder.rebalance();
-        tools.journal.save(job);
+        tools.journal.saveSoon(job);
     }
 }

@@ -50,7 +50,7 @@ final class Sampler {
             countBusyThreads();
         }
         if (progress.nanos() > 0 && interval.exceeds(WORTH_SAVING)) {
-            tools.journal.save(job);
+            tools.journal.saveSoon(job);
         }
         // A job that has not run has not changed.
         interval = Comparators.min(interval.times(progress.nanos() == 0 ? 20 : 3), RAREST);
@@ -59,12 +59,13 @@ final class Sampler {
 
     private void countBusyThreads() {
         JobCgroup cgroup = job.cgroup;
-        CompletableFuture.supplyAsync(
+        tools.loop.after(
+                CompletableFuture.supplyAsync(
                         () -> cgroup.threads().stream()
                                 .limit(MOST_THREADS_LOOKED_AT)
                                 .filter(ProcessTable::wantsCpu)
                                 .count(),
-                        job.cgroupLane)
-                .thenAcceptAsync(count -> job.gauge.countBusyThreads(count.intValue()), tools.loop);
+                        job.cgroupLane),
+                (count, failure) -> job.gauge.countBusyThreads(count == null ? 0 : count.intValue()));
     }
 }

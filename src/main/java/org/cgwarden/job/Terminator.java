@@ -86,12 +86,10 @@ final class Terminator {
         };
         EventLoop.Timer impatient = loop.timer(once);
         impatient.setIn(patience);
-        work.whenCompleteAsync(
-                (result, failure) -> {
-                    impatient.cancel();
-                    once.run();
-                },
-                loop);
+        loop.after(work, (result, failure) -> {
+            impatient.cancel();
+            once.run();
+        });
     }
 
     /** Empties a job that has its verdict. */
@@ -106,18 +104,17 @@ final class Terminator {
         // A process that is joining just now is not listed yet.
         boolean conclusive = job.changes == 0;
         JobCgroup cgroup = job.cgroup;
-        CompletableFuture.supplyAsync(
-                        () -> spare ? evict(cgroup) : kill(cgroup), spare ? job.cgroupLane : workers.kills())
-                .whenCompleteAsync(
-                        (empty, failure) -> {
-                            if (failure == null && empty && conclusive) {
-                                conclude(job);
-                            } else {
-                                noteIfStuck(job, began, failure);
-                                loop.timer(() -> empty(job, began)).setIn(retryDelay(began));
-                            }
-                        },
-                        loop);
+        loop.after(
+                CompletableFuture.supplyAsync(
+                        () -> spare ? evict(cgroup) : kill(cgroup), spare ? job.cgroupLane : workers.kills()),
+                (empty, failure) -> {
+                    if (Boolean.TRUE.equals(empty) && conclusive) {
+                        conclude(job);
+                    } else {
+                        noteIfStuck(job, began, failure);
+                        loop.timer(() -> empty(job, began)).setIn(retryDelay(began));
+                    }
+                });
     }
 
     private static Span retryDelay(Span began) {
@@ -183,42 +180,36 @@ final class Terminator {
                 RECORD_PATIENCE,
                 announce ? recorder.tellScheduler(record, written) : written,
                 () -> job.settled.complete(null));
-        written.thenAcceptAsync(
-                recorded -> {
-                    job.recorded = recorded;
-                    if (!recorded) {
-                        loop.timer(() -> record(job, false)).setIn(LONGEST_RETRY);
-                    }
-                    if (recorded || announce) {
-                        tidy(job);
-                    }
-                },
-                loop);
+        loop.after(written, (result, failure) -> {
+            boolean recorded = Boolean.TRUE.equals(result);
+            job.recorded = recorded;
+            if (!recorded) {
+                loop.timer(() -> record(job, false)).setIn(LONGEST_RETRY);
+            }
+            if (recorded || announce) {
+                tidy(job);
+            }
+        });
     }
 
     /** Removes what an ended job no longer needs. One that waits for its epilog or its record keeps its state. */
     void tidy(Job job) {
         boolean finished = job.recorded && !job.awaitsEpilog;
-        (finished ? journal.delete(job) : journal.save(job))
-                .whenCompleteAsync((done, failure) -> removeCgroups(job, finished, Monotonic.now()), loop);
+        CompletableFuture<?> noted = finished ? journal.delete(job) : journal.save(job);
+        loop.after(noted, (done, failure) -> removeCgroups(job, finished, Monotonic.now()));
     }
 
     private void removeCgroups(Job job, boolean forget, Span began) {
-        CompletableFuture.supplyAsync(job.cgroup::remove, job.cgroupLane)
-                .whenCompleteAsync(
-                        (removed, failure) -> {
-                            if (failure != null || !removed) {
-                                if (Monotonic.since(began).exceeds(STUCK_AFTER)
-                                        && job.warn("its cgroups could not be removed")) {
-                                    LOG.warn("{} has ended, but its cgroups are still in use; trying on", job);
-                                }
-                                loop.timer(() -> removeCgroups(job, forget, began))
-                                        .setIn(retryDelay(began));
-                            } else if (forget) {
-                                table.remove(job);
-                            }
-                        },
-                        loop);
+        loop.after(CompletableFuture.supplyAsync(job.cgroup::remove, job.cgroupLane), (removed, failure) -> {
+            if (!Boolean.TRUE.equals(removed)) {
+                if (Monotonic.since(began).exceeds(STUCK_AFTER) && job.warn("its cgroups could not be removed")) {
+                    LOG.warn("{} has ended, but its cgroups are still in use; trying on", job);
+                }
+                loop.timer(() -> removeCgroups(job, forget, began)).setIn(retryDelay(began));
+            } else if (forget) {
+                table.remove(job);
+            }
+        });
     }
 
     /** The job's id is free again once it has ended. */
@@ -228,7 +219,7 @@ final class Terminator {
             if (job.stage == Job.Stage.ENDED && job.recorded) {
                 tidy(job);
             } else if (!job.isRunning()) {
-                journal.save(job);
+                journal.saveSoon(job);
             }
         }
     }

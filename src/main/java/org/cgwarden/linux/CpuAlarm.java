@@ -11,6 +11,7 @@ import org.cgwarden.model.Span;
  * Becomes ready when a cgroup has run for a set time on one of its CPUs. It only wakes the agent: the cgroup's own
  * counter decides. Opening and closing can block.
  */
+@SuppressWarnings("ByteBufferBackingArray") // A struct is always a whole array.
 public final class CpuAlarm implements AutoCloseable {
     private static final int ATTRIBUTES_SIZE = 64;
     private static final int SOFTWARE = 1;

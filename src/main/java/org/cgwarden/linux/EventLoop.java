@@ -5,6 +5,7 @@ import java.util.Map;
 import java.util.NavigableSet;
 import java.util.Queue;
 import java.util.TreeSet;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.Executor;
@@ -19,6 +20,7 @@ import org.slf4j.LoggerFactory;
  * One thread that sleeps in epoll until a descriptor is ready, a timer is due or another thread hands it a task.
  * {@link #execute} and {@link #watch} may be called from any thread, timers only from the loop's own.
  */
+@SuppressWarnings("ByteBufferBackingArray") // A struct is always a whole array.
 public final class EventLoop implements Executor {
     private static final Logger LOG = LoggerFactory.getLogger(EventLoop.class);
     private static final int ADD = 1;
@@ -109,6 +111,17 @@ public final class EventLoop implements Executor {
         if (asleep.getAndSet(false)) {
             wakeUp.addCount();
         }
+    }
+
+    /** What follows work that was done elsewhere. It has the result, or else the failure. */
+    public interface Sequel<T> {
+        void accept(@Nullable T result, @Nullable Throwable failure);
+    }
+
+    /** Runs the step on the loop once the work is over. Unlike a chained future, it cannot fail unseen. */
+    @SuppressWarnings("FutureReturnValueIgnored")
+    public <T> void after(CompletableFuture<T> work, Sequel<T> step) {
+        work.whenComplete((result, failure) -> execute(() -> step.accept(result, failure)));
     }
 
     /** Runs on the calling thread until {@link #stop}. */

@@ -9,6 +9,7 @@ import java.util.concurrent.atomic.AtomicInteger;
 import org.cgwarden.model.Span;
 
 /** An open file descriptor that children do not inherit. Closing it twice is harmless. */
+@SuppressWarnings("ByteBufferBackingArray") // A struct is always a whole array.
 public final class Fd implements AutoCloseable {
     public static final int READABLE = 0x1;
     public static final int PRIORITY = 0x2;
