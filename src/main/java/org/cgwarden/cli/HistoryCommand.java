@@ -110,7 +110,7 @@ final class HistoryCommand implements Action {
             visitChosen(records, choice, job -> chosen.put(NodeJoiner.name(job)));
             mayBelong = job -> chosen.mightContain(NodeJoiner.name(job));
         }
-        NodeJoiner joiner = new NodeJoiner();
+        NodeJoiner joiner = records.joiner();
         visit(records, choice.since().minus(NODES_APART), mayBelong, joiner::add);
         if (joiner.isEmpty()) {
             refuseIfBlind(records);

@@ -83,9 +83,9 @@ final class ReportCommand implements Action {
     }
 
     private void search(Records records, Optional<JobRecord> held, Audience audience) {
-        NodeJoiner named = new NodeJoiner();
-        NodeJoiner tasks = new NodeJoiner();
-        NodeJoiner aliased = new NodeJoiner();
+        NodeJoiner named = records.joiner();
+        NodeJoiner tasks = records.joiner();
+        NodeJoiner aliased = records.joiner();
         BiConsumer<JobRecord, Bookmark> sort = (job, bookmark) -> {
             if (hasId(job)) {
                 named.add(job, bookmark);

@@ -27,6 +27,9 @@ final class ArchiveIndex {
     private static final int ENTRY = 24;
     private static final int ENTRIES_A_READ = 2048;
 
+    /** Decades of one node's jobs. An owner could make their index any size. */
+    private static final int MOST_SEARCHED = 10_000_000;
+
     record Entry(Uid owner, RecordFile.Line line) {}
 
     private ArchiveIndex() {}
@@ -51,13 +54,13 @@ final class ArchiveIndex {
         try (FileChannel file = FileChannel.open(index, StandardOpenOption.READ, LinkOption.NOFOLLOW_LINKS)) {
             ByteBuffer bytes = ByteBuffer.allocate(ENTRY * ENTRIES_A_READ);
             long[] words = new long[bytes.capacity() / Long.BYTES];
-            long position = 0;
+            long position = Math.max(0, file.size() / ENTRY - MOST_SEARCHED) * ENTRY;
             for (int count;
                     (count = file.read(bytes.clear(), position) / ENTRY) > 0;
                     position += (long) count * ENTRY) {
                 bytes.clear().asLongBuffer().get(words, 0, count * 3);
                 for (int word = 0; word < count * 3; word += 3) {
-                    if (words[word] == wanted) {
+                    if (words[word] == wanted && found.size() <= NodeJoiner.CAPACITY) {
                         Uid owner = new Uid(words[word + 1] >>> Integer.SIZE);
                         found.add(new Entry(owner, new RecordFile.Line(words[word + 2], (int) words[word + 1])));
                     }

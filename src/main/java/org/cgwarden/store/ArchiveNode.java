@@ -34,6 +34,9 @@ final class ArchiveNode {
 
     private static final String RECORDS = ".jsonl";
     private static final int HEAD = 32 * 1024;
+    private static final int LONGEST_RECORD = 16 * 1024;
+    private static final int MOST_WARNINGS = 100;
+    private static final int LONGEST_NAME = 256;
 
     private final Path directory;
 
@@ -107,7 +110,7 @@ final class ArchiveNode {
 
     Optional<JobRecord> read(Uid owner, RecordFile.Line line) throws IOException {
         try (RecordFile file = new RecordFile(records(owner), damageLogged)) {
-            return file.read(line).filter(record -> record.facts().uid().equals(owner));
+            return file.read(line).filter(record -> isPlausible(record, line, owner));
         } catch (NoSuchFileException e) {
             return Optional.empty();
         }
@@ -126,13 +129,23 @@ final class ArchiveNode {
             return;
         }
         try (RecordFile file = new RecordFile(records(owner), damageLogged)) {
-            file.scan(0, until, needle, (line, record) -> {
-                // An owner can edit their file, but must not pass for somebody else.
-                if (record.facts().uid().equals(owner)) {
+            file.scan(0, until, needle, RecordFile.AtGap.STOP, (line, record) -> {
+                if (isPlausible(record, line, owner)) {
                     visitor.accept(line, record);
                 }
             });
         }
+    }
+
+    /** An owner can edit their file, but must neither pass for somebody else nor fill a reader's memory. */
+    private boolean isPlausible(JobRecord record, RecordFile.Line line, Uid owner) {
+        JobFacts job = record.facts();
+        return job.uid().equals(owner)
+                && directory.endsWith(GuardedFiles.fileName(job.node()))
+                && line.length() <= LONGEST_RECORD
+                && record.warnings().size() <= MOST_WARNINGS
+                && Stream.of(job.node(), job.user(), String.valueOf(job.queue()))
+                        .allMatch(name -> name.length() <= LONGEST_NAME);
     }
 
     List<Uid> owners() throws IOException {

@@ -108,7 +108,12 @@ public final class History {
             }
             for (int age = first; age >= 0; age--) {
                 files.get(age)
-                        .scan(age == first ? from : 0, Long.MAX_VALUE, "", (line, record) -> visitor.accept(record));
+                        .scan(
+                                age == first ? from : 0,
+                                Long.MAX_VALUE,
+                                "",
+                                RecordFile.AtGap.SKIP,
+                                (line, record) -> visitor.accept(record));
             }
         }
     }

@@ -25,13 +25,20 @@ public final class NodeJoiner {
     /** Beyond this many records the oldest are dropped, which bounds the memory at about 7 MiB. */
     public static final int CAPACITY = 50_000;
 
+    private static final int FEW = 2000;
     private static final long SLACK_MILLIS = Duration.ofMinutes(10).toMillis();
 
     private final Queue<Part> parts = new PriorityQueue<>(Comparator.comparingLong(Part::ended));
     private final Interner<String> nodes = Interners.newStrongInterner();
+    private final Runnable growing;
     private boolean overflowed;
 
     private record Part(long name, int attempt, String node, long started, long ended, Bookmark bookmark) {}
+
+    /** Tells {@code growing} when it is about to take more than a little memory. */
+    NodeJoiner(Runnable growing) {
+        this.growing = growing;
+    }
 
     /** The same for all records of a job, and next to never for two ids or owners. */
     public static long name(JobRecord record) {
@@ -42,6 +49,9 @@ public final class NodeJoiner {
     }
 
     public void add(JobRecord record, Bookmark bookmark) {
+        if (parts.size() == FEW) {
+            growing.run();
+        }
         JobFacts job = record.facts();
         Instant ended = Objects.requireNonNullElseGet(record.ended(), Instant::now);
         parts.add(new Part(

@@ -35,6 +35,12 @@ final class RecordFile implements Closeable {
         }
     }
 
+    /** What to do at a line that is too long, which in a user's file may be a hole of any size. */
+    enum AtGap {
+        SKIP,
+        STOP
+    }
+
     record Found(Line line, JobRecord record) {}
 
     RecordFile(Path path, AtomicBoolean damageLogged) throws IOException {
@@ -82,14 +88,15 @@ final class RecordFile implements Closeable {
     }
 
     /** Visits in order the lines that start from {@code from} and before {@code until}, if they hold the ASCII text. */
-    void scan(long from, long until, String needle, IOBiConsumer<Line, JobRecord> visitor) throws IOException {
+    void scan(long from, long until, String needle, AtGap atGap, IOBiConsumer<Line, JobRecord> visitor)
+            throws IOException {
         long position = from;
         while (position < Math.min(size, until)) {
             String window = window(position, Math.min(size, position + LONGEST_LINE));
-            if (window.isEmpty()) {
+            int lastNewline = window.lastIndexOf('\n');
+            if (window.isEmpty() || (atGap == AtGap.STOP && lastNewline < 0 && window.length() == LONGEST_LINE)) {
                 return;
             }
-            int lastNewline = window.lastIndexOf('\n');
             int whole = lastNewline < 0 ? window.length() : lastNewline + 1;
             int hit = window.indexOf(needle);
             while (hit >= 0 && hit < whole) {

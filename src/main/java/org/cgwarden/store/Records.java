@@ -9,6 +9,8 @@ import java.util.Arrays;
 import java.util.HexFormat;
 import java.util.List;
 import java.util.Optional;
+import java.util.concurrent.Semaphore;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.BiConsumer;
 import java.util.function.Predicate;
 import java.util.stream.LongStream;
@@ -20,6 +22,10 @@ import org.jspecify.annotations.Nullable;
 
 /** The ended jobs that one caller may see, in this node's history and in the archive. Each is visited once. */
 public final class Records implements AutoCloseable {
+    /** The heap is the whole process's, and owners' questions together must not exhaust it. */
+    private static final Semaphore LONG_LISTS = new Semaphore(2);
+
+    private final AtomicBoolean holdsLongList = new AtomicBoolean();
     private final History.Snapshot local;
     private final @Nullable ArchiveReader archive;
     private final @Nullable Uid onlyOwner;
@@ -70,6 +76,18 @@ public final class Records implements AutoCloseable {
         }
     }
 
+    /** Its bookmarks are good until this is closed. */
+    public NodeJoiner joiner() {
+        return new NodeJoiner(() -> {
+            if (onlyOwner != null && !holdsLongList.get()) {
+                if (!LONG_LISTS.tryAcquire()) {
+                    throw Refusal.ofNode("the agent is busy with other long lists: try again, or ask on a login node");
+                }
+                holdsLongList.set(true);
+            }
+        });
+    }
+
     /** Why records may be missing. */
     public Optional<String> problem() {
         return archive == null ? Optional.empty() : archive.problem();
@@ -85,7 +103,7 @@ public final class Records implements AutoCloseable {
         LongStream.Builder keys = LongStream.builder();
         try {
             for (RecordFile file : Lists.reverse(local.newestFirst())) {
-                file.scan(0, Long.MAX_VALUE, needle, (line, record) -> {
+                file.scan(0, Long.MAX_VALUE, needle, RecordFile.AtGap.SKIP, (line, record) -> {
                     if (isVisible(record)) {
                         visitor.accept(record, () -> read(file, line));
                         if (archive != null) {
@@ -127,6 +145,9 @@ public final class Records implements AutoCloseable {
 
     @Override
     public void close() {
+        if (holdsLongList.getAndSet(false)) {
+            LONG_LISTS.release();
+        }
         if (archive != null) {
             archive.close();
         }

@@ -7,6 +7,7 @@ import static org.cgwarden.report.SampleJob.job;
 
 import com.google.common.util.concurrent.Uninterruptibles;
 import java.io.IOException;
+import java.nio.ByteBuffer;
 import java.nio.channels.FileChannel;
 import java.nio.file.Files;
 import java.nio.file.NoSuchFileException;
@@ -25,6 +26,7 @@ import org.cgwarden.model.JobRecord;
 import org.cgwarden.model.Scheduler;
 import org.cgwarden.model.Size;
 import org.cgwarden.model.Uid;
+import org.cgwarden.report.SampleJob;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -166,12 +168,19 @@ class ArchiveTest {
     }
 
     @Test
-    void anOwnerCannotPassForAnother() throws IOException {
+    void anOwnerCannotMisleadOrStallReaders() throws IOException {
         add(1);
         writer().catchUp();
-        String forged = RecordJson.toJson(
-                job("7_9").of("other", new Uid(self.value() + 1)).record());
-        Files.writeString(archive.resolve("v1/n1/" + self + ".jsonl"), forged + "\n", StandardOpenOption.APPEND);
+        Path own = archive.resolve("v1/n1/" + self + ".jsonl");
+        for (SampleJob forged : List.of(
+                job("7_7").of("other", new Uid(self.value() + 1)),
+                job("7_8").of("me", self).on("n2"),
+                job("7_9").of("me".repeat(500), self))) {
+            Files.writeString(own, RecordJson.toJson(forged.record()) + "\n", StandardOpenOption.APPEND);
+        }
+        try (FileChannel file = FileChannel.open(own, StandardOpenOption.WRITE)) {
+            file.write(ByteBuffer.allocate(1), 1L << 38);
+        }
         assertEachOnce();
     }
 
