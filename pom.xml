@@ -14,6 +14,8 @@
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
     <tree>${project.build.directory}/cgwarden</tree>
     <jffi.version>1.4.7</jffi.version>
+    <!-- -Dquick builds the tree alone: no manual, completion, tarball, .deb or .rpm. -->
+    <quick>false</quick>
     <staged>${project.build.directory}/package-root</staged>
     <deb.arch>amd64</deb.arch>
     <rpm.arch>x86_64</rpm.arch>
@@ -232,6 +234,35 @@
         </executions>
       </plugin>
       <plugin>
+        <groupId>org.asciidoctor</groupId>
+        <artifactId>asciidoctor-maven-plugin</artifactId>
+        <version>2.2.6</version>
+        <executions>
+          <execution>
+            <phase>prepare-package</phase>
+            <goals>
+              <goal>process-asciidoc</goal>
+            </goals>
+            <configuration>
+              <skip>${quick}</skip>
+              <sourceDirectory>man</sourceDirectory>
+              <outputDirectory>${project.build.directory}/man</outputDirectory>
+              <backend>manpage</backend>
+              <doctype>manpage</doctype>
+              <attributes>
+                <manmanual>cgwarden manual</manmanual>
+                <mansource>cgwarden ${project.version}</mansource>
+              </attributes>
+              <logHandler>
+                <failIf>
+                  <severity>WARN</severity>
+                </failIf>
+              </logHandler>
+            </configuration>
+          </execution>
+        </executions>
+      </plugin>
+      <plugin>
         <groupId>org.codehaus.mojo</groupId>
         <artifactId>exec-maven-plugin</artifactId>
         <version>3.6.4</version>
@@ -249,6 +280,161 @@
               </arguments>
             </configuration>
           </execution>
+          <execution>
+            <id>stage-packages</id>
+            <phase>package</phase>
+            <goals>
+              <goal>exec</goal>
+            </goals>
+            <configuration>
+              <skip>${quick}</skip>
+              <executable>${project.basedir}/packaging/stage-packages</executable>
+              <arguments>
+                <argument>${project.build.directory}</argument>
+                <argument>cgwarden-${project.version}-${rpm.arch}</argument>
+                <argument>${java.home}/bin/java</argument>
+              </arguments>
+            </configuration>
+          </execution>
+        </executions>
+      </plugin>
+      <plugin>
+        <groupId>org.vafer</groupId>
+        <artifactId>jdeb</artifactId>
+        <version>1.15</version>
+        <executions>
+          <execution>
+            <phase>package</phase>
+            <goals>
+              <goal>jdeb</goal>
+            </goals>
+            <configuration>
+              <skip>${quick}</skip>
+              <deb>${project.build.directory}/cgwarden_${project.version}_${deb.arch}.deb</deb>
+              <controlDir>${project.basedir}/packaging/deb</controlDir>
+              <attach>false</attach>
+              <dataSet>
+                <data>
+                  <type>archive</type>
+                  <src>${staged}.tar</src>
+                </data>
+              </dataSet>
+            </configuration>
+          </execution>
+        </executions>
+      </plugin>
+      <plugin>
+        <groupId>de.dentrassi.maven</groupId>
+        <artifactId>rpm</artifactId>
+        <version>1.11.0</version>
+        <executions>
+          <execution>
+            <phase>package</phase>
+            <goals>
+              <goal>rpm</goal>
+            </goals>
+            <configuration>
+              <skip>${quick}</skip>
+              <architecture>${rpm.arch}</architecture>
+              <summary>Binds, counts and limits batch jobs with cgroups</summary>
+              <group>System Environment/Daemons</group>
+              <attach>false</attach>
+              <evalHostname>false</evalHostname>
+              <skipSigning>true</skipSigning>
+              <requires>
+                <require>
+                  <name>(java-17-headless or java-21-headless or java-25-headless)</name>
+                </require>
+                <require>
+                  <name>glibc</name>
+                  <version>2.28</version>
+                  <greaterOrEqual>true</greaterOrEqual>
+                </require>
+              </requires>
+              <afterInstallation>
+                <file>packaging/rpm/post</file>
+              </afterInstallation>
+              <beforeRemoval>
+                <file>packaging/rpm/preun</file>
+              </beforeRemoval>
+              <afterRemoval>
+                <file>packaging/rpm/postun</file>
+              </afterRemoval>
+              <rulesets>
+                <ruleset>
+                  <id>hooks</id>
+                  <rules>
+                    <rule>
+                      <mode>0755</mode>
+                    </rule>
+                    <rule>
+                      <when>
+                        <suffix>.conf</suffix>
+                      </when>
+                      <mode>0644</mode>
+                    </rule>
+                  </rules>
+                </ruleset>
+              </rulesets>
+              <entries>
+                <entry>
+                  <name>/etc/cgwarden</name>
+                  <directory>true</directory>
+                </entry>
+                <entry>
+                  <name>/usr/lib/cgwarden</name>
+                  <directory>true</directory>
+                </entry>
+                <entry>
+                  <name>/etc/cgwarden/cgwarden.conf</name>
+                  <file>conf/cgwarden.conf</file>
+                  <configuration>true</configuration>
+                  <noreplace>true</noreplace>
+                </entry>
+                <entry>
+                  <name>/usr/bin/cgwarden</name>
+                  <linkTo>../lib/cgwarden/bin/cgwarden</linkTo>
+                </entry>
+                <entry>
+                  <name>/usr/lib/cgwarden/bin</name>
+                  <collect>
+                    <from>${staged}/usr/lib/cgwarden/bin</from>
+                    <directories>true</directories>
+                  </collect>
+                  <mode>0755</mode>
+                </entry>
+                <entry>
+                  <name>/usr/lib/cgwarden/lib</name>
+                  <collect>
+                    <from>${staged}/usr/lib/cgwarden/lib</from>
+                    <directories>true</directories>
+                  </collect>
+                </entry>
+                <entry>
+                  <name>/usr/lib/cgwarden/conf</name>
+                  <collect>
+                    <from>${staged}/usr/lib/cgwarden/conf</from>
+                    <directories>true</directories>
+                  </collect>
+                  <ruleset>hooks</ruleset>
+                </entry>
+                <entry>
+                  <name>/usr/lib/systemd</name>
+                  <collect>
+                    <from>${staged}/usr/lib/systemd</from>
+                    <directories>false</directories>
+                  </collect>
+                </entry>
+                <entry>
+                  <name>/usr/share</name>
+                  <collect>
+                    <from>${staged}/usr/share</from>
+                    <directories>false</directories>
+                  </collect>
+                </entry>
+              </entries>
+            </configuration>
+          </execution>
         </executions>
       </plugin>
       <plugin>
@@ -257,7 +443,7 @@
         <configuration>
           <excludedGroups>${without.guest},${without.schedulers},${without.soak}</excludedGroups>
           <systemPropertyVariables>
-            <cgwarden.tree>${tree}</cgwarden.tree>
+            <quick>${quick}</quick>
           </systemPropertyVariables>
         </configuration>
         <executions>
@@ -304,7 +490,8 @@
       </properties>
     </profile>
     <profile>
-      <!-- -Dit.test=NAME runs those integration tests, whatever their lane, and no unit test unless named. -->
+      <!-- -Dit.test=NAME runs those integration tests, whatever their lane, and no unit test unless named.
+           Tests of the packages want -Dquick=false too. -->
       <id>named-integration-tests</id>
       <activation>
         <property>
@@ -312,6 +499,7 @@
         </property>
       </activation>
       <properties>
+        <quick>true</quick>
         <test>None</test>
         <surefire.failIfNoSpecifiedTests>false</surefire.failIfNoSpecifiedTests>
         <without.guest>nothing</without.guest>
@@ -328,6 +516,7 @@
         </property>
       </activation>
       <properties>
+        <quick>true</quick>
         <it.test>None</it.test>
         <failsafe.failIfNoSpecifiedTests>false</failsafe.failIfNoSpecifiedTests>
       </properties>
