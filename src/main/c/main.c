@@ -19,7 +19,7 @@ int main(int count, char **arguments) {
     const char *name = count > 1 ? words[0] : "";
     bool reads_records = IS(name, "report", "history");
     if (!reads_records &&
-        !IS(name, "run", "start", "exec", "attach", "end", "status", "kill", "update", "release", "reload"))
+        !IS(name, "run", "start", "exec", "attach", "end", "summary", "status", "kill", "update", "release", "reload"))
         become_java(words);
 
     size_t options = 0;

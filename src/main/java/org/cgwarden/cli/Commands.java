@@ -34,6 +34,7 @@ public final class Commands {
                     .put("exec", ExecCommand.class)
                     .put("attach", AttachCommand.class)
                     .put("end", EndCommand.class)
+                    .put("summary", SummaryCommand.class)
                     .put("status", StatusCommand.class)
                     .put("report", ReportCommand.class)
                     .put("history", HistoryCommand.class)

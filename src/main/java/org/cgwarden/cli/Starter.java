@@ -2,15 +2,18 @@ package org.cgwarden.cli;
 
 import jakarta.inject.Inject;
 import jakarta.inject.Provider;
+import java.time.Instant;
 import java.util.Optional;
 import org.cgwarden.config.Settings;
 import org.cgwarden.job.Jobs;
 import org.cgwarden.limit.Grant;
 import org.cgwarden.linux.Accounts;
+import org.cgwarden.model.Attempt;
 import org.cgwarden.model.JobId;
 import org.cgwarden.model.JobRecord;
 import org.cgwarden.model.JobRequest;
 import org.cgwarden.model.LimitValues;
+import org.cgwarden.model.Mode;
 import org.cgwarden.model.Refusal;
 import org.cgwarden.scheduler.Allocation;
 import org.cgwarden.scheduler.Schedulers;
@@ -35,20 +38,29 @@ final class Starter {
     /** {@code command} is that of a {@code run}, whose job needs no name. */
     JobRecord start(Caller caller, JobOptions job, LimitOptions limits, JobState.@Nullable Command command) {
         Access.requireTrusted(caller, "start jobs");
-        JobRequest request = request(caller, job, limits, command);
+        Optional<Allocation> allocation =
+                job.source(caller, schedulers).map(source -> source.adapter().describe(source.variables()));
+        JobRequest request = request(caller, job, limits, allocation, command);
         if (command != null && !caller.uid().isRoot() && !request.owner().uid().equals(caller.uid())) {
             throw Refusal.ofRequest("only root may run a command as another user: leave out --user");
         }
         Grant grant = settings.get().policy().grant(request);
+        Optional<Refusal> objection = allocation.map(Allocation::objection);
+        if (objection.isPresent() && grant.mode() != Mode.AUDIT) {
+            throw objection.get();
+        }
         JobRecord started = jobs.start(request, grant, command);
         grant.notices().forEach(notice -> caller.err().println("cgwarden: job " + request.id() + ": " + notice));
         return started;
     }
 
-    private JobRequest request(Caller caller, JobOptions job, LimitOptions limits, JobState.@Nullable Command command) {
+    private JobRequest request(
+            Caller caller,
+            JobOptions job,
+            LimitOptions limits,
+            Optional<Allocation> allocation,
+            JobState.@Nullable Command command) {
         LimitValues asked = limits.values();
-        Optional<Allocation> allocation =
-                job.source(caller, schedulers).map(source -> source.adapter().describe(source.variables()));
         boolean takesSchedulersCpus = settings.get().cores().source() == Settings.Cores.Source.SCHEDULER;
         return new JobRequest(
                 Optional.ofNullable(job.id())
@@ -56,7 +68,7 @@ final class Starter {
                         .or(() -> Optional.ofNullable(command).map(Starter::nameFor))
                         .orElseThrow(JobOptions::unnamed),
                 Optional.ofNullable(job.attempt())
-                        .or(() -> allocation.map(Allocation::attempt))
+                        .or(() -> allocation.map(this::attemptOf))
                         .orElse(null),
                 Optional.ofNullable(limits.user())
                         .or(() -> allocation.map(Allocation::user))
@@ -71,6 +83,13 @@ final class Starter {
                 asked,
                 allocation.map(Allocation::limits).orElse(LimitValues.NONE),
                 allocation.map(Allocation::origin).orElse(null));
+    }
+
+    /** Where a scheduler does not number attempts, a prolog for a job that has had its run means a new one. */
+    private @Nullable Attempt attemptOf(Allocation job) {
+        return job.attempt() == null && jobs.hasRun(job.id())
+                ? new Attempt(Instant.now().toString())
+                : job.attempt();
     }
 
     /** A resent request names the same job. */

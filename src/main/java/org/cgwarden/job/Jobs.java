@@ -159,6 +159,17 @@ public final class Jobs {
                 history.byKey(key).filter(job -> allowed.test(job.facts())).map(job -> Outcome.of(job, end)));
     }
 
+    /** Whether the job under this id has had its run: it has ended, or its commands have. */
+    public boolean hasRun(JobId id) {
+        return ask(() -> started(() -> table.find(id))
+                .thenApply(found -> found.filter(job -> !job.isRunning()
+                                || ((job.outcome != null || !job.commands.isEmpty())
+                                        && job.commands.values().stream()
+                                                .noneMatch(command ->
+                                                        command.launcher().isRunning())))
+                        .isPresent()));
+    }
+
     public JobRecord end(JobKey key, Ending ending) {
         return with(key, job -> {
             endings.jobEnded(job, ending);

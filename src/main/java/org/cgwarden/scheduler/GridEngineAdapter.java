@@ -58,10 +58,26 @@ final class GridEngineAdapter implements SchedulerAdapter {
     public Allocation describe(Map<String, String> env) {
         JobId id = identify(env).id();
         GridEngineSpool spool = new GridEngineSpool(Path.of(Variables.required(env, SPOOL)));
+        boolean takesOver = settings.get().gridEngine().enforceWallTime();
+        Origin origin = new Origin(Scheduler.GRIDENGINE, id, !takesOver, Variables.only(env, List.of(SPOOL)));
+        LimitValues limits = LimitValues.NONE;
+        Refusal objection = null;
+        try {
+            limits = limits(env, spool, takesOver);
+        } catch (Refusal e) {
+            if (e.fault() == Refusal.Fault.NODE) {
+                throw e;
+            }
+            objection = e;
+        }
+        String user = Variables.required(env, USER);
+        return new Allocation(id, spool.attempt(), user, env.get(QUEUE), null, limits, origin, objection);
+    }
+
+    private LimitValues limits(Map<String, String> env, GridEngineSpool spool, boolean takesOver) {
         Map<String, String> config = spool.config();
         int slots = slots(env, config);
-        boolean takesOver = settings.get().gridEngine().enforceWallTime();
-        LimitValues limits = new LimitValues(
+        return new LimitValues(
                 slots,
                 memory(config, slots),
                 null,
@@ -70,8 +86,6 @@ final class GridEngineAdapter implements SchedulerAdapter {
                 takesOver ? cpuTime(config, "s_cpu", slots) : null,
                 wallTime(env, spool, config),
                 null);
-        Origin origin = new Origin(Scheduler.GRIDENGINE, id, !takesOver, Variables.only(env, List.of(SPOOL)));
-        return new Allocation(id, spool.attempt(), Variables.required(env, USER), env.get(QUEUE), null, limits, origin);
     }
 
     @Override

@@ -18,6 +18,10 @@ final class GridEngineValues {
     private static final Pattern SIZE = Pattern.compile("(?:0[xX]([0-9a-fA-F]{1,15})|(" + NUMBER + "))([kmgtKMGT])?");
     private static final Pattern TIME_FIELD = Pattern.compile(NUMBER + "|");
 
+    // More than any job can use, and still safe to multiply by slots.
+    private static final double LARGEST_BYTES = 1L << 50;
+    private static final double LONGEST_SECONDS = 1e9;
+
     private GridEngineValues() {}
 
     /** A suffix in lower case is a power of 1000, and one in upper case a power of 1024. */
@@ -35,7 +39,7 @@ final class GridEngineValues {
             int power = "kmgt".indexOf(Character.toLowerCase(suffix)) + 1;
             bytes *= Math.pow(Character.isLowerCase(suffix) ? 1000 : 1024, power);
         }
-        return new Size(Math.round(bytes));
+        return bytes > LARGEST_BYTES ? Size.UNLIMITED : new Size(Math.round(bytes));
     }
 
     /** Seconds, or {@code [DAYS:]HOURS:MINUTES:SECONDS}, where a field may be empty. */
@@ -51,7 +55,7 @@ final class GridEngineValues {
         double seconds = IntStream.range(0, fields.size())
                 .mapToDouble(place -> units[place] * Double.parseDouble("0" + fields.get(place)))
                 .sum();
-        return Span.millis(Math.round(seconds * 1000));
+        return seconds > LONGEST_SECONDS ? Span.UNLIMITED : Span.millis(Math.round(seconds * 1000));
     }
 
     private static boolean isUnset(String text) {

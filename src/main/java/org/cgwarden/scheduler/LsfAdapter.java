@@ -65,7 +65,8 @@ final class LsfAdapter implements SchedulerAdapter {
                 Variables.required(env, QUEUE),
                 null,
                 new LimitValues(slots(Variables.required(env, HOSTS)), null, null, null, null, null, null),
-                new Origin(Scheduler.LSF, id, false));
+                new Origin(Scheduler.LSF, id, false),
+                null);
     }
 
     /** LSF sets LSB_JOBEXIT_INFO, to "SIGNAL -14 SIG_TERM_USER" for one, only if it signalled the job itself. */

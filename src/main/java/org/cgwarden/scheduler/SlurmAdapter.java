@@ -82,7 +82,8 @@ final class SlurmAdapter implements SchedulerAdapter {
                 env.get(PARTITION),
                 null,
                 new LimitValues(slots, row.memory(slots), null, null, null, row.timeLimit(), null),
-                new Origin(Scheduler.SLURM, nativeId, true, Variables.only(env, List.of(NODE, SlurmClient.CONF))));
+                new Origin(Scheduler.SLURM, nativeId, true, Variables.only(env, List.of(NODE, SlurmClient.CONF))),
+                null);
     }
 
     /**

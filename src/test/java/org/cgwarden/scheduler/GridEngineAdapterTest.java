@@ -1,7 +1,6 @@
 package org.cgwarden.scheduler;
 
 import static org.assertj.core.api.Assertions.assertThat;
-import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import java.io.IOException;
 import java.nio.file.Files;
@@ -101,10 +100,11 @@ class GridEngineAdapterTest {
 
     @ParameterizedTest
     @ValueSource(strings = {"h_rss=1M job_arg1=x h_rss=9G", "h_rss=lots", "h_cpu=1:2:3:4:5"})
-    void whatTheOwnerSpoiltIsTheRequestsFault(String config) {
-        assertThatThrownBy(() -> describe(config))
-                .isInstanceOfSatisfying(
-                        Refusal.class, e -> assertThat(e.fault()).isEqualTo(Refusal.Fault.REQUEST));
+    void whatTheOwnerSpoiltGivesNoLimitsButAnObjection(String config) throws IOException {
+        Allocation job = describe(config);
+
+        assertThat(job.limits()).isEqualTo(LimitValues.NONE);
+        assertThat(job.objection()).extracting(Refusal::fault).isEqualTo(Refusal.Fault.REQUEST);
     }
 
     @Test

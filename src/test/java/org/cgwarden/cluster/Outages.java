@@ -1,0 +1,56 @@
+package org.cgwarden.cluster;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import org.junit.jupiter.api.Order;
+import org.junit.jupiter.api.Test;
+
+/** cgwarden never takes a cluster down. These stop the agent, so they come last. */
+interface Outages {
+    int LAST = Order.DEFAULT + 2;
+
+    Cluster cluster();
+
+    @Test
+    @Order(LAST)
+    default void withTheAgentDownAJobRunsUntouchedUnlessRootRequiresIt() {
+        cluster().withAgentDown(() -> {
+            String free = cluster().submit(cluster().asking(1, 64), "hold 100 0");
+            assertThat(cluster().output(free)).isEqualTo("100\n");
+            assertThat(cluster().hasFailed(free)).isFalse();
+            assertThat(Cluster.syslog(cluster().node)).contains("job " + free + " runs untouched: ");
+
+            cluster().with(Cluster.REQUIRED, () -> {
+                String held = cluster().submit("", "echo ran");
+                assertThat(cluster().output(held))
+                        .contains("cgwarden: job not started")
+                        .doesNotContain("ran\n");
+                assertThat(cluster().hasFailed(held)).isTrue();
+            });
+        });
+    }
+
+    @Test
+    @Order(LAST)
+    default void disabledHooksDoNothing() {
+        cluster().with(Cluster.DISABLED, () -> {
+            String id = cluster().submit(cluster().asking(1, 64), "hold 100 0");
+
+            assertThat(cluster().output(id)).isEqualTo("100\n");
+            assertThat(cluster().agent.history(id)).isEmpty();
+        });
+    }
+
+    @Test
+    @Order(LAST)
+    default void aJobWhoseEpilogWasSkippedIsAbandoned() {
+        String id = cluster().submitUntilReady("", "echo ready; " + Cluster.gate("skipped"));
+        cluster().with(Cluster.DISABLED, () -> {
+            cluster().open("skipped");
+            cluster().output(id);
+        });
+
+        cluster().jobs.awaitEnd(id).expectEnded("abandoned");
+        cluster().jobs.awaitNoCgroups(id);
+    }
+}

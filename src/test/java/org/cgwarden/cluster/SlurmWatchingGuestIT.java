@@ -1,0 +1,43 @@
+package org.cgwarden.cluster;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import java.util.List;
+import java.util.Map;
+import org.cgwarden.harness.Node;
+import org.cgwarden.harness.Project;
+import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
+
+/** Watching on cgroup v2, where Slurm's device fence is a program attached to the job's one cgroup. */
+@Tag("guest")
+class SlurmWatchingGuestIT extends Watching {
+    private static final int SLOWNESS = 10;
+
+    @Override
+    Slurm start() {
+        List<String> wrapper = List.of(
+                Project.RESOURCES.resolve("guest").toString(),
+                "--share",
+                Project.ROOT.toString(),
+                "--",
+                "env",
+                "SLURM_EXTRA=" + PLUGINS + "GresTypes=gpu\nNodeName=node1 CPUs=2 RealMemory=1500 Gres=gpu:1",
+                "SLURM_CGROUP_EXTRA=" + CONSTRAINTS + "ConstrainDevices=yes",
+                "GRES_CONF=Name=gpu File=/dev/full",
+                Slurm.WRAPPER,
+                "--here");
+        return new Slurm(Node.start(wrapper, Map.of(), SLOWNESS));
+    }
+
+    @Test
+    void slurmsDeviceFenceStillHolds() {
+        String script = "head -c 1 /dev/full | wc -c";
+        String without = cluster().submit("--mem 100", script);
+        String with = cluster().submit("--mem 100 --gres gpu:1", script);
+
+        assertThat(cluster().output(without)).contains("Operation not permitted");
+        assertThat(cluster().output(with)).startsWith("1\n");
+        assertThat(cluster().ended(without, "completed").text("watched")).isEqualTo("true");
+    }
+}

@@ -1,0 +1,76 @@
+package org.cgwarden.cluster;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import org.cgwarden.harness.JobReport;
+import org.junit.jupiter.api.Test;
+
+/** Slurm keeps each job in cgroups of its own, and cgwarden adds to them without moving or changing anything. */
+abstract class Watching extends OnCluster<Slurm> {
+    static final String PLUGINS = Slurm.HOOKS + Slurm.PARTITIONS + """
+            ProctrackType=proctrack/cgroup
+            TaskPlugin=task/cgroup,task/affinity
+            JobAcctGatherType=jobacct_gather/cgroup
+            """;
+
+    /** Slurm allows half as much again as a job asks for, so that the limit in force differs from the request. */
+    static final String CONSTRAINTS = """
+            ConstrainCores=yes
+            ConstrainRAMSpace=yes
+            ConstrainSwapSpace=yes
+            AllowedRAMSpace=150
+            """;
+
+    @Override
+    void prepare() {
+        cluster().startAgent(Slurm.SHORT_RULE);
+    }
+
+    @Test
+    void aJobStaysInSlurmsCgroupsWhereSlurmCountsAndCancelsIt() {
+        String id = cluster().submitUntilReady("--mem 100", "cat /proc/self/cgroup; burn 1; echo ready; hold 60 3600");
+        cluster().awaitOutput(id, "\n60\n");
+
+        assertThat(cluster().node.read(cluster().outputFile(id)))
+                .containsPattern("(?m)^(0:|.*memory):.*/job_" + id + "/");
+        assertThat(cluster().node.sh("cgwarden status").text()).containsPattern(id + " .*watch");
+        JobReport running = cluster().jobs.report(id).expectRunning();
+        assertThat(running.text("watched")).isEqualTo("true");
+        assertThat(running.mebibytes("limits/memory_bytes")).isEqualTo(150);
+        assertThat(cluster()
+                        .node
+                        .sh("sstat -n -P --noconvert -o MaxRSS -j " + id + ".batch")
+                        .number())
+                .isGreaterThan(60 * JobReport.MIB);
+
+        cluster().cancel(id);
+        JobReport job = cluster().ended(id, "ended-by-scheduler");
+        assertThat(cluster().field(id, "State")).isEqualTo("CANCELLED");
+        assertThat(job.cpuSeconds()).isGreaterThan(1);
+        assertThat(job.mebibytes("memory_peak_bytes")).isBetween(60.0, 150.0);
+    }
+
+    @Test
+    void runningOutOfSlurmsMemoryEndsTheWholeJobAndSparesItsNeighbour() {
+        String innocent = cluster().submitUntilReady("--mem 100", "hold 120 0; echo ready; " + Cluster.gate("spared"));
+        String id = cluster().submit("--mem 100", "hold 200 3600; sleep 3600");
+
+        cluster().ended(id, "memory-limit");
+        assertThat(cluster().output(id)).contains("killed: memory limit of 150 MiB");
+        assertThat(cluster().hasFailed(id)).isTrue();
+        cluster().open("spared");
+        assertThat(cluster().ended(innocent, "completed").mebibytes("memory_peak_bytes"))
+                .isGreaterThan(120);
+        assertThat(cluster().output(innocent)).contains("efficient");
+    }
+
+    @Test
+    void theCpuLimitThatSlurmLacksCoversEveryStep() {
+        String id = cluster().submit("--mem 100 " + cluster().twoCpuSeconds(), "srun burn 0.5; burn 30; sleep 3600");
+
+        assertThat(cluster().ended(id, "cpu-time-limit").cpuSeconds())
+                .isBetween(2.0, 2.0 + cluster().node.slowness());
+        assertThat(cluster().output(id)).contains("killed: CPU time limit of 2 s");
+        assertThat(cluster().hasFailed(id)).isTrue();
+    }
+}
