@@ -1,0 +1,99 @@
+package org.cgwarden;
+
+import static com.tngtech.archunit.lang.syntax.ArchRuleDefinition.classes;
+import static com.tngtech.archunit.lang.syntax.ArchRuleDefinition.noClasses;
+
+import com.tngtech.archunit.core.domain.JavaClasses;
+import com.tngtech.archunit.core.importer.ClassFileImporter;
+import com.tngtech.archunit.core.importer.ImportOption;
+import java.util.List;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.FieldSource;
+import org.junit.jupiter.params.provider.ValueSource;
+
+/** A package uses only those in the layers above its own. The root, which wires them all, comes last. */
+class LayersTest {
+    private static final String ROOT = "org.cgwarden";
+    private static final List<List<String>> LAYERS = List.of(
+            List.of("model"),
+            List.of("limit", "binding", "usage"),
+            List.of("linux", "config"),
+            List.of("cgroup"),
+            List.of("store", "report", "scheduler"),
+            List.of("job"),
+            List.of("cli", "agent"));
+    private static final JavaClasses PRODUCT = new ClassFileImporter()
+            .withImportOption(ImportOption.Predefined.DO_NOT_INCLUDE_TESTS)
+            .importPackages(ROOT);
+
+    @Test
+    void everyPackageHasALayer() {
+        classes()
+                .that()
+                .resideOutsideOfPackage(ROOT)
+                .should()
+                .resideInAnyPackage(packages(from(0)).toArray(String[]::new))
+                .check(PRODUCT);
+    }
+
+    @ParameterizedTest
+    @FieldSource("LAYERS")
+    void aPackageUsesNothingBesideOrBelowIt(List<String> layer) {
+        for (String name : layer) {
+            Stream<String> others = from(LAYERS.indexOf(layer)).filter(other -> !other.equals(name));
+            noClasses()
+                    .that()
+                    .resideInAPackage(ROOT + "." + name + "..")
+                    .should()
+                    .dependOnClassesThat()
+                    .resideInAnyPackage(
+                            Stream.concat(Stream.of(ROOT), packages(others)).toArray(String[]::new))
+                    .check(PRODUCT);
+        }
+    }
+
+    @Test
+    void onlyLinuxCallsNativeCode() {
+        noClasses()
+                .that()
+                .resideOutsideOfPackage(ROOT + ".linux..")
+                .should()
+                .dependOnClassesThat()
+                .resideInAnyPackage("jnr..", "com.kenai..")
+                .check(PRODUCT);
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"v1", "v2"})
+    void onlyTheRootNamesABackEnd(String version) {
+        String backEnd = ROOT + ".cgroup." + version + "..";
+        noClasses()
+                .that()
+                .resideOutsideOfPackages(ROOT, backEnd)
+                .should()
+                .dependOnClassesThat()
+                .resideInAPackage(backEnd)
+                .check(PRODUCT);
+    }
+
+    @Test
+    void rulesTheAllocatorAndVerdictsArePure() {
+        noClasses()
+                .that()
+                .resideInAnyPackage(packages(LAYERS.get(1).stream()).toArray(String[]::new))
+                .should()
+                .dependOnClassesThat()
+                .resideInAnyPackage("java.io..", "java.nio.file..", "java.net..", "org.slf4j..")
+                .check(PRODUCT);
+    }
+
+    private static Stream<String> from(int layer) {
+        return LAYERS.stream().skip(layer).flatMap(List::stream);
+    }
+
+    private static Stream<String> packages(Stream<String> names) {
+        return names.map(name -> ROOT + "." + name + "..");
+    }
+}

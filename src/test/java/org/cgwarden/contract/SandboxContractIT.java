@@ -1,0 +1,13 @@
+package org.cgwarden.contract;
+
+import org.cgwarden.harness.NeedsSandbox;
+import org.cgwarden.harness.Node;
+
+/** The contract on this host's own cgroups. */
+@NeedsSandbox
+class SandboxContractIT extends Contract {
+    @Override
+    protected Node startNode() {
+        return Node.sandbox();
+    }
+}
