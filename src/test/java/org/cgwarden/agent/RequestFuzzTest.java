@@ -19,7 +19,8 @@ import org.cgwarden.model.Span;
 /** Any local user can send the decoder any bytes, in any pieces. */
 class RequestFuzzTest {
     @Property(seed = "1", tries = 300)
-    void aRequestSurvivesBeingCutAnywhere(@ForAll("requests") Request request, @ForAll @IntRange(min = 1, max = 40) int piece) {
+    void aRequestSurvivesBeingCutAnywhere(
+            @ForAll("requests") Request request, @ForAll @IntRange(min = 1, max = 40) int piece) {
         assertThat(decode(request.encode().encoded(), piece)).contains(request);
     }
 
@@ -27,16 +28,20 @@ class RequestFuzzTest {
     void anUnfinishedRequestIsNeverActedOn(@ForAll("requests") Request request, @ForAll int cut) {
         byte[] bytes = request.encode().encoded();
 
-        assertThat(decode(Arrays.copyOf(bytes, Math.floorMod(cut, bytes.length)), 7)).isEmpty();
+        assertThat(decode(Arrays.copyOf(bytes, Math.floorMod(cut, bytes.length)), 7))
+                .isEmpty();
     }
 
     @Property(seed = "3", tries = 3000)
-    void aDamagedRequestIsReadOrRefusedInOnePrintableLine(@ForAll("requests") Request request, @ForAll("damage") Map<Integer, Byte> damage) {
+    void aDamagedRequestIsReadOrRefusedInOnePrintableLine(
+            @ForAll("requests") Request request, @ForAll("damage") Map<Integer, Byte> damage) {
         byte[] bytes = request.encode().encoded();
         damage.forEach((at, value) -> bytes[at % bytes.length] = value);
 
         try {
-            decode(bytes, 16).ifPresent(read -> assertThat(decode(read.encode().encoded(), 16)).contains(read));
+            decode(bytes, 16)
+                    .ifPresent(read ->
+                            assertThat(decode(read.encode().encoded(), 16)).contains(read));
         } catch (Refusal refusal) {
             assertThat(refusal.getMessage()).hasSizeLessThan(600).doesNotContainPattern("\\p{Cntrl}");
         }
@@ -44,14 +49,21 @@ class RequestFuzzTest {
 
     @Provide
     Arbitrary<Request> requests() {
-        Arbitrary<List<String>> words = Arbitraries.strings().withCharRange('\u0001', '\u07ff').ofMaxLength(12).list().ofMaxSize(6);
+        Arbitrary<List<String>> words = Arbitraries.strings()
+                .withCharRange('\u0001', '\u07ff')
+                .ofMaxLength(12)
+                .list()
+                .ofMaxSize(6);
         return Arbitraries.of(Request.Kind.class)
-                .flatMap(kind -> words.map(some -> new Request(kind, new RequestId("0123456789abcdef"), new Span(5), "c", some)));
+                .flatMap(kind -> words.map(
+                        some -> new Request(kind, new RequestId("0123456789abcdef"), new Span(5), "c", some)));
     }
 
     @Provide
     Arbitrary<Map<Integer, Byte>> damage() {
-        return Arbitraries.maps(Arbitraries.integers().between(0, 80), Arbitraries.bytes()).ofMinSize(1).ofMaxSize(3);
+        return Arbitraries.maps(Arbitraries.integers().between(0, 80), Arbitraries.bytes())
+                .ofMinSize(1)
+                .ofMaxSize(3);
     }
 
     private static Optional<Request> decode(byte[] bytes, int piece) {

@@ -16,7 +16,8 @@ public final class Packages {
     private Packages() {}
 
     public static Path built(String suffix) {
-        Skips.unless(!Boolean.getBoolean("quick"), "a test of the " + suffix, "it needs the packages: add -Dquick=false");
+        Skips.unless(
+                !Boolean.getBoolean("quick"), "a test of the " + suffix, "it needs the packages: add -Dquick=false");
         List<File> found = FileUtils.listFiles(TARGET.toFile(), null, false).stream()
                 .filter(file -> file.getName().endsWith(suffix))
                 .toList();

@@ -22,7 +22,10 @@ class SocketIT extends OnFreshNode {
 
     @Test
     void theLauncherOfTheFirstReleaseStillWorks() {
-        assertThat(node.sh("speak run --job old -- " + bash("echo $CGWARDEN_JOB; exit 3")).expect(3).out()).isEqualTo("old\n");
+        assertThat(node.sh("speak run --job old -- " + bash("echo $CGWARDEN_JOB; exit 3"))
+                        .expect(3)
+                        .out())
+                .isEqualTo("old\n");
         assertThat(killLine(node.sh("speak run --memory 32M -- hold 64 0"))).contains("memory limit");
     }
 
@@ -40,7 +43,9 @@ class SocketIT extends OnFreshNode {
         List<String> answers = run.result().lines();
         assertThat(answers.get(0)).startsWith("S ").isEqualTo(answers.get(2));
         assertThat(end.result().text()).endsWith("X 0");
-        assertThat(jobs.isAlive(sleeper)).as("a job of the same id that began after the first sending").isTrue();
+        assertThat(jobs.isAlive(sleeper))
+                .as("a job of the same id that began after the first sending")
+                .isTrue();
         node.await().untilAsserted(() -> assertThat(jobs.listed("status")).hasSize(1));
         assertThat(jobs.listed("history")).hasSize(2);
     }
@@ -54,10 +59,23 @@ class SocketIT extends OnFreshNode {
                 "Q\\0\\4\\0\\1", "larger than 256 KiB",
                 "Q\\0\\0\\0\\17cgwarden/9\\0\\0\\0\\0\\0", "cgwarden/9");
 
-        answers.forEach((bytes, answer) -> assertThat(node.as("bob", "printf '" + bytes + "' | speak raw").text()).contains(answer).endsWith("X 125"));
+        answers.forEach((bytes, answer) -> assertThat(
+                        node.as("bob", "printf '" + bytes + "' | speak raw").text())
+                .contains(answer)
+                .endsWith("X 125"));
 
-        for (String request : List.of("yield ''", "join c", "join c ../..", "ended c x y z", "command '' agent", "command '' check", "command ''")) {
-            assertThat(node.as("bob", "speak ask " + request).text()).as(request).endsWith("X 125").doesNotContain("Exception");
+        for (String request : List.of(
+                "yield ''",
+                "join c",
+                "join c ../..",
+                "ended c x y z",
+                "command '' agent",
+                "command '' check",
+                "command ''")) {
+            assertThat(node.as("bob", "speak ask " + request).text())
+                    .as(request)
+                    .endsWith("X 125")
+                    .doesNotContain("Exception");
         }
         assertThat(logLines("ERROR|Exception")).isEmpty();
         jobs.run("after", "", "true").ok();
@@ -79,7 +97,8 @@ class SocketIT extends OnFreshNode {
         rootAndOtherUsersAreServed();
 
         assertThat(flooder.isDone()).isFalse();
-        assertThat(node.sh("ls /proc/" + agent.process().pid() + "/fd | wc -l").number()).isLessThan(300);
+        assertThat(node.sh("ls /proc/" + agent.process().pid() + "/fd | wc -l").number())
+                .isLessThan(300);
         assertThat(agent.log().lines()).hasSizeLessThan(40);
     }
 
@@ -128,16 +147,20 @@ class SocketIT extends OnFreshNode {
 
     private void rootAndOtherUsersAreServed() {
         jobs.start("served", "--user ada --cpu-time 200ms");
-        assertThat(killLine(node.as("ada", "cgwarden exec --job served -- burn 20"))).contains("CPU time limit");
+        assertThat(killLine(node.as("ada", "cgwarden exec --job served -- burn 20")))
+                .contains("CPU time limit");
         assertThat(jobs.end("served").cpuSeconds()).isBetween(0.2, 1.0);
     }
 
     private String ticketFor(String job) {
-        return Node.quote(Iterables.getLast(node.as("ada", "speak ask command c exec --job " + job).lines()).replaceFirst("^S ", ""));
+        return Node.quote(Iterables.getLast(
+                        node.as("ada", "speak ask command c exec --job " + job).lines())
+                .replaceFirst("^S ", ""));
     }
 
     private void startStrangerWithPid(long pid) {
-        node.awaitSuccess("echo %d >/proc/sys/kernel/ns_last_pid; (%s) & [ $! = %d ] || ! kill $!".formatted(pid - 1, "exec setpriv --reuid bob sleep 3600", pid));
+        node.awaitSuccess("echo %d >/proc/sys/kernel/ns_last_pid; (%s) & [ $! = %d ] || ! kill $!"
+                .formatted(pid - 1, "exec setpriv --reuid bob sleep 3600", pid));
         node.awaitSuccess("grep -x sleep /proc/" + pid + "/comm");
     }
 }
