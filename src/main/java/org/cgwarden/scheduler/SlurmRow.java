@@ -9,6 +9,7 @@ import java.util.Set;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.cgwarden.model.Attempt;
 import org.cgwarden.model.JobId;
@@ -71,8 +72,9 @@ record SlurmRow(Map<Field, String> fields) {
                 .map(Splitter.on('|').limit(names.length).trimResults()::splitToList)
                 .filter(values -> values.size() == names.length)
                 .findFirst()
-                .map(values -> new SlurmRow(
-                        Stream.of(names).collect(Collectors.toMap(name -> name, name -> values.get(name.ordinal())))));
+                .map(values -> new SlurmRow(IntStream.range(0, names.length)
+                        .boxed()
+                        .collect(Collectors.toMap(at -> names[at], values::get))));
     }
 
     String get(Field field) {
