@@ -27,7 +27,7 @@ daemon() { env -i PATH=/usr/sbin:/usr/bin "$@"; }
 name_node() {
   hostname node1
   # Neither scheduler accepts a host that has only a loopback address.
-  ip address add 192.0.2.1/32 dev lo
+  ip address replace 192.0.2.1/32 dev lo
   rm -f /etc/hosts
   printf '127.0.0.1 localhost\n192.0.2.1 node1\n' >/etc/hosts
 }

@@ -23,7 +23,8 @@ class LayersTest {
             List.of("cgroup"),
             List.of("store", "report", "scheduler"),
             List.of("job"),
-            List.of("cli", "agent"));
+            List.of("cli"),
+            List.of("agent"));
     private static final JavaClasses PRODUCT = new ClassFileImporter()
             .withImportOption(ImportOption.Predefined.DO_NOT_INCLUDE_TESTS)
             .importPackages(ROOT);
