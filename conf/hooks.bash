@@ -14,16 +14,20 @@ for_job() {
   cgw_from=$1
   cgw_job=${2//[^0123456789]/}.${3//[^0123456789]/}
   cgw_job=${cgw_job%.}
-  # Root's word to the owner's hooks: MARK.seen holds a notice, MARK.refused why the job may not run.
+  # Root's word to the later hooks: MARK.seen holds a notice, MARK.refused why the job may not run,
+  # and MARK.untouched spares each of them the wait for an agent that was down.
   cgw_mark=$cgw_marks/$cgw_from-$cgw_job
 }
 
 is_disabled() { [[ -e /etc/cgwarden/disabled ]]; }
 
+is_left_alone() { is_disabled || [[ -e $cgw_mark.untouched ]]; }
+
 is_required() { [[ -e /etc/cgwarden/required ]]; }
 
+# A node without syslog is no reason to fail a job.
 syslog() {
-  /usr/bin/logger -t cgwarden -p daemon.warning -- "$cgw_from job $cgw_job $1: ${2#cgwarden: }" 2>/dev/null
+  /usr/bin/logger -t cgwarden -p daemon.warning -- "$cgw_from job $cgw_job $1: ${2#cgwarden: }" 2>/dev/null || true
 }
 
 # ask COMMAND [ARGUMENT]...: gives 0, 66 for no such job, 69 if the node is at fault, or the job's fault.
@@ -35,6 +39,8 @@ ask() {
   "$cgw_program" "$1" --hook --from "$cgw_from" "${@:2}"
 }
 
+remove_marks() { /bin/rm -f "$cgw_mark".{seen,refused,untouched} 2>/dev/null; }
+
 # For a prolog. Its failure would cost the cluster a node, so a refusal is left for the job to find.
 # Fails only if it could not be left.
 start_job() {
@@ -42,14 +48,14 @@ start_job() {
   umask 022
   trap '' XFSZ
   /bin/mkdir -p "$cgw_marks"
-  /bin/rm -f "$cgw_mark".{seen,refused}
+  remove_marks
   cgw_said=$(ask start 2>&1 >/dev/null)
   cgw_status=$?
   if ((cgw_status == 0)); then
     printf '%s' "$cgw_said" >"$cgw_mark.seen"
   elif ((cgw_status == 69)) && ! is_required; then
     syslog 'runs untouched' "$cgw_said"
-    true >"$cgw_mark.seen"
+    true >"$cgw_mark.untouched"
   else
     syslog 'is refused' "$cgw_said"
     printf '%s' "$cgw_said" >"$cgw_mark.refused"
@@ -62,8 +68,8 @@ start_job() {
 end_job() {
   is_disabled && return 0
   trap '' XFSZ PIPE
-  /bin/rm -f "$cgw_mark".{seen,refused} 2>/dev/null
-  ask end --brief 2>/dev/null
+  [[ -e $cgw_mark.untouched || -e $cgw_mark.refused ]] || ask end --brief 2>/dev/null
+  remove_marks
 }
 
 # Prints why the prolog refused the job, if it did.
@@ -98,7 +104,7 @@ may_run_outside() {
 # returns its status, and leaves the kill reason, if any, in cgw_said. Where the job is not
 # cgwarden's to run, it becomes the program, or exits.
 run_job() {
-  is_disabled && exec -a "$2" -- "${@:3}"
+  is_left_alone && exec -a "$2" -- "${@:3}"
   was_refused >&2 && exit 125
   if [[ $1 == first ]]; then print_notice >&2; fi
 
