@@ -9,6 +9,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 import org.cgwarden.linux.Signal;
 import org.cgwarden.model.JobRecord;
+import org.cgwarden.model.Origin;
 import org.cgwarden.model.Phase;
 import org.cgwarden.model.Reason;
 import org.cgwarden.model.RequestId;
@@ -16,15 +17,18 @@ import org.cgwarden.model.Span;
 import org.cgwarden.model.Verdict;
 import org.cgwarden.report.OwnerText;
 import org.cgwarden.scheduler.Ending;
+import org.cgwarden.scheduler.Schedulers;
 import org.cgwarden.store.JobState;
 
 /** Judges how a command or a whole job ended by itself, after taking in what the kernel has to say. */
 @Singleton
 final class Endings {
     private final Guards tools;
+    private final Schedulers schedulers;
 
     @Inject
-    Endings(Guards tools) {
+    Endings(Guards tools, Schedulers schedulers) {
+        this.schedulers = schedulers;
         this.tools = tools;
     }
 
@@ -62,6 +66,10 @@ final class Endings {
             return ownsJob ? Optional.empty() : Optional.of(new Outcome(end.status(), null));
         }
         Verdict verdict = verdictFor(job, guard, end, at);
+        if (!verdict.reason().isKill() && metSchedulersCpuLimit(job, end)) {
+            verdict =
+                    guard.cpu.isReached() ? Verdict.of(Reason.CPU_TIME_LIMIT) : Verdict.probably(Reason.CPU_TIME_LIMIT);
+        }
         job.outcome = verdict;
         job.exitStatus = verdict.reason().isKill() ? Terminator.KILLED_STATUS : end.status();
         if (ownsJob || verdict.reason() == Reason.CPU_TIME_LIMIT) {
@@ -84,6 +92,19 @@ final class Endings {
             return Verdict.of(Reason.CPU_TIME_LIMIT);
         }
         return guard.memory.victimAt(at).filter(kill -> end.diedOf(Signal.KILL)).orElseGet(end::atFaceValue);
+    }
+
+    /** A script passes on the status of the program that was killed. No other command is cut short on a guess. */
+    private boolean metSchedulersCpuLimit(Job job, CommandEnd end) {
+        Origin origin = job.facts.origin();
+        return origin != null
+                && !job.isAudited()
+                && job.commands.isEmpty()
+                && end.status() == Terminator.KILLED_STATUS
+                && schedulers
+                        .of(origin.scheduler())
+                        .mayHaveKilledAt(
+                                job.gauge.cpuUsed(), job.limits.cpuTime().value(), job.facts);
     }
 
     /** The text for a command that was the OOM killer's victim in a job that goes on. */

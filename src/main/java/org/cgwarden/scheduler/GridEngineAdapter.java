@@ -36,6 +36,9 @@ final class GridEngineAdapter implements SchedulerAdapter {
     private static final String ROOT = "SGE_ROOT";
     private static final String SPOOL = "SGE_JOB_SPOOL_DIR";
 
+    private static final String PROCESS_CPU_NANOS = "process_cpu_nanos";
+    private static final double LONGEST_TICK_SECONDS = 0.01;
+
     private final Supplier<Settings.Schedulers> settings;
     private final Client.Runner runner;
 
@@ -59,7 +62,6 @@ final class GridEngineAdapter implements SchedulerAdapter {
         JobId id = identify(env).id();
         GridEngineSpool spool = new GridEngineSpool(Path.of(Variables.required(env, SPOOL)));
         boolean takesOver = settings.get().gridEngine().enforceWallTime();
-        Origin origin = new Origin(Scheduler.GRIDENGINE, id, !takesOver, Variables.only(env, List.of(SPOOL)));
         LimitValues limits = LimitValues.NONE;
         Refusal objection = null;
         try {
@@ -70,6 +72,12 @@ final class GridEngineAdapter implements SchedulerAdapter {
             }
             objection = e;
         }
+        Map<String, String> context = new HashMap<>(Variables.only(env, List.of(SPOOL)));
+        Span cpuTime = limits.cpuTime();
+        if (cpuTime != null && !cpuTime.isUnlimited()) {
+            context.put(PROCESS_CPU_NANOS, Long.toString(cpuTime.nanos()));
+        }
+        Origin origin = new Origin(Scheduler.GRIDENGINE, id, !takesOver, context);
         String user = Variables.required(env, USER);
         return new Allocation(id, spool.attempt(), user, env.get(QUEUE), null, limits, origin, objection);
     }
@@ -103,6 +111,19 @@ final class GridEngineAdapter implements SchedulerAdapter {
     @Override
     public Listing listing(JobFacts job) {
         return spool(job).map(GridEngineSpool::listing).orElse(Listing.UNKNOWN);
+    }
+
+    /**
+     * h_cpu is also each process's RLIMIT_CPU, which the kernel checks against a count of the ticks that found the
+     * process running. On a shared CPU that count strays from the true time by about its square root.
+     */
+    @Override
+    public boolean mayHaveKilledAt(Span used, Span limit, JobFacts job) {
+        Origin origin = job.origin();
+        double stray = 4 * Math.sqrt(limit.toSeconds() * LONGEST_TICK_SECONDS);
+        return origin != null
+                && Long.toString(limit.nanos()).equals(origin.context().get(PROCESS_CPU_NANOS))
+                && used.toSeconds() >= limit.toSeconds() - stray;
     }
 
     private static Optional<GridEngineSpool> spool(JobFacts job) {

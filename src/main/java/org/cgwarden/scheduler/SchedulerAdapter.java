@@ -4,6 +4,7 @@ import java.util.List;
 import java.util.Map;
 import org.cgwarden.model.JobFacts;
 import org.cgwarden.model.JobRecord;
+import org.cgwarden.model.Span;
 
 /**
  * What cgwarden needs to know of one scheduler. {@code env} holds the caller's values of {@link #variables()}. Any
@@ -30,4 +31,9 @@ public interface SchedulerAdapter {
 
     /** Tells the scheduler why cgwarden killed the job, where it has a place for that. Never refuses. */
     default void noteKill(JobRecord record) {}
+
+    /** Whether a limit that the scheduler puts on each process may be what killed one, after so much CPU time. */
+    default boolean mayHaveKilledAt(Span used, Span limit, JobFacts job) {
+        return false;
+    }
 }
