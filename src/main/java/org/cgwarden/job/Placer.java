@@ -177,8 +177,10 @@ final class Placer {
             job.cpus = kernel.cpus();
             job.cpusChosen = true;
         }
-        if (!job.isAudited() && cgroup.isForeign(Controller.MEMORY) && kernel.memory() == null) {
-            job.limits = job.limits.withMemory(new Limit<>(Size.UNLIMITED, SCHEDULERS_CGROUP, false), null);
+        // Enforcement would keep to the scheduler's limit, so that is also the one to audit against.
+        if (cgroup.isForeign(Controller.MEMORY) && (job.isAudited() || kernel.memory() == null)) {
+            Size memory = Objects.requireNonNullElse(kernel.memory(), Size.UNLIMITED);
+            job.limits = job.limits.withMemory(new Limit<>(memory, SCHEDULERS_CGROUP, false), null);
         }
         if (!job.isAudited() && cgroup.isForeign(Controller.PIDS) && kernel.pids() == null) {
             job.limits = job.limits.withPids(new Limit<>(Count.UNLIMITED, SCHEDULERS_CGROUP, false));
