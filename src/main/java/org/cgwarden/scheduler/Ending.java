@@ -15,12 +15,18 @@ public record Ending(
         boolean signalled) {
     public static final Ending UNKNOWN = new Ending(false, null, null, false);
 
+    private static final int LAST_SIGNAL = 64;
+
     /** From a status as wait(2) gives it. */
     static Ending ofWaitStatus(@Nullable Integer status) {
         if (status == null || status < 0 || status > 0xffff) {
             return UNKNOWN;
         }
         int signal = status & 0x7f;
+        if (signal > LAST_SIGNAL) {
+            // Slurm puts "signal 125" in place of the status of a job that lost a process to the OOM killer.
+            return UNKNOWN;
+        }
         return new Ending(false, null, signal == 0 ? status >> 8 : 128 + signal, signal != 0);
     }
 

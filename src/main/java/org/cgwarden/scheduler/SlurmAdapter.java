@@ -12,6 +12,7 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
+import java.util.concurrent.Executor;
 import java.util.function.Supplier;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
@@ -45,12 +46,14 @@ final class SlurmAdapter implements SchedulerAdapter {
 
     private final Supplier<Settings.Schedulers> settings;
     private final Client.Runner runner;
+    private final Executor afterGrace;
 
     /** Each job as it stood when its script ended, until its Epilog asks. */
     private final Supplier<Cache<JobKey, SlurmRow>> atScriptEnd =
             Suppliers.memoize(() -> CacheBuilder.newBuilder().maximumSize(1024).build());
 
-    SlurmAdapter(Supplier<Settings.Schedulers> settings, Client.Runner runner) {
+    SlurmAdapter(Supplier<Settings.Schedulers> settings, Client.Runner runner, Executor afterGrace) {
+        this.afterGrace = afterGrace;
         this.settings = settings;
         this.runner = runner;
     }
@@ -109,7 +112,8 @@ final class SlurmAdapter implements SchedulerAdapter {
         return ask(job).map(row -> {
                     Ending late = Ending.ofWaitStatus(Ints.tryParse(row.get(SlurmRow.Field.WAIT_STATUS)));
                     String cause = cause(row, job);
-                    return cause != null || !Objects.equals(late.exitStatus(), 0) ? late.causedByScheduler(cause) : own;
+                    boolean failed = Objects.requireNonNullElse(late.exitStatus(), 0) != 0;
+                    return cause != null || failed ? late.causedByScheduler(cause) : own;
                 })
                 .orElse(own);
     }
@@ -149,11 +153,20 @@ final class SlurmAdapter implements SchedulerAdapter {
             attempt(job, () -> slurm.setAdminComment(row.id(), reason));
         }
         // A script that died here ends the job. Otherwise the other nodes would wait for this one's tasks for ever.
-        boolean scriptWasHere = !row.get(SlurmRow.Field.IS_BATCH).equals("0")
-                && row.get(SlurmRow.Field.BATCH_HOST).equals(node);
+        boolean scriptWasHere =
+                row.hasScript() && row.get(SlurmRow.Field.BATCH_HOST).equals(node);
         if (row.nodes() > 1 && !scriptWasHere && !row.isCompleting()) {
             attempt(job, () -> slurm.tell(origin.nativeId(), reason));
-            attempt(job, () -> slurm.fail(row));
+            attempt(job, () -> fail(job, row, slurm));
+        }
+    }
+
+    /** A script dies before it can exit 0. Steps die a little later, as their TaskEpilog has the reason to print. */
+    private void fail(JobFacts job, SlurmRow row, SlurmClient slurm) {
+        if (row.hasScript()) {
+            slurm.killScript(row.id());
+        } else {
+            slurm.steps(row.id()).forEach(step -> afterGrace.execute(() -> attempt(job, () -> slurm.killStep(step))));
         }
     }
 

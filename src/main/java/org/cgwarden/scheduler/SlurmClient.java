@@ -51,19 +51,24 @@ final class SlurmClient {
         run("scontrol", "notify", nativeId.text(), text).succeeded();
     }
 
-    /** Kills the job's script, or else its steps. Slurm then records a failure, not a cancellation. */
-    void fail(SlurmRow job) {
-        if (!job.get(SlurmRow.Field.IS_BATCH).equals("0")) {
-            run("scancel", "--signal=KILL", "--batch", job.id().text()).succeeded();
-            return;
-        }
-        String step = Pattern.quote(job.id() + ".") + "[0-9]+";
-        run("squeue", "-h", "--steps", "-j", job.id().text(), "-o", "%i")
+    /** Slurm then records a failure, not a cancellation. */
+    void killScript(JobId id) {
+        run("scancel", "--signal=KILL", "--batch", id.text()).succeeded();
+    }
+
+    /** The steps that srun has started, such as {@code 8.0}. */
+    List<String> steps(JobId id) {
+        return run("squeue", "-h", "--steps", "-j", id.text(), "-o", "%i")
                 .succeeded()
                 .output()
                 .lines()
-                .filter(line -> line.matches(step))
-                .forEach(line -> run("scancel", "--signal=KILL", line));
+                .filter(line -> line.matches(Pattern.quote(id + ".") + "[0-9]+"))
+                .toList();
+    }
+
+    /** A step that has ended meanwhile is no failure. */
+    void killStep(String step) {
+        run("scancel", "--signal=KILL", step);
     }
 
     private Client.Reply run(String program, String... arguments) {

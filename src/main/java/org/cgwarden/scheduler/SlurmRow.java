@@ -98,6 +98,10 @@ record SlurmRow(Map<Field, String> fields) {
         return attempt == null || attempt.token().equals(get(Field.RESTARTS));
     }
 
+    boolean hasScript() {
+        return !get(Field.IS_BATCH).equals("0");
+    }
+
     boolean hasAdminComment() {
         return !Set.of("", "(null)").contains(get(Field.ADMIN_COMMENT));
     }

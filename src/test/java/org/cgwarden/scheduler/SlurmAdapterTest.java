@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.mockito.Mockito.mock;
 import static org.mockito.Mockito.when;
 
+import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -21,7 +22,8 @@ import org.junit.jupiter.params.provider.CsvSource;
 
 class SlurmAdapterTest {
     private final Fixtures slurm = new Fixtures();
-    private final SlurmAdapter adapter = new SlurmAdapter(() -> Fixtures.SETTINGS, slurm);
+    private final List<Runnable> afterGrace = new ArrayList<>();
+    private final SlurmAdapter adapter = new SlurmAdapter(() -> Fixtures.SETTINGS, slurm, afterGrace::add);
     private final Map<String, String> env = new HashMap<>(Map.of(
             "SLURM_JOB_ID", "8",
             "SLURM_JOB_USER", "ada",
@@ -144,11 +146,13 @@ class SlurmAdapterTest {
         "0, COMPLETING|None|0|0, false, 0",
         "768, COMPLETING|NonZeroExitCode|0|768, false, 3",
         "9, COMPLETING|JobLaunchFailure|0|9, false, 137",
+        "253, COMPLETING|OutOfMemory|0|253, false,",
         "0, COMPLETING|None|0|15, true, 143",
         "0, COMPLETING|TimeLimit|0|0, true, 0",
         "0, COMPLETING|None|1|0, true, 0"
     })
-    void theEpilogTellsSlurmsDoingFromTheJobsOwn(String status, String state, boolean bySlurm, int exitStatus) {
+    void theEpilogTellsSlurmsDoingFromTheJobsOwn(
+            String status, String state, boolean bySlurm, @Nullable Integer exitStatus) {
         JobFacts job = started();
         list(state);
         env.put("SLURM_JOB_EXIT_CODE", status);
@@ -179,5 +183,21 @@ class SlurmAdapterTest {
 
         adapter.noteKill(killed);
         assertThat(slurm.commands).allMatch(command -> command.startsWith("/bin/squeue "));
+    }
+
+    @Test
+    void stepsWithoutAScriptAreKilledOnlyAfterTheirEpilogCouldSpeak() {
+        JobRecord killed = mock(JobRecord.class);
+        JobFacts job = started();
+        when(killed.facts()).thenReturn(job);
+        slurm.answer("squeue", 0, "8|8|N/A|RUNNING|None|0|0|0|node1|5:00|0|cpu=4,node=2|(null)\n8.0\n8.extern\n");
+        slurm.answer("scontrol", 0, "");
+        slurm.answer("scancel", 0, "");
+
+        adapter.noteKill(killed);
+        assertThat(slurm.commands).noneMatch(command -> command.contains("scancel"));
+        slurm.commands.clear();
+        afterGrace.forEach(Runnable::run);
+        assertThat(slurm.commands).containsExactly("/bin/scancel --signal=KILL 8.0");
     }
 }
