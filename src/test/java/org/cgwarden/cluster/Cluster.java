@@ -32,11 +32,12 @@ abstract class Cluster implements AutoCloseable {
         recordSyslog(node);
     }
 
-    /** The sandbox shares the host's /dev/log, so logger is made to write to a file instead. */
+    /** The sandbox shares the host's /dev/log, so logger writes to a file. It then fails, as where no syslog runs. */
     static void recordSyslog(Node node) {
         node.write(
                 Node.HOME + "/logger",
-                "#!/bin/sh\nexec %s/logger.real --no-act --stderr \"$@\" 2>>%s\n".formatted(Node.HOME, SYSLOG));
+                "#!/bin/sh\n%s/logger.real --no-act --socket-errors=off --stderr \"$@\" 2>>%s\nexit 1\n"
+                        .formatted(Node.HOME, SYSLOG));
         node.sh(
                         "install -m 666 /dev/null %1$s && cp /usr/bin/logger %2$s/logger.real && mount --bind %2$s/logger /usr/bin/logger"
                                 .formatted(SYSLOG, Node.HOME))
@@ -77,6 +78,11 @@ abstract class Cluster implements AutoCloseable {
     void startAgent(String configuration) {
         agent.configure(configuration);
         agent.start();
+    }
+
+    void reload(String configuration) {
+        agent.configure(configuration);
+        node.sh("cgwarden reload").ok();
     }
 
     String submit(String options, String script) {
@@ -145,8 +151,10 @@ abstract class Cluster implements AutoCloseable {
         }
     }
 
+    /** As if it had never started: without its socket, no hook waits for it to come back. */
     void withAgentDown(Runnable check) {
         agent.stop();
+        node.sh("rm -f " + agent.socket()).ok();
         try {
             check.run();
         } finally {

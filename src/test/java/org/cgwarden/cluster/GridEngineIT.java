@@ -14,6 +14,8 @@ import org.junit.jupiter.api.Test;
 /** Real Grid Engine, with its own polling off. */
 @Tag("schedulers")
 class GridEngineIT extends OnCluster<GridEngine> implements Incidents, Owners, Outages {
+    private static final int LARGEST_PAGE = 64 << 10;
+
     @Override
     GridEngine start() {
         return new GridEngine();
@@ -30,7 +32,7 @@ class GridEngineIT extends OnCluster<GridEngine> implements Incidents, Owners, O
         String tight = cluster().submit("-l h_vmem=64M,h_rss=1G", "echo ran");
 
         JobReport job = cluster().ended(parallel, "completed");
-        assertThat(job.number("limits/memory_bytes")).isEqualTo(400_000_000);
+        assertThat(job.number("limits/memory_bytes")).isBetween(400_000_000.0 - LARGEST_PAGE, 400_000_000.0);
         assertThat(job.number("limits/cpu_seconds")).isEqualTo(120);
         assertThat(job.number("limits/wall_seconds")).isEqualTo(90);
         assertThat(job.text("queue")).isEqualTo("all.q");
@@ -135,5 +137,25 @@ class GridEngineIT extends OnCluster<GridEngine> implements Incidents, Owners, O
                 .map(job -> job.path("attempt").asText())
                 .hasSize(2)
                 .doesNotHaveDuplicates();
+    }
+
+    @Test
+    void gridEnginesOwnLimitOnAProcessIsNamedEvenIfItStrikesFirst() {
+        String script = cluster().submit("-l h_cpu=2", "burn; exit $?");
+        String early = cluster().submit("-l h_cpu=2", "burn 0.8; burn 0.8; sh -c 'kill -KILL $$'; exit $?");
+        String unrelated = cluster().submit("-l h_cpu=2", "kill -KILL $$");
+
+        cluster().ended(script, "cpu-time-limit");
+        cluster().ended(early, "cpu-time-limit");
+        assertThat(cluster().output(early)).contains("CPU time limit of 2 s probably reached");
+        cluster().ended(unrelated, "signalled");
+    }
+
+    @Test
+    void theSoftCpuLimitCoversTheWholeJob() {
+        String id = cluster().submit("-l s_cpu=1", "trap 'echo warned; exit 0' XCPU; while :; do burn 0.2; done");
+
+        assertThat(cluster().ended(id, "completed").cpuSeconds()).isBetween(1.0, 2.0);
+        assertThat(cluster().output(id)).contains("warned");
     }
 }

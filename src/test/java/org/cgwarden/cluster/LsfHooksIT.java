@@ -127,8 +127,10 @@ class LsfHooksIT {
     void theJobInheritsItsEnvironmentAndDescriptorsAndNoMore() {
         Job job = new Job(31, "any");
         preExec(job);
-        String look = "bash -c 'module; ls /proc/self/fd; cat; env | grep -v \"^CGWARDEN_\\|^SHLVL=\\|^_=\" | sort'";
-        String before = job.variables() + "module() { echo loaded; }; export -f module; echo input | ";
+        String look =
+                "bash -c 'module; ls /proc/self/fd; cat; env | grep -v \"^CGWARDEN_\\|^SHLVL=\\|^_=\\|_THREADS=\" | sort'";
+        String before = "export -n $(compgen -e | grep -vx PATH); " + job.variables()
+                + "export MINE='a  b'; module() { echo loaded; }; export -f module; echo input | ";
 
         assertThat(node.as("ada", before + HOOKS + "starter " + look).text())
                 .startsWith("loaded")
@@ -234,6 +236,7 @@ class LsfHooksIT {
             assertThat(free.expect(69).out() + free.err()).isEqualTo("80\n");
             assertThat(Cluster.syslog(node)).contains("lsf job 100 runs untouched: ");
 
+            node.sh("rm " + agent.socket()).ok();
             node.write(Cluster.REQUIRED, "");
             assertThat(starter(job, "echo ran").expect(125).out()).isEmpty();
             postExec(job, "");
@@ -248,5 +251,27 @@ class LsfHooksIT {
         Result result = starter(new Job(110, "small"), "hold 80 0");
 
         assertThat(result.ok().out() + result.err()).isEqualTo("80\n");
+    }
+
+    @Test
+    void onceTheAgentWasDownForPreExecNoLaterHookWaitsForIt() {
+        Job job = new Job(101, "small");
+        agent.stop();
+        node.sh("rm " + agent.socket()).ok();
+        try {
+            preExec(job);
+        } finally {
+            agent.start();
+        }
+        String trace = Node.SCRATCH + "/executed";
+        String traced = "strace -f -e trace=execve -A -o " + trace + " " + HOOKS;
+
+        assertThat(node.as("ada", job.variables() + traced + "starter hold 80 0")
+                        .text())
+                .isEqualTo("80");
+        node.sh(job.variables() + "chown root " + trace + " && " + traced + "post-exec")
+                .ok();
+        assertThat(node.read(trace)).contains("/hold\"", "/post-exec\"").doesNotContain("/bin/cgwarden");
+        assertThat(node.sh("ls /run/cgwarden-hooks").text()).doesNotContain("lsf-101");
     }
 }

@@ -60,7 +60,7 @@ class RolloutIT extends OnCluster<Slurm> {
     }
 
     private void enforceOneQueue() {
-        reload("mode = audit\nrules = [ { name = first, match { queue = short }, mode = enforce } ]");
+        cluster().reload("mode = audit\nrules = [ { name = first, match { queue = short }, mode = enforce } ]");
         String enforced = cluster().submit("--mem 64 -p short", GREEDY);
         String audited = cluster().submit("--mem 64", GREEDY);
 
@@ -70,7 +70,7 @@ class RolloutIT extends OnCluster<Slurm> {
 
     private void enforceAll() {
         String earlier = cluster().submitUntilReady("--mem 64", "echo ready; " + Cluster.gate("all") + "; " + GREEDY);
-        reload("mode = enforce");
+        cluster().reload("mode = enforce");
         cluster().with(Cluster.REQUIRED, () -> cluster().withAgentDown(() -> passStage("required")));
         passStage("all");
 
@@ -99,11 +99,6 @@ class RolloutIT extends OnCluster<Slurm> {
     private void passStage(String stage) {
         cluster().open(stage);
         cluster().awaitOutput(veteran, "passed " + stage);
-    }
-
-    private void reload(String configuration) {
-        cluster().agent.configure(configuration);
-        cluster().node.sh("cgwarden reload").ok();
     }
 
     /** slurmd rereads its file some time after scontrol returns. */

@@ -16,10 +16,15 @@ import org.cgwarden.harness.Running;
 import org.junit.jupiter.api.Order;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 
 /** Real Slurm, with its own cgroups off. */
 @Tag("schedulers")
 class SlurmIT extends OnCluster<Slurm> implements Incidents, Owners, Outages {
+    private static final String CONFIGURATION =
+            Slurm.SHORT_RULE + "schedulers.slurm.admin-comment = true, agent.abandon-after = 1s";
+
     private String extended = "";
     private String timedOut = "";
 
@@ -31,7 +36,7 @@ class SlurmIT extends OnCluster<Slurm> implements Incidents, Owners, Outages {
     /** Slurm counts time limits in minutes, so two jobs begin now for a test near the end. */
     @Override
     void prepare() {
-        cluster().startAgent(Slurm.SHORT_RULE + "schedulers.slurm.admin-comment = true, agent.abandon-after = 1s");
+        cluster().startAgent(CONFIGURATION);
         extended = cluster().submitUntilReady("-t 1", "echo ready; " + Cluster.gate("extended"));
         timedOut = cluster().submitUntilReady("-t 1", "echo ready; sleep 3600");
         cluster()
@@ -102,6 +107,20 @@ class SlurmIT extends OnCluster<Slurm> implements Incidents, Owners, Outages {
         cluster().jobs.awaitEnd(cluster().latest()).expectEnded("memory-limit");
     }
 
+    @ParameterizedTest
+    @CsvSource({
+        "srun, exit 3, completed, 3",
+        "srun, kill -SEGV $$, signalled, 139",
+        "salloc, srun true; exit 3, completed, 3"
+    })
+    void aJobWithoutAScriptThatFailsByItselfIsNotPutDownToSlurm(
+            String command, String script, String reason, int status) {
+        cluster().asOwner(command + " " + bash(script)).expect(status);
+
+        JobReport job = cluster().jobs.awaitEnd(cluster().latest()).expectEnded(reason);
+        assertThat(job.number("exit_status")).isEqualTo(status);
+    }
+
     @Test
     void aCancelledSrunWasEndedBySlurm() {
         Running srun = cluster().node.background(Node.asUser(Cluster.OWNER, "srun " + bash("echo ready; sleep 3600")));
@@ -170,7 +189,8 @@ class SlurmIT extends OnCluster<Slurm> implements Incidents, Owners, Outages {
                 .node
                 .sh("mpicc -o " + ranks + " " + quote(Project.RESOURCES + "/mpi/ranks.c"))
                 .ok();
-        String mpirun = "mpirun --oversubscribe --mca pml ob1 --mca btl self,vader " + ranks;
+        String mpirun =
+                "mpirun --oversubscribe --mca oob_tcp_if_include lo --mca pml ob1 --mca btl self,vader " + ranks;
         String fits = cluster().submit("-n 2 --mem-per-cpu 200", mpirun + " 100");
         String outgrows = cluster().submit("-n 2 --mem-per-cpu 200", mpirun + " 250; sleep 3600");
 
@@ -191,5 +211,22 @@ class SlurmIT extends OnCluster<Slurm> implements Incidents, Owners, Outages {
 
         assertThat(ids)
                 .allSatisfy(id -> assertThat(cluster().output(id).lines()).doesNotContain("200"));
+    }
+
+    @Test
+    @Order(LAST)
+    void aControllerThatDoesNotAnswerLeavesTheJobUntouched() {
+        String silent = Node.HOME + "/silent";
+        cluster().node.write(silent + "/squeue", "#!/bin/sh\nexec sleep 3600\n");
+        cluster().reload("schedulers { timeout = 200ms, slurm.bin-dir = \"" + silent + "\" }");
+        try {
+            String id = cluster().submit("--mem 64", "hold 100 0");
+
+            assertThat(cluster().output(id)).isEqualTo("100\n");
+            assertThat(Cluster.syslog(cluster().node))
+                    .contains("job " + id + " runs untouched: " + silent + "/squeue gave no answer");
+        } finally {
+            cluster().reload(CONFIGURATION);
+        }
     }
 }

@@ -73,9 +73,10 @@ class SlurmTwoNodesIT extends OnCluster<Slurm> {
     @Test
     void aKillOnOneNodeEndsABareSrunOnBoth() {
         Result srun = cluster()
-                .srun(ON_BOTH + "--mem-per-cpu 100", "[ $SLURMD_NODENAME = node1 ] || hold 150 3600; sleep 3600");
+                .asOwner("srun " + ON_BOTH + "--mem-per-cpu 100 "
+                        + bash("[ $SLURMD_NODENAME = node1 ] || hold 150 3600; sleep 3600"));
 
-        assertThat(srun.expect(137).err()).contains("killed: memory limit of 100 MiB");
+        assertThat(srun.expect(137).err()).contains("killed: memory limit of 100 MiB", "(on node2)");
         cluster().node.await().until(() -> cluster().hasFailed(cluster().latest()));
     }
 }

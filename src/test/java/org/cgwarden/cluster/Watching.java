@@ -1,6 +1,7 @@
 package org.cgwarden.cluster;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.cgwarden.harness.Jobs.bash;
 
 import org.cgwarden.harness.JobReport;
 import org.junit.jupiter.api.Test;
@@ -31,8 +32,7 @@ abstract class Watching extends OnCluster<Slurm> {
         String id = cluster().submitUntilReady("--mem 100", "cat /proc/self/cgroup; burn 1; echo ready; hold 60 3600");
         cluster().awaitOutput(id, "\n60\n");
 
-        assertThat(cluster().node.read(cluster().outputFile(id)))
-                .containsPattern("(?m)^(0:|.*memory):.*/job_" + id + "/");
+        assertThat(cluster().node.read(cluster().outputFile(id))).containsPattern(inSlurmsCgroup(id));
         assertThat(cluster().node.sh("cgwarden status").text()).containsPattern(id + " .*watch");
         JobReport running = cluster().jobs.report(id).expectRunning();
         assertThat(running.text("watched")).isEqualTo("true");
@@ -72,5 +72,63 @@ abstract class Watching extends OnCluster<Slurm> {
                 .isBetween(2.0, 2.0 + cluster().node.slowness());
         assertThat(cluster().output(id)).contains("killed: CPU time limit of 2 s");
         assertThat(cluster().hasFailed(id)).isTrue();
+    }
+
+    @Test
+    void runningOutOfMemoryInAStepEndsTheWholeJob() {
+        String id = cluster().submit("--mem 100", "srun hold 200 3600; sleep 3600");
+
+        cluster().ended(id, "memory-limit");
+        assertThat(cluster().output(id)).contains("killed: memory limit of 150 MiB");
+    }
+
+    @Test
+    void countersOutliveTheCgroupsThatSlurmRemovesBetweenSteps() {
+        cluster()
+                .asOwner("salloc --mem 100 " + bash("srun burn 0.5; srun hold 60 0; srun burn 0.5"))
+                .ok();
+
+        JobReport job = cluster().jobs.awaitEnd(cluster().latest()).expectEnded("completed");
+        assertThat(job.cpuSeconds()).isBetween(1.0, 2.0);
+        assertThat(job.mebibytes("memory_peak_bytes")).isGreaterThan(60);
+    }
+
+    @Test
+    void anAuditedJobIsFlaggedAndAReleasedOneRunsOnInSlurmsCgroups() {
+        String script = "echo ready; " + Cluster.gate("lifted") + "; burn 2.2; cat /proc/self/cgroup";
+        String released = cluster().submitUntilReady("--mem 100 " + cluster().twoCpuSeconds(), script);
+        cluster().node.sh("cgwarden release " + released).ok();
+        cluster().reload(Slurm.SHORT_RULE + "mode = audit");
+        String audited;
+        try {
+            audited =
+                    cluster().submitUntilReady("--mem 100 " + cluster().twoCpuSeconds(), script + "; hold 200 0; true");
+        } finally {
+            cluster().reload(Slurm.SHORT_RULE);
+            cluster().open("lifted");
+        }
+
+        cluster().ended(released, "released");
+        assertThat(cluster().output(released)).containsPattern(inSlurmsCgroup(released));
+        assertThat(cluster().ended(audited, "completed").list("exceeded"))
+                .containsExactlyInAnyOrder("cpu-time-limit", "memory-limit");
+        assertThat(cluster().output(audited)).contains("passed its memory limit of 150 MiB");
+        assertThat(cluster().hasFailed(released)).isFalse();
+    }
+
+    @Test
+    void theNextAgentWatchesOn() {
+        String id = cluster()
+                .submitUntilReady("--mem 100", "echo ready; " + Cluster.gate("next") + "; hold 200 3600; sleep 3600");
+        cluster().agent.stop();
+        cluster().agent.start();
+        assertThat(cluster().jobs.report(id).expectRunning().text("watched")).isEqualTo("true");
+        cluster().open("next");
+
+        cluster().ended(id, "memory-limit");
+    }
+
+    private static String inSlurmsCgroup(String id) {
+        return "(?m)^(0:|.*memory):.*/job_" + id + "/";
     }
 }
