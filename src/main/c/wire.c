@@ -15,6 +15,9 @@
 
 enum { HEAD = 5, LONGEST_VALUE = 32768, RESTART_SECONDS = 10, SILENCE_SECONDS = 60, RETRY_MILLIS = 25 };
 
+/* The agent binds its socket under a name that is four bytes longer. */
+enum { LONGEST_PATH = 103 };
+
 struct bytes {
     char *data;
     size_t length, capacity;
@@ -143,8 +146,8 @@ static struct answer apply(struct bytes *all, pid_t agent) {
 /* Returns -1 with errno if no agent listens. */
 static int connect_to_agent(pid_t *pid) {
     struct sockaddr_un address = {.sun_family = AF_UNIX};
-    if (strlen(socket_path()) >= sizeof address.sun_path)
-        fail(REFUSED, "CGWARDEN_SOCKET is too long: use a path of at most 107 bytes");
+    if (strlen(socket_path()) > LONGEST_PATH)
+        fail(REFUSED, "CGWARDEN_SOCKET is too long: use a path of at most %d bytes", LONGEST_PATH);
     strcpy(address.sun_path, socket_path());
     int agent = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
     if (agent < 0)
@@ -178,6 +181,7 @@ struct answer ask(const char *kind, char **words, size_t count, bool has_command
     long long first_sent = monotonic_nanos(), deadline = first_sent + patience;
     struct bytes received = {0};
     int starts = 0, sendings = 0;
+    pid_t last_agent = 0;
     do {
         pid_t pid;
         int agent = connect_to_agent(&pid);
@@ -197,8 +201,10 @@ struct answer ask(const char *kind, char **words, size_t count, bool has_command
                 return apply(&received, pid);
             if (silent)
                 break;
-            if (sendings++ == 0)
+            /* Each restart gets its own wait. */
+            if (sendings++ == 0 || pid != last_agent)
                 deadline = monotonic_nanos() + patience;
+            last_agent = pid;
         } else if (absence == START_AGENT && (errno == ENOENT || errno == ECONNREFUSED)) {
             start_agent();
             if (starts++ > 0)

@@ -20,6 +20,11 @@ public record RuntimeFiles(Path socket) {
         return beside("lock");
     }
 
+    /** Where the socket is made, before it takes its name. */
+    Path socketDraft() {
+        return beside("new");
+    }
+
     Path lastGoodSettings() {
         return beside("last-good");
     }

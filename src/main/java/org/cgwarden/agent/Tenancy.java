@@ -3,6 +3,7 @@ package org.cgwarden.agent;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.nio.file.StandardCopyOption;
 import java.nio.file.attribute.PosixFilePermissions;
 import java.util.List;
 import java.util.Objects;
@@ -89,9 +90,12 @@ final class Tenancy {
             if (Files.isRegularFile(files.socket()) || Files.isDirectory(files.socket())) {
                 throw Refusal.ofNode(files.socket() + " is not a socket: set CGWARDEN_SOCKET to another path");
             }
-            Files.deleteIfExists(files.socket());
-            UnixSocket listener = UnixSocket.listen(files.socket());
-            Files.setPosixFilePermissions(files.socket(), PosixFilePermissions.fromString("rw-rw-rw-"));
+            // Never without its name, whose absence tells a launcher that no agent is on its way.
+            Path draft = files.socketDraft();
+            Files.deleteIfExists(draft);
+            UnixSocket listener = UnixSocket.listen(draft);
+            Files.setPosixFilePermissions(draft, PosixFilePermissions.fromString("rw-rw-rw-"));
+            Files.move(draft, files.socket(), StandardCopyOption.ATOMIC_MOVE);
             return listener;
         } catch (IOException failed) {
             throw Refusal.ofNode(

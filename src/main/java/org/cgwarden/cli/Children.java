@@ -64,7 +64,7 @@ public final class Children {
         JobFacts job = jobs.lookUp(ticket.job())
                 .filter(facts -> Access.mayJoin(child, facts))
                 .orElseThrow(() -> Refusal.ofRequest("the job ended before its command began: start it again"));
-        Account owner = ticket.asOwner() ? accounts.byName(job.user()) : null;
+        Account owner = ticket.asOwner() ? accounts.byNameAfresh(job.user()) : null;
         JobState.Command command = new JobState.Command(child.requestId(), ticket.launcher(), false, identityOf(child));
         JobRecord joined = jobs.join(job, child.process(), child.uid(), command);
         if (isClosedByKill(joined)) {

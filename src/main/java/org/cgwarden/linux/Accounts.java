@@ -41,14 +41,23 @@ public final class Accounts {
     public Accounts() {}
 
     public Account byName(String name) {
-        return find(name, () -> NameService.byName(name))
+        return byName(name, FRESH_NANOS);
+    }
+
+    /** For a process that will become this user, and must not keep a group that the user has just lost. */
+    public Account byNameAfresh(String name) {
+        return byName(name, 0);
+    }
+
+    private Account byName(String name, long freshNanos) {
+        return find(name, freshNanos, () -> NameService.byName(name))
                 .orElseThrow(() -> Refusal.ofRequest(
                         "unknown user " + Text.quote(name) + ": give a name that `getent passwd` knows on this node"));
     }
 
     /** An id with no account is named by its number. */
     public Account byUid(Uid uid) {
-        return find(uid, () -> NameService.byUid(uid))
+        return find(uid, FRESH_NANOS, () -> NameService.byUid(uid))
                 .orElseGet(() -> new Account(uid.toString(), uid, uid.value(), List.of(), Set.of(), "/"));
     }
 
@@ -61,9 +70,9 @@ public final class Accounts {
         }
     }
 
-    private Optional<Account> find(Object key, Supplier<Optional<Account>> lookup) {
+    private Optional<Account> find(Object key, long freshNanos, Supplier<Optional<Account>> lookup) {
         Answer old = answers.get(key);
-        if (old != null && System.nanoTime() - old.at() < FRESH_NANOS) {
+        if (old != null && System.nanoTime() - old.at() < freshNanos) {
             return Optional.of(old.account());
         }
         try {

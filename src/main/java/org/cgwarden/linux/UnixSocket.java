@@ -72,7 +72,8 @@ public final class UnixSocket implements AutoCloseable {
     private static byte[] address(String name) {
         byte[] path = (name.startsWith("@") ? "\0" + name.substring(1) : name).getBytes(UTF_8);
         if (path.length > LONGEST_PATH) {
-            throw Refusal.ofNode("socket path " + Text.quote(name) + " is too long: use at most 107 bytes");
+            throw Refusal.ofNode(
+                    "socket path " + Text.quote(name) + " is too long: give CGWARDEN_SOCKET at most 103 bytes");
         }
         return Native.struct(Short.BYTES + path.length)
                 .putShort((short) UNIX)

@@ -31,8 +31,10 @@ final class SpanSyntax {
         }
         Matcher two = TWO_FIELDS.matcher(plain);
         if (two.matches()) {
-            throw Refusal.ofRequest("time " + Text.quote(text) + " is ambiguous: write " + two.group(1) + "m"
-                    + two.group(2) + "s, " + two.group(1) + "h" + two.group(2) + "m or HH:MM:SS");
+            long first = Long.parseLong(two.group(1));
+            String clock = String.format(Locale.ROOT, "%02d:%02d:%s", first / 60, first % 60, two.group(2));
+            throw Refusal.ofRequest("time " + Text.quote(text) + " is ambiguous: write " + first + "m" + two.group(2)
+                    + "s (" + clock + " as HH:MM:SS) or " + first + "h" + two.group(2) + "m");
         }
         Matcher clock = CLOCK.matcher(plain);
         BigDecimal seconds = clock.matches() ? clockSeconds(clock) : sumOfTerms(plain, text);

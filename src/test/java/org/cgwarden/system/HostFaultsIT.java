@@ -7,6 +7,7 @@ import static org.cgwarden.harness.Jobs.refusal;
 
 import java.time.Duration;
 import java.time.OffsetDateTime;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.IntStream;
 import org.cgwarden.harness.Node;
@@ -29,6 +30,16 @@ class HostFaultsIT extends OnFreshNode {
     @Test
     void aReadOnlyStateDiskStopsNoKillAndLosesNoRecord() {
         survivesWithoutItsState("mount --bind -o ro %1$s %1$s".formatted(STATE), "umount --lazy " + STATE, "Read-only");
+    }
+
+    @Test
+    void aJobWhoseStateCanBeSavedNowhereIsRefusedAndLeavesNothing() {
+        startAgent("");
+        node.sh("for place in " + STATE + " /run/cgwarden; do mount --bind -o ro $place $place; done")
+                .ok();
+
+        assertThat(refusal(node.sh("cgwarden start --job unsaved"))).contains("cannot save", "agent.state-dir");
+        assertThat(jobs.cgroups("*")).isEmpty();
     }
 
     @Test
@@ -146,7 +157,8 @@ class HostFaultsIT extends OnFreshNode {
 
     private void survivesWithoutItsState(String breakDisk, String mendDisk, String cause) {
         startAgent("");
-        List<String> ids = IntStream.range(0, 8).mapToObj(n -> "guilty" + n).toList();
+        List<String> ids = new ArrayList<>(
+                IntStream.range(0, 8).mapToObj(n -> "guilty" + n).toList());
         ids.forEach(id -> jobs.start(id, "--cpu-time 50ms"));
         node.sh(breakDisk).ok();
 
@@ -154,11 +166,15 @@ class HostFaultsIT extends OnFreshNode {
             assertThat(killLine(jobs.exec(id, "burn 20"))).contains("CPU time limit");
             jobs.end(id).expectEnded("cpu-time-limit");
         }
-        assertThat(refusal(node.sh("cgwarden start --job unsaved"))).contains(cause);
         jobs.awaitNoCgroups("*");
+        jobs.start("late", "--cpu-time 50ms");
         assertThat(logLines("(WARN|ERROR).*" + cause))
-                .as("once for the state, once for the history, once for the refusal")
-                .hasSizeBetween(1, 3);
+                .as("once for the state, once for the history")
+                .hasSize(2);
+        agent.kill();
+        agent.start();
+        assertThat(killLine(jobs.exec("late", "burn 20"))).contains("CPU time limit");
+        ids.add("late");
 
         node.sh(mendDisk).ok();
         jobs.run("mended", "", "true").ok();

@@ -166,6 +166,18 @@ class RecoveryIT extends OnFreshNode {
     }
 
     @Test
+    void theSocketsNameIsNeverMissingDuringARestart() {
+        agent.kill();
+
+        agent.start("strace -f -qq -e trace=unlink,unlinkat,rename,renameat,renameat2 -o /run/trace");
+
+        assertThat(node.read("/run/trace").lines().filter(call -> call.contains(agent.socket() + '"')))
+                .singleElement()
+                .asString()
+                .contains("rename");
+    }
+
+    @Test
     void emptyCgroupsWithoutStateAreSweptButPopulatedOnesAreLeftAlone() {
         jobs.start("half", "");
         long stateless = jobs.startSleeper("stateless", "");
@@ -225,6 +237,9 @@ class RecoveryIT extends OnFreshNode {
 
         assertThat(jobs.awaitEnd("before").expectEnded("lost").text("message")).doesNotContain("limit of");
         assertThat(jobs.isAlive(oldPid)).isTrue();
+        if (!rebooted) {
+            jobs.end("before").expectEnded("lost");
+        }
         assertThat(jobs.run("before", "", "echo ran").text()).isEqualTo("ran");
         assertThat(agent.history("before")).hasSize(2);
     }
