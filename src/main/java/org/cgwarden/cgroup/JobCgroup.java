@@ -51,6 +51,9 @@ public interface JobCgroup {
 
     InForce inForce();
 
+    /** The swap that the kernel allows on top of the memory limit. Unlimited where it keeps no such limit. */
+    Size swapInForce();
+
     void join(Pid pid);
 
     /** Moves one process out, to where no job's limit applies. */

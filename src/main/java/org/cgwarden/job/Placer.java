@@ -182,6 +182,9 @@ final class Placer {
             Size memory = Objects.requireNonNullElse(kernel.memory(), Size.UNLIMITED);
             job.limits = job.limits.withMemory(new Limit<>(memory, SCHEDULERS_CGROUP, false), null);
         }
+        if (cgroup.isForeign(Controller.MEMORY)) {
+            job.limits = job.limits.withSwap(new Limit<>(cgroup.swapInForce(), SCHEDULERS_CGROUP, false));
+        }
         if (!job.isAudited() && cgroup.isForeign(Controller.PIDS) && kernel.pids() == null) {
             job.limits = job.limits.withPids(new Limit<>(Count.UNLIMITED, SCHEDULERS_CGROUP, false));
         }

@@ -30,6 +30,12 @@ class SlurmWatchingGuestIT extends Watching {
         return new Slurm(Node.start(wrapper, Map.of(), SLOWNESS));
     }
 
+    @Override
+    String printSettings() {
+        return "cd /sys/fs/cgroup$(sed 's/^0:://; s,/step_.*,,' /proc/self/cgroup)"
+                + " && cat memory.{max,swap.max,oom.group} cpuset.cpus cpu.weight";
+    }
+
     @Test
     void slurmsDeviceFenceStillHolds() {
         String script = "head -c 1 /dev/full | wc -c";

@@ -3,6 +3,8 @@ package org.cgwarden.cluster;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.cgwarden.harness.Jobs.bash;
 
+import java.util.ArrayList;
+import java.util.List;
 import org.cgwarden.harness.JobReport;
 import org.junit.jupiter.api.Test;
 
@@ -20,11 +22,30 @@ abstract class Watching extends OnCluster<Slurm> {
             ConstrainRAMSpace=yes
             ConstrainSwapSpace=yes
             AllowedRAMSpace=150
+            AllowedSwapSpace=10
             """;
 
     @Override
     void prepare() {
         cluster().startAgent(Slurm.SHORT_RULE);
+    }
+
+    /** A script that prints five settings of the cgroup in which Slurm keeps its job. */
+    abstract String printSettings();
+
+    @Test
+    void noSettingOfSlurmsIsChanged() {
+        List<String> alone = new ArrayList<>();
+        cluster()
+                .with(
+                        Cluster.DISABLED,
+                        () -> alone.addAll(cluster()
+                                .srun("-c 2 --mem 100", printSettings())
+                                .lines()));
+
+        assertThat(cluster().srun("-c 2 --mem 100", printSettings()).lines())
+                .hasSize(5)
+                .isEqualTo(alone);
     }
 
     @Test
@@ -37,6 +58,7 @@ abstract class Watching extends OnCluster<Slurm> {
         JobReport running = cluster().jobs.report(id).expectRunning();
         assertThat(running.text("watched")).isEqualTo("true");
         assertThat(running.mebibytes("limits/memory_bytes")).isEqualTo(150);
+        assertThat(running.mebibytes("limits/swap_bytes")).isEqualTo(10);
         assertThat(cluster()
                         .node
                         .sh("sstat -n -P --noconvert -o MaxRSS -j " + id + ".batch")

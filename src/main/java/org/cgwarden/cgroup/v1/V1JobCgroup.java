@@ -116,6 +116,16 @@ final class V1JobCgroup implements JobCgroup {
     }
 
     @Override
+    public Size swapInForce() {
+        V1Memory memory = memoryCgroup();
+        return memory.limit(V1Memory.LIMIT_WITH_SWAP)
+                .filter(both -> !both.isUnlimited())
+                .flatMap(both ->
+                        memory.limit(V1Memory.LIMIT).map(alone -> new Size(Math.max(0, both.bytes() - alone.bytes()))))
+                .orElse(Size.UNLIMITED);
+    }
+
+    @Override
     public void join(Pid pid) {
         CgroupDirectories.join(joined.distinct(), pid);
     }

@@ -118,6 +118,13 @@ final class V2JobCgroup implements JobCgroup {
     }
 
     @Override
+    public Size swapInForce() {
+        return KernelFiles.number(inUse.resolve("memory.swap.max"))
+                .map(Size::new)
+                .orElse(Size.UNLIMITED);
+    }
+
+    @Override
     public void join(Pid pid) {
         if (!watched) {
             CgroupDirectories.join(List.of(own), pid);
