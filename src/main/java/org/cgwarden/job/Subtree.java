@@ -51,6 +51,10 @@ final class Subtree {
         }
         limitPool();
         LOG.info("jobs live in {} (cgroup {})", subtree.distinct().get(0), backend.layout());
+        if (!backend.limitsSwap() && Host.hasSwap()) {
+            LOG.warn("this kernel cannot limit swap, so a job can pass its memory limit by swapping:"
+                    + " boot with swapaccount=1, or turn swap off");
+        }
     }
 
     /** Applies {@code memory.reserved}. An audit limits nothing. */
