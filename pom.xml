@@ -373,6 +373,12 @@
                       </when>
                       <mode>0644</mode>
                     </rule>
+                    <rule>
+                      <when>
+                        <suffix>.bash</suffix>
+                      </when>
+                      <mode>0644</mode>
+                    </rule>
                   </rules>
                 </ruleset>
               </rulesets>
