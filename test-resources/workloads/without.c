@@ -1,6 +1,6 @@
 /*
  * without NAME... -- COMMAND...: runs COMMAND as if on an older kernel. Opening a file called NAME fails with ENOENT,
- * and the NAME pidfd takes away pidfd_open(2). COMMAND keeps this process's id.
+ * and the NAMEs pidfd and perf take away pidfd_open(2) and perf_event_open(2). COMMAND keeps this process's id.
  */
 #define _GNU_SOURCE
 #include <err.h>
@@ -62,6 +62,8 @@ int main(int count, char **words) {
       BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_USER_NOTIF),
       BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_pidfd_open, 0, 1),
       BPF_STMT(BPF_RET | BPF_K, is_listed(words + 1, "pidfd") ? SECCOMP_RET_ERRNO | ENOSYS : SECCOMP_RET_ALLOW),
+      BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_perf_event_open, 0, 1),
+      BPF_STMT(BPF_RET | BPF_K, is_listed(words + 1, "perf") ? SECCOMP_RET_ERRNO | ENOSYS : SECCOMP_RET_ALLOW),
       BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
   };
   struct sock_fprog filter = {sizeof rules / sizeof *rules, rules};
