@@ -20,7 +20,7 @@ import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** Five ways in which schedulers have miscounted or mistreated jobs on real clusters. */
-interface Incidents extends OnNode {
+public interface Incidents extends OnNode {
     @Test
     default void aSleepingJobOutlivesItsCpuLimitWhateverItsProcessesAreCalled() {
         jobs().run("asleep", "--cpu-time 1s", "odd-sleepers 6").ok();

@@ -5,7 +5,7 @@ import org.cgwarden.harness.Jobs;
 import org.cgwarden.harness.Node;
 
 /** What each chapter of the {@link Contract} is given. */
-interface OnNode {
+public interface OnNode {
     /** What a kill's first line holds only when that limit is the cause. */
     String ANY_LIMIT = "(memory|CPU time|wall time) limit";
 

@@ -21,7 +21,16 @@ public final class Guest {
         List<String> command =
                 new ArrayList<>(List.of(Project.RESOURCES.resolve("guest").toString()));
         command.addAll(List.of(options));
-        command.addAll(List.of("--timeout", "3000", "--share", Project.ROOT.toString(), "--"));
-        return Node.start(command, Map.of(), SLOWNESS);
+        command.addAll(List.of("--timeout", "3000", "--share", Project.ROOT.toString()));
+        // The class archive, which halves an agent's slow start, fits only this host's Java and the build's own jars.
+        command.addAll(List.of("--share", hostsJava(), "--"));
+        Node node = Node.start(command, Map.of(), SLOWNESS);
+        node.sh("mount --bind " + Node.quote(Project.TREE + "/lib") + " " + Node.TREE + "/lib")
+                .ok();
+        return node;
+    }
+
+    private static String hostsJava() {
+        return Project.run("realpath", "/usr/lib/jvm/default-java").text();
     }
 }

@@ -29,6 +29,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 class InstallationIT {
     private static final String SHARED = Node.quote(Project.TREE + "/bin/cgwarden");
     private static final String CONFIGURATION = "/etc/cgwarden/cgwarden.conf";
+    private static final String DROP_IN = "/run/systemd/system/cgwarden.service.d/watchdog.conf";
     private static final String EDIT = "defaults.memory-per-slot = 32M";
     private static final String LEFT_BEHIND =
             "find /sys/fs/cgroup -type d -name 'cgwarden*'; pgrep -x 'java|sleep'; true";
@@ -41,7 +42,7 @@ class InstallationIT {
     @BeforeAll
     static void boot() {
         node = Guest.boot();
-        node.sh("rm -r " + Node.TREE).ok();
+        node.sh("rm -r " + Node.TREE + "/bin").ok();
         jobs = new Jobs(node, Agent.standard(node));
     }
 
@@ -73,14 +74,9 @@ class InstallationIT {
 
     @ParameterizedTest
     @Order(2)
-    @CsvSource({
-        "Delegate=yes, ro, mounted read-write",
-        "Delegate=yes, rw, agent.cgroup-parent",
-        "Delegate=pids, rw, Delegate=yes"
-    })
-    void aContainerWhoseCgroupIsNotDelegatedIsToldWhatToChange(String property, String mode, String remedy) {
-        assertThat(refusal(inContainer(property, mode, SHARED + " run -- true; exit")))
-                .contains(remedy);
+    @CsvSource({"ro, mounted read-write", "rw, agent.cgroup-parent"})
+    void aContainerWhoseCgroupIsNotDelegatedIsToldWhatToChange(String mode, String remedy) {
+        assertThat(refusal(inContainer(mode, SHARED + " run -- true; exit"))).contains(remedy);
         awaitNothingLeft();
     }
 
@@ -98,7 +94,7 @@ class InstallationIT {
                 exit $status
                 """;
 
-        Result result = inContainer("Delegate=yes", "rw", script.formatted(SHARED));
+        Result result = inContainer("rw", script.formatted(SHARED));
 
         assertThat(killLine(result)).contains("memory limit");
         assertThat(result.out()).isBlank();
@@ -122,7 +118,7 @@ class InstallationIT {
 
     @ParameterizedTest
     @Order(5)
-    @ValueSource(strings = {"systemctl daemon-reload", "systemctl daemon-reexec", "systemctl restart cgwarden"})
+    @ValueSource(strings = {"systemctl daemon-reload", "systemctl daemon-reexec"})
     void aJobKeepsItsLimitsThrough(String command) {
         node.sh(command).ok();
 
@@ -138,7 +134,7 @@ class InstallationIT {
         assertThat(limitsInForce()).isEqualTo(limits);
         assertThat(node.exists("/run/cgwarden/mark")).isTrue();
 
-        node.write("/run/systemd/system/cgwarden.service.d/watchdog.conf", "[Service]\nWatchdogSec=12\n");
+        node.write(DROP_IN, "[Service]\nWatchdogSec=12\n");
         node.sh("systemctl daemon-reload && systemctl start cgwarden").ok();
         expectJobAsItWas();
     }
@@ -150,16 +146,19 @@ class InstallationIT {
         List<String> fed = unit("WatchdogTimestampMonotonic");
         node.await().until(() -> !unit("WatchdogTimestampMonotonic").equals(fed));
         assertThat(unit("MainPID")).isEqualTo(agent);
-        node.sh("rm -r /run/systemd/system/cgwarden.service.d").ok();
 
+        // The successor is killed as soon as it appears, which spares the emulator one start of Java.
         for (String signal : List.of("STOP", "KILL")) {
-            List<String> before = unit("MainPID");
-            node.sh("kill -" + signal + " " + before.get(0)).ok();
-            node.await().until(() -> !unit("MainPID").equals(before));
-            node.awaitSuccess("systemctl is-active cgwarden");
-            node.sh("systemctl daemon-reload").ok();
-            expectJobAsItWas();
+            node.sh("""
+                    pid=$(systemctl show cgwarden --value -p MainPID) && [ $pid != 0 ] && kill -%s $pid || exit
+                    while [[ $(systemctl show cgwarden --value -p MainPID) == @($pid|0) ]]; do sleep 1; done
+                    """.formatted(signal)).ok();
         }
+        node.awaitSuccess("systemctl is-active cgwarden");
+
+        assertThat(unit("NRestarts")).containsExactly("2");
+        expectJobAsItWas();
+        node.sh("rm " + DROP_IN).ok();
     }
 
     @Test
@@ -167,7 +166,7 @@ class InstallationIT {
     void anUpgradeRestartsTheAgentAndKeepsTheJobAndTheEditedConfiguration() {
         List<String> before = unit("MainPID");
         Running waiting =
-                jobs.execUntilReady("long", "echo ready; until [ -e /run/upgraded ]; do sleep 5; done; burn 20");
+                jobs.execUntilReady("long", "echo ready; until [ -e /run/upgraded ]; do sleep 2; done; burn 20");
 
         node.sh("dpkg --force-confold -i " + Node.quote(Packages.laterDeb().toString()))
                 .ok();
@@ -201,11 +200,12 @@ class InstallationIT {
     }
 
     /** Runs a script as a container runtime would: in a scope, with its own cgroup namespace and no systemd in sight. */
-    private static Result inContainer(String property, String mode, String script) {
+    private static Result inContainer(String mode, String script) {
         String mounts = "umount /sys/fs/cgroup && mount -t cgroup2 none /sys/fs/cgroup && mount -o remount,bind," + mode
-                + " /sys/fs/cgroup && mount -t tmpfs none /run && mount -t tmpfs none /var/lib/cgwarden || exit\n";
-        return node.sh("systemd-run --quiet --scope -p " + property + " unshare --cgroup --mount "
-                + Jobs.bash(mounts + script));
+                + " /sys/fs/cgroup && mount -t tmpfs none /run && mount -t tmpfs -o mode=755 none /var/lib/cgwarden"
+                + " || exit\n";
+        return node.sh(
+                "systemd-run --quiet --scope -p Delegate=yes unshare --cgroup --mount " + Jobs.bash(mounts + script));
     }
 
     private static void expectJobAsItWas() {

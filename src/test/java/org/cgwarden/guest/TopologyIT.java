@@ -109,6 +109,15 @@ class TopologyIT {
         assertThat(String.join("\n", lines)).contains("CPUs: 8 total, 3 available", "Heap Max Capacity: 128M");
     }
 
+    @Test
+    void theVariablesThatCountThreadsCanBeChosen() {
+        reload("environment.thread-variables = [GOMAXPROCS]");
+
+        assertThat(jobs.run("chosen", "--slots 3", bash("echo $GOMAXPROCS ${OMP_NUM_THREADS-unset}"))
+                        .text())
+                .isEqualTo("3 unset");
+    }
+
     private static CpuSet cpusOfNew(String id, int slots) {
         return CpuSet.parse(jobs.cpusOf(jobs.startSleeper(id, "--slots " + slots)));
     }

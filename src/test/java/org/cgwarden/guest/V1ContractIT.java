@@ -1,8 +1,19 @@
 package org.cgwarden.guest;
 
-/** Cgroup v1 alone, as on RHEL 8. */
-class V1ContractIT extends GuestContract {
-    V1ContractIT() {
-        super("v1");
+import org.cgwarden.contract.Contract;
+import org.cgwarden.harness.Node;
+import org.junit.jupiter.api.Tag;
+
+/** The contract on cgroup v1 alone under systemd, as on RHEL 8. */
+@Tag(Guest.TAG)
+class V1ContractIT extends Contract implements WholeMachine {
+    @Override
+    public String layout() {
+        return "v1";
+    }
+
+    @Override
+    protected Node startNode() {
+        return boot();
     }
 }

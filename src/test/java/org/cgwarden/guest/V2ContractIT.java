@@ -6,20 +6,29 @@ import static org.cgwarden.harness.Jobs.killLine;
 import static org.cgwarden.harness.Jobs.refusal;
 
 import com.fasterxml.jackson.databind.JsonNode;
+import org.cgwarden.contract.Contract;
 import org.cgwarden.harness.Agent;
 import org.cgwarden.harness.JobReport;
 import org.cgwarden.harness.Jobs;
 import org.cgwarden.harness.Node;
 import org.cgwarden.harness.Running;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
-/** Cgroup v2, and the ways in which it differs. */
-class V2ContractIT extends GuestContract {
+/** The contract on cgroup v2 under systemd, and the ways in which it differs. */
+@Tag(Guest.TAG)
+class V2ContractIT extends Contract implements WholeMachine {
     private static final String OLD_KERNEL = "without memory.peak memory.oom.group memory.events.local"
             + " memory.swap.max cgroup.kill cgroup.freeze pidfd --";
 
-    V2ContractIT() {
-        super("v2");
+    @Override
+    public String layout() {
+        return "v2";
+    }
+
+    @Override
+    protected Node startNode() {
+        return boot();
     }
 
     @Test
@@ -81,8 +90,13 @@ class V2ContractIT extends GuestContract {
 
             old.start(OLD_KERNEL);
             node().await().untilAsserted(() -> assertThat(old.log()).containsPattern("WARN.*swap"));
+            Jobs jobs = new Jobs(node(), old);
+            jobs.start("swaps", "--memory 32M");
+            JobReport swaps = jobs.end("swaps");
+            assertThat(swaps.isNull("limits/swap_bytes")).isTrue();
+            assertThat(swaps.text("limit_sources/swap_bytes")).contains("cannot limit swap");
             node().sh("swapoff /dev/vdb").ok();
-            worksOnAnOldKernel(new Jobs(node(), old));
+            worksOnAnOldKernel(jobs);
             old.stop();
         } finally {
             node().sh("swapoff -a");

@@ -5,37 +5,32 @@ import static org.cgwarden.harness.Jobs.bash;
 import static org.cgwarden.harness.Jobs.killLine;
 
 import com.fasterxml.jackson.databind.JsonNode;
-import org.cgwarden.contract.Contract;
+import org.cgwarden.contract.OnNode;
 import org.cgwarden.harness.Node;
 import org.cgwarden.harness.Result;
-import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
-/** The contract under systemd, and what only a whole machine can show: swap, OOM immunity and a host's shortage. */
-@Tag(Guest.TAG)
-abstract class GuestContract extends Contract {
-    private final String layout;
+/** What only a whole machine can show: systemd, swap, OOM immunity, a host's shortage and a CPU going offline. */
+interface WholeMachine extends OnNode {
+    /** "v1", "hybrid" or "v2". */
+    String layout();
 
-    GuestContract(String layout) {
-        this.layout = layout;
-    }
-
-    @Override
-    protected Node startNode() {
-        Node node = Guest.boot("--cgroup", layout, "--swap");
+    /** A guest whose swap is off until a test needs it. */
+    default Node boot() {
+        Node node = Guest.boot("--cgroup", layout(), "--swap");
         node.sh("swapoff /dev/vdb").ok();
         return node;
     }
 
     @Test
-    void checkFindsEverythingWorkingBesideARunningAgentAndLeavesNothing() {
+    default void checkFindsEverythingWorkingBesideARunningAgentAndLeavesNothing() {
         String everything = "find /sys/fs/cgroup -type d -path '*cgwarden*' | sort";
         long sleeper = jobs().startSleeper("bystander", "");
         String before = node().sh(everything).text();
 
         JsonNode check = node().sh("cgwarden check --json").json();
 
-        assertThat(check.path("cgroup_layout").asText()).isEqualTo(layout);
+        assertThat(check.path("cgroup_layout").asText()).isEqualTo(layout());
         assertThat(check.findValuesAsText("state")).as("%s", check).containsOnly("working");
         node().await()
                 .untilAsserted(() -> assertThat(node().sh(everything).text()).isEqualTo(before));
@@ -43,7 +38,7 @@ abstract class GuestContract extends Contract {
     }
 
     @Test
-    void aJobCannotSwapItsWayPastItsLimitUnlessGrantedSwap() {
+    default void aJobCannotSwapItsWayPastItsLimitUnlessGrantedSwap() {
         node().sh("swapon /dev/vdb").ok();
         try {
             assertThat(killLine(jobs().run("unswapped", "--memory 32M", "hold 48 0")))
@@ -59,7 +54,7 @@ abstract class GuestContract extends Contract {
     }
 
     @Test
-    void aJobInheritsNoImmunityToTheOomKiller() {
+    default void aJobInheritsNoImmunityToTheOomKiller() {
         Result result = node().sh("choom -n -1000 -- cgwarden run --memory 32M -- "
                 + bash("cat /proc/self/oom_score_adj; hold 64 0"));
 
@@ -68,12 +63,12 @@ abstract class GuestContract extends Contract {
     }
 
     @Test
-    void theVictimOfAHostsShortageIsNotBlamedAndTheAgentAndItsNeighbourSurvive() {
+    default void theVictimOfAHostsShortageIsNotBlamedAndTheAgentAndItsNeighbourSurvive() {
         long neighbour = jobs().startSleeper("spared", "--memory 32M");
 
-        Result result = jobs().run("starved", "--memory 4G", bash("hold 3000 0; sleep 3600"));
+        Result result = jobs().run("starved", "--memory 4G", bash("hold 100 0 40; sleep 3600"));
 
-        assertThat(killLine(result)).doesNotContainPattern("(memory|CPU time|wall time) limit");
+        assertThat(killLine(result)).doesNotContainPattern(ANY_LIMIT);
         jobs().report("starved").expectEnded("host-out-of-memory");
         jobs().report("spared").expectRunning();
         assertThat(jobs().isAlive(neighbour)).isTrue();
@@ -81,7 +76,7 @@ abstract class GuestContract extends Contract {
     }
 
     @Test
-    void reservedMemoryCapsAllJobsTogether() {
+    default void reservedMemoryCapsAllJobsTogether() {
         long total = node().sh("awk '/^MemTotal/ { print int($2 / 1024) }' /proc/meminfo")
                 .number();
         withConfiguration("memory.reserved = " + (total - 100) + "M", () -> {
@@ -96,7 +91,29 @@ abstract class GuestContract extends Contract {
     }
 
     @Test
-    void jobsLieInADelegatedScopeWhoseLimitsOutlastSystemdsReloadsAndTheAgent() {
+    default void aJobLeavesACpuThatGoesOfflineAndRegainsItOnceBack() {
+        long narrow = jobs().startSleeper("displaced", "--cpus 1 --memory 32M");
+        long wide = jobs().startSleeper("narrowed", "--slots 2");
+        String online = "/sys/devices/system/cpu/cpu1/online";
+
+        node().sh("echo 0 >" + online).ok();
+        try {
+            node().await().until(() -> jobs().report("displaced").text("cpus").equals("0"));
+            // Cgroup v1 moves the processes of an emptied cpuset out of it.
+            node().awaitSuccess("grep job.displaced /proc/" + narrow + "/cpuset");
+        } finally {
+            node().sh("echo 1 >" + online).ok();
+        }
+
+        node().await().untilAsserted(() -> {
+            assertThat(jobs().cpusOf(wide)).isEqualTo("0-1");
+            assertThat(jobs().cpusOf(narrow)).matches("[01]");
+        });
+        assertThat(killLine(jobs().exec("displaced", "hold 64 0"))).contains("memory limit");
+    }
+
+    @Test
+    default void jobsLieInADelegatedScopeWhoseLimitsOutlastSystemdsReloadsAndTheAgent() {
         long sleeper = jobs().startSleeper("kept", "--slots 1 --memory 32M --pids 50");
         jobs().start("empty", "--memory 32M");
         String state = "cat /proc/%d/cgroup %s %s; grep Cpus_allowed_list /proc/%1$d/status"
