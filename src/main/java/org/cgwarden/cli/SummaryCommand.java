@@ -7,6 +7,7 @@ import java.util.Map;
 import org.cgwarden.job.Jobs;
 import org.cgwarden.model.JobKey;
 import org.cgwarden.model.JobRecord;
+import org.cgwarden.model.Origin;
 import org.cgwarden.report.OwnerText;
 import org.cgwarden.scheduler.Schedulers;
 import picocli.CommandLine.Command;
@@ -56,8 +57,12 @@ final class SummaryCommand implements Action {
             if (!ifKilled || (killed && told.jobs.put(facts.key(), true) == null)) {
                 caller.out().println(OwnerText.message(now));
             }
-            if (!ifKilled && !killed && facts.origin() != null) {
-                schedulers.of(facts.origin().scheduler()).scriptEnded(facts);
+            Origin origin = facts.origin();
+            if (origin != null && killed) {
+                // While this hook waits, the job cannot end well before a slow controller has heard of the kill.
+                schedulers.of(origin.scheduler()).noteKill(now);
+            } else if (origin != null && !ifKilled) {
+                schedulers.of(origin.scheduler()).scriptEnded(facts);
             }
             return Status.OK;
         });

@@ -29,7 +29,7 @@ public interface SchedulerAdapter {
     /** Whether the scheduler still counts the job as running. Never refuses. */
     Listing listing(JobFacts job);
 
-    /** Tells the scheduler why cgwarden killed the job, where it has a place for that. Never refuses. */
+    /** Tells the scheduler why cgwarden killed the job, where it has a place for that, once a job. Never refuses. */
     default void noteKill(JobRecord record) {}
 
     /** Whether a limit that the scheduler puts on each process may be what killed one, after so much CPU time. */

@@ -52,6 +52,10 @@ final class SlurmAdapter implements SchedulerAdapter {
     private final Supplier<Cache<JobKey, SlurmRow>> atScriptEnd =
             Suppliers.memoize(() -> CacheBuilder.newBuilder().maximumSize(1024).build());
 
+    /** The latest kills, each told once. A second caller waits for the first. */
+    private final Supplier<Cache<JobKey, Supplier<Boolean>>> noted =
+            Suppliers.memoize(() -> CacheBuilder.newBuilder().maximumSize(1024).build());
+
     SlurmAdapter(Supplier<Settings.Schedulers> settings, Client.Runner runner, Executor afterGrace) {
         this.afterGrace = afterGrace;
         this.settings = settings;
@@ -139,6 +143,18 @@ final class SlurmAdapter implements SchedulerAdapter {
 
     @Override
     public void noteKill(JobRecord record) {
+        var unused = noted.get()
+                .asMap()
+                .computeIfAbsent(
+                        record.facts().key(),
+                        key -> Suppliers.memoize(() -> {
+                            tellOfKill(record);
+                            return true;
+                        }))
+                .get();
+    }
+
+    private void tellOfKill(JobRecord record) {
         JobFacts job = record.facts();
         Origin origin = job.origin();
         Optional<SlurmRow> found = ask(job).filter(row -> row.isRunning() && row.isAttempt(job.attempt()));

@@ -195,6 +195,7 @@ class SlurmAdapterTest {
         slurm.answer("scancel", 0, "");
 
         adapter.noteKill(killed);
+        adapter.noteKill(killed);
         assertThat(slurm.commands).noneMatch(command -> command.contains("scancel"));
         slurm.commands.clear();
         afterGrace.forEach(Runnable::run);
