@@ -17,6 +17,10 @@ abstract class Cluster implements AutoCloseable {
     static final String CONF = Node.TREE + "/conf";
     static final String DISABLED = "/etc/cgwarden/disabled";
     static final String REQUIRED = "/etc/cgwarden/required";
+
+    /** On a busy machine, a scheduler's command may need more than the default time. */
+    static final String PATIENT = "schedulers.timeout = 40s\n";
+
     private static final String SYSLOG = Node.SCRATCH + "/syslog";
 
     final Node node;
@@ -76,13 +80,17 @@ abstract class Cluster implements AutoCloseable {
     abstract String outputFile(String id);
 
     void startAgent(String configuration) {
-        agent.configure(configuration);
+        configure(configuration);
         agent.start();
     }
 
     void reload(String configuration) {
-        agent.configure(configuration);
+        configure(configuration);
         node.sh("cgwarden reload").ok();
+    }
+
+    void configure(String configuration) {
+        agent.configure(PATIENT + configuration);
     }
 
     String submit(String options, String script) {

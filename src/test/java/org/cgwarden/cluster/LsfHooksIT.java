@@ -274,4 +274,18 @@ class LsfHooksIT {
         assertThat(node.read(trace)).contains("/hold\"", "/post-exec\"").doesNotContain("/bin/cgwarden");
         assertThat(node.sh("ls /run/cgwarden-hooks").text()).doesNotContain("lsf-101");
     }
+
+    @Test
+    void aPreExecThatIsNotRootTellsSyslogAndAbortsOnlyIfRequired() {
+        String preExec = new Job(120, "small").variables() + HOOKS + "pre-exec";
+        node.as("ada", preExec).ok();
+        assertThat(Cluster.syslog(node)).contains("lsf job 120 runs untouched: pre-exec is not root");
+
+        node.write(Cluster.REQUIRED, "");
+        try {
+            node.as("ada", preExec).expect(99);
+        } finally {
+            node.sh("rm " + Cluster.REQUIRED).ok();
+        }
+    }
 }

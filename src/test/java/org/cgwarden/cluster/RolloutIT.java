@@ -43,14 +43,20 @@ class RolloutIT extends OnCluster<Slurm> {
     }
 
     private void installInAuditMode() {
-        cluster().agent.configure("mode = audit");
+        cluster().configure("mode = audit");
         cluster().node.sh("cgwarden check").ok();
         cluster().agent.start();
         cluster().node.sh("cat >>/etc/slurm/slurm.conf", Slurm.HOOKS).ok();
         reconfigure();
         passStage("audit");
 
-        String greedy = cluster().submit("--mem 64", GREEDY);
+        String greedy = cluster()
+                .submitUntilReady("--mem 64", "hold 200 3600 & echo ready; " + Cluster.gate("flagged") + "; kill $!");
+        cluster()
+                .node
+                .await()
+                .until(() -> !cluster().jobs.report(greedy).list("exceeded").isEmpty());
+        cluster().open("flagged");
         String modest = cluster().submit("--mem 300", GREEDY);
         assertThat(cluster().ended(greedy, "completed").list("exceeded")).containsExactly("memory-limit");
         cluster().ended(modest, "completed");

@@ -28,9 +28,10 @@ class SlurmIT extends OnCluster<Slurm> implements Incidents, Owners, Outages {
     private String extended = "";
     private String timedOut = "";
 
+    /** A requeued job waits until its first credential has expired. */
     @Override
     Slurm start() {
-        return Slurm.start(Slurm.HOOKS + Slurm.PARTITIONS + "AuthInfo=cred_expire=5", "");
+        return Slurm.start(Slurm.HOOKS + Slurm.PARTITIONS + "AuthInfo=cred_expire=12", "");
     }
 
     /** Slurm counts time limits in minutes, so two jobs begin now for a test near the end. */
@@ -225,6 +226,23 @@ class SlurmIT extends OnCluster<Slurm> implements Incidents, Owners, Outages {
             assertThat(cluster().output(id)).isEqualTo("100\n");
             assertThat(Cluster.syslog(cluster().node))
                     .contains("job " + id + " runs untouched: " + silent + "/squeue gave no answer");
+        } finally {
+            cluster().reload(CONFIGURATION);
+        }
+    }
+
+    @Test
+    @Order(LAST)
+    void aSlowControllerStillGetsTheKillReason() {
+        String slow = Node.HOME + "/slow";
+        cluster().node.write(slow + "/scontrol", "#!/bin/sh\nsleep 3\nexec /usr/bin/scontrol \"$@\"\n");
+        cluster().node.sh("ln -s /usr/bin/squeue " + slow).ok();
+        cluster().reload(CONFIGURATION + ", schedulers.slurm.bin-dir = \"" + slow + "\"");
+        try {
+            String id = cluster().submit("--mem 64", "hold 200 3600; sleep 3600");
+
+            cluster().ended(id, "memory-limit");
+            assertThat(cluster().field(id, "admin_comment")).contains("memory limit of 64 MiB");
         } finally {
             cluster().reload(CONFIGURATION);
         }

@@ -30,7 +30,7 @@ class SlurmTwoNodesIT extends OnCluster<Slurm> {
     void prepare() {
         cluster().startAgent("");
         Agent second = second().agent();
-        second.configure("agent.node-name = node2");
+        second.configure(Cluster.PATIENT + "agent.node-name = node2");
         second.start();
         cluster()
                 .node

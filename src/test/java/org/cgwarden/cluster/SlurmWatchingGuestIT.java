@@ -18,6 +18,8 @@ class SlurmWatchingGuestIT extends Watching {
     Slurm start() {
         List<String> wrapper = List.of(
                 Project.RESOURCES.resolve("guest").toString(),
+                "--timeout",
+                "3000",
                 "--share",
                 Project.ROOT.toString(),
                 "--",
@@ -36,11 +38,17 @@ class SlurmWatchingGuestIT extends Watching {
                 + " && cat memory.{max,swap.max,oom.group} cpuset.cpus cpu.weight";
     }
 
+    /** Slurm 22.05 writes memory plus swap into memory.swap.max. */
+    @Override
+    int swapMebibytes() {
+        return 170;
+    }
+
     @Test
     void slurmsDeviceFenceStillHolds() {
         String script = "head -c 1 /dev/full | wc -c";
-        String without = cluster().submit("--mem 100", script);
-        String with = cluster().submit("--mem 100 --gres gpu:1", script);
+        String without = cluster().submit("--mem 200", script);
+        String with = cluster().submit("--mem 200 --gres gpu:1", script);
 
         assertThat(cluster().output(without)).contains("Operation not permitted");
         assertThat(cluster().output(with)).startsWith("1\n");

@@ -19,10 +19,58 @@ class SlurmWatchingIT extends Watching {
                 + " cpuset.{cpus,mems}; do cat */slurm*/uid_*/job_$SLURM_JOB_ID/$file; done";
     }
 
+    @Override
+    int swapMebibytes() {
+        return 20;
+    }
+
     @Test
     void theHierarchiesThatSlurmDoesNotUseAreCgwardens() {
-        String id = cluster().submit("--mem 100", "cat /proc/self/cgroup");
+        String id = cluster().submit("--mem 200", "cat /proc/self/cgroup");
 
         assertThat(cluster().output(id)).containsPattern("pids:.*/job\\." + id + "\\.");
+    }
+
+    @Test
+    void runningOutOfMemoryInAStepEndsTheWholeJob() {
+        String id = cluster().submit("--mem 200", "srun hold 200 3600; sleep 3600");
+
+        cluster().ended(id, "memory-limit");
+        assertThat(cluster().output(id)).contains("killed: memory limit of 150 MiB");
+    }
+
+    @Test
+    void anAuditedJobIsFlaggedAndAReleasedOneRunsOnInSlurmsCgroups() {
+        String script = "echo ready; " + Cluster.gate("lifted") + "; burn 2.2; cat /proc/self/cgroup";
+        String released = cluster().submitUntilReady("--mem 200 " + cluster().twoCpuSeconds(), script);
+        cluster().node.sh("cgwarden release " + released).ok();
+        cluster().reload(Slurm.SHORT_RULE + "mode = audit");
+        String audited;
+        try {
+            audited =
+                    cluster().submitUntilReady("--mem 200 " + cluster().twoCpuSeconds(), script + "; hold 200 0; true");
+        } finally {
+            cluster().reload(Slurm.SHORT_RULE);
+            cluster().open("lifted");
+        }
+
+        cluster().ended(released, "released");
+        assertThat(cluster().output(released)).containsPattern(inSlurmsCgroup(released));
+        assertThat(cluster().ended(audited, "completed").list("exceeded"))
+                .containsExactlyInAnyOrder("cpu-time-limit", "memory-limit");
+        assertThat(cluster().output(audited)).contains("passed its memory limit of 150 MiB");
+        assertThat(cluster().hasFailed(released)).isFalse();
+    }
+
+    @Test
+    void theNextAgentWatchesOn() {
+        String id = cluster()
+                .submitUntilReady("--mem 200", "echo ready; " + Cluster.gate("next") + "; hold 200 3600; sleep 3600");
+        cluster().agent.stop();
+        cluster().agent.start();
+        assertThat(cluster().jobs.report(id).expectRunning().text("watched")).isEqualTo("true");
+        cluster().open("next");
+
+        cluster().ended(id, "memory-limit");
     }
 }

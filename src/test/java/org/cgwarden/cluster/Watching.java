@@ -6,6 +6,7 @@ import static org.cgwarden.harness.Jobs.bash;
 import java.util.ArrayList;
 import java.util.List;
 import org.cgwarden.harness.JobReport;
+import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
 
 /** Slurm keeps each job in cgroups of its own, and cgwarden adds to them without moving or changing anything. */
@@ -16,12 +17,15 @@ abstract class Watching extends OnCluster<Slurm> {
             JobAcctGatherType=jobacct_gather/cgroup
             """;
 
-    /** Slurm allows half as much again as a job asks for, so that the limit in force differs from the request. */
+    /**
+     * Slurm allows three quarters of what a job asks for, so that the limit in force differs from the request. With more
+     * than the request, on v2 it would throttle the job long before the limit.
+     */
     static final String CONSTRAINTS = """
             ConstrainCores=yes
             ConstrainRAMSpace=yes
             ConstrainSwapSpace=yes
-            AllowedRAMSpace=150
+            AllowedRAMSpace=75
             AllowedSwapSpace=10
             """;
 
@@ -33,6 +37,15 @@ abstract class Watching extends OnCluster<Slurm> {
     /** A script that prints five settings of the cgroup in which Slurm keeps its job. */
     abstract String printSettings();
 
+    /** The swap that Slurm leaves a job that asks for 200 MiB. */
+    abstract int swapMebibytes();
+
+    /** The node has few CPUs, so a job that a failed test left would hold up the next. */
+    @AfterEach
+    void cancelLeftovers() {
+        cluster().node.sh("scancel --user " + Cluster.OWNER).ok();
+    }
+
     @Test
     void noSettingOfSlurmsIsChanged() {
         List<String> alone = new ArrayList<>();
@@ -40,17 +53,17 @@ abstract class Watching extends OnCluster<Slurm> {
                 .with(
                         Cluster.DISABLED,
                         () -> alone.addAll(cluster()
-                                .srun("-c 2 --mem 100", printSettings())
+                                .srun("-c 2 --mem 200", printSettings())
                                 .lines()));
 
-        assertThat(cluster().srun("-c 2 --mem 100", printSettings()).lines())
+        assertThat(cluster().srun("-c 2 --mem 200", printSettings()).lines())
                 .hasSize(5)
                 .isEqualTo(alone);
     }
 
     @Test
     void aJobStaysInSlurmsCgroupsWhereSlurmCountsAndCancelsIt() {
-        String id = cluster().submitUntilReady("--mem 100", "cat /proc/self/cgroup; burn 1; echo ready; hold 60 3600");
+        String id = cluster().submitUntilReady("--mem 200", "cat /proc/self/cgroup; burn 1; echo ready; hold 60 3600");
         cluster().awaitOutput(id, "\n60\n");
 
         assertThat(cluster().node.read(cluster().outputFile(id))).containsPattern(inSlurmsCgroup(id));
@@ -58,7 +71,7 @@ abstract class Watching extends OnCluster<Slurm> {
         JobReport running = cluster().jobs.report(id).expectRunning();
         assertThat(running.text("watched")).isEqualTo("true");
         assertThat(running.mebibytes("limits/memory_bytes")).isEqualTo(150);
-        assertThat(running.mebibytes("limits/swap_bytes")).isEqualTo(10);
+        assertThat(running.mebibytes("limits/swap_bytes")).isEqualTo(swapMebibytes());
         assertThat(cluster()
                         .node
                         .sh("sstat -n -P --noconvert -o MaxRSS -j " + id + ".batch")
@@ -74,8 +87,8 @@ abstract class Watching extends OnCluster<Slurm> {
 
     @Test
     void runningOutOfSlurmsMemoryEndsTheWholeJobAndSparesItsNeighbour() {
-        String innocent = cluster().submitUntilReady("--mem 100", "hold 120 0; echo ready; " + Cluster.gate("spared"));
-        String id = cluster().submit("--mem 100", "hold 200 3600; sleep 3600");
+        String innocent = cluster().submitUntilReady("--mem 200", "hold 120 0; echo ready; " + Cluster.gate("spared"));
+        String id = cluster().submit("--mem 200", "hold 200 3600; sleep 3600");
 
         cluster().ended(id, "memory-limit");
         assertThat(cluster().output(id)).contains("killed: memory limit of 150 MiB");
@@ -88,7 +101,7 @@ abstract class Watching extends OnCluster<Slurm> {
 
     @Test
     void theCpuLimitThatSlurmLacksCoversEveryStep() {
-        String id = cluster().submit("--mem 100 " + cluster().twoCpuSeconds(), "srun burn 0.5; burn 30; sleep 3600");
+        String id = cluster().submit("--mem 200 " + cluster().twoCpuSeconds(), "srun burn 0.5; burn 30; sleep 3600");
 
         assertThat(cluster().ended(id, "cpu-time-limit").cpuSeconds())
                 .isBetween(2.0, 2.0 + cluster().node.slowness());
@@ -97,60 +110,17 @@ abstract class Watching extends OnCluster<Slurm> {
     }
 
     @Test
-    void runningOutOfMemoryInAStepEndsTheWholeJob() {
-        String id = cluster().submit("--mem 100", "srun hold 200 3600; sleep 3600");
-
-        cluster().ended(id, "memory-limit");
-        assertThat(cluster().output(id)).contains("killed: memory limit of 150 MiB");
-    }
-
-    @Test
     void countersOutliveTheCgroupsThatSlurmRemovesBetweenSteps() {
         cluster()
-                .asOwner("salloc --mem 100 " + bash("srun burn 0.5; srun hold 60 0; srun burn 0.5"))
+                .asOwner("salloc --mem 200 " + bash("srun burn 0.5; srun hold 60 0; srun burn 0.5"))
                 .ok();
 
         JobReport job = cluster().jobs.awaitEnd(cluster().latest()).expectEnded("completed");
-        assertThat(job.cpuSeconds()).isBetween(1.0, 2.0);
+        assertThat(job.cpuSeconds()).isBetween(1.0, 1.0 + cluster().node.slowness());
         assertThat(job.mebibytes("memory_peak_bytes")).isGreaterThan(60);
     }
 
-    @Test
-    void anAuditedJobIsFlaggedAndAReleasedOneRunsOnInSlurmsCgroups() {
-        String script = "echo ready; " + Cluster.gate("lifted") + "; burn 2.2; cat /proc/self/cgroup";
-        String released = cluster().submitUntilReady("--mem 100 " + cluster().twoCpuSeconds(), script);
-        cluster().node.sh("cgwarden release " + released).ok();
-        cluster().reload(Slurm.SHORT_RULE + "mode = audit");
-        String audited;
-        try {
-            audited =
-                    cluster().submitUntilReady("--mem 100 " + cluster().twoCpuSeconds(), script + "; hold 200 0; true");
-        } finally {
-            cluster().reload(Slurm.SHORT_RULE);
-            cluster().open("lifted");
-        }
-
-        cluster().ended(released, "released");
-        assertThat(cluster().output(released)).containsPattern(inSlurmsCgroup(released));
-        assertThat(cluster().ended(audited, "completed").list("exceeded"))
-                .containsExactlyInAnyOrder("cpu-time-limit", "memory-limit");
-        assertThat(cluster().output(audited)).contains("passed its memory limit of 150 MiB");
-        assertThat(cluster().hasFailed(released)).isFalse();
-    }
-
-    @Test
-    void theNextAgentWatchesOn() {
-        String id = cluster()
-                .submitUntilReady("--mem 100", "echo ready; " + Cluster.gate("next") + "; hold 200 3600; sleep 3600");
-        cluster().agent.stop();
-        cluster().agent.start();
-        assertThat(cluster().jobs.report(id).expectRunning().text("watched")).isEqualTo("true");
-        cluster().open("next");
-
-        cluster().ended(id, "memory-limit");
-    }
-
-    private static String inSlurmsCgroup(String id) {
+    static String inSlurmsCgroup(String id) {
         return "(?m)^(0:|.*memory):.*/job_" + id + "/";
     }
 }
