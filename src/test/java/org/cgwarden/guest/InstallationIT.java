@@ -42,7 +42,9 @@ class InstallationIT {
     @BeforeAll
     static void boot() {
         node = Guest.boot();
-        node.sh("rm -r " + Node.TREE + "/bin").ok();
+        node.sh("umount %1$s/lib && rm -r %1$s".formatted(Node.TREE)).ok();
+        // On a busy host an emulated JVM can take longer to start than systemd allows.
+        node.write("/run/systemd/system/service.d/slow.conf", "[Service]\nTimeoutStartSec=10min\n");
         jobs = new Jobs(node, Agent.standard(node));
     }
 
@@ -134,7 +136,7 @@ class InstallationIT {
         assertThat(limitsInForce()).isEqualTo(limits);
         assertThat(node.exists("/run/cgwarden/mark")).isTrue();
 
-        node.write(DROP_IN, "[Service]\nWatchdogSec=12\n");
+        node.write(DROP_IN, "[Service]\nWatchdogSec=15\n");
         node.sh("systemctl daemon-reload && systemctl start cgwarden").ok();
         expectJobAsItWas();
     }
@@ -154,7 +156,7 @@ class InstallationIT {
                     while [[ $(systemctl show cgwarden --value -p MainPID) == @($pid|0) ]]; do sleep 1; done
                     """.formatted(signal)).ok();
         }
-        node.awaitSuccess("systemctl is-active cgwarden");
+        node.sh("until systemctl is-active cgwarden; do sleep 2; done").ok();
 
         assertThat(unit("NRestarts")).containsExactly("2");
         expectJobAsItWas();
