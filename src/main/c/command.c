@@ -2,6 +2,7 @@
 #include "wire.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -14,6 +15,30 @@
 #ifndef SYS_pidfd_open
 #define SYS_pidfd_open 434
 #endif
+#ifndef SYS_clone3
+#define SYS_clone3 435
+#endif
+
+/* A short cut, as `enter` is. The agent looks where the child has got to, and moves it if need be. */
+static pid_t fork_into(const char *cgroup) {
+    int directory = cgroup ? open(cgroup, O_PATH | O_DIRECTORY | O_CLOEXEC) : -1;
+    if (directory < 0)
+        return fork();
+    /* struct clone_args, which old headers lack: the flag CLONE_INTO_CGROUP, the exit signal and the cgroup. */
+    uint64_t arguments[] = {[0] = 1ULL << 33, [4] = SIGCHLD, [10] = (uint64_t)directory};
+    pid_t child = (pid_t)syscall(SYS_clone3, arguments, sizeof arguments);
+    close(directory);
+    return child < 0 ? fork() : child;
+}
+
+static void enter(const struct answer *job) {
+    bool entered = true;
+    for (size_t i = 0; entered && i < job->task_file_count; i++) {
+        int tasks = open(job->task_files[i], O_WRONLY | O_CLOEXEC);
+        entered = write(tasks, "0", 1) == 1;
+        close(tasks);
+    }
+}
 
 static _Noreturn void join_and_execute(char **command, char *ticket, enum absence absence, volatile bool *began) {
     struct answer answer = ask("join", &ticket, 1, true, absence);
@@ -74,22 +99,29 @@ static int wait_for(pid_t child, int signals, pid_t agent, bool *interrupted) {
     return status;
 }
 
-int run_command(char **command, char *ticket, bool may_start_agent, pid_t watched_agent) {
+int run_command(char **command, const struct answer *job, bool may_start_agent) {
+    char *ticket = job->field;
     enum absence absence = may_start_agent ? START_AGENT : WAIT_FOR_AGENT;
     volatile bool *began = mmap(NULL, sizeof *began, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    /* Touched here, the page is not charged to the job as shared memory that it left behind. */
+    if (began != MAP_FAILED)
+        *began = false;
     sigset_t all, callers_mask;
     sigfillset(&all);
     sigprocmask(SIG_BLOCK, &all, &callers_mask);
     sighandler_t callers_sigchld = signal(SIGCHLD, SIG_DFL);
     int signals = signalfd(-1, &all, SFD_CLOEXEC);
-    pid_t child = began == MAP_FAILED || signals < 0 ? -1 : fork();
+    pid_t child = began == MAP_FAILED || signals < 0 ? -1 : fork_into(job->birthplace);
     if (child < 0)
         fail(REFUSED, "cannot start the command: %m; check ulimit -u and -n");
     if (child == 0) {
         close(signals);
         signal(SIGCHLD, callers_sigchld);
         sigprocmask(SIG_SETMASK, &callers_mask, NULL);
-        join_and_execute(command, ticket, absence, began);
+        enter(job);
+        /* An agent started from here would be inside the job. The parent starts one, if the last has died. */
+        bool inside = job->birthplace || job->task_file_count > 0;
+        join_and_execute(command, ticket, inside ? WAIT_FOR_AGENT : absence, began);
     }
     /* Whoever reads or writes the command's pipes must see it close them. */
     for (int fd = STDIN_FILENO; fd < STDERR_FILENO; fd++)
@@ -98,7 +130,7 @@ int run_command(char **command, char *ticket, bool may_start_agent, pid_t watche
     close_descriptors(STDERR_FILENO + 1, signals);
 
     bool interrupted = false;
-    int status = wait_for(child, signals, may_start_agent ? watched_agent : 0, &interrupted);
+    int status = wait_for(child, signals, may_start_agent ? job->watched_agent : 0, &interrupted);
     int own = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
     if (!*began && own == NO_AGENT)
         return own;

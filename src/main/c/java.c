@@ -19,6 +19,14 @@
 
 enum { OLDEST_JAVA = 17 };
 
+static const char *const paths[] = {"CGWARDEN_SOCKET", "CGWARDEN_CONFIG", "JAVA_HOME"};
+
+/* The path in a variable, or null. */
+static const char *absolute(const char *variable) {
+    const char *path = getenv(variable);
+    return !path || !*path ? NULL : *path == '/' ? path : text("%s/%s", getcwd(NULL, 0), path);
+}
+
 static bool is_recent_java(const char *home) {
     FILE *release = home ? fopen(text("%s/release", home), "re") : NULL;
     int version = 0;
@@ -49,13 +57,19 @@ void become_java(char **words) {
     if (!self)
         fail(REFUSED, "cannot find its own file: %m; mount /proc");
     const char *lib = text("%s/lib", dirname(dirname(self)));
+    /* Naming an archive that is missing would cost the JVM its own. */
+    const char *archive = text("%s/cgwarden.jsa", lib);
     char *head[] = {text("%s/bin/java", java_home()),
                     text("@%s/jvm.options", lib),
-                    text("-XX:SharedArchiveFile=%s/cgwarden.jsa", lib),
+                    access(archive, R_OK) ? "-Xshare:auto" : text("-XX:SharedArchiveFile=%s", archive),
                     text("-Djffi.boot.library.path=%s/jni", lib),
                     "-jar",
-                    text("%s/cgwarden.jar", lib)};
-    if (access(head[1] + 1, R_OK))
+                    "cgwarden.jar"};
+    /* The class archive fits only a jar of the same name, wherever the tree has been moved. */
+    for (size_t i = 0; i < sizeof paths / sizeof *paths; i++)
+        if (absolute(paths[i]))
+            setenv(paths[i], absolute(paths[i]), 1);
+    if (access(head[1] + 1, R_OK) || chdir(lib))
         fail(REFUSED, "cannot read %s: %m; keep bin and lib side by side", head[1] + 1);
     size_t count = 0;
     while (words[count])
@@ -79,13 +93,10 @@ void become_java(char **words) {
 
 /* The agent serves every later caller, so it keeps nothing of this one but the names of its files. */
 static _Noreturn void become_agent(int errors) {
-    const char *paths[] = {"CGWARDEN_SOCKET", "CGWARDEN_CONFIG", "JAVA_HOME"};
     char *kept[5] = {"PATH=/usr/sbin:/usr/bin:/sbin:/bin"};
-    for (size_t i = 0, count = 1; i < sizeof paths / sizeof *paths; i++) {
-        const char *path = getenv(paths[i]);
-        if (path && *path)
-            kept[count++] = text("%s=%s%s", paths[i], *path == '/' ? "" : text("%s/", getcwd(NULL, 0)), path);
-    }
+    for (size_t i = 0, count = 1; i < sizeof paths / sizeof *paths; i++)
+        if (absolute(paths[i]))
+            kept[count++] = text("%s=%s", paths[i], absolute(paths[i]));
     environ = kept;
     dup2(errors, STDERR_FILENO);
     fcntl(STDERR_FILENO, F_SETFD, 0);

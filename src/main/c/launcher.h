@@ -23,6 +23,3 @@ _Noreturn void become_java(char **words);
 
 /* Returns once an agent listens or another is about to. If the agent cannot start, exits with its message. */
 void start_agent(void);
-
-/* Runs the command in the job that the ticket names, and returns the status to exit with. */
-int run_command(char **command, char *ticket, bool may_start_agent, pid_t watched_agent);

@@ -41,5 +41,5 @@ int main(int count, char **arguments) {
         return atoi(answer.field);
     if (answer.last != 'S' || !has_command)
         fail(REFUSED, "the agent's answer makes no sense: restart the agent");
-    return run_command(words + options + 1, answer.field, may_start_agent, answer.watched_agent);
+    return run_command(words + options + 1, &answer, may_start_agent);
 }

@@ -136,6 +136,10 @@ static struct answer apply(struct bytes *all, pid_t agent) {
         char *first = next_field(&at, end), *second = next_field(&at, end);
         if ((type == 'V' || type == 'D') && second)
             setenv(first, second, type == 'V');
+        if (type == 'B' && first)
+            answer.birthplace = text("%s", first);
+        if (type == 'T' && first && answer.task_file_count < sizeof answer.task_files / sizeof *answer.task_files)
+            answer.task_files[answer.task_file_count++] = text("%s", first);
         if (end == all->data + all->length)
             answer.last = type, answer.field = text("%s", first ? first : "");
     }

@@ -7,6 +7,7 @@
  *   O, E  bytes for standard output and error
  *   V, D  set a variable, or a default  U  become this user, group and groups
  *   W  start another agent if this one dies
+ *   B  a cgroup in which the child may be born          T  a file through which it may join another
  *
  * The last frame is one of these:
  *   X  exit with this status            S  fork a child, with this ticket            P  run the command
@@ -21,9 +22,15 @@ struct answer {
     char last; /* X, S or P; 0 if no agent answered */
     char *field;
     pid_t watched_agent; /* or 0 */
+    char *birthplace;    /* or null */
+    char *task_files[16];
+    size_t task_file_count;
 };
 
 /* Sends a request, again if need be, and prints and applies the answer once it is whole. */
 struct answer ask(const char *kind, char **words, size_t count, bool has_command, enum absence absence);
 
 _Noreturn void fail_without_agent(void);
+
+/* Runs the command in the job that the answer names, and returns the status to exit with. */
+int run_command(char **command, const struct answer *job, bool may_start_agent);

@@ -1,5 +1,6 @@
 package org.cgwarden;
 
+import com.google.inject.AbstractModule;
 import com.google.inject.Guice;
 import com.google.inject.Injector;
 import java.util.List;
@@ -22,7 +23,7 @@ public final class Main {
         System.exit(status);
     }
 
-    private static int run(List<String> words, Caller caller) {
+    static int run(List<String> words, Caller caller) {
         String first = words.isEmpty() ? "" : words.get(0);
         if (first.equals("--version")) {
             caller.out().println("cgwarden " + Main.class.getPackage().getImplementationVersion());
@@ -40,8 +41,12 @@ public final class Main {
             all.getSubcommands().getOrDefault(topic, all).usage(caller.out());
             return Status.OK;
         }
-        Injector injector = Guice.createInjector(
-                new CommonModule(), new CgroupModule(), first.equals("agent") ? new AgentModule() : new ReaderModule());
-        return injector.getInstance(Dispatcher.class).runLocally(words, caller);
+        return injector(first.equals("agent") ? new AgentModule() : new ReaderModule())
+                .getInstance(Dispatcher.class)
+                .runLocally(words, caller);
+    }
+
+    static Injector injector(AbstractModule role) {
+        return Guice.createInjector(new CommonModule(), new CgroupModule(), role);
     }
 }

@@ -12,8 +12,10 @@ import org.cgwarden.cli.Dispatcher;
 import org.cgwarden.cli.Status;
 import org.cgwarden.job.Custody;
 import org.cgwarden.linux.EventLoop;
+import org.cgwarden.linux.Priority;
 import org.cgwarden.linux.SignalHandlers;
 import org.cgwarden.linux.ThisProcess;
+import org.cgwarden.linux.Threads;
 import org.cgwarden.model.Refusal;
 import org.cgwarden.model.Span;
 import org.jspecify.annotations.Nullable;
@@ -24,7 +26,6 @@ import org.slf4j.LoggerFactory;
 @Singleton
 public final class Agent implements AgentControl {
     private static final Logger LOG = LoggerFactory.getLogger(Agent.class);
-    private static final int LOOP_NICE = -15;
     private static final Span IDLE_LIFE = Span.seconds(10);
     private static final Span DRAIN_TIME = Span.seconds(1);
     private static final Span DRAIN_CHECK = Span.millis(10);
@@ -77,7 +78,7 @@ public final class Agent implements AgentControl {
         Runnable flushLog = Logging.start(settings.get().agent(), !onDemand);
         try {
             start(tenancy);
-            ThisProcess.setThreadNice(LOOP_NICE);
+            Priority.URGENT.applyToThisThread();
             loop.run();
             LOG.info(
                     "the agent stops; {}",
@@ -86,6 +87,11 @@ public final class Agent implements AgentControl {
             custody.letGo();
             flushLog.run();
         }
+    }
+
+    /** Builds what the first hooks would otherwise wait for. */
+    public void prepare() {
+        List.of("run", "start", "exec", "attach", "end").forEach(dispatcher::prepare);
     }
 
     private void start(Tenancy tenancy) {
@@ -109,6 +115,8 @@ public final class Agent implements AgentControl {
         if (onDemand) {
             ThisProcess.closeStandardError();
             loop.execute(this::leaveIfIdle);
+        } else {
+            Threads.pool("preparing", 1).execute(this::prepare);
         }
     }
 

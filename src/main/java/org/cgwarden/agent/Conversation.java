@@ -10,6 +10,7 @@ import java.util.Optional;
 import java.util.function.Predicate;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
+import org.cgwarden.cgroup.Entrances;
 import org.cgwarden.cli.Launcher;
 import org.cgwarden.cli.Status;
 import org.cgwarden.cli.Ticket;
@@ -135,6 +136,14 @@ final class Conversation implements Launcher, AutoCloseable {
     @Override
     public boolean predates(Span time) {
         return request.has('r') && time.exceeds(request.askedAt());
+    }
+
+    @Override
+    public void offer(Entrances entrances) {
+        if (entrances.birthplace() != null) {
+            answer.add(Frame.BIRTHPLACE, entrances.birthplace().toString());
+        }
+        entrances.taskFiles().forEach(file -> answer.add(Frame.TASK_FILE, file.toString()));
     }
 
     @Override

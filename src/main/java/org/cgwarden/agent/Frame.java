@@ -22,6 +22,8 @@ record Frame(char type, byte[] payload) {
     static final char DEFAULT_VARIABLE = 'D';
     static final char USER = 'U';
     static final char WATCH_AGENT = 'W';
+    static final char BIRTHPLACE = 'B';
+    static final char TASK_FILE = 'T';
     static final char SPAWN = 'S';
     static final char PROCEED = 'P';
     static final char EXIT = 'X';

@@ -47,7 +47,7 @@ public final class Logging extends ContextAwareBase implements Configurator {
     }
 
     /** Returns what waits, for a short time, until all that was logged is written. */
-    static Runnable start(Settings.Agent settings, boolean toStandardError) {
+    public static Runnable start(Settings.Agent settings, boolean toStandardError) {
         LoggerContext loggers = (LoggerContext) LoggerFactory.getILoggerFactory();
         Offloader offloader = new Offloader();
         if (toStandardError) {
@@ -135,7 +135,7 @@ public final class Logging extends ContextAwareBase implements Configurator {
     /** Keeps a slow disk or a full pipe from stopping the thread that logs. Logback's own would keep a thread. */
     private static final class Offloader extends UnsynchronizedAppenderBase<ILoggingEvent> {
         private final List<Appender<ILoggingEvent>> targets = new java.util.concurrent.CopyOnWriteArrayList<>();
-        private final Executor writer = Threads.pool("log", 1, 0);
+        private final Executor writer = Threads.pool("log", 1);
         private final AtomicInteger waiting = new AtomicInteger();
 
         @Override

@@ -41,8 +41,8 @@ final class Server {
     private final UnixSocket listener;
     private final Predicate<Uid> trust;
     private final ToIntFunction<Conversation> handler;
-    private final Executor rootsWorkers = Threads.pool("requests", 32, 0);
-    private final Executor usersWorkers = Threads.pool("user-requests", 24, 0);
+    private final Executor rootsWorkers = Threads.pool("requests", 32);
+    private final Executor usersWorkers = Threads.pool("user-requests", 24);
     private final Map<Uid, Share> shares = new HashMap<>();
     private EventLoop.@Nullable Watch accepting;
     private int connections;

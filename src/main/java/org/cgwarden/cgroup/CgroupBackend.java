@@ -3,7 +3,6 @@ package org.cgwarden.cgroup;
 import java.util.Optional;
 import java.util.Set;
 import org.cgwarden.model.CpuSet;
-import org.cgwarden.model.Pid;
 import org.cgwarden.model.Size;
 
 /** The subtree in which jobs live, on one version of cgroups. Every method may block, and fails with Refusal or SystemError. */
@@ -41,5 +40,5 @@ public interface CgroupBackend {
     Set<CgroupName> existing();
 
     /** The job in whose own cgroups the process is. */
-    Optional<CgroupName> jobOf(Pid pid);
+    Optional<CgroupName> jobAt(Places places);
 }

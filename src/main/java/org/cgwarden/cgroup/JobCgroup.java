@@ -56,6 +56,11 @@ public interface JobCgroup {
 
     void join(Pid pid);
 
+    Entrances entrances();
+
+    /** Whether a process in those cgroups has joined already. */
+    boolean holds(Places places);
+
     /** Moves one process out, to where no job's limit applies. */
     void evict(Pid pid);
 

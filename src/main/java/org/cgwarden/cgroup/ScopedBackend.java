@@ -4,7 +4,6 @@ import java.util.Optional;
 import java.util.Set;
 import org.cgwarden.linux.SystemError;
 import org.cgwarden.model.CpuSet;
-import org.cgwarden.model.Pid;
 import org.cgwarden.model.Refusal;
 import org.cgwarden.model.Size;
 
@@ -81,7 +80,7 @@ public final class ScopedBackend implements CgroupBackend {
     }
 
     @Override
-    public Optional<CgroupName> jobOf(Pid pid) {
-        return inner.jobOf(pid);
+    public Optional<CgroupName> jobAt(Places places) {
+        return inner.jobAt(places);
     }
 }

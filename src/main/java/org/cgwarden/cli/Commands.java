@@ -77,16 +77,16 @@ public final class Commands {
         // Root's agent must never read a file that a caller names with @.
         return parser.setExpandAtFiles(false)
                 .setUsageHelpWidth(HELP_WIDTH)
-                .registerConverter(Size.class, converter(Size::parse))
-                .registerConverter(Span.class, converter(Span::parse))
-                .registerConverter(Count.class, converter(Count::parse))
-                .registerConverter(CpuSet.class, converter(CpuSet::parse))
-                .registerConverter(JobId.class, converter(JobId::parse))
-                .registerConverter(Attempt.class, converter(Attempt::new))
-                .registerConverter(Integer.class, converter(Commands::wholeNumber))
-                .registerConverter(Pid.class, converter(text -> new Pid(wholeNumber(text))))
-                .registerConverter(Reason.class, converter(text -> Keyword.parse(Reason.class, text)))
-                .registerConverter(Scheduler.class, converter(text -> Keyword.parse(Scheduler.class, text)));
+                .registerConverter(Size.class, new Converter<>(Size::parse))
+                .registerConverter(Span.class, new Converter<>(Span::parse))
+                .registerConverter(Count.class, new Converter<>(Count::parse))
+                .registerConverter(CpuSet.class, new Converter<>(CpuSet::parse))
+                .registerConverter(JobId.class, new Converter<>(JobId::parse))
+                .registerConverter(Attempt.class, new Converter<>(Attempt::new))
+                .registerConverter(Integer.class, new Converter<>(Commands::wholeNumber))
+                .registerConverter(Pid.class, new Converter<>(text -> new Pid(wholeNumber(text))))
+                .registerConverter(Reason.class, new Converter<>(text -> Keyword.parse(Reason.class, text)))
+                .registerConverter(Scheduler.class, new Converter<>(text -> Keyword.parse(Scheduler.class, text)));
     }
 
     /** Every command, for help and completion. These cannot be run. */
@@ -136,13 +136,15 @@ public final class Commands {
         return number;
     }
 
-    private static <T> CommandLine.ITypeConverter<T> converter(Function<String, T> parser) {
-        return text -> {
+    /** Not a lambda: Java 17 crashes on archiving one whose interface is compiled for Java 5, as picocli's are. */
+    private record Converter<T>(Function<String, T> parser) implements CommandLine.ITypeConverter<T> {
+        @Override
+        public T convert(String text) {
             try {
                 return parser.apply(text);
             } catch (Refusal bad) {
                 throw new TypeConversionException(bad.getMessage());
             }
-        };
+        }
     }
 }

@@ -1,5 +1,6 @@
 package org.cgwarden.cli;
 
+import org.cgwarden.cgroup.Entrances;
 import org.cgwarden.linux.PinnedProcess;
 import org.cgwarden.model.Account;
 import org.cgwarden.model.Refusal;
@@ -25,6 +26,9 @@ public interface Launcher extends Caller {
 
     /** Whether this is a resent request that was first sent before that time on the monotonic clock. */
     boolean predates(Span time);
+
+    /** Lets its child put itself in the job, if it can. */
+    void offer(Entrances entrances);
 
     /** Has it fork a child, which comes back with the ticket to join its job. */
     void spawn(Ticket ticket);

@@ -50,6 +50,9 @@ final class Starter {
             throw objection.get();
         }
         JobRecord started = jobs.start(request, grant, command);
+        if (command != null && caller.uid().isRoot()) {
+            Launcher.of(caller).offer(jobs.entrances(request, started.facts()));
+        }
         grant.notices().forEach(notice -> caller.err().println("cgwarden: job " + request.id() + ": " + notice));
         return started;
     }

@@ -184,9 +184,10 @@ final class CpuGuard {
                 job,
                 job.limits.cpuTimeSoft().value());
         JobCgroup cgroup = job.cgroup;
-        tools.terminator.afterSaving(
-                job,
-                () -> tools.workers.kills().execute(() -> CgroupDirectories.signal(cgroup::processes, Signal.XCPU)));
+        tools.loop.after(
+                tools.terminator.saved(job),
+                (saved, never) ->
+                        tools.workers.kills().execute(() -> CgroupDirectories.signal(cgroup::processes, Signal.XCPU)));
     }
 
     /** The alarm counts on the CPUs and the cgroup for which it was opened. */

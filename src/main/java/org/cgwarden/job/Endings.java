@@ -6,7 +6,6 @@ import jakarta.inject.Singleton;
 import java.time.Instant;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.TimeUnit;
 import org.cgwarden.linux.Signal;
 import org.cgwarden.model.JobRecord;
 import org.cgwarden.model.Origin;
@@ -42,10 +41,7 @@ final class Endings {
         if (guard != null && job.isRunning()) {
             Optional<Outcome> jobGoesOn = judge(job, guard, request, reported, at);
             if (jobGoesOn.isPresent()) {
-                return tools.journal
-                        .save(job)
-                        .completeOnTimeout(false, 1, TimeUnit.SECONDS)
-                        .thenApply(saved -> jobGoesOn.get());
+                return tools.journal.saveBeforeAnswer(job).thenApply(saved -> jobGoesOn.get());
             }
         }
         return job.settled.thenApplyAsync(done -> Outcome.of(job.record(), reported), tools.loop);

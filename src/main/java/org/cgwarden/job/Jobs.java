@@ -9,10 +9,10 @@ import java.util.Objects;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
-import java.util.concurrent.TimeUnit;
 import java.util.function.Function;
 import java.util.function.Predicate;
 import java.util.function.Supplier;
+import org.cgwarden.cgroup.Entrances;
 import org.cgwarden.limit.Grant;
 import org.cgwarden.linux.EventLoop;
 import org.cgwarden.linux.PinnedProcess;
@@ -85,8 +85,7 @@ public final class Jobs {
 
     /** Running or ended. */
     public Optional<JobFacts> lookUp(JobKey key) {
-        return ask(() -> started(() -> table.find(key)).thenApply(job -> job.map(found -> found.facts)))
-                .or(() -> history.byKey(key).map(JobRecord::facts));
+        return table.factsOf(key).or(() -> history.byKey(key).map(JobRecord::facts));
     }
 
     private static Held held(Job job) {
@@ -104,9 +103,13 @@ public final class Jobs {
     /** {@code command} is that of a {@code run}, with which the job will end. */
     public JobRecord start(JobRequest request, Grant grant, JobState.@Nullable Command command) {
         if (command != null) {
-            placer.refuseIfInAnotherJob(null, command.launcher().pid());
+            placer.refuseIfInAJob(command.launcher().pid());
         }
         return ask(() -> admission.start(request, grant, command).thenApply(Job::record));
+    }
+
+    public Entrances entrances(JobRequest request, JobFacts job) {
+        return placer.entrances(request, job);
     }
 
     /** Moves a process into the job, unless that has ended. Returns the job as it is afterwards. */
@@ -122,10 +125,9 @@ public final class Jobs {
             if (command != null) {
                 note(job, command);
             }
-            CompletableFuture<Boolean> saved = command == null
-                    ? CompletableFuture.completedFuture(true)
-                    : tools.journal.save(job).completeOnTimeout(false, 1, TimeUnit.SECONDS);
-            return placer.place(job, arrival)
+            CompletableFuture<Void> saved =
+                    command == null ? CompletableFuture.completedFuture(null) : tools.journal.saveBeforeAnswer(job);
+            return placer.place(job, arrival, command != null)
                     .thenCombine(saved, (placed, written) -> written)
                     .handleAsync(
                             (done, failure) -> {

@@ -5,8 +5,10 @@ import jakarta.inject.Singleton;
 import java.io.IOException;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicBoolean;
+import org.cgwarden.linux.EventLoop;
 import org.cgwarden.linux.Host;
 import org.cgwarden.model.JobKey;
+import org.cgwarden.model.Span;
 import org.cgwarden.store.JobState;
 import org.cgwarden.store.JobStateStore;
 import org.slf4j.Logger;
@@ -16,13 +18,16 @@ import org.slf4j.LoggerFactory;
 @Singleton
 final class Journal {
     private static final Logger LOG = LoggerFactory.getLogger(Journal.class);
+    private static final Span ANSWER_PATIENCE = Span.seconds(1);
 
+    private final EventLoop loop;
     private final JobStateStore store;
     private final String bootId = Host.bootId();
     private final AtomicBoolean failing = new AtomicBoolean();
 
     @Inject
-    Journal(JobStateStore store) {
+    Journal(EventLoop loop, JobStateStore store) {
+        this.loop = loop;
         this.store = store;
     }
 
@@ -39,6 +44,11 @@ final class Journal {
     CompletableFuture<Boolean> save(Job job) {
         JobState state = job.state(bootId);
         return CompletableFuture.supplyAsync(() -> write(state), job.diskLane);
+    }
+
+    /** For an answer that waits until the state is saved, but not for a disk that hangs. */
+    CompletableFuture<Void> saveBeforeAnswer(Job job) {
+        return loop.within(ANSWER_PATIENCE, save(job));
     }
 
     boolean write(JobState state) {

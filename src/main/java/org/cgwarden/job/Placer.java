@@ -9,6 +9,7 @@ import java.util.concurrent.CompletableFuture;
 import org.cgwarden.cgroup.CgroupBackend;
 import org.cgwarden.cgroup.CgroupName;
 import org.cgwarden.cgroup.Controller;
+import org.cgwarden.cgroup.Entrances;
 import org.cgwarden.cgroup.JobCgroup;
 import org.cgwarden.cgroup.Mounts;
 import org.cgwarden.cgroup.OomWatch;
@@ -23,6 +24,7 @@ import org.cgwarden.model.Count;
 import org.cgwarden.model.CpuSet;
 import org.cgwarden.model.JobFacts;
 import org.cgwarden.model.JobKey;
+import org.cgwarden.model.JobRequest;
 import org.cgwarden.model.Limit;
 import org.cgwarden.model.Origin;
 import org.cgwarden.model.Pid;
@@ -51,7 +53,10 @@ final class Placer {
 
     /** What the caller's thread finds out about a process before the job is touched. */
     record Arrival(
-            PinnedProcess process, Places foreign, @Nullable CpuSet affinity) {}
+            PinnedProcess process,
+            Places places,
+            Places foreign,
+            @Nullable CpuSet affinity) {}
 
     /** Blocks. Refuses a process that the caller may not place, or that is in another job. */
     Arrival examine(JobFacts job, PinnedProcess process, Uid caller) {
@@ -62,24 +67,43 @@ final class Placer {
         if (!caller.isRoot() && !ProcessTable.belongsWhollyTo(pid, job.uid())) {
             throw Refusal.ofRequest("process " + pid + " is not wholly " + job.user() + "'s: only root may attach it");
         }
-        refuseIfInAnotherJob(job.key(), pid);
+        Places places = mounts.placesOf(pid);
+        refuseIfInAnotherJob(job.key(), pid, places);
         Origin origin = job.origin();
         boolean followsScheduler = origin != null && settings.get().cores().source() == Settings.Cores.Source.SCHEDULER;
         return new Arrival(
                 process,
-                origin == null ? Places.NONE : SchedulerCgroups.of(mounts.placesOf(pid), origin),
+                places,
+                origin == null ? Places.NONE : SchedulerCgroups.of(places, origin),
                 followsScheduler ? ProcessTable.affinity(pid).orElse(null) : null);
     }
 
-    void refuseIfInAnotherJob(@Nullable JobKey job, Pid pid) {
-        backend.jobOf(pid).filter(other -> !other.key().equals(job)).ifPresent(other -> {
+    void refuseIfInAJob(Pid pid) {
+        refuseIfInAnotherJob(null, pid, mounts.placesOf(pid));
+    }
+
+    /**
+     * For the command of a {@code run}, which is checked afterwards like any other. Before Linux 6.3, a process that is
+     * born in a cpuset keeps its parent's CPUs and memory nodes, and clearing its affinity mends only the CPUs.
+     */
+    Entrances entrances(JobRequest request, JobFacts job) {
+        return request.origin() != null
+                        || request.cpus() != null
+                        || settings.get().memory().bindNodes()
+                ? Entrances.NONE
+                : backend.cgroupOf(new CgroupName(job.id(), job.key()), Places.NONE)
+                        .entrances();
+    }
+
+    private void refuseIfInAnotherJob(@Nullable JobKey job, Pid pid, Places places) {
+        backend.jobAt(places).filter(other -> !other.key().equals(job)).ifPresent(other -> {
             throw Refusal.ofRequest("process " + pid + " is already in job " + other.id()
                     + ", and no process moves between jobs: start it from outside");
         });
     }
 
     /** On the event thread. Completes there too, once the process is in the job. */
-    CompletableFuture<Void> place(Job job, Arrival arrival) {
+    CompletableFuture<Void> place(Job job, Arrival arrival, boolean oneThread) {
         Guard guard = Objects.requireNonNull(job.guard);
         if (!arrival.foreign().directories().isEmpty()) {
             watchScheduler(job, guard, arrival.foreign());
@@ -91,48 +115,68 @@ final class Placer {
         JobCgroup cgroup = job.cgroup;
         JobFacts facts = job.facts;
         Optional<OomWatch> watch = guard.memory.watch();
+        // Of several threads, only the first is known to be where the process seems to be.
+        boolean inside = oneThread && cgroup.holds(arrival.places());
         job.changes++;
         return CompletableFuture.runAsync(
                         () -> {
                             watch.ifPresent(listening ->
                                     listening.follow(arrival.process().pid()));
-                            move(facts, cgroup, arrival.process(), enforced, keepsAffinity);
+                            if (!inside) {
+                                move(facts, cgroup, arrival.process());
+                            }
+                            shedInheritance(arrival.process(), enforced, keepsAffinity);
                         },
                         job.cgroupLane)
                 .whenCompleteAsync(
                         (done, failure) -> {
                             job.changes--;
                             job.activeAt = Monotonic.now();
-                            if (job.isRunning()) {
+                            if (failure != null) {
                                 guard.noticeLoss();
+                            } else if (job.isRunning()) {
                                 guard.processJoined();
                             }
                         },
                         tools.loop);
     }
 
-    private void move(JobFacts job, JobCgroup cgroup, PinnedProcess process, boolean enforced, boolean keepsAffinity) {
+    private static void move(JobFacts job, JobCgroup cgroup, PinnedProcess process) {
         Pid pid = process.pid();
-        try {
-            if (!process.holdsItsId()) {
-                throw PinnedProcess.missing(pid);
+        whileItLives(process, () -> cgroup.join(pid));
+        // The kernel takes only a number, which may have passed to a stranger while the write waited.
+        if (!process.holdsItsId()) {
+            if (!ProcessTable.belongsWhollyTo(pid, job.uid())) {
+                blamingItsEnd(process, () -> cgroup.evict(pid));
             }
-            cgroup.join(pid);
-            // The kernel takes only a number, which may have passed to a stranger while the write waited.
-            if (!process.holdsItsId()) {
-                if (!ProcessTable.belongsWhollyTo(pid, job.uid())) {
-                    cgroup.evict(pid);
-                }
-                throw PinnedProcess.missing(pid);
-            }
+            throw PinnedProcess.missing(pid);
+        }
+    }
+
+    private static void shedInheritance(PinnedProcess process, boolean enforced, boolean keepsAffinity) {
+        whileItLives(process, () -> {
             if (!keepsAffinity) {
-                ProcessTable.clearAffinity(pid);
+                ProcessTable.clearAffinity(process.pid());
             }
             if (enforced) {
-                ProcessTable.dropOomImmunity(pid);
+                ProcessTable.dropOomImmunity(process.pid());
             }
+        });
+    }
+
+    private static void whileItLives(PinnedProcess process, Runnable step) {
+        if (!process.holdsItsId()) {
+            throw PinnedProcess.missing(process.pid());
+        }
+        blamingItsEnd(process, step);
+    }
+
+    /** Puts a failure down to the end of the process, if it has ended. */
+    private static void blamingItsEnd(PinnedProcess process, Runnable step) {
+        try {
+            step.run();
         } catch (SystemError failed) {
-            throw process.holdsItsId() ? failed : PinnedProcess.missing(pid);
+            throw process.holdsItsId() ? failed : PinnedProcess.missing(process.pid());
         }
     }
 

@@ -46,7 +46,7 @@ public final class Recorder {
     private final Provider<Settings> settings;
     private final Schedulers schedulers;
     private final Workers workers;
-    private final Executor lane = Threads.pool("records", 1, 0);
+    private final Executor lane = Threads.pool("records", 1);
     private final List<Consumer<JobRecord>> listeners = new java.util.concurrent.CopyOnWriteArrayList<>();
     private final Set<String> failing = new HashSet<>();
 

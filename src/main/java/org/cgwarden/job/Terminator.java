@@ -5,7 +5,6 @@ import jakarta.inject.Inject;
 import jakarta.inject.Singleton;
 import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.locks.LockSupport;
 import org.cgwarden.cgroup.CgroupDirectories;
 import org.cgwarden.cgroup.Controller;
@@ -33,6 +32,7 @@ final class Terminator {
     private static final Span STUCK_AFTER = Span.seconds(3);
     private static final Span SHORTEST_RETRY = Span.millis(1);
     private static final Span LONGEST_RETRY = Span.seconds(2);
+    private static final CompletableFuture<Void> AT_ONCE = CompletableFuture.completedFuture(null);
     private static final long FIRST_PAUSE_NANOS = 100_000;
     private static final long LAST_PAUSE_NANOS = 4_000_000;
 
@@ -69,35 +69,20 @@ final class Terminator {
         if (job.guard != null) {
             job.guard.standDown();
         }
-        afterSaving(job, () -> resume(job));
+        empty(job, Monotonic.now(), saved(job));
     }
 
-    /** Saves the job's state and then runs the step, on the event thread, even if the disk hangs. */
-    void afterSaving(Job job, Runnable step) {
-        within(SAVE_PATIENCE, journal.save(job), step);
-    }
-
-    private void within(Span patience, CompletableFuture<?> work, Runnable step) {
-        AtomicBoolean done = new AtomicBoolean();
-        Runnable once = () -> {
-            if (!done.getAndSet(true)) {
-                step.run();
-            }
-        };
-        EventLoop.Timer impatient = loop.timer(once);
-        impatient.setIn(patience);
-        loop.after(work, (result, failure) -> {
-            impatient.cancel();
-            once.run();
-        });
+    /** Saves the job's state, and completes soon even if the disk hangs. */
+    CompletableFuture<Void> saved(Job job) {
+        return loop.within(SAVE_PATIENCE, journal.save(job));
     }
 
     /** Empties a job that has its verdict. */
     void resume(Job job) {
-        empty(job, Monotonic.now());
+        empty(job, Monotonic.now(), AT_ONCE);
     }
 
-    private void empty(Job job, Span began) {
+    private void empty(Job job, Span began, CompletableFuture<Void> signal) {
         Reason reason = Objects.requireNonNull(job.verdict()).reason();
         boolean spare =
                 reason == Reason.RELEASED || reason == Reason.LOST || (job.isAudited() && reason != Reason.KILLED);
@@ -105,14 +90,14 @@ final class Terminator {
         boolean conclusive = job.changes == 0;
         JobCgroup cgroup = job.cgroup;
         loop.after(
-                CompletableFuture.supplyAsync(
-                        () -> spare ? evict(cgroup) : kill(cgroup), spare ? job.cgroupLane : workers.kills()),
+                signal.thenApplyAsync(
+                        go -> spare ? evict(cgroup) : kill(cgroup), spare ? job.cgroupLane : workers.kills()),
                 (empty, failure) -> {
                     if (Boolean.TRUE.equals(empty) && conclusive) {
                         conclude(job);
                     } else {
                         noteIfStuck(job, began, failure);
-                        loop.timer(() -> empty(job, began)).setIn(retryDelay(began));
+                        loop.timer(() -> empty(job, began, AT_ONCE)).setIn(retryDelay(began));
                     }
                 });
     }
@@ -176,10 +161,9 @@ final class Terminator {
     void record(Job job, boolean announce) {
         JobRecord record = job.record();
         CompletableFuture<Boolean> written = recorder.write(record, announce);
-        within(
-                RECORD_PATIENCE,
-                announce ? recorder.tellScheduler(record, written) : written,
-                () -> job.settled.complete(null));
+        loop.after(
+                loop.within(RECORD_PATIENCE, announce ? recorder.tellScheduler(record, written) : written),
+                (over, never) -> job.settled.complete(null));
         loop.after(written, (result, failure) -> {
             boolean recorded = Boolean.TRUE.equals(result);
             job.recorded = recorded;

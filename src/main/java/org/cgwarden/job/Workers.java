@@ -9,12 +9,11 @@ import org.cgwarden.linux.Threads;
 /** The threads for whatever can block. */
 @Singleton
 final class Workers {
-    private static final int KILL_NICE = -15;
 
-    private final Executor cgroups = Threads.pool("cgroups", 16, 0);
-    private final Executor disk = Threads.pool("disk", 4, 0);
-    private final Executor kills = Threads.pool("kills", 8, KILL_NICE);
-    private final Executor schedulers = Threads.pool("schedulers", 4, 0);
+    private final Executor cgroups = Threads.pool("cgroups", 16);
+    private final Executor disk = Threads.urgentPool("disk", 4);
+    private final Executor kills = Threads.urgentPool("kills", 8);
+    private final Executor schedulers = Threads.pool("schedulers", 4);
 
     @Inject
     Workers() {}

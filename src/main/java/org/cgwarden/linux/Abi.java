@@ -3,7 +3,14 @@ package org.cgwarden.linux;
 import org.cgwarden.model.Refusal;
 
 /** The numbers that differ between the processors that cgwarden runs on. */
-record Abi(int openat, int ioctl, int perfEventOpen, int peerCredentials, long perfSetPeriod, int epollDataOffset) {
+record Abi(
+        int openat,
+        int ioctl,
+        int perfEventOpen,
+        int schedSetattr,
+        int peerCredentials,
+        long perfSetPeriod,
+        int epollDataOffset) {
     static final int PIDFD_SEND_SIGNAL = 424;
     static final int PIDFD_OPEN = 434;
 
@@ -11,9 +18,9 @@ record Abi(int openat, int ioctl, int perfEventOpen, int peerCredentials, long p
 
     static Abi of(String architecture) {
         return switch (architecture) {
-            case "amd64" -> new Abi(257, 16, 298, 17, 0x40082404L, 4);
-            case "aarch64" -> new Abi(56, 29, 241, 17, 0x40082404L, 8);
-            case "ppc64le" -> new Abi(286, 54, 319, 21, 0x80082404L, 8);
+            case "amd64" -> new Abi(257, 16, 298, 314, 17, 0x40082404L, 4);
+            case "aarch64" -> new Abi(56, 29, 241, 274, 17, 0x40082404L, 8);
+            case "ppc64le" -> new Abi(286, 54, 319, 355, 21, 0x80082404L, 8);
             default ->
                 throw Refusal.ofNode("cannot run on " + architecture + ": cgwarden needs x86-64, aarch64 or ppc64le");
         };

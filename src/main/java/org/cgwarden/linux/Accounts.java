@@ -34,7 +34,7 @@ public final class Accounts {
 
     private final Map<Object, Answer> answers = new ConcurrentHashMap<>();
     private final Map<Object, CompletableFuture<Optional<Account>>> underWay = new ConcurrentHashMap<>();
-    private final Executor lookups = Threads.pool("names", 16, 0);
+    private final Executor lookups = Threads.pool("names", 16);
     private final AtomicBoolean failing = new AtomicBoolean();
 
     @Inject

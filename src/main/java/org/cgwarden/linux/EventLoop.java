@@ -124,6 +124,20 @@ public final class EventLoop implements Executor {
         work.whenComplete((result, failure) -> execute(() -> step.accept(result, failure)));
     }
 
+    /** Completes, on any thread, when the work is over or the patience is. Call it on the loop. */
+    @SuppressWarnings("FutureReturnValueIgnored")
+    public CompletableFuture<Void> within(Span patience, CompletableFuture<?> work) {
+        CompletableFuture<Void> over = new CompletableFuture<>();
+        Timer impatient = timer(() -> over.complete(null));
+        impatient.setIn(patience);
+        work.whenComplete((result, failure) -> {
+            // Not worth waking the loop for.
+            tasks.add(impatient::cancel);
+            over.complete(null);
+        });
+        return over;
+    }
+
     /** Runs on the calling thread until {@link #stop}. */
     public void run() {
         int size = Abi.HERE.epollEventSize();

@@ -72,8 +72,6 @@ public interface LibC {
 
     int sched_setaffinity(int thread, long size, @In byte[] mask);
 
-    int setpriority(int which, int who, int nice);
-
     int geteuid();
 
     int isatty(int fd);

@@ -6,6 +6,7 @@ import java.util.Arrays;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
 import org.cgwarden.model.CpuSet;
 import org.cgwarden.model.Pid;
@@ -66,8 +67,9 @@ public final class ProcessTable {
     public static void clearAffinity(Pid pid) {
         byte[] everyCpu = new byte[CpuSet.CAPACITY / Byte.SIZE];
         Arrays.fill(everyCpu, (byte) -1);
-        for (Path thread : KernelFiles.subdirectories(file(pid, "task"))) {
-            Native.C.sched_setaffinity(Integer.parseInt(thread.toFile().getName()), everyCpu.length, everyCpu);
+        for (String thread :
+                Objects.requireNonNullElse(file(pid, "task").toFile().list(), new String[0])) {
+            Native.C.sched_setaffinity(Integer.parseInt(thread), everyCpu.length, everyCpu);
         }
     }
 

@@ -23,11 +23,6 @@ public final class ThisProcess {
         return Native.C.isatty(STANDARD_OUTPUT) == 1;
     }
 
-    /** Sets the nice value of the calling thread alone, where that is allowed. */
-    public static void setThreadNice(int nice) {
-        Native.C.setpriority(0, 0, nice);
-    }
-
     /** Asks the OOM killer to spare this process. Even root may be refused. */
     public static boolean avoidOomKiller() {
         return KernelFiles.tryWrite(Path.of("/proc/self/oom_score_adj"), -1000);

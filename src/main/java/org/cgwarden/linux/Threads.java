@@ -1,66 +1,107 @@
 package org.cgwarden.linux;
 
+import java.util.ArrayDeque;
+import java.util.Deque;
+import java.util.Queue;
 import java.util.concurrent.Executor;
-import java.util.concurrent.LinkedTransferQueue;
-import java.util.concurrent.TimeUnit;
-import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.locks.LockSupport;
+import org.cgwarden.model.Span;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.LoggerFactory;
 
-/** Pools whose threads exist only while there is work, so that an idle agent has none. */
-public final class Threads {
-    private static final long LINGER_SECONDS = 5;
+/**
+ * A pool whose threads exist only while there is work, so that an idle agent has none. The thread that was busy last
+ * takes the next task; a new one is made only if all are busy; after that, tasks queue.
+ */
+public final class Threads implements Executor {
+    private static final long LINGER_NANOS = Span.seconds(5).nanos();
 
-    private Threads() {}
+    private final String name;
+    private final int most;
+    private final Priority priority;
+    private final Queue<Runnable> waiting = new ArrayDeque<>();
+    private final Deque<Worker> idle = new ArrayDeque<>();
+    private int threads;
 
-    /** An idle thread takes a task if there is one; a new thread is made only if all are busy; after that it queues. */
-    public static Executor pool(String name, int most, int nice) {
-        LinkedTransferQueue<Runnable> queue = new LinkedTransferQueue<>();
-        AtomicInteger threads = new AtomicInteger();
-        return task -> {
-            if (!queue.tryTransfer(task)) {
-                queue.add(task);
-                if (reserve(threads, most)) {
-                    Thread thread = new Thread(() -> work(queue, threads, most, nice), name);
-                    thread.setDaemon(true);
-                    thread.start();
-                }
+    private Threads(String name, int most, Priority priority) {
+        this.name = name;
+        this.most = most;
+        this.priority = priority;
+    }
+
+    public static Executor pool(String name, int most) {
+        return new Threads(name, most, Priority.NORMAL);
+    }
+
+    /** For short work that lies between a limit and its kill. */
+    public static Executor urgentPool(String name, int most) {
+        return new Threads(name, most, Priority.URGENT);
+    }
+
+    @Override
+    public void execute(Runnable task) {
+        Worker worker;
+        synchronized (this) {
+            worker = idle.pollFirst();
+            if (worker != null) {
+                worker.handed = task;
+            } else if (threads == most) {
+                waiting.add(task);
+                return;
+            } else {
+                threads++;
             }
-        };
-    }
-
-    private static boolean reserve(AtomicInteger threads, int most) {
-        return threads.getAndUpdate(count -> Math.min(most, count + 1)) < most;
-    }
-
-    private static void work(LinkedTransferQueue<Runnable> queue, AtomicInteger threads, int most, int nice) {
-        // A thread inherits the nice value of its creator, which may be the event thread.
-        ThisProcess.setThreadNice(nice);
-        do {
-            try {
-                for (Runnable task = next(queue); task != null; task = next(queue)) {
-                    run(task);
-                }
-            } finally {
-                threads.decrementAndGet();
-            }
-            // A task that was queued as this thread left may have found the pool full.
-        } while (!queue.isEmpty() && reserve(threads, most));
-    }
-
-    private static @Nullable Runnable next(LinkedTransferQueue<Runnable> queue) {
-        try {
-            return queue.poll(LINGER_SECONDS, TimeUnit.SECONDS);
-        } catch (InterruptedException stop) {
-            return null;
+        }
+        if (worker == null) {
+            new Worker(task).thread.start();
+        } else {
+            LockSupport.unpark(worker.thread);
         }
     }
 
-    private static void run(Runnable task) {
-        try {
-            task.run();
-        } catch (RuntimeException bug) {
-            LoggerFactory.getLogger(Threads.class).error("a task failed; the other jobs go on", bug);
+    private final class Worker implements Runnable {
+        private final Thread thread = new Thread(this, name);
+        private volatile @Nullable Runnable handed;
+
+        Worker(Runnable first) {
+            handed = first;
+            thread.setDaemon(true);
+        }
+
+        @Override
+        public void run() {
+            // A thread inherits the priority of its creator, which may be the event thread.
+            priority.applyToThisThread();
+            for (Runnable task = handed; task != null; task = next()) {
+                try {
+                    task.run();
+                } catch (RuntimeException | LinkageError | StackOverflowError bug) {
+                    LoggerFactory.getLogger(Threads.class).error("a task failed; the other jobs go on", bug);
+                }
+            }
+        }
+
+        private @Nullable Runnable next() {
+            synchronized (Threads.this) {
+                if (!waiting.isEmpty()) {
+                    return waiting.remove();
+                }
+                handed = null;
+                idle.addFirst(this);
+            }
+            long start = System.nanoTime();
+            for (long left = LINGER_NANOS;
+                    handed == null && left > 0;
+                    left = LINGER_NANOS - (System.nanoTime() - start)) {
+                LockSupport.parkNanos(left);
+            }
+            synchronized (Threads.this) {
+                if (handed == null) {
+                    idle.remove(this);
+                    threads--;
+                }
+                return handed;
+            }
         }
     }
 }

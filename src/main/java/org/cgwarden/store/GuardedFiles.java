@@ -11,12 +11,16 @@ import java.nio.file.Path;
 import java.nio.file.StandardOpenOption;
 import java.nio.file.attribute.PosixFilePermissions;
 import java.util.HexFormat;
+import java.util.Map;
+import java.util.Objects;
 import java.util.Set;
 import org.cgwarden.model.Uid;
 
 /** Makes files for a job's owner in directories that only the agent can change, so that nothing can be planted. */
 final class GuardedFiles {
     private static final int WRITABLE_BY_OTHERS = 0b000_010_010;
+    private static final int FILE_TYPE = 0xF000;
+    private static final int DIRECTORY = 0x4000;
     private static final int LONGEST_NAME = 200;
 
     private GuardedFiles() {}
@@ -37,11 +41,10 @@ final class GuardedFiles {
     }
 
     private static Path checked(Path path) throws IOException {
-        int mode = (Integer) Files.getAttribute(path, "unix:mode", LinkOption.NOFOLLOW_LINKS);
-        Uid owner = owner(path);
-        if (!Files.isDirectory(path, LinkOption.NOFOLLOW_LINKS)
-                || (mode & WRITABLE_BY_OTHERS) != 0
-                || !(owner.isRoot() || owner.equals(self()))) {
+        Map<String, Object> found = Files.readAttributes(path, "unix:mode,uid", LinkOption.NOFOLLOW_LINKS);
+        int mode = (Integer) Objects.requireNonNull(found.get("mode"));
+        Uid owner = new Uid(Integer.toUnsignedLong((Integer) Objects.requireNonNull(found.get("uid"))));
+        if ((mode & (FILE_TYPE | WRITABLE_BY_OTHERS)) != DIRECTORY || !(owner.isRoot() || owner.equals(self()))) {
             throw new IOException(path + " is not a directory that only root can change: remove or repair it");
         }
         return path;

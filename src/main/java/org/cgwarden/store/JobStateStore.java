@@ -7,8 +7,6 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.LinkOption;
 import java.nio.file.Path;
-import java.nio.file.StandardCopyOption;
-import java.nio.file.StandardOpenOption;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Objects;
@@ -67,7 +65,10 @@ public final class JobStateStore {
     /** Removes what an agent was writing as it died. */
     public void discardDrafts() {
         for (Path directory : List.of(main, spare)) {
-            File[] drafts = directory.resolve(JOBS).toFile().listFiles((parent, name) -> name.endsWith(".new"));
+            File[] drafts = directory
+                    .resolve(JOBS)
+                    .toFile()
+                    .listFiles((parent, name) -> name.endsWith(AtomicFile.DRAFT_SUFFIX));
             Stream.ofNullable(drafts).flatMap(Stream::of).forEach(File::delete);
         }
     }
@@ -131,9 +132,12 @@ public final class JobStateStore {
     }
 
     private void write(String name, String text) throws IOException {
+        byte[] bytes = text.getBytes(UTF_8);
         try {
             GuardedFiles.directory(main.resolve(JOBS), PRIVATE);
-            replace(main.resolve(name), text);
+            if (!AtomicFile.overwrite(main.resolve(name), bytes)) {
+                AtomicFile.replace(main.resolve(name), bytes);
+            }
             if (spareInUse) {
                 Files.deleteIfExists(spare.resolve(name));
             }
@@ -148,20 +152,7 @@ public final class JobStateStore {
             }
             spareInUse = true;
             GuardedFiles.directory(GuardedFiles.directory(spare, PRIVATE).resolve(JOBS), PRIVATE);
-            replace(spare.resolve(name), text);
-        }
-    }
-
-    /** No fsync: the page cache outlives any agent, and no job outlives the page cache. */
-    private static void replace(Path file, String text) throws IOException {
-        Path draft = file.resolveSibling(file.getFileName() + ".new");
-        draft.toFile().delete();
-        try {
-            Files.writeString(draft, text, StandardOpenOption.CREATE_NEW);
-            Files.move(draft, file, StandardCopyOption.ATOMIC_MOVE);
-        } catch (IOException failed) {
-            draft.toFile().delete();
-            throw failed;
+            AtomicFile.replace(spare.resolve(name), bytes);
         }
     }
 }

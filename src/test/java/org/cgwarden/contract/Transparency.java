@@ -3,6 +3,8 @@ package org.cgwarden.contract;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.cgwarden.harness.Jobs.bash;
 
+import java.util.List;
+import java.util.function.Function;
 import org.cgwarden.harness.Result;
 import org.cgwarden.harness.Running;
 import org.junit.jupiter.api.Test;
@@ -38,6 +40,19 @@ interface Transparency extends OnNode {
                         .text())
                 .startsWith("cgwarden")
                 .doesNotContain("job.outside");
+    }
+
+    @Test
+    default void aCommandThatCannotEnterItsCgroupsIsMovedThere() {
+        String script = "umount --recursive /sys/fs/cgroup; cgwarden run --job moved -- cat /proc/self/cgroup";
+        Function<Result, List<String>> hierarchies = result -> result.lines().stream()
+                .filter(line -> line.contains("/job."))
+                .map(line -> line.substring(0, line.indexOf('/')))
+                .toList();
+
+        assertThat(hierarchies.apply(node().sh("unshare --mount " + bash(script))))
+                .isNotEmpty()
+                .isEqualTo(hierarchies.apply(jobs().run("entered", "", "cat /proc/self/cgroup")));
     }
 
     @Test

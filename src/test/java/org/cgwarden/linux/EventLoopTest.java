@@ -62,7 +62,7 @@ class EventLoopTest {
 
     @Test
     void noTaskIsLostBetweenTheLoopAndAPool() {
-        Executor pool = Threads.pool("test", 3, 0);
+        Executor pool = Threads.pool("test", 3);
         int tasks = 20_000;
         IntStream.range(0, tasks)
                 .forEach(n -> loop.after(CompletableFuture.supplyAsync(() -> "task " + n, pool), (result, failure) -> {

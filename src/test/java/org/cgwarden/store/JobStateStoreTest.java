@@ -23,6 +23,8 @@ import org.cgwarden.report.SampleJob;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 class JobStateStoreTest {
     /** As the first release wrote it. Every later one must read it whole. */
@@ -69,6 +71,19 @@ class JobStateStoreTest {
         assertThat(store.keys()).containsExactly(KEY);
         assertThat(store.load(KEY)).isEqualTo(later);
         assertThat(file.getParent().toFile().list()).hasSize(1);
+    }
+
+    @ParameterizedTest
+    @ValueSource(ints = {100, 1500, 2500, 9000})
+    void aStateMayGrowAndShrinkAcrossThePageSize(int letters) throws IOException {
+        JobState large = STATE.recordedAs(
+                SampleJob.job("12_3").key(KEY.hex()).warned("w".repeat(letters)).record());
+
+        for (JobState state : List.of(large, STATE, large)) {
+            store.save(state);
+            assertThat(store.load(KEY)).isEqualTo(state);
+            assertThat(Files.readString(file).strip().lines()).hasSize(1);
+        }
     }
 
     @Test

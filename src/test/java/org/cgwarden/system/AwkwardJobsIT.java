@@ -150,6 +150,8 @@ class AwkwardJobsIT extends OnFreshNode {
 
         assertThat(jobs.report("litter").expectEnded("completed").mebibytes("memory_shared_left_bytes"))
                 .isBetween(19.0, 21.0);
+        jobs.run("tidy", "--memory 64M", "true").ok();
+        assertThat(jobs.report("tidy").number("memory_shared_left_bytes")).isZero();
     }
 
     private JobReport endCompletely(String id) {

@@ -7,6 +7,7 @@ import static org.cgwarden.harness.Jobs.refusal;
 
 import java.util.List;
 import java.util.stream.Stream;
+import org.cgwarden.harness.Node;
 import org.cgwarden.harness.Result;
 import org.cgwarden.harness.Running;
 import org.junit.jupiter.api.Test;
@@ -113,6 +114,24 @@ class FirstCommandIT extends OnFreshNode {
 
         assertThat(result.lines()).containsExactly("2", "-Xbad");
         assertThat(result.err()).isEmpty();
+    }
+
+    @Test
+    void aTreeThatWasMovedUsesItsClassArchiveAndTheCallersRelativePaths() {
+        node.write("/run/here/my.conf", "defaults.pids = 77");
+
+        node.sh("cd /run/here; CGWARDEN_CONFIG=my.conf CGWARDEN_SOCKET=my.sock cgwarden run --job here -- true")
+                .ok();
+
+        assertThat(node.read("/proc/" + agentProcesses().get(0) + "/maps")).contains(Node.TREE + "/lib/cgwarden.jsa");
+        assertThat(node.sh("cd /run/here; CGWARDEN_CONFIG=my.conf cgwarden explain")
+                        .text())
+                .contains("77");
+        assertThat(node.sh("CGWARDEN_SOCKET=/run/here/my.sock cgwarden report --json here")
+                        .json()
+                        .at("/limits/pids")
+                        .asInt())
+                .isEqualTo(77);
     }
 
     @Test

@@ -40,8 +40,10 @@ class SocketIT extends OnFreshNode {
 
         node.write("/run/go", "");
 
-        List<String> answers = run.result().lines();
-        assertThat(answers.get(0)).startsWith("S ").isEqualTo(answers.get(2));
+        List<String> tickets = run.result().lines().stream()
+                .filter(frame -> frame.startsWith("S "))
+                .toList();
+        assertThat(tickets).hasSize(2).containsOnly(tickets.get(0));
         assertThat(end.result().text()).endsWith("X 0");
         assertThat(jobs.isAlive(sleeper))
                 .as("a job of the same id that began after the first sending")

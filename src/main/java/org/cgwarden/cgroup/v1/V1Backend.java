@@ -16,7 +16,6 @@ import org.cgwarden.linux.Host;
 import org.cgwarden.linux.KernelFiles;
 import org.cgwarden.linux.SystemError;
 import org.cgwarden.model.CpuSet;
-import org.cgwarden.model.Pid;
 import org.cgwarden.model.Refusal;
 import org.cgwarden.model.Size;
 
@@ -153,7 +152,7 @@ public final class V1Backend implements CgroupBackend {
     }
 
     @Override
-    public Optional<CgroupName> jobOf(Pid pid) {
-        return CgroupName.enclosing(subtree, mounts.placesOf(pid));
+    public Optional<CgroupName> jobAt(Places places) {
+        return CgroupName.enclosing(subtree, places);
     }
 }

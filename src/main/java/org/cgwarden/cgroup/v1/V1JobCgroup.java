@@ -9,6 +9,7 @@ import java.util.Optional;
 import java.util.Set;
 import org.cgwarden.cgroup.CgroupDirectories;
 import org.cgwarden.cgroup.Controller;
+import org.cgwarden.cgroup.Entrances;
 import org.cgwarden.cgroup.JobCgroup;
 import org.cgwarden.cgroup.Mounts;
 import org.cgwarden.cgroup.OomWatch;
@@ -128,6 +129,20 @@ final class V1JobCgroup implements JobCgroup {
     @Override
     public void join(Pid pid) {
         CgroupDirectories.join(joined.distinct(), pid);
+    }
+
+    @Override
+    public Entrances entrances() {
+        return new Entrances(
+                joined.find(Controller.UNIFIED).orElse(null),
+                joined.only(controller -> controller != Controller.UNIFIED).distinct().stream()
+                        .map(directory -> directory.resolve("tasks"))
+                        .toList());
+    }
+
+    @Override
+    public boolean holds(Places places) {
+        return places.directories().entrySet().containsAll(joined.directories().entrySet());
     }
 
     @Override

@@ -15,7 +15,6 @@ import org.cgwarden.linux.Host;
 import org.cgwarden.linux.KernelFiles;
 import org.cgwarden.linux.SystemError;
 import org.cgwarden.model.CpuSet;
-import org.cgwarden.model.Pid;
 import org.cgwarden.model.Refusal;
 import org.cgwarden.model.Size;
 import org.jspecify.annotations.Nullable;
@@ -126,8 +125,8 @@ public final class V2Backend implements CgroupBackend {
     }
 
     @Override
-    public Optional<CgroupName> jobOf(Pid pid) {
-        return CgroupName.enclosing(subtree, mounts.placesOf(pid));
+    public Optional<CgroupName> jobAt(Places places) {
+        return CgroupName.enclosing(subtree, places);
     }
 
     private Path root() {

@@ -10,6 +10,7 @@ import java.util.concurrent.TimeUnit;
 import org.cgwarden.cgroup.CgroupDirectories;
 import org.cgwarden.cgroup.CgroupName;
 import org.cgwarden.cgroup.Controller;
+import org.cgwarden.cgroup.Entrances;
 import org.cgwarden.cgroup.JobCgroup;
 import org.cgwarden.cgroup.OomWatch;
 import org.cgwarden.cgroup.Places;
@@ -129,6 +130,16 @@ final class V2JobCgroup implements JobCgroup {
         if (!watched) {
             CgroupDirectories.join(List.of(own), pid);
         }
+    }
+
+    @Override
+    public Entrances entrances() {
+        return watched ? Entrances.NONE : new Entrances(own, List.of());
+    }
+
+    @Override
+    public boolean holds(Places places) {
+        return places.find(Controller.UNIFIED).filter(inUse::equals).isPresent();
     }
 
     @Override

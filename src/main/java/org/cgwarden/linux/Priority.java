@@ -1,0 +1,32 @@
+package org.cgwarden.linux;
+
+import java.nio.ByteBuffer;
+import org.cgwarden.model.Span;
+
+/** How soon a thread of the agent runs once it wakes, on a node whose CPUs are all busy with jobs. */
+@SuppressWarnings("ByteBufferBackingArray") // A struct is always a whole array.
+public enum Priority {
+    NORMAL(0, Span.ZERO),
+
+    /** From Linux 6.12 a short time slice lets a thread take the CPU at once. Older kernels ignore it. */
+    URGENT(-15, new Span(300_000));
+
+    private static final int ATTRIBUTES_SIZE = 48;
+    private static final int NICE_OFFSET = 16;
+    private static final int SLICE_OFFSET = 24;
+
+    private final int nice;
+    private final long sliceNanos;
+
+    Priority(int nice, Span slice) {
+        this.nice = nice;
+        sliceNanos = slice.nanos();
+    }
+
+    /** Does nothing where it is not allowed. */
+    public void applyToThisThread() {
+        ByteBuffer attributes = Native.struct(ATTRIBUTES_SIZE).putInt(ATTRIBUTES_SIZE);
+        attributes.putInt(NICE_OFFSET, nice).putLong(SLICE_OFFSET, sliceNanos);
+        Native.C.syscall(Abi.HERE.schedSetattr(), 0, attributes.array(), 0, 0);
+    }
+}
