@@ -1,0 +1,14 @@
+/* floor CPUS MEMORY COMMAND...: the least that running a command in fresh cgroups takes. Prints two counters. */
+#include "cgroups.h"
+
+#include <sys/wait.h>
+
+int main(int count, char **words) {
+    int status;
+    check(count > 3, "usage");
+    make_cgroups(words[1], words[2]);
+    check(waitpid(start_inside(words + 3), &status, 0) > 0, "wait");
+    fprintf(stderr, "%lld %lld\n", get("cpuacct", "cpuacct.usage"), get("memory", "memory.max_usage_in_bytes"));
+    remove_cgroups();
+    return status != 0;
+}

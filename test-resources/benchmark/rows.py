@@ -1,0 +1,256 @@
+"""The benchmark's rows. `run` starts this on a throwaway node."""
+
+import argparse
+import contextlib
+import os
+import platform
+import signal
+import subprocess
+import time
+from functools import partial
+
+from measuring import (
+    SEEDED,
+    Agent,
+    call,
+    interleaved,
+    mebibytes,
+    millis_of,
+    pids_of,
+    record_of,
+    reported_by_load,
+    table,
+    wait_until,
+)
+
+CPUS = sorted(os.sched_getaffinity(0))
+ONE_CPU = str(CPUS[0])
+LIMITS = ["--memory", "64M", "--cpu-time", "1h"]
+RUN_TRUE = ["cgwarden", "run", *LIMITS, "--", "true"]
+FLOOR_TRUE = ["floor", ONE_CPU, "64M", "true"]
+AN_HOUR = 3600 * 10**9
+
+# A load's title, its slots, and the range of its limit in milliseconds.
+LOADS = {
+    "busy": ("one busy process", 1, (100, 120)),
+    "all": ("all CPUs busy", len(CPUS), (100 * len(CPUS), 120 * len(CPUS))),
+    "chain": ("a chain of 0.2 s children", 1, (210, 420)),
+    "burst": ("a burst after idling", 1, (85, 100)),
+}
+
+
+def under_prototype(slots, memory, nanos, *command):
+    return call("prototype", ",".join(map(str, CPUS[:slots])), slots, memory, nanos, *command)
+
+
+def cgwarden_overshoot(load):
+    _, slots, limits = LOADS[load]
+    limit = SEEDED.randint(*limits)
+    job = f"over{time.monotonic_ns()}"
+    call("cgwarden", "run", "--job", job, "--slots", slots, "--cpu-time", f"{limit}ms", "--", "load", load, expect=[137])
+    return (record_of(job)["cpu_seconds"] * 1000 - limit) / slots
+
+
+def prototype_overshoot(load):
+    _, slots, limits = LOADS[load]
+    limit = SEEDED.randint(*limits)
+    return (int(under_prototype(slots, "1G", limit * 10**6, "load", load).stderr) / 1e6 - limit) / slots
+
+
+def grid_engine_overshoot(load):
+    slots = LOADS[load][1]
+    program = call("which", "load").stdout.strip()
+    submit = ["qsub", "-sync", "y", "-b", "y", "-o", os.devnull, "-j", "y", "-pe", "smp", slots, "-l", "h_cpu=1"]
+    used, _ = reported_by_load(lambda file: call(*submit, program, load, file, expect=None))
+    return used / slots - 1000
+
+
+def first_kill():
+    with Agent():
+        return cgwarden_overshoot("busy")
+
+
+def overshoot():
+    with warm_agent():
+        for load, (title, _, _) in LOADS.items():
+            plan = {
+                "cgwarden": (options.rounds, partial(cgwarden_overshoot, load)),
+                "C prototype": (options.rounds, partial(prototype_overshoot, load)),
+            }
+            plan |= peers({"Grid Engine": (options.rounds // 20, partial(grid_engine_overshoot, load))})
+            table(f"ms past the CPU limit, for each CPU: {title}", interleaved(plan))
+    table("ms past the CPU limit: an agent's first kill", interleaved({"cgwarden": (options.rounds // 5, first_kill)}))
+
+
+def storm():
+    scripts = ["while :; do :; done"] * len(CPUS) + [f"while {' '.join(RUN_TRUE)}; do :; done"] * 16
+    plan = {
+        "cgwarden": (options.rounds, partial(cgwarden_overshoot, "busy")),
+        "C prototype": (options.rounds, partial(prototype_overshoot, "busy")),
+    }
+    with warm_agent(), background(["sh", "-c", script] for script in scripts):
+        table("ms past the CPU limit: every CPU busy, and a start storm", interleaved(plan))
+
+
+def oom():
+    def aftermath(run):
+        victim, bystander = reported_by_load(lambda file: run("load", "oom", file))
+        return max(0, bystander - victim)
+
+    cgwarden = partial(call, "cgwarden", "run", "--slots", 2, "--memory", "32M", "--", expect=[137])
+    slurm = partial(call, "srun", "-c2", "--mem=32M", expect=None)
+    plan = {
+        "cgwarden": (options.rounds, partial(aftermath, cgwarden)),
+        "C prototype": (options.rounds, partial(aftermath, partial(under_prototype, 2, "32M", AN_HOUR))),
+    }
+    plan |= peers({"Slurm (the job gives up after 1,000)": (options.rounds // 20, partial(aftermath, slurm))})
+    with warm_agent():
+        table("ms from an OOM victim's last step to its job's", interleaved(plan))
+
+
+def libcgroup_true():
+    group = "cpuset,memory,cpuacct,cpu,freezer,pids:/libcgroup"
+    settings = ["-r", "cpuset.mems=0", "-r", f"cpuset.cpus={ONE_CPU}", "-r", "memory.limit_in_bytes=64M"]
+    # cgdelete removes only the first cgroup of a list of controllers.
+    each = [word for name in group.split(":")[0].split(",") for word in ("-g", f"{name}:/libcgroup")]
+    return millis_of(
+        ["cgcreate", "-g", group],
+        ["cgset", *settings, "libcgroup"],
+        ["cgexec", "-g", group, "true"],
+        ["cgdelete", *each],
+    )
+
+
+def launches():
+    return {
+        "cgwarden": (options.rounds * 5, partial(millis_of, RUN_TRUE)),
+        "floor": (options.rounds * 5, partial(millis_of, FLOOR_TRUE)),
+    }
+
+
+def launch():
+    plan = launches() | {"libcgroup": (options.rounds * 5, libcgroup_true)}
+    plan |= peers(
+        {
+            "srun": (options.rounds // 2, partial(millis_of, ["srun", "--mem=64M", "true"])),
+            "qrsh": (options.rounds // 10, partial(millis_of, ["qrsh", "true"])),
+        }
+    )
+    with warm_agent():
+        table("ms for run -- true", interleaved(plan))
+
+
+def cold():
+    def alone():
+        millis = millis_of(RUN_TRUE)
+        for agent in pids_of("java"):
+            os.kill(int(agent), signal.SIGTERM)
+        wait_until(lambda: not pids_of("java"))
+        return millis
+
+    table("ms for run -- true with no agent", interleaved({"cgwarden": (options.rounds // 5, alone)}))
+
+
+def crowd():
+    with warm_agent() as agent:
+        empty = interleaved(launches())
+        time.sleep(min(options.idle, 10))
+        memory = {"agent, no job": [mebibytes(agent.process.pid, "Rss")]}
+        with sleepers(options.jobs):
+            full = interleaved(launches())
+            time.sleep(min(options.idle, 30))
+            before = agent.cpu_seconds()
+            time.sleep(options.idle)
+            share = (agent.cpu_seconds() - before) / options.idle * 100
+            memory[f"agent, {options.jobs} jobs"] = [mebibytes(agent.process.pid, "Rss")]
+            memory["launcher, for each job"] = [mebibytes(pid, "Rss") for pid in pids_of("cgwarden")]
+        for name, after in interleaved(launches()).items():
+            both = {f"{options.jobs} other jobs": full[name], "none, before and after": empty[name] + after}
+            table(f"ms for run -- true: {name}", both)
+    table(f"% of one CPU over {options.idle} s", {f"agent, {options.jobs} sleeping jobs": [share]})
+    table("MiB resident", memory | (peers_memory() if options.schedulers else {}))
+
+
+def peers_memory():
+    with background([["srun", "--mem=64M", "sleep", "60"], ["qrsh", "sleep", "60"]]):
+        wait_until(lambda: len(pids_of("sleep")) == 2)
+        names = ["slurmd", "slurmstepd", "sge_execd", "sge_shepherd"]
+        return {name: [mebibytes(pid, "Rss") for pid in pids_of(name)] for name in names}
+
+
+def slowdown():
+    bare = "/sys/fs/cgroup/cpuset/bare"
+    call("sh", "-c", f"mkdir {bare} && echo 0 >{bare}/cpuset.mems && echo {ONE_CPU} >{bare}/cpuset.cpus")
+    runners = {
+        "cgwarden": partial(call, "cgwarden", "run", "--cpus", ONE_CPU, *LIMITS, "--"),
+        "C prototype": partial(under_prototype, 1, "64M", AN_HOUR),
+        "bare cpuset": partial(call, "cgexec", "-g", "cpuset:/bare"),
+    }
+
+    def millis(runner, load):
+        return float(runner("load", load).stdout) * 1000
+
+    with warm_agent():
+        for load, title in ("compute", "CPU-bound"), ("switch", "context-switch-bound"):
+            plan = {name: (options.rounds * 2, partial(millis, runner, load)) for name, runner in runners.items()}
+            table(f"ms for a {title} job", interleaved(plan))
+
+
+def accuracy():
+    def error():
+        job = f"exact{time.monotonic_ns()}"
+        script = "for turn in 1 2 3 4 5 6 7 8; do load compute & load switch; wait; done >/dev/null"
+        truth = float(call("cgwarden", "run", "--job", job, "--slots", 2, "--", "timed", "sh", "-c", script).stdout)
+        return abs(record_of(job)["cpu_seconds"] / truth - 1) * 100
+
+    with Agent():
+        table("% error of CPU time against wait4", interleaved({"cgwarden": (options.rounds // 5, error)}))
+
+
+def peers(plan):
+    return plan if options.schedulers else {}
+
+
+@contextlib.contextmanager
+def warm_agent():
+    with Agent() as agent:
+        for _ in range(options.rounds * 5):
+            millis_of(RUN_TRUE)
+        yield agent
+
+
+@contextlib.contextmanager
+def background(commands):
+    quiet = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.DEVNULL)
+    processes = [subprocess.Popen(command, **quiet) for command in commands]
+    try:
+        yield
+    finally:
+        for process in processes:
+            process.terminate()
+        for process in processes:
+            process.wait()
+
+
+@contextlib.contextmanager
+def sleepers(count):
+    with background([["cgwarden", "run", *LIMITS, "--wall-time", "1h", "--", "sleep", "3600"]] * count):
+        wait_until(lambda: len(pids_of("sleep")) == count)
+        yield
+
+
+ROWS = {row.__name__: row for row in (overshoot, storm, oom, launch, cold, crowd, slowdown, accuracy)}
+
+parser = argparse.ArgumentParser(prog="run")
+parser.add_argument("--rounds", type=int, default=100)
+parser.add_argument("--jobs", type=int, default=1000)
+parser.add_argument("--idle", type=int, default=400)
+parser.add_argument("--no-schedulers", dest="schedulers", action="store_false")
+parser.add_argument("rows", nargs="*", metavar="ROW")
+options = parser.parse_args()
+for unknown in set(options.rows) - set(ROWS):
+    parser.error(f"no row is called {unknown}: use {', '.join(ROWS)}")
+
+print(f"{len(CPUS)} CPUs, Linux {platform.release()}; ratio: the first line's median over this line's")
+for chosen in options.rows or ROWS:
+    ROWS[chosen]()
