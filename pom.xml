@@ -592,13 +592,13 @@
             <artifactId>exec-maven-plugin</artifactId>
             <executions>
               <execution>
-                <id>lint-shell-and-c</id>
+                <id>lint-scripts-and-c</id>
                 <phase>validate</phase>
                 <goals>
                   <goal>exec</goal>
                 </goals>
                 <configuration>
-                  <executable>${project.basedir}/.ci/lint-shell-and-c</executable>
+                  <executable>${project.basedir}/.ci/lint-scripts-and-c</executable>
                 </configuration>
               </execution>
             </executions>

@@ -47,7 +47,8 @@ def cgwarden_overshoot(load):
     _, slots, limits = LOADS[load]
     limit = SEEDED.randint(*limits)
     job = f"over{time.monotonic_ns()}"
-    call("cgwarden", "run", "--job", job, "--slots", slots, "--cpu-time", f"{limit}ms", "--", "load", load, expect=[137])
+    request = ["--job", job, "--slots", slots, "--cpu-time", f"{limit}ms"]
+    call("cgwarden", "run", *request, "--", "load", load, expect=[137])
     return (record_of(job)["cpu_seconds"] * 1000 - limit) / slots
 
 

@@ -15,7 +15,7 @@ public record ConfigFile(Path path, boolean named) {
         path = path.toAbsolutePath();
     }
 
-    /** @param variable the value of {@code CGWARDEN_CONFIG} */
+    /** The file that the value of {@code CGWARDEN_CONFIG} names, or the usual one. */
     public static ConfigFile of(@Nullable String variable) {
         return variable == null || variable.isEmpty() ? DEFAULT : new ConfigFile(Path.of(variable), true);
     }

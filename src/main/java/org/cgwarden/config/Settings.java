@@ -55,7 +55,7 @@ public record Settings(
 
     public record History(Size maxSize, @Nullable Path archiveDir, boolean syslog) {}
 
-    /** @param listen unresolved, since a name lookup may block */
+    /** The Prometheus endpoint. {@code listen} is unresolved, since a name lookup may block. */
     public record Metrics(@Nullable InetSocketAddress listen) {}
 
     public record Schedulers(Span timeout, Slurm slurm, GridEngine gridEngine, Lsf lsf) {
