@@ -1,5 +1,6 @@
 package org.cgwarden.binding;
 
+import com.google.common.collect.Multiset;
 import java.util.ArrayList;
 import java.util.BitSet;
 import java.util.Collection;
@@ -50,12 +51,9 @@ public final class Allocator {
     }
 
     /** CPUs for a new job: free ones as close together as possible, and then the least loaded. */
-    public CpuSet place(int slots, Collection<Holding> others) {
+    public CpuSet place(int slots, Multiset<CpuSet> others) {
         checkSlots(slots);
-        Occupancy occupancy = new Occupancy(seats, packer);
-        for (Holding other : others) {
-            occupancy.add(other.cpus());
-        }
+        Occupancy occupancy = occupancyOf(others);
         int width = Math.min(slots, usableSeats);
         if (whenFull == WhenFull.REFUSE && occupancy.freeCount() < width) {
             throw Refusal.ofRequest("the node is full: the job needs " + Text.count(width, seatNoun()) + ", with "
@@ -65,18 +63,27 @@ public final class Allocator {
     }
 
     /** Returns the CPUs that a caller chose, or refuses them. */
-    public CpuSet accept(CpuSet chosen, Collection<Holding> others) {
+    public CpuSet accept(CpuSet chosen, Multiset<CpuSet> others) {
         if (chosen.isEmpty()) {
             throw Refusal.ofRequest("the list of CPUs is empty: choose from " + usable);
         }
         refuseAny(chosen.minus(online), "not available on this node: choose from " + usable);
         refuseAny(chosen.minus(usable), "kept for the system by cores.reserved: choose from " + usable);
         if (whenFull == WhenFull.REFUSE) {
-            CpuSet held =
-                    others.stream().map(Holding::cpus).filter(chosen::overlaps).reduce(CpuSet.EMPTY, CpuSet::union);
+            CpuSet held = others.elementSet().stream().filter(chosen::overlaps).reduce(CpuSet.EMPTY, CpuSet::union);
             refuseAny(chosen.intersect(held), "held by another job: choose others, or set cores.when-full = share");
         }
         return chosen;
+    }
+
+    public boolean hasRoom(Multiset<CpuSet> held) {
+        return occupancyOf(held).freeCount() > 0;
+    }
+
+    private Occupancy occupancyOf(Multiset<CpuSet> held) {
+        Occupancy occupancy = new Occupancy(seats, packer);
+        held.forEachEntry(occupancy::add);
+        return occupancy;
     }
 
     /** The new CPUs of each job that must move, because of CPUs that came free, went offline or came back. */
@@ -84,7 +91,7 @@ public final class Allocator {
         Occupancy occupancy = new Occupancy(seats, packer);
         List<Holding> damaged = new ArrayList<>();
         for (Holding job : oldestFirst) {
-            int held = occupancy.add(job.cpus());
+            int held = occupancy.add(job.cpus(), 1);
             boolean placed = held > 0 && !job.chosenByCaller();
             if (held < 0 || (placed && (held < widthOf(job) || lacksSiblings(job.cpus())))) {
                 damaged.add(job);

@@ -21,8 +21,8 @@ final class Occupancy {
         countedFor = new int[seats.count()];
     }
 
-    /** Counts one job, without allocating. Returns the number of its seats, or -1 if it has an offline CPU. */
-    int add(CpuSet cpus) {
+    /** Counts jobs that hold the same CPUs. Returns the number of their seats, or -1 if a CPU is offline. */
+    int add(CpuSet cpus, int jobs) {
         counted++;
         int held = 0;
         boolean online = true;
@@ -32,7 +32,7 @@ final class Occupancy {
                 online = false;
             } else if (countedFor[seat] != counted) {
                 countedFor[seat] = counted;
-                load[seat]++;
+                load[seat] += jobs;
                 held++;
             }
         }

@@ -109,7 +109,7 @@ final class Admission {
         JobCgroup cgroup = backend.cgroupOf(new CgroupName(facts.id(), facts.key()), Places.NONE);
         Job job = new Job(facts, inWholePages(grant.limits()), grant.onOom(), Monotonic.now(), cgroup, tools.workers);
         if (!job.isAudited()) {
-            job.cpus = tools.binder.place(grant.slots(), request.cpus());
+            tools.binder.assign(job, tools.binder.place(grant.slots(), request.cpus()));
             job.cpusChosen = request.cpus() != null;
         }
         if (command != null) {
@@ -195,13 +195,15 @@ final class Admission {
                 job.limits.cpuTime().value());
         guard.start();
         abandonment.watch(job);
+        // A job cannot move while it starts, and CPUs may have come free meanwhile.
+        tools.binder.useFreeCpus();
         job.started.complete(null);
         return job;
     }
 
     private Job reject(Job job, Throwable failure) {
         table.remove(job);
-        tools.binder.rebalance();
+        tools.binder.release(job);
         RuntimeException cause = Failures.causeOf(failure);
         LOG.warn("{} cannot start: {}", job, cause.getMessage());
         job.started.completeExceptionally(cause);

@@ -1,5 +1,7 @@
 package org.cgwarden.job;
 
+import com.google.common.collect.HashMultiset;
+import com.google.common.collect.Multiset;
 import jakarta.inject.Inject;
 import jakarta.inject.Provider;
 import jakarta.inject.Singleton;
@@ -48,6 +50,9 @@ final class Binder {
     private final Provider<Settings> settings;
     private final Executor lane;
     private volatile @Nullable Machine machine;
+
+    /** The CPUs of every job that has not ended, so that a start on a crowded node need not visit each job. */
+    private final Multiset<CpuSet> held = HashMultiset.create();
 
     @Inject
     Binder(
@@ -101,13 +106,41 @@ final class Binder {
     CpuSet place(int slots, @Nullable CpuSet chosen) {
         Allocator allocator = machine().allocator();
         if (chosen != null) {
-            return allocator.accept(chosen, holdings());
+            return allocator.accept(chosen, held);
         }
         if (settings.get().cores().source() == Settings.Cores.Source.NONE) {
             allocator.checkSlots(slots);
             return null;
         }
-        return allocator.place(slots, holdings());
+        return allocator.place(slots, held);
+    }
+
+    /** Notes that the job has these CPUs. It writes nothing to the kernel. */
+    void assign(Job job, @Nullable CpuSet cpus) {
+        if (job.stage != Job.Stage.ENDED) {
+            held.remove(job.cpus);
+            if (cpus != null) {
+                held.add(cpus);
+            }
+        }
+        job.cpus = cpus;
+    }
+
+    /** Call it once, as the job ends or fails to start. Its record keeps its CPUs. */
+    void release(Job job) {
+        held.remove(job.cpus);
+        useFreeCpus();
+    }
+
+    void useFreeCpus() {
+        if (machine().allocator().hasRoom(held)) {
+            rebalance();
+        }
+    }
+
+    /** The usable CPUs that no job holds. */
+    CpuSet free() {
+        return held.elementSet().stream().reduce(usable(), CpuSet::minus);
     }
 
     CpuSet memoryNodesFor(CpuSet cpus) {
@@ -144,7 +177,7 @@ final class Binder {
     }
 
     void move(Job job, CpuSet cpus) {
-        job.cpus = cpus;
+        assign(job, cpus);
         journal.saveSoon(job);
         apply(job, false);
     }

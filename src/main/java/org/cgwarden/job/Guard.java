@@ -158,7 +158,7 @@ final class Guard {
             return false;
         }
         if (job.cgroup.isForeign(Controller.CPUSET)) {
-            job.cpus = cpus;
+            tools.binder.assign(job, cpus);
         } else if (tools.binder.isOnline(job.cpus)) {
             changed(Controller.CPUSET, "set of CPUs", job.cpus, cpus);
         }

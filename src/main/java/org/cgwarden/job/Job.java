@@ -52,6 +52,7 @@ final class Job {
     JobCgroup cgroup;
     Limits limits;
 
+    /** Only the binder sets it. */
     @Nullable
     CpuSet cpus;
 
@@ -99,7 +100,6 @@ final class Job {
     static Job restore(JobState state, JobCgroup cgroup, Workers workers) {
         JobRecord record = state.record();
         Job job = new Job(record.facts(), record.limits(), state.onOom(), state.startedAt(), cgroup, workers);
-        job.cpus = record.cpus();
         job.cpusChosen = state.cpusChosen();
         job.gauge.restore(record.usage(), state.cpuBefore());
         job.knownOomKills = state.knownOomKills();

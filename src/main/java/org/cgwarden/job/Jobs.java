@@ -246,10 +246,7 @@ public final class Jobs {
 
     /** The usable CPUs that no job holds. */
     public CpuSet freeCpus() {
-        return ask(() -> CompletableFuture.completedFuture(table.all().stream()
-                .filter(job -> job.stage != Job.Stage.ENDED)
-                .map(job -> job.cpus == null ? CpuSet.EMPTY : job.cpus)
-                .reduce(usableCpus(), CpuSet::minus)));
+        return ask(() -> CompletableFuture.completedFuture(tools.binder.free()));
     }
 
     private CompletableFuture<JobRecord> whenSettled(Job job) {

@@ -218,7 +218,7 @@ final class Placer {
         guard.memory.listenTo(guard.memory.subscribe(cgroup), false);
         JobCgroup.InForce kernel = cgroup.inForce();
         if (cgroup.isForeign(Controller.CPUSET)) {
-            job.cpus = kernel.cpus();
+            tools.binder.assign(job, kernel.cpus());
             job.cpusChosen = true;
         }
         // Enforcement would keep to the scheduler's limit, so that is also the one to audit against.

@@ -101,7 +101,9 @@ final class Recovery {
         boolean rebooted = !state.bootId().equals(tools.journal.bootId());
         JobCgroup cgroup =
                 backend.cgroupOf(new CgroupName(facts.id(), facts.key()), rebooted ? Places.NONE : state.foreign());
-        Job job = Job.restore(withRecordIfWritten(state, cgroup), cgroup, tools.workers);
+        JobState latest = withRecordIfWritten(state, cgroup);
+        Job job = Job.restore(latest, cgroup, tools.workers);
+        tools.binder.assign(job, latest.record().cpus());
         table.add(job);
         if (rebooted) {
             // Process ids of another boot mean nothing.

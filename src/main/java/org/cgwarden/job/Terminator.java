@@ -153,7 +153,7 @@ final class Terminator {
         job.stage = Job.Stage.ENDED;
         job.gauge.sample();
         job.explain();
-        binder.rebalance();
+        binder.release(job);
         record(job, true);
     }
 

@@ -2,6 +2,9 @@ package org.cgwarden.binding;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import com.google.common.collect.HashMultiset;
+import com.google.common.collect.ImmutableMultiset;
+import com.google.common.collect.Lists;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.Collections;
@@ -38,7 +41,7 @@ class AllocatorPropertiesTest {
         Topology topology = machine.topology();
         int slots = 1 + new Random(seed).nextInt(machine.cpuCount());
 
-        CpuSet cpus = allocator(topology, SlotKind.THREAD).place(slots, List.of());
+        CpuSet cpus = allocator(topology, SlotKind.THREAD).place(slots, ImmutableMultiset.of());
 
         assertThat(cpus.size()).isEqualTo(slots);
         for (ToIntFunction<Cpu> level : List.<ToIntFunction<Cpu>>of(Cpu::core, Cpu::cache, Cpu::node, Cpu::socket)) {
@@ -56,8 +59,7 @@ class AllocatorPropertiesTest {
         CpuSet free = topology.cpus().minus(busy);
         int slots = 1 + random.nextInt(1 + random.nextInt(free.size()));
 
-        CpuSet cpus =
-                allocator(topology, SlotKind.THREAD).place(slots, List.of(new Holding(JobKey.random(), 1, busy, true)));
+        CpuSet cpus = allocator(topology, SlotKind.THREAD).place(slots, ImmutableMultiset.of(busy));
 
         assertThat(cpus.intersect(free).size()).isEqualTo(slots).isEqualTo(cpus.size());
         for (ToIntFunction<Cpu> level : List.<ToIntFunction<Cpu>>of(Cpu::core, Cpu::cache, Cpu::node, Cpu::socket)) {
@@ -87,7 +89,11 @@ class AllocatorPropertiesTest {
                 int slots = 1
                         + random.nextInt(
                                 1 + sizes(topology, topology.cpus(), seat).size() / 3);
-                jobs.add(new Holding(JobKey.random(), slots, allocator.place(slots, jobs), false));
+                jobs.add(new Holding(
+                        JobKey.random(),
+                        slots,
+                        allocator.place(slots, HashMultiset.create(Lists.transform(jobs, Holding::cpus))),
+                        false));
             }
             Map<JobKey, CpuSet> moves = allocator.rebalance(jobs);
             jobs.replaceAll(

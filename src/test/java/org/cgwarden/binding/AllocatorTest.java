@@ -3,6 +3,9 @@ package org.cgwarden.binding;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import com.google.common.collect.HashMultiset;
+import com.google.common.collect.Lists;
+import com.google.common.collect.Multiset;
 import java.util.List;
 import java.util.Map;
 import org.cgwarden.model.CpuSet;
@@ -36,24 +39,24 @@ class AllocatorTest {
     void packsAJobTightly(SlotKind kind, int slots, String held, String expected) {
         Allocator allocator = new Allocator(EIGHT, CpuSet.EMPTY, kind, WhenFull.SHARE);
 
-        assertThat(allocator.place(slots, List.of(job(held)))).hasToString(expected);
+        assertThat(allocator.place(slots, held(held))).hasToString(expected);
     }
 
     @Test
     void prefersWholeCoresToATighterGapOfHalfCores() {
         Allocator allocator = sharing(new Machine(1, 1, 2, 8, 2, true).topology());
 
-        assertThat(allocator.place(4, List.of(job("0,2,4,6")))).hasToString("8-11");
+        assertThat(allocator.place(4, held("0,2,4,6"))).hasToString("8-11");
     }
 
     @Test
     void sharesTheLeastLoadedCpusWhenFull() {
-        assertThat(sharing(FOUR).place(3, List.of(job("0-2"), job("0")))).hasToString("1-3");
+        assertThat(sharing(FOUR).place(3, held("0-2", "0"))).hasToString("1-3");
     }
 
     @Test
     void refusesWhenFullIfToldTo() {
-        assertThatThrownBy(() -> refusing(FOUR).place(2, List.of(job("0-2"))))
+        assertThatThrownBy(() -> refusing(FOUR).place(2, held("0-2")))
                 .hasMessageStartingWith("the node is full: the job needs 2 CPUs, with 1 free");
     }
 
@@ -61,7 +64,7 @@ class AllocatorTest {
     void aJobAsWideAsTheNodeGetsTheUnreservedCpus() {
         Allocator allocator = new Allocator(FOUR, CpuSet.of(0), SlotKind.THREAD, WhenFull.REFUSE);
 
-        assertThat(allocator.place(4, List.of())).hasToString("1-3").isEqualTo(allocator.usable());
+        assertThat(allocator.place(4, held())).hasToString("1-3").isEqualTo(allocator.usable());
         assertThatThrownBy(() -> allocator.checkSlots(5))
                 .hasMessage("cannot give 5 slots on a node with 4 CPUs: ask for 1 to 4");
     }
@@ -70,7 +73,7 @@ class AllocatorTest {
     void reservingEveryCpuIsTheNodesFault() {
         Allocator allocator = new Allocator(FOUR, FOUR.cpus(), SlotKind.THREAD, WhenFull.SHARE);
 
-        assertThatThrownBy(() -> allocator.place(1, List.of()))
+        assertThatThrownBy(() -> allocator.place(1, held()))
                 .isInstanceOfSatisfying(
                         Refusal.class, e -> assertThat(e.fault()).isEqualTo(Refusal.Fault.NODE));
     }
@@ -78,7 +81,7 @@ class AllocatorTest {
     @Test
     void checksCpusThatTheCallerChose() {
         Allocator allocator = new Allocator(FOUR, CpuSet.of(0), SlotKind.THREAD, WhenFull.REFUSE);
-        List<Holding> others = List.of(job("1"));
+        Multiset<CpuSet> others = held("1");
 
         assertThat(allocator.accept(CpuSet.of(2, 3), others)).hasToString("2-3");
         assertThat(sharing(FOUR).accept(CpuSet.of(1), others)).hasToString("1");
@@ -179,5 +182,9 @@ class AllocatorTest {
 
     private static Holding chosen(int slots, String cpus) {
         return new Holding(JobKey.random(), slots, CpuSet.parse(cpus), true);
+    }
+
+    private static Multiset<CpuSet> held(String... lists) {
+        return HashMultiset.create(Lists.transform(List.of(lists), CpuSet::parse));
     }
 }
