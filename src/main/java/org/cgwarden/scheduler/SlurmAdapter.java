@@ -12,6 +12,7 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
 import java.util.function.Supplier;
 import java.util.regex.Matcher;
@@ -53,7 +54,7 @@ final class SlurmAdapter implements SchedulerAdapter {
             Suppliers.memoize(() -> CacheBuilder.newBuilder().maximumSize(1024).build());
 
     /** The latest kills, each told once. A second caller waits for the first. */
-    private final Supplier<Cache<JobKey, Supplier<Boolean>>> noted =
+    private final Supplier<Cache<JobKey, CompletableFuture<Boolean>>> noted =
             Suppliers.memoize(() -> CacheBuilder.newBuilder().maximumSize(1024).build());
 
     SlurmAdapter(Supplier<Settings.Schedulers> settings, Client.Runner runner, Executor afterGrace) {
@@ -143,15 +144,18 @@ final class SlurmAdapter implements SchedulerAdapter {
 
     @Override
     public void noteKill(JobRecord record) {
-        var unused = noted.get()
-                .asMap()
-                .computeIfAbsent(
-                        record.facts().key(),
-                        key -> Suppliers.memoize(() -> {
-                            tellOfKill(record);
-                            return true;
-                        }))
-                .get();
+        CompletableFuture<Boolean> told = new CompletableFuture<>();
+        CompletableFuture<Boolean> earlier =
+                noted.get().asMap().putIfAbsent(record.facts().key(), told);
+        if (earlier != null) {
+            earlier.join();
+            return;
+        }
+        try {
+            tellOfKill(record);
+        } finally {
+            told.complete(true);
+        }
     }
 
     private void tellOfKill(JobRecord record) {
