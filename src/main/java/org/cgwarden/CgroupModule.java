@@ -69,7 +69,7 @@ final class CgroupModule extends AbstractModule {
     private static CgroupBackend backend(Mounts mounts, Placement placement) {
         return mounts.controllers().contains(Controller.UNIFIED)
                         && Collections.disjoint(mounts.controllers(), SHARED_WITH_V1)
-                ? new V2Backend(mounts, placement)
+                ? new V2Backend(placement)
                 : new V1Backend(mounts, placement);
     }
 }

@@ -37,7 +37,7 @@ final class Linker {
                         && site.bsm.getName().equals("metafactory")) {
                     linker.link(site);
                 } else if (instruction instanceof MethodInsnNode call) {
-                    linker.load(call.owner).getNestMembers();
+                    linker.loadWithNest(call.owner);
                 }
             }
         }
@@ -71,5 +71,10 @@ final class Linker {
     private Class<?> load(String internalName) throws ClassNotFoundException {
         return Class.forName(
                 internalName.replace('/', '.'), false, caller.lookupClass().getClassLoader());
+    }
+
+    @SuppressWarnings("ReturnValueIgnored") // Listing them loads them.
+    private void loadWithNest(String internalName) throws ClassNotFoundException {
+        load(internalName).getNestMembers();
     }
 }

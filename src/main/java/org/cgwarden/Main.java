@@ -1,8 +1,8 @@
 package org.cgwarden;
 
-import com.google.inject.AbstractModule;
 import com.google.inject.Guice;
 import com.google.inject.Injector;
+import com.google.inject.Module;
 import java.util.List;
 import org.cgwarden.cli.Caller;
 import org.cgwarden.cli.Commands;
@@ -46,7 +46,7 @@ public final class Main {
                 .runLocally(words, caller);
     }
 
-    static Injector injector(AbstractModule role) {
+    static Injector injector(Module role) {
         return Guice.createInjector(new CommonModule(), new CgroupModule(), role);
     }
 }

@@ -128,7 +128,7 @@ public final class Jobs {
             CompletableFuture<Void> saved =
                     command == null ? CompletableFuture.completedFuture(null) : tools.journal.saveBeforeAnswer(job);
             return placer.place(job, arrival, command != null)
-                    .thenCombine(saved, (placed, written) -> written)
+                    .thenCombine(saved, (placed, written) -> job)
                     .handleAsync(
                             (done, failure) -> {
                                 if (failure != null && job.isRunning()) {

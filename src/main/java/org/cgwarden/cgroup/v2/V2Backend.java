@@ -8,7 +8,6 @@ import org.cgwarden.cgroup.CgroupBackend;
 import org.cgwarden.cgroup.CgroupName;
 import org.cgwarden.cgroup.Controller;
 import org.cgwarden.cgroup.JobCgroup;
-import org.cgwarden.cgroup.Mounts;
 import org.cgwarden.cgroup.Placement;
 import org.cgwarden.cgroup.Places;
 import org.cgwarden.linux.Host;
@@ -21,7 +20,6 @@ import org.jspecify.annotations.Nullable;
 
 /** Cgroup v2. Beside the subtree lies one leaf for processes that belong to no job, since a parent can hold none. */
 public final class V2Backend implements CgroupBackend {
-    private final Mounts mounts;
     private final Placement placement;
     private final Pools pools = new Pools();
     private volatile Places subtree = Places.NONE;
@@ -29,8 +27,7 @@ public final class V2Backend implements CgroupBackend {
     private volatile boolean limitsSwap;
     private @Nullable V2Parent parent;
 
-    public V2Backend(Mounts mounts, Placement placement) {
-        this.mounts = mounts;
+    public V2Backend(Placement placement) {
         this.placement = placement;
     }
 
