@@ -193,11 +193,26 @@ final class V2JobCgroup implements JobCgroup {
         }
         // Frozen, the job can neither fork nor act on the death of its first processes.
         Path freeze = own.resolve("cgroup.freeze");
-        KernelFiles.tryWrite(freeze, 1);
+        if (!KernelFiles.tryWrite(freeze, 1)) {
+            killWithForksBarred();
+            return;
+        }
         try {
             CgroupDirectories.signal(this::processes, Signal.KILL);
         } finally {
             KernelFiles.tryWrite(freeze, 0);
+        }
+    }
+
+    /** Where there is no freezer. Processes that fork and exit would otherwise outrun any list of them. */
+    private void killWithForksBarred() {
+        Path limit = own.resolve("pids.max");
+        String before = KernelFiles.tryRead(limit).orElse("max");
+        KernelFiles.tryWrite(limit, 0);
+        try {
+            CgroupDirectories.signal(this::processes, Signal.KILL);
+        } finally {
+            KernelFiles.tryWrite(limit, before);
         }
     }
 
