@@ -386,6 +386,17 @@
                     </rule>
                   </rules>
                 </ruleset>
+                <ruleset>
+                  <id>lib</id>
+                  <rules>
+                    <rule>
+                      <when>
+                        <suffix>/archive-classes</suffix>
+                      </when>
+                      <mode>0755</mode>
+                    </rule>
+                  </rules>
+                </ruleset>
               </rulesets>
               <entries>
                 <entry>
@@ -420,6 +431,7 @@
                     <from>${staged}/usr/lib/cgwarden/lib</from>
                     <directories>true</directories>
                   </collect>
+                  <ruleset>lib</ruleset>
                 </entry>
                 <entry>
                   <name>/usr/lib/cgwarden/conf</name>
