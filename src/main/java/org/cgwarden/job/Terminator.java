@@ -62,6 +62,10 @@ final class Terminator {
         if (!job.isRunning()) {
             return;
         }
+        if (verdict.reason() == Reason.ENDED_BY_SCHEDULER) {
+            // A short job may have had no sample yet, and some kernels keep no peak.
+            job.gauge.sampleMemory(false);
+        }
         job.decide(verdict, at);
         if (verdict.reason().isKill() && !job.commands.isEmpty()) {
             job.exitStatus = KILLED_STATUS;
