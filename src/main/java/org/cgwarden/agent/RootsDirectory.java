@@ -4,6 +4,7 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.LinkOption;
 import java.nio.file.Path;
+import org.cgwarden.model.FileFaults;
 import org.cgwarden.model.Refusal;
 
 /** A directory in which the agent writes as root, and in which therefore no user may plant a link. */
@@ -27,7 +28,8 @@ final class RootsDirectory {
             }
         } catch (IOException failed) {
             throw Refusal.ofNode(
-                    "cannot create " + directory + " (" + failed + "): mend that, or set " + setting, failed);
+                    "cannot create " + directory + " (" + FileFaults.cause(failed) + "): mend that, or set " + setting,
+                    failed);
         }
     }
 

@@ -12,6 +12,7 @@ import java.util.function.BooleanSupplier;
 import org.cgwarden.linux.Fd;
 import org.cgwarden.linux.SystemError;
 import org.cgwarden.linux.UnixSocket;
+import org.cgwarden.model.FileFaults;
 import org.cgwarden.model.JobKey;
 import org.cgwarden.model.Refusal;
 import org.cgwarden.model.RequestId;
@@ -99,7 +100,8 @@ final class Tenancy {
             return listener;
         } catch (IOException failed) {
             throw Refusal.ofNode(
-                    "cannot listen on " + files.socket() + ": " + failed + "; set CGWARDEN_SOCKET", failed);
+                    "cannot listen on " + files.socket() + ": " + FileFaults.cause(failed) + "; set CGWARDEN_SOCKET",
+                    failed);
         }
     }
 }

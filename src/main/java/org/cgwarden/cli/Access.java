@@ -25,7 +25,8 @@ final class Access {
     }
 
     /** Another user's job is answered for like one that does not exist. */
-    static Refusal noSuchJob(JobId id) {
-        return Refusal.ofRequest("no job " + id + " of yours runs on this node: see cgwarden status");
+    static Refusal noSuchJob(Caller caller, JobId id) {
+        return Refusal.ofRequest("no job " + id + (caller.uid().isRoot() ? "" : " of yours")
+                + " runs on this node: see cgwarden status");
     }
 }

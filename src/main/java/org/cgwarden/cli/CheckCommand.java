@@ -2,12 +2,14 @@ package org.cgwarden.cli;
 
 import jakarta.inject.Inject;
 import jakarta.inject.Provider;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import org.cgwarden.config.ConfigFile;
 import org.cgwarden.config.Loaded;
 import org.cgwarden.config.Settings;
 import org.cgwarden.config.SettingsLoader;
+import org.cgwarden.linux.Host;
 import org.cgwarden.model.Refusal;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
@@ -17,6 +19,7 @@ import picocli.CommandLine.Option;
 final class CheckCommand implements Action {
     private final ConfigFile file;
     private final Provider<HostCheck> host;
+    private final NameCheck names;
 
     @Option(names = "--no-host", description = "Validate the configuration alone. Needs no root.")
     private boolean noHost;
@@ -25,7 +28,8 @@ final class CheckCommand implements Action {
     private boolean json;
 
     @Inject
-    CheckCommand(ConfigFile file, Provider<HostCheck> host) {
+    CheckCommand(ConfigFile file, Provider<HostCheck> host, NameCheck names) {
+        this.names = names;
         this.file = file;
         this.host = host;
     }
@@ -50,11 +54,13 @@ final class CheckCommand implements Action {
         }
         Loaded loaded = SettingsLoader.load(file);
         Settings settings = loaded.settings();
+        List<String> warnings = new ArrayList<>(settings.policy().lint());
+        if (noHost) {
+            return new CheckReport(file.path(), loaded.isBuiltIn(), List.of(), warnings, null);
+        }
+        warnings.addAll(names.warnings(settings));
+        List<String> unfit = settings.memory().objection(Host.memory()).stream().toList();
         return new CheckReport(
-                file.path(),
-                loaded.isBuiltIn(),
-                errors,
-                settings.policy().lint(),
-                noHost ? null : host.get().run(settings));
+                file.path(), loaded.isBuiltIn(), unfit, warnings, host.get().run(settings));
     }
 }

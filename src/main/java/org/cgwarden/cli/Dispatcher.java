@@ -1,6 +1,7 @@
 package org.cgwarden.cli;
 
 import com.google.common.base.Ascii;
+import com.google.common.base.Splitter;
 import com.google.common.base.Throwables;
 import com.google.inject.Injector;
 import jakarta.inject.Inject;
@@ -18,9 +19,12 @@ import java.util.regex.Pattern;
 import org.cgwarden.linux.SystemError;
 import org.cgwarden.model.Refusal;
 import org.cgwarden.model.Text;
+import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 import picocli.CommandLine;
+import picocli.CommandLine.Model.CommandSpec;
+import picocli.CommandLine.Model.OptionSpec;
 import picocli.CommandLine.ParameterException;
 import picocli.CommandLine.UnmatchedArgumentException;
 
@@ -93,11 +97,10 @@ public final class Dispatcher {
         if (bad instanceof UnmatchedArgumentException unmatched
                 && !unmatched.getUnmatched().isEmpty()) {
             String word = unmatched.getUnmatched().get(0);
-            if (word.startsWith("-")) {
-                return "unknown option " + Text.quote(word) + help;
-            }
-            boolean takesCommand = command.equals("run") || command.equals("exec");
-            return "unexpected " + Text.quote(word) + (takesCommand ? ": put -- before the command" : help);
+            String remedy = remedyFor(word, bad.getCommandLine().getCommandSpec());
+            return (word.startsWith("-") ? "unknown option " : "unexpected ")
+                    + Text.quote(word)
+                    + (remedy == null ? help : ": " + remedy);
         }
         String message = Ascii.truncate(String.valueOf(bad.getMessage()), LONGEST_MESSAGE, "...");
         Matcher value = BAD_VALUE.matcher(message);
@@ -105,6 +108,25 @@ public final class Dispatcher {
             return (value.group(1) == null ? "" : value.group(1) + ": ") + message.substring(value.end());
         }
         return Character.toLowerCase(message.charAt(0)) + message.substring(1) + help;
+    }
+
+    private static @Nullable String remedyFor(String word, CommandSpec command) {
+        String name = Splitter.on('=').split(word).iterator().next();
+        if (name.equals("--job") && !command.positionalParameters().isEmpty()) {
+            return "write cgwarden " + command.name() + " ID";
+        }
+        if (word.startsWith("-")) {
+            return command.options().stream()
+                    .map(OptionSpec::longestName)
+                    .filter(known -> name.length() > 3 && (known.startsWith(name) || name.startsWith(known)))
+                    .findFirst()
+                    .map(known -> "did you mean " + known + "?")
+                    .orElse(null);
+        }
+        if (command.name().equals("run") || command.name().equals("exec")) {
+            return "put -- before the command";
+        }
+        return command.findOption("--job") == null ? null : "name a job with --job ID";
     }
 
     public static int guarded(Caller caller, IntSupplier work) {

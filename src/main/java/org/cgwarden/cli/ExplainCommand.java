@@ -13,7 +13,11 @@ import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 
 /** Shows an admin what a job would get. It reads the file, not the agent, so an edit can be tried before a reload. */
-@Command(name = "explain", description = "Show which limits a job would get, and from where.")
+@Command(
+        name = "explain",
+        description = "Show which limits a job would get, and from where.",
+        footer =
+                "%nIt reads the file, so it shows an edit before reload. It does not ask whether the job fits this node.")
 final class ExplainCommand implements Action {
     private final ConfigFile configFile;
     private final Accounts accounts;

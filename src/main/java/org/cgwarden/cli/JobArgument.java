@@ -1,5 +1,6 @@
 package org.cgwarden.cli;
 
+import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
 import org.cgwarden.job.Jobs;
@@ -55,7 +56,25 @@ final class JobArgument {
                         ? history.latest(
                                 id(), old -> verdict.equals(old.verdict()) && Access.mayManage(caller, old.facts()))
                         : Optional.empty())
-                .orElseThrow(() -> Access.noSuchJob(id()));
+                .orElseThrow(() -> notFound(caller, jobs));
+    }
+
+    Refusal notFound(Caller caller, Jobs jobs) {
+        refuseArray(id(), tasksOf(id(), jobs.running(), new Audience(caller)));
+        return Access.noSuchJob(caller, id());
+    }
+
+    static List<JobRecord> tasksOf(JobId array, List<JobRecord> running, Audience audience) {
+        return running.stream()
+                .filter(job -> audience.maySee(job) && job.facts().id().array().equals(Optional.of(array)))
+                .toList();
+    }
+
+    static void refuseArray(JobId array, List<JobRecord> tasks) {
+        if (!tasks.isEmpty()) {
+            throw Refusal.ofRequest(array + " is an array: name one of its tasks, such as "
+                    + tasks.get(0).facts().id());
+        }
     }
 
     static String outcome(JobRecord job, Reason wanted) {

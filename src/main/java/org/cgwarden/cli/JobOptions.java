@@ -76,8 +76,8 @@ final class JobOptions {
             if (job.isEmpty() && hook) {
                 return Status.NO_SUCH_JOB;
             }
-            JobFacts facts =
-                    job.filter(found -> Access.mayJoin(caller, found)).orElseThrow(() -> Access.noSuchJob(name.id()));
+            JobFacts facts = job.filter(found -> Access.mayJoin(caller, found))
+                    .orElseThrow(() -> Access.noSuchJob(caller, name.id()));
             if (!isAttempt(name, facts)) {
                 throw Refusal.ofRequest("attempt " + name.attempt() + " of job " + name.id()
                         + " is not the current one: leave out --attempt, or start it first");

@@ -3,6 +3,7 @@ package org.cgwarden.cli;
 import jakarta.inject.Inject;
 import java.io.PrintWriter;
 import java.util.List;
+import java.util.Optional;
 import org.cgwarden.model.JobId;
 import org.cgwarden.model.JobRecord;
 import org.cgwarden.model.Refusal;
@@ -25,7 +26,7 @@ import picocli.CommandLine.Parameters;
 final class StatusCommand implements Action {
     private final LiveJobs live;
 
-    @Parameters(arity = "0..1", paramLabel = "ID", description = "Only this job.")
+    @Parameters(arity = "0..1", paramLabel = "ID", description = "Only this job, or this array's tasks.")
     private @Nullable JobId id;
 
     @Option(names = "--json", description = "Print an array of records, or one record for an ID.")
@@ -63,10 +64,15 @@ final class StatusCommand implements Action {
     }
 
     private void showOne(JobId wanted, Audience audience) {
-        JobRecord job = live.find(wanted)
-                .filter(audience::maySee)
-                .orElseThrow(() -> Refusal.ofRequest("no job " + wanted + audience.ofTheirs()
-                        + " is running here: if it has ended, use cgwarden report " + wanted));
+        Optional<JobRecord> found = live.find(wanted).filter(audience::maySee);
+        List<JobRecord> tasks = found.isPresent() ? List.of() : JobArgument.tasksOf(wanted, live.running(), audience);
+        if (!tasks.isEmpty() && !json) {
+            new StatusTable(audience.caller().out(), audience.wantsColour()).jobs(tasks);
+            return;
+        }
+        JobArgument.refuseArray(wanted, tasks);
+        JobRecord job = found.orElseThrow(() -> Refusal.ofRequest("no job " + wanted + audience.ofTheirs()
+                + " is running here: if it has ended, use cgwarden report " + wanted));
         PrintWriter out = audience.caller().out();
         if (json) {
             out.println(RecordJson.toJson(job));

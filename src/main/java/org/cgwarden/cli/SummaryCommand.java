@@ -52,7 +52,7 @@ final class SummaryCommand implements Action {
     @Override
     public int run(Caller caller) {
         return job.joining(caller, jobs, schedulers, facts -> {
-            JobRecord now = jobs.find(facts.id()).orElseThrow(() -> Access.noSuchJob(facts.id()));
+            JobRecord now = jobs.find(facts.id()).orElseThrow(() -> Access.noSuchJob(caller, facts.id()));
             boolean killed = now.verdict() != null && now.verdict().reason().isKill();
             if (!ifKilled || (killed && told.jobs.put(facts.key(), true) == null)) {
                 caller.out().println(OwnerText.message(now));

@@ -17,6 +17,7 @@ import java.nio.file.attribute.PosixFilePermissions;
 import java.util.LinkedHashMap;
 import java.util.Map;
 import java.util.Optional;
+import org.cgwarden.model.FileFaults;
 import org.cgwarden.model.Refusal;
 import org.cgwarden.model.Text;
 import org.slf4j.Logger;
@@ -49,7 +50,7 @@ public final class LastGoodSettings {
             Files.move(draft, snapshotFile, StandardCopyOption.ATOMIC_MOVE);
         } catch (IOException e) {
             throw Refusal.ofNode(
-                    "cannot save " + snapshotFile + ": " + Sources.describe(e) + ": make its directory writable", e);
+                    "cannot save " + snapshotFile + ": " + FileFaults.cause(e) + ": make its directory writable", e);
         }
     }
 
@@ -82,7 +83,7 @@ public final class LastGoodSettings {
             Files.deleteIfExists(snapshotFile);
         } catch (IOException e) {
             throw Refusal.ofNode(
-                    "cannot remove " + snapshotFile + ": " + Sources.describe(e) + ": remove it by hand", e);
+                    "cannot remove " + snapshotFile + ": " + FileFaults.cause(e) + ": remove it by hand", e);
         }
     }
 

@@ -124,7 +124,7 @@ final class Section {
                 problems.add(
                         value.origin(),
                         "unknown key " + Text.quote(own) + ": "
-                                + Spelling.advice(key, known, root.knownPaths().toList(), path.isEmpty()));
+                                + Spelling.advice(key, known, root.knownPaths().toList(), path));
             }
         });
         children.forEach(child -> child.refuseUnknownKeys(root, substituted));

@@ -3,6 +3,7 @@ package org.cgwarden.config;
 import java.net.InetSocketAddress;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.Optional;
 import java.util.Set;
 import org.cgwarden.binding.SlotKind;
 import org.cgwarden.binding.WhenFull;
@@ -47,7 +48,15 @@ public record Settings(
         }
     }
 
-    public record Memory(Size reserved, boolean bindNodes) {}
+    public record Memory(Size reserved, boolean bindNodes) {
+        /** Why a node with that much memory cannot use these settings. */
+        public Optional<String> objection(Size ofTheNode) {
+            return ofTheNode.exceeds(reserved)
+                    ? Optional.empty()
+                    : Optional.of("memory.reserved of " + reserved + " leaves nothing of this node's " + ofTheNode
+                            + ": lower it");
+        }
+    }
 
     public record Access(Set<String> trusted) {}
 

@@ -13,6 +13,7 @@ import java.nio.file.Files;
 import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
 import java.util.List;
+import org.cgwarden.model.FileFaults;
 import org.cgwarden.model.Refusal;
 import org.cgwarden.model.Size;
 
@@ -70,7 +71,7 @@ public final class SettingsLoader {
                 problems.add(
                         file.path(),
                         0,
-                        "cannot read the configuration: " + Sources.describe(e)
+                        "cannot read the configuration: " + FileFaults.cause(e)
                                 + ": mend that, or name another file in CGWARDEN_CONFIG");
             }
         } catch (ConfigException e) {
@@ -88,6 +89,15 @@ public final class SettingsLoader {
         }
         if (failure instanceof ConfigException.UnresolvedSubstitution) {
             return message + ": define it in the configuration; environment variables are not read";
+        }
+        if (message.contains("got ':'")) {
+            return "a value that holds a colon needs double quotes: write it like \"01:00:00\" or \"127.0.0.1:9306\"";
+        }
+        if (message.contains("got '='")) {
+            return "two settings run together: put a comma or a line break between them";
+        }
+        if (message.contains("trailing tokens after first object")) {
+            return "the file goes on after its outermost bracket: write a section as name { key = value }";
         }
         return Ascii.truncate(
                 message.replace(", or you may be able to rename the file .properties rather than .conf", ""),

@@ -13,10 +13,7 @@ import com.typesafe.config.ConfigSyntax;
 import java.io.File;
 import java.io.IOException;
 import java.net.URL;
-import java.nio.file.AccessDeniedException;
-import java.nio.file.FileSystemException;
 import java.nio.file.InvalidPathException;
-import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
 import java.util.ArrayDeque;
 import java.util.Collections;
@@ -28,6 +25,7 @@ import java.util.Set;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
+import org.cgwarden.model.FileFaults;
 import org.cgwarden.model.Text;
 
 /** Parses a file and those that it includes, and remembers their text. */
@@ -102,17 +100,6 @@ final class Sources {
         } finally {
             open.pop();
         }
-    }
-
-    static String describe(IOException failure) {
-        if (failure instanceof NoSuchFileException) {
-            return "there is no such file";
-        }
-        if (failure instanceof AccessDeniedException) {
-            return "permission denied";
-        }
-        return String.valueOf(
-                failure instanceof FileSystemException system ? system.getReason() : failure.getMessage());
     }
 
     /** Notes the substitutions, which the parser does not disclose, and tells whether the text is fit to parse. */
@@ -200,7 +187,8 @@ final class Sources {
                         : parse(file);
             } catch (IOException e) {
                 return refuse(
-                        name, describe(e) + ": give one readable file by its full name, from " + from.getParent());
+                        name,
+                        FileFaults.cause(e) + ": give one readable file by its full name, from " + from.getParent());
             } catch (InvalidPathException e) {
                 return refuse(name, "it is not a file name here: use plain letters");
             }

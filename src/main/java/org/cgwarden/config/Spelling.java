@@ -5,7 +5,6 @@ import java.util.Comparator;
 import java.util.List;
 import java.util.Locale;
 import java.util.Set;
-import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import org.cgwarden.model.Text;
 
@@ -18,8 +17,9 @@ final class Spelling {
     /**
      * @param neighbours the known keys of the block where it stands
      * @param everywhere the path of every known key
+     * @param block the path of that block
      */
-    static String advice(String key, Set<String> neighbours, List<String> everywhere, boolean atTop) {
+    static String advice(String key, Set<String> neighbours, List<String> everywhere, String block) {
         String typed =
                 key.substring(0, Math.min(key.length(), LONGEST_COMPARED)).toLowerCase(Locale.ROOT);
         // An abbreviation, such as mem, is many letters away from what it means.
@@ -29,14 +29,14 @@ final class Spelling {
         if (distance(typed, nearest) <= Math.max(2, nearest.length() / 3)) {
             return "did you mean " + Text.quote(nearest) + "?";
         }
-        String homes = everywhere.stream()
-                .filter(path -> !path.startsWith("rules.") && (path.equals(typed) || path.endsWith("." + typed)))
-                .collect(Collectors.joining(" or "));
-        String advice = "the nearest known key is " + Text.quote(nearest);
+        List<String> homes = everywhere.stream()
+                .filter(path -> path.startsWith("rules.") == block.startsWith("rules") && path.endsWith("." + typed))
+                .toList();
         if (!homes.isEmpty()) {
-            return advice + "; or move it, to be " + homes;
+            return "move it, to be " + String.join(" or ", homes);
         }
-        return atTop ? advice + "; a value of your own that nothing uses goes in vars { }" : advice;
+        String advice = "the nearest known key is " + Text.quote(nearest);
+        return block.isEmpty() ? advice + "; a value of your own that nothing uses goes in vars { }" : advice;
     }
 
     /** The fewest letters to add, drop or change. */

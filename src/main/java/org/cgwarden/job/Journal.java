@@ -7,6 +7,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicBoolean;
 import org.cgwarden.linux.EventLoop;
 import org.cgwarden.linux.Host;
+import org.cgwarden.model.FileFaults;
 import org.cgwarden.model.JobKey;
 import org.cgwarden.model.Span;
 import org.cgwarden.store.JobState;
@@ -58,7 +59,9 @@ final class Journal {
             return true;
         } catch (IOException failed) {
             if (!failing.getAndSet(true)) {
-                LOG.error("cannot save job state anywhere: {}; limits hold while this agent runs", failed.getMessage());
+                LOG.error(
+                        "cannot save job state anywhere: {}; limits hold while this agent runs",
+                        FileFaults.withFile(failed));
             }
             return false;
         }

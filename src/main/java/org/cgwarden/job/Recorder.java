@@ -16,6 +16,7 @@ import org.apache.commons.io.function.IORunnable;
 import org.cgwarden.config.Settings;
 import org.cgwarden.linux.Threads;
 import org.cgwarden.linux.UnixSocket;
+import org.cgwarden.model.FileFaults;
 import org.cgwarden.model.JobRecord;
 import org.cgwarden.model.Origin;
 import org.cgwarden.model.Reason;
@@ -126,7 +127,7 @@ public final class Recorder {
             return true;
         } catch (IOException | RuntimeException failed) {
             if (failing.add(place)) {
-                LOG.error("cannot write to {}: {}", place, failed.getMessage());
+                LOG.error("cannot write to {}: {}", place, FileFaults.withFile(failed));
             }
             return false;
         }

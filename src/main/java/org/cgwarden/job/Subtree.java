@@ -11,6 +11,7 @@ import org.cgwarden.cgroup.CgroupBackend;
 import org.cgwarden.cgroup.Places;
 import org.cgwarden.config.Settings;
 import org.cgwarden.linux.Host;
+import org.cgwarden.model.FileFaults;
 import org.cgwarden.model.Mode;
 import org.cgwarden.model.Refusal;
 import org.cgwarden.model.Size;
@@ -46,8 +47,8 @@ final class Subtree {
                 store.saveSubtree(subtree);
             }
         } catch (IOException failed) {
-            throw Refusal.ofNode(
-                    "cannot write to " + stateDir + ": " + failed.getMessage() + "; mend it, or set agent.state-dir");
+            throw Refusal.ofNode("cannot write to " + stateDir + ": " + FileFaults.cause(failed)
+                    + "; mend it, or set agent.state-dir");
         }
         limitPool();
         LOG.info("jobs live in {} (cgroup {})", subtree.distinct().get(0), backend.layout());
@@ -71,10 +72,9 @@ final class Subtree {
         if (reserved.bytes() == 0 || with.policy().mode() == Mode.AUDIT) {
             return Size.UNLIMITED;
         }
-        if (!Host.memory().exceeds(reserved)) {
-            throw Refusal.ofNode("memory.reserved of " + reserved + " leaves nothing of this node's " + Host.memory()
-                    + ": lower it");
-        }
+        with.memory().objection(Host.memory()).ifPresent(objection -> {
+            throw Refusal.ofNode(objection);
+        });
         return new Size(Host.memory().bytes() - reserved.bytes());
     }
 

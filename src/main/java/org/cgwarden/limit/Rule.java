@@ -4,7 +4,7 @@ import org.cgwarden.model.Text;
 
 /** Terms for some jobs. */
 public record Rule(String name, Place place, Match match, Terms terms) {
-    String title() {
+    public String title() {
         return "rule " + Text.quote(name);
     }
 }

@@ -61,6 +61,16 @@ public final class Accounts {
                 .orElseGet(() -> new Account(uid.toString(), uid, uid.value(), List.of(), Set.of(), "/"));
     }
 
+    /** Waits for the name service as long as it takes. */
+    public boolean hasUser(String name) {
+        return NameService.byName(name).isPresent();
+    }
+
+    /** Waits for the name service as long as it takes. */
+    public boolean hasGroup(String name) {
+        return NameService.hasGroup(name);
+    }
+
     /** For a message, which is not worth failing for. */
     public String nameOf(Uid uid) {
         try {

@@ -82,6 +82,8 @@ public interface LibC {
 
     int getpwuid_r(int uid, Pointer entry, Pointer buffer, long size, @Out long[] found);
 
+    int getgrnam_r(@In byte[] name, Pointer entry, Pointer buffer, long size, @Out long[] found);
+
     int getgrgid_r(int gid, Pointer entry, Pointer buffer, long size, @Out long[] found);
 
     int getgrouplist(@In byte[] name, int gid, @Out int[] groups, int[] count);

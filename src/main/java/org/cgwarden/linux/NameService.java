@@ -38,6 +38,14 @@ final class NameService {
                 NameService::account);
     }
 
+    static boolean hasGroup(String name) {
+        return find(
+                        (entry, buffer, size, found) ->
+                                Native.C.getgrnam_r(Native.string(name), entry, buffer, size, found),
+                        entry -> name)
+                .isPresent();
+    }
+
     private static Account account(Pointer entry) {
         String name = text(entry, 0);
         int gid = entry.getInt(GID_OFFSET);

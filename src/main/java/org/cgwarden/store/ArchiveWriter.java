@@ -11,6 +11,7 @@ import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import org.cgwarden.model.FileFaults;
 import org.cgwarden.model.JobKey;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -80,7 +81,7 @@ public final class ArchiveWriter implements AutoCloseable {
                                 "cannot write to the archive {} ({}): records wait in the history until it exists "
                                         + "and root can write and chown there",
                                 archiveDir,
-                                e.toString());
+                                FileFaults.withFile(e));
                     }
                     retryMillis = Math.min(LONGEST_RETRY_MILLIS, Math.max(FIRST_RETRY_MILLIS, retryMillis * 2));
                     // A new record is a reason to try sooner.

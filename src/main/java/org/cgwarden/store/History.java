@@ -14,6 +14,7 @@ import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Predicate;
 import org.apache.commons.io.IOUtils;
 import org.apache.commons.io.function.IOConsumer;
+import org.cgwarden.model.FileFaults;
 import org.cgwarden.model.JobFacts;
 import org.cgwarden.model.JobId;
 import org.cgwarden.model.JobKey;
@@ -122,7 +123,7 @@ public final class History {
         try (Snapshot snapshot = snapshot()) {
             return snapshot.findLast(needle, wanted);
         } catch (IOException e) {
-            throw Refusal.ofNode("cannot read the history (" + e + "): check " + stateDir, e);
+            throw Refusal.ofNode("cannot read the history (" + FileFaults.withFile(e) + "): check " + stateDir, e);
         }
     }
 

@@ -16,6 +16,7 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import org.cgwarden.cgroup.Places;
+import org.cgwarden.model.FileFaults;
 import org.cgwarden.model.JobKey;
 import org.cgwarden.model.Refusal;
 import org.slf4j.Logger;
@@ -147,7 +148,7 @@ public final class JobStateStore {
                 LOG.error(
                         "cannot save job state in {}: {}; keeping it in {} meanwhile",
                         main,
-                        failed.getMessage(),
+                        FileFaults.withFile(failed),
                         spare);
             }
             spareInUse = true;

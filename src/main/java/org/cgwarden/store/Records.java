@@ -14,6 +14,7 @@ import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.BiConsumer;
 import java.util.function.Predicate;
 import java.util.stream.LongStream;
+import org.cgwarden.model.FileFaults;
 import org.cgwarden.model.JobId;
 import org.cgwarden.model.JobRecord;
 import org.cgwarden.model.Refusal;
@@ -39,7 +40,7 @@ public final class Records implements AutoCloseable {
             if (archiveDir == null) {
                 throw Refusal.ofNode(
                         "no agent listens, and only root can read this node's history: ask on the job's node while its"
-                                + " agent runs, or have history.archive-dir set",
+                                + " agent runs, or use the archive that history.archive-dir names",
                         e);
             }
         } catch (IOException e) {
@@ -140,7 +141,8 @@ public final class Records implements AutoCloseable {
     }
 
     private static Refusal unreadable(IOException e) {
-        return Refusal.ofNode("cannot read the history (" + e + "): check agent.state-dir and its disk", e);
+        return Refusal.ofNode(
+                "cannot read the history (" + FileFaults.withFile(e) + "): check agent.state-dir and its disk", e);
     }
 
     @Override

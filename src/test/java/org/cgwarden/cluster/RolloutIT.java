@@ -66,7 +66,7 @@ class RolloutIT extends OnCluster<Slurm> {
     }
 
     private void enforceOneQueue() {
-        cluster().reload("mode = audit\nrules = [ { name = first, match { queue = short }, mode = enforce } ]");
+        cluster().reload("mode = audit\nrules += { name = first, match { queue = short }, mode = enforce }");
         String enforced = cluster().submit("--mem 64 -p short", GREEDY);
         String audited = cluster().submit("--mem 64", GREEDY);
 

@@ -25,6 +25,10 @@ interface BadInput extends OnNode {
             start --job $'bad\\nline'                        | \\x0a
             start --job bad @/etc/shadow                    | @/etc/shadow
             start                                           | --job
+            end 1                                           | --job ID
+            update --job 1                                  | cgwarden update ID
+            update 1 --slots 2                              | cannot change
+            run --mem=1G -- echo ran                        | did you mean --memory?
             kill bad                                        | bad
             strat --job bad                                 | strat
             """)

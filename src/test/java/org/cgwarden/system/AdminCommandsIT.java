@@ -7,6 +7,7 @@ import static org.cgwarden.harness.Jobs.refusal;
 
 import org.cgwarden.harness.JobReport;
 import org.cgwarden.harness.Node;
+import org.cgwarden.harness.Result;
 import org.cgwarden.harness.Running;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
@@ -30,6 +31,34 @@ class AdminCommandsIT extends OnFreshNode {
         JobReport job = jobs.end("resized");
         assertThat(job.text("limit_sources/memory_bytes")).contains("update");
         assertThat(job.list("warnings")).isEmpty();
+    }
+
+    @Test
+    void updateSaysWhatItChangedAndAnArrayIsCalledOne() {
+        jobs.start("80_1", "");
+        jobs.start("80_2", "");
+
+        assertThat(node.sh("cgwarden update 80_1 --pids 7 --cpu-time-soft 10m").text())
+                .isEqualTo("job 80_1: soft CPU time is now 10 min, pids is now 7");
+        assertThat(node.sh("cgwarden update --help").text()).contains("--pids").doesNotContain("--slots");
+        assertThat(node.sh("cgwarden status 80").text()).contains("80_1", "80_2");
+        assertThat(refusal(node.sh("cgwarden kill 80"))).contains("is an array", "80_1");
+    }
+
+    @Test
+    void checkFindsWhatDoesNotFitThisNode() {
+        agent.configure("""
+                memory.reserved = 900T, history.archive-dir = /run/absent, access.trusted = [root, batsh]
+                rules += { match { user = [root, adda], group = [root, fysics] } }
+                """);
+
+        Result result = node.sh("cgwarden check").expect(125);
+
+        assertThat(result.err()).contains("memory.reserved");
+        assertThat(result.out().lines().filter(line -> line.contains("warning")))
+                .hasSize(4);
+        assertThat(result.out()).contains("/run/absent", "batsh", "user \"adda\"", "group \"fysics\"");
+        assertThat(node.sh("cgwarden check --no-host").text()).doesNotContain("warning");
     }
 
     @Test

@@ -1,0 +1,48 @@
+package org.cgwarden.cli;
+
+import jakarta.inject.Inject;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Set;
+import java.util.function.Predicate;
+import java.util.stream.Stream;
+import org.cgwarden.config.Settings;
+import org.cgwarden.limit.Rule;
+import org.cgwarden.linux.Accounts;
+import org.cgwarden.model.Text;
+
+/** Finds the users, groups and directories that a configuration names and this node does not have. */
+final class NameCheck {
+    private final Accounts accounts;
+
+    @Inject
+    NameCheck(Accounts accounts) {
+        this.accounts = accounts;
+    }
+
+    List<String> warnings(Settings settings) {
+        List<String> found = new ArrayList<>();
+        for (Rule rule : settings.policy().rules()) {
+            String where = rule.place() + ": " + rule.title();
+            unknown(where, "user", rule.match().users(), accounts::hasUser).forEach(found::add);
+            unknown(where, "group", rule.match().groups(), accounts::hasGroup).forEach(found::add);
+        }
+        unknown("access.trusted", "user", settings.access().trusted(), accounts::hasUser)
+                .forEach(found::add);
+        Path archive = settings.history().archiveDir();
+        if (archive != null && !Files.isDirectory(archive)) {
+            found.add("history.archive-dir: there is no directory " + archive + ": make it, or mount it");
+        }
+        return found;
+    }
+
+    private static Stream<String> unknown(String where, String kind, Set<String> names, Predicate<String> exists) {
+        return names.stream()
+                .sorted()
+                .filter(exists.negate())
+                .map(name -> where + " names the " + kind + " " + Text.quote(name)
+                        + ", which this node does not know: check its spelling");
+    }
+}
