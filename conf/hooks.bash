@@ -39,6 +39,8 @@ ask() {
   "$cgw_program" "$1" --hook --from "$cgw_from" "${@:2}"
 }
 
+blaming_the_node() { echo "node $HOSTNAME is at fault, not the job: submit it again, and tell the admins (${1#cgwarden: })"; }
+
 remove_marks() { /bin/rm -f "$cgw_mark".{seen,refused,untouched} 2>/dev/null; }
 
 # For a prolog. Its failure would cost the cluster a node, so a refusal is left for the job to find.
@@ -58,6 +60,7 @@ start_job() {
     true >"$cgw_mark.untouched"
   else
     syslog 'is refused' "$cgw_said"
+    if ((cgw_status == 69)); then cgw_said=$(blaming_the_node "$cgw_said"); fi
     printf '%s' "$cgw_said" >"$cgw_mark.refused"
     [[ -e $cgw_mark.refused ]] || return 1
   fi

@@ -5,6 +5,7 @@ import jakarta.inject.Inject;
 import jakarta.inject.Provider;
 import jakarta.inject.Singleton;
 import java.util.List;
+import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
 import org.cgwarden.config.Settings;
 import org.cgwarden.linux.EventLoop;
@@ -20,6 +21,9 @@ import org.cgwarden.scheduler.Schedulers;
 @Singleton
 final class Abandonment {
     private static final Span SCHEDULER_CHECK = Span.seconds(30);
+    /** Hooks that were waiting for an agent arrive well within this time. */
+    private static final Span WAITING_HOOKS = Span.seconds(3);
+
     private static final Span SHORTEST_CHECK = Span.millis(100);
 
     private final Guards tools;
@@ -43,6 +47,21 @@ final class Abandonment {
         if (job.awaitsEpilog && soonest.exceeds(interval(job))) {
             soonest = interval(job);
             timer.setIn(soonest);
+        }
+    }
+
+    /** A scheduler's job may have ended while no agent ran, and then its epilog has given up. */
+    void watchAdopted(Job job) {
+        job.adoptedAt = job.activeAt;
+        watch(job);
+        if (job.facts.origin() != null) {
+            tools.loop
+                    .timer(() -> {
+                        if (job.awaitsEpilog && job.activeAt.equals(job.adoptedAt) && !isInUse(job)) {
+                            abandonIfUnlisted(job);
+                        }
+                    })
+                    .setIn(WAITING_HOOKS);
         }
     }
 
@@ -72,15 +91,19 @@ final class Abandonment {
             job.activeAt = Monotonic.now().plus(job.facts.origin() == null ? interval(job) : Span.ZERO);
             return;
         }
-        Origin origin = job.facts.origin();
-        Span activeAt = job.activeAt;
-        if (patience(job).exceeds(Monotonic.since(activeAt))) {
+        if (patience(job).exceeds(Monotonic.since(job.activeAt))) {
             return;
         }
-        if (origin == null) {
+        if (job.facts.origin() == null) {
             abandon(job);
-            return;
+        } else {
+            abandonIfUnlisted(job);
         }
+    }
+
+    private void abandonIfUnlisted(Job job) {
+        Origin origin = Objects.requireNonNull(job.facts.origin());
+        Span activeAt = job.activeAt;
         JobFacts facts = job.facts;
         tools.loop.after(
                 CompletableFuture.supplyAsync(
@@ -105,6 +128,7 @@ final class Abandonment {
             job.guard.inspect();
         }
         tools.terminator.dismiss(job);
-        tools.terminator.end(job, Verdict.of(Reason.ABANDONED, "its epilog never came"));
+        String perhaps = job.activeAt.equals(job.adoptedAt) ? ", or came while no agent ran" : "";
+        tools.terminator.end(job, Verdict.of(Reason.ABANDONED, "its epilog never came" + perhaps));
     }
 }

@@ -67,6 +67,10 @@ final class Job {
     /** When something last joined it, reported or was seen to run. */
     Span activeAt = Monotonic.now();
 
+    /** When this agent took it over from another. */
+    @Nullable
+    Span adoptedAt;
+
     long knownOomKills;
     boolean softLimitSent;
 

@@ -110,7 +110,7 @@ final class Recovery {
             job.commands.clear();
             job.awaitsEpilog = false;
         }
-        abandonment.watch(job);
+        abandonment.watchAdopted(job);
         if (job.stage == Job.Stage.ENDED) {
             job.settled.complete(null);
             return job.recorded ? () -> tools.terminator.tidy(job) : () -> tools.terminator.record(job, false);

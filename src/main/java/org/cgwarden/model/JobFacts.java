@@ -1,6 +1,7 @@
 package org.cgwarden.model;
 
 import java.time.Instant;
+import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /** Who and what a job is: everything that is fixed at its start. */
@@ -15,4 +16,12 @@ public record JobFacts(
         @Nullable Origin origin,
         int slots,
         Mode mode,
-        Instant started) {}
+        Instant started) {
+    /** Only a job's state keeps its scheduler's context, which is not for owners to read. */
+    public JobFacts withContext(Map<String, String> context) {
+        Origin whole = origin == null
+                ? null
+                : new Origin(origin.scheduler(), origin.nativeId(), origin.enforcesWallTime(), context);
+        return new JobFacts(key, id, attempt, node, user, uid, queue, whole, slots, mode, started);
+    }
+}

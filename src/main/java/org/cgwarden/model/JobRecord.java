@@ -43,4 +43,21 @@ public record JobRecord(
         return new JobRecord(
                 facts, cpus, watched, limits, phase, verdict, exitStatus, ended, wall, usage, exceeded, warnings, text);
     }
+
+    public JobRecord withFacts(JobFacts other) {
+        return new JobRecord(
+                other,
+                cpus,
+                watched,
+                limits,
+                phase,
+                verdict,
+                exitStatus,
+                ended,
+                wall,
+                usage,
+                exceeded,
+                warnings,
+                message);
+    }
 }

@@ -36,7 +36,7 @@ public record JobState(
 
     public JobState recordedAs(JobRecord written) {
         return new JobState(
-                written,
+                written.withFacts(record.facts()),
                 bootId,
                 startedAt,
                 onOom,

@@ -8,6 +8,7 @@ import java.io.StringWriter;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.EnumMap;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
@@ -15,8 +16,10 @@ import org.apache.commons.io.function.IOConsumer;
 import org.cgwarden.cgroup.Controller;
 import org.cgwarden.cgroup.Places;
 import org.cgwarden.linux.ProcessIdentity;
+import org.cgwarden.model.JobRecord;
 import org.cgwarden.model.Keyword;
 import org.cgwarden.model.OnOom;
+import org.cgwarden.model.Origin;
 import org.cgwarden.model.Pid;
 import org.cgwarden.model.Reason;
 import org.cgwarden.model.RequestId;
@@ -39,6 +42,7 @@ final class JobStateJson {
         return document(json -> {
             json.writeFieldName("record");
             RecordJson.write(state.record(), json);
+            writeContext(json, state.record().facts().origin());
             json.writeStringField("boot_id", state.bootId());
             json.writeNumberField("started_at_nanos", state.startedAt().nanos());
             json.writeStringField("on_oom", state.onOom().word());
@@ -73,8 +77,13 @@ final class JobStateJson {
                     command.required("owns_job").asBoolean(),
                     command.has("child") ? readProcess(command.get("child")) : null));
         }
+        JobRecord record = RecordJson.fromJson(json.required("record").toString());
+        Map<String, String> context = new HashMap<>();
+        json.path("scheduler_context")
+                .properties()
+                .forEach(pair -> context.put(pair.getKey(), pair.getValue().asText()));
         return new JobState(
-                RecordJson.fromJson(json.required("record").toString()),
+                record.withFacts(record.facts().withContext(context)),
                 json.required("boot_id").asText(),
                 new Span(json.required("started_at_nanos").asLong(-1)),
                 Keyword.parse(OnOom.class, json.required("on_oom").asText()),
@@ -114,6 +123,16 @@ final class JobStateJson {
             throw new IOException("it is not in a format that this release knows");
         }
         return json;
+    }
+
+    private static void writeContext(JsonGenerator json, @Nullable Origin origin) throws IOException {
+        if (origin != null) {
+            json.writeObjectFieldStart("scheduler_context");
+            for (Map.Entry<String, String> pair : origin.context().entrySet()) {
+                json.writeStringField(pair.getKey(), pair.getValue());
+            }
+            json.writeEndObject();
+        }
     }
 
     private static void writePlaces(JsonGenerator json, String name, Places places) throws IOException {

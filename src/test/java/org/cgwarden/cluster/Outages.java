@@ -23,11 +23,25 @@ interface Outages {
             cluster().with(Cluster.REQUIRED, () -> {
                 String held = cluster().submit("", "echo ran");
                 assertThat(cluster().output(held))
-                        .contains("cgwarden: job not started")
+                        .contains("cgwarden: job not started", "is at fault, not the job")
                         .doesNotContain("ran\n");
                 assertThat(cluster().hasFailed(held)).isTrue();
             });
         });
+    }
+
+    @Test
+    @Order(LAST)
+    default void aJobThatEndsWhileTheAgentIsDownIsRecordedAsSuch() {
+        String id = cluster().submitUntilReady("", "echo ready; " + Cluster.gate("unseen"));
+        cluster().withAgentDown(() -> {
+            cluster().open("unseen");
+            cluster().output(id);
+        });
+
+        assertThat(cluster().jobs.awaitEnd(id).expectEnded("abandoned").text("message"))
+                .contains("while no agent ran");
+        assertThat(cluster().hasFailed(id)).isFalse();
     }
 
     @Test

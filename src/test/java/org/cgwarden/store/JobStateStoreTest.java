@@ -13,10 +13,12 @@ import org.cgwarden.cgroup.Controller;
 import org.cgwarden.cgroup.Places;
 import org.cgwarden.linux.ProcessIdentity;
 import org.cgwarden.model.JobKey;
+import org.cgwarden.model.JobRecord;
 import org.cgwarden.model.OnOom;
 import org.cgwarden.model.Pid;
 import org.cgwarden.model.Reason;
 import org.cgwarden.model.RequestId;
+import org.cgwarden.model.Scheduler;
 import org.cgwarden.model.Span;
 import org.cgwarden.model.Verdict;
 import org.cgwarden.report.SampleJob;
@@ -30,8 +32,14 @@ class JobStateStoreTest {
     /** As the first release wrote it. Every later one must read it whole. */
     private static final Path GOLDEN = Path.of("test-resources/records/state-format-1.json");
 
+    private static final JobRecord RECORD = SampleJob.job("12_3")
+            .key("0123456789abcdef")
+            .attempt("2")
+            .from(Scheduler.SLURM, "15")
+            .running()
+            .record();
     private static final JobState STATE = new JobState(
-            SampleJob.job("12_3").key("0123456789abcdef").attempt("2").running().record(),
+            RECORD.withFacts(RECORD.facts().withContext(Map.of("SLURMD_NODENAME", "n1"))),
             "6f1c2a9e-55d0-4c0b-9d53-0e8c1b7a4f21",
             Span.seconds(86_400),
             OnOom.PROCESS,
