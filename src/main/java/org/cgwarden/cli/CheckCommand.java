@@ -19,7 +19,7 @@ import picocli.CommandLine.Option;
 final class CheckCommand implements Action {
     private final ConfigFile file;
     private final Provider<HostCheck> host;
-    private final NameCheck names;
+    private final NodeWarnings node;
 
     @Option(names = "--no-host", description = "Validate the configuration alone. Needs no root.")
     private boolean noHost;
@@ -28,8 +28,8 @@ final class CheckCommand implements Action {
     private boolean json;
 
     @Inject
-    CheckCommand(ConfigFile file, Provider<HostCheck> host, NameCheck names) {
-        this.names = names;
+    CheckCommand(ConfigFile file, Provider<HostCheck> host, NodeWarnings node) {
+        this.node = node;
         this.file = file;
         this.host = host;
     }
@@ -58,7 +58,7 @@ final class CheckCommand implements Action {
         if (noHost) {
             return new CheckReport(file.path(), loaded.isBuiltIn(), List.of(), warnings, null);
         }
-        warnings.addAll(names.warnings(settings));
+        warnings.addAll(node.about(settings));
         List<String> unfit = settings.memory().objection(Host.memory()).stream().toList();
         return new CheckReport(
                 file.path(), loaded.isBuiltIn(), unfit, warnings, host.get().run(settings));

@@ -165,9 +165,13 @@ final class ReportCommand implements Action {
 
     private Refusal unknown(Records records, Audience audience) {
         String unknown = "no job " + id + audience.ofTheirs() + " is known";
+        // Grid Engine writes a task as 6.1.
+        String remedy = id.text().matches("[0-9]+\\.[0-9]+")
+                ? "write an array's task as " + id.text().replace('.', '_')
+                : "cgwarden history lists the jobs that have ended";
         return records.problem()
                 .map(problem -> Refusal.ofNode(unknown + " here, and cgwarden " + problem + ": try again later"))
-                .orElseGet(() -> Refusal.ofRequest(unknown + ": cgwarden status and cgwarden history list the jobs"));
+                .orElseGet(() -> Refusal.ofRequest(unknown + ": " + remedy));
     }
 
     private boolean hasId(JobRecord job) {

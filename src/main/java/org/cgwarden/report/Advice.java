@@ -95,6 +95,12 @@ final class Advice {
         }
         String finding = "the job held " + resident + ", " + (resident.exceeds(limit.value()) ? "over" : "close to")
                 + " its " + limit.value();
+        if (Objects.requireNonNullElse(job.usage().memory().oomKills(), 0L) > 0) {
+            // What the victim would have taken is not known, so no figure has a basis.
+            pieces.add(finding + ", and the kernel killed a process: "
+                    + (limit.capped() ? "use less memory" : "ask for more memory"));
+            return;
+        }
         Size enough = new Size(Math.max(resident.bytes(), limit.value().bytes()) / 4 * 5);
         pieces.add(
                 limit.capped()

@@ -23,6 +23,11 @@ final class KillText {
                 yield Words.row("limit", limit.value() + " over all processes" + Words.from(limit))
                         + used
                         + cause
+                        + (verdict.certain()
+                                ? ""
+                                : Words.row(
+                                        "doubt",
+                                        "the scheduler's own limit on each process can strike early, and leaves no proof"))
                         + Words.row("next", moreTime(job, verdict.reason(), limit, "CPU time"));
             }
             case WALL_TIME_LIMIT ->

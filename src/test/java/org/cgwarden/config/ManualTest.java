@@ -7,15 +7,8 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
-import java.util.Set;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
-import org.cgwarden.limit.Policy;
-import org.cgwarden.model.Account;
-import org.cgwarden.model.JobId;
-import org.cgwarden.model.JobRequest;
-import org.cgwarden.model.LimitValues;
-import org.cgwarden.model.Uid;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
@@ -27,25 +20,25 @@ class ManualTest {
     Path dir;
 
     @Test
-    void theSampleHasTheEffectOfNoFile() {
+    void theSampleSetsNothingThatCouldOverrideAnAddedLine() {
         Settings sample = SettingsLoader.load(new ConfigFile(SAMPLE, true)).settings();
-        Account owner = new Account("ann", new Uid(1000), 100, List.of(), Set.of(), "/");
-        JobRequest job =
-                new JobRequest(new JobId("1"), null, owner, "short", null, LimitValues.NONE, LimitValues.NONE, null);
 
-        assertThat(sample).usingRecursiveComparison().ignoringFields("policy").isEqualTo(Settings.builtIn());
-        assertThat(sample.policy().rules()).isEmpty();
-        assertThat(sample.policy().grant(job))
-                .usingRecursiveComparison()
-                .ignoringFields("modeSource", "onOomSource")
-                .isEqualTo(Policy.BUILT_IN.grant(job));
+        assertThat(sample).isEqualTo(Settings.builtIn());
     }
 
     @Test
-    void theSampleLoadsWithItsSuggestionsSwitchedOn() throws IOException {
-        String text = Files.readString(SAMPLE).replaceAll("(?m)^( *)# (?=[a-z-]+ +\\+?=|  |})", "$1");
+    void theSamplesLinesAreTheDefaultsApartFromItsSuggestions() throws IOException {
+        String text = Files.readString(SAMPLE).replaceAll("(?m)^( *)# (?=[a-z-]+ +\\+?=|  |}|])", "$1");
 
-        assertThat(new ConfigDir(dir).load(text).policy().rules()).hasSize(1);
+        Settings sample = new ConfigDir(dir).load(text);
+        Settings builtIn = Settings.builtIn();
+
+        assertThat(sample.policy().rules()).hasSize(1);
+        assertThat(sample.policy().mode()).isEqualTo(builtIn.policy().mode());
+        assertThat(sample)
+                .usingRecursiveComparison()
+                .ignoringFieldsMatchingRegexes("policy", "metrics", ".*(cgroupParent|nodeName|archiveDir|[bB]inDir)")
+                .isEqualTo(builtIn);
     }
 
     @Test

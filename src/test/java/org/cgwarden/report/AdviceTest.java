@@ -50,6 +50,14 @@ class AdviceTest {
     }
 
     @Test
+    void aJobThatLostAProcessAtItsLimitGetsNoFigure() {
+        Usage.Memory cutShort =
+                new Usage.Memory(Size.mebibytes(350), SampleJob.sample(340, 0, 5, 0), null, null, 3, 1L);
+
+        assertThat(advice(job("1").memory(cutShort))).endsWith("the kernel killed a process: ask for more memory");
+    }
+
+    @Test
     void tooLittleEvidenceGivesNone() {
         assertThat(advice(wasteful().times("300ms", "1ms"))).isEmpty();
         assertThat(advice(wasteful().running())).isEmpty();

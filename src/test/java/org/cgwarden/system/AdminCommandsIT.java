@@ -56,9 +56,20 @@ class AdminCommandsIT extends OnFreshNode {
 
         assertThat(result.err()).contains("memory.reserved");
         assertThat(result.out().lines().filter(line -> line.contains("warning")))
-                .hasSize(4);
-        assertThat(result.out()).contains("/run/absent", "batsh", "user \"adda\"", "group \"fysics\"");
+                .hasSize(5);
+        assertThat(result.out())
+                .contains("cgwarden reload", "/run/absent", "batsh", "user \"adda\"", "group \"fysics\"");
         assertThat(node.sh("cgwarden check --no-host").text()).doesNotContain("warning");
+    }
+
+    @Test
+    void checkSaysWhenTheFileOrTheHooksAreNotInForce() {
+        agent.configure("mode = audit, metrics.listen = \"127.0.0.1:9306\", rules += { match.queue = a }");
+        assertThat(node.sh("cgwarden check").text()).contains("older configuration");
+
+        assertThat(node.sh("cgwarden reload && cgwarden check").text()).doesNotContain("warning");
+        assertThat(node.sh("touch /etc/cgwarden/disabled; cgwarden check").text())
+                .contains("hooks do nothing");
     }
 
     @Test

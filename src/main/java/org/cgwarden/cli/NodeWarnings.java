@@ -13,16 +13,20 @@ import org.cgwarden.limit.Rule;
 import org.cgwarden.linux.Accounts;
 import org.cgwarden.model.Text;
 
-/** Finds the users, groups and directories that a configuration names and this node does not have. */
-final class NameCheck {
+/** Finds why a valid configuration may not do on this node what its admin expects. */
+final class NodeWarnings {
+    private static final Path DISABLED = Path.of("/etc/cgwarden/disabled");
+
     private final Accounts accounts;
+    private final AgentsSettings inForce;
 
     @Inject
-    NameCheck(Accounts accounts) {
+    NodeWarnings(Accounts accounts, AgentsSettings inForce) {
+        this.inForce = inForce;
         this.accounts = accounts;
     }
 
-    List<String> warnings(Settings settings) {
+    List<String> about(Settings settings) {
         List<String> found = new ArrayList<>();
         for (Rule rule : settings.policy().rules()) {
             String where = rule.place() + ": " + rule.title();
@@ -34,6 +38,12 @@ final class NameCheck {
         Path archive = settings.history().archiveDir();
         if (archive != null && !Files.isDirectory(archive)) {
             found.add("history.archive-dir: there is no directory " + archive + ": make it, or mount it");
+        }
+        if (inForce.find().filter(used -> !used.equals(settings)).isPresent()) {
+            found.add("the running agent has an older configuration: run cgwarden reload");
+        }
+        if (Files.exists(DISABLED)) {
+            found.add(DISABLED + " exists, so the schedulers' hooks do nothing: remove it to use cgwarden");
         }
         return found;
     }
