@@ -464,6 +464,9 @@
         <artifactId>maven-failsafe-plugin</artifactId>
         <version>3.5.6</version>
         <configuration>
+          <!-- Each class has nodes of its own, and spends much of its time waiting. -->
+          <forkCount>2</forkCount>
+          <runOrder>alphabetical</runOrder>
           <excludedGroups>${without.guest},${without.schedulers},${without.soak}</excludedGroups>
           <systemPropertyVariables>
             <quick>${quick}</quick>

@@ -5,9 +5,11 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import java.io.File;
 import java.io.IOException;
 import java.io.UncheckedIOException;
+import java.nio.channels.FileChannel;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
+import java.nio.file.StandardOpenOption;
 import org.apache.commons.io.FileUtils;
 
 /** Where things lie on the host that runs the tests. */
@@ -23,7 +25,10 @@ public final class Project {
     /** Builds test-resources/workloads, statically so that any node can run them, and says where they are. */
     static synchronized Path workloads() {
         Path built = ROOT.resolve("target/workloads");
-        try {
+        // Test classes run in several JVMs at once.
+        try (FileChannel turn = FileChannel.open(
+                ROOT.resolve("target/workloads.lock"), StandardOpenOption.CREATE, StandardOpenOption.WRITE)) {
+            turn.lock();
             Files.createDirectories(built);
             for (File source :
                     FileUtils.listFiles(RESOURCES.resolve("workloads").toFile(), null, false)) {
