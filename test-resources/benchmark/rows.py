@@ -138,7 +138,14 @@ def launch():
         }
     )
     with warm_agent():
-        table("ms for run -- true", interleaved(plan))
+        table("ms for run -- true, back to back", interleaved(plan))
+        apart = {name: (rounds // 5, partial(after_a_pause, measure)) for name, (rounds, measure) in plan.items()}
+        table("ms for run -- true, 0.1 s after the last", interleaved(apart))
+
+
+def after_a_pause(measure):
+    time.sleep(0.1)
+    return measure()
 
 
 def cold():

@@ -1,6 +1,5 @@
 package org.cgwarden;
 
-import com.fasterxml.jackson.databind.ObjectMapper;
 import com.google.common.base.Splitter;
 import com.google.common.reflect.ClassPath;
 import com.google.inject.Injector;
@@ -38,7 +37,6 @@ public final class ArchiveTraining {
         agent.getInstance(Agent.class).prepare();
         Logging.start(agent.getInstance(Settings.class).agent(), true);
         LoggerFactory.getLogger(ArchiveTraining.class).info("{} loaded", "the agent is");
-        new ObjectMapper().readTree("{\"state\": [1, true]}");
         for (ClassPath.ClassInfo type :
                 ClassPath.from(Main.class.getClassLoader()).getAllClasses()) {
             if (type.getName().startsWith(Main.class.getPackageName())) {

@@ -6,6 +6,7 @@ import java.lang.invoke.MethodHandle;
 import java.lang.invoke.MethodHandles;
 import java.lang.invoke.MethodHandles.Lookup;
 import java.lang.invoke.MethodType;
+import java.util.regex.Pattern;
 import org.objectweb.asm.ClassReader;
 import org.objectweb.asm.Handle;
 import org.objectweb.asm.Opcodes;
@@ -20,6 +21,9 @@ import org.objectweb.asm.tree.MethodNode;
  * has loaded or made, and the rest would add milliseconds to an agent's first kill.
  */
 final class Linker {
+    /** The whole archive counts as resident memory, so the larger libraries stay out as far as they can. */
+    private static final Pattern ON_A_KILLS_PATH = Pattern.compile("java/util/|com/google/common/");
+
     private final Lookup caller;
 
     private Linker(Lookup caller) {
@@ -36,7 +40,8 @@ final class Linker {
                 if (instruction instanceof InvokeDynamicInsnNode site
                         && site.bsm.getName().equals("metafactory")) {
                     linker.link(site);
-                } else if (instruction instanceof MethodInsnNode call) {
+                } else if (instruction instanceof MethodInsnNode call
+                        && ON_A_KILLS_PATH.matcher(call.owner).lookingAt()) {
                     linker.loadWithNest(call.owner);
                 }
             }

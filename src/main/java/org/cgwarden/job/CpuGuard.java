@@ -32,6 +32,9 @@ final class CpuGuard {
     /** The counter moves once a tick, so waking sooner than this tells nothing new. */
     private static final Span SHORTEST_WAIT = new Span(500_000);
 
+    /** A reading lags by up to a tick, so the job may be that much nearer to its limit than it seems. */
+    private static final Span USUAL_TICK = Span.millis(4);
+
     private static final Span LAST_STRETCH = Span.seconds(1);
     private static final Span WORTH_AN_ALARM_WHEN_IDLE = Span.seconds(120);
     private static final Span LONGEST_RETRY = Span.seconds(10);
@@ -77,8 +80,9 @@ final class CpuGuard {
         if (threshold.exceeds(job.gauge.cpuUsed())) {
             sleep(threshold.minus(job.gauge.cpuUsed()), woken);
         } else if (isReached()) {
-            stop();
+            timer.cancel();
             guard.timeLimitReached(Reason.CPU_TIME_LIMIT, timer);
+            closeAlarm();
         } else {
             sendSoftSignal();
             check(false);
@@ -109,7 +113,7 @@ final class CpuGuard {
 
     private void sleep(Span remaining, boolean woken) {
         CpuSet cpus = guard.reach();
-        Span wait = Comparators.max(remaining.dividedBy(cpus.size()), SHORTEST_WAIT);
+        Span wait = Comparators.max(remaining.dividedBy(cpus.size()).minus(USUAL_TICK), SHORTEST_WAIT);
         Span progress = job.gauge.cpuUsed().minus(usedLastTime);
         Span elapsed = Monotonic.since(checkedAt);
         usedLastTime = job.gauge.cpuUsed();

@@ -6,6 +6,7 @@ import jakarta.inject.Singleton;
 import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.locks.LockSupport;
+import java.util.function.Predicate;
 import org.cgwarden.cgroup.CgroupDirectories;
 import org.cgwarden.cgroup.Controller;
 import org.cgwarden.cgroup.JobCgroup;
@@ -70,10 +71,10 @@ final class Terminator {
         if (verdict.reason().isKill() && !job.commands.isEmpty()) {
             job.exitStatus = KILLED_STATUS;
         }
+        empty(job, Monotonic.now(), saved(job));
         if (job.guard != null) {
             job.guard.standDown();
         }
-        empty(job, Monotonic.now(), saved(job));
     }
 
     /** Saves the job's state, and completes soon even if the disk hangs. */
@@ -93,27 +94,29 @@ final class Terminator {
         // A process that is joining just now is not listed yet.
         boolean conclusive = job.changes == 0;
         JobCgroup cgroup = job.cgroup;
-        loop.after(
-                signal.thenApplyAsync(
-                        go -> spare ? evict(cgroup) : kill(cgroup), spare ? job.cgroupLane : workers.kills()),
-                (empty, failure) -> {
-                    if (Boolean.TRUE.equals(empty) && conclusive) {
-                        conclude(job);
-                    } else {
-                        noteIfStuck(job, began, failure);
-                        loop.timer(() -> empty(job, began, AT_ONCE)).setIn(retryDelay(began));
-                    }
-                });
+        Predicate<JobCgroup> emptying =
+                spare ? Terminator::evict : reason.isKill() ? Terminator::kill : Terminator::killLeftovers;
+        CompletableFuture<Boolean> emptied =
+                signal.thenApplyAsync(go -> emptying.test(cgroup), spare ? job.cgroupLane : workers.kills());
+        loop.after(emptied, (empty, failure) -> {
+            if (Boolean.TRUE.equals(empty) && conclusive) {
+                conclude(job);
+            } else {
+                noteIfStuck(job, began, failure);
+                loop.timer(() -> empty(job, began, AT_ONCE)).setIn(retryDelay(began));
+            }
+        });
     }
 
     private static Span retryDelay(Span began) {
         return Comparators.min(SHORTEST_RETRY.plus(Monotonic.since(began).dividedBy(8)), LONGEST_RETRY);
     }
 
+    private static boolean killLeftovers(JobCgroup cgroup) {
+        return cgroup.processes().isEmpty() || kill(cgroup);
+    }
+
     private static boolean kill(JobCgroup cgroup) {
-        if (cgroup.processes().isEmpty()) {
-            return true;
-        }
         cgroup.killAll();
         for (long pause = FIRST_PAUSE_NANOS; pause < LAST_PAUSE_NANOS; pause *= 2) {
             LockSupport.parkNanos(pause);

@@ -168,9 +168,8 @@ final class V1JobCgroup implements JobCgroup {
 
     @Override
     public void killAll() {
-        boolean killed = joined.find(Controller.UNIFIED)
-                .filter(directory -> KernelFiles.tryWrite(directory.resolve("cgroup.kill"), 1))
-                .isPresent();
+        boolean killed = joined.has(Controller.UNIFIED)
+                && KernelFiles.tryWrite(joined.of(Controller.UNIFIED).resolve("cgroup.kill"), 1);
         Path freezer = own.of(Controller.FREEZER);
         try {
             if (!killed) {
