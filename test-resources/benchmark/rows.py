@@ -28,6 +28,7 @@ ONE_CPU = str(CPUS[0])
 LIMITS = ["--memory", "64M", "--cpu-time", "1h"]
 RUN_TRUE = ["cgwarden", "run", *LIMITS, "--", "true"]
 FLOOR_TRUE = ["floor", ONE_CPU, "64M", "true"]
+SPINNERS = [["sh", "-c", "while :; do :; done"]] * len(CPUS)
 AN_HOUR = 3600 * 10**9
 
 # A load's title, its slots, and the range of its limit in milliseconds.
@@ -84,12 +85,12 @@ def overshoot():
 
 
 def storm():
-    scripts = ["while :; do :; done"] * len(CPUS) + [f"while {' '.join(RUN_TRUE)}; do :; done"] * 16
+    starters = [["sh", "-c", f"while {' '.join(RUN_TRUE)}; do :; done"]] * 16
     plan = {
         "cgwarden": (options.rounds, partial(cgwarden_overshoot, "busy")),
         "C prototype": (options.rounds, partial(prototype_overshoot, "busy")),
     }
-    with warm_agent(), background(["sh", "-c", script] for script in scripts):
+    with warm_agent(), background(SPINNERS + starters):
         table("ms past the CPU limit: every CPU busy, and a start storm", interleaved(plan))
 
 
@@ -141,6 +142,8 @@ def launch():
         table("ms for run -- true, back to back", interleaved(plan))
         apart = {name: (rounds // 5, partial(after_a_pause, measure)) for name, (rounds, measure) in plan.items()}
         table("ms for run -- true, 0.1 s after the last", interleaved(apart))
+        with background(SPINNERS):
+            table("ms for run -- true, the same with every CPU busy", interleaved(apart))
 
 
 def after_a_pause(measure):
