@@ -11,6 +11,7 @@ import org.cgwarden.agent.Logging;
 import org.cgwarden.cli.Dispatcher;
 import org.cgwarden.cli.LocalCaller;
 import org.cgwarden.config.Settings;
+import org.cgwarden.model.Refusal;
 import org.slf4j.LoggerFactory;
 
 /**
@@ -35,7 +36,11 @@ public final class ArchiveTraining {
         }
         Injector agent = Main.injector(new AgentModule());
         agent.getInstance(Agent.class).prepare();
-        Logging.start(agent.getInstance(Settings.class).agent(), true);
+        try {
+            Logging.start(agent.getInstance(Settings.class).agent(), true);
+        } catch (Refusal notRoot) {
+            LoggerFactory.getLogger(ArchiveTraining.class).info("no log file: {}", notRoot.getMessage());
+        }
         LoggerFactory.getLogger(ArchiveTraining.class).info("{} loaded", "the agent is");
         for (ClassPath.ClassInfo type :
                 ClassPath.from(Main.class.getClassLoader()).getAllClasses()) {

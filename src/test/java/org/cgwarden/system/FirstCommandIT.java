@@ -135,6 +135,17 @@ class FirstCommandIT extends OnFreshNode {
     }
 
     @Test
+    void theClassArchiveIsMadeWithoutRoot() {
+        node.addUsers("ada");
+        String lib = Node.SCRATCH + "/lib";
+
+        node.as("ada", "cp -R %s/lib %2$s && rm %2$s/cgwarden.jsa && %2$s/archive-classes".formatted(Node.TREE, lib))
+                .ok();
+
+        assertThat(node.exists(lib + "/cgwarden.jsa")).isTrue();
+    }
+
+    @Test
     void aBadConfigurationStopsTheFirstStartWithFileAndLine() {
         agent.configure("defaults {\n  memroy = 1G\n}\n");
 
