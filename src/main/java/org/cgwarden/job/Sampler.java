@@ -39,8 +39,11 @@ final class Sampler {
     }
 
     private void sample() {
-        job.gauge.sample();
-        guard.inspect();
+        // A job that has not run has not changed.
+        if (!job.gauge.readCpu() || job.gauge.cpuUsed().exceeds(usedLastTime)) {
+            job.gauge.sample();
+            guard.inspect();
+        }
         if (!job.isRunning()) {
             return;
         }
@@ -52,7 +55,6 @@ final class Sampler {
         if (progress.nanos() > 0 && interval.exceeds(WORTH_SAVING)) {
             tools.journal.saveSoon(job);
         }
-        // A job that has not run has not changed.
         interval = Comparators.min(interval.times(progress.nanos() == 0 ? 20 : 3), RAREST);
         timer.setIn(interval);
     }
