@@ -48,6 +48,7 @@ final class Job {
     /** Completes when the job has ended, or has proved stuck. */
     final CompletableFuture<Void> settled = new CompletableFuture<>();
 
+    CompletableFuture<Boolean> verdictSaved = CompletableFuture.completedFuture(true);
     Stage stage = Stage.STARTING;
     JobCgroup cgroup;
     Limits limits;

@@ -71,7 +71,8 @@ final class Terminator {
         if (verdict.reason().isKill() && !job.commands.isEmpty()) {
             job.exitStatus = KILLED_STATUS;
         }
-        empty(job, Monotonic.now(), saved(job));
+        job.verdictSaved = journal.save(job);
+        empty(job, Monotonic.now(), loop.within(SAVE_PATIENCE, job.verdictSaved));
         if (job.guard != null) {
             job.guard.standDown();
         }
@@ -167,7 +168,9 @@ final class Terminator {
     /** A record that the history cannot take waits in the job's state. */
     void record(Job job, boolean announce) {
         JobRecord record = job.record();
-        CompletableFuture<Boolean> written = recorder.write(record, announce);
+        // An agent that finds no verdict in a job's state does not look for its record, and would write a second.
+        CompletableFuture<Boolean> written =
+                job.verdictSaved.exceptionally(failure -> false).thenCompose(saved -> recorder.write(record, announce));
         loop.after(
                 loop.within(RECORD_PATIENCE, announce ? recorder.tellScheduler(record, written) : written),
                 (over, never) -> job.settled.complete(null));

@@ -1,6 +1,7 @@
 package org.cgwarden.system;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.cgwarden.harness.Jobs.bash;
 import static org.cgwarden.harness.Jobs.killLine;
 import static org.cgwarden.harness.Jobs.refusal;
 
@@ -118,6 +119,23 @@ class RecoveryIT extends OnFreshNode {
         assertThat(killLine(jobs.exec("closed", "true"))).contains("memory limit");
         jobs.end("closed").expectEnded("memory-limit");
         assertThat(agent.history("closed")).hasSize(1);
+    }
+
+    @Test
+    void aKillDoesNotWaitForASlowDiskButItsRecordDoesAndIsWrittenOnce() {
+        jobs.start("slow", "--memory 32M");
+        int pid = agent.process().pid();
+        node.background("exec strace -f -o /dev/null -e inject=openat:delay_enter=600s -P %s/jobs/*.json -p %d"
+                .formatted(agent.stateDir(), pid));
+        node.awaitSuccess("! grep -q 'TracerPid:.0' /proc/%d/task/*/status".formatted(pid));
+
+        assertThat(killLine(jobs.exec("slow", bash("hold 64 0; sleep 3600")))).contains("memory limit");
+        node.sh("kill -KILL %d $(pgrep -x strace)".formatted(pid)).ok();
+        agent.process().result();
+        agent.start();
+
+        jobs.end("slow").expectEnded("memory-limit");
+        assertThat(agent.history("slow")).hasSize(1);
     }
 
     @Test
