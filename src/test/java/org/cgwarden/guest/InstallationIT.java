@@ -167,8 +167,9 @@ class InstallationIT {
     @Order(8)
     void anUpgradeRestartsTheAgentAndKeepsTheJobAndTheEditedConfiguration() {
         List<String> before = unit("MainPID");
+        // It blocks, because under emulation polling would use up its CPU time.
         Running waiting =
-                jobs.execUntilReady("long", "echo ready; until [ -e /run/upgraded ]; do sleep 2; done; burn 20");
+                jobs.execUntilReady("long", "mkfifo /run/upgraded; echo ready; read -r </run/upgraded; burn 20");
 
         node.sh("dpkg --force-confold -i " + Node.quote(Packages.laterDeb().toString()))
                 .ok();
@@ -177,7 +178,7 @@ class InstallationIT {
         assertThat(unit("MainPID")).isNotEqualTo(before);
         assertThat(node.read(CONFIGURATION)).contains(EDIT);
         expectJobAsItWas();
-        node.sh("touch /run/upgraded").ok();
+        node.sh("echo >/run/upgraded").ok();
         assertThat(killLine(waiting.result())).contains("CPU time limit");
         jobs.end("long").expectEnded("cpu-time-limit");
     }
