@@ -5,7 +5,7 @@
 
   <groupId>org.cgwarden</groupId>
   <artifactId>cgwarden</artifactId>
-  <version>0.1.0</version>
+  <version>0.2.0</version>
   <name>cgwarden</name>
   <description>Binds, counts and limits the jobs of a batch cluster's node with cgroups</description>
 

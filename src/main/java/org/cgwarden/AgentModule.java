@@ -7,20 +7,21 @@ import java.util.Objects;
 import org.cgwarden.agent.Agent;
 import org.cgwarden.agent.CurrentSettings;
 import org.cgwarden.agent.RuntimeFiles;
-import org.cgwarden.cli.AgentControl;
-import org.cgwarden.cli.AgentsJobs;
-import org.cgwarden.cli.LiveJobs;
+import org.cgwarden.cli.admin.AgentControl;
+import org.cgwarden.cli.query.AgentsJobs;
+import org.cgwarden.cli.query.LiveJobs;
 import org.cgwarden.config.Settings;
-import org.cgwarden.job.NodeName;
 import org.cgwarden.linux.EventLoop;
 import org.cgwarden.linux.Host;
-import org.cgwarden.store.JobStateStore;
-import org.cgwarden.store.OwnerLog;
+import org.cgwarden.record.OwnerLog;
+import org.cgwarden.state.JobStateStore;
+import org.cgwarden.supervisor.NodeName;
 
 /** The agent. */
 final class AgentModule extends AbstractModule {
     @Override
     protected void configure() {
+        install(new SchedulerModule());
         bind(Settings.class).toProvider(CurrentSettings.class);
         bind(AgentControl.class).to(Agent.class);
         bind(LiveJobs.class).to(AgentsJobs.class);

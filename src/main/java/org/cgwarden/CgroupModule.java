@@ -9,17 +9,17 @@ import java.util.EnumSet;
 import java.util.List;
 import java.util.Set;
 import org.cgwarden.cgroup.CgroupBackend;
-import org.cgwarden.cgroup.Controller;
 import org.cgwarden.cgroup.Mounts;
 import org.cgwarden.cgroup.Placement;
 import org.cgwarden.cgroup.PlacementBeneath;
-import org.cgwarden.cgroup.Places;
 import org.cgwarden.cgroup.ScopedBackend;
 import org.cgwarden.cgroup.SystemdScope;
 import org.cgwarden.cgroup.TrialBackends;
 import org.cgwarden.cgroup.v1.V1Backend;
 import org.cgwarden.cgroup.v2.V2Backend;
 import org.cgwarden.config.Settings;
+import org.cgwarden.model.CgroupPaths;
+import org.cgwarden.model.Controller;
 import org.jspecify.annotations.Nullable;
 
 /** Chooses the cgroup back end, and where its subtree lies. */
@@ -54,7 +54,7 @@ final class CgroupModule extends AbstractModule {
                         : backend(mounts, cgroupParent, false);
     }
 
-    private static boolean exists(Places subtree) {
+    private static boolean exists(CgroupPaths subtree) {
         return !subtree.distinct().isEmpty() && subtree.distinct().stream().allMatch(Files::isDirectory);
     }
 

@@ -5,10 +5,10 @@ import com.google.inject.Provides;
 import jakarta.inject.Singleton;
 import org.cgwarden.agent.ListeningAgent;
 import org.cgwarden.agent.RuntimeFiles;
-import org.cgwarden.cli.AgentsSettings;
+import org.cgwarden.cli.admin.AgentsSettings;
 import org.cgwarden.config.ConfigFile;
 import org.cgwarden.config.Settings;
-import org.cgwarden.store.History;
+import org.cgwarden.record.History;
 
 /** What the agent and a JVM that only reads have in common. */
 final class CommonModule extends AbstractModule {

@@ -4,11 +4,11 @@ import com.google.inject.Guice;
 import com.google.inject.Injector;
 import com.google.inject.Module;
 import java.util.List;
-import org.cgwarden.cli.Caller;
 import org.cgwarden.cli.Commands;
 import org.cgwarden.cli.Dispatcher;
 import org.cgwarden.cli.LocalCaller;
-import org.cgwarden.cli.Status;
+import org.cgwarden.protocol.Caller;
+import org.cgwarden.protocol.Status;
 import picocli.CommandLine;
 
 /** What the launcher starts Java for: the agent, help, and the commands that need no agent. */

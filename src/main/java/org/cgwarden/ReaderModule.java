@@ -5,7 +5,7 @@ import com.google.inject.Provides;
 import jakarta.inject.Singleton;
 import java.util.List;
 import java.util.Optional;
-import org.cgwarden.cli.LiveJobs;
+import org.cgwarden.cli.query.LiveJobs;
 import org.cgwarden.config.ConfigFile;
 import org.cgwarden.config.Settings;
 import org.cgwarden.config.SettingsLoader;

@@ -18,11 +18,12 @@ class LayersTest {
     private static final String ROOT = "org.cgwarden";
     private static final List<List<String>> LAYERS = List.of(
             List.of("model"),
-            List.of("limit", "binding", "usage"),
+            List.of("policy", "allocation", "usage", "report"),
             List.of("linux", "config"),
             List.of("cgroup"),
-            List.of("store", "report", "scheduler"),
-            List.of("job"),
+            List.of("record", "scheduler"),
+            List.of("state", "protocol"),
+            List.of("supervisor"),
             List.of("cli"),
             List.of("agent"));
     private static final JavaClasses PRODUCT = new ClassFileImporter()
@@ -83,7 +84,8 @@ class LayersTest {
     void rulesTheAllocatorAndVerdictsArePure() {
         noClasses()
                 .that()
-                .resideInAnyPackage(packages(LAYERS.get(1).stream()).toArray(String[]::new))
+                .resideInAnyPackage(
+                        packages(Stream.of("policy", "allocation", "usage")).toArray(String[]::new))
                 .should()
                 .dependOnClassesThat()
                 .resideInAnyPackage("java.io..", "java.nio.file..", "java.net..", "org.slf4j..")

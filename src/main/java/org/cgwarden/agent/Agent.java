@@ -5,12 +5,9 @@ import jakarta.inject.Inject;
 import jakarta.inject.Singleton;
 import java.util.List;
 import java.util.Objects;
-import org.cgwarden.cli.AgentControl;
-import org.cgwarden.cli.Caller;
-import org.cgwarden.cli.Children;
 import org.cgwarden.cli.Dispatcher;
-import org.cgwarden.cli.Status;
-import org.cgwarden.job.Custody;
+import org.cgwarden.cli.admin.AgentControl;
+import org.cgwarden.cli.job.LauncherRequests;
 import org.cgwarden.linux.EventLoop;
 import org.cgwarden.linux.Priority;
 import org.cgwarden.linux.SignalHandlers;
@@ -18,6 +15,11 @@ import org.cgwarden.linux.ThisProcess;
 import org.cgwarden.linux.Threads;
 import org.cgwarden.model.Refusal;
 import org.cgwarden.model.Span;
+import org.cgwarden.protocol.Caller;
+import org.cgwarden.protocol.Conversation;
+import org.cgwarden.protocol.Server;
+import org.cgwarden.protocol.Status;
+import org.cgwarden.supervisor.Custody;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -35,9 +37,9 @@ public final class Agent implements AgentControl {
     private final CurrentSettings settings;
     private final Custody custody;
     private final Dispatcher dispatcher;
-    private final Children children;
+    private final LauncherRequests children;
     private final Trust trust;
-    private final Outlets outlets;
+    private final RecordSinks outlets;
     private final SystemdNotifier systemd;
     private volatile boolean onDemand;
     private @Nullable Server server;
@@ -50,9 +52,9 @@ public final class Agent implements AgentControl {
             CurrentSettings settings,
             Custody custody,
             Dispatcher dispatcher,
-            Children children,
+            LauncherRequests children,
             Trust trust,
-            Outlets outlets) {
+            RecordSinks outlets) {
         this.loop = loop;
         this.files = files;
         this.settings = settings;
@@ -71,7 +73,7 @@ public final class Agent implements AgentControl {
         if (onDemand && settings.fault().isPresent() && !custody.hasSavedJobs()) {
             throw settings.fault().get();
         }
-        Tenancy tenancy = new Tenancy(files, settings.get().agent().stateDir());
+        InstanceLock tenancy = new InstanceLock(files, settings.get().agent().stateDir());
         if (!tenancy.take(onDemand)) {
             return;
         }
@@ -94,7 +96,7 @@ public final class Agent implements AgentControl {
         List.of("run", "start", "exec", "attach", "end").forEach(dispatcher::prepare);
     }
 
-    private void start(Tenancy tenancy) {
+    private void start(InstanceLock tenancy) {
         settings.fault()
                 .ifPresent(
                         bad -> LOG.error("starting from the last good configuration, because of {}", bad.getMessage()));
@@ -107,7 +109,7 @@ public final class Agent implements AgentControl {
         if (!ThisProcess.avoidOomKiller()) {
             LOG.info("this host does not let the agent exempt itself from the OOM killer");
         }
-        server = new Server(loop, tenancy.listen(), trust, this::answer);
+        server = new Server(loop, tenancy.listen(), trust, caller -> Dispatcher.guarded(caller, () -> answer(caller)));
         // After the jobs that were taken over have been looked at.
         loop.execute(server::open);
         systemd.ready();

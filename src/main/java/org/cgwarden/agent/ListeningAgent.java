@@ -2,7 +2,7 @@ package org.cgwarden.agent;
 
 import jakarta.inject.Inject;
 import java.util.Optional;
-import org.cgwarden.cli.AgentsSettings;
+import org.cgwarden.cli.admin.AgentsSettings;
 import org.cgwarden.config.ConfigFile;
 import org.cgwarden.config.LastGoodSettings;
 import org.cgwarden.config.Settings;

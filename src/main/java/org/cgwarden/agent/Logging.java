@@ -29,9 +29,9 @@ import java.util.concurrent.Executor;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicInteger;
 import org.cgwarden.config.Settings;
-import org.cgwarden.job.Recorder;
 import org.cgwarden.linux.Threads;
 import org.cgwarden.model.Refusal;
+import org.cgwarden.supervisor.Recorder;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 

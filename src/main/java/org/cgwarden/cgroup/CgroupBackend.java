@@ -2,6 +2,7 @@ package org.cgwarden.cgroup;
 
 import java.util.Optional;
 import java.util.Set;
+import org.cgwarden.model.CgroupPaths;
 import org.cgwarden.model.CpuSet;
 import org.cgwarden.model.Size;
 
@@ -16,7 +17,7 @@ public interface CgroupBackend {
      *
      * @return the subtree, to be saved for the next agent
      */
-    Places open(String name, Places saved);
+    CgroupPaths open(String name, CgroupPaths saved);
 
     /** Removes the subtree if no job is left in it. */
     void close();
@@ -34,11 +35,11 @@ public interface CgroupBackend {
     boolean limitPool(Size size);
 
     /** Names a job's cgroups and touches nothing. {@code foreign} is empty unless the job is watched. */
-    JobCgroup cgroupOf(CgroupName name, Places foreign);
+    JobCgroup cgroupOf(CgroupName name, CgroupPaths foreign);
 
     /** The jobs that have cgroups, whole or in part. */
     Set<CgroupName> existing();
 
     /** The job in whose own cgroups the process is. */
-    Optional<CgroupName> jobAt(Places places);
+    Optional<CgroupName> jobAt(CgroupPaths places);
 }

@@ -15,12 +15,12 @@ import java.util.function.Consumer;
 import java.util.function.Supplier;
 import org.cgwarden.linux.KernelFiles;
 import org.cgwarden.linux.PinnedProcess;
-import org.cgwarden.linux.Signal;
 import org.cgwarden.linux.SystemError;
 import org.cgwarden.model.Count;
 import org.cgwarden.model.CpuSet;
 import org.cgwarden.model.Pid;
 import org.cgwarden.model.Refusal;
+import org.cgwarden.model.Signal;
 import org.jspecify.annotations.Nullable;
 
 /** What is the same on every version of cgroups: making, joining, listing and removing directories. */

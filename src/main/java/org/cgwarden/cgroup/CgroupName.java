@@ -8,6 +8,8 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import org.cgwarden.linux.KernelFiles;
+import org.cgwarden.model.CgroupPaths;
+import org.cgwarden.model.Controller;
 import org.cgwarden.model.JobId;
 import org.cgwarden.model.JobKey;
 
@@ -24,7 +26,7 @@ public record CgroupName(JobId id, JobKey key) {
     }
 
     /** The job in whose cgroup, or beneath it, a directory of this subtree lies. */
-    public static Optional<CgroupName> enclosing(Places subtree, Places places) {
+    public static Optional<CgroupName> enclosing(CgroupPaths subtree, CgroupPaths places) {
         for (Map.Entry<Controller, Path> place : places.directories().entrySet()) {
             Path root = subtree.directories().get(place.getKey());
             if (root != null
@@ -37,7 +39,7 @@ public record CgroupName(JobId id, JobKey key) {
     }
 
     /** Every job that has a cgroup in any hierarchy of the subtree. */
-    public static Set<CgroupName> within(Places subtree) {
+    public static Set<CgroupName> within(CgroupPaths subtree) {
         return subtree.distinct().stream()
                 .flatMap(root -> KernelFiles.subdirectories(root).stream())
                 .flatMap(directory -> parse(directory.toFile().getName()).stream())

@@ -5,6 +5,8 @@ import java.util.List;
 import java.util.Optional;
 import java.util.Set;
 import org.cgwarden.linux.EventLoop;
+import org.cgwarden.model.CgroupPaths;
+import org.cgwarden.model.Controller;
 import org.cgwarden.model.Count;
 import org.cgwarden.model.CpuSet;
 import org.cgwarden.model.MemorySample;
@@ -34,7 +36,7 @@ public interface JobCgroup {
     boolean exists();
 
     /** The scheduler's cgroups, in which the job is watched. */
-    Places foreign();
+    CgroupPaths foreign();
 
     /** Whether a controller's settings are the scheduler's. */
     boolean isForeign(Controller controller);
@@ -56,10 +58,10 @@ public interface JobCgroup {
 
     void join(Pid pid);
 
-    Entrances entrances();
+    SpawnTarget entrances();
 
     /** Whether a process in those cgroups has joined already. */
-    boolean holds(Places places);
+    boolean holds(CgroupPaths places);
 
     /** Moves one process out, to where no job's limit applies. */
     void evict(Pid pid);

@@ -12,6 +12,8 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.cgwarden.linux.KernelFiles;
 import org.cgwarden.linux.ProcessTable;
+import org.cgwarden.model.CgroupPaths;
+import org.cgwarden.model.Controller;
 import org.cgwarden.model.Pid;
 
 /** Where the cgroup hierarchies are mounted, from mountinfo. */
@@ -81,7 +83,7 @@ public final class Mounts {
     }
 
     /** The cgroups that a process is in. None if it is gone. */
-    public Places placesOf(Pid pid) {
+    public CgroupPaths placesOf(Pid pid) {
         Map<Controller, Path> directories = new EnumMap<>(Controller.class);
         ProcessTable.cgroups(pid).forEach((names, cgroup) -> {
             List<String> listed = Splitter.on(',').splitToList(names);
@@ -91,6 +93,6 @@ public final class Mounts {
                 }
             }
         });
-        return new Places(directories);
+        return new CgroupPaths(directories);
     }
 }

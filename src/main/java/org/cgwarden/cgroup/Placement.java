@@ -1,7 +1,9 @@
 package org.cgwarden.cgroup;
 
+import org.cgwarden.model.CgroupPaths;
+
 /** Decides beneath which cgroups the agent makes its subtree. */
 public interface Placement {
     /** May block, and may be asked again when the subtree has vanished. */
-    Places parents();
+    CgroupPaths parents();
 }

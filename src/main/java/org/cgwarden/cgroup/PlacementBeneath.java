@@ -5,6 +5,8 @@ import java.nio.file.Path;
 import java.util.EnumMap;
 import java.util.Map;
 import org.cgwarden.linux.ThisProcess;
+import org.cgwarden.model.CgroupPaths;
+import org.cgwarden.model.Controller;
 import org.cgwarden.model.Refusal;
 import org.cgwarden.model.Text;
 import org.jspecify.annotations.Nullable;
@@ -12,8 +14,8 @@ import org.jspecify.annotations.Nullable;
 /** Beneath {@code agent.cgroup-parent}, which must exist, or else beneath the agent's own cgroups. */
 public record PlacementBeneath(Mounts mounts, @Nullable String configuredParent) implements Placement {
     @Override
-    public Places parents() {
-        Places own = mounts.placesOf(ThisProcess.pid()).only(controller -> controller != Controller.SYSTEMD);
+    public CgroupPaths parents() {
+        CgroupPaths own = mounts.placesOf(ThisProcess.pid()).only(controller -> controller != Controller.SYSTEMD);
         if (configuredParent == null) {
             return own;
         }
@@ -28,6 +30,6 @@ public record PlacementBeneath(Mounts mounts, @Nullable String configuredParent)
             throw Refusal.ofNode("agent.cgroup-parent " + Text.quote(cgroup)
                     + " does not exist: create that cgroup, and name it as /proc/PID/cgroup would");
         }
-        return own.overlaidWith(new Places(configured));
+        return own.overlaidWith(new CgroupPaths(configured));
     }
 }

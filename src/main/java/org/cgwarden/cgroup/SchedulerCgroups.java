@@ -5,6 +5,8 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.EnumMap;
 import java.util.Map;
+import org.cgwarden.model.CgroupPaths;
+import org.cgwarden.model.Controller;
 import org.cgwarden.model.Origin;
 import org.cgwarden.model.Scheduler;
 
@@ -13,9 +15,9 @@ public final class SchedulerCgroups {
     private SchedulerCgroups() {}
 
     /** For each hierarchy, the directory {@code job_ID} that encloses the process. */
-    public static Places of(Places process, Origin origin) {
+    public static CgroupPaths of(CgroupPaths process, Origin origin) {
         if (origin.scheduler() != Scheduler.SLURM) {
-            return Places.NONE;
+            return CgroupPaths.NONE;
         }
         String name = "job_" + origin.nativeId();
         Map<Controller, Path> found = new EnumMap<>(Controller.class);
@@ -27,7 +29,7 @@ public final class SchedulerCgroups {
                 }
             }
         });
-        return new Places(found);
+        return new CgroupPaths(found);
     }
 
     private static boolean belongsToRoot(Path directory) {

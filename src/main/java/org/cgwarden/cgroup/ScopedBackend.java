@@ -3,6 +3,7 @@ package org.cgwarden.cgroup;
 import java.util.Optional;
 import java.util.Set;
 import org.cgwarden.linux.SystemError;
+import org.cgwarden.model.CgroupPaths;
 import org.cgwarden.model.CpuSet;
 import org.cgwarden.model.Refusal;
 import org.cgwarden.model.Size;
@@ -21,7 +22,7 @@ public final class ScopedBackend implements CgroupBackend {
     }
 
     @Override
-    public synchronized Places open(String name, Places saved) {
+    public synchronized CgroupPaths open(String name, CgroupPaths saved) {
         try {
             scope.hold(name);
             if (leaveCallersUnit) {
@@ -70,7 +71,7 @@ public final class ScopedBackend implements CgroupBackend {
     }
 
     @Override
-    public JobCgroup cgroupOf(CgroupName name, Places foreign) {
+    public JobCgroup cgroupOf(CgroupName name, CgroupPaths foreign) {
         return inner.cgroupOf(name, foreign);
     }
 
@@ -80,7 +81,7 @@ public final class ScopedBackend implements CgroupBackend {
     }
 
     @Override
-    public Optional<CgroupName> jobAt(Places places) {
+    public Optional<CgroupName> jobAt(CgroupPaths places) {
         return inner.jobAt(places);
     }
 }

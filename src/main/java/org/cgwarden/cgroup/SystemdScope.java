@@ -16,11 +16,13 @@ import java.util.Map;
 import java.util.Set;
 import java.util.function.Supplier;
 import org.cgwarden.linux.KernelFiles;
-import org.cgwarden.linux.Signal;
 import org.cgwarden.linux.SystemError;
 import org.cgwarden.linux.ThisProcess;
+import org.cgwarden.model.CgroupPaths;
+import org.cgwarden.model.Controller;
 import org.cgwarden.model.Pid;
 import org.cgwarden.model.Refusal;
+import org.cgwarden.model.Signal;
 
 /**
  * A delegated scope that holds the subtree. Unlike a service's cgroup it is untouched when the agent stops or restarts.
@@ -36,7 +38,7 @@ public final class SystemdScope implements Placement {
     private static final Set<Controller> TRACKING = EnumSet.of(Controller.SYSTEMD, Controller.UNIFIED);
 
     private final Mounts mounts;
-    private volatile Places parents = Places.NONE;
+    private volatile CgroupPaths parents = CgroupPaths.NONE;
 
     public SystemdScope(Mounts mounts) {
         this.mounts = mounts;
@@ -47,7 +49,7 @@ public final class SystemdScope implements Placement {
     }
 
     @Override
-    public Places parents() {
+    public CgroupPaths parents() {
         return parents;
     }
 
@@ -82,7 +84,7 @@ public final class SystemdScope implements Placement {
                 .forEach(controller -> mounts.directory(controller, cgroup)
                         .filter(Files::isDirectory)
                         .ifPresent(directory -> running.put(controller, directory)));
-        parents = placesOf(new Places(running), unit);
+        parents = placesOf(new CgroupPaths(running), unit);
         if (keepers().isEmpty()) {
             Process successor = spawn("setsid", "sh", "-c", SLEEP);
             answerOf(successor);
@@ -90,7 +92,7 @@ public final class SystemdScope implements Placement {
         }
     }
 
-    private void appoint(Process keeper, Supplier<Places> scope) {
+    private void appoint(Process keeper, Supplier<CgroupPaths> scope) {
         try {
             parents = scope.get();
             move(pidOf(keeper), KEEPER);
@@ -119,20 +121,20 @@ public final class SystemdScope implements Placement {
     }
 
     /** The scope's cgroups, and the root of each hierarchy in which it has none. */
-    private Places placesOf(Places scope, String unit) {
+    private CgroupPaths placesOf(CgroupPaths scope, String unit) {
         Map<Controller, Path> roots = new EnumMap<>(Controller.class);
         mounts.controllers()
                 .forEach(controller -> mounts.point(controller).ifPresent(point -> roots.put(controller, point)));
-        Places delegated = scope.only(controller -> scope.of(controller).endsWith(unit));
+        CgroupPaths delegated = scope.only(controller -> scope.of(controller).endsWith(unit));
         if (delegated.only(TRACKING::contains).directories().isEmpty()) {
             throw Refusal.ofNode("the cgroup of " + unit + " is not visible from here: run cgwarden in systemd's own"
                     + " namespaces, or set agent.cgroup-parent to a delegated cgroup");
         }
-        return new Places(roots).overlaidWith(delegated);
+        return new CgroupPaths(roots).overlaidWith(delegated);
     }
 
     /** On v2 the scope itself may hold no process. */
-    private Places leaves(String name) {
+    private CgroupPaths leaves(String name) {
         return parents.only(TRACKING::contains).child(name);
     }
 

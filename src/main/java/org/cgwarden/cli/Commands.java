@@ -7,6 +7,23 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
 import java.util.function.Function;
+import org.cgwarden.cli.admin.AgentCommand;
+import org.cgwarden.cli.admin.CheckCommand;
+import org.cgwarden.cli.admin.ExplainCommand;
+import org.cgwarden.cli.admin.KillCommand;
+import org.cgwarden.cli.admin.ReleaseCommand;
+import org.cgwarden.cli.admin.ReloadCommand;
+import org.cgwarden.cli.admin.UpdateCommand;
+import org.cgwarden.cli.common.Action;
+import org.cgwarden.cli.job.AttachCommand;
+import org.cgwarden.cli.job.EndCommand;
+import org.cgwarden.cli.job.ExecCommand;
+import org.cgwarden.cli.job.RunCommand;
+import org.cgwarden.cli.job.StartCommand;
+import org.cgwarden.cli.job.SummaryCommand;
+import org.cgwarden.cli.query.HistoryCommand;
+import org.cgwarden.cli.query.ReportCommand;
+import org.cgwarden.cli.query.StatusCommand;
 import org.cgwarden.model.Attempt;
 import org.cgwarden.model.Count;
 import org.cgwarden.model.CpuSet;
@@ -115,6 +132,7 @@ public final class Commands {
     private static Action withoutCollaborators(Class<? extends Action> type) {
         try {
             Constructor<?> constructor = type.getDeclaredConstructors()[0];
+            constructor.setAccessible(true);
             return type.cast(constructor.newInstance(new Object[constructor.getParameterCount()]));
         } catch (ReflectiveOperationException bug) {
             throw new IllegalStateException(bug);

@@ -10,6 +10,7 @@ import java.util.Collection;
 import java.util.Map;
 import org.cgwarden.linux.ThisProcess;
 import org.cgwarden.model.Uid;
+import org.cgwarden.protocol.Caller;
 
 /** The user of this JVM. */
 public final class LocalCaller implements Caller, AutoCloseable {

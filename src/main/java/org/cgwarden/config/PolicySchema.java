@@ -6,15 +6,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.function.Function;
-import org.cgwarden.limit.Floors;
-import org.cgwarden.limit.LimitKey;
-import org.cgwarden.limit.Match;
-import org.cgwarden.limit.Place;
-import org.cgwarden.limit.Placed;
-import org.cgwarden.limit.Policy;
-import org.cgwarden.limit.Rule;
-import org.cgwarden.limit.Stated;
-import org.cgwarden.limit.Terms;
 import org.cgwarden.model.Count;
 import org.cgwarden.model.LimitValues;
 import org.cgwarden.model.Mode;
@@ -22,6 +13,15 @@ import org.cgwarden.model.OnOom;
 import org.cgwarden.model.Size;
 import org.cgwarden.model.Span;
 import org.cgwarden.model.Text;
+import org.cgwarden.policy.ConfigLocation;
+import org.cgwarden.policy.LimitKey;
+import org.cgwarden.policy.Match;
+import org.cgwarden.policy.MinimumLimits;
+import org.cgwarden.policy.Placed;
+import org.cgwarden.policy.Policy;
+import org.cgwarden.policy.Rule;
+import org.cgwarden.policy.Stated;
+import org.cgwarden.policy.Terms;
 import org.jspecify.annotations.Nullable;
 
 /** The keys that decide what a job gets. */
@@ -62,7 +62,7 @@ final class PolicySchema {
     /** One {@code defaults} or {@code maximum} block. */
     private static final class LimitBlock {
         private final Section section;
-        private final Map<LimitKey, Place> places = new EnumMap<>(LimitKey.class);
+        private final Map<LimitKey, ConfigLocation> places = new EnumMap<>(LimitKey.class);
 
         LimitBlock(Section section) {
             this.section = section;
@@ -81,7 +81,7 @@ final class PolicySchema {
         }
 
         private LimitValues.@Nullable Memory memory() {
-            Function<String, Size> parser = text -> Floors.memory(Size.parse(text));
+            Function<String, Size> parser = text -> MinimumLimits.memory(Size.parse(text));
             Size whole = value(LimitKey.MEMORY, parser);
             Placed<Size> perSlot = section.placed("memory-per-slot", parser);
             if (perSlot == null) {
@@ -96,7 +96,7 @@ final class PolicySchema {
         }
 
         private @Nullable Span time(LimitKey key) {
-            return value(key, text -> Floors.time(Span.parse(text)));
+            return value(key, text -> MinimumLimits.time(Span.parse(text)));
         }
 
         private <T> @Nullable T value(LimitKey key, Function<String, T> parser) {

@@ -8,8 +8,8 @@ import java.util.List;
 import java.util.Set;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
-import org.cgwarden.limit.Place;
 import org.cgwarden.model.Text;
+import org.cgwarden.policy.ConfigLocation;
 import org.jspecify.annotations.Nullable;
 
 /** Collects what is wrong with a configuration, so that one reading reports it all. */
@@ -41,11 +41,11 @@ final class Problems {
     }
 
     /** For job owners to read, so a file beside the main one goes by its short name. */
-    Place placeOf(ConfigOrigin origin) {
+    ConfigLocation placeOf(ConfigOrigin origin) {
         Problem at = locate(origin, "");
         Path home = main.getParent();
         Path name = home != null && at.file().startsWith(home) ? home.relativize(at.file()) : at.file();
-        return new Place(Text.printable(name.toString()), at.line());
+        return new ConfigLocation(Text.printable(name.toString()), at.line());
     }
 
     boolean isEmpty() {

@@ -12,10 +12,10 @@ import java.util.Locale;
 import java.util.Set;
 import java.util.function.Function;
 import java.util.stream.Stream;
-import org.cgwarden.limit.Place;
-import org.cgwarden.limit.Placed;
 import org.cgwarden.model.Refusal;
 import org.cgwarden.model.Text;
+import org.cgwarden.policy.ConfigLocation;
+import org.cgwarden.policy.Placed;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -100,7 +100,7 @@ final class Section {
         return find(key) instanceof ConfigList list && list.isEmpty();
     }
 
-    Place place() {
+    ConfigLocation place() {
         return problems.placeOf(object.origin());
     }
 

@@ -5,13 +5,13 @@ import java.nio.file.Path;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
-import org.cgwarden.binding.SlotKind;
-import org.cgwarden.binding.WhenFull;
-import org.cgwarden.limit.Policy;
+import org.cgwarden.allocation.SlotKind;
+import org.cgwarden.allocation.WhenFull;
 import org.cgwarden.model.CpuSet;
 import org.cgwarden.model.Keyword;
 import org.cgwarden.model.Size;
 import org.cgwarden.model.Span;
+import org.cgwarden.policy.Policy;
 import org.jspecify.annotations.Nullable;
 
 /** The whole configuration, checked. cgwarden.conf(5) explains each value. */

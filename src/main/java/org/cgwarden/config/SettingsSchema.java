@@ -3,13 +3,13 @@ package org.cgwarden.config;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Set;
-import org.cgwarden.binding.SlotKind;
-import org.cgwarden.binding.WhenFull;
+import org.cgwarden.allocation.SlotKind;
+import org.cgwarden.allocation.WhenFull;
 import org.cgwarden.config.Settings.Schedulers;
-import org.cgwarden.limit.Floors;
 import org.cgwarden.model.CpuSet;
 import org.cgwarden.model.Size;
 import org.cgwarden.model.Span;
+import org.cgwarden.policy.MinimumLimits;
 import org.jspecify.annotations.Nullable;
 
 /** Every key outside the policy, with its parser and its default. */
@@ -45,7 +45,7 @@ final class SettingsSchema {
                 agent.value("state-dir", Values::directory, Path.of("/var/lib/cgwarden")),
                 agent.value("log-dir", Values::directory, Path.of("/var/log/cgwarden")),
                 agent.unlessEmpty("cgroup-parent", Values::cgroup),
-                agent.value("abandon-after", text -> Floors.time(Span.parse(text)), Span.seconds(3600)),
+                agent.value("abandon-after", text -> MinimumLimits.time(Span.parse(text)), Span.seconds(3600)),
                 agent.unlessEmpty("node-name", Values::nodeName),
                 agent.value("log-max-size", Values::fileSize, FILE_SIZE));
     }

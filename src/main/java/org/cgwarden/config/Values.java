@@ -9,13 +9,13 @@ import java.nio.file.Path;
 import java.util.Locale;
 import java.util.function.Function;
 import java.util.regex.Pattern;
-import org.cgwarden.limit.Floors;
 import org.cgwarden.model.CpuSet;
 import org.cgwarden.model.Keyword;
 import org.cgwarden.model.Refusal;
 import org.cgwarden.model.Size;
 import org.cgwarden.model.Span;
 import org.cgwarden.model.Text;
+import org.cgwarden.policy.MinimumLimits;
 
 /** Parsers for the values that only the configuration has. */
 final class Values {
@@ -111,7 +111,7 @@ final class Values {
     }
 
     static Span timeout(String text) {
-        Span span = Floors.time(Span.parse(text));
+        Span span = MinimumLimits.time(Span.parse(text));
         if (span.isUnlimited()) {
             throw refusal(text, "would let a hook hang: write a time, like 5s");
         }

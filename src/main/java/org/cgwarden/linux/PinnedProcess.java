@@ -3,6 +3,7 @@ package org.cgwarden.linux;
 import java.util.Optional;
 import org.cgwarden.model.Pid;
 import org.cgwarden.model.Refusal;
+import org.cgwarden.model.Signal;
 import org.jspecify.annotations.Nullable;
 
 /** A hold on one process, so that a signal cannot reach a later one that reuses its id. */

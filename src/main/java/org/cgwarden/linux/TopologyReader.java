@@ -9,7 +9,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Function;
-import org.cgwarden.binding.Topology;
+import org.cgwarden.allocation.Topology;
 import org.cgwarden.model.CpuSet;
 import org.cgwarden.model.Refusal;
 

@@ -18,18 +18,18 @@ import org.cgwarden.model.Text;
 import org.jspecify.annotations.Nullable;
 
 /** Runs a scheduler's client programs. They run as root, so they inherit nothing and get no shell. */
-final class Client {
+public final class Client {
     private static final int LONGEST_OUTPUT = 32 << 20;
 
     /** A program that cannot start, or does not finish in time, is a refusal for which the node is at fault. */
-    interface Runner {
+    public interface Runner {
         Reply run(List<String> command, Map<String, String> environment);
     }
 
     /** {@code output} holds standard output and error together. */
-    record Reply(String program, int status, String output) {
+    public record Reply(String program, int status, String output) {
         @CanIgnoreReturnValue
-        Reply succeeded() {
+        public Reply succeeded() {
             if (status != 0) {
                 throw Refusal.ofNode(program + " failed with " + Text.quote(output.strip())
                         + ": check that root can reach the scheduler from this node");
@@ -41,7 +41,7 @@ final class Client {
     private Client() {}
 
     /** In the configured directory, or else where packages and source builds put it. */
-    static String locate(@Nullable Path binDir, String program) {
+    public static String locate(@Nullable Path binDir, String program) {
         Path local = Path.of("/usr/local/bin", program);
         if (binDir == null) {
             return Files.isExecutable(local) ? local.toString() : "/usr/bin/" + program;
@@ -49,7 +49,7 @@ final class Client {
         return binDir.resolve(program).toString();
     }
 
-    static Reply run(List<String> command, Map<String, String> environment, Span timeout) {
+    public static Reply run(List<String> command, Map<String, String> environment, Span timeout) {
         String program = command.get(0);
         ProcessBuilder builder = new ProcessBuilder(command)
                 .directory(new File("/"))

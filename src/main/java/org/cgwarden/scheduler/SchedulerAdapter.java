@@ -4,6 +4,7 @@ import java.util.List;
 import java.util.Map;
 import org.cgwarden.model.JobFacts;
 import org.cgwarden.model.JobRecord;
+import org.cgwarden.model.SchedulerExit;
 import org.cgwarden.model.Span;
 
 /**
@@ -24,7 +25,7 @@ public interface SchedulerAdapter {
     default void scriptEnded(JobFacts job) {}
 
     /** How the job ended in the scheduler's eyes. Never refuses: what cannot be learnt is left unknown. */
-    Ending ending(Map<String, String> env, JobFacts job);
+    SchedulerExit ending(Map<String, String> env, JobFacts job);
 
     /** Whether the scheduler still counts the job as running. Never refuses. */
     Listing listing(JobFacts job);

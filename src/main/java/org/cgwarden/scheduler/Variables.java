@@ -10,12 +10,12 @@ import org.cgwarden.model.Refusal;
 import org.cgwarden.model.Text;
 
 /** Reads the variables that a scheduler gives its hooks. */
-final class Variables {
+public final class Variables {
     private static final Pattern NUMBER = Pattern.compile("[0-9]{1,18}");
 
     private Variables() {}
 
-    static String required(Map<String, String> env, String name) {
+    public static String required(Map<String, String> env, String name) {
         String value = env.get(name);
         if (value == null || value.isBlank()) {
             throw Refusal.ofRequest(name + " is not set: use --from only in a hook of that scheduler");
@@ -24,7 +24,7 @@ final class Variables {
     }
 
     /** Digits alone, so that the value is safe as an argument of a scheduler's command. */
-    static String number(Map<String, String> env, String name) {
+    public static String number(Map<String, String> env, String name) {
         String value = required(env, name);
         if (!NUMBER.matcher(value).matches()) {
             throw Refusal.ofRequest(name + " is " + Text.quote(value) + ", not a number: leave it to the scheduler");
@@ -33,12 +33,12 @@ final class Variables {
     }
 
     /** An array task's id if the variable holds an index above 0, and otherwise the plain job's. */
-    static JobId task(Map<String, String> env, String job, String index) {
+    public static JobId task(Map<String, String> env, String job, String index) {
         Long task = Longs.tryParse(env.getOrDefault(index, ""));
         return new JobId(number(env, job) + (task == null || task < 1 ? "" : "_" + task));
     }
 
-    static Map<String, String> only(Map<String, String> env, Collection<String> names) {
+    public static Map<String, String> only(Map<String, String> env, Collection<String> names) {
         return names.stream().filter(env::containsKey).collect(Collectors.toMap(name -> name, env::get));
     }
 }

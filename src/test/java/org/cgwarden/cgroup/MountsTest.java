@@ -3,6 +3,7 @@ package org.cgwarden.cgroup;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import java.nio.file.Path;
+import org.cgwarden.model.Controller;
 import org.junit.jupiter.api.Test;
 
 class MountsTest {

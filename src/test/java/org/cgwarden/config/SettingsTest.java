@@ -11,20 +11,20 @@ import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
-import org.cgwarden.binding.SlotKind;
-import org.cgwarden.binding.WhenFull;
+import org.cgwarden.allocation.SlotKind;
+import org.cgwarden.allocation.WhenFull;
 import org.cgwarden.config.Settings.Schedulers;
-import org.cgwarden.limit.LimitKey;
-import org.cgwarden.limit.Place;
-import org.cgwarden.limit.Policy;
-import org.cgwarden.limit.Rule;
-import org.cgwarden.limit.Terms;
 import org.cgwarden.model.Count;
 import org.cgwarden.model.CpuSet;
 import org.cgwarden.model.LimitValues;
 import org.cgwarden.model.Mode;
 import org.cgwarden.model.Size;
 import org.cgwarden.model.Span;
+import org.cgwarden.policy.ConfigLocation;
+import org.cgwarden.policy.LimitKey;
+import org.cgwarden.policy.Policy;
+import org.cgwarden.policy.Rule;
+import org.cgwarden.policy.Terms;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -196,10 +196,13 @@ class SettingsTest {
 
         assertThat(policy.general().defaults().places())
                 .isEqualTo(Map.of(
-                        LimitKey.SWAP, new Place("cgwarden.conf", 1), LimitKey.PIDS, new Place("site.d/b.conf", 4)));
+                        LimitKey.SWAP,
+                        new ConfigLocation("cgwarden.conf", 1),
+                        LimitKey.PIDS,
+                        new ConfigLocation("site.d/b.conf", 4)));
         assertThat(policy.rules())
                 .extracting(Rule::place)
-                .containsExactly(new Place("site.d/a.conf", 3), new Place("cgwarden.conf", 3));
+                .containsExactly(new ConfigLocation("site.d/a.conf", 3), new ConfigLocation("cgwarden.conf", 3));
     }
 
     @Test

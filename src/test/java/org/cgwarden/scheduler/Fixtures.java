@@ -16,14 +16,14 @@ import org.cgwarden.model.Span;
 import org.cgwarden.model.Uid;
 
 /** Recorded answers of schedulers' commands, and the commands that were run to get them. */
-final class Fixtures implements Client.Runner {
-    static final Settings.Schedulers SETTINGS = settings(true);
+public final class Fixtures implements Client.Runner {
+    public static final Settings.Schedulers SETTINGS = settings(true);
 
-    final List<String> commands = new ArrayList<>();
-    final List<Map<String, String>> environments = new ArrayList<>();
+    public final List<String> commands = new ArrayList<>();
+    public final List<Map<String, String>> environments = new ArrayList<>();
     private final Map<String, Client.Reply> replies = new HashMap<>();
 
-    static Settings.Schedulers settings(boolean options) {
+    public static Settings.Schedulers settings(boolean options) {
         Path bin = Path.of("/bin");
         return new Settings.Schedulers(
                 Span.seconds(1),
@@ -32,7 +32,7 @@ final class Fixtures implements Client.Runner {
                 new Settings.Schedulers.Lsf(bin));
     }
 
-    static JobFacts facts(Allocation job) {
+    public static JobFacts facts(Allocation job) {
         return new JobFacts(
                 JobKey.random(),
                 job.id(),
@@ -47,7 +47,7 @@ final class Fixtures implements Client.Runner {
                 Instant.EPOCH);
     }
 
-    void answer(String program, int status, String output) {
+    public void answer(String program, int status, String output) {
         replies.put("/bin/" + program, new Client.Reply(program, status, output));
     }
 

@@ -7,14 +7,14 @@ import java.util.Optional;
 import java.util.Set;
 import org.cgwarden.cgroup.CgroupBackend;
 import org.cgwarden.cgroup.CgroupName;
-import org.cgwarden.cgroup.Controller;
 import org.cgwarden.cgroup.JobCgroup;
 import org.cgwarden.cgroup.Mounts;
 import org.cgwarden.cgroup.Placement;
-import org.cgwarden.cgroup.Places;
 import org.cgwarden.linux.Host;
 import org.cgwarden.linux.KernelFiles;
 import org.cgwarden.linux.SystemError;
+import org.cgwarden.model.CgroupPaths;
+import org.cgwarden.model.Controller;
 import org.cgwarden.model.CpuSet;
 import org.cgwarden.model.Refusal;
 import org.cgwarden.model.Size;
@@ -31,7 +31,7 @@ public final class V1Backend implements CgroupBackend {
 
     private final Mounts mounts;
     private final Placement placement;
-    private volatile Places subtree = Places.NONE;
+    private volatile CgroupPaths subtree = CgroupPaths.NONE;
     private volatile CpuSet cpus = CpuSet.EMPTY;
     private volatile CpuSet nodes = CpuSet.EMPTY;
     private volatile boolean limitsSwap;
@@ -47,12 +47,12 @@ public final class V1Backend implements CgroupBackend {
     }
 
     @Override
-    public synchronized Places open(String name, Places saved) {
+    public synchronized CgroupPaths open(String name, CgroupPaths saved) {
         if (saved.directories().keySet().containsAll(REQUIRED)
                 && !CgroupName.within(saved).isEmpty()) {
             subtree = make(saved);
         } else {
-            Places wanted = parents().child(name);
+            CgroupPaths wanted = parents().child(name);
             if (!wanted.equals(saved)) {
                 saved.distinct().forEach(KernelFiles::removeDirectory);
             }
@@ -72,8 +72,8 @@ public final class V1Backend implements CgroupBackend {
         return subtree;
     }
 
-    private Places parents() {
-        Places parents = placement.parents();
+    private CgroupPaths parents() {
+        CgroupPaths parents = placement.parents();
         for (Controller controller : REQUIRED) {
             if (!parents.has(controller)) {
                 String name = controller.kernelName();
@@ -85,7 +85,7 @@ public final class V1Backend implements CgroupBackend {
     }
 
     /** A hierarchy that only speeds things up is left out if it cannot be written. */
-    private static Places make(Places wanted) {
+    private static CgroupPaths make(CgroupPaths wanted) {
         Set<Controller> made = EnumSet.noneOf(Controller.class);
         wanted.directories().forEach((controller, directory) -> {
             try {
@@ -142,7 +142,7 @@ public final class V1Backend implements CgroupBackend {
     }
 
     @Override
-    public JobCgroup cgroupOf(CgroupName name, Places foreign) {
+    public JobCgroup cgroupOf(CgroupName name, CgroupPaths foreign) {
         return new V1JobCgroup(mounts, subtree.child(name.toString()), foreign, limitsSwap);
     }
 
@@ -152,7 +152,7 @@ public final class V1Backend implements CgroupBackend {
     }
 
     @Override
-    public Optional<CgroupName> jobAt(Places places) {
+    public Optional<CgroupName> jobAt(CgroupPaths places) {
         return CgroupName.enclosing(subtree, places);
     }
 }

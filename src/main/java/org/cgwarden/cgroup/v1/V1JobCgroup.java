@@ -8,20 +8,20 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import org.cgwarden.cgroup.CgroupDirectories;
-import org.cgwarden.cgroup.Controller;
-import org.cgwarden.cgroup.Entrances;
 import org.cgwarden.cgroup.JobCgroup;
 import org.cgwarden.cgroup.Mounts;
 import org.cgwarden.cgroup.OomWatch;
-import org.cgwarden.cgroup.Places;
+import org.cgwarden.cgroup.SpawnTarget;
 import org.cgwarden.linux.EventLoop;
 import org.cgwarden.linux.KernelFiles;
-import org.cgwarden.linux.Signal;
+import org.cgwarden.model.CgroupPaths;
+import org.cgwarden.model.Controller;
 import org.cgwarden.model.Count;
 import org.cgwarden.model.CpuSet;
 import org.cgwarden.model.MemorySample;
 import org.cgwarden.model.OnOom;
 import org.cgwarden.model.Pid;
+import org.cgwarden.model.Signal;
 import org.cgwarden.model.Size;
 import org.cgwarden.model.Span;
 
@@ -31,13 +31,13 @@ final class V1JobCgroup implements JobCgroup {
     private static final int MOST_SHARES = 262_144;
 
     private final Mounts mounts;
-    private final Places own;
-    private final Places foreign;
-    private final Places inUse;
-    private final Places joined;
+    private final CgroupPaths own;
+    private final CgroupPaths foreign;
+    private final CgroupPaths inUse;
+    private final CgroupPaths joined;
     private final boolean limitsSwap;
 
-    V1JobCgroup(Mounts mounts, Places own, Places foreign, boolean limitsSwap) {
+    V1JobCgroup(Mounts mounts, CgroupPaths own, CgroupPaths foreign, boolean limitsSwap) {
         this.mounts = mounts;
         this.own = own;
         this.foreign = foreign;
@@ -65,7 +65,7 @@ final class V1JobCgroup implements JobCgroup {
     }
 
     @Override
-    public Places foreign() {
+    public CgroupPaths foreign() {
         return foreign;
     }
 
@@ -132,8 +132,8 @@ final class V1JobCgroup implements JobCgroup {
     }
 
     @Override
-    public Entrances entrances() {
-        return new Entrances(
+    public SpawnTarget entrances() {
+        return new SpawnTarget(
                 joined.find(Controller.UNIFIED).orElse(null),
                 joined.only(controller -> controller != Controller.UNIFIED).distinct().stream()
                         .map(directory -> directory.resolve("tasks"))
@@ -141,7 +141,7 @@ final class V1JobCgroup implements JobCgroup {
     }
 
     @Override
-    public boolean holds(Places places) {
+    public boolean holds(CgroupPaths places) {
         return places.directories().entrySet().containsAll(joined.directories().entrySet());
     }
 

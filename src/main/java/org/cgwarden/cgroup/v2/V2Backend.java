@@ -6,13 +6,13 @@ import java.util.Optional;
 import java.util.Set;
 import org.cgwarden.cgroup.CgroupBackend;
 import org.cgwarden.cgroup.CgroupName;
-import org.cgwarden.cgroup.Controller;
 import org.cgwarden.cgroup.JobCgroup;
 import org.cgwarden.cgroup.Placement;
-import org.cgwarden.cgroup.Places;
 import org.cgwarden.linux.Host;
 import org.cgwarden.linux.KernelFiles;
 import org.cgwarden.linux.SystemError;
+import org.cgwarden.model.CgroupPaths;
+import org.cgwarden.model.Controller;
 import org.cgwarden.model.CpuSet;
 import org.cgwarden.model.Refusal;
 import org.cgwarden.model.Size;
@@ -21,8 +21,8 @@ import org.jspecify.annotations.Nullable;
 /** Cgroup v2. Beside the subtree lies one leaf for processes that belong to no job, since a parent can hold none. */
 public final class V2Backend implements CgroupBackend {
     private final Placement placement;
-    private final Pools pools = new Pools();
-    private volatile Places subtree = Places.NONE;
+    private final AncestorOomWatch pools = new AncestorOomWatch();
+    private volatile CgroupPaths subtree = CgroupPaths.NONE;
     private volatile CpuSet nodes = CpuSet.EMPTY;
     private volatile boolean limitsSwap;
     private @Nullable V2Parent parent;
@@ -37,7 +37,7 @@ public final class V2Backend implements CgroupBackend {
     }
 
     @Override
-    public synchronized Places open(String name, Places saved) {
+    public synchronized CgroupPaths open(String name, CgroupPaths saved) {
         if (saved.has(Controller.UNIFIED) && !CgroupName.within(saved).isEmpty()) {
             subtree = saved;
             KernelFiles.tree(root()).forEach(directory -> new V2Memory(directory).endSqueeze());
@@ -56,7 +56,7 @@ public final class V2Backend implements CgroupBackend {
         // An agent that has stepped into the leaf must not take the leaf for its own cgroup.
         V2Parent chosen = parent != null && parent.holdsAgent() ? parent : new V2Parent(parentDirectory(), name);
         parent = chosen;
-        subtree = new Places(Map.of(Controller.UNIFIED, chosen.subtree()));
+        subtree = new CgroupPaths(Map.of(Controller.UNIFIED, chosen.subtree()));
         try {
             chosen.makeSubtree();
         } catch (Refusal refused) {
@@ -112,7 +112,7 @@ public final class V2Backend implements CgroupBackend {
     }
 
     @Override
-    public JobCgroup cgroupOf(CgroupName name, Places foreign) {
+    public JobCgroup cgroupOf(CgroupName name, CgroupPaths foreign) {
         return new V2JobCgroup(root(), name, foreign, limitsSwap, pools);
     }
 
@@ -122,7 +122,7 @@ public final class V2Backend implements CgroupBackend {
     }
 
     @Override
-    public Optional<CgroupName> jobAt(Places places) {
+    public Optional<CgroupName> jobAt(CgroupPaths places) {
         return CgroupName.enclosing(subtree, places);
     }
 

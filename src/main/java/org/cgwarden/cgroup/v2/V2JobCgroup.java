@@ -9,19 +9,19 @@ import java.util.Set;
 import java.util.concurrent.TimeUnit;
 import org.cgwarden.cgroup.CgroupDirectories;
 import org.cgwarden.cgroup.CgroupName;
-import org.cgwarden.cgroup.Controller;
-import org.cgwarden.cgroup.Entrances;
 import org.cgwarden.cgroup.JobCgroup;
 import org.cgwarden.cgroup.OomWatch;
-import org.cgwarden.cgroup.Places;
+import org.cgwarden.cgroup.SpawnTarget;
 import org.cgwarden.linux.EventLoop;
 import org.cgwarden.linux.KernelFiles;
-import org.cgwarden.linux.Signal;
+import org.cgwarden.model.CgroupPaths;
+import org.cgwarden.model.Controller;
 import org.cgwarden.model.Count;
 import org.cgwarden.model.CpuSet;
 import org.cgwarden.model.MemorySample;
 import org.cgwarden.model.OnOom;
 import org.cgwarden.model.Pid;
+import org.cgwarden.model.Signal;
 import org.cgwarden.model.Size;
 import org.cgwarden.model.Span;
 
@@ -33,12 +33,12 @@ final class V2JobCgroup implements JobCgroup {
     private final Path own;
     private final Path outside;
     private final Path inUse;
-    private final Places foreign;
+    private final CgroupPaths foreign;
     private final boolean watched;
     private final boolean limitsSwap;
-    private final Pools pools;
+    private final AncestorOomWatch pools;
 
-    V2JobCgroup(Path subtree, CgroupName name, Places foreign, boolean limitsSwap, Pools pools) {
+    V2JobCgroup(Path subtree, CgroupName name, CgroupPaths foreign, boolean limitsSwap, AncestorOomWatch pools) {
         this.foreign = foreign;
         this.limitsSwap = limitsSwap;
         this.pools = pools;
@@ -63,7 +63,7 @@ final class V2JobCgroup implements JobCgroup {
     }
 
     @Override
-    public Places foreign() {
+    public CgroupPaths foreign() {
         return foreign;
     }
 
@@ -133,12 +133,12 @@ final class V2JobCgroup implements JobCgroup {
     }
 
     @Override
-    public Entrances entrances() {
-        return watched ? Entrances.NONE : new Entrances(own, List.of());
+    public SpawnTarget entrances() {
+        return watched ? SpawnTarget.NONE : new SpawnTarget(own, List.of());
     }
 
     @Override
-    public boolean holds(Places places) {
+    public boolean holds(CgroupPaths places) {
         return places.find(Controller.UNIFIED).filter(inUse::equals).isPresent();
     }
 

@@ -15,12 +15,12 @@ import org.jspecify.annotations.Nullable;
 final class V2OomWatch implements OomWatch {
     private final @Nullable EventFile events;
     private final @Nullable Path localEvents;
-    private final Pools pools;
-    private final Rises ownShortages = new Rises(0);
-    private final Rises nestedShortages = new Rises(0);
-    private List<Pools.Pool> enclosing;
+    private final AncestorOomWatch pools;
+    private final CounterWatch ownShortages = new CounterWatch(0);
+    private final CounterWatch nestedShortages = new CounterWatch(0);
+    private List<AncestorOomWatch.Pool> enclosing;
 
-    V2OomWatch(Path job, boolean watched, Pools pools, EventLoop loop, Runnable handler) {
+    V2OomWatch(Path job, boolean watched, AncestorOomWatch pools, EventLoop loop, Runnable handler) {
         this.pools = pools;
         // Slurm limits each step too, so in a watched job a nested limit is the job's own.
         localEvents = watched ? null : job.resolve("memory.events.local");
@@ -50,11 +50,11 @@ final class V2OomWatch implements OomWatch {
         // The counters say whose limit it was, so nothing is guessed from the peaks.
         return new OomEvidence(
                 ownShortages.note(own),
-                killed && enclosing.stream().anyMatch(Pools.Pool::ranShortLately),
+                killed && enclosing.stream().anyMatch(AncestorOomWatch.Pool::ranShortLately),
                 kills,
                 nestedShortages.lately(),
                 false,
-                killed && enclosing.stream().anyMatch(Pools.Pool::everRanShort));
+                killed && enclosing.stream().anyMatch(AncestorOomWatch.Pool::everRanShort));
     }
 
     @Override

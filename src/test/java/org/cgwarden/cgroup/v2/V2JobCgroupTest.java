@@ -10,9 +10,9 @@ import java.util.Map;
 import java.util.Optional;
 import org.apache.commons.io.FileUtils;
 import org.cgwarden.cgroup.CgroupName;
-import org.cgwarden.cgroup.Controller;
 import org.cgwarden.cgroup.JobCgroup;
-import org.cgwarden.cgroup.Places;
+import org.cgwarden.model.CgroupPaths;
+import org.cgwarden.model.Controller;
 import org.cgwarden.model.JobId;
 import org.cgwarden.model.JobKey;
 import org.cgwarden.model.MemorySample;
@@ -32,7 +32,7 @@ class V2JobCgroupTest {
 
     @Test
     void aCgroupThatIsGoneHasNoFigures() {
-        JobCgroup job = job(Places.NONE);
+        JobCgroup job = job(CgroupPaths.NONE);
 
         assertThat(List.of(job.cpuTime(), job.userShare(), job.memory(), job.memoryPeak(), job.refusedForks()))
                 .allMatch(Optional::isEmpty);
@@ -45,7 +45,7 @@ class V2JobCgroupTest {
     void aCorruptCpuCounterIsUnknown(String text) throws IOException {
         write(NAME + "/cpu.stat", text);
 
-        assertThat(job(Places.NONE).cpuTime()).isEmpty();
+        assertThat(job(CgroupPaths.NONE).cpuTime()).isEmpty();
     }
 
     @Test
@@ -53,7 +53,7 @@ class V2JobCgroupTest {
         write(NAME + "/memory.stat", "anon 100\nfile 70\nshmem 30\nfile_dirty 5\nfile_writeback 2\n");
         write(NAME + "/memory.current", "180\n");
 
-        assertThat(job(Places.NONE).memory())
+        assertThat(job(CgroupPaths.NONE).memory())
                 .contains(new MemorySample(new Size(100), new Size(30), new Size(40), new Size(7), new Size(180)));
     }
 
@@ -63,7 +63,7 @@ class V2JobCgroupTest {
         write("job_7/step_batch/user/task_0/cgroup.procs", "11\n12\n");
         write("job_7/step_extern/user/task_special/cgroup.procs", "13\n");
         write("job_7/memory.max", "1048576\n");
-        JobCgroup job = job(new Places(Map.of(Controller.UNIFIED, root.resolve("job_7"))));
+        JobCgroup job = job(new CgroupPaths(Map.of(Controller.UNIFIED, root.resolve("job_7"))));
 
         job.limitMemory(Size.mebibytes(8), Size.ZERO);
 
@@ -71,8 +71,8 @@ class V2JobCgroupTest {
         assertThat(job.inForce().memory()).isEqualTo(Size.mebibytes(1));
     }
 
-    private JobCgroup job(Places foreign) {
-        return new V2JobCgroup(root, NAME, foreign, true, new Pools());
+    private JobCgroup job(CgroupPaths foreign) {
+        return new V2JobCgroup(root, NAME, foreign, true, new AncestorOomWatch());
     }
 
     private void write(String file, String text) throws IOException {

@@ -1,0 +1,108 @@
+package org.cgwarden.agent;
+
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.StandardCopyOption;
+import java.nio.file.attribute.PosixFilePermissions;
+import java.util.List;
+import java.util.Objects;
+import java.util.concurrent.locks.LockSupport;
+import java.util.function.BooleanSupplier;
+import org.cgwarden.linux.Fd;
+import org.cgwarden.linux.SystemError;
+import org.cgwarden.linux.UnixSocket;
+import org.cgwarden.model.FileFaults;
+import org.cgwarden.model.JobKey;
+import org.cgwarden.model.Refusal;
+import org.cgwarden.model.RequestId;
+import org.cgwarden.model.Span;
+import org.cgwarden.protocol.Request;
+
+/** The locks that make this the only agent for its socket and its state directory. They end with the process. */
+final class InstanceLock {
+    private static final long PAUSE_NANOS = Span.millis(20).nanos();
+
+    /** Enough for an agent that was just told to stop. */
+    private static final Span PREDECESSOR = Span.seconds(2);
+
+    /** Enough for an agent that was started on demand a moment ago to listen, and then to leave. */
+    private static final Span YIELDING = Span.seconds(60);
+
+    private final RuntimeFiles files;
+    private final Path stateDir;
+
+    InstanceLock(RuntimeFiles files, Path stateDir) {
+        this.files = files;
+        this.stateDir = stateDir;
+    }
+
+    /** Returns false if an agent on demand is not needed, because another agent serves the socket. */
+    boolean take(boolean onDemand) {
+        RootsDirectory.prepare(Objects.requireNonNull(files.socket().getParent()), "CGWARDEN_SOCKET", true);
+        Fd socketLock = Fd.toLock(files.socketLock());
+        if (onDemand) {
+            if (residentExists() || !within(PREDECESSOR, socketLock::tryLock)) {
+                return false;
+            }
+        } else if (!within(PREDECESSOR, Fd.toLock(files.residentLock())::tryLock)
+                || !within(YIELDING, () -> socketLock.tryLock() || askToYield())) {
+            throw Refusal.ofNode("another agent already listens on " + files.socket() + ": stop it first");
+        }
+        RootsDirectory.prepare(stateDir, "agent.state-dir", false);
+        // The directory itself is locked, which works on a read-only disk too.
+        if (!within(PREDECESSOR, Fd.toRead(stateDir)::tryLock)) {
+            throw Refusal.ofNode("another agent already uses " + stateDir + ": stop it first, or set agent.state-dir");
+        }
+        return true;
+    }
+
+    private boolean residentExists() {
+        try (Fd lock = Fd.toLock(files.residentLock())) {
+            return !lock.tryLock();
+        }
+    }
+
+    /** Always false: the lock shows when the other agent has left. */
+    private boolean askToYield() {
+        Request request =
+                new Request(Request.Kind.YIELD, new RequestId(JobKey.random().hex()), Span.ZERO, "", List.of());
+        try (UnixSocket other = UnixSocket.connect(files.socket())) {
+            other.send(request.encode().encoded(), PREDECESSOR);
+            other.fd().await(Fd.READABLE, PREDECESSOR);
+            return false;
+        } catch (SystemError notListening) {
+            return false;
+        }
+    }
+
+    private static boolean within(Span patience, BooleanSupplier attempt) {
+        long start = System.nanoTime();
+        while (!attempt.getAsBoolean()) {
+            if (System.nanoTime() - start > patience.nanos()) {
+                return false;
+            }
+            LockSupport.parkNanos(PAUSE_NANOS);
+        }
+        return true;
+    }
+
+    UnixSocket listen() {
+        try {
+            if (Files.isRegularFile(files.socket()) || Files.isDirectory(files.socket())) {
+                throw Refusal.ofNode(files.socket() + " is not a socket: set CGWARDEN_SOCKET to another path");
+            }
+            // Never without its name, whose absence tells a launcher that no agent is on its way.
+            Path draft = files.socketDraft();
+            Files.deleteIfExists(draft);
+            UnixSocket listener = UnixSocket.listen(draft);
+            Files.setPosixFilePermissions(draft, PosixFilePermissions.fromString("rw-rw-rw-"));
+            Files.move(draft, files.socket(), StandardCopyOption.ATOMIC_MOVE);
+            return listener;
+        } catch (IOException failed) {
+            throw Refusal.ofNode(
+                    "cannot listen on " + files.socket() + ": " + FileFaults.cause(failed) + "; set CGWARDEN_SOCKET",
+                    failed);
+        }
+    }
+}

@@ -1,9 +1,0 @@
-package org.cgwarden.binding;
-
-import org.cgwarden.model.Keyword;
-
-/** What one slot is: a hardware thread, or a core with all its threads. */
-public enum SlotKind implements Keyword {
-    THREAD,
-    CORE
-}

@@ -1,9 +1,0 @@
-package org.cgwarden.binding;
-
-import org.cgwarden.model.Keyword;
-
-/** What becomes of a job for which too few CPUs are free. */
-public enum WhenFull implements Keyword {
-    SHARE,
-    REFUSE
-}

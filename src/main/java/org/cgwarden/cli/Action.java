@@ -1,7 +1,0 @@
-package org.cgwarden.cli;
-
-/** One command. picocli fills its fields; it runs on a thread that may block, and refuses by throwing Refusal. */
-public interface Action {
-    /** Returns the exit status. */
-    int run(Caller caller);
-}

@@ -1,0 +1,35 @@
+package org.cgwarden.cli.admin;
+
+import jakarta.inject.Inject;
+import jakarta.inject.Provider;
+import org.cgwarden.cli.common.Action;
+import org.cgwarden.model.Refusal;
+import org.cgwarden.protocol.Caller;
+import org.cgwarden.protocol.Status;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Option;
+
+@Command(
+        name = "agent",
+        description = "Run the resident agent in the foreground.",
+        footer = "%nSIGHUP rereads the configuration. SIGTERM stops the agent and leaves jobs running for the next.")
+public final class AgentCommand implements Action {
+    private final Provider<AgentControl> agent;
+
+    @Option(names = "--on-demand", hidden = true)
+    private boolean onDemand;
+
+    @Inject
+    AgentCommand(Provider<AgentControl> agent) {
+        this.agent = agent;
+    }
+
+    @Override
+    public int run(Caller caller) {
+        if (!caller.uid().isRoot()) {
+            throw Refusal.ofRequest("the agent needs root's permission to make cgroups: use sudo");
+        }
+        agent.get().serve(onDemand);
+        return Status.OK;
+    }
+}

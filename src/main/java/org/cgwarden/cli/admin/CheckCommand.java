@@ -1,0 +1,69 @@
+package org.cgwarden.cli.admin;
+
+import jakarta.inject.Inject;
+import jakarta.inject.Provider;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import org.cgwarden.cli.common.Action;
+import org.cgwarden.config.ConfigFile;
+import org.cgwarden.config.Loaded;
+import org.cgwarden.config.Settings;
+import org.cgwarden.config.SettingsLoader;
+import org.cgwarden.linux.Host;
+import org.cgwarden.model.Refusal;
+import org.cgwarden.protocol.Caller;
+import org.cgwarden.protocol.Status;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Option;
+
+/** Says whether an agent would start here, and what it would have to do without. */
+@Command(name = "check", description = "Validate the configuration, and try what this host can do.")
+public final class CheckCommand implements Action {
+    private final ConfigFile file;
+    private final Provider<HostCheck> host;
+    private final NodeWarnings node;
+
+    @Option(names = "--no-host", description = "Validate the configuration alone. Needs no root.")
+    private boolean noHost;
+
+    @Option(names = "--json", description = "Print one JSON object.")
+    private boolean json;
+
+    @Inject
+    CheckCommand(ConfigFile file, Provider<HostCheck> host, NodeWarnings node) {
+        this.node = node;
+        this.file = file;
+        this.host = host;
+    }
+
+    @Override
+    public int run(Caller caller) {
+        CheckReport report = check();
+        (json ? List.of(report.json()) : report.lines()).forEach(caller.out()::println);
+        Optional<String> fault = report.fault();
+        if (fault.isPresent()) {
+            caller.out().flush();
+            throw Refusal.ofNode(fault.get());
+        }
+        return Status.OK;
+    }
+
+    private CheckReport check() {
+        List<String> errors = SettingsLoader.errors(file);
+        if (!errors.isEmpty()) {
+            // The file says where jobs go, so without it a verdict on the host could be wrong.
+            return new CheckReport(file.path(), false, errors, List.of(), null);
+        }
+        Loaded loaded = SettingsLoader.load(file);
+        Settings settings = loaded.settings();
+        List<String> warnings = new ArrayList<>(settings.policy().lint());
+        if (noHost) {
+            return new CheckReport(file.path(), loaded.isBuiltIn(), List.of(), warnings, null);
+        }
+        warnings.addAll(node.about(settings));
+        List<String> unfit = settings.memory().objection(Host.memory()).stream().toList();
+        return new CheckReport(
+                file.path(), loaded.isBuiltIn(), unfit, warnings, host.get().run(settings));
+    }
+}

@@ -1,0 +1,77 @@
+package org.cgwarden.cli.admin;
+
+import com.fasterxml.jackson.databind.node.JsonNodeFactory;
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import com.google.common.base.Strings;
+import com.google.common.collect.Lists;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import org.cgwarden.model.Text;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What {@code check} found.
+ *
+ * @param host null if the host was not checked
+ */
+record CheckReport(
+        Path file, boolean builtIn, List<String> errors, List<String> warnings, HostCheck.@Nullable Findings host) {
+    /** The first thing that would stop the agent. */
+    Optional<String> fault() {
+        if (!errors.isEmpty()) {
+            return Optional.of(Text.count(errors.size(), "error") + " in the configuration, first " + errors.get(0));
+        }
+        return capabilities().stream()
+                .filter(Capability::stopsTheAgent)
+                .findFirst()
+                .map(missing -> missing.kind().key() + ": " + missing.detail() + ": " + missing.remedy());
+    }
+
+    List<String> lines() {
+        List<String> lines = new ArrayList<>();
+        String verdict = !errors.isEmpty()
+                ? Text.count(errors.size(), "error")
+                : builtIn ? "absent, so the built-in defaults apply" : "valid";
+        lines.add("Configuration " + file + ": " + verdict);
+        errors.forEach(error -> lines.add("  error    " + error));
+        warnings.forEach(warning -> lines.add("  warning  " + warning));
+        if (host != null) {
+            lines.add("Host, with cgroup " + host.layout() + ":");
+        }
+        for (Capability each : capabilities()) {
+            lines.add("  " + Strings.padEnd(each.state().word(), 9, ' ')
+                    + Strings.padEnd(each.kind().key(), 13, ' ') + each.detail());
+            if (each.remedy() != null) {
+                lines.add(Strings.padStart("remedy  ", 24, ' ') + each.remedy());
+            }
+        }
+        return Lists.transform(lines, Text::printable);
+    }
+
+    String json() {
+        ObjectNode root = JsonNodeFactory.instance.objectNode().put("ok", fault().isEmpty());
+        ObjectNode configuration =
+                root.putObject("configuration").put("file", file.toString()).put("built_in", builtIn);
+        errors.forEach(configuration.putArray("errors")::add);
+        warnings.forEach(configuration.putArray("warnings")::add);
+        root.put("cgroup_layout", host == null ? null : host.layout());
+        if (host == null) {
+            root.putNull("host");
+        }
+        for (Capability each : capabilities()) {
+            root.withObjectProperty("host")
+                    .putObject(each.kind().key())
+                    .put("state", each.state().word())
+                    .put("required", each.kind().required)
+                    .put("detail", each.detail())
+                    .put("remedy", each.remedy());
+        }
+        return root.toString();
+    }
+
+    private List<Capability> capabilities() {
+        return host == null ? List.of() : host.capabilities();
+    }
+}

@@ -1,0 +1,58 @@
+package org.cgwarden.cli.admin;
+
+import jakarta.inject.Inject;
+import org.cgwarden.cli.common.Action;
+import org.cgwarden.cli.common.LimitOptions;
+import org.cgwarden.config.ConfigFile;
+import org.cgwarden.config.SettingsLoader;
+import org.cgwarden.linux.Accounts;
+import org.cgwarden.model.Account;
+import org.cgwarden.model.JobId;
+import org.cgwarden.model.JobRequest;
+import org.cgwarden.model.LimitValues;
+import org.cgwarden.protocol.Caller;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Option;
+
+/** Shows an admin what a job would get. It reads the file, not the agent, so an edit can be tried before a reload. */
+@Command(
+        name = "explain",
+        description = "Show which limits a job would get, and from where.",
+        footer =
+                "%nIt reads the file, so it shows an edit before reload. It does not ask whether the job fits this node.")
+public final class ExplainCommand implements Action {
+    private final ConfigFile configFile;
+    private final Accounts accounts;
+
+    @Mixin
+    private LimitOptions limits = new LimitOptions();
+
+    @Option(names = "--json", description = "Print one JSON object.")
+    private boolean json;
+
+    @Inject
+    ExplainCommand(ConfigFile configFile, Accounts accounts) {
+        this.configFile = configFile;
+        this.accounts = accounts;
+    }
+
+    @Override
+    public int run(Caller caller) {
+        String user = limits.user();
+        Account owner = user == null ? accounts.byUid(caller.uid()) : accounts.byName(user);
+        JobRequest request = new JobRequest(
+                new JobId("explain"),
+                null,
+                owner,
+                limits.queue(),
+                limits.cpus(),
+                limits.values(),
+                LimitValues.NONE,
+                null);
+        Explanation explanation = new Explanation(
+                request, SettingsLoader.load(configFile).settings().policy().grant(request));
+        caller.out().println(json ? explanation.json() : explanation.table());
+        return 0;
+    }
+}

@@ -1,0 +1,99 @@
+package org.cgwarden.cli.admin;
+
+import com.fasterxml.jackson.databind.node.JsonNodeFactory;
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import com.google.common.base.Strings;
+import java.math.BigDecimal;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.function.Function;
+import org.cgwarden.model.Amount;
+import org.cgwarden.model.Decimals;
+import org.cgwarden.model.JobRequest;
+import org.cgwarden.model.Limit;
+import org.cgwarden.model.Limits;
+import org.cgwarden.model.Span;
+import org.cgwarden.model.Text;
+import org.cgwarden.policy.Grant;
+import org.cgwarden.policy.Rule;
+
+/** A grant as {@code explain} prints it. */
+record Explanation(JobRequest request, Grant grant) {
+    private record Row(String key, Object value, String source) {
+        Row(String key, Limit<?> limit) {
+            this(key, limit.value(), limit.source());
+        }
+    }
+
+    String table() {
+        Limits limits = grant.limits();
+        String product = limits.memoryPerSlot() == null
+                ? ""
+                : " = " + Text.count(grant.slots(), "slot") + " × " + limits.memoryPerSlot();
+        List<Row> rows = List.of(
+                new Row("slots", grant.slots(), grant.slotsSource()),
+                new Row(
+                        "memory",
+                        limits.memory().value() + product,
+                        limits.memory().source()),
+                new Row("swap", limits.swap()),
+                new Row("cpu-time", limits.cpuTime()),
+                new Row("cpu-time-soft", limits.cpuTimeSoft()),
+                new Row("wall-time", limits.wallTime()),
+                new Row("pids", limits.pids()),
+                new Row("mode", grant.mode().word(), grant.modeSource()),
+                new Row("on-oom", grant.onOom().word(), grant.onOomSource()));
+        int width = rows.stream()
+                .mapToInt(row -> row.value().toString().length())
+                .max()
+                .orElse(0);
+        List<String> lines = new ArrayList<>(List.of(headline()));
+        for (Row row : rows) {
+            lines.add("  " + Strings.padEnd(row.key(), 15, ' ')
+                    + Strings.padEnd(row.value().toString(), width, ' ') + "  from " + row.source());
+        }
+        grant.notices().forEach(notice -> lines.add("note: " + notice));
+        return String.join("\n", lines);
+    }
+
+    /** The keys are those of a job's record. */
+    String json() {
+        Rule rule = grant.rule();
+        ObjectNode root = JsonNodeFactory.instance
+                .objectNode()
+                .put("user", request.owner().name())
+                .put("queue", request.queue())
+                .put("rule", rule == null ? null : rule.name())
+                .put("slots", grant.slots())
+                .put("slots_source", grant.slotsSource())
+                .put("mode", grant.mode().word())
+                .put("on_oom", grant.onOom().word());
+        Limits limits = grant.limits();
+        put(root, "memory_bytes", limits.memory(), size -> BigDecimal.valueOf(size.bytes()));
+        put(root, "swap_bytes", limits.swap(), size -> BigDecimal.valueOf(size.bytes()));
+        put(root, "cpu_seconds", limits.cpuTime(), Explanation::seconds);
+        put(root, "cpu_soft_seconds", limits.cpuTimeSoft(), Explanation::seconds);
+        put(root, "wall_seconds", limits.wallTime(), Explanation::seconds);
+        put(root, "pids", limits.pids(), count -> BigDecimal.valueOf(count.value()));
+        grant.notices().forEach(root.putArray("notices")::add);
+        return root.toString();
+    }
+
+    private String headline() {
+        Rule rule = grant.rule();
+        String queue = request.queue();
+        return "A job of " + Text.printable(request.owner().name())
+                + (queue == null ? " in no queue" : " in queue " + Text.quote(queue)) + " matches "
+                + (rule == null ? "no rule" : "rule " + Text.quote(rule.name()) + " (" + rule.place() + ")") + ":";
+    }
+
+    private static <T extends Amount<T>> void put(
+            ObjectNode root, String key, Limit<T> limit, Function<T, BigDecimal> number) {
+        root.withObjectProperty("limits").put(key, limit.isSet() ? number.apply(limit.value()) : null);
+        root.withObjectProperty("limit_sources").put(key, limit.source());
+    }
+
+    private static BigDecimal seconds(Span span) {
+        return new BigDecimal(Decimals.rounded(span.toSeconds(), 3));
+    }
+}

@@ -1,0 +1,44 @@
+package org.cgwarden.cli.admin;
+
+import jakarta.inject.Inject;
+import org.cgwarden.cli.common.Action;
+import org.cgwarden.cli.common.JobArgument;
+import org.cgwarden.cli.common.JsonOption;
+import org.cgwarden.linux.Accounts;
+import org.cgwarden.model.JobRecord;
+import org.cgwarden.model.Reason;
+import org.cgwarden.model.Verdict;
+import org.cgwarden.protocol.Caller;
+import org.cgwarden.protocol.Status;
+import org.cgwarden.record.History;
+import org.cgwarden.supervisor.Jobs;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+
+@Command(name = "kill", description = "Kill every process of a job.", customSynopsis = "cgwarden kill ID")
+public final class KillCommand implements Action {
+    private final Jobs jobs;
+    private final History history;
+    private final Accounts accounts;
+
+    @Mixin
+    private JobArgument job;
+
+    @Mixin
+    private JsonOption json;
+
+    @Inject
+    KillCommand(Jobs jobs, History history, Accounts accounts) {
+        this.jobs = jobs;
+        this.history = history;
+        this.accounts = accounts;
+    }
+
+    @Override
+    public int run(Caller caller) {
+        JobRecord killed =
+                job.stop(caller, jobs, history, Verdict.of(Reason.KILLED, "by " + accounts.nameOf(caller.uid())));
+        json.print(caller, killed, () -> JobArgument.outcome(killed, Reason.KILLED));
+        return Status.OK;
+    }
+}

@@ -1,0 +1,98 @@
+package org.cgwarden.cli.admin;
+
+import jakarta.inject.Inject;
+import java.util.List;
+import java.util.Optional;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.cgwarden.cli.common.Access;
+import org.cgwarden.cli.common.Action;
+import org.cgwarden.cli.common.JobArgument;
+import org.cgwarden.cli.common.JsonOption;
+import org.cgwarden.cli.common.LimitOptions;
+import org.cgwarden.linux.Accounts;
+import org.cgwarden.model.JobKey;
+import org.cgwarden.model.JobRecord;
+import org.cgwarden.model.Limit;
+import org.cgwarden.model.LimitValues;
+import org.cgwarden.model.Limits;
+import org.cgwarden.model.Refusal;
+import org.cgwarden.protocol.Caller;
+import org.cgwarden.protocol.Status;
+import org.cgwarden.supervisor.Jobs;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.IModelTransformer;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Model.CommandSpec;
+import picocli.CommandLine.Model.OptionSpec;
+
+@Command(
+        name = "update",
+        description = "Change a running job's memory, time or process limits.",
+        customSynopsis = "cgwarden update ID [LIMITS]",
+        modelTransformer = UpdateCommand.HidingWhatIsFixed.class,
+        footer = "%nA limit that would kill the job is refused. The configured maximum does not apply.")
+public final class UpdateCommand implements Action {
+    private final Jobs jobs;
+    private final Accounts accounts;
+
+    @Mixin
+    private JobArgument job;
+
+    @Mixin
+    private LimitOptions limits;
+
+    @Mixin
+    private JsonOption json;
+
+    @Inject
+    UpdateCommand(Jobs jobs, Accounts accounts) {
+        this.jobs = jobs;
+        this.accounts = accounts;
+    }
+
+    @Override
+    public int run(Caller caller) {
+        Access.requireTrusted(caller, "update jobs");
+        LimitValues change = limits.values();
+        if (change.slots() != null || limits.cpus() != null || limits.user() != null || limits.queue() != null) {
+            throw Refusal.ofRequest("a job's slots, CPUs, user and queue cannot change: start a new attempt instead");
+        }
+        if (change.equals(LimitValues.NONE)) {
+            throw Refusal.ofRequest("there is nothing to change: give a limit, such as --memory 2G");
+        }
+        JobKey key = job.find(caller, jobs).orElseThrow(() -> job.notFound(caller, jobs));
+        JobRecord updated = jobs.update(key, change, "an update by " + accounts.nameOf(caller.uid()));
+        json.print(caller, updated, () -> "job " + updated.facts().id() + ": " + changed(change, updated.limits()));
+        return Status.OK;
+    }
+
+    private static String changed(LimitValues change, Limits now) {
+        return Stream.of(
+                        part(change.memory(), "memory", now.memory()),
+                        part(change.swap(), "swap", now.swap()),
+                        part(change.cpuTime(), "CPU time", now.cpuTime()),
+                        part(change.cpuTimeSoft(), "soft CPU time", now.cpuTimeSoft()),
+                        part(change.wallTime(), "wall time", now.wallTime()),
+                        part(change.pids(), "pids", now.pids()))
+                .flatMap(Optional::stream)
+                .collect(Collectors.joining(", "));
+    }
+
+    private static Optional<String> part(@Nullable Object asked, String name, Limit<?> limit) {
+        return Optional.ofNullable(asked).map(any -> name + " is now " + limit.value());
+    }
+
+    /** They stay known, so that their refusal can say why. */
+    static final class HidingWhatIsFixed implements IModelTransformer {
+        @Override
+        public CommandSpec transform(CommandSpec command) {
+            for (String name : List.of("--slots", "--cpus", "--user", "--queue")) {
+                OptionSpec option = command.findOption(name);
+                command.remove(option).addOption(option.toBuilder().hidden(true).build());
+            }
+            return command;
+        }
+    }
+}

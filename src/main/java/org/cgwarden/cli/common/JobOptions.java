@@ -1,0 +1,103 @@
+package org.cgwarden.cli.common;
+
+import java.util.Map;
+import java.util.Optional;
+import java.util.function.IntSupplier;
+import org.cgwarden.cli.Dispatcher;
+import org.cgwarden.model.Attempt;
+import org.cgwarden.model.JobFacts;
+import org.cgwarden.model.JobId;
+import org.cgwarden.model.Refusal;
+import org.cgwarden.model.Scheduler;
+import org.cgwarden.protocol.Caller;
+import org.cgwarden.protocol.Status;
+import org.cgwarden.scheduler.JobName;
+import org.cgwarden.scheduler.SchedulerAdapter;
+import org.cgwarden.scheduler.Schedulers;
+import org.cgwarden.supervisor.Jobs;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Option;
+
+/** How a hook names its job: outright, or through its scheduler's variables. */
+public final class JobOptions {
+    @Option(names = "--job", paramLabel = "ID", description = "The job's id. An array task is 1234_5 or 1234[5].")
+    private @Nullable JobId id;
+
+    @Option(names = "--attempt", paramLabel = "TOKEN", description = "Which run of the job (default: the current one).")
+    private @Nullable Attempt attempt;
+
+    @Option(names = "--from", paramLabel = "SCHEDULER", description = "Take the job from slurm, gridengine or lsf.")
+    private @Nullable Scheduler from;
+
+    @Option(
+            names = "--hook",
+            description = "For hooks: exit 69 if the node is at fault, and 66 if there is no such job.")
+    private boolean hook;
+
+    @Nullable
+    public JobId id() {
+        return id;
+    }
+
+    @Nullable
+    public Attempt attempt() {
+        return attempt;
+    }
+
+    /** The scheduler's adapter, with the caller's values of its variables. */
+    public record Source(SchedulerAdapter adapter, Map<String, String> variables) {}
+
+    public Optional<Source> source(Caller caller, Schedulers schedulers) {
+        return Optional.ofNullable(from)
+                .map(schedulers::of)
+                .map(adapter -> new Source(adapter, caller.environment(adapter.variables())));
+    }
+
+    public JobName name(Optional<Source> source) {
+        if (id != null) {
+            return new JobName(id, attempt);
+        }
+        JobName named =
+                source.map(known -> known.adapter().identify(known.variables())).orElseThrow(JobOptions::unnamed);
+        return attempt == null ? named : new JobName(named.id(), attempt);
+    }
+
+    public static Refusal unnamed() {
+        return Refusal.ofRequest("no job is named: give --job ID or --from SCHEDULER");
+    }
+
+    public static boolean isAttempt(JobName name, JobFacts job) {
+        return name.attempt() == null || name.attempt().equals(job.attempt());
+    }
+
+    /** Runs a command that is for the current attempt of a job that the caller may join. */
+    public int joining(
+            Caller caller, Jobs jobs, Schedulers schedulers, java.util.function.ToIntFunction<JobFacts> command) {
+        return reporting(caller, () -> {
+            JobName name = name(source(caller, schedulers));
+            Optional<JobFacts> job =
+                    jobs.lookUp(name.id()).filter(Jobs.Held::open).map(Jobs.Held::facts);
+            if (job.isEmpty() && hook) {
+                return Status.NO_SUCH_JOB;
+            }
+            JobFacts facts = job.filter(found -> Access.mayJoin(caller, found))
+                    .orElseThrow(() -> Access.noSuchJob(caller, name.id()));
+            if (!isAttempt(name, facts)) {
+                throw Refusal.ofRequest("attempt " + name.attempt() + " of job " + name.id()
+                        + " is not the current one: leave out --attempt, or start it first");
+            }
+            return command.applyAsInt(facts);
+        });
+    }
+
+    /** Gives a hook the status that tells it whose fault a refusal is. */
+    public int reporting(Caller caller, IntSupplier command) {
+        try {
+            return command.getAsInt();
+        } catch (RuntimeException failure) {
+            Refusal refusal = Dispatcher.refusalFor(failure);
+            caller.err().println("cgwarden: " + refusal.getMessage());
+            return hook && refusal.fault() == Refusal.Fault.NODE ? Status.UNAVAILABLE : Status.REFUSED;
+        }
+    }
+}

@@ -1,0 +1,25 @@
+package org.cgwarden.cli.common;
+
+import java.util.function.Supplier;
+import org.cgwarden.model.JobRecord;
+import org.cgwarden.protocol.Caller;
+import org.cgwarden.record.RecordJson;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Option;
+
+/** {@code --json} for a command that acts on one job. */
+public final class JsonOption {
+    @Option(names = "--json", description = "Print the job as a JSON object.")
+    private boolean json;
+
+    public void print(Caller caller, @Nullable JobRecord job, Supplier<String> text) {
+        String line = !json ? text.get() : job == null ? "null" : RecordJson.toJson(job);
+        if (!line.isEmpty()) {
+            caller.out().println(line.stripTrailing());
+        }
+    }
+
+    public boolean isSet() {
+        return json;
+    }
+}

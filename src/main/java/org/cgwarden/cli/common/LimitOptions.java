@@ -1,0 +1,81 @@
+package org.cgwarden.cli.common;
+
+import org.cgwarden.model.Count;
+import org.cgwarden.model.CpuSet;
+import org.cgwarden.model.LimitValues;
+import org.cgwarden.model.Refusal;
+import org.cgwarden.model.Size;
+import org.cgwarden.model.Span;
+import org.cgwarden.model.Text;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Option;
+
+/** The options that every command with LIMITS shares. */
+public final class LimitOptions {
+    @Option(names = "--slots", paramLabel = "N", description = "Slots, each bound to one CPU.")
+    private @Nullable Integer slots;
+
+    @Option(names = "--cpus", paramLabel = "LIST", description = "Bind to exactly these CPUs, such as 0-3,8.")
+    private @Nullable CpuSet cpus;
+
+    @Option(names = "--memory", paramLabel = "SIZE", description = "Memory for the whole job, such as 350M or 1.5G.")
+    private @Nullable Size memory;
+
+    @Option(names = "--memory-per-slot", paramLabel = "SIZE", description = "Memory for each slot.")
+    private @Nullable Size memoryPerSlot;
+
+    @Option(names = "--swap", paramLabel = "SIZE", description = "Swap on top of the memory limit (default: 0).")
+    private @Nullable Size swap;
+
+    @Option(names = "--cpu-time", paramLabel = "T", description = "CPU time of all processes, such as 90s or 1h30m.")
+    private @Nullable Span cpuTime;
+
+    @Option(names = "--cpu-time-soft", paramLabel = "T", description = "CPU time at which each process gets SIGXCPU.")
+    private @Nullable Span cpuTimeSoft;
+
+    @Option(names = "--wall-time", paramLabel = "T", description = "Time from the job's start.")
+    private @Nullable Span wallTime;
+
+    @Option(names = "--pids", paramLabel = "N", description = "Processes and threads at one time.")
+    private @Nullable Count pids;
+
+    @Option(names = "--user", paramLabel = "NAME", description = "The job's owner (default: the caller).")
+    private @Nullable String user;
+
+    @Option(names = "--queue", paramLabel = "NAME", description = "The job's queue, for rules and reports.")
+    private @Nullable String queue;
+
+    public LimitValues values() {
+        if (slots != null && slots < 1) {
+            throw Refusal.ofRequest("--slots " + slots + " is too few: ask for 1 or more");
+        }
+        if (slots != null && cpus != null) {
+            throw Refusal.ofRequest("--slots and --cpus both choose the CPUs: give one of them");
+        }
+        if (memory != null && memoryPerSlot != null) {
+            throw Refusal.ofRequest("--memory and --memory-per-slot both set the memory limit: give one of them");
+        }
+        LimitValues.Memory stated = memory != null
+                ? new LimitValues.Memory(memory, false)
+                : memoryPerSlot != null ? new LimitValues.Memory(memoryPerSlot, true) : null;
+        return new LimitValues(slots, stated, swap, cpuTime, cpuTimeSoft, wallTime, pids);
+    }
+
+    @Nullable
+    public CpuSet cpus() {
+        if (cpus != null && cpus.isEmpty()) {
+            throw Refusal.ofRequest("--cpus is empty: give a list such as 0-3,8");
+        }
+        return cpus;
+    }
+
+    @Nullable
+    public String user() {
+        return user == null ? null : Text.checkedName("user name", user, 256);
+    }
+
+    @Nullable
+    public String queue() {
+        return queue == null ? null : Text.checkedName("queue name", queue, 256);
+    }
+}

@@ -1,0 +1,81 @@
+package org.cgwarden.cli.job;
+
+import jakarta.inject.Inject;
+import java.util.Optional;
+import org.cgwarden.cli.common.Access;
+import org.cgwarden.cli.common.Action;
+import org.cgwarden.cli.common.JobOptions;
+import org.cgwarden.cli.common.JsonOption;
+import org.cgwarden.model.JobFacts;
+import org.cgwarden.model.JobRecord;
+import org.cgwarden.model.SchedulerExit;
+import org.cgwarden.protocol.Caller;
+import org.cgwarden.protocol.Launcher;
+import org.cgwarden.protocol.Status;
+import org.cgwarden.record.History;
+import org.cgwarden.report.JobReport;
+import org.cgwarden.report.OwnerText;
+import org.cgwarden.scheduler.JobName;
+import org.cgwarden.scheduler.Schedulers;
+import org.cgwarden.supervisor.Jobs;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Option;
+
+@Command(
+        name = "end",
+        description = "End a job, with whatever still runs in it, and print its report (the epilog).",
+        customSynopsis = "cgwarden end --job ID",
+        footer = "%nThe status is 0 even if the job has ended already, or never began.")
+public final class EndCommand implements Action {
+    private final Jobs jobs;
+    private final Schedulers schedulers;
+    private final History history;
+
+    @Mixin
+    private JobOptions job;
+
+    @Option(names = "--brief", description = "Print only the kill reason or a short summary.")
+    private boolean brief;
+
+    @Option(names = "--exit-status", description = "Exit 137 if the job was killed.")
+    private boolean tellsOfKill;
+
+    @Mixin
+    private JsonOption json;
+
+    @Inject
+    EndCommand(Jobs jobs, Schedulers schedulers, History history) {
+        this.jobs = jobs;
+        this.schedulers = schedulers;
+        this.history = history;
+    }
+
+    @Override
+    public int run(Caller caller) {
+        return job.reporting(caller, () -> {
+            Access.requireTrusted(caller, "end jobs");
+            Optional<JobOptions.Source> source = job.source(caller, schedulers);
+            JobName name = job.name(source);
+            Optional<JobRecord> ended = jobs.lookUp(name.id())
+                    .filter(held -> JobOptions.isAttempt(name, held.facts())
+                            && !Launcher.of(caller).predates(held.startedAt()))
+                    .map(held -> jobs.end(held.facts().key(), ending(source, held.facts())))
+                    .or(() -> history.latest(name.id(), old -> JobOptions.isAttempt(name, old.facts())));
+            json.print(
+                    caller,
+                    ended.orElse(null),
+                    () -> ended.map(brief ? OwnerText::message : JobReport::text)
+                            .orElse(""));
+            boolean killed = ended.map(JobRecord::verdict)
+                    .filter(verdict -> verdict.reason().isKill())
+                    .isPresent();
+            return tellsOfKill && killed ? Status.KILLED : Status.OK;
+        });
+    }
+
+    private static SchedulerExit ending(Optional<JobOptions.Source> source, JobFacts facts) {
+        return source.map(known -> known.adapter().ending(known.variables(), facts))
+                .orElse(SchedulerExit.UNKNOWN);
+    }
+}

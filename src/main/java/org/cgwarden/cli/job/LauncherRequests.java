@@ -1,0 +1,117 @@
+package org.cgwarden.cli.job;
+
+import com.google.common.primitives.Longs;
+import jakarta.inject.Inject;
+import jakarta.inject.Singleton;
+import java.util.List;
+import org.cgwarden.cli.common.Access;
+import org.cgwarden.linux.Accounts;
+import org.cgwarden.linux.PinnedProcess;
+import org.cgwarden.linux.ProcessIdentity;
+import org.cgwarden.model.Account;
+import org.cgwarden.model.JobFacts;
+import org.cgwarden.model.JobRecord;
+import org.cgwarden.model.Pid;
+import org.cgwarden.model.Reason;
+import org.cgwarden.model.Refusal;
+import org.cgwarden.model.Span;
+import org.cgwarden.protocol.CommandHandle;
+import org.cgwarden.protocol.Launcher;
+import org.cgwarden.protocol.Status;
+import org.cgwarden.state.JobState;
+import org.cgwarden.supervisor.CommandExit;
+import org.cgwarden.supervisor.Jobs;
+import org.cgwarden.supervisor.LauncherReply;
+
+/** The later requests of a {@code run} or {@code exec}: its child joins the job, and its launcher tells how it ended. */
+@Singleton
+public final class LauncherRequests {
+    private final Jobs jobs;
+    private final Accounts accounts;
+    private final JobVariables variables;
+
+    @Inject
+    LauncherRequests(Jobs jobs, Accounts accounts, JobVariables variables) {
+        this.jobs = jobs;
+        this.accounts = accounts;
+        this.variables = variables;
+    }
+
+    /** Refuses a {@code run} or {@code exec} that has nothing to run. */
+    static ProcessIdentity launcherOf(Launcher launcher) {
+        if (!launcher.hasCommand()) {
+            throw Refusal.ofRequest("there is no command to run: end the line with -- COMMAND");
+        }
+        return identityOf(launcher);
+    }
+
+    private static ProcessIdentity identityOf(Launcher launcher) {
+        Pid pid = launcher.process().pid();
+        return ProcessIdentity.of(pid)
+                .filter(any -> launcher.process().holdsItsId())
+                .orElseThrow(() -> PinnedProcess.missing(pid));
+    }
+
+    /** Refuses if the job has ended otherwise. What joins a released job runs untouched. */
+    static boolean isClosedByKill(JobRecord job) {
+        Reason reason = job.verdict() == null ? null : job.verdict().reason();
+        if (reason == null || reason == Reason.RELEASED || reason.isKill()) {
+            return reason != null && reason.isKill();
+        }
+        String message = "job " + job.facts().id() + " has ended (" + reason.word() + "): start a new attempt";
+        throw reason == Reason.LOST ? Refusal.ofNode(message) : Refusal.ofRequest(message);
+    }
+
+    /** The words are the ticket. */
+    public int join(Launcher child, List<String> words) {
+        CommandHandle ticket = CommandHandle.parse(word(words, 0));
+        JobFacts job = jobs.lookUp(ticket.job())
+                .filter(facts -> Access.mayJoin(child, facts))
+                .orElseThrow(() -> Refusal.ofRequest("the job ended before its command began: start it again"));
+        Account owner = ticket.asOwner() ? accounts.byNameAfresh(job.user()) : null;
+        JobState.Command command = new JobState.Command(child.requestId(), ticket.launcher(), false, identityOf(child));
+        JobRecord joined = jobs.join(job, child.process(), child.uid(), command);
+        if (isClosedByKill(joined)) {
+            // The launcher prints the reason when it reports this status.
+            return Status.KILLED;
+        }
+        variables.fixed(joined).forEach((name, value) -> child.setVariable(name, value, false));
+        variables.defaults(joined).forEach((name, value) -> child.setVariable(name, value, true));
+        if (owner != null) {
+            child.setVariable("HOME", owner.home(), false);
+            child.setVariable("USER", owner.name(), false);
+            child.setVariable("LOGNAME", owner.name(), false);
+            child.becomeUser(owner);
+        }
+        child.proceed();
+        return Status.OK;
+    }
+
+    /** The words are the ticket, the wait status, 1 if the command began, and when it ended. */
+    public int ended(Launcher launcher, List<String> words) {
+        CommandHandle ticket = CommandHandle.parse(word(words, 0));
+        CommandExit end =
+                CommandExit.ofWaitStatus((int) number(words, 1), number(words, 2) == 1, new Span(number(words, 3)));
+        LauncherReply outcome = jobs.commandEnded(
+                        ticket.job(), launcher.requestId(), end, job -> Access.mayJoin(launcher, job))
+                .orElseGet(() -> new LauncherReply(
+                        end.status(),
+                        end.began() ? "cgwarden: the agent has lost this job; the status is the command's own" : null));
+        if (outcome.message() != null) {
+            launcher.err().println(outcome.message());
+        }
+        return outcome.status();
+    }
+
+    private static String word(List<String> words, int index) {
+        return index < words.size() ? words.get(index) : "";
+    }
+
+    private static long number(List<String> words, int index) {
+        Long number = Longs.tryParse(word(words, index));
+        if (number == null || number < 0) {
+            throw Refusal.ofRequest("bad report of a command's end: use the launcher that came with cgwarden");
+        }
+        return number;
+    }
+}

@@ -1,0 +1,107 @@
+package org.cgwarden.cli.job;
+
+import jakarta.inject.Inject;
+import jakarta.inject.Provider;
+import java.time.Instant;
+import java.util.Optional;
+import org.cgwarden.cli.common.Access;
+import org.cgwarden.cli.common.JobOptions;
+import org.cgwarden.cli.common.LimitOptions;
+import org.cgwarden.config.Settings;
+import org.cgwarden.linux.Accounts;
+import org.cgwarden.model.Attempt;
+import org.cgwarden.model.JobId;
+import org.cgwarden.model.JobRecord;
+import org.cgwarden.model.JobRequest;
+import org.cgwarden.model.LimitValues;
+import org.cgwarden.model.Mode;
+import org.cgwarden.model.Refusal;
+import org.cgwarden.policy.Grant;
+import org.cgwarden.protocol.Caller;
+import org.cgwarden.protocol.Launcher;
+import org.cgwarden.scheduler.Allocation;
+import org.cgwarden.scheduler.Schedulers;
+import org.cgwarden.state.JobState;
+import org.cgwarden.supervisor.Jobs;
+import org.jspecify.annotations.Nullable;
+
+/** What {@code start} and {@code run} share: from options and a scheduler's word to a running job. */
+final class Starter {
+    private final Jobs jobs;
+    private final Accounts accounts;
+    private final Schedulers schedulers;
+    private final Provider<Settings> settings;
+
+    @Inject
+    Starter(Jobs jobs, Accounts accounts, Schedulers schedulers, Provider<Settings> settings) {
+        this.jobs = jobs;
+        this.accounts = accounts;
+        this.schedulers = schedulers;
+        this.settings = settings;
+    }
+
+    /** {@code command} is that of a {@code run}, whose job needs no name. */
+    JobRecord start(Caller caller, JobOptions job, LimitOptions limits, JobState.@Nullable Command command) {
+        Access.requireTrusted(caller, "start jobs");
+        Optional<Allocation> allocation =
+                job.source(caller, schedulers).map(source -> source.adapter().describe(source.variables()));
+        JobRequest request = request(caller, job, limits, allocation, command);
+        if (command != null && !caller.uid().isRoot() && !request.owner().uid().equals(caller.uid())) {
+            throw Refusal.ofRequest("only root may run a command as another user: leave out --user");
+        }
+        Grant grant = settings.get().policy().grant(request);
+        Optional<Refusal> objection = allocation.map(Allocation::objection);
+        if (objection.isPresent() && grant.mode() != Mode.AUDIT) {
+            throw objection.get();
+        }
+        JobRecord started = jobs.start(request, grant, command);
+        if (command != null && caller.uid().isRoot()) {
+            Launcher.of(caller).offer(jobs.entrances(request, started.facts()));
+        }
+        grant.notices().forEach(notice -> caller.err().println("cgwarden: job " + request.id() + ": " + notice));
+        return started;
+    }
+
+    private JobRequest request(
+            Caller caller,
+            JobOptions job,
+            LimitOptions limits,
+            Optional<Allocation> allocation,
+            JobState.@Nullable Command command) {
+        LimitValues asked = limits.values();
+        boolean takesSchedulersCpus = settings.get().cores().source() == Settings.Cores.Source.SCHEDULER;
+        return new JobRequest(
+                Optional.ofNullable(job.id())
+                        .or(() -> allocation.map(Allocation::id))
+                        .or(() -> Optional.ofNullable(command).map(Starter::nameFor))
+                        .orElseThrow(JobOptions::unnamed),
+                Optional.ofNullable(job.attempt())
+                        .or(() -> allocation.map(this::attemptOf))
+                        .orElse(null),
+                Optional.ofNullable(limits.user())
+                        .or(() -> allocation.map(Allocation::user))
+                        .map(accounts::byName)
+                        .orElseGet(() -> accounts.byUid(caller.uid())),
+                Optional.ofNullable(limits.queue())
+                        .or(() -> allocation.map(Allocation::queue))
+                        .orElse(null),
+                Optional.ofNullable(limits.cpus())
+                        .or(() -> allocation.filter(any -> takesSchedulersCpus).map(Allocation::cpus))
+                        .orElse(null),
+                asked,
+                allocation.map(Allocation::limits).orElse(LimitValues.NONE),
+                allocation.map(Allocation::origin).orElse(null));
+    }
+
+    /** Where a scheduler does not number attempts, a prolog for a job that has had its run means a new one. */
+    private @Nullable Attempt attemptOf(Allocation job) {
+        return job.attempt() == null && jobs.hasRun(job.id())
+                ? new Attempt(Instant.now().toString())
+                : job.attempt();
+    }
+
+    /** A resent request names the same job. */
+    private static JobId nameFor(JobState.Command command) {
+        return new JobId("run-" + command.id().hex().substring(0, 10));
+    }
+}

@@ -1,0 +1,75 @@
+package org.cgwarden.cli.job;
+
+import com.google.common.cache.CacheBuilder;
+import jakarta.inject.Inject;
+import jakarta.inject.Singleton;
+import java.util.Map;
+import org.cgwarden.cli.common.Access;
+import org.cgwarden.cli.common.Action;
+import org.cgwarden.cli.common.JobOptions;
+import org.cgwarden.model.JobKey;
+import org.cgwarden.model.JobRecord;
+import org.cgwarden.model.Origin;
+import org.cgwarden.protocol.Caller;
+import org.cgwarden.protocol.Status;
+import org.cgwarden.report.OwnerText;
+import org.cgwarden.scheduler.Schedulers;
+import org.cgwarden.supervisor.Jobs;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Option;
+
+@Command(
+        name = "summary",
+        description = "Print a job's kill reason or a short summary, as its script or a task ends (for hooks).",
+        customSynopsis = "cgwarden summary --job ID [--if-killed]",
+        footer = "%nThe job goes on until its epilog. Its owner may ask.")
+public final class SummaryCommand implements Action {
+    private final Jobs jobs;
+    private final Schedulers schedulers;
+    private final Told told;
+
+    @Mixin
+    private JobOptions job;
+
+    @Option(names = "--if-killed", description = "Print only a kill reason, and only for the first task that asks.")
+    private boolean ifKilled;
+
+    /** The latest jobs of which one task has printed the reason, so that a hundred ranks do not repeat it. */
+    @Singleton
+    public static final class Told {
+        private final Map<JobKey, Boolean> jobs = CacheBuilder.newBuilder()
+                .maximumSize(1024)
+                .<JobKey, Boolean>build()
+                .asMap();
+
+        @Inject
+        Told() {}
+    }
+
+    @Inject
+    SummaryCommand(Jobs jobs, Schedulers schedulers, Told told) {
+        this.jobs = jobs;
+        this.schedulers = schedulers;
+        this.told = told;
+    }
+
+    @Override
+    public int run(Caller caller) {
+        return job.joining(caller, jobs, schedulers, facts -> {
+            JobRecord now = jobs.find(facts.id()).orElseThrow(() -> Access.noSuchJob(caller, facts.id()));
+            boolean killed = now.verdict() != null && now.verdict().reason().isKill();
+            if (!ifKilled || (killed && told.jobs.put(facts.key(), true) == null)) {
+                caller.out().println(OwnerText.message(now));
+            }
+            Origin origin = facts.origin();
+            if (origin != null && killed) {
+                // While this hook waits, the job cannot end well before a slow controller has heard of the kill.
+                schedulers.of(origin.scheduler()).noteKill(now);
+            } else if (origin != null && !ifKilled) {
+                schedulers.of(origin.scheduler()).scriptEnded(facts);
+            }
+            return Status.OK;
+        });
+    }
+}

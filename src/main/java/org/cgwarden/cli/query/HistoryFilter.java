@@ -1,0 +1,147 @@
+package org.cgwarden.cli.query;
+
+import com.google.common.base.Splitter;
+import com.google.common.collect.Iterables;
+import java.time.DateTimeException;
+import java.time.Instant;
+import java.time.LocalDate;
+import java.time.LocalDateTime;
+import java.time.OffsetDateTime;
+import java.time.ZoneId;
+import java.util.EnumSet;
+import java.util.Locale;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.Predicate;
+import java.util.regex.Pattern;
+import org.cgwarden.model.JobFacts;
+import org.cgwarden.model.JobId;
+import org.cgwarden.model.JobRecord;
+import org.cgwarden.model.Keyword;
+import org.cgwarden.model.Origin;
+import org.cgwarden.model.Reason;
+import org.cgwarden.model.Refusal;
+import org.cgwarden.model.Span;
+import org.cgwarden.model.Text;
+import org.cgwarden.model.Verdict;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Option;
+
+/** The options that choose ended jobs. */
+final class HistoryFilter {
+    private static final Pattern DATE = Pattern.compile("[0-9]{4}-[0-9]{2}-[0-9]{2}");
+    private static final Pattern OFFSET = Pattern.compile("T.*[Z+-]");
+
+    @Option(names = "--user", paramLabel = "NAME", description = "Only this user's jobs.")
+    private @Nullable String user;
+
+    @Option(names = "--queue", paramLabel = "NAME", description = "Only this queue's jobs.")
+    private @Nullable String queue;
+
+    @Option(names = "--node", paramLabel = "NAME", description = "Only jobs that ran on this node.")
+    private @Nullable String node;
+
+    @Option(names = "--job", paramLabel = "ID", description = "Only this job's attempts, or this array's tasks.")
+    private @Nullable JobId job;
+
+    @Option(names = "--reason", paramLabel = "LIST", description = "Only these reasons, such as memory-limit,killed.")
+    private @Nullable String reasons;
+
+    @Option(names = "--exceeded", description = "Only audited jobs that enforcement would have killed.")
+    private boolean exceeded;
+
+    @Option(names = "--since", paramLabel = "WHEN", description = "Only jobs that ended then or later.")
+    private @Nullable String since;
+
+    @Option(names = "--until", paramLabel = "WHEN", description = "Only jobs that ended before then.")
+    private @Nullable String until;
+
+    /** The options' values, checked. */
+    record Choice(Predicate<JobRecord> test, Instant since) {}
+
+    Choice choice(Instant now) {
+        Instant from = since == null ? Instant.EPOCH : moment(since, now);
+        Instant to = until == null ? Instant.MAX : moment(until, now);
+        if (since != null && !from.isBefore(to)) {
+            throw Refusal.ofRequest("--since " + from + " is not before --until " + to + ": a date means its midnight");
+        }
+        Set<Reason> wanted = EnumSet.noneOf(Reason.class);
+        if (reasons != null) {
+            Splitter.on(',').split(reasons).forEach(word -> wanted.add(Keyword.parse(Reason.class, word)));
+        }
+        Predicate<JobRecord> inTime = record -> {
+            Instant ended =
+                    Objects.requireNonNullElse(record.ended(), record.facts().started());
+            return (since == null || !ended.isBefore(from)) && ended.isBefore(to);
+        };
+        return new Choice(inTime.and(record -> isAbout(record.facts()) && endedAs(record, wanted)), from);
+    }
+
+    @Nullable
+    JobId job() {
+        return job;
+    }
+
+    boolean exceeded() {
+        return exceeded;
+    }
+
+    /** Whether one node's record may pass while another of the same job does not. */
+    boolean tellsNodesApart() {
+        return node != null || reasons != null || exceeded || since != null || until != null;
+    }
+
+    private boolean isAbout(JobFacts facts) {
+        Origin origin = facts.origin();
+        return (user == null || user.equals(facts.user()))
+                && (queue == null || queue.equals(facts.queue()))
+                && (node == null || Iterables.contains(Splitter.on(',').split(facts.node()), node))
+                && (job == null
+                        || job.equals(facts.id())
+                        || facts.id().array().equals(Optional.of(job))
+                        || (origin != null && origin.nativeId().equals(job)));
+    }
+
+    private boolean endedAs(JobRecord record, Set<Reason> wanted) {
+        Verdict verdict = record.verdict();
+        if (exceeded) {
+            return record.exceeded().stream().anyMatch(reason -> wanted.isEmpty() || wanted.contains(reason));
+        }
+        return wanted.isEmpty() || (verdict != null && wanted.contains(verdict.reason()));
+    }
+
+    private static Instant moment(String text, Instant now) {
+        String plain = text.strip().toUpperCase(Locale.ROOT);
+        ZoneId zone = ZoneId.systemDefault();
+        try {
+            if (plain.equals("TODAY") || plain.equals("YESTERDAY")) {
+                return LocalDate.ofInstant(now, zone)
+                        .minusDays(plain.equals("TODAY") ? 0 : 1)
+                        .atStartOfDay(zone)
+                        .toInstant();
+            }
+            if (DATE.matcher(plain).matches()) {
+                return LocalDate.parse(plain).atStartOfDay(zone).toInstant();
+            }
+            if (DATE.matcher(plain).lookingAt()) {
+                String iso = plain.replace(' ', 'T');
+                return OFFSET.matcher(iso).find()
+                        ? OffsetDateTime.parse(iso).toInstant()
+                        : LocalDateTime.parse(iso).atZone(zone).toInstant();
+            }
+            // A reader would take 14:00:00 for a time of day.
+            if (plain.contains(":")) {
+                throw notAMoment(text);
+            }
+            return now.minusNanos(Span.parse(plain.replaceFirst(" AGO$", "")).nanos());
+        } catch (DateTimeException | Refusal e) {
+            throw notAMoment(text);
+        }
+    }
+
+    private static Refusal notAMoment(String text) {
+        return Refusal.ofRequest(Text.quote(text)
+                + " is not a moment: write it like 2026-03-01, \"2026-03-01 14:00\", today, or 2h for two hours ago");
+    }
+}

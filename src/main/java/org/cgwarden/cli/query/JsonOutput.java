@@ -1,0 +1,60 @@
+package org.cgwarden.cli.query;
+
+import com.fasterxml.jackson.core.JsonGenerator;
+import java.io.PrintWriter;
+import org.apache.commons.io.function.IOConsumer;
+import org.apache.commons.io.function.Uncheck;
+import org.cgwarden.model.JobRecord;
+import org.cgwarden.record.RecordJson;
+import org.cgwarden.report.JobList;
+import org.cgwarden.report.WholeJob;
+
+/** What {@code --json} prints, streamed: one value and a newline. */
+final class JsonOutput implements JobList {
+    private final PrintWriter out;
+    private final JsonGenerator json;
+    private boolean inList;
+
+    JsonOutput(PrintWriter out) {
+        this.out = out;
+        this.json = Uncheck.get(() -> RecordJson.generator(out));
+    }
+
+    /** An array of the jobs that are added. */
+    static JsonOutput list(PrintWriter out) {
+        JsonOutput list = new JsonOutput(out);
+        list.write(JsonGenerator::writeStartArray);
+        list.inList = true;
+        return list;
+    }
+
+    void write(IOConsumer<JsonGenerator> writer) {
+        Uncheck.accept(writer, json);
+    }
+
+    /** A job of several nodes has their own records under {@code nodes}. */
+    @Override
+    public void add(WholeJob job) {
+        write(generator -> {
+            generator.writeStartObject();
+            RecordJson.writeFields(job.record(), job.efficiency(), generator);
+            if (job.nodes().size() > 1) {
+                generator.writeArrayFieldStart("nodes");
+                for (JobRecord node : job.nodes()) {
+                    RecordJson.write(node, generator);
+                }
+                generator.writeEndArray();
+            }
+            generator.writeEndObject();
+        });
+    }
+
+    @Override
+    public void finish() {
+        if (inList) {
+            write(JsonGenerator::writeEndArray);
+        }
+        write(JsonGenerator::close);
+        out.println();
+    }
+}

@@ -1,0 +1,188 @@
+package org.cgwarden.cli.query;
+
+import jakarta.inject.Inject;
+import jakarta.inject.Provider;
+import java.io.PrintWriter;
+import java.nio.file.Path;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.atomic.AtomicReference;
+import java.util.function.BiConsumer;
+import java.util.function.Predicate;
+import org.cgwarden.cli.common.Action;
+import org.cgwarden.cli.common.Audience;
+import org.cgwarden.config.Settings;
+import org.cgwarden.model.JobId;
+import org.cgwarden.model.JobKey;
+import org.cgwarden.model.JobRecord;
+import org.cgwarden.model.Origin;
+import org.cgwarden.model.Refusal;
+import org.cgwarden.protocol.Caller;
+import org.cgwarden.record.Bookmark;
+import org.cgwarden.record.History;
+import org.cgwarden.record.NodeJoiner;
+import org.cgwarden.record.RecordJson;
+import org.cgwarden.record.Records;
+import org.cgwarden.report.ArrayReport;
+import org.cgwarden.report.OwnerText;
+import org.cgwarden.report.Totals;
+import org.cgwarden.report.WholeJob;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Parameters;
+
+@Command(
+        name = "report",
+        description = "Show what a job used of what it asked for, why it ended, and what to ask for next time.",
+        footer = {"", "With history.archive-dir set, it joins a job's nodes, and works on a login node too."})
+public final class ReportCommand implements Action {
+    private final LiveJobs live;
+    private final Provider<Settings> settings;
+    private final History history;
+
+    @Parameters(paramLabel = "ID", description = "A job, running or ended, or an array, whose tasks are summed up.")
+    private JobId id;
+
+    @Option(names = "--json", description = "Print the record as JSON.")
+    private boolean json;
+
+    @Option(names = "--brief", description = "Print only why the job was killed, or a summary of four lines at most.")
+    private boolean brief;
+
+    @Inject
+    ReportCommand(LiveJobs live, Provider<Settings> settings, History history) {
+        this.live = live;
+        this.settings = settings;
+        this.history = history;
+    }
+
+    @Override
+    public int run(Caller caller) {
+        if (json && brief) {
+            throw Refusal.ofRequest("--json and --brief both choose the format: give one of them");
+        }
+        Audience audience = new Audience(caller);
+        Path archiveDir = settings.get().history().archiveDir();
+        // A task's epilog asks about its own node's share of the job, perhaps by the scheduler's id, and cannot wait.
+        Predicate<JobRecord> settlesIt = job -> brief ? isCalled(job) : archiveDir == null && hasId(job);
+        Optional<JobRecord> held = live.find(id).filter(audience::maySee);
+        if (held.filter(settlesIt).isPresent()) {
+            print(WholeJob.of(List.of(held.get())), caller.out());
+            return 0;
+        }
+        try (Records records = new Records(history, archiveDir, audience.onlyOwner())) {
+            Optional<JobRecord> here =
+                    brief || archiveDir == null ? records.latestHere(id, settlesIt) : Optional.empty();
+            if (here.isPresent()) {
+                print(WholeJob.of(List.of(here.get())), caller.out());
+            } else {
+                search(records, held, audience);
+                records.problem().ifPresent(problem -> audience.warn(problem + ": records may be missing"));
+            }
+        }
+        return 0;
+    }
+
+    private void search(Records records, Optional<JobRecord> held, Audience audience) {
+        NodeJoiner named = records.joiner();
+        NodeJoiner tasks = records.joiner();
+        NodeJoiner aliased = records.joiner();
+        BiConsumer<JobRecord, Bookmark> sort = (job, bookmark) -> {
+            if (hasId(job)) {
+                named.add(job, bookmark);
+            } else if (job.facts().id().array().equals(Optional.of(id))) {
+                tasks.add(job, bookmark);
+            } else if (isCalled(job)) {
+                aliased.add(job, bookmark);
+            }
+        };
+        Map<JobKey, JobRecord> fresh = new HashMap<>();
+        if (held.filter(this::hasId).isEmpty()) {
+            live.running().stream()
+                    .filter(audience::maySee)
+                    .forEach(job -> fresh.put(job.facts().key(), job));
+        }
+        held.ifPresent(job -> fresh.put(job.facts().key(), job));
+        fresh.values().forEach(job -> sort.accept(job, () -> Optional.of(job)));
+        records.find(id, (job, bookmark) -> {
+            if (!fresh.containsKey(job.facts().key())) {
+                sort.accept(job, bookmark);
+            }
+        });
+        // One task of a Slurm array has the array's id as its own, so the array comes before that.
+        boolean found = (named.isEmpty() && !tasks.isEmpty())
+                ? printArray(tasks, audience)
+                : printLast(named.isEmpty() ? aliased : named, audience.caller().out());
+        if (!found) {
+            throw unknown(records, audience);
+        }
+    }
+
+    private boolean printLast(NodeJoiner records, PrintWriter out) {
+        AtomicReference<List<JobRecord>> last = new AtomicReference<>();
+        records.forEachLastAttempt(last::set);
+        Optional<List<JobRecord>> nodes = Optional.ofNullable(last.get());
+        nodes.ifPresent(found -> print(WholeJob.of(found), out));
+        return nodes.isPresent();
+    }
+
+    private void print(WholeJob job, PrintWriter out) {
+        if (json) {
+            JsonOutput output = new JsonOutput(out);
+            output.add(job);
+            output.finish();
+        } else {
+            out.println(brief ? OwnerText.message(job.decisive()) : job.report());
+        }
+    }
+
+    private boolean printArray(NodeJoiner tasks, Audience audience) {
+        ArrayReport report = new ArrayReport(id);
+        tasks.forEachLastAttempt(nodes -> report.add(WholeJob.of(nodes)));
+        if (report.totals().isEmpty()) {
+            return false;
+        }
+        PrintWriter out = audience.caller().out();
+        if (json) {
+            Totals totals = report.totals().get();
+            JsonOutput output = new JsonOutput(out);
+            output.write(generator -> {
+                generator.writeStartObject();
+                RecordJson.writeFields(totals.record(id), totals.efficiency(), generator);
+                generator.writeArrayFieldStart("tasks");
+                tasks.forEachLastAttempt(nodes -> output.add(WholeJob.of(nodes)));
+                generator.writeEndArray();
+                generator.writeEndObject();
+            });
+            output.finish();
+        } else {
+            out.println(brief ? report.text().lines().findFirst().orElseThrow() : report.text());
+        }
+        if (tasks.overflowed()) {
+            audience.warn("only the newest " + NodeJoiner.CAPACITY + " records of the array are counted");
+        }
+        return true;
+    }
+
+    private Refusal unknown(Records records, Audience audience) {
+        String unknown = "no job " + id + audience.ofTheirs() + " is known";
+        // Grid Engine writes a task as 6.1.
+        String remedy = id.text().matches("[0-9]+\\.[0-9]+")
+                ? "write an array's task as " + id.text().replace('.', '_')
+                : "cgwarden history lists the jobs that have ended";
+        return records.problem()
+                .map(problem -> Refusal.ofNode(unknown + " here, and cgwarden " + problem + ": try again later"))
+                .orElseGet(() -> Refusal.ofRequest(unknown + ": " + remedy));
+    }
+
+    private boolean hasId(JobRecord job) {
+        return job.facts().id().equals(id);
+    }
+
+    private boolean isCalled(JobRecord job) {
+        Origin origin = job.facts().origin();
+        return hasId(job) || (origin != null && origin.nativeId().equals(id));
+    }
+}

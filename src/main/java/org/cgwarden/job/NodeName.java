@@ -1,4 +1,0 @@
-package org.cgwarden.job;
-
-/** What records call this node. */
-public record NodeName(String text) {}

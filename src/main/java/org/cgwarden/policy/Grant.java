@@ -1,0 +1,24 @@
+package org.cgwarden.policy;
+
+import java.util.List;
+import org.cgwarden.model.Limits;
+import org.cgwarden.model.Mode;
+import org.cgwarden.model.OnOom;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What a job gets, and why.
+ *
+ * @param notices a line for the owner about each thing that they asked for beyond the maximum; none in audit
+ * @param rule the rule that matched
+ */
+public record Grant(
+        int slots,
+        String slotsSource,
+        Limits limits,
+        Mode mode,
+        OnOom onOom,
+        List<String> notices,
+        String modeSource,
+        String onOomSource,
+        @Nullable Rule rule) {}

@@ -1,0 +1,163 @@
+package org.cgwarden.policy;
+
+import java.util.ArrayList;
+import java.util.List;
+import java.util.function.Function;
+import org.cgwarden.model.Amount;
+import org.cgwarden.model.Count;
+import org.cgwarden.model.CpuSet;
+import org.cgwarden.model.JobRequest;
+import org.cgwarden.model.Limit;
+import org.cgwarden.model.LimitValues;
+import org.cgwarden.model.LimitValues.Memory;
+import org.cgwarden.model.Limits;
+import org.cgwarden.model.Mode;
+import org.cgwarden.model.OnOom;
+import org.cgwarden.model.Origin;
+import org.cgwarden.model.Refusal;
+import org.cgwarden.model.Size;
+import org.cgwarden.model.Span;
+import org.cgwarden.model.Text;
+import org.cgwarden.policy.Layers.Choice;
+import org.jspecify.annotations.Nullable;
+
+/** Works out the grant for one request. */
+final class Granting {
+    private static final String REQUEST = "the request";
+    private static final Memory ANY_MEMORY = new Memory(Size.UNLIMITED, false);
+
+    private final JobRequest request;
+    private final Terms general;
+    private final @Nullable Rule rule;
+    private final Layers wishes;
+    private final Layers maxima;
+    private final List<String> notices = new ArrayList<>();
+
+    Granting(JobRequest request, Terms general, @Nullable Rule rule) {
+        this.request = request;
+        this.general = general;
+        this.rule = rule;
+        wishes = new Layers()
+                .requested(request.asked(), REQUEST)
+                .requested(request.scheduled(), schedulerName(request.origin()))
+                .defaults(general, rule);
+        maxima = new Layers().maximum(general, rule);
+    }
+
+    Grant grant() {
+        Choice<Mode> mode = setting(Terms::mode, Mode.ENFORCE);
+        boolean enforced = mode.value() == Mode.ENFORCE;
+        Choice<Integer> slots = slots(enforced);
+        MinimumLimits.check(request.asked().or(request.scheduled()), slots.value());
+        Limits limits = limits(slots.value());
+        Choice<OnOom> onOom = setting(Terms::onOom, OnOom.JOB);
+        return new Grant(
+                slots.value(),
+                slots.source(),
+                limits,
+                mode.value(),
+                onOom.value(),
+                enforced ? List.copyOf(notices) : List.of(),
+                mode.source(),
+                onOom.source(),
+                rule);
+    }
+
+    private Choice<Integer> slots(boolean enforced) {
+        Choice<Integer> wish = wishes.choose(LimitKey.SLOTS, LimitValues::slots, 1);
+        Choice<Integer> most = maxima.choose(LimitKey.SLOTS, LimitValues::slots, Integer.MAX_VALUE);
+        CpuSet cpus = request.cpus();
+        if (enforced && cpus != null && request.origin() == null && cpus.size() > most.value()) {
+            throw Refusal.ofRequest("--cpus " + cpus + " names " + Text.count(cpus.size(), "CPU") + ", but "
+                    + most.source() + " is " + Text.count(most.value(), "slot") + ": name fewer");
+        }
+        if (cpus != null && !wish.requested()) {
+            wish = new Choice<>(cpus.size(), REQUEST, true);
+        }
+        if (wish.value() <= most.value()) {
+            return wish;
+        }
+        notice("slots", wish, most);
+        return most;
+    }
+
+    private Limits limits(int slots) {
+        Choice<Memory> wish = wishes.choose(LimitKey.MEMORY, LimitValues::memory, ANY_MEMORY);
+        Choice<Memory> most = maxima.choose(LimitKey.MEMORY, LimitValues::memory, ANY_MEMORY);
+        Limit<Size> memory = lowered("memory", total(wish, slots), total(most, slots));
+        Memory decisive = wish.value().total(slots).exceeds(memory.value()) ? most.value() : wish.value();
+        Limit<Size> swap = lowered(
+                "swap",
+                wishes.choose(LimitKey.SWAP, LimitValues::swap, Size.ZERO),
+                maxima.choose(LimitKey.SWAP, LimitValues::swap, Size.UNLIMITED));
+        Limit<Span> cpuTime = limit("CPU time", LimitKey.CPU_TIME, LimitValues::cpuTime, Span.UNLIMITED);
+        Limit<Span> soft = limit("soft CPU time", LimitKey.CPU_TIME_SOFT, LimitValues::cpuTimeSoft, Span.UNLIMITED);
+        Limit<Span> wallTime = limit("wall time", LimitKey.WALL_TIME, LimitValues::wallTime, Span.UNLIMITED);
+        return new Limits(
+                memory,
+                decisive.perSlot() && memory.isSet() ? decisive.size() : null,
+                swap,
+                cpuTime,
+                soft,
+                wallTime,
+                isLeftToScheduler(wallTime),
+                limit("pids", LimitKey.PIDS, LimitValues::pids, Count.UNLIMITED));
+    }
+
+    /** The scheduler knows nothing of a lower maximum, so cgwarden has to enforce that itself. */
+    private boolean isLeftToScheduler(Limit<Span> wallTime) {
+        Origin origin = request.origin();
+        return origin != null
+                && origin.enforcesWallTime()
+                && request.asked().wallTime() == null
+                && wallTime.value().equals(request.scheduled().wallTime());
+    }
+
+    private <T extends Amount<T>> Limit<T> limit(
+            String what, LimitKey key, Function<LimitValues, @Nullable T> part, T unlimited) {
+        return lowered(what, wishes.choose(key, part, unlimited), maxima.choose(key, part, unlimited));
+    }
+
+    private <T extends Amount<T>> Limit<T> lowered(String what, Choice<T> wish, Choice<T> most) {
+        if (wish.value().exceeds(most.value())) {
+            notice(what, wish, most);
+            return new Limit<>(most.value(), most.source(), true);
+        }
+        boolean atMaximum = !most.value().isUnlimited() && wish.value().equals(most.value());
+        return new Limit<>(wish.value(), wish.source(), atMaximum);
+    }
+
+    private <T> void notice(String what, Choice<T> wish, Choice<T> most) {
+        if (wish.requested()) {
+            notices.add(what + " lowered from " + wish.value() + " to " + most.value() + ", " + most.source());
+        }
+    }
+
+    private <T> Choice<T> setting(Function<Terms, @Nullable Placed<T>> part, T builtIn) {
+        if (rule != null) {
+            Placed<T> own = part.apply(rule.terms());
+            if (own != null) {
+                return new Choice<>(own.value(), rule.title() + " (" + own.place() + ")", false);
+            }
+        }
+        Placed<T> shared = part.apply(general);
+        return shared == null
+                ? new Choice<>(builtIn, Layers.BUILT_IN, false)
+                : new Choice<>(shared.value(), "the configuration (" + shared.place() + ")", false);
+    }
+
+    private static Choice<Size> total(Choice<Memory> memory, int slots) {
+        return new Choice<>(memory.value().total(slots), memory.source(), memory.requested());
+    }
+
+    private static String schedulerName(@Nullable Origin origin) {
+        if (origin == null) {
+            return "the scheduler";
+        }
+        return switch (origin.scheduler()) {
+            case SLURM -> "Slurm";
+            case GRIDENGINE -> "Grid Engine";
+            case LSF -> "LSF";
+        };
+    }
+}

@@ -1,0 +1,54 @@
+package org.cgwarden.policy;
+
+import java.util.ArrayList;
+import java.util.List;
+import java.util.function.Function;
+import org.cgwarden.model.LimitValues;
+import org.jspecify.annotations.Nullable;
+
+/** Limits from several sources, of which the first to state a key decides it. */
+final class Layers {
+    static final String BUILT_IN = "the built-in default";
+
+    /** @param requested whether the owner or the scheduler asked for it */
+    record Choice<T>(T value, String source, boolean requested) {}
+
+    private record Layer(LimitValues values, Function<LimitKey, String> source, boolean requested) {}
+
+    private final List<Layer> layers = new ArrayList<>();
+
+    Layers requested(LimitValues values, String source) {
+        layers.add(new Layer(values, key -> source, true));
+        return this;
+    }
+
+    Layers defaults(Terms general, @Nullable Rule rule) {
+        if (rule != null) {
+            add(rule.terms().defaults(), rule.title());
+        }
+        add(general.defaults(), "defaults");
+        return this;
+    }
+
+    Layers maximum(Terms general, @Nullable Rule rule) {
+        if (rule != null) {
+            add(rule.terms().maximum(), "the maximum of " + rule.title());
+        }
+        add(general.maximum(), "the maximum");
+        return this;
+    }
+
+    <T> Choice<T> choose(LimitKey key, Function<LimitValues, @Nullable T> part, T builtIn) {
+        for (Layer layer : layers) {
+            T value = part.apply(layer.values());
+            if (value != null) {
+                return new Choice<>(value, layer.source().apply(key), layer.requested());
+            }
+        }
+        return new Choice<>(builtIn, BUILT_IN, false);
+    }
+
+    private void add(Stated stated, String title) {
+        layers.add(new Layer(stated.values(), key -> title + " (" + stated.placeOf(key) + ")", false));
+    }
+}

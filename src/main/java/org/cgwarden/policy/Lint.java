@@ -1,0 +1,99 @@
+package org.cgwarden.policy;
+
+import com.google.common.collect.Sets;
+import java.util.ArrayList;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.Function;
+import java.util.stream.Collectors;
+import org.cgwarden.model.Amount;
+import org.cgwarden.model.Count;
+import org.cgwarden.model.LimitValues;
+import org.jspecify.annotations.Nullable;
+
+/** Finds rules that no job can reach, and defaults that a maximum always lowers. */
+final class Lint {
+    /** Stands for a queue, user or group that no rule names. */
+    private static final Set<String> ANOTHER = Set.of("");
+
+    private final Terms general;
+    private final List<String> findings = new ArrayList<>();
+
+    private Lint(Terms general) {
+        this.general = general;
+    }
+
+    static List<String> of(Policy policy) {
+        Lint lint = new Lint(policy.general());
+        lint.compareDefaults(policy.general());
+        for (int index = 0; index < policy.rules().size(); index++) {
+            Rule rule = policy.rules().get(index);
+            lint.checkReachable(rule, policy.rules().subList(0, index));
+            lint.compareDefaults(rule.terms());
+        }
+        return List.copyOf(lint.findings);
+    }
+
+    /** A job whose owner has just one of the rule's groups is the hardest for earlier rules to take. */
+    private void checkReachable(Rule rule, List<Rule> earlier) {
+        Set<Rule> takers = new LinkedHashSet<>();
+        Match match = rule.match();
+        for (List<String> job :
+                Sets.cartesianProduct(cases(match.queues()), cases(match.users()), cases(match.groups()))) {
+            Optional<Rule> taker = earlier.stream()
+                    .filter(other -> allows(other.match().queues(), job.get(0))
+                            && allows(other.match().users(), job.get(1))
+                            && allows(other.match().groups(), job.get(2)))
+                    .findFirst();
+            if (taker.isEmpty()) {
+                return;
+            }
+            takers.add(taker.get());
+        }
+        findings.add(rule.place() + ": " + rule.title() + " can never match, because its jobs all go to "
+                + earlier.stream()
+                        .filter(takers::contains)
+                        .map(other -> other.title() + " (" + other.place() + ")")
+                        .collect(Collectors.joining(" and "))
+                + ": move it up, or remove it");
+    }
+
+    private static Set<String> cases(Set<String> names) {
+        return names.isEmpty() ? ANOTHER : names;
+    }
+
+    private static boolean allows(Set<String> names, String name) {
+        return names.isEmpty() || names.contains(name);
+    }
+
+    /** A rule's maximum below the general default is no mistake: that is how a rule tightens a limit. */
+    private void compareDefaults(Terms terms) {
+        int slots = Objects.requireNonNullElse(
+                terms.defaults().values().or(general.defaults().values()).slots(), 1);
+        compare(terms, LimitKey.SLOTS, values -> values.slots() == null ? null : new Count(values.slots()));
+        compare(
+                terms,
+                LimitKey.MEMORY,
+                values -> values.memory() == null ? null : values.memory().total(slots));
+        compare(terms, LimitKey.SWAP, LimitValues::swap);
+        compare(terms, LimitKey.CPU_TIME, LimitValues::cpuTime);
+        compare(terms, LimitKey.CPU_TIME_SOFT, LimitValues::cpuTimeSoft);
+        compare(terms, LimitKey.WALL_TIME, LimitValues::wallTime);
+        compare(terms, LimitKey.PIDS, LimitValues::pids);
+    }
+
+    private <T extends Amount<T>> void compare(Terms terms, LimitKey key, Function<LimitValues, @Nullable T> part) {
+        Stated maximum = part.apply(terms.maximum().values()) == null ? general.maximum() : terms.maximum();
+        T value = part.apply(terms.defaults().values());
+        T most = part.apply(maximum.values());
+        // A default of "unlimited" under a maximum plainly means "as much as is allowed".
+        if (value != null && most != null && !value.isUnlimited() && value.exceeds(most)) {
+            findings.add(terms.defaults().placeOf(key) + ": the default " + key.word() + " of " + value
+                    + " is above the maximum of " + most + " (" + maximum.placeOf(key)
+                    + "): lower the default, or raise the maximum");
+        }
+    }
+}

@@ -1,0 +1,66 @@
+package org.cgwarden.policy;
+
+import java.util.List;
+import org.cgwarden.model.Amount;
+import org.cgwarden.model.JobRequest;
+import org.cgwarden.model.Limit;
+import org.cgwarden.model.LimitValues;
+import org.cgwarden.model.Limits;
+import org.cgwarden.model.Mode;
+import org.cgwarden.model.Refusal;
+import org.cgwarden.model.Size;
+import org.jspecify.annotations.Nullable;
+
+/** The admin's say in what a job gets. */
+public record Policy(Terms general, List<Rule> rules) {
+    public static final Policy BUILT_IN = new Policy(Terms.NONE, List.of());
+
+    public Policy {
+        rules = List.copyOf(rules);
+    }
+
+    /** Each limit comes from the request, the scheduler, the first rule that matches or the defaults. */
+    public Grant grant(JobRequest request) {
+        Rule rule = rules.stream()
+                .filter(candidate -> candidate.match().fits(request))
+                .findFirst()
+                .orElse(null);
+        return new Granting(request, general, rule).grant();
+    }
+
+    /** The mode of a job whose rule sets none. */
+    public Mode mode() {
+        return general.mode() == null ? Mode.ENFORCE : general.mode().value();
+    }
+
+    /** What is valid but cannot be what the admin meant: a line each, which begins with file and line. */
+    public List<String> lint() {
+        return Lint.of(this);
+    }
+
+    /** A running job's limits after an admin's change, which no maximum lowers. */
+    public static Limits update(Limits current, int slots, LimitValues change, String source) {
+        if (change.slots() != null && change.slots() != slots) {
+            throw Refusal.ofRequest("the slots of a running job cannot change: start it again with --slots");
+        }
+        MinimumLimits.check(change, slots);
+        Limits limits = current.withSwap(changed(current.swap(), change.swap(), source))
+                .withCpuTime(
+                        changed(current.cpuTime(), change.cpuTime(), source),
+                        changed(current.cpuTimeSoft(), change.cpuTimeSoft(), source))
+                .withWallTime(
+                        changed(current.wallTime(), change.wallTime(), source),
+                        current.wallLeftToScheduler() && change.wallTime() == null)
+                .withPids(changed(current.pids(), change.pids(), source));
+        LimitValues.Memory memory = change.memory();
+        if (memory == null) {
+            return limits;
+        }
+        Limit<Size> total = new Limit<>(memory.total(slots), source, false);
+        return limits.withMemory(total, memory.perSlot() && total.isSet() ? memory.size() : null);
+    }
+
+    private static <T extends Amount<T>> Limit<T> changed(Limit<T> current, @Nullable T value, String source) {
+        return value == null ? current : new Limit<>(value, source, false);
+    }
+}

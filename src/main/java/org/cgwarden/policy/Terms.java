@@ -1,0 +1,10 @@
+package org.cgwarden.policy;
+
+import org.cgwarden.model.Mode;
+import org.cgwarden.model.OnOom;
+import org.jspecify.annotations.Nullable;
+
+/** What the top of the configuration sets for every job, or a rule for its own. */
+public record Terms(@Nullable Placed<Mode> mode, @Nullable Placed<OnOom> onOom, Stated defaults, Stated maximum) {
+    public static final Terms NONE = new Terms(null, null, Stated.NOTHING, Stated.NOTHING);
+}

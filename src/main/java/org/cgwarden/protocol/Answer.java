@@ -1,0 +1,79 @@
+package org.cgwarden.protocol;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import java.io.ByteArrayOutputStream;
+import java.io.OutputStream;
+import java.io.OutputStreamWriter;
+import java.io.PrintWriter;
+import java.util.Arrays;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import org.cgwarden.linux.UnixSocket;
+import org.cgwarden.model.Span;
+
+/** The frames that go back to a launcher. A short answer leaves in one write, and a long one as it is made. */
+final class Answer {
+    private static final int SEND_AT = 32 << 10;
+
+    private final UnixSocket socket;
+    private final ByteArrayOutputStream pending = new ByteArrayOutputStream(256);
+    private final Map<Character, PrintWriter> streams = new HashMap<>();
+
+    /** What is left of the time that the caller may keep the agent waiting. */
+    private Span patienceLeft;
+
+    Answer(UnixSocket socket, Span patience) {
+        this.socket = socket;
+        patienceLeft = patience;
+    }
+
+    PrintWriter stream(char type) {
+        return streams.computeIfAbsent(
+                type, unused -> new PrintWriter(new OutputStreamWriter(new Framing(type), UTF_8)));
+    }
+
+    void add(char type, String... fields) {
+        pending.writeBytes(Frame.of(type, List.of(fields)).encoded());
+    }
+
+    /** Sends all so far, and then that frame. */
+    void send(Frame frame) {
+        streams.values().forEach(PrintWriter::flush);
+        pending.writeBytes(frame.encoded());
+        sendPending();
+    }
+
+    private void sendPending() {
+        long start = System.nanoTime();
+        try {
+            socket.send(pending.toByteArray(), patienceLeft);
+        } finally {
+            pending.reset();
+            patienceLeft = patienceLeft.minus(new Span(System.nanoTime() - start));
+        }
+    }
+
+    private final class Framing extends OutputStream {
+        private final char type;
+
+        Framing(char type) {
+            this.type = type;
+        }
+
+        @Override
+        public void write(int oneByte) {
+            write(new byte[] {(byte) oneByte}, 0, 1);
+        }
+
+        /** A failure is unchecked, so that it stops the command and no PrintWriter swallows it. */
+        @Override
+        public void write(byte[] bytes, int offset, int length) {
+            pending.writeBytes(new Frame(type, Arrays.copyOfRange(bytes, offset, offset + length)).encoded());
+            if (pending.size() >= SEND_AT) {
+                sendPending();
+            }
+        }
+    }
+}

@@ -1,0 +1,25 @@
+package org.cgwarden.protocol;
+
+import java.io.PrintWriter;
+import java.util.Collection;
+import java.util.Map;
+import org.cgwarden.model.Uid;
+
+/** Whoever typed a command: a launcher on the agent's socket, or the user of this JVM. */
+public interface Caller {
+    /** As the kernel names them. */
+    Uid uid();
+
+    /** Whether they are root or listed in {@code access.trusted}. */
+    boolean isTrusted();
+
+    /** Those of the named variables that are set in the caller's environment, which the caller controls. */
+    Map<String, String> environment(Collection<String> names);
+
+    /** Whether standard output is a terminal. */
+    boolean onTerminal();
+
+    PrintWriter out();
+
+    PrintWriter err();
+}

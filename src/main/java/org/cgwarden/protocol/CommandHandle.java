@@ -1,0 +1,36 @@
+package org.cgwarden.protocol;
+
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import org.cgwarden.linux.ProcessIdentity;
+import org.cgwarden.model.JobKey;
+import org.cgwarden.model.Pid;
+import org.cgwarden.model.Refusal;
+import org.cgwarden.model.Text;
+
+/**
+ * What a launcher carries from a {@code run} or {@code exec} to its later requests, perhaps to another agent. It grants
+ * nothing: each request is checked against its caller. Launchers that still wait hold this format, so it only grows.
+ *
+ * @param asOwner whether the command runs as the job's owner, not as the caller
+ */
+public record CommandHandle(JobKey job, ProcessIdentity launcher, boolean asOwner) {
+    private static final Pattern SYNTAX = Pattern.compile("([0-9a-f]{16}) ([0-9]{1,9}) ([0-9]{1,18}) (owner|caller)");
+
+    public static CommandHandle parse(String text) {
+        Matcher parts = SYNTAX.matcher(text);
+        if (!parts.matches()) {
+            throw Refusal.ofRequest("bad ticket " + Text.quote(text) + ": use the launcher that came with cgwarden");
+        }
+        Pid pid = new Pid(Integer.parseInt(parts.group(2)));
+        return new CommandHandle(
+                new JobKey(parts.group(1)),
+                new ProcessIdentity(pid, Long.parseLong(parts.group(3))),
+                parts.group(4).equals("owner"));
+    }
+
+    @Override
+    public String toString() {
+        return job + " " + launcher.pid() + " " + launcher.startTicks() + (asOwner ? " owner" : " caller");
+    }
+}

@@ -1,0 +1,173 @@
+package org.cgwarden.protocol;
+
+import com.google.common.base.Suppliers;
+import java.io.PrintWriter;
+import java.util.Collection;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.function.Predicate;
+import java.util.function.Supplier;
+import java.util.stream.Stream;
+import org.cgwarden.cgroup.SpawnTarget;
+import org.cgwarden.linux.Fd;
+import org.cgwarden.linux.PinnedProcess;
+import org.cgwarden.linux.UnixSocket;
+import org.cgwarden.model.Account;
+import org.cgwarden.model.Pid;
+import org.cgwarden.model.Refusal;
+import org.cgwarden.model.RequestId;
+import org.cgwarden.model.Span;
+import org.cgwarden.model.Uid;
+import org.jspecify.annotations.Nullable;
+
+/** One request, from the launcher that sent it to its answer. It runs on a worker. */
+public final class Conversation implements Launcher, AutoCloseable {
+    private static final Span PATIENCE = Span.seconds(10);
+
+    private final UnixSocket socket;
+    private final UnixSocket.Peer peer;
+    private final Request request;
+    private final Supplier<Boolean> trusted;
+    private final Answer answer;
+    private @Nullable PinnedProcess process;
+    private @Nullable Frame last;
+
+    Conversation(UnixSocket socket, UnixSocket.Peer peer, Request request, Predicate<Uid> trust) {
+        this.socket = socket;
+        this.peer = peer;
+        this.request = request;
+        trusted = Suppliers.memoize(() -> trust.test(peer.uid()));
+        answer = new Answer(socket, PATIENCE);
+    }
+
+    public Request request() {
+        return request;
+    }
+
+    /** Asks the launcher to start another agent if this one dies while its command runs. */
+    public void askToWatchAgent() {
+        answer.add(Frame.WATCH_AGENT);
+    }
+
+    void finish(int status) {
+        answer.send(
+                last != null && status == Status.OK ? last : Frame.of(Frame.EXIT, List.of(Integer.toString(status))));
+    }
+
+    @Override
+    public Uid uid() {
+        return peer.uid();
+    }
+
+    @Override
+    public boolean isTrusted() {
+        return trusted.get();
+    }
+
+    @Override
+    public Map<String, String> environment(Collection<String> names) {
+        answer.send(Frame.of(Frame.GET_VARIABLES, names));
+        FrameReader reader = new FrameReader(Frame.VALUES);
+        long start = System.nanoTime();
+        Optional<Frame> values = Optional.empty();
+        while (values.isEmpty()) {
+            Span left = PATIENCE.minus(new Span(System.nanoTime() - start));
+            if (left.nanos() == 0 || !socket.fd().await(Fd.READABLE, left)) {
+                throw Refusal.ofRequest("the launcher did not answer for " + PATIENCE + ": try again");
+            }
+            values = reader.readFrom(socket);
+        }
+        Map<String, String> found = new HashMap<>();
+        for (String pair : values.get().fields()) {
+            int equals = pair.indexOf('=');
+            if (equals > 0 && names.contains(pair.substring(0, equals))) {
+                found.put(pair.substring(0, equals), pair.substring(equals + 1));
+            }
+        }
+        return found;
+    }
+
+    @Override
+    public boolean onTerminal() {
+        return request.has('t');
+    }
+
+    @Override
+    public PrintWriter out() {
+        return answer.stream(Frame.OUT);
+    }
+
+    @Override
+    public PrintWriter err() {
+        return answer.stream(Frame.ERR);
+    }
+
+    @Override
+    public RequestId requestId() {
+        return request.id();
+    }
+
+    @Override
+    public PinnedProcess process() {
+        if (process == null) {
+            Pid pid = peer.pid();
+            if (pid == null) {
+                throw Refusal.ofRequest("the caller is outside the agent's pid namespace: run both in the same one");
+            }
+            process = PinnedProcess.of(pid).orElseThrow(() -> PinnedProcess.missing(pid));
+        }
+        // The kernel gave the id as of the connection. It is still the caller's if the caller is still there.
+        if (!socket.isPeerConnected()) {
+            throw PinnedProcess.missing(process.pid());
+        }
+        return process;
+    }
+
+    @Override
+    public boolean hasCommand() {
+        return request.has('c');
+    }
+
+    @Override
+    public boolean predates(Span time) {
+        return request.has('r') && time.exceeds(request.askedAt());
+    }
+
+    @Override
+    public void offer(SpawnTarget entrances) {
+        if (entrances.birthplace() != null) {
+            answer.add(Frame.BIRTHPLACE, entrances.birthplace().toString());
+        }
+        entrances.taskFiles().forEach(file -> answer.add(Frame.TASK_FILE, file.toString()));
+    }
+
+    @Override
+    public void spawn(CommandHandle ticket) {
+        last = Frame.of(Frame.SPAWN, List.of(ticket.toString()));
+    }
+
+    @Override
+    public void setVariable(String name, String value, boolean asDefault) {
+        answer.add(asDefault ? Frame.DEFAULT_VARIABLE : Frame.SET_VARIABLE, name, value);
+    }
+
+    @Override
+    public void becomeUser(Account account) {
+        Stream<Object> ids = Stream.concat(Stream.of(account.uid(), account.gid()), account.gids().stream());
+        answer.add(Frame.USER, ids.map(Object::toString).toArray(String[]::new));
+    }
+
+    @Override
+    public void proceed() {
+        last = Frame.of(Frame.PROCEED, List.of());
+    }
+
+    @Override
+    public void close() {
+        if (process != null) {
+            process.close();
+        }
+    }
+}

@@ -1,0 +1,43 @@
+package org.cgwarden.protocol;
+
+import org.cgwarden.cgroup.SpawnTarget;
+import org.cgwarden.linux.PinnedProcess;
+import org.cgwarden.model.Account;
+import org.cgwarden.model.Refusal;
+import org.cgwarden.model.RequestId;
+import org.cgwarden.model.Span;
+
+/** A caller on the agent's socket, which can be told to start a command. */
+public interface Launcher extends Caller {
+    static Launcher of(Caller caller) {
+        if (caller instanceof Launcher launcher) {
+            return launcher;
+        }
+        throw Refusal.ofRequest("this command is for the agent: give it to bin/cgwarden, as its first word");
+    }
+
+    RequestId requestId();
+
+    /** The calling process, held so that its id cannot come to mean another. */
+    PinnedProcess process();
+
+    /** Whether words follow its {@code --}. They never reach the agent. */
+    boolean hasCommand();
+
+    /** Whether this is a resent request that was first sent before that time on the monotonic clock. */
+    boolean predates(Span time);
+
+    /** Lets its child put itself in the job, if it can. */
+    void offer(SpawnTarget entrances);
+
+    /** Has it fork a child, which comes back with the ticket to join its job. */
+    void spawn(CommandHandle ticket);
+
+    /** Sets a variable for the command. A default leaves the caller's own value alone. */
+    void setVariable(String name, String value, boolean asDefault);
+
+    void becomeUser(Account account);
+
+    /** Lets the child run its command. */
+    void proceed();
+}

@@ -1,0 +1,70 @@
+package org.cgwarden.protocol;
+
+import com.google.common.primitives.Longs;
+import java.util.ArrayList;
+import java.util.List;
+import org.cgwarden.model.Keyword;
+import org.cgwarden.model.Refusal;
+import org.cgwarden.model.RequestId;
+import org.cgwarden.model.Span;
+import org.cgwarden.model.Text;
+
+/**
+ * A launcher's request. Launchers outlive upgrades, so every later agent must go on reading version 1.
+ *
+ * @param askedAt when it was first sent, on the monotonic clock
+ * @param flags t: standard output is a terminal; c: a command follows {@code --}; r: this is a resending
+ */
+public record Request(Kind kind, RequestId id, Span askedAt, String flags, List<String> words) {
+    private static final String VERSION = "cgwarden/1";
+    private static final int FIXED_FIELDS = 5;
+    private static final int MOST_WORDS = 256;
+
+    public enum Kind implements Keyword {
+        COMMAND,
+        JOIN,
+        ENDED,
+        PING,
+        /** From a resident agent to one that was started on demand. */
+        YIELD
+    }
+
+    static Request decode(Frame frame) {
+        List<String> fields = frame.fields();
+        if (fields.size() < FIXED_FIELDS) {
+            throw malformed();
+        }
+        if (!fields.get(0).equals(VERSION)) {
+            throw Refusal.ofNode("the launcher speaks " + Text.quote(fields.get(0)) + " and the agent " + VERSION
+                    + ": restart the agent");
+        }
+        Long askedAt = Longs.tryParse(fields.get(3));
+        if (askedAt == null || askedAt < 0) {
+            throw malformed();
+        }
+        if (fields.size() > FIXED_FIELDS + MOST_WORDS) {
+            throw Refusal.ofRequest("the request has more than " + MOST_WORDS + " words: put -- before a command");
+        }
+        return new Request(
+                Keyword.parse(Kind.class, fields.get(1)),
+                new RequestId(fields.get(2)),
+                new Span(askedAt),
+                fields.get(4),
+                fields.subList(FIXED_FIELDS, fields.size()));
+    }
+
+    static Refusal malformed() {
+        return Refusal.ofRequest("this is not a cgwarden request: use the launcher that came with cgwarden");
+    }
+
+    public Frame encode() {
+        List<String> fields =
+                new ArrayList<>(List.of(VERSION, kind.word(), id.hex(), Long.toString(askedAt.nanos()), flags));
+        fields.addAll(words);
+        return Frame.of(Frame.REQUEST, fields);
+    }
+
+    boolean has(char flag) {
+        return flags.indexOf(flag) >= 0;
+    }
+}

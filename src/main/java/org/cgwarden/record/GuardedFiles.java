@@ -1,0 +1,106 @@
+package org.cgwarden.record;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import java.io.IOException;
+import java.nio.channels.FileChannel;
+import java.nio.file.FileAlreadyExistsException;
+import java.nio.file.Files;
+import java.nio.file.LinkOption;
+import java.nio.file.Path;
+import java.nio.file.StandardOpenOption;
+import java.nio.file.attribute.PosixFilePermissions;
+import java.util.HexFormat;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Set;
+import org.cgwarden.model.Uid;
+
+/** Makes files for a job's owner in directories that only the agent can change, so that nothing can be planted. */
+public final class GuardedFiles {
+    private static final int WRITABLE_BY_OTHERS = 0b000_010_010;
+    private static final int FILE_TYPE = 0xF000;
+    private static final int DIRECTORY = 0x4000;
+    private static final int LONGEST_NAME = 200;
+
+    private GuardedFiles() {}
+
+    /** Makes the directory with those permissions, or checks the one that is there. */
+    public static Path directory(Path path, String permissions) throws IOException {
+        if (!Files.exists(path, LinkOption.NOFOLLOW_LINKS)) {
+            try {
+                Files.createDirectory(
+                        path, PosixFilePermissions.asFileAttribute(PosixFilePermissions.fromString(permissions)));
+                // The umask may have taken some away.
+                Files.setPosixFilePermissions(path, PosixFilePermissions.fromString(permissions));
+            } catch (FileAlreadyExistsException e) {
+                return checked(path);
+            }
+        }
+        return checked(path);
+    }
+
+    private static Path checked(Path path) throws IOException {
+        Map<String, Object> found = Files.readAttributes(path, "unix:mode,uid", LinkOption.NOFOLLOW_LINKS);
+        int mode = (Integer) Objects.requireNonNull(found.get("mode"));
+        Uid owner = new Uid(Integer.toUnsignedLong((Integer) Objects.requireNonNull(found.get("uid"))));
+        if ((mode & (FILE_TYPE | WRITABLE_BY_OTHERS)) != DIRECTORY || !(owner.isRoot() || owner.equals(self()))) {
+            throw new IOException(path + " is not a directory that only root can change: remove or repair it");
+        }
+        return path;
+    }
+
+    /** Opens or makes a file that nobody else can read. */
+    static FileChannel openPrivate(Path path) throws IOException {
+        return FileChannel.open(
+                path,
+                Set.of(
+                        StandardOpenOption.CREATE,
+                        StandardOpenOption.READ,
+                        StandardOpenOption.WRITE,
+                        LinkOption.NOFOLLOW_LINKS),
+                PosixFilePermissions.asFileAttribute(PosixFilePermissions.fromString("rw-------")));
+    }
+
+    /** Opens or makes a file, in a guarded directory, that only that user and root can read. */
+    static FileChannel openFor(Uid reader, Path path) throws IOException {
+        FileChannel file = openPrivate(path);
+        try {
+            if (!owner(path).equals(reader)) {
+                Files.setPosixFilePermissions(path, PosixFilePermissions.fromString("r--------"));
+                Files.setAttribute(path, "unix:uid", (int) reader.value(), LinkOption.NOFOLLOW_LINKS);
+            }
+            return file;
+        } catch (IOException e) {
+            file.close();
+            throw e;
+        }
+    }
+
+    static Uid self() throws IOException {
+        return owner(Path.of("/proc/self/status"));
+    }
+
+    static Uid owner(Path path) throws IOException {
+        return new Uid(
+                Integer.toUnsignedLong((Integer) Files.getAttribute(path, "unix:uid", LinkOption.NOFOLLOW_LINKS)));
+    }
+
+    /** A user's or node's name as one path element. Usual names stay as they are, and other bytes become %XX. */
+    static String fileName(String name) {
+        StringBuilder safe = new StringBuilder();
+        for (byte b : name.getBytes(UTF_8)) {
+            boolean plain = b > 0 && (Character.isLetterOrDigit(b) || "_-@$+.".indexOf(b) >= 0);
+            if (plain && !(b == '.' && safe.isEmpty())) {
+                safe.append((char) b);
+            } else {
+                safe.append('%').append(HexFormat.of().withUpperCase().toHexDigits(b));
+            }
+        }
+        if (safe.isEmpty() || safe.length() > LONGEST_NAME) {
+            safe.setLength(Math.min(safe.length(), LONGEST_NAME));
+            safe.append('~').append(HexFormat.of().toHexDigits(name.hashCode()));
+        }
+        return safe.toString();
+    }
+}

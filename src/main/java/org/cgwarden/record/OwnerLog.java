@@ -1,0 +1,151 @@
+package org.cgwarden.record;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import com.google.common.primitives.Bytes;
+import com.google.common.util.concurrent.Uninterruptibles;
+import java.io.IOException;
+import java.io.InputStream;
+import java.nio.channels.FileChannel;
+import java.nio.file.FileVisitResult;
+import java.nio.file.Files;
+import java.nio.file.LinkOption;
+import java.nio.file.NoSuchFileException;
+import java.nio.file.Path;
+import java.nio.file.SimpleFileVisitor;
+import java.nio.file.StandardCopyOption;
+import java.nio.file.attribute.BasicFileAttributes;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.Objects;
+import java.util.Set;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.FutureTask;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.TimeoutException;
+import java.util.stream.LongStream;
+import org.apache.commons.io.function.IOBiConsumer;
+import org.cgwarden.model.JobFacts;
+import org.cgwarden.model.JobRecord;
+import org.cgwarden.model.Size;
+import org.cgwarden.model.Text;
+
+/** What each owner was told, in {@code LOG-DIR/jobs/USER/ID.log}. The file is the owner's; the directories are not. */
+public final class OwnerLog {
+    private static final int BLOCK = 4096;
+
+    /** A log starts afresh beyond this, and counts for no more, so that no owner can push out the others' logs. */
+    private static final int MOST_BLOCKS = 16;
+
+    private static final int LONGEST = (MOST_BLOCKS - 1) * BLOCK;
+    private static final Duration PATIENCE = Duration.ofMillis(500);
+
+    private final Path logDir;
+    private final long maxBlocks;
+
+    /** Negative until the logs have been counted. */
+    private long blocks = -1;
+
+    public OwnerLog(Path logDir, Size maxSize) {
+        this.logDir = logDir;
+        this.maxBlocks = maxSize.bytes() / BLOCK;
+    }
+
+    /** Appends the record's message, under a line that tells attempts apart. Does nothing if there is no message. */
+    public void write(JobRecord record) throws IOException {
+        if (record.message() == null) {
+            return;
+        }
+        JobFacts job = record.facts();
+        Path jobs = GuardedFiles.directory(
+                Files.createDirectories(logDir.toAbsolutePath().normalize()).resolve("jobs"), "rwxr-xr-x");
+        Path path = GuardedFiles.directory(jobs.resolve(GuardedFiles.fileName(job.user())), "rwx--x--x")
+                .resolve(job.id() + ".log");
+        long before = Files.isRegularFile(path, LinkOption.NOFOLLOW_LINKS) ? Files.size(path) : 0;
+        boolean keep =
+                before > 0 && before < LONGEST && GuardedFiles.owner(path).equals(job.uid());
+        byte[] text = Bytes.concat(
+                keep ? earlierText(path) : new byte[0], entry(record).getBytes(UTF_8));
+        Path fresh = path.resolveSibling("." + path.getFileName());
+        Files.deleteIfExists(fresh);
+        try (FileChannel file = GuardedFiles.openFor(job.uid(), fresh)) {
+            RecordFile.writeWhole(file, text, 0);
+        }
+        Files.move(fresh, path, StandardCopyOption.ATOMIC_MOVE);
+        account(jobs, path, blocks(text.length) - blocks(before));
+    }
+
+    /** An owner who takes a lease on their log can hold up its opening for 45 s, and then loses what it held. */
+    private static byte[] earlierText(Path path) throws IOException {
+        FutureTask<byte[]> reading = new FutureTask<>(() -> {
+            try (InputStream in = Files.newInputStream(path, LinkOption.NOFOLLOW_LINKS)) {
+                return in.readNBytes(LONGEST);
+            }
+        });
+        Thread thread = new Thread(reading, "owner-log");
+        thread.setDaemon(true);
+        thread.start();
+        try {
+            return Objects.requireNonNull(Uninterruptibles.getUninterruptibly(reading, PATIENCE));
+        } catch (TimeoutException e) {
+            return new byte[0];
+        } catch (ExecutionException e) {
+            throw new IOException("cannot read " + path, e);
+        }
+    }
+
+    private static String entry(JobRecord record) {
+        JobFacts job = record.facts();
+        Instant time = Objects.requireNonNullElse(record.ended(), job.started());
+        return record.message() + "\n  when    " + Instant.ofEpochSecond(time.getEpochSecond()) + " on "
+                + Text.printable(job.node()) + (job.attempt() == null ? "" : ", attempt " + job.attempt()) + "\n";
+    }
+
+    private synchronized void account(Path jobs, Path newest, long added) throws IOException {
+        if (blocks >= 0 && blocks + added <= maxBlocks) {
+            blocks += added;
+            return;
+        }
+        // One number for each block, its file's time: far smaller than a list of paths.
+        LongStream.Builder times = LongStream.builder();
+        forEachLog(
+                jobs, (path, file) -> LongStream.range(0, blocks(file.size())).forEach(block -> times.add(time(file))));
+        long[] oldestFirst = times.build().sorted().toArray();
+        blocks = oldestFirst.length;
+        if (blocks <= maxBlocks) {
+            return;
+        }
+        long target = maxBlocks - maxBlocks / 8;
+        long cutoff = oldestFirst[(int) (blocks - target - 1)];
+        forEachLog(jobs, (path, file) -> {
+            if (time(file) <= cutoff && !path.equals(newest) && Files.deleteIfExists(path)) {
+                blocks -= blocks(file.size());
+            }
+        });
+    }
+
+    private static void forEachLog(Path jobs, IOBiConsumer<Path, BasicFileAttributes> visitor) throws IOException {
+        Files.walkFileTree(jobs, Set.of(), 2, new SimpleFileVisitor<>() {
+            @Override
+            public FileVisitResult visitFile(Path path, BasicFileAttributes file) throws IOException {
+                if (file.isRegularFile() && path.toString().endsWith(".log")) {
+                    visitor.accept(path, file);
+                }
+                return FileVisitResult.CONTINUE;
+            }
+
+            @Override
+            public FileVisitResult visitFileFailed(Path path, IOException e) throws IOException {
+                return e instanceof NoSuchFileException ? FileVisitResult.CONTINUE : super.visitFileFailed(path, e);
+            }
+        });
+    }
+
+    private static long time(BasicFileAttributes file) {
+        return file.lastModifiedTime().to(TimeUnit.NANOSECONDS);
+    }
+
+    private static long blocks(long bytes) {
+        return Math.min(MOST_BLOCKS, (bytes + BLOCK - 1) / BLOCK);
+    }
+}

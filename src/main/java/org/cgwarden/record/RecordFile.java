@@ -1,0 +1,185 @@
+package org.cgwarden.record;
+
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import java.io.Closeable;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.nio.channels.FileChannel;
+import java.nio.file.LinkOption;
+import java.nio.file.Path;
+import java.nio.file.StandardOpenOption;
+import java.util.Optional;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.Predicate;
+import org.apache.commons.io.function.IOBiConsumer;
+import org.cgwarden.model.JobId;
+import org.cgwarden.model.JobRecord;
+import org.cgwarden.model.Text;
+import org.slf4j.LoggerFactory;
+
+/** An open file of records, one to a line, as it was when opened. It is read through a window of fixed size. */
+final class RecordFile implements Closeable {
+    static final int LONGEST_LINE = 128 * 1024;
+
+    private final Path path;
+    private final FileChannel channel;
+    private final long size;
+    private final AtomicBoolean damageLogged;
+
+    /** Where a line is. Its length leaves out the newline. */
+    record Line(long offset, int length) {
+        long next() {
+            return offset + length + 1;
+        }
+    }
+
+    /** What to do at a line that is too long, which in a user's file may be a hole of any size. */
+    enum AtGap {
+        SKIP,
+        STOP
+    }
+
+    record Found(Line line, JobRecord record) {}
+
+    RecordFile(Path path, AtomicBoolean damageLogged) throws IOException {
+        this.path = path;
+        this.channel = FileChannel.open(path, StandardOpenOption.READ, LinkOption.NOFOLLOW_LINKS);
+        this.size = channel.size();
+        this.damageLogged = damageLogged;
+    }
+
+    /** Text that every line of that job or array holds, under "job" or "scheduler_job". */
+    static String needle(JobId name) {
+        return "job\":\"" + name;
+    }
+
+    static byte[] encode(JobRecord record) throws IOException {
+        byte[] line = (RecordJson.toJson(record) + '\n').getBytes(UTF_8);
+        if (line.length >= LONGEST_LINE) {
+            throw new IOException("the record of job " + record.facts().id() + " is longer than 128 KiB");
+        }
+        return line;
+    }
+
+    /** Ends a torn last line, so that it spoils no other, and returns the offset for the next. */
+    static long mend(FileChannel file) throws IOException {
+        long size = file.size();
+        ByteBuffer last = ByteBuffer.allocate(1);
+        if (size == 0 || (file.read(last, size - 1) == 1 && last.get(0) == '\n')) {
+            return size;
+        }
+        writeWhole(file, new byte[] {'\n'}, size);
+        return size + 1;
+    }
+
+    /** Writes all of the bytes at the file's end, or none of them. */
+    static void writeWhole(FileChannel file, byte[] bytes, long end) throws IOException {
+        ByteBuffer buffer = ByteBuffer.wrap(bytes);
+        try {
+            while (buffer.hasRemaining()) {
+                file.write(buffer, end + buffer.position());
+            }
+        } catch (IOException e) {
+            file.truncate(end);
+            throw e;
+        }
+    }
+
+    /** Visits in order the lines that start from {@code from} and before {@code until}, if they hold the ASCII text. */
+    void scan(long from, long until, String needle, AtGap atGap, IOBiConsumer<Line, JobRecord> visitor)
+            throws IOException {
+        long position = from;
+        while (position < Math.min(size, until)) {
+            String window = window(position, Math.min(size, position + LONGEST_LINE));
+            int lastNewline = window.lastIndexOf('\n');
+            if (window.isEmpty() || (atGap == AtGap.STOP && lastNewline < 0 && window.length() == LONGEST_LINE)) {
+                return;
+            }
+            int whole = lastNewline < 0 ? window.length() : lastNewline + 1;
+            int hit = window.indexOf(needle);
+            while (hit >= 0 && hit < whole) {
+                Line line = lineAround(window, hit, position);
+                if (line.offset() >= until) {
+                    return;
+                }
+                Optional<JobRecord> record = parse(window, line, position);
+                if (record.isPresent()) {
+                    visitor.accept(line, record.get());
+                }
+                hit = line.next() - position >= whole ? -1 : window.indexOf(needle, (int) (line.next() - position));
+            }
+            position += whole;
+        }
+    }
+
+    /** The last wanted record. Only lines that hold the ASCII text are parsed. */
+    Optional<Found> findLast(String needle, Predicate<JobRecord> wanted) throws IOException {
+        long end = size;
+        while (end > 0) {
+            long position = Math.max(0, end - LONGEST_LINE);
+            String window = window(position, end);
+            int firstWhole = position == 0 ? 0 : window.indexOf('\n') + 1;
+            int hit = window.lastIndexOf(needle);
+            while (hit >= firstWhole) {
+                Line line = lineAround(window, hit, position);
+                Optional<JobRecord> record = parse(window, line, position).filter(wanted);
+                if (record.isPresent()) {
+                    return Optional.of(new Found(line, record.get()));
+                }
+                hit = window.lastIndexOf(needle, (int) (line.offset() - position) - 1);
+            }
+            end = position + firstWhole < end ? position + firstWhole : position;
+        }
+        return Optional.empty();
+    }
+
+    Optional<JobRecord> read(Line line) throws IOException {
+        if (line.offset() < 0 || line.length() < 0 || line.length() > LONGEST_LINE) {
+            return Optional.empty();
+        }
+        String window = window(line.offset(), line.offset() + line.length());
+        return window.length() < line.length() ? Optional.empty() : parse(window, line, line.offset());
+    }
+
+    private static Line lineAround(String window, int index, long position) {
+        int start = window.lastIndexOf('\n', index - 1) + 1;
+        int end = window.indexOf('\n', index);
+        return new Line(position + start, (end < 0 ? window.length() : end) - start);
+    }
+
+    private Optional<JobRecord> parse(String window, Line line, long position) {
+        int start = (int) (line.offset() - position);
+        byte[] bytes = window.substring(start, start + line.length()).getBytes(ISO_8859_1);
+        try {
+            return Optional.of(RecordJson.fromJson(new String(bytes, UTF_8)));
+        } catch (IOException e) {
+            if (!damageLogged.getAndSet(true)) {
+                // Not a field: a command that only reads records need not start the logging.
+                LoggerFactory.getLogger(RecordFile.class)
+                        .warn(
+                                "skipping unreadable lines, the first at byte {} of {}: {}",
+                                line.offset(),
+                                path,
+                                Text.quote(String.valueOf(e.getMessage())));
+            }
+            return Optional.empty();
+        }
+    }
+
+    /** One char for each byte, so that String's fast search gives byte offsets. */
+    private String window(long from, long to) throws IOException {
+        ByteBuffer buffer = ByteBuffer.allocate((int) (to - from));
+        int count = 0;
+        while (count >= 0 && buffer.hasRemaining()) {
+            count = channel.read(buffer, from + buffer.position());
+        }
+        return new String(buffer.array(), 0, buffer.position(), ISO_8859_1);
+    }
+
+    @Override
+    public void close() throws IOException {
+        channel.close();
+    }
+}

@@ -1,0 +1,69 @@
+package org.cgwarden.record;
+
+import com.fasterxml.jackson.core.JsonFactory;
+import com.fasterxml.jackson.core.JsonGenerator;
+import com.fasterxml.jackson.core.JsonParser;
+import com.fasterxml.jackson.core.JsonToken;
+import com.fasterxml.jackson.core.StreamWriteFeature;
+import java.io.IOException;
+import java.io.StringWriter;
+import java.io.UncheckedIOException;
+import java.io.Writer;
+import java.time.DateTimeException;
+import org.cgwarden.model.JobRecord;
+import org.cgwarden.model.Refusal;
+import org.jspecify.annotations.Nullable;
+
+/** A job's record as one JSON object: what {@code --json} prints and what is stored. Keys are only ever added. */
+public final class RecordJson {
+    public static final int FORMAT = 1;
+
+    private static final JsonFactory JSON =
+            JsonFactory.builder().disable(StreamWriteFeature.AUTO_CLOSE_TARGET).build();
+
+    private RecordJson() {}
+
+    /** One line, with no newline. */
+    public static String toJson(JobRecord record) {
+        StringWriter text = new StringWriter(2048);
+        try (JsonGenerator json = generator(text)) {
+            write(record, json);
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
+        return text.toString();
+    }
+
+    /** A generator that leaves the writer open. */
+    public static JsonGenerator generator(Writer out) throws IOException {
+        return JSON.createGenerator(out);
+    }
+
+    public static void write(JobRecord record, JsonGenerator json) throws IOException {
+        json.writeStartObject();
+        writeFields(record, record.cpuEfficiency(), json);
+        json.writeEndObject();
+    }
+
+    /** For a sum of records, which has more fields, and an efficiency that only its parts can tell. */
+    public static void writeFields(JobRecord record, @Nullable Double efficiency, JsonGenerator json)
+            throws IOException {
+        new RecordEncoder(json).write(record, efficiency);
+    }
+
+    /** Unknown keys are ignored, so that an older cgwarden reads a newer one's records. */
+    public static JobRecord fromJson(String text) throws IOException {
+        try (JsonParser parser = JSON.createParser(text)) {
+            if (parser.nextToken() != JsonToken.START_OBJECT) {
+                throw new IOException("not a JSON object");
+            }
+            JsonFields fields = JsonFields.read(parser);
+            if (fields.number("format") != FORMAT) {
+                throw new IOException("format " + fields.number("format") + " needs a newer cgwarden");
+            }
+            return RecordDecoder.record(fields);
+        } catch (IllegalArgumentException | ArithmeticException | DateTimeException | Refusal e) {
+            throw new IOException("not a job record: " + e.getMessage(), e);
+        }
+    }
+}

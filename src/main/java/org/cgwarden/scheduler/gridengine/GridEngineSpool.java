@@ -1,0 +1,114 @@
+package org.cgwarden.scheduler.gridengine;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import com.google.common.base.Splitter;
+import com.google.common.primitives.Longs;
+import java.io.IOException;
+import java.io.InputStream;
+import java.nio.file.Files;
+import java.nio.file.LinkOption;
+import java.nio.file.Path;
+import java.time.Instant;
+import java.time.temporal.ChronoUnit;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Collectors;
+import org.cgwarden.model.Attempt;
+import org.cgwarden.model.Refusal;
+import org.cgwarden.model.Text;
+import org.cgwarden.scheduler.Listing;
+import org.cgwarden.scheduler.Variables;
+
+/** A job's directory under the execution daemon's spool. */
+record GridEngineSpool(Path directory) {
+    private static final int LONGEST_FILE = 16 << 20;
+    private static final int TRACE_TAIL = 64 << 10;
+    private static final List<String> CLUSTER_VARIABLES = List.of("SGE_ROOT", "SGE_CELL", "SGE_QMASTER_PORT");
+
+    /** A line break in a job's arguments or paths adds lines of the owner's, before or after the real ones. */
+    Map<String, String> config() {
+        Map<String, String> config = new HashMap<>();
+        try {
+            Path file = directory.resolve("config");
+            if (Files.size(file) > LONGEST_FILE) {
+                throw Refusal.ofRequest("the job's arguments take more than 16 MiB: put them in a file");
+            }
+            for (Map.Entry<String, String> line : pairs(tail(file, LONGEST_FILE), '\n')) {
+                if (config.put(line.getKey(), line.getValue()) != null) {
+                    throw Refusal.ofRequest("Grid Engine's settings for the job hold " + Text.quote(line.getKey())
+                            + " twice: submit it with no line break in its arguments and paths");
+                }
+            }
+        } catch (IOException e) {
+            throw Refusal.ofNode("cannot read " + directory + "/config: check the execution daemon's spool", e);
+        }
+        return config;
+    }
+
+    /** Grid Engine does not count a job's runs, but it writes a new config for each. */
+    Attempt attempt() {
+        try {
+            Instant written =
+                    Files.getLastModifiedTime(directory.resolve("config")).toInstant();
+            return new Attempt(written.truncatedTo(ChronoUnit.MILLIS).toString());
+        } catch (IOException e) {
+            throw Refusal.ofNode("cannot read " + directory + "/config: check the execution daemon's spool", e);
+        }
+    }
+
+    Map<String, String> usage() {
+        return map(optional(directory.resolve("usage"), TRACE_TAIL), '\n');
+    }
+
+    /** Whether the daemon told the shepherd to kill the job, as it does for qdel and for its own limits. */
+    boolean killWasOrdered() {
+        return optional(directory.resolve("trace"), TRACE_TAIL).contains("mapped signal TSTP to signal KILL");
+    }
+
+    /** How to reach the master, from the shepherd's environment: the owner can change that of the hooks. */
+    Map<String, String> cluster() {
+        Long shepherd = Longs.tryParse(optional(directory.resolve("pid"), 32).strip());
+        String environment = shepherd == null ? "" : optional(Path.of("/proc/" + shepherd + "/environ"), LONGEST_FILE);
+        return Variables.only(map(environment, '\0'), CLUSTER_VARIABLES);
+    }
+
+    /** The daemon keeps the directory for just as long as it holds the job. */
+    Listing listing() {
+        if (Files.exists(directory)) {
+            return Listing.LISTED;
+        }
+        boolean spoolIsThere = Files.isDirectory(directory.resolveSibling("."));
+        return spoolIsThere && Files.notExists(directory) ? Listing.GONE : Listing.UNKNOWN;
+    }
+
+    private static String optional(Path file, int longest) {
+        try {
+            return tail(file, longest);
+        } catch (IOException e) {
+            return "";
+        }
+    }
+
+    private static String tail(Path file, int longest) throws IOException {
+        try (InputStream stream = Files.newInputStream(file, LinkOption.NOFOLLOW_LINKS)) {
+            stream.skipNBytes(Math.max(0, Files.size(file) - longest));
+            return new String(stream.readNBytes(longest), UTF_8);
+        }
+    }
+
+    private static Map<String, String> map(String text, char separator) {
+        return pairs(text, separator).stream()
+                .collect(Collectors.toMap(Map.Entry::getKey, Map.Entry::getValue, (first, second) -> first));
+    }
+
+    private static List<Map.Entry<String, String>> pairs(String text, char separator) {
+        return Splitter.on(separator)
+                .splitToStream(text)
+                .map(Splitter.on('=').limit(2).trimResults()::splitToList)
+                .filter(pair -> pair.size() == 2)
+                .map(pair -> Map.entry(pair.get(0), pair.get(1)))
+                .toList();
+    }
+}

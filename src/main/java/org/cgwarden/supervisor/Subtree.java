@@ -1,0 +1,87 @@
+package org.cgwarden.supervisor;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import com.google.common.hash.Hashing;
+import jakarta.inject.Inject;
+import jakarta.inject.Provider;
+import jakarta.inject.Singleton;
+import java.io.IOException;
+import org.cgwarden.cgroup.CgroupBackend;
+import org.cgwarden.config.Settings;
+import org.cgwarden.linux.Host;
+import org.cgwarden.model.CgroupPaths;
+import org.cgwarden.model.FileFaults;
+import org.cgwarden.model.Mode;
+import org.cgwarden.model.Refusal;
+import org.cgwarden.model.Size;
+import org.cgwarden.state.JobStateStore;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** The cgroups in which this state directory's jobs live. Every method blocks. */
+@Singleton
+final class Subtree {
+    private static final Logger LOG = LoggerFactory.getLogger(Subtree.class);
+
+    private final CgroupBackend backend;
+    private final JobStateStore store;
+    private final Provider<Settings> settings;
+    private boolean opened;
+
+    @Inject
+    Subtree(CgroupBackend backend, JobStateStore store, Provider<Settings> settings) {
+        this.backend = backend;
+        this.store = store;
+        this.settings = settings;
+    }
+
+    synchronized void open() {
+        String stateDir = settings.get().agent().stateDir().toString();
+        String name = "cgwarden." + Hashing.crc32().hashString(stateDir, UTF_8);
+        CgroupPaths saved = store.loadSubtree();
+        CgroupPaths subtree = backend.open(name, saved);
+        opened = true;
+        try {
+            if (!subtree.equals(saved)) {
+                store.saveSubtree(subtree);
+            }
+        } catch (IOException failed) {
+            throw Refusal.ofNode("cannot write to " + stateDir + ": " + FileFaults.cause(failed)
+                    + "; mend it, or set agent.state-dir");
+        }
+        limitPool();
+        LOG.info("jobs live in {} (cgroup {})", subtree.distinct().get(0), backend.layout());
+        if (!backend.limitsSwap() && Host.hasSwap()) {
+            LOG.warn("this kernel cannot limit swap, so a job can pass its memory limit by swapping:"
+                    + " boot with swapaccount=1, or turn swap off");
+        }
+    }
+
+    /** Applies {@code memory.reserved}. An audit limits nothing. */
+    synchronized void limitPool() {
+        Size pool = checkPool(settings.get());
+        if (!backend.limitPool(pool) && !pool.isUnlimited()) {
+            LOG.warn("memory.reserved is not in force: the running jobs hold more than it leaves them; reload later");
+        }
+    }
+
+    /** Returns the memory for all jobs together. */
+    Size checkPool(Settings with) {
+        Size reserved = with.memory().reserved();
+        if (reserved.bytes() == 0 || with.policy().mode() == Mode.AUDIT) {
+            return Size.UNLIMITED;
+        }
+        with.memory().objection(Host.memory()).ifPresent(objection -> {
+            throw Refusal.ofNode(objection);
+        });
+        return new Size(Host.memory().bytes() - reserved.bytes());
+    }
+
+    synchronized void close() {
+        if (opened && backend.existing().isEmpty()) {
+            backend.close();
+            store.forgetSubtree();
+        }
+    }
+}

@@ -1,0 +1,81 @@
+package org.cgwarden.cli.admin;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.mockito.Mockito.mock;
+import static org.mockito.Mockito.when;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.ObjectMapper;
+import java.io.IOException;
+import java.io.PrintWriter;
+import java.io.StringWriter;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import org.cgwarden.cli.common.Action;
+import org.cgwarden.config.ConfigDir;
+import org.cgwarden.linux.Accounts;
+import org.cgwarden.model.Size;
+import org.cgwarden.model.Span;
+import org.cgwarden.model.Uid;
+import org.cgwarden.protocol.Caller;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+import picocli.CommandLine;
+
+class ExplainCommandTest {
+    @TempDir
+    Path dir;
+
+    @Test
+    void printsWhatTheManualShowsForItsExample() throws IOException {
+        String manual = Files.readString(Path.of("man/cgwarden.conf.5.adoc"));
+        Matcher example = Pattern.compile(
+                        "(?s)== Example\n.*?----\n(.*?)----\n.*?\\$ cgwarden explain (.*?)\n(.*?)----")
+                .matcher(manual);
+        assertThat(example.find()).isTrue();
+
+        assertThat(explain(example.group(1), example.group(2))).isEqualTo(example.group(3));
+    }
+
+    @Test
+    void printsJsonForTheCallerByDefault() throws IOException {
+        JsonNode json = new ObjectMapper()
+                .readTree(explain(
+                        "rules += { name = mine, match.user = root, maximum.cpu-time = 20m }",
+                        "--json --memory 1G --cpu-time 1h"));
+
+        assertThat(json.get("user").asText()).isEqualTo("root");
+        assertThat(json.get("rule").asText()).isEqualTo("mine");
+        assertThat(json.get("limits"))
+                .hasToString("{\"memory_bytes\":1073741824,\"swap_bytes\":0,\"cpu_seconds\":1200,"
+                        + "\"cpu_soft_seconds\":null,\"wall_seconds\":null,\"pids\":null}");
+        assertThat(json.at("/limit_sources/cpu_seconds").asText())
+                .isEqualTo("the maximum of rule \"mine\" (cgwarden.conf:1)");
+        assertThat(json.get("notices")).hasSize(1);
+    }
+
+    @Test
+    void refusesABadFileOrAnUnknownUser() {
+        assertThatThrownBy(() -> explain("mdoe = audit", "--slots 1"))
+                .hasMessageContaining("cgwarden.conf:1: unknown key");
+        assertThatThrownBy(() -> explain("", "--user no-such-user")).hasMessageContaining("unknown user");
+    }
+
+    private String explain(String configuration, String arguments) {
+        Action command = new ExplainCommand(
+                new ConfigDir(dir).with("cgwarden.conf", configuration).file(), new Accounts());
+        new CommandLine(command)
+                .registerConverter(Size.class, Size::parse)
+                .registerConverter(Span.class, Span::parse)
+                .parseArgs(arguments.split(" "));
+        StringWriter out = new StringWriter();
+        Caller caller = mock(Caller.class);
+        when(caller.uid()).thenReturn(Uid.ROOT);
+        when(caller.out()).thenReturn(new PrintWriter(out));
+        assertThat(command.run(caller)).isZero();
+        return out.toString();
+    }
+}

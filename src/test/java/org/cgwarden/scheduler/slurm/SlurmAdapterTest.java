@@ -1,0 +1,208 @@
+package org.cgwarden.scheduler.slurm;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.mockito.Mockito.mock;
+import static org.mockito.Mockito.when;
+
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import org.cgwarden.model.JobFacts;
+import org.cgwarden.model.JobRecord;
+import org.cgwarden.model.LimitValues;
+import org.cgwarden.model.Refusal;
+import org.cgwarden.model.SchedulerExit;
+import org.cgwarden.model.Size;
+import org.cgwarden.model.Span;
+import org.cgwarden.scheduler.Allocation;
+import org.cgwarden.scheduler.Fixtures;
+import org.cgwarden.scheduler.Listing;
+import org.jspecify.annotations.Nullable;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+class SlurmAdapterTest {
+    private final Fixtures slurm = new Fixtures();
+    private final List<Runnable> afterGrace = new ArrayList<>();
+    private final SlurmAdapter adapter = new SlurmAdapter(() -> Fixtures.SETTINGS, slurm, afterGrace::add);
+    private final Map<String, String> env = new HashMap<>(Map.of(
+            "SLURM_JOB_ID", "8",
+            "SLURM_JOB_USER", "ada",
+            "SLURM_JOB_PARTITION", "batch",
+            "SLURM_JOB_RESTART_COUNT", "0",
+            "SLURM_JOB_CPUS_PER_NODE", "2",
+            "SLURM_NODELIST", "node[1-3]",
+            "SLURMD_NODENAME", "node3",
+            "SLURM_CONF", "/opt/slurm.conf"));
+
+    private void list(String state, String time, String memory) {
+        slurm.answer("squeue", 0, "8|8|N/A|" + state + "|1|node1|" + time + "|" + memory + "|(null)\n");
+    }
+
+    private void list(String state) {
+        list(state, "5:00", "100M|cpu=2,mem=100M,node=1");
+    }
+
+    private JobFacts started() {
+        list("RUNNING|None|0|0");
+        return Fixtures.facts(adapter.describe(env));
+    }
+
+    @ParameterizedTest
+    @CsvSource(
+            delimiter = ';',
+            value = {
+                "100M|cpu=2,mem=100M,node=1,billing=2; 100 MiB",
+                "100M|cpu=2,mem=200M,node=1; 200 MiB",
+                "100M|cpu=3,mem=300M,node=2; 200 MiB",
+                "1G|cpu=3,mem=2G,node=2; 1 GiB",
+                "1152M|cpu=4,mem=2.25G,node=2; 1152 MiB",
+                "100M|cpu=8,mem=400M,node=2; 100 MiB",
+                "0|cpu=2,mem=16000M,node=1,gres/gpu=1; 15.6 GiB",
+                "0|cpu=4,mem=4G,node=2; 4 GiB",
+                "0|cpu=2,node=1;"
+            })
+    void memoryIsThisNodesShare(String fields, @Nullable String expected) {
+        list("RUNNING|None|0|0", "5:00", fields);
+
+        LimitValues.Memory memory = adapter.describe(env).limits().memory();
+        assertThat(memory == null ? null : memory.total(2).toString()).isEqualTo(expected);
+    }
+
+    @ParameterizedTest
+    @CsvSource({"5:00, 5m", "2:00:30, 2h30s", "1-02:00:00, 26h", "UNLIMITED, unlimited", "NOT_SET, unlimited"})
+    void theTimeLimitIsSlurmsToEnforce(String field, String expected) {
+        list("RUNNING|None|0|0", field, "0|cpu=2,node=1");
+
+        Allocation job = adapter.describe(env);
+        assertThat(job.limits().wallTime()).isEqualTo(Span.parse(expected));
+        assertThat(job.origin().enforcesWallTime()).isTrue();
+    }
+
+    @Test
+    void theTaskThatHasItsArraysNumberIsPickedFromAllTasks() {
+        slurm.answer("squeue", 0, """
+                80|8|1|RUNNING|None|0|0|1|node1|5:00|9G|cpu=2,mem=9G,node=1|(null)
+                8|8|4|RUNNING|None|0|0|1|node1|5:00|1G|cpu=2,mem=1G,node=1|a|b
+                """);
+
+        Allocation job = adapter.describe(env);
+        assertThat(List.of(job.id().text(), job.origin().nativeId().text())).containsExactly("8_4", "8");
+        assertThat(job.limits().memory()).isEqualTo(new LimitValues.Memory(Size.parse("1G"), false));
+        assertThat(slurm.environments).containsExactly(Map.of("SLURM_CONF", "/opt/slurm.conf"));
+    }
+
+    @ParameterizedTest
+    @CsvSource(
+            delimiter = ';',
+            value = {"4(x3); 4", "4(x2),1; 1", "1,6(x2); 6"})
+    void slotsAreThisNodes(String counts, int expected) {
+        list("RUNNING|None|0|0");
+        slurm.answer("scontrol", 0, "node1\nnode2\nnode3\n");
+        env.put("SLURM_JOB_CPUS_PER_NODE", counts);
+
+        assertThat(adapter.describe(env).limits().slots()).isEqualTo(expected);
+    }
+
+    @Test
+    void anIdThatIsNoNumberReachesNoCommand() {
+        env.put("SLURM_JOB_ID", "8 --all");
+
+        assertThatThrownBy(() -> adapter.describe(env)).hasMessageContaining("not a number");
+        assertThat(slurm.commands).isEmpty();
+    }
+
+    @ParameterizedTest
+    @CsvSource({
+        "RUNNING|None|0|0, LISTED",
+        "SUSPENDED|None|0|0, LISTED",
+        "COMPLETING|None|1|0, LISTED",
+        "RUNNING|None|1|0, GONE",
+        "PENDING|BeginTime|1|0, GONE",
+        "TIMEOUT|TimeLimit|0|15, GONE"
+    })
+    void aJobIsGoneOnlyWhenThisAttemptIsOver(String state, Listing expected) {
+        JobFacts job = started();
+        list(state);
+
+        assertThat(adapter.listing(job)).isEqualTo(expected);
+    }
+
+    @Test
+    void aControllerThatIsDownProvesNothing() {
+        JobFacts job = started();
+        slurm.answer("squeue", 1, "slurm_load_jobs error: Unable to contact slurm controller (connect failure)\n");
+        assertThat(adapter.listing(job)).isEqualTo(Listing.UNKNOWN);
+        assertThat(adapter.ending(env, job)).isEqualTo(SchedulerExit.UNKNOWN);
+        assertThatThrownBy(() -> adapter.describe(env))
+                .isInstanceOfSatisfying(
+                        Refusal.class, e -> assertThat(e.fault()).isEqualTo(Refusal.Fault.NODE));
+
+        slurm.answer("squeue", 1, "slurm_load_jobs error: Invalid job id specified\n");
+        assertThat(adapter.listing(job)).isEqualTo(Listing.GONE);
+    }
+
+    @ParameterizedTest
+    @CsvSource({
+        "0, COMPLETING|None|0|0, false, 0",
+        "768, COMPLETING|NonZeroExitCode|0|768, false, 3",
+        "9, COMPLETING|JobLaunchFailure|0|9, false, 137",
+        "253, COMPLETING|OutOfMemory|0|253, false,",
+        "0, COMPLETING|None|0|15, true, 143",
+        "0, COMPLETING|TimeLimit|0|0, true, 0",
+        "0, COMPLETING|None|1|0, true, 0"
+    })
+    void theEpilogTellsSlurmsDoingFromTheJobsOwn(
+            String status, String state, boolean bySlurm, @Nullable Integer exitStatus) {
+        JobFacts job = started();
+        list(state);
+        env.put("SLURM_JOB_EXIT_CODE", status);
+
+        SchedulerExit ending = adapter.ending(env, job);
+        assertThat(ending.byScheduler()).isEqualTo(bySlurm);
+        assertThat(ending.exitStatus()).isEqualTo(exitStatus);
+    }
+
+    @ParameterizedTest
+    @CsvSource({"RUNNING, false", "COMPLETING, true"})
+    void theStateAtTheScriptsEndSparesTheEpilogItsQuestion(String state, boolean bySlurm) {
+        JobFacts job = started();
+        list(state + "|None|0|0");
+        adapter.scriptEnded(job);
+        env.put("SLURM_JOB_EXIT_CODE", "0");
+
+        assertThat(adapter.ending(env, job).byScheduler()).isEqualTo(bySlurm);
+        assertThat(slurm.commands).hasSize(2);
+    }
+
+    @Test
+    void aLateKillNoteLeavesTheNextAttemptAlone() {
+        JobRecord killed = mock(JobRecord.class);
+        JobFacts job = started();
+        when(killed.facts()).thenReturn(job);
+        list("RUNNING|None|1|0", "5:00", "0|cpu=4,node=2");
+
+        adapter.noteKill(killed);
+        assertThat(slurm.commands).allMatch(command -> command.startsWith("/bin/squeue "));
+    }
+
+    @Test
+    void stepsWithoutAScriptAreKilledOnlyAfterTheirEpilogCouldSpeak() {
+        JobRecord killed = mock(JobRecord.class);
+        JobFacts job = started();
+        when(killed.facts()).thenReturn(job);
+        slurm.answer("squeue", 0, "8|8|N/A|RUNNING|None|0|0|0|node1|5:00|0|cpu=4,node=2|(null)\n8.0\n8.extern\n");
+        slurm.answer("scontrol", 0, "");
+        slurm.answer("scancel", 0, "");
+
+        adapter.noteKill(killed);
+        adapter.noteKill(killed);
+        assertThat(slurm.commands).noneMatch(command -> command.contains("scancel"));
+        slurm.commands.clear();
+        afterGrace.forEach(Runnable::run);
+        assertThat(slurm.commands).containsExactly("/bin/scancel --signal=KILL 8.0");
+    }
+}

@@ -1,0 +1,124 @@
+package org.cgwarden.state;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.StandardCopyOption;
+import java.util.List;
+import java.util.Map;
+import org.cgwarden.linux.ProcessIdentity;
+import org.cgwarden.model.CgroupPaths;
+import org.cgwarden.model.Controller;
+import org.cgwarden.model.JobKey;
+import org.cgwarden.model.JobRecord;
+import org.cgwarden.model.OnOom;
+import org.cgwarden.model.Pid;
+import org.cgwarden.model.Reason;
+import org.cgwarden.model.RequestId;
+import org.cgwarden.model.Scheduler;
+import org.cgwarden.model.Span;
+import org.cgwarden.model.Verdict;
+import org.cgwarden.report.SampleJob;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
+class JobStateStoreTest {
+    /** As the first release wrote it. Every later one must read it whole. */
+    private static final Path GOLDEN = Path.of("test-resources/records/state-format-1.json");
+
+    private static final JobRecord RECORD = SampleJob.job("12_3")
+            .key("0123456789abcdef")
+            .attempt("2")
+            .from(Scheduler.SLURM, "15")
+            .running()
+            .record();
+    private static final JobState STATE = new JobState(
+            RECORD.withFacts(RECORD.facts().withContext(Map.of("SLURMD_NODENAME", "n1"))),
+            "6f1c2a9e-55d0-4c0b-9d53-0e8c1b7a4f21",
+            Span.seconds(86_400),
+            OnOom.PROCESS,
+            true,
+            new CgroupPaths(Map.of(Controller.MEMORY, Path.of("/sys/fs/cgroup/memory/slurm/uid_1001/job_15"))),
+            Span.millis(1500),
+            2,
+            true,
+            new Verdict(Reason.SIGNALLED, true, false, "by SIGSEGV"),
+            List.of(new JobState.Command(
+                    new RequestId("00112233445566ff"),
+                    new ProcessIdentity(new Pid(4000), 8_640_010),
+                    true,
+                    new ProcessIdentity(new Pid(4001), 8_640_011))),
+            true,
+            false);
+    private static final JobKey KEY = STATE.record().facts().key();
+
+    private final JobStateStore store;
+    private final Path file;
+
+    JobStateStoreTest(@TempDir Path state, @TempDir Path run) {
+        store = new JobStateStore(state, run.resolve("spare"));
+        file = state.resolve("jobs/" + KEY + ".json");
+    }
+
+    @BeforeEach
+    void save() throws IOException {
+        store.save(STATE);
+    }
+
+    @Test
+    void theLatestStateIsReadBackWhole() throws IOException {
+        JobState later = STATE.recordedAs(STATE.record());
+        store.save(later);
+
+        assertThat(store.keys()).containsExactly(KEY);
+        assertThat(store.load(KEY)).isEqualTo(later);
+        assertThat(file.getParent().toFile().list()).hasSize(1);
+    }
+
+    @ParameterizedTest
+    @ValueSource(ints = {100, 1500, 2500, 9000})
+    void aStateMayGrowAndShrinkAcrossThePageSize(int letters) throws IOException {
+        JobState large = STATE.recordedAs(
+                SampleJob.job("12_3").key(KEY.hex()).warned("w".repeat(letters)).record());
+
+        for (JobState state : List.of(large, STATE, large)) {
+            store.save(state);
+            assertThat(store.load(KEY)).isEqualTo(state);
+            assertThat(Files.readString(file).strip().lines()).hasSize(1);
+        }
+    }
+
+    @Test
+    void formatOneOpensWhole() throws IOException {
+        Files.copy(GOLDEN, file, StandardCopyOption.REPLACE_EXISTING);
+
+        assertThat(store.load(KEY)).isEqualTo(STATE);
+    }
+
+    @Test
+    void aLaterFormatIsNotGuessedAt() throws IOException {
+        Files.writeString(file, Files.readString(file).replaceFirst("\"format\":1", "\"format\":2"));
+
+        assertThatThrownBy(() -> store.load(KEY))
+                .isInstanceOf(IOException.class)
+                .hasMessageContaining("format");
+    }
+
+    @Test
+    void aFileCutOffAnywhereIsUnreadableAndNeverAnotherState() throws IOException {
+        String whole = Files.readString(file).strip();
+        for (int length = 0; length < whole.length(); length += 7) {
+            Files.writeString(file, whole.substring(0, length));
+
+            assertThatThrownBy(() -> store.load(KEY))
+                    .isInstanceOf(IOException.class)
+                    .hasMessageContaining(file.toString());
+        }
+    }
+}
