@@ -15,7 +15,14 @@ import org.cgwarden.linux.EventLoop;
 import org.cgwarden.linux.Host;
 import org.cgwarden.record.OwnerLog;
 import org.cgwarden.state.JobStateStore;
+import org.cgwarden.state.StateStore;
+import org.cgwarden.supervisor.Kernel;
+import org.cgwarden.supervisor.LinuxKernel;
 import org.cgwarden.supervisor.NodeName;
+import org.cgwarden.supervisor.Platform;
+import org.cgwarden.supervisor.RecordSink;
+import org.cgwarden.supervisor.Recorder;
+import org.cgwarden.supervisor.Workers;
 
 /** The agent. */
 final class AgentModule extends AbstractModule {
@@ -23,6 +30,10 @@ final class AgentModule extends AbstractModule {
     protected void configure() {
         install(new SchedulerModule());
         bind(Settings.class).toProvider(CurrentSettings.class);
+        bind(Platform.class).to(Workers.class);
+        bind(Kernel.class).to(LinuxKernel.class);
+        bind(StateStore.class).to(JobStateStore.class);
+        bind(RecordSink.class).to(Recorder.class);
         bind(AgentControl.class).to(Agent.class);
         bind(LiveJobs.class).to(AgentsJobs.class);
     }

@@ -35,6 +35,11 @@ final class ReaderModule extends AbstractModule {
             }
 
             @Override
+            public List<JobRecord> unrecorded() {
+                return List.of();
+            }
+
+            @Override
             public CpuSet usableCpus() {
                 return CpuSet.EMPTY;
             }

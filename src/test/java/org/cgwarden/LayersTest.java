@@ -6,8 +6,15 @@ import static com.tngtech.archunit.lang.syntax.ArchRuleDefinition.noClasses;
 import com.tngtech.archunit.core.domain.JavaClasses;
 import com.tngtech.archunit.core.importer.ClassFileImporter;
 import com.tngtech.archunit.core.importer.ImportOption;
+import java.time.Instant;
 import java.util.List;
 import java.util.stream.Stream;
+import org.cgwarden.lifecycle.Event;
+import org.cgwarden.lifecycle.Job;
+import org.cgwarden.lifecycle.Lifecycle;
+import org.cgwarden.lifecycle.Snapshot;
+import org.cgwarden.model.Span;
+import org.cgwarden.supervisor.Supervisor;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.FieldSource;
@@ -18,7 +25,8 @@ class LayersTest {
     private static final String ROOT = "org.cgwarden";
     private static final List<List<String>> LAYERS = List.of(
             List.of("model"),
-            List.of("policy", "allocation", "usage", "report"),
+            List.of("policy", "allocation", "report"),
+            List.of("lifecycle"),
             List.of("linux", "config"),
             List.of("cgroup"),
             List.of("record", "scheduler"),
@@ -85,7 +93,7 @@ class LayersTest {
         noClasses()
                 .that()
                 .resideInAnyPackage(
-                        packages(Stream.of("policy", "allocation", "usage")).toArray(String[]::new))
+                        packages(Stream.of("policy", "allocation", "lifecycle")).toArray(String[]::new))
                 .should()
                 .dependOnClassesThat()
                 .resideInAnyPackage("java.io..", "java.nio.file..", "java.net..", "org.slf4j..")
@@ -98,5 +106,32 @@ class LayersTest {
 
     private static Stream<String> packages(Stream<String> names) {
         return names.map(name -> ROOT + "." + name + "..");
+    }
+
+    @Test
+    void aJobsRulesReadNoClockAndUseNoThread() {
+        noClasses()
+                .that()
+                .resideInAPackage(ROOT + ".lifecycle..")
+                .should()
+                .callMethod(System.class, "nanoTime")
+                .orShould()
+                .callMethod(Span.class, "sinceBoot")
+                .orShould()
+                .callMethod(Instant.class, "now")
+                .orShould()
+                .dependOnClassesThat()
+                .resideInAPackage("java.util.concurrent..")
+                .check(PRODUCT);
+    }
+
+    @Test
+    void onlyTheSupervisorTakesAStep() {
+        noClasses()
+                .that()
+                .doNotBelongToAnyOf(Supervisor.class)
+                .should()
+                .callMethod(Lifecycle.class, "step", Job.class, Event.class, Snapshot.class)
+                .check(PRODUCT);
     }
 }

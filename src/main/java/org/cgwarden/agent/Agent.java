@@ -19,7 +19,8 @@ import org.cgwarden.protocol.Caller;
 import org.cgwarden.protocol.Conversation;
 import org.cgwarden.protocol.Server;
 import org.cgwarden.protocol.Status;
-import org.cgwarden.supervisor.Custody;
+import org.cgwarden.supervisor.Subtree;
+import org.cgwarden.supervisor.Supervisor;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -35,7 +36,9 @@ public final class Agent implements AgentControl {
     private final EventLoop loop;
     private final RuntimeFiles files;
     private final CurrentSettings settings;
-    private final Custody custody;
+    private final Takeover takeover;
+    private final Supervisor supervisor;
+    private final Subtree subtree;
     private final Dispatcher dispatcher;
     private final LauncherRequests children;
     private final Trust trust;
@@ -50,7 +53,9 @@ public final class Agent implements AgentControl {
             EventLoop loop,
             RuntimeFiles files,
             CurrentSettings settings,
-            Custody custody,
+            Takeover takeover,
+            Supervisor supervisor,
+            Subtree subtree,
             Dispatcher dispatcher,
             LauncherRequests children,
             Trust trust,
@@ -58,7 +63,9 @@ public final class Agent implements AgentControl {
         this.loop = loop;
         this.files = files;
         this.settings = settings;
-        this.custody = custody;
+        this.takeover = takeover;
+        this.supervisor = supervisor;
+        this.subtree = subtree;
         this.dispatcher = dispatcher;
         this.children = children;
         this.trust = trust;
@@ -70,7 +77,7 @@ public final class Agent implements AgentControl {
     public void serve(boolean startedOnDemand) {
         onDemand = startedOnDemand;
         // Whoever typed `run` must hear of a bad file, unless running jobs need an agent more.
-        if (onDemand && settings.fault().isPresent() && !custody.hasSavedJobs()) {
+        if (onDemand && settings.fault().isPresent() && !takeover.hasSavedJobs()) {
             throw settings.fault().get();
         }
         InstanceLock tenancy = new InstanceLock(files, settings.get().agent().stateDir());
@@ -84,9 +91,9 @@ public final class Agent implements AgentControl {
             loop.run();
             LOG.info(
                     "the agent stops; {}",
-                    custody.hasJobs() ? "its jobs run on, for the next one" : "no job is running");
+                    supervisor.emptyFor().nanos() == 0 ? "its jobs run on, for the next one" : "no job is running");
         } finally {
-            custody.letGo();
+            subtree.close();
             flushLog.run();
         }
     }
@@ -103,7 +110,7 @@ public final class Agent implements AgentControl {
         SignalHandlers.on("TERM", () -> loop.execute(this::leave));
         SignalHandlers.on("INT", () -> loop.execute(this::leave));
         SignalHandlers.on("HUP", this::reloadAndLog);
-        custody.take();
+        takeover.run();
         outlets.open();
         settings.remember();
         if (!ThisProcess.avoidOomKiller()) {
@@ -148,8 +155,8 @@ public final class Agent implements AgentControl {
     @Override
     public List<String> reload() {
         try {
-            List<String> notes = settings.reload(custody::prepareFor);
-            custody.settingsChanged();
+            List<String> notes = settings.reload(subtree::survey);
+            subtree.limitPool();
             notes.forEach(note -> LOG.info("{}", note));
             return notes;
         } catch (Refusal bad) {
@@ -168,7 +175,7 @@ public final class Agent implements AgentControl {
     }
 
     private void leaveIfIdle() {
-        Span quiet = Comparators.min(Objects.requireNonNull(server).quietFor(), custody.emptyFor());
+        Span quiet = Comparators.min(Objects.requireNonNull(server).quietFor(), supervisor.emptyFor());
         if (IDLE_LIFE.exceeds(quiet)) {
             loop.timer(this::leaveIfIdle).setIn(IDLE_LIFE.minus(quiet));
         } else {
@@ -188,7 +195,7 @@ public final class Agent implements AgentControl {
     }
 
     private void drain(Span left) {
-        if (left.nanos() == 0 || (Objects.requireNonNull(server).quietFor().nanos() > 0 && !custody.isBusy())) {
+        if (left.nanos() == 0 || (Objects.requireNonNull(server).quietFor().nanos() > 0 && !supervisor.isBusy())) {
             loop.stop();
         } else {
             loop.timer(() -> drain(left.minus(DRAIN_CHECK))).setIn(DRAIN_CHECK);

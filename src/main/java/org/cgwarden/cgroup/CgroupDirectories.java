@@ -3,24 +3,28 @@ package org.cgwarden.cgroup;
 import com.google.common.base.Splitter;
 import com.google.common.collect.Iterables;
 import com.google.common.collect.Lists;
+import com.google.common.collect.Sets;
 import com.google.common.primitives.Ints;
 import com.google.common.primitives.Longs;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.LinkedHashSet;
 import java.util.List;
-import java.util.Optional;
+import java.util.Map;
 import java.util.Set;
 import java.util.function.Consumer;
+import java.util.function.Predicate;
 import java.util.function.Supplier;
 import org.cgwarden.linux.KernelFiles;
 import org.cgwarden.linux.PinnedProcess;
 import org.cgwarden.linux.SystemError;
 import org.cgwarden.model.Count;
 import org.cgwarden.model.CpuSet;
+import org.cgwarden.model.MemorySample;
 import org.cgwarden.model.Pid;
 import org.cgwarden.model.Refusal;
 import org.cgwarden.model.Signal;
+import org.cgwarden.model.Size;
 import org.jspecify.annotations.Nullable;
 
 /** What is the same on every version of cgroups: making, joining, listing and removing directories. */
@@ -38,7 +42,8 @@ public final class CgroupDirectories {
     public static Set<Pid> members(List<Path> directories, String file) {
         Set<Pid> members = new LinkedHashSet<>();
         for (Path directory : directories) {
-            for (String line : Splitter.on('\n').split(listing(directory.resolve(file)))) {
+            for (String line : Splitter.on('\n')
+                    .split(KernelFiles.tryRead(directory.resolve(file)).orElse(""))) {
                 Integer id = Ints.tryParse(line);
                 if (id != null && id > 0) {
                     members.add(new Pid(id));
@@ -46,18 +51,6 @@ public final class CgroupDirectories {
             }
         }
         return members;
-    }
-
-    /** A cgroup that is gone is empty, but one that cannot be read for lack of descriptors is not. */
-    private static String listing(Path file) {
-        try {
-            return KernelFiles.read(file);
-        } catch (SystemError error) {
-            if (error.isGone() || error.is(SystemError.EOPNOTSUPP)) {
-                return "";
-            }
-            throw error;
-        }
     }
 
     public static void signal(Supplier<Set<Pid>> members, Signal signal) {
@@ -95,6 +88,13 @@ public final class CgroupDirectories {
         }
     }
 
+    /** Moves processes from a cgroup and those beneath it to another. Returns whether none is left. */
+    public static boolean evict(Path from, Path to, Predicate<Pid> wanted) {
+        Supplier<Set<Pid>> members = () -> members(KernelFiles.tree(from), "cgroup.procs");
+        forEachMember(() -> Sets.filter(members.get(), wanted::test), process -> join(List.of(to), process.pid()));
+        return members.get().isEmpty();
+    }
+
     /** Removes directories with all beneath them. Returns whether all are gone. */
     public static boolean remove(List<Path> directories) {
         boolean gone = true;
@@ -111,31 +111,48 @@ public final class CgroupDirectories {
         KernelFiles.write(directory.resolve("pids.max"), pids.isUnlimited() ? "max" : pids);
     }
 
-    public static Optional<Count> pidsLimit(Path directory) {
+    public static @Nullable Count pidsLimit(Path directory) {
         return KernelFiles.tryRead(directory.resolve("pids.max"))
                 .map(text -> text.equals("max") ? Long.valueOf(Long.MAX_VALUE) : Longs.tryParse(text))
-                .map(Count::new);
+                .map(Count::new)
+                .orElse(null);
     }
 
-    public static Optional<Long> refusedForks(Path directory) {
-        return Optional.ofNullable(
-                KernelFiles.table(directory.resolve("pids.events")).get("max"));
+    public static @Nullable Long refusedForks(Path directory) {
+        return KernelFiles.table(directory.resolve("pids.events")).get("max");
     }
 
     /** A list of CPUs or of NUMA nodes. */
-    public static Optional<CpuSet> list(Path file) {
+    public static @Nullable CpuSet list(Path file) {
         try {
-            return KernelFiles.tryRead(file).map(CpuSet::parse);
+            return KernelFiles.tryRead(file).map(CpuSet::parse).orElse(null);
         } catch (Refusal corrupt) {
-            return Optional.empty();
+            return null;
         }
     }
 
-    public static Optional<Double> share(@Nullable Long part, @Nullable Long rest) {
+    public static @Nullable Double share(@Nullable Long part, @Nullable Long rest) {
         if (part == null || rest == null) {
-            return Optional.empty();
+            return null;
         }
         // Like the kernel, count a job too short for any tick as having run in user mode.
-        return Optional.of(rest == 0 ? 1 : part / ((double) part + rest));
+        return rest == 0 ? 1 : part / ((double) part + rest);
+    }
+
+    /** The keys of memory.stat are those for anonymous memory, cache, shared memory, dirty pages and writeback. */
+    public static @Nullable MemorySample memory(Path directory, String totalFile, List<String> keys) {
+        Map<String, Long> stat = KernelFiles.table(directory.resolve("memory.stat"));
+        Long total = KernelFiles.number(directory.resolve(totalFile)).orElse(null);
+        if (total == null || !stat.keySet().containsAll(keys.subList(0, 2))) {
+            return null;
+        }
+        long[] bytes =
+                keys.stream().mapToLong(key -> stat.getOrDefault(key, 0L)).toArray();
+        return new MemorySample(
+                new Size(bytes[0]),
+                new Size(bytes[2]),
+                new Size(Math.max(0, bytes[1] - bytes[2])),
+                new Size(bytes[3] + bytes[4]),
+                new Size(total));
     }
 }

@@ -10,6 +10,7 @@ import java.util.stream.Collectors;
 import org.cgwarden.linux.KernelFiles;
 import org.cgwarden.model.CgroupPaths;
 import org.cgwarden.model.Controller;
+import org.cgwarden.model.JobFacts;
 import org.cgwarden.model.JobId;
 import org.cgwarden.model.JobKey;
 
@@ -17,6 +18,10 @@ import org.cgwarden.model.JobKey;
 public record CgroupName(JobId id, JobKey key) {
     private static final Pattern SYNTAX =
             Pattern.compile("job\\.([A-Za-z0-9_][A-Za-z0-9_.@+:-]{0,127})\\.([0-9a-f]{16})");
+
+    public static CgroupName of(JobFacts job) {
+        return new CgroupName(job.id(), job.key());
+    }
 
     public static Optional<CgroupName> parse(String directoryName) {
         Matcher parts = SYNTAX.matcher(directoryName);

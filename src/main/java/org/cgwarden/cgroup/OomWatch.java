@@ -1,11 +1,11 @@
 package org.cgwarden.cgroup;
 
+import org.cgwarden.model.OomEvidence;
 import org.cgwarden.model.Pid;
-import org.cgwarden.usage.OomEvidence;
 
 /** Listens for a job's memory running out. Close it before the cgroups are removed. */
 public interface OomWatch extends AutoCloseable {
-    /** Takes in the pending events. The handler must call this, on the loop. */
+    /** Takes in the pending events, and gives all the evidence so far. The handler must call this, on the loop. */
     OomEvidence read();
 
     /** Listens in a watched job's step too, given a process that is in it. May be called from any thread. */

@@ -5,13 +5,19 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.EnumMap;
 import java.util.Map;
+import java.util.Set;
+import java.util.regex.Pattern;
+import java.util.stream.Collectors;
 import org.cgwarden.model.CgroupPaths;
 import org.cgwarden.model.Controller;
+import org.cgwarden.model.JobId;
 import org.cgwarden.model.Origin;
 import org.cgwarden.model.Scheduler;
 
 /** Finds the cgroups in which Slurm already keeps a job, from one of its processes. */
 public final class SchedulerCgroups {
+    private static final Pattern JOB = Pattern.compile("/job_([0-9]{1,18})(?=/|$)");
+
     private SchedulerCgroups() {}
 
     /** For each hierarchy, the directory {@code job_ID} that encloses the process. */
@@ -30,6 +36,14 @@ public final class SchedulerCgroups {
             }
         });
         return new CgroupPaths(found);
+    }
+
+    /** The ids of the jobs after which the process's cgroups are named. */
+    public static Set<JobId> jobsAt(CgroupPaths process) {
+        return process.distinct().stream()
+                .flatMap(leaf -> JOB.matcher(leaf.toString()).results())
+                .map(found -> new JobId(found.group(1)))
+                .collect(Collectors.toSet());
     }
 
     private static boolean belongsToRoot(Path directory) {

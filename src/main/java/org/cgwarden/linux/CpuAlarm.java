@@ -25,6 +25,8 @@ public final class CpuAlarm implements AutoCloseable {
     private final List<Fd> counters = new ArrayList<>();
     private final List<Long> rings = new ArrayList<>();
 
+    private final List<EventLoop.Watch> watches = new ArrayList<>();
+
     private CpuAlarm() {}
 
     public static CpuAlarm open(Path cgroup, CpuSet cpus) {
@@ -56,8 +58,13 @@ public final class CpuAlarm implements AutoCloseable {
      * Polling a perf event clears its readiness, and epoll polls each event once more before it reports it, so these
      * must be watched directly, never through a second epoll.
      */
-    public List<Fd> descriptors() {
-        return List.copyOf(counters);
+    public void listen(EventLoop loop, Runnable handler) {
+        try {
+            counters.forEach(counter -> watches.add(loop.watch(counter, Fd.READABLE, handler)));
+        } catch (SystemError refused) {
+            close();
+            throw refused;
+        }
     }
 
     public void ringAfter(Span timeOnAnyCpu) {
@@ -71,6 +78,7 @@ public final class CpuAlarm implements AutoCloseable {
 
     @Override
     public void close() {
+        watches.forEach(EventLoop.Watch::cancel);
         rings.forEach(ring -> Native.C.munmap(ring, RING_SIZE));
         rings.clear();
         counters.forEach(Fd::close);

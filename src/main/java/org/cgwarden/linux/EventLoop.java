@@ -5,7 +5,6 @@ import java.util.Map;
 import java.util.NavigableSet;
 import java.util.Queue;
 import java.util.TreeSet;
-import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.Executor;
@@ -87,6 +86,17 @@ public final class EventLoop implements Executor {
         return new Timer(task);
     }
 
+    /** Runs the task at each interval, until that is cancelled. */
+    public Watch every(Span interval, Runnable task) {
+        Timer[] timer = new Timer[1];
+        timer[0] = timer(() -> {
+            timer[0].setIn(interval);
+            task.run();
+        });
+        timer[0].setIn(interval);
+        return timer[0]::cancel;
+    }
+
     public Watch watch(Fd fd, int events, Runnable handler) {
         // Events carry a serial and not the descriptor, whose number may be reused within one batch.
         long serial = serials.incrementAndGet();
@@ -111,31 +121,6 @@ public final class EventLoop implements Executor {
         if (asleep.getAndSet(false)) {
             wakeUp.addCount();
         }
-    }
-
-    /** What follows work that was done elsewhere. It has the result, or else the failure. */
-    public interface Sequel<T> {
-        void accept(@Nullable T result, @Nullable Throwable failure);
-    }
-
-    /** Runs the step on the loop once the work is over. Unlike a chained future, it cannot fail unseen. */
-    @SuppressWarnings("FutureReturnValueIgnored")
-    public <T> void after(CompletableFuture<T> work, Sequel<T> step) {
-        work.whenComplete((result, failure) -> execute(() -> step.accept(result, failure)));
-    }
-
-    /** Completes, on any thread, when the work is over or the patience is. Call it on the loop. */
-    @SuppressWarnings("FutureReturnValueIgnored")
-    public CompletableFuture<Void> within(Span patience, CompletableFuture<?> work) {
-        CompletableFuture<Void> over = new CompletableFuture<>();
-        Timer impatient = timer(() -> over.complete(null));
-        impatient.setIn(patience);
-        work.whenComplete((result, failure) -> {
-            // Not worth waking the loop for.
-            tasks.add(impatient::cancel);
-            over.complete(null);
-        });
-        return over;
     }
 
     /** Runs on the calling thread until {@link #stop}. */

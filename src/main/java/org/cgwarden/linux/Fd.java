@@ -16,6 +16,11 @@ public final class Fd implements AutoCloseable {
     public static final int WRITABLE = 0x4;
     public static final int PEER_CLOSED = 0x2000;
 
+    /** For the event loop: tell of the descriptor only once. */
+    public static final int ONCE = 1 << 30;
+
+    private static final int OPEN_FILES = 7;
+    private static final int MOST_KEPT_FREE = 256;
     private static final int CURRENT_DIRECTORY = -100;
     private static final int WRITE_ONLY = 1;
     private static final int CREATE = 0x40;
@@ -42,6 +47,17 @@ public final class Fd implements AutoCloseable {
 
     public static Fd eventCounter() {
         return new Fd(Native.checked(Native.C.eventfd(0, Native.CLOEXEC | Native.NONBLOCK), "make an eventfd"));
+    }
+
+    /** Whether this process is so near its limit that it should hold no more for long. A new one gets the lowest free number. */
+    public static boolean areScarce() {
+        long[] limit = new long[2];
+        Native.C.getrlimit(OPEN_FILES, limit);
+        try (Fd lowest = eventCounter()) {
+            return limit[0] - lowest.number() < Math.min(limit[0] / 2, MOST_KEPT_FREE);
+        } catch (SystemError none) {
+            return true;
+        }
     }
 
     private static Fd open(Path path, int flags) {

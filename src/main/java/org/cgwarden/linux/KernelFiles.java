@@ -14,6 +14,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.stream.Stream;
+import org.cgwarden.model.FileFaults;
 
 /** The files of cgroupfs, procfs and sysfs. A write is one write(2), and a failure keeps path, value and errno. */
 public final class KernelFiles {
@@ -25,16 +26,24 @@ public final class KernelFiles {
         }
     }
 
-    /** Empty if the file is not there, or cannot be read. */
+    /** Empty if the kernel has no such file. Any other failure is no evidence of that, and is thrown. */
     public static Optional<String> tryRead(Path file) {
         try {
             return Optional.of(read(file));
-        } catch (SystemError unreadable) {
-            return Optional.empty();
+        } catch (SystemError error) {
+            if (error.isGone() || error.is(SystemError.EOPNOTSUPP)) {
+                return Optional.empty();
+            }
+            throw error;
         }
     }
 
-    /** A file that holds one number. Empty if it cannot be read or holds anything else. */
+    /** False only if the kernel says so. */
+    public static boolean mayExist(Path file) {
+        return !Files.notExists(file);
+    }
+
+    /** A file that holds one number. Empty if it is not there or holds anything else. */
     public static Optional<Long> number(Path file) {
         return tryRead(file).map(Longs::tryParse).filter(value -> value >= 0);
     }
@@ -85,6 +94,12 @@ public final class KernelFiles {
             return true;
         }
         int errno = Native.errno();
+        if (errno == SystemError.ENOSPC || errno == SystemError.EAGAIN) {
+            throw new SystemError(
+                    "cannot create " + directory
+                            + ": the kernel has no cgroup left: remove unused ones, or drop the caches that keep removed ones alive",
+                    errno);
+        }
         if (errno != SystemError.EEXIST) {
             throw Native.failure("create " + directory, errno);
         }
@@ -106,7 +121,10 @@ public final class KernelFiles {
             try (Stream<Path> entries = Files.list(directory)) {
                 return entries.filter(Files::isDirectory).toList();
             }
-        } catch (IOException | UncheckedIOException gone) {
+        } catch (IOException | UncheckedIOException failed) {
+            if (mayExist(directory)) {
+                throw new SystemError("cannot list " + FileFaults.withFile(failed), SystemError.EIO);
+            }
             return List.of();
         }
     }

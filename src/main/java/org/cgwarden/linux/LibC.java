@@ -72,6 +72,8 @@ public interface LibC {
 
     int sched_setaffinity(int thread, long size, @In byte[] mask);
 
+    int getrlimit(int resource, @Out long[] softAndHard);
+
     int geteuid();
 
     int isatty(int fd);

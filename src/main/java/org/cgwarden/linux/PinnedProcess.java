@@ -2,6 +2,7 @@ package org.cgwarden.linux;
 
 import java.util.Optional;
 import org.cgwarden.model.Pid;
+import org.cgwarden.model.ProcessIdentity;
 import org.cgwarden.model.Refusal;
 import org.cgwarden.model.Signal;
 import org.jspecify.annotations.Nullable;
@@ -28,7 +29,7 @@ public final class PinnedProcess implements AutoCloseable {
         if (errno == SystemError.ESRCH || errno == SystemError.EINVAL || errno == SystemError.ENOENT) {
             return Optional.empty();
         }
-        return ProcessIdentity.of(pid).map(identity -> new PinnedProcess(pid, null, identity));
+        return ProcessTable.identity(pid).map(identity -> new PinnedProcess(pid, null, identity));
     }
 
     public Pid pid() {
@@ -49,7 +50,7 @@ public final class PinnedProcess implements AutoCloseable {
         if (pidfd != null) {
             return Native.C.syscall(Abi.PIDFD_SEND_SIGNAL, pidfd.number(), signal.number(), 0, 0) == 0;
         }
-        return identity != null && identity.isRunning() && Native.C.kill(pid.value(), signal.number()) == 0;
+        return identity != null && ProcessTable.isRunning(identity) && Native.C.kill(pid.value(), signal.number()) == 0;
     }
 
     @Override

@@ -1,40 +1,40 @@
 package org.cgwarden.linux;
 
 import com.google.common.base.Splitter;
+import java.io.IOException;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Arrays;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 import java.util.Optional;
 import org.cgwarden.model.CpuSet;
 import org.cgwarden.model.Pid;
+import org.cgwarden.model.ProcessIdentity;
 import org.cgwarden.model.Uid;
 
 /** What /proc says about a process: who it is and where it lives, never what it has used. */
 public final class ProcessTable {
     private static final int THREADS_FIELD = 17;
     private static final int START_TIME_FIELD = 19;
+    private static final int MOST_ANCESTORS = 16;
 
     private ProcessTable() {}
 
-    record Stat(char state, int threads, long startTicks) {
-        /** A process whose first thread has exited looks like a zombie while its other threads run. */
-        boolean hasExited() {
-            return (state == 'Z' || state == 'X') && threads <= 1;
-        }
-    }
-
-    static Optional<Stat> stat(Pid pid) {
+    /** Empty if the process has exited, even if nobody has waited for it yet. */
+    public static Optional<ProcessIdentity> identity(Pid pid) {
         // The name before the last parenthesis is the process's own choice, and may hold anything.
         return KernelFiles.tryRead(file(pid, "stat"))
                 .map(line -> Splitter.on(' ').omitEmptyStrings().splitToList(line.substring(line.lastIndexOf(')') + 1)))
                 .filter(fields -> fields.size() > START_TIME_FIELD)
-                .map(fields -> new Stat(
-                        fields.get(0).charAt(0),
-                        Integer.parseInt(fields.get(THREADS_FIELD)),
-                        Long.parseLong(fields.get(START_TIME_FIELD))));
+                // A process whose first thread has exited looks like a zombie while its other threads run.
+                .filter(fields -> !"ZX".contains(fields.get(0)) || Integer.parseInt(fields.get(THREADS_FIELD)) > 1)
+                .map(fields -> new ProcessIdentity(pid, Long.parseLong(fields.get(START_TIME_FIELD))));
+    }
+
+    public static boolean isRunning(ProcessIdentity process) {
+        return identity(process.pid()).filter(process::equals).isPresent();
     }
 
     public static boolean wantsCpu(Pid thread) {
@@ -46,8 +46,39 @@ public final class ProcessTable {
 
     /** Whether its real, effective, saved and file-system user are all this one. */
     public static boolean belongsWhollyTo(Pid pid, Uid uid) {
-        String expected = "Uid:" + ("\t" + uid).repeat(4);
-        return KernelFiles.tryRead(file(pid, "status")).orElse("").lines().anyMatch(expected::equals);
+        return status(pid, "Uid").filter(("\t" + uid).repeat(4)::equals).isPresent();
+    }
+
+    public static Optional<Uid> realUser(Pid pid) {
+        return status(pid, "Uid")
+                .map(ids -> new Uid(
+                        Long.parseLong(Splitter.on('\t').splitToList(ids).get(1))));
+    }
+
+    /** The file name of the program of the nearest ancestor that is not that user's, if it is root's. */
+    public static Optional<String> rootsProgramAbove(Pid pid, Uid user) {
+        Optional<Pid> above = Optional.of(pid);
+        for (int left = MOST_ANCESTORS;
+                left > 0 && above.filter(next -> belongsWhollyTo(next, user)).isPresent();
+                left--) {
+            above = status(above.get(), "PPid")
+                    .map(id -> Integer.valueOf(id.strip()))
+                    .filter(id -> id > 0)
+                    .map(Pid::new);
+        }
+        return above.filter(found -> realUser(found).filter(Uid::isRoot).isPresent())
+                .flatMap(ProcessTable::program);
+    }
+
+    /** Unlike its name and arguments, this is not for whoever starts a setuid program to choose. */
+    private static Optional<String> program(Pid pid) {
+        try {
+            return Optional.of(
+                    String.valueOf(Files.readSymbolicLink(file(pid, "exe")).getFileName())
+                            .replace(" (deleted)", ""));
+        } catch (IOException unknown) {
+            return Optional.empty();
+        }
     }
 
     /** The lines of /proc/PID/cgroup, as controllers ("" for the unified hierarchy) to path. None if it is gone. */
@@ -67,21 +98,14 @@ public final class ProcessTable {
     public static void clearAffinity(Pid pid) {
         byte[] everyCpu = new byte[CpuSet.CAPACITY / Byte.SIZE];
         Arrays.fill(everyCpu, (byte) -1);
-        for (String thread :
-                Objects.requireNonNullElse(file(pid, "task").toFile().list(), new String[0])) {
-            Native.C.sched_setaffinity(Integer.parseInt(thread), everyCpu.length, everyCpu);
+        for (Path thread : KernelFiles.subdirectories(file(pid, "task"))) {
+            Native.C.sched_setaffinity(Integer.parseInt(thread.toFile().getName()), everyCpu.length, everyCpu);
         }
     }
 
     /** The CPUs that the process may run on. */
     public static Optional<CpuSet> affinity(Pid pid) {
-        String key = "Cpus_allowed_list:";
-        return KernelFiles.tryRead(file(pid, "status"))
-                .orElse("")
-                .lines()
-                .filter(line -> line.startsWith(key))
-                .findFirst()
-                .map(line -> CpuSet.parse(line.substring(key.length())));
+        return status(pid, "Cpus_allowed_list").map(CpuSet::parse);
     }
 
     /** A job of processes that the OOM killer must spare would stall at its limit. */
@@ -90,6 +114,15 @@ public final class ProcessTable {
         if (KernelFiles.read(score).startsWith("-")) {
             KernelFiles.write(score, 0);
         }
+    }
+
+    private static Optional<String> status(Pid pid, String key) {
+        return KernelFiles.tryRead(file(pid, "status"))
+                .orElse("")
+                .lines()
+                .filter(line -> line.startsWith(key + ":"))
+                .findFirst()
+                .map(line -> line.substring(key.length() + 1));
     }
 
     private static Path file(Pid pid, String name) {

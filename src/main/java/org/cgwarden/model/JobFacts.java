@@ -24,4 +24,8 @@ public record JobFacts(
                 : new Origin(origin.scheduler(), origin.nativeId(), origin.enforcesWallTime(), context);
         return new JobFacts(key, id, attempt, node, user, uid, queue, whole, slots, mode, started);
     }
+
+    public JobFacts startedAt(Instant date) {
+        return new JobFacts(key, id, attempt, node, user, uid, queue, origin, slots, mode, date);
+    }
 }

@@ -18,6 +18,22 @@ public record Limits(
         boolean wallLeftToScheduler,
         Limit<Count> pids) {
 
+    public static Limits none(String source) {
+        Limit<Size> size = new Limit<>(Size.UNLIMITED, source, false);
+        Limit<Span> time = new Limit<>(Span.UNLIMITED, source, false);
+        return new Limits(size, null, size, time, time, time, false, new Limit<>(Count.UNLIMITED, source, false));
+    }
+
+    /** The kernel rounds a memory limit down, and the record shows what is in force. */
+    public Limits inWholePages(Size page) {
+        long bytes = memory.value().bytes();
+        return memory.isSet()
+                ? withMemory(
+                        new Limit<>(new Size(bytes - bytes % page.bytes()), memory.source(), memory.capped()),
+                        memoryPerSlot)
+                : this;
+    }
+
     public Limits withMemory(Limit<Size> limit, @Nullable Size perSlot) {
         return new Limits(limit, perSlot, swap, cpuTime, cpuTimeSoft, wallTime, wallLeftToScheduler, pids);
     }

@@ -1,6 +1,7 @@
 package org.cgwarden.model;
 
 import com.google.common.math.LongMath;
+import org.jspecify.annotations.Nullable;
 
 /** A length of CPU time or wall time, or no limit on it. */
 public record Span(long nanos) implements Amount<Span> {
@@ -13,6 +14,16 @@ public record Span(long nanos) implements Amount<Span> {
         if (nanos < 0) {
             throw new IllegalArgumentException("negative time " + nanos);
         }
+    }
+
+    /** The clock that never jumps. On Linux every process reads the same one, so it spans agents within a boot. */
+    public static Span sinceBoot() {
+        return new Span(System.nanoTime());
+    }
+
+    /** Null is never. */
+    public static @Nullable Span later(@Nullable Span one, @Nullable Span other) {
+        return one == null || (other != null && other.exceeds(one)) ? other : one;
     }
 
     public static Span millis(long count) {

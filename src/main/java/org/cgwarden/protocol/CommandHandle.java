@@ -2,9 +2,9 @@ package org.cgwarden.protocol;
 
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
-import org.cgwarden.linux.ProcessIdentity;
 import org.cgwarden.model.JobKey;
 import org.cgwarden.model.Pid;
+import org.cgwarden.model.ProcessIdentity;
 import org.cgwarden.model.Refusal;
 import org.cgwarden.model.Text;
 

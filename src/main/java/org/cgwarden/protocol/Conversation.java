@@ -110,17 +110,29 @@ public final class Conversation implements Launcher, AutoCloseable {
     }
 
     @Override
+    public boolean isWaiting() {
+        return socket.isPeerConnected();
+    }
+
+    @Override
+    public @Nullable Pid pid() {
+        return peer.pid();
+    }
+
+    @Override
     public PinnedProcess process() {
         if (process == null) {
-            Pid pid = peer.pid();
+            Pid pid = pid();
             if (pid == null) {
                 throw Refusal.ofRequest("the caller is outside the agent's pid namespace: run both in the same one");
             }
-            process = PinnedProcess.of(pid).orElseThrow(() -> PinnedProcess.missing(pid));
-        }
-        // The kernel gave the id as of the connection. It is still the caller's if the caller is still there.
-        if (!socket.isPeerConnected()) {
-            throw PinnedProcess.missing(process.pid());
+            PinnedProcess pinned = PinnedProcess.of(pid).orElseThrow(() -> PinnedProcess.missing(pid));
+            // The kernel gave the id as of the connection. It is still the caller's if the caller is still there.
+            if (!isWaiting()) {
+                pinned.close();
+                throw PinnedProcess.missing(pid);
+            }
+            process = pinned;
         }
         return process;
     }

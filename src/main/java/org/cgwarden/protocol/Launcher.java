@@ -3,9 +3,11 @@ package org.cgwarden.protocol;
 import org.cgwarden.cgroup.SpawnTarget;
 import org.cgwarden.linux.PinnedProcess;
 import org.cgwarden.model.Account;
+import org.cgwarden.model.Pid;
 import org.cgwarden.model.Refusal;
 import org.cgwarden.model.RequestId;
 import org.cgwarden.model.Span;
+import org.jspecify.annotations.Nullable;
 
 /** A caller on the agent's socket, which can be told to start a command. */
 public interface Launcher extends Caller {
@@ -17,6 +19,13 @@ public interface Launcher extends Caller {
     }
 
     RequestId requestId();
+
+    /** Whether it is still connected, so false once it has been answered. Any thread may ask, and does not block. */
+    boolean isWaiting();
+
+    /** Its id when it connected, which may be another's by now. Null if it is outside the agent's pid namespace. */
+    @Nullable
+    Pid pid();
 
     /** The calling process, held so that its id cannot come to mean another. */
     PinnedProcess process();

@@ -8,10 +8,14 @@ import java.nio.file.LinkOption;
 import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Predicate;
+import java.util.stream.Collectors;
 import org.apache.commons.io.IOUtils;
 import org.apache.commons.io.function.IOConsumer;
 import org.cgwarden.model.FileFaults;
@@ -27,6 +31,7 @@ import org.jspecify.annotations.Nullable;
 /** This node's ended jobs: {@code history.jsonl}, then the older {@code history.jsonl.1} to {@code .3}. */
 public final class History {
     private static final int FILES = 4;
+    private static final String KEY = "\"key\":\"";
 
     private final Path stateDir;
     private final Size maxSize;
@@ -71,6 +76,33 @@ public final class History {
     /** Throws a {@link Refusal} if the history cannot be read. */
     public Optional<JobRecord> byKey(JobKey key) {
         return findLast(key.hex(), record -> record.facts().key().equals(key));
+    }
+
+    /** The records of those jobs, in one pass that decodes no other. */
+    public Map<JobKey, JobRecord> byKeys(Set<JobKey> keys) throws IOException {
+        Set<String> wanted = keys.stream().map(JobKey::hex).collect(Collectors.toSet());
+        Map<JobKey, JobRecord> found = new HashMap<>();
+        try (Snapshot snapshot = snapshot()) {
+            for (RecordFile file : snapshot.newestFirst()) {
+                file.scan(
+                        0,
+                        Long.MAX_VALUE,
+                        (window, from) -> indexOfKey(window, from, wanted),
+                        RecordFile.AtGap.SKIP,
+                        (line, record) -> found.put(record.facts().key(), record));
+            }
+        }
+        return found;
+    }
+
+    private static int indexOfKey(String window, int from, Set<String> wanted) {
+        int at = window.indexOf(KEY, from);
+        while (at >= 0
+                && !wanted.contains(
+                        window.substring(at + KEY.length(), Math.min(window.length(), at + KEY.length() + 16)))) {
+            at = window.indexOf(KEY, at + 1);
+        }
+        return at;
     }
 
     /** The newest record with this id or this scheduler's id. Throws a {@link Refusal} if it cannot be read. */

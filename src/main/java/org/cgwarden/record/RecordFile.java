@@ -12,6 +12,7 @@ import java.nio.file.Path;
 import java.nio.file.StandardOpenOption;
 import java.util.Optional;
 import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.BiFunction;
 import java.util.function.Predicate;
 import org.apache.commons.io.function.IOBiConsumer;
 import org.cgwarden.model.JobId;
@@ -90,6 +91,17 @@ final class RecordFile implements Closeable {
     /** Visits in order the lines that start from {@code from} and before {@code until}, if they hold the ASCII text. */
     void scan(long from, long until, String needle, AtGap atGap, IOBiConsumer<Line, JobRecord> visitor)
             throws IOException {
+        scan(from, until, (window, start) -> window.indexOf(needle, start), atGap, visitor);
+    }
+
+    /** The needle gives its first place in a window from an index on, or -1. */
+    void scan(
+            long from,
+            long until,
+            BiFunction<String, Integer, Integer> needle,
+            AtGap atGap,
+            IOBiConsumer<Line, JobRecord> visitor)
+            throws IOException {
         long position = from;
         while (position < Math.min(size, until)) {
             String window = window(position, Math.min(size, position + LONGEST_LINE));
@@ -98,7 +110,7 @@ final class RecordFile implements Closeable {
                 return;
             }
             int whole = lastNewline < 0 ? window.length() : lastNewline + 1;
-            int hit = window.indexOf(needle);
+            int hit = needle.apply(window, 0);
             while (hit >= 0 && hit < whole) {
                 Line line = lineAround(window, hit, position);
                 if (line.offset() >= until) {
@@ -108,7 +120,7 @@ final class RecordFile implements Closeable {
                 if (record.isPresent()) {
                     visitor.accept(line, record.get());
                 }
-                hit = line.next() - position >= whole ? -1 : window.indexOf(needle, (int) (line.next() - position));
+                hit = line.next() - position >= whole ? -1 : needle.apply(window, (int) (line.next() - position));
             }
             position += whole;
         }

@@ -1,13 +1,16 @@
 package org.cgwarden.record;
 
 import com.google.common.collect.Lists;
+import com.google.common.collect.Maps;
 import java.io.IOException;
 import java.nio.file.AccessDeniedException;
 import java.nio.file.Path;
 import java.time.Instant;
 import java.util.Arrays;
 import java.util.HexFormat;
+import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.atomic.AtomicBoolean;
@@ -16,6 +19,7 @@ import java.util.function.Predicate;
 import java.util.stream.LongStream;
 import org.cgwarden.model.FileFaults;
 import org.cgwarden.model.JobId;
+import org.cgwarden.model.JobKey;
 import org.cgwarden.model.JobRecord;
 import org.cgwarden.model.Refusal;
 import org.cgwarden.model.Uid;
@@ -27,12 +31,14 @@ public final class Records implements AutoCloseable {
     private static final Semaphore LONG_LISTS = new Semaphore(2);
 
     private final AtomicBoolean holdsLongList = new AtomicBoolean();
+    private final List<JobRecord> waiting;
     private final History.Snapshot local;
     private final @Nullable ArchiveReader archive;
     private final @Nullable Uid onlyOwner;
 
-    /** With no owner it shows everybody's records. */
-    public Records(History history, @Nullable Path archiveDir, @Nullable Uid onlyOwner) {
+    /** {@code waiting} are records that were not in the history a moment ago. With no owner it shows everybody's. */
+    public Records(List<JobRecord> waiting, History history, @Nullable Path archiveDir, @Nullable Uid onlyOwner) {
+        this.waiting = waiting;
         History.Snapshot opened = null;
         try {
             opened = history.snapshot();
@@ -102,9 +108,12 @@ public final class Records implements AutoCloseable {
     /** Returns the visitor for the archive, which passes over the copies of what was visited here. */
     private BiConsumer<JobRecord, Bookmark> scanHere(String needle, BiConsumer<JobRecord, Bookmark> visitor) {
         LongStream.Builder keys = LongStream.builder();
+        Map<JobKey, JobRecord> unwritten = new LinkedHashMap<>(
+                Maps.uniqueIndex(waiting, record -> record.facts().key()));
         try {
             for (RecordFile file : Lists.reverse(local.newestFirst())) {
                 file.scan(0, Long.MAX_VALUE, needle, RecordFile.AtGap.SKIP, (line, record) -> {
+                    unwritten.remove(record.facts().key());
                     if (isVisible(record)) {
                         visitor.accept(record, () -> read(file, line));
                         if (archive != null) {
@@ -116,6 +125,10 @@ public final class Records implements AutoCloseable {
         } catch (IOException e) {
             throw unreadable(e);
         }
+        unwritten.values().stream().filter(this::isVisible).forEach(record -> {
+            visitor.accept(record, () -> Optional.of(record));
+            keys.add(number(record));
+        });
         long[] seen = keys.build().sorted().toArray();
         return (record, bookmark) -> {
             if (Arrays.binarySearch(seen, number(record)) < 0) {

@@ -15,6 +15,14 @@ public interface SchedulerAdapter {
     /** The names to fetch from the caller's environment. */
     List<String> variables();
 
+    /** Further names, which choose what the agent opens or asks as root, and so are taken from root alone. */
+    default List<String> rootsVariables() {
+        return List.of();
+    }
+
+    /** Whether a program of that name is the daemon from which the scheduler's jobs descend. */
+    boolean startsJobs(String program);
+
     /** Which job a hook was called for. Asks no controller, and proves nothing about the caller. */
     JobName identify(Map<String, String> env);
 

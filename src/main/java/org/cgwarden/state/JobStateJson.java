@@ -13,7 +13,8 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import org.apache.commons.io.function.IOConsumer;
-import org.cgwarden.linux.ProcessIdentity;
+import org.cgwarden.lifecycle.Command;
+import org.cgwarden.lifecycle.JobState;
 import org.cgwarden.model.CgroupPaths;
 import org.cgwarden.model.Controller;
 import org.cgwarden.model.JobRecord;
@@ -21,6 +22,7 @@ import org.cgwarden.model.Keyword;
 import org.cgwarden.model.OnOom;
 import org.cgwarden.model.Origin;
 import org.cgwarden.model.Pid;
+import org.cgwarden.model.ProcessIdentity;
 import org.cgwarden.model.Reason;
 import org.cgwarden.model.RequestId;
 import org.cgwarden.model.Span;
@@ -54,7 +56,7 @@ final class JobStateJson {
             json.writeBooleanField("soft_limit_sent", state.softLimitSent());
             writeOutcome(json, state.outcome());
             json.writeArrayFieldStart("commands");
-            for (JobState.Command command : state.commands()) {
+            for (Command command : state.commands()) {
                 json.writeStartObject();
                 json.writeStringField("id", command.id().hex());
                 writeProcess(json, "launcher", command.launcher());
@@ -65,14 +67,15 @@ final class JobStateJson {
             json.writeEndArray();
             json.writeBooleanField("awaits_epilog", state.awaitsEpilog());
             json.writeBooleanField("recorded", state.recorded());
+            json.writeNumberField("revision", state.revision());
         });
     }
 
     static JobState readJob(String text) throws IOException {
         JsonNode json = parse(text);
-        List<JobState.Command> commands = new ArrayList<>();
+        List<Command> commands = new ArrayList<>();
         for (JsonNode command : json.required("commands")) {
-            commands.add(new JobState.Command(
+            commands.add(new Command(
                     new RequestId(command.required("id").asText()),
                     readProcess(command.required("launcher")),
                     command.required("owns_job").asBoolean(),
@@ -96,7 +99,8 @@ final class JobStateJson {
                 json.has("outcome") ? readOutcome(json.get("outcome")) : null,
                 commands,
                 json.required("awaits_epilog").asBoolean(),
-                json.required("recorded").asBoolean());
+                json.required("recorded").asBoolean(),
+                json.path("revision").asLong());
     }
 
     static String write(CgroupPaths subtree) throws IOException {

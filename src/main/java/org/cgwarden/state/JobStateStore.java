@@ -2,21 +2,26 @@ package org.cgwarden.state;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import java.io.File;
+import com.google.common.base.Preconditions;
+import com.google.common.collect.Iterables;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.LinkOption;
+import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
-import java.util.HashSet;
+import java.nio.file.StandardCopyOption;
 import java.util.List;
-import java.util.Objects;
 import java.util.Set;
-import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
+import org.apache.commons.io.function.IOFunction;
+import org.cgwarden.lifecycle.JobState;
 import org.cgwarden.model.CgroupPaths;
 import org.cgwarden.model.FileFaults;
+import org.cgwarden.model.Inode;
 import org.cgwarden.model.JobKey;
 import org.cgwarden.model.Refusal;
 import org.cgwarden.record.GuardedFiles;
@@ -24,10 +29,10 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * The state of running jobs, one file each, replaced atomically. While the state directory cannot be written, files go
- * to a spare one in memory, which outlives the agent though not the boot. Calls for one job must not overlap.
+ * The state of running jobs, one file each, replaced atomically. While the state directory fails or hangs, files go to a
+ * spare one in memory.
  */
-public final class JobStateStore {
+public final class JobStateStore implements StateStore {
     private static final Logger LOG = LoggerFactory.getLogger(JobStateStore.class);
     private static final String JOBS = "jobs";
     private static final String PRIVATE = "rwx------";
@@ -36,125 +41,161 @@ public final class JobStateStore {
 
     private final Path main;
     private final Path spare;
-    private final AtomicBoolean failing = new AtomicBoolean();
-    private volatile boolean spareInUse;
+    private final Set<Path> failing = ConcurrentHashMap.newKeySet();
 
     public JobStateStore(Path stateDir, Path spareDir) {
         main = stateDir;
         spare = spareDir;
-        spareInUse = Files.isDirectory(spareDir);
     }
 
-    public void save(JobState state) throws IOException {
-        write(fileOf(state.record().facts().key()), JobStateJson.write(state));
-    }
-
-    /** The jobs that have a file, whether or not it can be read. */
-    public Set<JobKey> keys() {
-        Set<JobKey> keys = new HashSet<>();
-        for (Path directory : List.of(main, spare)) {
-            for (String name :
-                    Objects.requireNonNullElse(directory.resolve(JOBS).toFile().list(), new String[0])) {
-                Matcher file = JOB_FILE.matcher(name);
-                if (file.matches()) {
-                    keys.add(new JobKey(file.group(1)));
-                }
-            }
+    @Override
+    public void save(JobState state, boolean toSpare) throws IOException {
+        if (toSpare && failing.add(main)) {
+            LOG.error("{} does not answer; keeping job state in {} meanwhile", main, spare);
         }
-        return keys;
+        write(toSpare ? spare : main, fileOf(state.record().facts().key()), JobStateJson.write(state));
+    }
+
+    @Override
+    public void delete(JobKey key) throws IOException {
+        for (Path file : copiesOf(fileOf(key))) {
+            Files.deleteIfExists(file);
+        }
+    }
+
+    @Override
+    public Set<JobKey> keys() {
+        return files().map(JOB_FILE::matcher)
+                .filter(Matcher::matches)
+                .map(file -> new JobKey(file.group(1)))
+                .collect(Collectors.toSet());
     }
 
     /** Removes what an agent was writing as it died. */
     public void discardDrafts() {
-        for (Path directory : List.of(main, spare)) {
-            File[] drafts = directory
-                    .resolve(JOBS)
-                    .toFile()
-                    .listFiles((parent, name) -> name.endsWith(AtomicFile.DRAFT_SUFFIX));
-            Stream.ofNullable(drafts).flatMap(Stream::of).forEach(File::delete);
-        }
+        files().filter(name -> name.endsWith(AtomicFile.DRAFT_SUFFIX))
+                .forEach(name -> Stream.of(main, spare)
+                        .forEach(place ->
+                                place.resolve(JOBS).resolve(name).toFile().delete()));
     }
 
+    private Stream<String> files() {
+        return Stream.of(main, spare)
+                .map(place -> place.resolve(JOBS))
+                .filter(jobs -> Files.isDirectory(jobs, LinkOption.NOFOLLOW_LINKS))
+                .flatMap(jobs -> {
+                    try {
+                        return Files.list(jobs).map(file -> String.valueOf(file.getFileName()));
+                    } catch (IOException failed) {
+                        throw Refusal.ofNode(
+                                "cannot list the jobs in " + FileFaults.withFile(failed) + ": mend that", failed);
+                    }
+                });
+    }
+
+    @Override
     public JobState load(JobKey key) throws IOException {
-        Path file = newest(fileOf(key));
-        try {
-            return JobStateJson.readJob(read(file));
-        } catch (IOException | IllegalArgumentException | Refusal unreadable) {
-            String cause =
-                    String.valueOf(unreadable.getMessage()).lines().findFirst().orElse("");
-            throw new IOException("cannot read " + file + ": " + cause, unreadable);
+        JobState latest = null;
+        Damaged damage = new Damaged("job " + key + " has no state", new NoSuchFileException(fileOf(key)));
+        for (Path file : copiesOf(fileOf(key))) {
+            try {
+                JobState copy = read(file, JobStateJson::readJob);
+                latest = latest != null && latest.revision() > copy.revision() ? latest : copy;
+            } catch (Damaged failed) {
+                damage = failed;
+            }
         }
+        if (latest == null) {
+            throw damage;
+        }
+        return latest;
     }
 
-    /** A file that cannot be deleted is found again by the next agent, which sees that the job has its record. */
-    public void delete(JobKey key) {
-        main.resolve(fileOf(key)).toFile().delete();
-        if (spareInUse) {
-            spare.resolve(fileOf(key)).toFile().delete();
+    @Override
+    public void setAside(JobKey key, boolean toBeReplaced) {
+        for (Path file : copiesOf(fileOf(key))) {
+            Path aside = file.resolveSibling(key + ".unreadable");
+            try {
+                if (toBeReplaced) {
+                    Files.copy(file, aside, StandardCopyOption.REPLACE_EXISTING, LinkOption.NOFOLLOW_LINKS);
+                } else {
+                    Files.move(file, aside, StandardCopyOption.REPLACE_EXISTING);
+                }
+            } catch (IOException failed) {
+                LOG.warn("cannot keep {}", FileFaults.withFile(failed));
+            }
         }
-    }
-
-    /** Keeps an unreadable file for the admin, under a name that no agent reads. */
-    public void setAside(JobKey key) {
-        Path file = newest(fileOf(key));
-        file.toFile().renameTo(file.resolveSibling(key + ".unreadable").toFile());
     }
 
     public void saveSubtree(CgroupPaths subtree) throws IOException {
-        write(SUBTREE, JobStateJson.write(subtree));
+        try {
+            write(main, SUBTREE, JobStateJson.write(subtree));
+            Files.deleteIfExists(spare.resolve(SUBTREE));
+        } catch (IOException failed) {
+            write(spare, SUBTREE, JobStateJson.write(subtree));
+        }
     }
 
     public CgroupPaths loadSubtree() {
-        Path file = newest(SUBTREE);
+        Path file = Iterables.getLast(copiesOf(SUBTREE), null);
         try {
-            return Files.exists(file) ? JobStateJson.readSubtree(read(file)) : CgroupPaths.NONE;
-        } catch (IOException | IllegalArgumentException unreadable) {
+            return file == null ? CgroupPaths.NONE : read(file, JobStateJson::readSubtree);
+        } catch (IOException unreadable) {
             LOG.warn("cannot read {}; looking for jobs in the usual place", file);
             return CgroupPaths.NONE;
         }
     }
 
     public void forgetSubtree() {
-        main.resolve(SUBTREE).toFile().delete();
-        spare.resolve(SUBTREE).toFile().delete();
+        copiesOf(SUBTREE).forEach(file -> file.toFile().delete());
     }
 
     private static String fileOf(JobKey key) {
         return JOBS + "/" + key + ".json";
     }
 
-    private Path newest(String name) {
-        return Files.exists(spare.resolve(name)) ? spare.resolve(name) : main.resolve(name);
+    /** Those that may exist, the spare one last. */
+    private List<Path> copiesOf(String name) {
+        return Stream.of(main.resolve(name), spare.resolve(name))
+                .filter(file -> !Files.notExists(file, LinkOption.NOFOLLOW_LINKS))
+                .toList();
     }
 
-    private static String read(Path file) throws IOException {
-        try (var in = Files.newInputStream(file, LinkOption.NOFOLLOW_LINKS)) {
-            return new String(in.readAllBytes(), UTF_8);
+    /** A file that is not the agent's own may have been planted while others could write there. */
+    private static <T> T read(Path file, IOFunction<String, T> decoder) throws IOException {
+        boolean own = Inode.of(file).isGuardedFile();
+        byte[] bytes = own ? Files.readAllBytes(file) : null;
+        try {
+            Preconditions.checkArgument(bytes != null, "it is not a plain file of root's");
+            return decoder.apply(new String(bytes, UTF_8));
+        } catch (IOException | IllegalArgumentException | Refusal unreadable) {
+            throw new Damaged(
+                    "cannot read " + file + ": "
+                            + String.valueOf(unreadable.getMessage())
+                                    .lines()
+                                    .findFirst()
+                                    .orElse(""),
+                    unreadable);
         }
     }
 
-    private void write(String name, String text) throws IOException {
+    private void write(Path place, String name, String text) throws IOException {
         byte[] bytes = text.getBytes(UTF_8);
         try {
-            GuardedFiles.directory(main.resolve(JOBS), PRIVATE);
-            if (!AtomicFile.overwrite(main.resolve(name), bytes)) {
-                AtomicFile.replace(main.resolve(name), bytes);
+            GuardedFiles.directory(
+                    (place.equals(main) ? main : GuardedFiles.directory(spare, PRIVATE)).resolve(JOBS), PRIVATE);
+            if (!AtomicFile.overwrite(place.resolve(name), bytes)) {
+                AtomicFile.replace(place.resolve(name), bytes);
             }
-            if (spareInUse) {
-                Files.deleteIfExists(spare.resolve(name));
-            }
-            failing.set(false);
+            failing.remove(place);
         } catch (IOException failed) {
-            if (!failing.getAndSet(true)) {
-                LOG.error(
-                        "cannot save job state in {}: {}; keeping it in {} meanwhile",
-                        main,
-                        FileFaults.withFile(failed),
-                        spare);
+            if (failing.add(place)) {
+                String meanwhile = place.equals(main)
+                        ? "keeping it in " + spare + " meanwhile"
+                        : "limits hold while this agent runs";
+                LOG.error("cannot save job state in {}: {}; {}", place, FileFaults.withFile(failed), meanwhile);
             }
-            spareInUse = true;
-            GuardedFiles.directory(GuardedFiles.directory(spare, PRIVATE).resolve(JOBS), PRIVATE);
-            AtomicFile.replace(spare.resolve(name), bytes);
+            throw failed;
         }
     }
 }

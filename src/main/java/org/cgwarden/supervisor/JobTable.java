@@ -2,47 +2,51 @@ package org.cgwarden.supervisor;
 
 import jakarta.inject.Inject;
 import jakarta.inject.Singleton;
-import java.util.Collection;
-import java.util.Collections;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.stream.Stream;
+import org.cgwarden.lifecycle.Job;
 import org.cgwarden.model.JobFacts;
 import org.cgwarden.model.JobId;
 import org.cgwarden.model.JobKey;
-import org.cgwarden.model.Span;
 
 /** The jobs that the agent holds, oldest first. Only the event thread touches it, except to read facts. */
 @Singleton
-final class JobTable {
-    private final Map<JobKey, Job> byKey = new LinkedHashMap<>();
-    private final Map<JobId, Job> byId = new HashMap<>();
-    private final Map<JobId, Job> byNativeId = new HashMap<>();
+public final class JobTable {
+    private final Map<JobKey, Entry> byKey = new LinkedHashMap<>();
+    private final Map<JobId, Entry> byId = new HashMap<>();
+    private final Map<JobId, Entry> byNativeId = new HashMap<>();
     private final Map<JobKey, JobFacts> facts = new ConcurrentHashMap<>();
 
-    private Span lastRemoval = Monotonic.now();
-
     @Inject
-    JobTable() {}
+    public JobTable() {}
 
-    void add(Job job) {
-        byKey.put(job.facts.key(), job);
-        facts.put(job.facts.key(), job.facts);
-        byId.put(job.facts.id(), job);
-        if (job.facts.origin() != null) {
-            byNativeId.put(job.facts.origin().nativeId(), job);
+    void add(Entry entry) {
+        JobFacts job = entry.job.facts();
+        byKey.put(job.key(), entry);
+        facts.put(job.key(), job);
+        // A job that is taken over late may have been followed by a new attempt.
+        byId.merge(job.id(), entry, JobTable::later);
+        if (job.origin() != null) {
+            byNativeId.merge(job.origin().nativeId(), entry, JobTable::later);
         }
     }
 
-    void remove(Job job) {
-        lastRemoval = Monotonic.now();
-        byKey.remove(job.facts.key());
-        facts.remove(job.facts.key());
-        byId.remove(job.facts.id(), job);
-        if (job.facts.origin() != null) {
-            byNativeId.remove(job.facts.origin().nativeId(), job);
+    private static Entry later(Entry old, Entry added) {
+        return old.job.isOpen() && old.job.startedAt().exceeds(added.job.startedAt()) ? old : added;
+    }
+
+    void remove(Entry entry) {
+        JobFacts job = entry.job.facts();
+        byKey.remove(job.key());
+        facts.remove(job.key());
+        byId.remove(job.id(), entry);
+        if (job.origin() != null) {
+            byNativeId.remove(job.origin().nativeId(), entry);
         }
     }
 
@@ -50,21 +54,28 @@ final class JobTable {
         return Optional.ofNullable(facts.get(key));
     }
 
-    Optional<Job> find(JobKey key) {
+    Optional<Entry> find(JobKey key) {
         return Optional.ofNullable(byKey.get(key));
     }
 
     /** The latest attempt, by the job's id or its scheduler's. */
-    Optional<Job> find(JobId id) {
-        return Optional.ofNullable(byId.getOrDefault(id, byNativeId.get(id)));
+    Optional<Entry> find(JobId id) {
+        return Optional.ofNullable(byId.get(id)).or(() -> findNative(id));
     }
 
-    /** A live view. */
-    Collection<Job> all() {
-        return Collections.unmodifiableCollection(byKey.values());
+    Optional<Entry> findNative(JobId id) {
+        return Optional.ofNullable(byNativeId.get(id));
     }
 
-    Span emptyFor() {
-        return byKey.isEmpty() ? Monotonic.since(lastRemoval) : Span.ZERO;
+    List<Entry> all() {
+        return List.copyOf(byKey.values());
+    }
+
+    public boolean isEmpty() {
+        return byKey.isEmpty();
+    }
+
+    public Stream<Job> jobs() {
+        return byKey.values().stream().map(entry -> entry.job);
     }
 }

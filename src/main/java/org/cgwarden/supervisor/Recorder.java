@@ -5,26 +5,25 @@ import jakarta.inject.Provider;
 import jakarta.inject.Singleton;
 import java.io.File;
 import java.io.IOException;
-import java.util.HashSet;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
-import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.Executor;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.function.Consumer;
 import org.apache.commons.io.function.IORunnable;
 import org.cgwarden.config.Settings;
-import org.cgwarden.linux.Threads;
 import org.cgwarden.linux.UnixSocket;
 import org.cgwarden.model.FileFaults;
+import org.cgwarden.model.JobKey;
 import org.cgwarden.model.JobRecord;
-import org.cgwarden.model.Origin;
 import org.cgwarden.model.Reason;
 import org.cgwarden.model.Text;
 import org.cgwarden.record.History;
 import org.cgwarden.record.OwnerLog;
 import org.cgwarden.report.SyslogLine;
-import org.cgwarden.scheduler.Schedulers;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 import org.slf4j.Marker;
@@ -32,7 +31,7 @@ import org.slf4j.MarkerFactory;
 
 /** Writes an ended job down wherever it belongs: history, logs, archive and metrics. */
 @Singleton
-public final class Recorder {
+public final class Recorder implements RecordSink {
     /** Marks a log line that must be on disk before the job's launcher is answered. */
     public static final Marker AT_ONCE = MarkerFactory.getMarker("at-once");
 
@@ -45,19 +44,14 @@ public final class Recorder {
     private final History history;
     private final OwnerLog ownerLog;
     private final Provider<Settings> settings;
-    private final Schedulers schedulers;
-    private final Workers workers;
-    private final Executor lane = Threads.pool("records", 1);
-    private final List<Consumer<JobRecord>> listeners = new java.util.concurrent.CopyOnWriteArrayList<>();
-    private final Set<String> failing = new HashSet<>();
+    private final List<Consumer<JobRecord>> listeners = new CopyOnWriteArrayList<>();
+    private final Set<String> failing = ConcurrentHashMap.newKeySet();
 
     @Inject
-    Recorder(History history, OwnerLog ownerLog, Provider<Settings> settings, Schedulers schedulers, Workers workers) {
+    Recorder(History history, OwnerLog ownerLog, Provider<Settings> settings) {
         this.history = history;
         this.ownerLog = ownerLog;
         this.settings = settings;
-        this.schedulers = schedulers;
-        this.workers = workers;
     }
 
     /** The listener hears of each record once it is in the history, and must not block. */
@@ -65,69 +59,52 @@ public final class Recorder {
         listeners.add(listener);
     }
 
-    /** Completes with whether the history took the record. */
-    CompletableFuture<Boolean> write(JobRecord record, boolean announce) {
-        return CompletableFuture.supplyAsync(
-                () -> {
-                    boolean recorded = attempt("the history", () -> history.append(record));
-                    if (announce) {
-                        announce(record);
-                    }
-                    if (recorded) {
-                        attempt(
-                                "the archive and the metrics",
-                                () -> listeners.forEach(listener -> listener.accept(record)));
-                    }
-                    return recorded;
-                },
-                lane);
-    }
-
-    /** Completes when both the record is written and the scheduler has heard of a kill. */
-    CompletableFuture<?> tellScheduler(JobRecord record, CompletableFuture<Boolean> written) {
-        Origin origin = record.facts().origin();
-        if (origin == null || !reason(record).isKill()) {
-            return written;
+    @Override
+    public void append(JobRecord record) throws IOException {
+        if (!attempt("write to the history", () -> history.append(record))) {
+            throw new IOException("the record waits");
         }
-        return CompletableFuture.allOf(
-                written,
-                CompletableFuture.runAsync(
-                        () -> schedulers.of(origin.scheduler()).noteKill(record), workers.schedulers()));
+        attempt("tell the archive and the metrics", () -> listeners.forEach(listener -> listener.accept(record)));
     }
 
-    private void announce(JobRecord record) {
-        boolean eventful =
-                reason(record) != Reason.COMPLETED || !record.warnings().isEmpty();
+    @Override
+    public Map<JobKey, JobRecord> find(Set<JobKey> keys) throws IOException {
+        Map<JobKey, JobRecord> found = new HashMap<>();
+        if (!attempt("read the history", () -> found.putAll(history.byKeys(keys)))) {
+            throw new IOException("the record waits");
+        }
+        return found;
+    }
+
+    @Override
+    public void announce(JobRecord record) {
+        Reason reason = Objects.requireNonNull(record.verdict()).reason();
         String message = String.valueOf(record.message());
-        if (eventful) {
+        if (reason != Reason.COMPLETED || !record.warnings().isEmpty()) {
             LOG.info(
                     AT_ONCE,
                     "{} (user {}, reason {})",
                     message,
                     Text.printable(record.facts().user()),
-                    reason(record).word());
-            attempt("the owner's log", () -> ownerLog.write(record));
+                    reason.word());
+            attempt("write to the owner's log", () -> ownerLog.write(record));
         } else {
             LOG.info("{}", message.lines().findFirst().orElse(""));
         }
         if (settings.get().history().syslog() && new File(SYSLOG).exists()) {
-            attempt("syslog", () -> UnixSocket.sendDatagram(SYSLOG, SYSLOG_HEAD + SyslogLine.of(record)));
+            attempt("write to syslog", () -> UnixSocket.sendDatagram(SYSLOG, SYSLOG_HEAD + SyslogLine.of(record)));
         }
     }
 
-    private static Reason reason(JobRecord record) {
-        return Objects.requireNonNull(record.verdict()).reason();
-    }
-
-    /** Logs a failure once, until the same place has worked again. */
-    private boolean attempt(String place, IORunnable writing) {
+    /** Logs a failure once, until the same deed has worked again. */
+    private boolean attempt(String deed, IORunnable doing) {
         try {
-            writing.run();
-            failing.remove(place);
+            doing.run();
+            failing.remove(deed);
             return true;
         } catch (IOException | RuntimeException failed) {
-            if (failing.add(place)) {
-                LOG.error("cannot write to {}: {}", place, FileFaults.withFile(failed));
+            if (failing.add(deed)) {
+                LOG.error("cannot {}: {}", deed, FileFaults.withFile(failed));
             }
             return false;
         }

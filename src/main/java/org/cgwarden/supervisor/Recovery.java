@@ -1,156 +1,156 @@
 package org.cgwarden.supervisor;
 
+import com.google.common.collect.Maps;
 import jakarta.inject.Inject;
+import jakarta.inject.Provider;
 import jakarta.inject.Singleton;
 import java.io.IOException;
-import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.HashMap;
-import java.util.HashSet;
-import java.util.List;
 import java.util.Map;
-import java.util.Set;
-import org.cgwarden.cgroup.CgroupBackend;
+import java.util.Objects;
+import java.util.TreeMap;
+import java.util.function.Consumer;
 import org.cgwarden.cgroup.CgroupName;
 import org.cgwarden.cgroup.JobCgroup;
-import org.cgwarden.linux.SystemError;
+import org.cgwarden.config.Settings;
+import org.cgwarden.lifecycle.Event;
+import org.cgwarden.lifecycle.Job;
+import org.cgwarden.lifecycle.JobState;
 import org.cgwarden.model.CgroupPaths;
+import org.cgwarden.model.CpuSet;
 import org.cgwarden.model.JobFacts;
 import org.cgwarden.model.JobKey;
+import org.cgwarden.model.Limits;
+import org.cgwarden.model.OnOom;
+import org.cgwarden.model.Span;
 import org.cgwarden.model.Text;
-import org.cgwarden.record.History;
-import org.cgwarden.state.JobState;
-import org.cgwarden.state.JobStateStore;
+import org.cgwarden.state.StateStore;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /** Takes over what an earlier agent left. It runs before the loop does, on the thread that will run it. */
 @Singleton
-final class Recovery {
+public final class Recovery {
     private static final Logger LOG = LoggerFactory.getLogger(Recovery.class);
+    private static final Span READ_AGAIN = Span.seconds(2);
 
-    private final Guards tools;
+    private final Platform platform;
+    private final Kernel kernel;
+    private final StateStore store;
     private final JobTable table;
-    private final JobStateStore store;
-    private final History history;
-    private final CgroupBackend backend;
-    private final Abandonment abandonment;
+    private final Supervisor supervisor;
+    private final Provider<Settings> settings;
+    private final NodeName node;
 
     @Inject
-    Recovery(
-            Guards tools,
+    public Recovery(
+            Platform platform,
+            Kernel kernel,
+            StateStore store,
             JobTable table,
-            JobStateStore store,
-            History history,
-            CgroupBackend backend,
-            Abandonment abandonment) {
-        this.tools = tools;
-        this.table = table;
+            Supervisor supervisor,
+            Provider<Settings> settings,
+            NodeName node) {
+        this.platform = platform;
+        this.kernel = kernel;
         this.store = store;
-        this.history = history;
-        this.backend = backend;
-        this.abandonment = abandonment;
+        this.table = table;
+        this.supervisor = supervisor;
+        this.settings = settings;
+        this.node = node;
     }
 
-    boolean hasWork() {
-        return !store.keys().isEmpty();
-    }
-
-    void run() {
-        store.discardDrafts();
-        Map<JobKey, CgroupName> unclaimed = new HashMap<>();
-        backend.existing().forEach(name -> unclaimed.put(name.key(), name));
-        List<JobState> states = new ArrayList<>();
-        Set<JobKey> unreadable = new HashSet<>();
+    /** Throws if the jobs cannot even be listed, since an agent that went on would take them for gone. */
+    public void run() {
+        Map<JobKey, CgroupName> unclaimed = new HashMap<>(Maps.uniqueIndex(kernel.existing(), CgroupName::key));
+        Map<Job, Event.Adopted> jobs = new TreeMap<>(Comparator.comparing(Job::startedAt)
+                .thenComparing(job -> job.facts().key().hex()));
         for (JobKey key : store.keys()) {
+            CgroupName name = unclaimed.remove(key);
             try {
-                states.add(store.load(key));
-                unclaimed.remove(key);
+                restore(store.load(key), jobs);
             } catch (IOException failed) {
                 LOG.error("{}", Text.printable(String.valueOf(failed.getMessage())));
-                unreadable.add(key);
+                if (name != null) {
+                    salvage(name, jobs);
+                }
+                if (failed instanceof StateStore.Damaged) {
+                    store.setAside(key, name != null);
+                } else {
+                    readAgainLater(key, name != null);
+                }
             }
         }
-        unclaimed.values().stream().filter(name -> !sweep(name)).forEach(name -> unreadable.remove(name.key()));
-        unreadable.forEach(store::setAside);
-        states.sort(Comparator.comparing(JobState::startedAt));
-        // All are in the table before any ends, since an end moves other jobs to the CPUs that look free.
-        List<Runnable> steps = states.stream().map(this::restore).toList();
-        steps.forEach(tools.loop::execute);
-        if (!states.isEmpty()) {
-            LOG.info("took over {}", Text.count(states.size(), "job"));
-            tools.loop.execute(tools.binder::repair);
+        unclaimed.values().stream().filter(name -> !sweep(name)).forEach(name -> salvage(name, jobs));
+        if (!jobs.isEmpty()) {
+            LOG.info("took over {}", Text.count(jobs.size(), "job"));
+            supervisor.adopt(jobs);
         }
     }
 
-    /** Returns whether the cgroups, which no readable state names, were empty. */
+    private void restore(JobState state, Map<Job, Event.Adopted> jobs) {
+        boolean rebooted = !state.bootId().equals(kernel.bootId());
+        CgroupPaths foreign = kernel.cgroupOf(CgroupName.of(state.record().facts()), state.foreign())
+                .foreign();
+        jobs.put(Job.of(state, foreign, rebooted), new Event.Adopted(rebooted, false));
+    }
+
+    /** Nobody was told of cgroups that have no state. Returns whether they were empty, and are gone. */
     private boolean sweep(CgroupName name) {
-        JobCgroup cgroup = backend.cgroupOf(name, CgroupPaths.NONE);
-        if (cgroup.processes().isEmpty() && cgroup.remove()) {
-            return true;
-        }
-        LOG.error(
-                "job {} has processes but no readable state: it is left alone, with the kernel's limits only",
-                name.id());
-        return false;
+        JobCgroup cgroup = kernel.cgroupOf(name, CgroupPaths.NONE);
+        return cgroup.processes().isEmpty() && cgroup.remove();
     }
 
-    /** Returns what is left to do for the job. */
-    private Runnable restore(JobState state) {
-        JobFacts facts = state.record().facts();
-        boolean rebooted = !state.bootId().equals(tools.journal.bootId());
-        JobCgroup cgroup = backend.cgroupOf(
-                new CgroupName(facts.id(), facts.key()), rebooted ? CgroupPaths.NONE : state.foreign());
-        JobState latest = withRecordIfWritten(state, cgroup);
-        Job job = Job.restore(latest, cgroup, tools.workers);
-        tools.binder.assign(job, latest.record().cpus());
-        table.add(job);
-        if (rebooted) {
-            // Process ids of another boot mean nothing.
-            job.commands.clear();
-            job.awaitsEpilog = false;
-        }
-        abandonment.watchAdopted(job);
-        if (job.stage == Job.Stage.ENDED) {
-            job.settled.complete(null);
-            return job.recorded ? () -> tools.terminator.tidy(job) : () -> tools.terminator.record(job, false);
-        }
-        job.gauge.setCpus(tools.binder.reach(job).size());
-        if (rebooted) {
-            job.decideAfterReboot();
-            return () -> tools.terminator.conclude(job);
-        }
-        return adopt(job);
+    /** Makes up a job that can be seen, released and ended, and that no limit of the agent's will kill. */
+    private void salvage(CgroupName name, Map<Job, Event.Adopted> jobs) {
+        JobCgroup cgroup = kernel.cgroupOf(name, CgroupPaths.NONE);
+        Kernel.Owner owner = kernel.ownerOf(cgroup);
+        CpuSet bound = cgroup.counters().inForce().cpus();
+        CpuSet cpus =
+                bound == null || bound.containsAll(kernel.machine().topology().cpus()) ? null : bound;
+        JobFacts facts = new JobFacts(
+                name.key(),
+                name.id(),
+                null,
+                node.text(),
+                owner.name(),
+                owner.uid(),
+                null,
+                null,
+                cpus == null ? 1 : Math.max(1, cpus.size()),
+                settings.get().policy().mode(),
+                platform.date());
+        JobState state = JobState.initial(
+                facts,
+                Limits.none("its state, which is lost"),
+                OnOom.PROCESS,
+                cpus,
+                true,
+                null,
+                kernel.bootId(),
+                platform.now());
+        jobs.put(Job.of(state, CgroupPaths.NONE, false), new Event.Adopted(false, true));
     }
 
-    /** The earlier agent may have died between writing a job's record and noting that it had. */
-    private JobState withRecordIfWritten(JobState state, JobCgroup cgroup) {
-        if (state.recorded() || (state.record().verdict() == null && cgroup.exists())) {
-            return state;
-        }
-        return history.byKey(state.record().facts().key())
-                .map(state::recordedAs)
-                .orElse(state);
-    }
-
-    private Runnable adopt(Job job) {
-        Guard guard = tools.newGuard(job);
-        try {
-            guard.memory.listenTo(guard.memory.subscribe(job.cgroup), true);
-        } catch (SystemError failed) {
-            if (!failed.isGone()) {
-                guard.warn("its memory limit is the kernel's alone: " + failed.getMessage());
-            }
-        }
-        if (!job.isRunning()) {
-            return () -> tools.terminator.resume(job);
-        }
-        return () -> {
-            guard.memory.check();
-            guard.noticeLoss();
-            if (job.isRunning()) {
-                guard.start();
+    /** The disk failed, and the file may be whole. Its job takes the place of the salvaged one, unless that has changed. */
+    private void readAgainLater(JobKey key, boolean hadCgroups) {
+        Consumer<JobState> read = state -> {
+            Job salvaged = table.find(key).map(entry -> entry.job).orElse(null);
+            boolean untouched = salvaged != null && salvaged.isRunning() && salvaged.is(Job.Mark.SALVAGED);
+            if (untouched && Objects.requireNonNull(salvaged).changes() > 0) {
+                readAgainLater(key, hadCgroups);
+            } else if (untouched || !hadCgroups) {
+                Map<Job, Event.Adopted> jobs = new HashMap<>();
+                restore(state, jobs);
+                supervisor.adopt(jobs);
             }
         };
+        platform.timer(() -> platform.offload(Platform.Pool.STATE, () -> store.load(key), read, failure -> {
+                    if (!(failure.getCause() instanceof StateStore.Damaged)) {
+                        readAgainLater(key, hadCgroups);
+                    }
+                }))
+                .setIn(READ_AGAIN);
     }
 }

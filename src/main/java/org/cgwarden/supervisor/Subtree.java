@@ -7,27 +7,36 @@ import jakarta.inject.Inject;
 import jakarta.inject.Provider;
 import jakarta.inject.Singleton;
 import java.io.IOException;
+import java.nio.file.Path;
+import java.util.Objects;
+import org.cgwarden.allocation.Allocator;
+import org.cgwarden.allocation.Topology;
 import org.cgwarden.cgroup.CgroupBackend;
 import org.cgwarden.config.Settings;
 import org.cgwarden.linux.Host;
+import org.cgwarden.linux.TopologyReader;
 import org.cgwarden.model.CgroupPaths;
 import org.cgwarden.model.FileFaults;
+import org.cgwarden.model.Limit;
+import org.cgwarden.model.Limits;
 import org.cgwarden.model.Mode;
 import org.cgwarden.model.Refusal;
 import org.cgwarden.model.Size;
 import org.cgwarden.state.JobStateStore;
+import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** The cgroups in which this state directory's jobs live. Every method blocks. */
+/** The cgroups in which this state directory's jobs live, and the part of the machine that they may use. */
 @Singleton
-final class Subtree {
+public final class Subtree {
     private static final Logger LOG = LoggerFactory.getLogger(Subtree.class);
 
     private final CgroupBackend backend;
     private final JobStateStore store;
     private final Provider<Settings> settings;
     private boolean opened;
+    private volatile Kernel.@Nullable Machine machine;
 
     @Inject
     Subtree(CgroupBackend backend, JobStateStore store, Provider<Settings> settings) {
@@ -36,7 +45,7 @@ final class Subtree {
         this.settings = settings;
     }
 
-    synchronized void open() {
+    public synchronized void open() {
         String stateDir = settings.get().agent().stateDir().toString();
         String name = "cgwarden." + Hashing.crc32().hashString(stateDir, UTF_8);
         CgroupPaths saved = store.loadSubtree();
@@ -59,15 +68,46 @@ final class Subtree {
     }
 
     /** Applies {@code memory.reserved}. An audit limits nothing. */
-    synchronized void limitPool() {
+    public synchronized void limitPool() {
         Size pool = checkPool(settings.get());
         if (!backend.limitPool(pool) && !pool.isUnlimited()) {
             LOG.warn("memory.reserved is not in force: the running jobs hold more than it leaves them; reload later");
         }
     }
 
+    /** Reads the CPUs again, and refuses settings that do not fit this node. */
+    public synchronized void survey(Settings with) {
+        checkPool(with);
+        Topology host = new TopologyReader(Path.of("/sys")).read();
+        Topology topology = host.restrictedTo(backend.refreshCpus());
+        Settings.Cores cores = with.cores();
+        if (cores.reserved().containsAll(topology.cpus())) {
+            throw Refusal.ofNode(
+                    "cores.reserved leaves none of this node's CPUs (" + topology.cpus() + ") for jobs: reserve fewer");
+        }
+        Allocator allocator = new Allocator(topology, cores.reserved(), cores.slot(), cores.whenFull());
+        machine = new Kernel.Machine(
+                topology,
+                host.cpus(),
+                backend.memoryNodes(),
+                allocator,
+                with.memory().bindNodes());
+    }
+
+    Kernel.Machine machine() {
+        return Objects.requireNonNull(machine);
+    }
+
+    /** A new job's limits, as far as this kernel can hold them. */
+    Limits asTheKernelHolds(Limits limits, Mode mode) {
+        boolean swaps = limits.memory().isSet() && mode != Mode.AUDIT && !backend.limitsSwap() && Host.hasSwap();
+        Limit<Size> swap =
+                swaps ? new Limit<>(Size.UNLIMITED, "this kernel, which cannot limit swap", false) : limits.swap();
+        return limits.withSwap(swap).inWholePages(Host.pageSize());
+    }
+
     /** Returns the memory for all jobs together. */
-    Size checkPool(Settings with) {
+    private static Size checkPool(Settings with) {
         Size reserved = with.memory().reserved();
         if (reserved.bytes() == 0 || with.policy().mode() == Mode.AUDIT) {
             return Size.UNLIMITED;
@@ -78,7 +118,7 @@ final class Subtree {
         return new Size(Host.memory().bytes() - reserved.bytes());
     }
 
-    synchronized void close() {
+    public synchronized void close() {
         if (opened && backend.existing().isEmpty()) {
             backend.close();
             store.forgetSubtree();

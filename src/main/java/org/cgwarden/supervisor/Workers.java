@@ -1,38 +1,68 @@
 package org.cgwarden.supervisor;
 
-import com.google.common.util.concurrent.MoreExecutors;
+import com.google.common.collect.Maps;
 import jakarta.inject.Inject;
 import jakarta.inject.Singleton;
+import java.time.Instant;
+import java.util.EnumSet;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Objects;
+import java.util.concurrent.Callable;
+import java.util.concurrent.CompletionException;
 import java.util.concurrent.Executor;
+import java.util.function.Consumer;
+import org.cgwarden.linux.EventLoop;
 import org.cgwarden.linux.Threads;
+import org.cgwarden.model.Span;
 
-/** The threads for whatever can block. */
+/** The real clocks, and the threads for whatever can block. */
 @Singleton
-final class Workers {
-
-    private final Executor cgroups = Threads.pool("cgroups", 16);
-    private final Executor disk = Threads.urgentPool("disk", 4);
-    private final Executor kills = Threads.urgentPool("kills", 8);
-    private final Executor schedulers = Threads.pool("schedulers", 4);
+public final class Workers implements Platform {
+    private final EventLoop loop;
+    private final Map<Pool, Executor> pools = Maps.toMap(EnumSet.allOf(Pool.class), Workers::threadsFor);
 
     @Inject
-    Workers() {}
-
-    /** Runs one job's cgroup writes in order. */
-    Executor newCgroupLane() {
-        return MoreExecutors.newSequentialExecutor(cgroups);
+    Workers(EventLoop loop) {
+        this.loop = loop;
     }
 
-    /** Runs one job's file writes in order, apart from its cgroup writes, which a hung disk must not hold up. */
-    Executor newDiskLane() {
-        return MoreExecutors.newSequentialExecutor(disk);
+    private static Executor threadsFor(Pool pool) {
+        String name = pool.name().toLowerCase(Locale.ROOT);
+        return switch (pool) {
+            case CGROUPS, EVICTIONS -> Threads.pool(name, 32);
+            case KILLS -> Threads.urgentPool(name, 8);
+            case STATE, SPARE_STATE -> Threads.urgentPool(name, 4);
+            case HISTORY, LOGS -> Threads.pool(name, 1);
+            case QUESTIONS, NOTES -> Threads.pool(name, 4);
+        };
     }
 
-    Executor kills() {
-        return kills;
+    @Override
+    public Span now() {
+        return Span.sinceBoot();
     }
 
-    Executor schedulers() {
-        return schedulers;
+    @Override
+    public Instant date() {
+        return Instant.now();
+    }
+
+    @Override
+    public Timer timer(Runnable task) {
+        return loop.timer(task)::setIn;
+    }
+
+    @Override
+    public <T> void offload(Pool pool, Callable<T> work, Consumer<T> done, Consumer<RuntimeException> failed) {
+        Objects.requireNonNull(pools.get(pool)).execute(() -> {
+            try {
+                T result = work.call();
+                loop.execute(() -> done.accept(result));
+            } catch (Exception | LinkageError failure) {
+                loop.execute(() -> failed.accept(
+                        failure instanceof RuntimeException plain ? plain : new CompletionException(failure)));
+            }
+        });
     }
 }

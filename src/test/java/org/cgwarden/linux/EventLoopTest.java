@@ -65,12 +65,15 @@ class EventLoopTest {
         Executor pool = Threads.pool("test", 3);
         int tasks = 20_000;
         IntStream.range(0, tasks)
-                .forEach(n -> loop.after(CompletableFuture.supplyAsync(() -> "task " + n, pool), (result, failure) -> {
-                    seen.add(result);
-                    if (seen.size() == tasks) {
-                        loop.stop();
-                    }
-                }));
+                .forEach(n -> CompletableFuture.supplyAsync(() -> "task " + n, pool)
+                        .thenAcceptAsync(
+                                result -> {
+                                    seen.add(result);
+                                    if (seen.size() == tasks) {
+                                        loop.stop();
+                                    }
+                                },
+                                loop));
 
         loop.run();
 

@@ -7,15 +7,18 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
+import java.nio.file.attribute.PosixFilePermissions;
 import java.util.List;
 import java.util.Map;
-import org.cgwarden.linux.ProcessIdentity;
+import org.cgwarden.lifecycle.Command;
+import org.cgwarden.lifecycle.JobState;
 import org.cgwarden.model.CgroupPaths;
 import org.cgwarden.model.Controller;
 import org.cgwarden.model.JobKey;
 import org.cgwarden.model.JobRecord;
 import org.cgwarden.model.OnOom;
 import org.cgwarden.model.Pid;
+import org.cgwarden.model.ProcessIdentity;
 import org.cgwarden.model.Reason;
 import org.cgwarden.model.RequestId;
 import org.cgwarden.model.Scheduler;
@@ -49,13 +52,14 @@ class JobStateStoreTest {
             2,
             true,
             new Verdict(Reason.SIGNALLED, true, false, "by SIGSEGV"),
-            List.of(new JobState.Command(
+            List.of(new Command(
                     new RequestId("00112233445566ff"),
                     new ProcessIdentity(new Pid(4000), 8_640_010),
                     true,
                     new ProcessIdentity(new Pid(4001), 8_640_011))),
             true,
-            false);
+            false,
+            0);
     private static final JobKey KEY = STATE.record().facts().key();
 
     private final JobStateStore store;
@@ -68,13 +72,13 @@ class JobStateStoreTest {
 
     @BeforeEach
     void save() throws IOException {
-        store.save(STATE);
+        store.save(STATE, false);
     }
 
     @Test
     void theLatestStateIsReadBackWhole() throws IOException {
-        JobState later = STATE.recordedAs(STATE.record());
-        store.save(later);
+        JobState later = recordedAs(STATE.record());
+        store.save(later, false);
 
         assertThat(store.keys()).containsExactly(KEY);
         assertThat(store.load(KEY)).isEqualTo(later);
@@ -84,11 +88,11 @@ class JobStateStoreTest {
     @ParameterizedTest
     @ValueSource(ints = {100, 1500, 2500, 9000})
     void aStateMayGrowAndShrinkAcrossThePageSize(int letters) throws IOException {
-        JobState large = STATE.recordedAs(
+        JobState large = recordedAs(
                 SampleJob.job("12_3").key(KEY.hex()).warned("w".repeat(letters)).record());
 
         for (JobState state : List.of(large, STATE, large)) {
-            store.save(state);
+            store.save(state, false);
             assertThat(store.load(KEY)).isEqualTo(state);
             assertThat(Files.readString(file).strip().lines()).hasSize(1);
         }
@@ -120,5 +124,49 @@ class JobStateStoreTest {
                     .isInstanceOf(IOException.class)
                     .hasMessageContaining(file.toString());
         }
+    }
+
+    @Test
+    void theLaterCopyCountsWhereverItLiesAndADeletionTakesBoth() throws IOException {
+        store.save(revised(STATE.record(), 2), true);
+        assertThat(store.load(KEY).revision()).isEqualTo(2);
+        store.save(revised(STATE.record(), 1), false);
+        assertThat(store.load(KEY).revision())
+                .as("a save that hung has come late")
+                .isEqualTo(2);
+        store.save(revised(STATE.record(), 3), false);
+        assertThat(store.load(KEY).revision()).isEqualTo(3);
+
+        store.delete(KEY);
+        assertThat(store.keys()).isEmpty();
+    }
+
+    @Test
+    void aFileThatOthersCanWriteIsNotBelieved() throws IOException {
+        Files.setPosixFilePermissions(file, PosixFilePermissions.fromString("rw-rw-rw-"));
+
+        assertThatThrownBy(() -> store.load(KEY)).isInstanceOf(StateStore.Damaged.class);
+    }
+
+    private static JobState recordedAs(JobRecord record) {
+        return revised(record.withFacts(STATE.record().facts()), 1);
+    }
+
+    private static JobState revised(JobRecord record, long revision) {
+        return new JobState(
+                record,
+                STATE.bootId(),
+                STATE.startedAt(),
+                STATE.onOom(),
+                true,
+                STATE.foreign(),
+                STATE.cpuBefore(),
+                2,
+                true,
+                STATE.outcome(),
+                STATE.commands(),
+                true,
+                true,
+                revision);
     }
 }

@@ -1,17 +1,18 @@
 package org.cgwarden.cgroup.v1;
 
-import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.Map;
+import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.stream.Stream;
+import org.cgwarden.cgroup.CgroupDirectories;
 import org.cgwarden.linux.Fd;
 import org.cgwarden.linux.Host;
 import org.cgwarden.linux.KernelFiles;
 import org.cgwarden.linux.SystemError;
 import org.cgwarden.model.MemorySample;
 import org.cgwarden.model.Size;
+import org.jspecify.annotations.Nullable;
 
 /** One cgroup of the v1 memory controller. */
 record V1Memory(Path directory) {
@@ -66,22 +67,12 @@ record V1Memory(Path directory) {
                 KernelFiles.table(directory.resolve("memory.oom_control")).get("oom_kill"));
     }
 
-    Optional<MemorySample> sample() {
-        Map<String, Long> stat = KernelFiles.table(directory.resolve("memory.stat"));
-        Long program = stat.get("total_rss");
-        Long cache = stat.get("total_cache");
-        if (program == null || cache == null) {
-            return Optional.empty();
-        }
-        long shared = stat.getOrDefault("total_shmem", 0L);
-        long dirty = stat.getOrDefault("total_dirty", 0L) + stat.getOrDefault("total_writeback", 0L);
-        return size("memory.usage_in_bytes")
-                .map(total -> new MemorySample(
-                        new Size(program),
-                        new Size(shared),
-                        new Size(Math.max(0, cache - shared)),
-                        new Size(dirty),
-                        total));
+    @Nullable
+    MemorySample sample() {
+        return CgroupDirectories.memory(
+                directory,
+                "memory.usage_in_bytes",
+                List.of("total_rss", "total_cache", "total_shmem", "total_dirty", "total_writeback"));
     }
 
     /** Returns an eventfd that counts each time this cgroup or an enclosing one runs out, and its removal. */
@@ -97,7 +88,7 @@ record V1Memory(Path directory) {
     }
 
     boolean exists() {
-        return Files.exists(directory.resolve(LIMIT));
+        return KernelFiles.mayExist(directory.resolve(LIMIT));
     }
 
     /** This cgroup and those that enclose it, as far as the mount shows them. */

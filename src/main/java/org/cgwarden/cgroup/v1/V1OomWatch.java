@@ -12,42 +12,56 @@ import org.cgwarden.linux.Fd;
 import org.cgwarden.linux.KernelFiles;
 import org.cgwarden.linux.SystemError;
 import org.cgwarden.model.Controller;
+import org.cgwarden.model.OomEvidence;
 import org.cgwarden.model.Pid;
 import org.cgwarden.model.Span;
-import org.cgwarden.usage.OomEvidence;
 import org.jspecify.annotations.Nullable;
 
-/**
- * Tells a job's own limit from its pool's. The kernel notifies the cgroup that ran out and then all beneath it, so the
- * job's own limit is the one case in which the job hears more than its parent.
- */
+/** Listens on a job's memory cgroup and on its parent, and in a watched job on each step's too. */
 final class V1OomWatch implements OomWatch {
-    /** A notification reaches the job well within this time of reaching its parent. */
-    private static final long DELIVERY_NANOS = Span.seconds(1).nanos();
+    private static final int SUBSCRIPTION_TRIES = 8;
 
     private final V1Memory job;
-    private final boolean watched;
+    private final boolean steps;
     private final Mounts mounts;
     private final EventLoop loop;
     private final Runnable handler;
-    private final List<Listener> listeners = new ArrayList<>();
+    private final Map<Path, Listener> listeners = new HashMap<>();
     private final Map<Path, Long> killsByCgroup = new HashMap<>();
-    private @Nullable Long poolShortAt;
+    private @Nullable Span ownLimitAt;
+    private @Nullable Span poolAt;
     private boolean closed;
 
-    V1OomWatch(V1Memory job, boolean watched, Mounts mounts, EventLoop loop, Runnable handler) {
+    private record Listener(V1Memory cgroup, Fd own, Fd parents, EventLoop.Watch watch, V1OomTally tally) {
+        void close() {
+            watch.cancel();
+            own.close();
+            parents.close();
+        }
+    }
+
+    V1OomWatch(V1Memory job, boolean steps, Mounts mounts, EventLoop loop, Runnable handler) {
         this.job = job;
-        this.watched = watched;
+        this.steps = steps;
         this.mounts = mounts;
         this.loop = loop;
         this.handler = handler;
-        // Slurm limits each step too, and a step's limit notifies nothing above the step.
-        (watched ? KernelFiles.tree(job.directory()) : List.of(job.directory())).forEach(this::listen);
+        try {
+            cgroups().forEach(this::listen);
+        } catch (SystemError failed) {
+            close();
+            throw failed;
+        }
+    }
+
+    /** Slurm limits each step too, and a step's limit notifies nothing above the step. */
+    private List<Path> cgroups() {
+        return steps ? KernelFiles.tree(job.directory()) : List.of(job.directory());
     }
 
     @Override
     public void follow(Pid process) {
-        if (watched) {
+        if (steps) {
             mounts.placesOf(process)
                     .find(Controller.MEMORY)
                     .filter(leaf -> leaf.startsWith(job.directory()))
@@ -55,105 +69,82 @@ final class V1OomWatch implements OomWatch {
         }
     }
 
-    private void listen(Path directory) {
+    private synchronized void listen(Path directory) {
         try {
-            Listener listener = new Listener(new V1Memory(directory));
-            synchronized (this) {
-                if (closed || listeners.stream().anyMatch(old -> old.cgroup.equals(listener.cgroup))) {
-                    listener.close();
-                } else {
-                    listeners.add(listener);
-                    listener.watch = loop.watch(listener.own, Fd.READABLE, handler);
-                }
+            for (int left = SUBSCRIPTION_TRIES; left > 0 && !closed && !listeners.containsKey(directory); left--) {
+                subscribe(new V1Memory(directory), left == 1);
             }
         } catch (SystemError error) {
-            if (!watched || !error.isGone()) {
+            if (!steps || !error.isGone()) {
                 throw error;
             }
         }
     }
 
+    /** A shortage above that overlaps the two subscriptions may be counted by only one, so they are then made again. */
+    private void subscribe(V1Memory cgroup, boolean lastTry) {
+        List<Fd> opened = new ArrayList<>();
+        try {
+            Fd parents = job.parent().subscribe();
+            opened.add(parents);
+            Fd own = cgroup.subscribe();
+            opened.add(own);
+            if (lastTry || !parents.await(Fd.READABLE, Span.ZERO)) {
+                listeners.put(
+                        cgroup.directory(),
+                        new Listener(cgroup, own, parents, loop.watch(own, Fd.READABLE, handler), new V1OomTally()));
+                opened.clear();
+            }
+        } finally {
+            opened.forEach(Fd::close);
+        }
+    }
+
     @Override
     public synchronized OomEvidence read() {
-        boolean ownLimitHit = false;
-        for (Listener listener : List.copyOf(listeners)) {
-            ownLimitHit |= listener.heardOwnLimit();
-        }
-        // A step's count goes with its cgroup, so each is remembered.
-        for (Path directory : watched ? KernelFiles.tree(job.directory()) : List.of(job.directory())) {
-            new V1Memory(directory).oomKills().ifPresent(count -> killsByCgroup.put(directory, count));
+        // The count comes first: the shortage behind any kill in it has been told of by then.
+        try {
+            // A step's count goes with its cgroup, so each is remembered.
+            cgroups()
+                    .forEach(directory ->
+                            new V1Memory(directory).oomKills().ifPresent(count -> killsByCgroup.put(directory, count)));
+        } finally {
+            List.copyOf(listeners.values()).forEach(this::hear);
         }
         long kills = killsByCgroup.values().stream().mapToLong(Long::longValue).sum();
         return new OomEvidence(
-                ownLimitHit,
-                poolShortAt != null && System.nanoTime() - poolShortAt < OomEvidence.POOL_MEMORY.nanos(),
+                ownLimitAt,
+                poolAt,
+                null,
                 killsByCgroup.isEmpty() ? null : Long.valueOf(kills),
-                false,
                 kills > 0 && job.peakedAtLimit(),
                 kills > 0 && job.parent().andAncestors().anyMatch(V1Memory::peakedAtLimit));
+    }
+
+    private void hear(Listener listener) {
+        V1OomTally tally = listener.tally;
+        tally.read(listener.own::takeCount, listener.parents::takeCount, () -> isFull(listener), Span::sinceBoot);
+        ownLimitAt = Span.later(ownLimitAt, tally.ownLimitAt());
+        poolAt = Span.later(poolAt, tally.poolAt());
+    }
+
+    /** A cgroup that notifies without being full has been removed, and is listened to no more. */
+    private boolean isFull(Listener listener) {
+        if (!listener.cgroup.exists()) {
+            listeners.remove(listener.cgroup.directory());
+            listener.close();
+            return false;
+        }
+        return listener.cgroup
+                .andAncestors()
+                .takeWhile(level -> level.directory().startsWith(job.directory()))
+                .anyMatch(V1Memory::peakedAtLimit);
     }
 
     @Override
     public synchronized void close() {
         closed = true;
-        listeners.forEach(Listener::close);
+        listeners.values().forEach(Listener::close);
         listeners.clear();
-    }
-
-    private final class Listener {
-        private final V1Memory cgroup;
-        private final Fd parents;
-        private final Fd own;
-        private EventLoop.@Nullable Watch watch;
-        private long onTheirWay;
-        private long readAt;
-
-        Listener(V1Memory cgroup) {
-            this.cgroup = cgroup;
-            parents = job.parent().subscribe();
-            try {
-                own = cgroup.subscribe();
-            } catch (SystemError refused) {
-                parents.close();
-                throw refused;
-            }
-            // What came between the two subscriptions would count against the job's own limit for good.
-            own.takeCount();
-            parents.takeCount();
-        }
-
-        boolean heardOwnLimit() {
-            long now = System.nanoTime();
-            // In this order, every notification from above that the job has heard is in the parent's count too.
-            long heard = own.takeCount();
-            long fromAbove = parents.takeCount();
-            long expected = fromAbove + (now - readAt < DELIVERY_NANOS ? onTheirWay : 0);
-            onTheirWay = Math.max(0, expected - heard);
-            readAt = now;
-            if (heard == 0) {
-                return false;
-            }
-            if (!cgroup.exists()) {
-                listeners.remove(this);
-                close();
-                return false;
-            }
-            boolean full = heard > expected
-                    && cgroup.andAncestors()
-                            .takeWhile(level -> level.directory().startsWith(job.directory()))
-                            .anyMatch(V1Memory::peakedAtLimit);
-            if (!full) {
-                poolShortAt = now;
-            }
-            return full;
-        }
-
-        void close() {
-            if (watch != null) {
-                watch.cancel();
-            }
-            own.close();
-            parents.close();
-        }
     }
 }

@@ -1,5 +1,6 @@
 package org.cgwarden.cgroup.v2;
 
+import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -9,6 +10,7 @@ import java.util.Optional;
 import org.cgwarden.linux.EventLoop;
 import org.cgwarden.linux.SystemError;
 import org.cgwarden.model.Size;
+import org.cgwarden.model.Span;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -75,17 +77,19 @@ final class AncestorOomWatch {
             shortages = new CounterWatch(events.read().getOrDefault("oom", 0L));
         }
 
-        boolean ranShortLately() {
-            return shortages().lately() && canRunShort();
+        /** When it was last seen to run short, if it has been since it was first listened to. */
+        @Nullable
+        Span ranShortAt() {
+            return canRunShort() ? shortages() : null;
         }
 
         boolean everRanShort() {
-            return shortages().ever() && canRunShort();
+            return shortages.ever() && canRunShort();
         }
 
-        private CounterWatch shortages() {
-            shortages.note(events.read().getOrDefault("oom", 0L));
-            return shortages;
+        @CanIgnoreReturnValue
+        private @Nullable Span shortages() {
+            return shortages.note(events.read().getOrDefault("oom", 0L));
         }
 
         /** A count that includes the jobs' own limits at least means nothing where the pool has no limit. */

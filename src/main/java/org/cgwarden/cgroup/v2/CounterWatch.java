@@ -1,29 +1,27 @@
 package org.cgwarden.cgroup.v2;
 
-import org.cgwarden.usage.OomEvidence;
+import com.google.errorprone.annotations.CanIgnoreReturnValue;
+import org.cgwarden.model.Span;
 import org.jspecify.annotations.Nullable;
 
-/** Follows a counter that only grows, and remembers when it last did. */
+/** Follows a counter that only grows, and remembers when it was last seen to. */
 final class CounterWatch {
     private long count;
-    private @Nullable Long roseAt;
+    private @Nullable Span roseAt;
 
     CounterWatch(long count) {
         this.count = count;
     }
 
-    /** Returns whether it has grown. */
-    boolean note(long now) {
-        if (now <= count) {
-            return false;
+    /** Null if it has not grown. */
+    @CanIgnoreReturnValue
+    @Nullable
+    Span note(long now) {
+        if (now > count) {
+            count = now;
+            roseAt = Span.sinceBoot();
         }
-        count = now;
-        roseAt = System.nanoTime();
-        return true;
-    }
-
-    boolean lately() {
-        return roseAt != null && System.nanoTime() - roseAt < OomEvidence.POOL_MEMORY.nanos();
+        return roseAt;
     }
 
     boolean ever() {

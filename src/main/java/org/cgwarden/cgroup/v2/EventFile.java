@@ -41,7 +41,10 @@ final class EventFile implements AutoCloseable {
         if (file.number() >= 0) {
             try {
                 counters = KernelFiles.table(file.reread());
-            } catch (SystemError gone) {
+            } catch (SystemError error) {
+                if (!error.isGone()) {
+                    throw error;
+                }
                 // A removed cgroup polls as ready for ever.
                 close();
             }

@@ -1,51 +1,46 @@
 package org.cgwarden.cgroup.v2;
 
-import java.nio.file.Files;
+import com.google.common.collect.Maps;
 import java.nio.file.Path;
+import java.util.EnumSet;
 import java.util.List;
-import java.util.Map;
-import java.util.Optional;
 import java.util.Set;
-import java.util.concurrent.TimeUnit;
+import java.util.function.Predicate;
+import java.util.stream.Stream;
+import org.cgwarden.cgroup.CgroupCounters;
 import org.cgwarden.cgroup.CgroupDirectories;
 import org.cgwarden.cgroup.CgroupName;
 import org.cgwarden.cgroup.JobCgroup;
-import org.cgwarden.cgroup.OomWatch;
 import org.cgwarden.cgroup.SpawnTarget;
-import org.cgwarden.linux.EventLoop;
+import org.cgwarden.cgroup.WatchedCounters;
 import org.cgwarden.linux.KernelFiles;
 import org.cgwarden.model.CgroupPaths;
 import org.cgwarden.model.Controller;
 import org.cgwarden.model.Count;
 import org.cgwarden.model.CpuSet;
-import org.cgwarden.model.MemorySample;
 import org.cgwarden.model.OnOom;
 import org.cgwarden.model.Pid;
 import org.cgwarden.model.Signal;
 import org.cgwarden.model.Size;
-import org.cgwarden.model.Span;
+import org.jspecify.annotations.Nullable;
 
-/** A job's cgroup on v2. A process has only one, so a watched job stays wholly Slurm's, and ours only marks it. */
+/** A job's cgroup on v2. A process has only one, so the steps of a watched job stay wholly Slurm's. */
 final class V2JobCgroup implements JobCgroup {
     private static final int WEIGHT_PER_SLOT = 100;
     private static final int MOST_WEIGHT = 10_000;
 
     private final Path own;
     private final Path outside;
-    private final Path inUse;
-    private final CgroupPaths foreign;
-    private final boolean watched;
+    private final @Nullable Path theirs;
     private final boolean limitsSwap;
-    private final AncestorOomWatch pools;
+    private final AncestorOomWatch ancestors;
 
-    V2JobCgroup(Path subtree, CgroupName name, CgroupPaths foreign, boolean limitsSwap, AncestorOomWatch pools) {
-        this.foreign = foreign;
+    V2JobCgroup(Path subtree, CgroupName name, CgroupPaths foreign, boolean limitsSwap, AncestorOomWatch ancestors) {
         this.limitsSwap = limitsSwap;
-        this.pools = pools;
+        this.ancestors = ancestors;
         own = subtree.resolve(name.toString());
         outside = V2Parent.leafBeside(subtree);
-        watched = foreign.has(Controller.UNIFIED);
-        inUse = watched ? foreign.of(Controller.UNIFIED) : own;
+        theirs = foreign.find(Controller.UNIFIED).orElse(null);
     }
 
     @Override
@@ -59,24 +54,20 @@ final class V2JobCgroup implements JobCgroup {
 
     @Override
     public boolean exists() {
-        return Files.isDirectory(own);
+        return KernelFiles.mayExist(own);
     }
 
     @Override
     public CgroupPaths foreign() {
-        return foreign;
-    }
-
-    @Override
-    public boolean isForeign(Controller controller) {
-        return watched;
+        Path directory = theirs;
+        return directory == null
+                ? CgroupPaths.NONE
+                : new CgroupPaths(Maps.asMap(EnumSet.allOf(Controller.class), any -> directory));
     }
 
     @Override
     public void bind(CpuSet cpus, CpuSet memoryNodes) {
-        if (watched) {
-            return;
-        }
+
         if (!KernelFiles.read(own.resolve("cpuset.mems.effective")).equals(memoryNodes.toString())) {
             KernelFiles.write(own.resolve("cpuset.mems"), memoryNodes);
         }
@@ -85,16 +76,14 @@ final class V2JobCgroup implements JobCgroup {
 
     @Override
     public void weigh(int slots) {
-        if (!watched && slots != 1) {
+        if (slots != 1) {
             KernelFiles.write(own.resolve("cpu.weight"), Math.min(MOST_WEIGHT, slots * WEIGHT_PER_SLOT));
         }
     }
 
     @Override
     public void limitMemory(Size memory, Size swap) {
-        if (watched) {
-            return;
-        }
+
         if (limitsSwap) {
             new V2Memory(own).limit(memory, swap);
         } else {
@@ -104,50 +93,32 @@ final class V2JobCgroup implements JobCgroup {
 
     @Override
     public void limitPids(Count pids) {
-        if (!watched) {
-            CgroupDirectories.limitPids(own, pids);
-        }
-    }
-
-    @Override
-    public InForce inForce() {
-        return new InForce(
-                CgroupDirectories.list(inUse.resolve("cpuset.cpus.effective")).orElse(null),
-                new V2Memory(inUse).limitInForce().orElse(null),
-                // Slurm does not enable the pids controller for its jobs.
-                CgroupDirectories.pidsLimit(inUse).orElse(watched ? Count.UNLIMITED : null));
-    }
-
-    @Override
-    public Size swapInForce() {
-        return KernelFiles.number(inUse.resolve("memory.swap.max"))
-                .map(Size::new)
-                .orElse(Size.UNLIMITED);
+        CgroupDirectories.limitPids(own, pids);
     }
 
     @Override
     public void join(Pid pid) {
-        if (!watched) {
+        if (theirs == null) {
             CgroupDirectories.join(List.of(own), pid);
         }
     }
 
     @Override
-    public SpawnTarget entrances() {
-        return watched ? SpawnTarget.NONE : new SpawnTarget(own, List.of());
+    public SpawnTarget spawnTarget() {
+        return new SpawnTarget(own, List.of());
     }
 
     @Override
     public boolean holds(CgroupPaths places) {
-        return places.find(Controller.UNIFIED).filter(inUse::equals).isPresent();
+        return places.find(Controller.UNIFIED).filter(own::equals).isPresent();
     }
 
     @Override
-    public void evict(Pid pid) {
-        if (!watched) {
+    public boolean evict(Predicate<Pid> wanted) {
+        if (KernelFiles.mayExist(own)) {
             KernelFiles.makeDirectory(outside);
-            CgroupDirectories.join(List.of(outside), pid);
         }
+        return CgroupDirectories.evict(own, outside, wanted);
     }
 
     @Override
@@ -156,8 +127,8 @@ final class V2JobCgroup implements JobCgroup {
     }
 
     @Override
-    public List<Pid> threads() {
-        return List.copyOf(members("cgroup.threads"));
+    public Set<Pid> threads() {
+        return members("cgroup.threads");
     }
 
     private Set<Pid> members(String file) {
@@ -173,12 +144,10 @@ final class V2JobCgroup implements JobCgroup {
      * the process that holds an allocation open in the step {@code extern}.
      */
     private List<Path> homes() {
-        if (!watched) {
-            return List.of(own);
-        }
-        return KernelFiles.subdirectories(inUse).stream()
-                .filter(step -> !step.endsWith("step_extern"))
-                .map(step -> step.resolve("user"))
+        Stream<Path> steps = Stream.ofNullable(theirs)
+                .flatMap(job -> KernelFiles.subdirectories(job).stream())
+                .filter(step -> !step.endsWith("step_extern"));
+        return Stream.concat(Stream.of(own), steps.map(step -> step.resolve("user")))
                 .toList();
     }
 
@@ -198,7 +167,7 @@ final class V2JobCgroup implements JobCgroup {
             return;
         }
         try {
-            CgroupDirectories.signal(this::processes, Signal.KILL);
+            signal(Signal.KILL);
         } finally {
             KernelFiles.tryWrite(freeze, 0);
         }
@@ -210,7 +179,7 @@ final class V2JobCgroup implements JobCgroup {
         String before = KernelFiles.tryRead(limit).orElse("max");
         KernelFiles.tryWrite(limit, 0);
         try {
-            CgroupDirectories.signal(this::processes, Signal.KILL);
+            signal(Signal.KILL);
         } finally {
             KernelFiles.tryWrite(limit, before);
         }
@@ -222,43 +191,10 @@ final class V2JobCgroup implements JobCgroup {
     }
 
     @Override
-    public Optional<Span> cpuTime() {
-        return Optional.ofNullable(cpuCounters().get("usage_usec"))
-                .map(micros -> new Span(TimeUnit.MICROSECONDS.toNanos(micros)));
-    }
-
-    @Override
-    public Optional<Double> userShare() {
-        Map<String, Long> micros = cpuCounters();
-        return CgroupDirectories.share(micros.get("user_usec"), micros.get("system_usec"));
-    }
-
-    private Map<String, Long> cpuCounters() {
-        return KernelFiles.table(inUse.resolve("cpu.stat"));
-    }
-
-    @Override
-    public Optional<MemorySample> memory() {
-        return new V2Memory(inUse).sample();
-    }
-
-    @Override
-    public Optional<Size> memoryPeak() {
-        return new V2Memory(inUse).peak();
-    }
-
-    @Override
-    public Optional<Long> refusedForks() {
-        return CgroupDirectories.refusedForks(inUse);
-    }
-
-    @Override
-    public Optional<Path> perfDirectory() {
-        return Optional.of(inUse);
-    }
-
-    @Override
-    public OomWatch watchOom(EventLoop loop, Runnable handler) {
-        return new V2OomWatch(inUse, watched, pools, loop, handler);
+    public CgroupCounters counters() {
+        CgroupCounters counters = new V2Counters(own, false, ancestors);
+        return theirs == null
+                ? counters
+                : new WatchedCounters(counters, new V2Counters(theirs, true, ancestors), foreign());
     }
 }

@@ -2,11 +2,9 @@ package org.cgwarden.cgroup.v2;
 
 import com.google.common.primitives.Longs;
 import java.nio.file.Path;
-import java.util.Map;
 import java.util.Optional;
 import org.cgwarden.linux.KernelFiles;
 import org.cgwarden.linux.SystemError;
-import org.cgwarden.model.MemorySample;
 import org.cgwarden.model.Size;
 
 /** The memory controller of one v2 cgroup. */
@@ -69,28 +67,6 @@ record V2Memory(Path directory) {
                 .map(text -> text.equals("max") ? Long.valueOf(Long.MAX_VALUE) : Longs.tryParse(text))
                 .filter(bytes -> bytes >= 0)
                 .map(Size::new);
-    }
-
-    Optional<Size> peak() {
-        return size("memory.peak");
-    }
-
-    Optional<MemorySample> sample() {
-        Map<String, Long> stat = KernelFiles.table(directory.resolve("memory.stat"));
-        Long program = stat.get("anon");
-        Long cache = stat.get("file");
-        if (program == null || cache == null) {
-            return Optional.empty();
-        }
-        long shared = stat.getOrDefault("shmem", 0L);
-        long dirty = stat.getOrDefault("file_dirty", 0L) + stat.getOrDefault("file_writeback", 0L);
-        return size("memory.current")
-                .map(total -> new MemorySample(
-                        new Size(program),
-                        new Size(shared),
-                        new Size(Math.max(0, cache - shared)),
-                        new Size(dirty),
-                        total));
     }
 
     private Optional<Size> size(String file) {

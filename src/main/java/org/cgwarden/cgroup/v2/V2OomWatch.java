@@ -7,8 +7,9 @@ import org.cgwarden.cgroup.OomWatch;
 import org.cgwarden.linux.EventLoop;
 import org.cgwarden.linux.KernelFiles;
 import org.cgwarden.linux.SystemError;
+import org.cgwarden.model.OomEvidence;
 import org.cgwarden.model.Pid;
-import org.cgwarden.usage.OomEvidence;
+import org.cgwarden.model.Span;
 import org.jspecify.annotations.Nullable;
 
 /** On v2, {@code oom} rises in the cgroup whose limit ran out and {@code oom_kill} in the victim's, and both last. */
@@ -18,12 +19,13 @@ final class V2OomWatch implements OomWatch {
     private final AncestorOomWatch pools;
     private final CounterWatch ownShortages = new CounterWatch(0);
     private final CounterWatch nestedShortages = new CounterWatch(0);
+    private final Span since = Span.sinceBoot();
     private List<AncestorOomWatch.Pool> enclosing;
 
-    V2OomWatch(Path job, boolean watched, AncestorOomWatch pools, EventLoop loop, Runnable handler) {
+    V2OomWatch(Path job, boolean steps, AncestorOomWatch pools, EventLoop loop, Runnable handler) {
         this.pools = pools;
         // Slurm limits each step too, so in a watched job a nested limit is the job's own.
-        localEvents = watched ? null : job.resolve("memory.events.local");
+        localEvents = steps ? null : job.resolve("memory.events.local");
         enclosing = pools.above(job, loop);
         try {
             events = EventFile.open(job.resolve("memory.events")).orElse(null);
@@ -44,17 +46,20 @@ final class V2OomWatch implements OomWatch {
         long own = all == 0 || localEvents == null
                 ? all
                 : KernelFiles.table(localEvents).getOrDefault("oom", all);
-        nestedShortages.note(all - own);
         Long kills = counters.get("oom_kill");
-        boolean killed = kills != null && kills > 0;
+        List<AncestorOomWatch.Pool> suspects = kills != null && kills > 0 ? enclosing : List.of();
+        Span poolAt = null;
+        for (AncestorOomWatch.Pool pool : suspects) {
+            poolAt = Span.later(poolAt, pool.ranShortAt());
+        }
         // The counters say whose limit it was, so nothing is guessed from the peaks.
         return new OomEvidence(
                 ownShortages.note(own),
-                killed && enclosing.stream().anyMatch(AncestorOomWatch.Pool::ranShortLately),
+                poolAt != null && poolAt.exceeds(since) ? poolAt : null,
+                nestedShortages.note(all - own),
                 kills,
-                nestedShortages.lately(),
                 false,
-                killed && enclosing.stream().anyMatch(AncestorOomWatch.Pool::everRanShort));
+                suspects.stream().anyMatch(AncestorOomWatch.Pool::everRanShort));
     }
 
     @Override

@@ -149,7 +149,7 @@ final class HostCheck {
 
     private static Capability perfAlarm(JobCgroup job, CpuSet cpus) {
         String loss = "; a timer alone enforces CPU limits, with more wake-ups";
-        Optional<Path> directory = job.perfDirectory();
+        Optional<Path> directory = job.counters().perfDirectory();
         if (directory.isEmpty()) {
             return Kind.PERF_ALARM.missing(
                     "no hierarchy has perf_event" + loss,
@@ -166,7 +166,7 @@ final class HostCheck {
     }
 
     private static Capability memoryPeak(JobCgroup job) {
-        return job.memoryPeak().isPresent()
+        return job.counters().sample().peak() != null
                 ? Kind.MEMORY_PEAK.working("the kernel keeps each job's peak")
                 : Kind.MEMORY_PEAK.missing(
                         "the kernel keeps no peak, so reports show sampled memory", "use Linux 5.19 or later");

@@ -3,6 +3,7 @@ package org.cgwarden.cli.common;
 import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
+import org.cgwarden.lifecycle.Job;
 import org.cgwarden.model.Attempt;
 import org.cgwarden.model.JobFacts;
 import org.cgwarden.model.JobId;
@@ -45,7 +46,7 @@ public final class JobArgument {
         JobName name = new JobName(id(), attempt);
         return jobs.lookUp(name.id())
                 .filter(held -> !Launcher.of(caller).predates(held.startedAt()))
-                .map(Jobs.Held::facts)
+                .map(Job::facts)
                 .filter(facts -> Access.mayManage(caller, facts) && JobOptions.isAttempt(name, facts))
                 .map(JobFacts::key);
     }

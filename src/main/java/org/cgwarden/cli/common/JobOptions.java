@@ -1,9 +1,13 @@
 package org.cgwarden.cli.common;
 
+import java.util.HashSet;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.function.IntSupplier;
+import java.util.function.ToIntFunction;
 import org.cgwarden.cli.Dispatcher;
+import org.cgwarden.lifecycle.Job;
 import org.cgwarden.model.Attempt;
 import org.cgwarden.model.JobFacts;
 import org.cgwarden.model.JobId;
@@ -48,9 +52,13 @@ public final class JobOptions {
     public record Source(SchedulerAdapter adapter, Map<String, String> variables) {}
 
     public Optional<Source> source(Caller caller, Schedulers schedulers) {
-        return Optional.ofNullable(from)
-                .map(schedulers::of)
-                .map(adapter -> new Source(adapter, caller.environment(adapter.variables())));
+        return Optional.ofNullable(from).map(schedulers::of).map(adapter -> {
+            Set<String> names = new HashSet<>(adapter.variables());
+            if (caller.uid().isRoot()) {
+                names.addAll(adapter.rootsVariables());
+            }
+            return new Source(adapter, caller.environment(names));
+        });
     }
 
     public JobName name(Optional<Source> source) {
@@ -71,12 +79,10 @@ public final class JobOptions {
     }
 
     /** Runs a command that is for the current attempt of a job that the caller may join. */
-    public int joining(
-            Caller caller, Jobs jobs, Schedulers schedulers, java.util.function.ToIntFunction<JobFacts> command) {
+    public int joining(Caller caller, Jobs jobs, Schedulers schedulers, ToIntFunction<JobFacts> command) {
         return reporting(caller, () -> {
             JobName name = name(source(caller, schedulers));
-            Optional<JobFacts> job =
-                    jobs.lookUp(name.id()).filter(Jobs.Held::open).map(Jobs.Held::facts);
+            Optional<JobFacts> job = jobs.lookUp(name.id()).filter(Job::isOpen).map(Job::facts);
             if (job.isEmpty() && hook) {
                 return Status.NO_SUCH_JOB;
             }

@@ -11,6 +11,7 @@ import org.cgwarden.linux.PinnedProcess;
 import org.cgwarden.model.JobRecord;
 import org.cgwarden.model.Pid;
 import org.cgwarden.protocol.Caller;
+import org.cgwarden.protocol.Launcher;
 import org.cgwarden.protocol.Status;
 import org.cgwarden.scheduler.Schedulers;
 import org.cgwarden.supervisor.Jobs;
@@ -52,7 +53,7 @@ public final class AttachCommand implements Action {
         return job.joining(caller, jobs, schedulers, facts -> {
             JobRecord joined;
             try (PinnedProcess process = PinnedProcess.of(pid).orElseThrow(() -> PinnedProcess.missing(pid))) {
-                joined = jobs.join(facts, process, caller.uid(), null);
+                joined = jobs.join(facts, process, Launcher.of(caller), null);
             }
             if (LauncherRequests.isClosedByKill(joined)) {
                 caller.err().println(joined.message());

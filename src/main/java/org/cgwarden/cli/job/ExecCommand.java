@@ -3,7 +3,7 @@ package org.cgwarden.cli.job;
 import jakarta.inject.Inject;
 import org.cgwarden.cli.common.Action;
 import org.cgwarden.cli.common.JobOptions;
-import org.cgwarden.linux.ProcessIdentity;
+import org.cgwarden.model.ProcessIdentity;
 import org.cgwarden.protocol.Caller;
 import org.cgwarden.protocol.CommandHandle;
 import org.cgwarden.protocol.Launcher;

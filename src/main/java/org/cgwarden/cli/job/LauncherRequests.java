@@ -5,23 +5,24 @@ import jakarta.inject.Inject;
 import jakarta.inject.Singleton;
 import java.util.List;
 import org.cgwarden.cli.common.Access;
+import org.cgwarden.lifecycle.Command;
+import org.cgwarden.lifecycle.CommandExit;
+import org.cgwarden.lifecycle.LauncherReply;
 import org.cgwarden.linux.Accounts;
 import org.cgwarden.linux.PinnedProcess;
-import org.cgwarden.linux.ProcessIdentity;
+import org.cgwarden.linux.ProcessTable;
 import org.cgwarden.model.Account;
 import org.cgwarden.model.JobFacts;
 import org.cgwarden.model.JobRecord;
 import org.cgwarden.model.Pid;
+import org.cgwarden.model.ProcessIdentity;
 import org.cgwarden.model.Reason;
 import org.cgwarden.model.Refusal;
 import org.cgwarden.model.Span;
 import org.cgwarden.protocol.CommandHandle;
 import org.cgwarden.protocol.Launcher;
 import org.cgwarden.protocol.Status;
-import org.cgwarden.state.JobState;
-import org.cgwarden.supervisor.CommandExit;
 import org.cgwarden.supervisor.Jobs;
-import org.cgwarden.supervisor.LauncherReply;
 
 /** The later requests of a {@code run} or {@code exec}: its child joins the job, and its launcher tells how it ended. */
 @Singleton
@@ -47,7 +48,7 @@ public final class LauncherRequests {
 
     private static ProcessIdentity identityOf(Launcher launcher) {
         Pid pid = launcher.process().pid();
-        return ProcessIdentity.of(pid)
+        return ProcessTable.identity(pid)
                 .filter(any -> launcher.process().holdsItsId())
                 .orElseThrow(() -> PinnedProcess.missing(pid));
     }
@@ -69,8 +70,8 @@ public final class LauncherRequests {
                 .filter(facts -> Access.mayJoin(child, facts))
                 .orElseThrow(() -> Refusal.ofRequest("the job ended before its command began: start it again"));
         Account owner = ticket.asOwner() ? accounts.byNameAfresh(job.user()) : null;
-        JobState.Command command = new JobState.Command(child.requestId(), ticket.launcher(), false, identityOf(child));
-        JobRecord joined = jobs.join(job, child.process(), child.uid(), command);
+        Command command = new Command(child.requestId(), ticket.launcher(), false, identityOf(child));
+        JobRecord joined = jobs.join(job, child.process(), child, command);
         if (isClosedByKill(joined)) {
             // The launcher prints the reason when it reports this status.
             return Status.KILLED;
@@ -92,8 +93,9 @@ public final class LauncherRequests {
         CommandHandle ticket = CommandHandle.parse(word(words, 0));
         CommandExit end =
                 CommandExit.ofWaitStatus((int) number(words, 1), number(words, 2) == 1, new Span(number(words, 3)));
-        LauncherReply outcome = jobs.commandEnded(
-                        ticket.job(), launcher.requestId(), end, job -> Access.mayJoin(launcher, job))
+        LauncherReply outcome = jobs.lookUp(ticket.job())
+                .filter(job -> Access.mayJoin(launcher, job))
+                .map(job -> jobs.exited(job, launcher, end))
                 .orElseGet(() -> new LauncherReply(
                         end.status(),
                         end.began() ? "cgwarden: the agent has lost this job; the status is the command's own" : null));

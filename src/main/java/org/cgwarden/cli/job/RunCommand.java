@@ -4,13 +4,12 @@ import jakarta.inject.Inject;
 import org.cgwarden.cli.common.Action;
 import org.cgwarden.cli.common.JobOptions;
 import org.cgwarden.cli.common.LimitOptions;
-import org.cgwarden.linux.ProcessIdentity;
 import org.cgwarden.model.JobFacts;
+import org.cgwarden.model.ProcessIdentity;
 import org.cgwarden.protocol.Caller;
 import org.cgwarden.protocol.CommandHandle;
 import org.cgwarden.protocol.Launcher;
 import org.cgwarden.protocol.Status;
-import org.cgwarden.state.JobState;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 
@@ -38,8 +37,7 @@ public final class RunCommand implements Action {
         return job.reporting(caller, () -> {
             Launcher launcher = Launcher.of(caller);
             ProcessIdentity identity = LauncherRequests.launcherOf(launcher);
-            JobState.Command command = new JobState.Command(launcher.requestId(), identity, true, null);
-            JobFacts started = starter.start(caller, job, limits, command).facts();
+            JobFacts started = starter.start(caller, job, limits, identity).facts();
             launcher.spawn(
                     new CommandHandle(started.key(), identity, !started.uid().equals(caller.uid())));
             return Status.OK;

@@ -8,6 +8,7 @@ import org.cgwarden.cli.common.Access;
 import org.cgwarden.cli.common.JobOptions;
 import org.cgwarden.cli.common.LimitOptions;
 import org.cgwarden.config.Settings;
+import org.cgwarden.lifecycle.Command;
 import org.cgwarden.linux.Accounts;
 import org.cgwarden.model.Attempt;
 import org.cgwarden.model.JobId;
@@ -15,33 +16,38 @@ import org.cgwarden.model.JobRecord;
 import org.cgwarden.model.JobRequest;
 import org.cgwarden.model.LimitValues;
 import org.cgwarden.model.Mode;
+import org.cgwarden.model.ProcessIdentity;
 import org.cgwarden.model.Refusal;
 import org.cgwarden.policy.Grant;
 import org.cgwarden.protocol.Caller;
 import org.cgwarden.protocol.Launcher;
 import org.cgwarden.scheduler.Allocation;
 import org.cgwarden.scheduler.Schedulers;
-import org.cgwarden.state.JobState;
 import org.cgwarden.supervisor.Jobs;
+import org.cgwarden.supervisor.ProcessMover;
 import org.jspecify.annotations.Nullable;
 
 /** What {@code start} and {@code run} share: from options and a scheduler's word to a running job. */
 final class Starter {
     private final Jobs jobs;
+    private final ProcessMover mover;
     private final Accounts accounts;
     private final Schedulers schedulers;
     private final Provider<Settings> settings;
 
     @Inject
-    Starter(Jobs jobs, Accounts accounts, Schedulers schedulers, Provider<Settings> settings) {
+    Starter(Jobs jobs, ProcessMover mover, Accounts accounts, Schedulers schedulers, Provider<Settings> settings) {
         this.jobs = jobs;
+        this.mover = mover;
         this.accounts = accounts;
         this.schedulers = schedulers;
         this.settings = settings;
     }
 
-    /** {@code command} is that of a {@code run}, whose job needs no name. */
-    JobRecord start(Caller caller, JobOptions job, LimitOptions limits, JobState.@Nullable Command command) {
+    /** {@code launcher} is that of a {@code run}, whose job needs no name. */
+    JobRecord start(Caller caller, JobOptions job, LimitOptions limits, @Nullable ProcessIdentity launcher) {
+        Command command =
+                launcher == null ? null : new Command(Launcher.of(caller).requestId(), launcher, true, null);
         Access.requireTrusted(caller, "start jobs");
         Optional<Allocation> allocation =
                 job.source(caller, schedulers).map(source -> source.adapter().describe(source.variables()));
@@ -54,9 +60,9 @@ final class Starter {
         if (objection.isPresent() && grant.mode() != Mode.AUDIT) {
             throw objection.get();
         }
-        JobRecord started = jobs.start(request, grant, command);
+        JobRecord started = jobs.start(request, grant, settings.get().cores().source(), command, Launcher.of(caller));
         if (command != null && caller.uid().isRoot()) {
-            Launcher.of(caller).offer(jobs.entrances(request, started.facts()));
+            Launcher.of(caller).offer(mover.spawnTarget(request, started.facts()));
         }
         grant.notices().forEach(notice -> caller.err().println("cgwarden: job " + request.id() + ": " + notice));
         return started;
@@ -67,7 +73,7 @@ final class Starter {
             JobOptions job,
             LimitOptions limits,
             Optional<Allocation> allocation,
-            JobState.@Nullable Command command) {
+            @Nullable Command command) {
         LimitValues asked = limits.values();
         boolean takesSchedulersCpus = settings.get().cores().source() == Settings.Cores.Source.SCHEDULER;
         return new JobRequest(
@@ -101,7 +107,7 @@ final class Starter {
     }
 
     /** A resent request names the same job. */
-    private static JobId nameFor(JobState.Command command) {
+    private static JobId nameFor(Command command) {
         return new JobId("run-" + command.id().hex().substring(0, 10));
     }
 }

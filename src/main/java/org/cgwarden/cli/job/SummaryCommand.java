@@ -7,14 +7,17 @@ import java.util.Map;
 import org.cgwarden.cli.common.Access;
 import org.cgwarden.cli.common.Action;
 import org.cgwarden.cli.common.JobOptions;
+import org.cgwarden.model.JobFacts;
 import org.cgwarden.model.JobKey;
 import org.cgwarden.model.JobRecord;
 import org.cgwarden.model.Origin;
 import org.cgwarden.protocol.Caller;
+import org.cgwarden.protocol.Launcher;
 import org.cgwarden.protocol.Status;
 import org.cgwarden.report.OwnerText;
 import org.cgwarden.scheduler.Schedulers;
 import org.cgwarden.supervisor.Jobs;
+import org.cgwarden.supervisor.ProcessMover;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
@@ -27,6 +30,7 @@ import picocli.CommandLine.Option;
 public final class SummaryCommand implements Action {
     private final Jobs jobs;
     private final Schedulers schedulers;
+    private final ProcessMover mover;
     private final Told told;
 
     @Mixin
@@ -48,7 +52,8 @@ public final class SummaryCommand implements Action {
     }
 
     @Inject
-    SummaryCommand(Jobs jobs, Schedulers schedulers, Told told) {
+    SummaryCommand(Jobs jobs, Schedulers schedulers, ProcessMover mover, Told told) {
+        this.mover = mover;
         this.jobs = jobs;
         this.schedulers = schedulers;
         this.told = told;
@@ -66,10 +71,16 @@ public final class SummaryCommand implements Action {
             if (origin != null && killed) {
                 // While this hook waits, the job cannot end well before a slow controller has heard of the kill.
                 schedulers.of(origin.scheduler()).noteKill(now);
-            } else if (origin != null && !ifKilled) {
+            } else if (origin != null && !ifKilled && isSchedulersHook(caller, facts)) {
                 schedulers.of(origin.scheduler()).scriptEnded(facts);
             }
             return Status.OK;
         });
+    }
+
+    /** An owner who said that their script had ended would choose how their job is recorded. */
+    private boolean isSchedulersHook(Caller caller, JobFacts job) {
+        return caller.uid().isRoot()
+                || mover.isSchedulers(Launcher.of(caller).process().pid(), job);
     }
 }

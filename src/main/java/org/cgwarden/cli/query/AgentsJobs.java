@@ -31,4 +31,9 @@ public final class AgentsJobs implements LiveJobs {
     public CpuSet usableCpus() {
         return jobs.usableCpus();
     }
+
+    @Override
+    public List<JobRecord> unrecorded() {
+        return jobs.unrecorded();
+    }
 }

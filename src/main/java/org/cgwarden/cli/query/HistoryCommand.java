@@ -45,6 +45,7 @@ public final class HistoryCommand implements Action {
 
     private final Provider<Settings> settings;
     private final History history;
+    private final LiveJobs live;
 
     @Mixin
     private final HistoryFilter filter = new HistoryFilter();
@@ -62,7 +63,8 @@ public final class HistoryCommand implements Action {
     private boolean csv;
 
     @Inject
-    HistoryCommand(Provider<Settings> settings, History history) {
+    HistoryCommand(LiveJobs live, Provider<Settings> settings, History history) {
+        this.live = live;
         this.settings = settings;
         this.history = history;
     }
@@ -75,7 +77,7 @@ public final class HistoryCommand implements Action {
         Audience audience = new Audience(caller);
         HistoryFilter.Choice choice = filter.choice(Instant.now());
         Path archiveDir = local ? null : settings.get().history().archiveDir();
-        try (Records records = new Records(history, archiveDir, audience.onlyOwner())) {
+        try (Records records = new Records(live.unrecorded(), history, archiveDir, audience.onlyOwner())) {
             if (summary) {
                 summarise(records, choice, audience);
             } else if (archiveDir == null) {

@@ -14,6 +14,9 @@ public interface LiveJobs {
     /** The current attempt of a job, by its id or its scheduler's: running, or ended and waiting for its epilog. */
     Optional<JobRecord> find(JobId id);
 
+    /** Ended jobs whose records are not in the history yet. */
+    List<JobRecord> unrecorded();
+
     /** The CPUs that jobs may be given. */
     CpuSet usableCpus();
 }

@@ -72,7 +72,7 @@ public final class ReportCommand implements Action {
             print(WholeJob.of(List.of(held.get())), caller.out());
             return 0;
         }
-        try (Records records = new Records(history, archiveDir, audience.onlyOwner())) {
+        try (Records records = new Records(live.unrecorded(), history, archiveDir, audience.onlyOwner())) {
             Optional<JobRecord> here =
                     brief || archiveDir == null ? records.latestHere(id, settlesIt) : Optional.empty();
             if (here.isPresent()) {

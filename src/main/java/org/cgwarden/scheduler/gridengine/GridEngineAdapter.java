@@ -56,7 +56,17 @@ public final class GridEngineAdapter implements SchedulerAdapter {
 
     @Override
     public List<String> variables() {
-        return List.of(JOB, TASK, USER, QUEUE, SLOTS, ROOT, SPOOL);
+        return List.of(JOB, TASK, USER, QUEUE, SLOTS);
+    }
+
+    @Override
+    public List<String> rootsVariables() {
+        return List.of(ROOT, SPOOL);
+    }
+
+    @Override
+    public boolean startsJobs(String program) {
+        return program.equals("sge_shepherd");
     }
 
     @Override
@@ -67,7 +77,11 @@ public final class GridEngineAdapter implements SchedulerAdapter {
     @Override
     public Allocation describe(Map<String, String> env) {
         JobId id = identify(env).id();
-        GridEngineSpool spool = new GridEngineSpool(Path.of(Variables.required(env, SPOOL)));
+        String directory = env.get(SPOOL);
+        if (directory == null || directory.isBlank()) {
+            throw Refusal.ofNode(SPOOL + " is taken only from a hook of root's: begin the queue's prolog with root@");
+        }
+        GridEngineSpool spool = new GridEngineSpool(Path.of(directory));
         boolean takesOver = settings.get().gridEngine().enforceWallTime();
         LimitValues limits = LimitValues.NONE;
         Refusal objection = null;

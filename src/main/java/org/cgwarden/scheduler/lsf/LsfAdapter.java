@@ -58,6 +58,11 @@ public final class LsfAdapter implements SchedulerAdapter {
     }
 
     @Override
+    public boolean startsJobs(String program) {
+        return program.equals("sbatchd") || program.equals("res");
+    }
+
+    @Override
     public JobName identify(Map<String, String> env) {
         return new JobName(Variables.task(env, JOB, INDEX), null);
     }

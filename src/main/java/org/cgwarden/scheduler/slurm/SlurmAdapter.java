@@ -72,7 +72,17 @@ public final class SlurmAdapter implements SchedulerAdapter {
 
     @Override
     public List<String> variables() {
-        return List.of(JOB, USER, PARTITION, RESTARTS, WAIT_STATUS, NODE, NODES, CPUS, SlurmClient.CONF);
+        return List.of(JOB, USER, PARTITION, RESTARTS, WAIT_STATUS, NODE, NODES, CPUS);
+    }
+
+    @Override
+    public List<String> rootsVariables() {
+        return List.of(SlurmClient.CONF);
+    }
+
+    @Override
+    public boolean startsJobs(String program) {
+        return program.equals("slurmstepd");
     }
 
     /** With no attempt: the Epilog of a requeued job already sees the next one's number. */

@@ -7,6 +7,8 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.regex.Pattern;
 import org.cgwarden.model.JobId;
+import org.cgwarden.model.Refusal;
+import org.cgwarden.model.Text;
 import org.cgwarden.scheduler.Client;
 import org.cgwarden.scheduler.Variables;
 import org.jspecify.annotations.Nullable;
@@ -36,6 +38,10 @@ final class SlurmClient {
 
     /** Spells out a list such as {@code node[1-4]}, without the controller. */
     List<String> hostNames(String list) {
+        // Given a path, scontrol would read that file as root.
+        if (!list.matches("\\w[\\w.,\\[\\]-]*")) {
+            throw Refusal.ofRequest(Text.quote(list) + " is not a list of nodes: leave it to the scheduler");
+        }
         return run("scontrol", "show", "hostnames", list)
                 .succeeded()
                 .output()

@@ -5,16 +5,16 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import java.io.IOException;
 import java.nio.file.Path;
-import java.util.List;
 import java.util.Map;
-import java.util.Optional;
 import org.apache.commons.io.FileUtils;
 import org.cgwarden.cgroup.CgroupName;
 import org.cgwarden.cgroup.JobCgroup;
 import org.cgwarden.model.CgroupPaths;
 import org.cgwarden.model.Controller;
+import org.cgwarden.model.CounterSample;
 import org.cgwarden.model.JobId;
 import org.cgwarden.model.JobKey;
+import org.cgwarden.model.KernelLimits;
 import org.cgwarden.model.MemorySample;
 import org.cgwarden.model.Pid;
 import org.cgwarden.model.Size;
@@ -34,9 +34,9 @@ class V2JobCgroupTest {
     void aCgroupThatIsGoneHasNoFigures() {
         JobCgroup job = job(CgroupPaths.NONE);
 
-        assertThat(List.of(job.cpuTime(), job.userShare(), job.memory(), job.memoryPeak(), job.refusedForks()))
-                .allMatch(Optional::isEmpty);
-        assertThat(job.inForce()).isEqualTo(new JobCgroup.InForce(null, null, null));
+        assertThat(job.counters().cpuTime()).isEmpty();
+        assertThat(job.counters().sample()).isEqualTo(CounterSample.UNKNOWN);
+        assertThat(job.counters().inForce()).isEqualTo(new KernelLimits(null, null, null, null));
         assertThat(job.processes()).isEmpty();
     }
 
@@ -45,7 +45,7 @@ class V2JobCgroupTest {
     void aCorruptCpuCounterIsUnknown(String text) throws IOException {
         write(NAME + "/cpu.stat", text);
 
-        assertThat(job(CgroupPaths.NONE).cpuTime()).isEmpty();
+        assertThat(job(CgroupPaths.NONE).counters().cpuTime()).isEmpty();
     }
 
     @Test
@@ -53,8 +53,8 @@ class V2JobCgroupTest {
         write(NAME + "/memory.stat", "anon 100\nfile 70\nshmem 30\nfile_dirty 5\nfile_writeback 2\n");
         write(NAME + "/memory.current", "180\n");
 
-        assertThat(job(CgroupPaths.NONE).memory())
-                .contains(new MemorySample(new Size(100), new Size(30), new Size(40), new Size(7), new Size(180)));
+        assertThat(job(CgroupPaths.NONE).counters().sample().memory())
+                .isEqualTo(new MemorySample(new Size(100), new Size(30), new Size(40), new Size(7), new Size(180)));
     }
 
     @Test
@@ -65,10 +65,13 @@ class V2JobCgroupTest {
         write("job_7/memory.max", "1048576\n");
         JobCgroup job = job(new CgroupPaths(Map.of(Controller.UNIFIED, root.resolve("job_7"))));
 
+        write(NAME + "/memory.current", "0\n");
+        write(NAME + "/memory.max", "");
+        write(NAME + "/memory.swap.max", "");
         job.limitMemory(Size.mebibytes(8), Size.ZERO);
 
         assertThat(job.processes()).containsExactly(new Pid(11), new Pid(12));
-        assertThat(job.inForce().memory()).isEqualTo(Size.mebibytes(1));
+        assertThat(job.counters().inForce().memory()).isEqualTo(Size.mebibytes(1));
     }
 
     private JobCgroup job(CgroupPaths foreign) {

@@ -50,7 +50,7 @@ final class RecordCommands implements LiveJobs {
         for (Action action : List.of(
                 new StatusCommand(this),
                 new ReportCommand(this, () -> settings, history),
-                new HistoryCommand(() -> settings, history))) {
+                new HistoryCommand(this, () -> settings, history))) {
             CommandLine command = new CommandLine(action).registerConverter(JobId.class, JobId::parse);
             commands.put(command.getCommandName(), command);
         }
@@ -109,5 +109,10 @@ final class RecordCommands implements LiveJobs {
     @Override
     public CpuSet usableCpus() {
         return CpuSet.parse("0-7");
+    }
+
+    @Override
+    public List<JobRecord> unrecorded() {
+        return List.of();
     }
 }

@@ -1,0 +1,69 @@
+package org.cgwarden.agent;
+
+import jakarta.inject.Inject;
+import jakarta.inject.Provider;
+import java.util.concurrent.Executors;
+import org.cgwarden.config.Settings;
+import org.cgwarden.linux.EventLoop;
+import org.cgwarden.linux.HostEvents;
+import org.cgwarden.state.JobStateStore;
+import org.cgwarden.supervisor.Platform;
+import org.cgwarden.supervisor.Recovery;
+import org.cgwarden.supervisor.Subtree;
+import org.cgwarden.supervisor.Supervisor;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** Takes charge of the node's jobs when an agent starts, and passes on what the host says of them all. */
+final class Takeover {
+    private static final Logger LOG = LoggerFactory.getLogger(Takeover.class);
+
+    private final EventLoop loop;
+    private final Platform platform;
+    private final Subtree subtree;
+    private final JobStateStore store;
+    private final Recovery recovery;
+    private final Supervisor supervisor;
+    private final Provider<Settings> settings;
+
+    @Inject
+    Takeover(
+            EventLoop loop,
+            Platform platform,
+            Subtree subtree,
+            JobStateStore store,
+            Recovery recovery,
+            Supervisor supervisor,
+            Provider<Settings> settings) {
+        this.loop = loop;
+        this.platform = platform;
+        this.subtree = subtree;
+        this.store = store;
+        this.recovery = recovery;
+        this.supervisor = supervisor;
+        this.settings = settings;
+    }
+
+    boolean hasSavedJobs() {
+        return !store.keys().isEmpty();
+    }
+
+    /** Call it on the thread that will run the loop, before it does. */
+    void run() {
+        subtree.open();
+        subtree.survey(settings.get());
+        store.discardDrafts();
+        recovery.run();
+        HostEvents.onOomKill(loop, () -> supervisor.lookForOomKills(loop));
+        HostEvents.onCpuHotplug(
+                loop,
+                () -> platform.offload(
+                        Platform.Pool.CGROUPS,
+                        Executors.callable(() -> subtree.survey(settings.get())),
+                        done -> supervisor.repair(),
+                        failure -> {
+                            LOG.warn("a CPU came or went: {}", failure.getMessage());
+                            supervisor.repair();
+                        }));
+    }
+}

@@ -1,0 +1,25 @@
+package org.cgwarden.cgroup;
+
+import org.cgwarden.model.Count;
+import org.cgwarden.model.CpuSet;
+import org.cgwarden.model.OnOom;
+import org.cgwarden.model.Size;
+
+/** Makes, sets and removes a job's own cgroups. */
+public interface CgroupControls {
+    /** Makes the cgroups, unbound and unlimited. */
+    void create(OnOom onOom);
+
+    void bind(CpuSet cpus, CpuSet memoryNodes);
+
+    /** Gives the job a share of a contended CPU in proportion to its slots. */
+    void weigh(int slots);
+
+    /** Never kills: a limit below what the job holds fails with EBUSY, and the old one stays. */
+    void limitMemory(Size memory, Size swap);
+
+    void limitPids(Count pids);
+
+    /** Removes the cgroups, nested ones first. Returns false while the kernel still holds one. */
+    boolean remove();
+}

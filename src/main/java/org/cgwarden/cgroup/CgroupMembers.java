@@ -1,0 +1,58 @@
+package org.cgwarden.cgroup;
+
+import com.google.errorprone.annotations.CanIgnoreReturnValue;
+import java.util.Set;
+import java.util.concurrent.locks.LockSupport;
+import java.util.function.Predicate;
+import org.cgwarden.linux.ProcessTable;
+import org.cgwarden.model.CgroupPaths;
+import org.cgwarden.model.Pid;
+import org.cgwarden.model.Signal;
+
+/** A job's processes: those in nested cgroups too, and none of the scheduler's own. */
+public interface CgroupMembers {
+    void join(Pid pid);
+
+    SpawnTarget spawnTarget();
+
+    /** Whether a process in those cgroups has joined already. */
+    boolean holds(CgroupPaths paths);
+
+    /** Moves processes out, to where no job's limit applies. Returns whether the job's own cgroups are empty. */
+    @CanIgnoreReturnValue
+    boolean evict(Predicate<Pid> wanted);
+
+    Set<Pid> processes();
+
+    Set<Pid> threads();
+
+    /** Sends SIGKILL to every process, frozen or not. */
+    void killAll();
+
+    /** Kills every process, and waits a few milliseconds. Repeat it until it returns that none is left. */
+    default boolean kill() {
+        killAll();
+        for (long pauseNanos = 100_000; pauseNanos < 4_000_000; pauseNanos *= 2) {
+            LockSupport.parkNanos(pauseNanos);
+            if (processes().isEmpty()) {
+                return true;
+            }
+        }
+        return false;
+    }
+
+    default void signal(Signal signal) {
+        CgroupDirectories.signal(this::processes, signal);
+    }
+
+    /** Brings back processes that the kernel has moved out of an emptied cpuset. */
+    default void gather() {
+        CgroupDirectories.forEachMember(this::processes, process -> join(process.pid()));
+    }
+
+    /** How many of its first thousand threads want a CPU now. */
+    default int busyThreads() {
+        return (int)
+                threads().stream().limit(1024).filter(ProcessTable::wantsCpu).count();
+    }
+}

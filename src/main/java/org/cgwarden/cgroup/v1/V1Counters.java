@@ -1,0 +1,64 @@
+package org.cgwarden.cgroup.v1;
+
+import java.nio.file.Path;
+import java.util.Map;
+import java.util.Optional;
+import org.cgwarden.cgroup.CgroupCounters;
+import org.cgwarden.cgroup.CgroupDirectories;
+import org.cgwarden.cgroup.Mounts;
+import org.cgwarden.cgroup.OomWatch;
+import org.cgwarden.linux.EventLoop;
+import org.cgwarden.linux.KernelFiles;
+import org.cgwarden.model.CgroupPaths;
+import org.cgwarden.model.Controller;
+import org.cgwarden.model.CounterSample;
+import org.cgwarden.model.KernelLimits;
+import org.cgwarden.model.Size;
+import org.cgwarden.model.Span;
+
+/** A job's counters on v1. {@code steps} says that it has limited cgroups beneath its own, which count as its own. */
+record V1Counters(Mounts mounts, CgroupPaths paths, boolean steps) implements CgroupCounters {
+    @Override
+    public Optional<Span> cpuTime() {
+        return KernelFiles.number(paths.of(Controller.CPUACCT).resolve("cpuacct.usage"))
+                .map(Span::new);
+    }
+
+    @Override
+    public CounterSample sample() {
+        Map<String, Long> ticks = KernelFiles.table(paths.of(Controller.CPUACCT).resolve("cpuacct.stat"));
+        return new CounterSample(
+                memory().sample(),
+                memory().peak().orElse(null),
+                CgroupDirectories.share(ticks.get("user"), ticks.get("system")),
+                CgroupDirectories.refusedForks(paths.of(Controller.PIDS)));
+    }
+
+    @Override
+    public KernelLimits inForce() {
+        Size alone = memory().limit(V1Memory.LIMIT).orElse(null);
+        Size both = steps ? memory().limit(V1Memory.LIMIT_WITH_SWAP).orElse(null) : null;
+        return new KernelLimits(
+                CgroupDirectories.list(paths.of(Controller.CPUSET).resolve("cpuset.effective_cpus")),
+                alone,
+                alone == null || both == null || both.isUnlimited()
+                        ? null
+                        : new Size(Math.max(0, both.bytes() - alone.bytes())),
+                CgroupDirectories.pidsLimit(paths.of(Controller.PIDS)));
+    }
+
+    @Override
+    public Optional<Path> perfDirectory() {
+        return paths.find(
+                mounts.controllers().contains(Controller.PERF_EVENT) ? Controller.PERF_EVENT : Controller.UNIFIED);
+    }
+
+    @Override
+    public OomWatch watchOom(EventLoop loop, Runnable handler) {
+        return new V1OomWatch(memory(), steps, mounts, loop, handler);
+    }
+
+    private V1Memory memory() {
+        return new V1Memory(paths.of(Controller.MEMORY));
+    }
+}

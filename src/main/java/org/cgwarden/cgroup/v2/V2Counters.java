@@ -1,0 +1,61 @@
+package org.cgwarden.cgroup.v2;
+
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.TimeUnit;
+import org.cgwarden.cgroup.CgroupCounters;
+import org.cgwarden.cgroup.CgroupDirectories;
+import org.cgwarden.cgroup.OomWatch;
+import org.cgwarden.linux.EventLoop;
+import org.cgwarden.linux.KernelFiles;
+import org.cgwarden.model.CounterSample;
+import org.cgwarden.model.KernelLimits;
+import org.cgwarden.model.Size;
+import org.cgwarden.model.Span;
+import org.jspecify.annotations.Nullable;
+
+/** A job's counters on v2. {@code steps} says that it has limited cgroups beneath its own, which count as its own. */
+record V2Counters(Path directory, boolean steps, AncestorOomWatch ancestors) implements CgroupCounters {
+    @Override
+    public Optional<Span> cpuTime() {
+        return Optional.ofNullable(
+                        KernelFiles.table(directory.resolve("cpu.stat")).get("usage_usec"))
+                .map(micros -> new Span(TimeUnit.MICROSECONDS.toNanos(micros)));
+    }
+
+    @Override
+    public CounterSample sample() {
+        Map<String, Long> micros = KernelFiles.table(directory.resolve("cpu.stat"));
+        return new CounterSample(
+                CgroupDirectories.memory(
+                        directory, "memory.current", List.of("anon", "file", "shmem", "file_dirty", "file_writeback")),
+                size("memory.peak"),
+                CgroupDirectories.share(micros.get("user_usec"), micros.get("system_usec")),
+                CgroupDirectories.refusedForks(directory));
+    }
+
+    @Override
+    public KernelLimits inForce() {
+        return new KernelLimits(
+                CgroupDirectories.list(directory.resolve("cpuset.cpus.effective")),
+                new V2Memory(directory).limitInForce().orElse(null),
+                steps ? size("memory.swap.max") : null,
+                CgroupDirectories.pidsLimit(directory));
+    }
+
+    @Override
+    public Optional<Path> perfDirectory() {
+        return Optional.of(directory);
+    }
+
+    @Override
+    public OomWatch watchOom(EventLoop loop, Runnable handler) {
+        return new V2OomWatch(directory, steps, ancestors, loop, handler);
+    }
+
+    private @Nullable Size size(String file) {
+        return KernelFiles.number(directory.resolve(file)).map(Size::new).orElse(null);
+    }
+}

@@ -1,0 +1,17 @@
+package org.cgwarden.lifecycle;
+
+import org.cgwarden.model.ProcessIdentity;
+import org.cgwarden.model.RequestId;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A {@code run} or {@code exec} whose launcher has not yet told how it ended.
+ *
+ * @param ownsJob whether the job ends with it
+ * @param child null until it has joined the job
+ */
+public record Command(
+        RequestId id,
+        ProcessIdentity launcher,
+        boolean ownsJob,
+        @Nullable ProcessIdentity child) {}

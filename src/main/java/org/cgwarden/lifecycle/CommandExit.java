@@ -1,0 +1,32 @@
+package org.cgwarden.lifecycle;
+
+import org.cgwarden.model.Reason;
+import org.cgwarden.model.Signal;
+import org.cgwarden.model.Span;
+import org.cgwarden.model.Verdict;
+
+/**
+ * How a command ended, as its launcher saw it.
+ *
+ * @param status as a shell gives it, so 128 + signal if {@code signalled}
+ * @param began false if it never got into the job
+ * @param at on the monotonic clock
+ */
+public record CommandExit(int status, boolean signalled, boolean began, Span at) {
+    private static final int SIGNAL_BASE = 128;
+
+    public static CommandExit ofWaitStatus(int waitStatus, boolean began, Span at) {
+        int signal = waitStatus & 0x7f;
+        return new CommandExit(signal == 0 ? (waitStatus >> 8) & 0xff : SIGNAL_BASE + signal, signal != 0, began, at);
+    }
+
+    boolean diedOf(Signal signal) {
+        return signalled && status == SIGNAL_BASE + signal.number();
+    }
+
+    Verdict atFaceValue() {
+        return signalled
+                ? Verdict.of(Reason.SIGNALLED, "by " + Signal.nameOf(status - SIGNAL_BASE))
+                : Verdict.of(Reason.COMPLETED);
+    }
+}

@@ -1,0 +1,120 @@
+package org.cgwarden.lifecycle;
+
+import com.google.common.collect.Comparators;
+import com.google.common.collect.ImmutableMap;
+import com.google.common.collect.Maps;
+import java.util.function.Predicate;
+import org.cgwarden.model.Reason;
+import org.cgwarden.model.Refusal;
+import org.cgwarden.model.RequestId;
+import org.cgwarden.model.SchedulerExit;
+import org.cgwarden.model.Span;
+import org.cgwarden.model.Verdict;
+import org.jspecify.annotations.Nullable;
+
+/** Keeps the list of a job's commands, and decides whose word on their ends counts. */
+final class CommandRules {
+    static final int MOST = 1024;
+
+    private CommandRules() {}
+
+    static void admit(Draft job, @Nullable Command joining) {
+        if (joining == null) {
+            return;
+        }
+        Command known = job.commands.get(joining.id());
+        if (known != null
+                && (!known.launcher().equals(joining.launcher())
+                        || (known.child() != null && !known.child().equals(joining.child())))) {
+            throw Refusal.ofRequest(
+                    "this request belongs to another command: use the launcher that came with cgwarden");
+        }
+        forgetDeadLaunchers(job);
+        if (job.commands.size() >= MOST && known == null) {
+            throw Refusal.ofRequest(job.before + " already runs " + MOST + " commands: wait for some to end");
+        }
+        Command joined =
+                new Command(joining.id(), joining.launcher(), known != null && known.ownsJob(), joining.child());
+        job.commands = ImmutableMap.<RequestId, Command>builder()
+                .putAll(job.commands)
+                .put(joined.id(), joined)
+                .buildKeepingLast();
+        job.save();
+    }
+
+    /** Only the launcher of a command that has joined and ended is believed. Returns a verdict if the job ends. */
+    static @Nullable Verdict takeReport(Draft job, Event.Exited report) {
+        Command command = job.commands.get(report.request());
+        if (command == null || !command.launcher().pid().equals(report.reporter()) || job.seen.runs(command.child())) {
+            return null;
+        }
+        CommandExit exit = report.exit();
+        if (!command.ownsJob()) {
+            retain(job, other -> !other.equals(command));
+            forgetDeadLaunchers(job);
+            job.pace = job.pace.active(job.now);
+            job.save();
+        }
+        if (!exit.began()) {
+            return command.ownsJob() ? Verdict.of(Reason.ABANDONED, "its command never began") : null;
+        }
+        // A script passes on the status of the program that was killed. No other command is cut short on a guess.
+        boolean likeSchedulersKill = exit.status() == LauncherReply.KILLED
+                && job.commands.isEmpty()
+                && !job.before.isAudited()
+                && report.schedulerMayKillAt()
+                        .test(job.meter.used(), job.limits.cpuTime().value());
+        Verdict outcome = Verdicts.ofCommand(job, exit, likeSchedulersKill);
+        job.outcome = outcome;
+        job.exitStatus = outcome.reason().isKill() ? LauncherReply.KILLED : exit.status();
+        return command.ownsJob() || outcome.reason() == Reason.CPU_TIME_LIMIT ? outcome : null;
+    }
+
+    static Verdict takeEpilog(Draft job, SchedulerExit exit) {
+        if (exit.exitStatus() != null && (job.outcome == null || job.outcome.reason() == Reason.ABANDONED)) {
+            job.exitStatus = exit.exitStatus();
+            job.outcome =
+                    Verdicts.ofCommand(job, new CommandExit(exit.exitStatus(), exit.signalled(), true, job.now), false);
+        }
+        return Verdicts.atEpilog(job, exit);
+    }
+
+    /** When the event says that the job ended. Only a {@code run}, which no mere owner can start, may put that back. */
+    static Span timeOf(Draft job, Event event) {
+        if (event instanceof Event.Exited report && job.commands.containsKey(report.request())) {
+            return Comparators.max(
+                    job.before.startedAt(), Comparators.min(report.exit().at(), job.now));
+        }
+        return job.now;
+    }
+
+    /** For a job that is taken over: a launcher that has found no agent has left without a word. */
+    static void noteUnreported(Draft job) {
+        int before = job.commands.size();
+        retain(
+                job,
+                command ->
+                        command.ownsJob() || !job.seen.isGone(command.launcher()) || !job.seen.isGone(command.child()));
+        if (job.commands.size() < before) {
+            job.outcome = Verdict.of(Reason.ABANDONED, "its command ended while no agent ran");
+            job.exitStatus = null;
+            job.save();
+        }
+    }
+
+    /** Whether no command is known to run, and a launcher may be about to say how one ended. */
+    static boolean awaitsReport(Draft job) {
+        return job.commands.values().stream().noneMatch(command -> job.seen.runs(command.child()))
+                && job.commands.values().stream()
+                        .anyMatch(command -> command.child() != null && !job.seen.isGone(command.launcher()));
+    }
+
+    /** An {@code exec} whose launcher was killed will never report. */
+    private static void forgetDeadLaunchers(Draft job) {
+        retain(job, command -> command.ownsJob() || !job.seen.isGone(command.launcher()));
+    }
+
+    private static void retain(Draft job, Predicate<Command> wanted) {
+        job.commands = ImmutableMap.copyOf(Maps.filterValues(job.commands, wanted::test));
+    }
+}

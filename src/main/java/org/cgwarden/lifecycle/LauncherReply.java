@@ -1,0 +1,39 @@
+package org.cgwarden.lifecycle;
+
+import java.time.Instant;
+import java.util.Objects;
+import org.cgwarden.model.JobRecord;
+import org.cgwarden.model.Phase;
+import org.cgwarden.model.Reason;
+import org.cgwarden.model.Signal;
+import org.cgwarden.model.Span;
+import org.cgwarden.model.Verdict;
+import org.jspecify.annotations.Nullable;
+
+/** What a launcher prints on standard error, if anything, and exits with. */
+public record LauncherReply(int status, @Nullable String message) {
+    static final int KILLED = 137;
+
+    /** For a command of a job that goes on. It may have been the OOM killer's victim. */
+    public static LauncherReply whileRunning(Job job, CommandExit exit, Span now, Instant date) {
+        Verdict outcome = job.outcome();
+        if (outcome == null || !outcome.reason().isKill() || !exit.diedOf(Signal.KILL)) {
+            return new LauncherReply(exit.status(), null);
+        }
+        Job.Ending asIf = new Job.Ending(outcome, date, now.minus(job.startedAt()), null);
+        return new LauncherReply(KILLED, job.record(Phase.ENDED, asIf, now).message());
+    }
+
+    /** For a command of a job that has its verdict. */
+    public static LauncherReply of(JobRecord job, CommandExit exit) {
+        Reason reason = Objects.requireNonNull(job.verdict()).reason();
+        if (reason.isKill()) {
+            return new LauncherReply(KILLED, job.message());
+        }
+        Long oomKills = job.usage().memory().oomKills();
+        boolean endedForIt = reason != Reason.SIGNALLED && reason != Reason.RELEASED && exit.diedOf(Signal.KILL);
+        boolean eventful =
+                endedForIt || reason == Reason.LOST || job.phase() == Phase.STUCK || (oomKills != null && oomKills > 0);
+        return new LauncherReply(exit.status(), eventful ? job.message() : null);
+    }
+}

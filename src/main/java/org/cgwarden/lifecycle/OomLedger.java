@@ -1,0 +1,105 @@
+package org.cgwarden.lifecycle;
+
+import com.google.common.collect.Comparators;
+import java.util.Arrays;
+import java.util.Objects;
+import org.cgwarden.model.OomEvidence;
+import org.cgwarden.model.Reason;
+import org.cgwarden.model.Span;
+import org.cgwarden.model.Verdict;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Which OOM kills of a job are accounted for, and whose memory a new one is put down to.
+ *
+ * @param lookedAt when the count was last read, so that any further kill came later
+ * @param lastKill the cause of the latest kill, which was seen at {@code lastKillAt}
+ */
+public record OomLedger(
+        long knownKills, Span lookedAt, @Nullable Verdict lastKill, Span lastKillAt) {
+    /** How long after a shortage the kernel may kill for it. It first prints a long report. */
+    private static final Span KILL_FOLLOWS = Span.seconds(10);
+
+    /** A notification may have been sent, and its kill not yet made, as the listening begins. */
+    private static final Span HANDOVER = Span.seconds(1);
+
+    private static final Span FIRST_LOOK = Span.millis(2);
+
+    /** A victim is gone within the first time as a rule, and within the second even if it is very large. */
+    private static final Span VICTIM_SURELY = Span.seconds(2);
+
+    private static final Span VICTIM_PERHAPS = Span.seconds(30);
+
+    OomLedger(long knownKills, Span lookedAt) {
+        this(knownKills, lookedAt, null, Span.ZERO);
+    }
+
+    public boolean isNews(OomEvidence seen) {
+        return hasNewKill(seen)
+                || (seen.ownLimitAt() != null && seen.ownLimitAt().exceeds(lookedAt));
+    }
+
+    OomLedger after(OomEvidence seen, @Nullable Verdict cause, Snapshot at) {
+        long kills = Objects.requireNonNullElse(seen.kills(), knownKills);
+        return new OomLedger(
+                kills, at.began(), cause == null ? lastKill : cause, cause == null ? lastKillAt : at.now());
+    }
+
+    /** Why the kernel has killed a process since the last look. Null if it has not, or the job asked for it. */
+    @Nullable
+    Verdict causeOfNewKill(OomEvidence seen, Span listeningSince, Span now) {
+        if (!hasNewKill(seen) || (isOpen(seen.nestedAt()) && !isOpen(seen.ownLimitAt()))) {
+            return null;
+        }
+        if (isOpen(seen.ownLimitAt())) {
+            return verdict(Reason.MEMORY_LIMIT, isFresh(seen.ownLimitAt(), now) && !isOpen(seen.poolAt()));
+        }
+        if (isOpen(seen.poolAt())) {
+            return verdict(Reason.POOL_OUT_OF_MEMORY, isFresh(seen.poolAt(), now));
+        }
+        if (!listeningSince.plus(HANDOVER).exceeds(lookedAt)) {
+            // The kernel drops a notification that overlaps another, so a full job leaves some doubt.
+            return verdict(Reason.HOST_OUT_OF_MEMORY, !seen.peakAtLimit());
+        }
+        Reason outside = seen.poolPeakAtLimit() ? Reason.POOL_OUT_OF_MEMORY : Reason.HOST_OUT_OF_MEMORY;
+        return Verdict.probably(seen.peakAtLimit() ? Reason.MEMORY_LIMIT : outside);
+    }
+
+    /** The kernel tells of a shortage before it picks a victim, and on cgroup v1 does not tell of the kill. */
+    Span nextLook(OomEvidence seen, Span listeningSince) {
+        Span next = listeningSince.plus(HANDOVER).exceeds(lookedAt) ? listeningSince.plus(HANDOVER) : Span.UNLIMITED;
+        for (Span shortage : Arrays.asList(seen.ownLimitAt(), seen.poolAt(), seen.nestedAt())) {
+            if (shortage != null && isOpen(shortage)) {
+                Span wait = FIRST_LOOK.plus(lookedAt.minus(shortage).times(2));
+                next = Comparators.min(next, Comparators.min(lookedAt.plus(wait), shortage.plus(KILL_FOLLOWS)));
+            }
+        }
+        return next;
+    }
+
+    /** Why a command died of SIGKILL at that time, if the OOM killer had just struck in a job that went on. */
+    @Nullable
+    Verdict victimAt(Span death) {
+        Span gap = death.minus(lastKillAt);
+        return lastKill == null || gap.exceeds(VICTIM_PERHAPS)
+                ? null
+                : verdict(lastKill.reason(), lastKill.certain() && VICTIM_SURELY.exceeds(gap));
+    }
+
+    private boolean hasNewKill(OomEvidence seen) {
+        return seen.kills() != null && seen.kills() > knownKills;
+    }
+
+    /** Only a later look that finds no kill closes a shortage. The clock alone never does. */
+    private boolean isOpen(@Nullable Span shortage) {
+        return isFresh(shortage, lookedAt);
+    }
+
+    private static boolean isFresh(@Nullable Span shortage, Span at) {
+        return shortage != null && shortage.plus(KILL_FOLLOWS).exceeds(at);
+    }
+
+    private static Verdict verdict(Reason reason, boolean certain) {
+        return certain ? Verdict.of(reason) : Verdict.probably(reason);
+    }
+}

@@ -1,0 +1,31 @@
+package org.cgwarden.lifecycle;
+
+import org.cgwarden.model.Span;
+
+/**
+ * Work for a job that may block, fail or hang. One of each kind runs at a time, and one that fails is tried again. Past
+ * its patience no answer waits for it, but it is never taken for done.
+ */
+public enum Task {
+    CREATE(Span.UNLIMITED),
+    SAVE(Span.seconds(1)),
+    /** Saves the state beside the socket, while the state directory fails or hangs. */
+    SAVE_SPARE(Span.seconds(2)),
+    BIND(Span.seconds(5)),
+    SIGNAL_SOFT_LIMIT(Span.UNLIMITED),
+    COUNT_THREADS(Span.UNLIMITED),
+    ASK_SCHEDULER(Span.UNLIMITED),
+    /** Kills the job's processes, or moves them out if it spares them. It fails while one is left. */
+    EMPTY(Span.UNLIMITED),
+    APPEND(Span.millis(1500)),
+    ANNOUNCE(Span.millis(1500)),
+    TELL_SCHEDULER(Span.millis(1500)),
+    DELETE_STATE(Span.seconds(1)),
+    REMOVE_CGROUPS(Span.seconds(3));
+
+    final Span patience;
+
+    Task(Span patience) {
+        this.patience = patience;
+    }
+}

@@ -1,0 +1,31 @@
+package org.cgwarden.model;
+
+import com.google.common.collect.Comparators;
+import org.jspecify.annotations.Nullable;
+
+/** What a job's cgroups have counted besides CPU time. {@code userShare} is the part of that spent in user mode. */
+public record CounterSample(
+        @Nullable MemorySample memory,
+        @Nullable Size peak,
+        @Nullable Double userShare,
+        @Nullable Long refusedForks) {
+    public static final CounterSample UNKNOWN = new CounterSample(null, null, null, null);
+
+    /** Two peaks need not have come together, so the higher stands. */
+    public CounterSample plusMemoryOf(CounterSample other) {
+        MemorySample more = other.memory;
+        MemorySample both = memory == null || more == null
+                ? memory
+                : new MemorySample(
+                        memory.program().plus(more.program()),
+                        memory.shared().plus(more.shared()),
+                        memory.cache().plus(more.cache()),
+                        memory.dirty().plus(more.dirty()),
+                        memory.total().plus(more.total()));
+        return new CounterSample(
+                both,
+                peak == null || other.peak == null ? peak : Comparators.max(peak, other.peak),
+                userShare,
+                refusedForks);
+    }
+}

@@ -1,0 +1,87 @@
+package org.cgwarden.supervisor;
+
+import com.google.common.collect.HashMultiset;
+import com.google.common.collect.Multiset;
+import jakarta.inject.Inject;
+import jakarta.inject.Singleton;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import org.cgwarden.allocation.Allocator;
+import org.cgwarden.allocation.Holding;
+import org.cgwarden.config.Settings;
+import org.cgwarden.lifecycle.Job;
+import org.cgwarden.model.CpuSet;
+import org.cgwarden.model.JobKey;
+import org.jspecify.annotations.Nullable;
+
+/** Who holds which CPU. It keeps a tally, so that a start on a crowded node need not visit each job. */
+@Singleton
+public final class CpuLedger {
+    private final Kernel kernel;
+    private final JobTable table;
+    private final Multiset<CpuSet> held = HashMultiset.create();
+
+    @Inject
+    public CpuLedger(Kernel kernel, JobTable table) {
+        this.kernel = kernel;
+        this.table = table;
+    }
+
+    /** CPUs for a new job, or null where jobs are not bound. */
+    @Nullable
+    CpuSet place(int slots, @Nullable CpuSet chosen, Settings.Cores.Source source) {
+        Allocator allocator = kernel.machine().allocator();
+        if (chosen != null) {
+            return allocator.accept(chosen, held);
+        }
+        if (source == Settings.Cores.Source.NONE) {
+            allocator.checkSlots(slots);
+            return null;
+        }
+        return allocator.place(slots, held);
+    }
+
+    /** Follows a job into, through and out of the table. Returns whether it holds other CPUs now. */
+    boolean note(@Nullable Job before, @Nullable Job after) {
+        CpuSet old = heldBy(before);
+        CpuSet next = heldBy(after);
+        if (old != null) {
+            held.remove(old);
+        }
+        if (next != null) {
+            held.add(next);
+        }
+        return !Objects.equals(old, next);
+    }
+
+    private static @Nullable CpuSet heldBy(@Nullable Job job) {
+        return job != null && job.isLive() ? job.cpus() : null;
+    }
+
+    boolean hasRoom() {
+        return kernel.machine().allocator().hasRoom(held);
+    }
+
+    /** The new CPUs of each job that should move. */
+    Map<JobKey, CpuSet> moves() {
+        List<Holding> holdings = new ArrayList<>();
+        table.jobs().forEach(job -> {
+            CpuSet cpus = heldBy(job);
+            if (cpus != null) {
+                holdings.add(new Holding(
+                        job.facts().key(),
+                        job.facts().slots(),
+                        cpus,
+                        job.is(Job.Mark.CPUS_CHOSEN) || !job.isRunning()));
+            }
+        });
+        return kernel.machine().allocator().rebalance(holdings);
+    }
+
+    /** The usable CPUs that no job holds. */
+    public CpuSet free() {
+        return held.elementSet().stream().reduce(kernel.machine().allocator().usable(), CpuSet::minus);
+    }
+}

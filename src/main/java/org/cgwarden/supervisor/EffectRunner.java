@@ -1,0 +1,191 @@
+package org.cgwarden.supervisor;
+
+import jakarta.inject.Inject;
+import jakarta.inject.Singleton;
+import java.io.IOException;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Consumer;
+import org.cgwarden.cgroup.CgroupName;
+import org.cgwarden.cgroup.JobCgroup;
+import org.cgwarden.lifecycle.Effect;
+import org.cgwarden.lifecycle.Event;
+import org.cgwarden.lifecycle.Job;
+import org.cgwarden.lifecycle.Task;
+import org.cgwarden.linux.SystemError;
+import org.cgwarden.model.JobKey;
+import org.cgwarden.model.JobRecord;
+import org.cgwarden.model.Limits;
+import org.cgwarden.model.OnOom;
+import org.cgwarden.model.Signal;
+import org.cgwarden.model.Span;
+import org.cgwarden.scheduler.Listing;
+import org.cgwarden.scheduler.SchedulerAdapter;
+import org.cgwarden.scheduler.Schedulers;
+import org.cgwarden.state.StateStore;
+import org.cgwarden.supervisor.Platform.Pool;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+import org.slf4j.event.Level;
+
+/** Does what a step has asked for, and turns each result or failure into an event. It decides nothing. */
+@Singleton
+public final class EffectRunner {
+    private static final Logger LOG = LoggerFactory.getLogger(EffectRunner.class);
+
+    private final Platform platform;
+    private final Kernel kernel;
+    private final StateStore store;
+    private final RecordSink records;
+    private final Schedulers schedulers;
+
+    /** Jobs that were taken over, whose records the history has not been searched for. */
+    private final Set<JobKey> unsearched = ConcurrentHashMap.newKeySet();
+
+    private final Map<JobKey, JobRecord> found = new ConcurrentHashMap<>();
+
+    @Inject
+    public EffectRunner(Platform platform, Kernel kernel, StateStore store, RecordSink records, Schedulers schedulers) {
+        this.platform = platform;
+        this.kernel = kernel;
+        this.store = store;
+        this.records = records;
+        this.schedulers = schedulers;
+    }
+
+    void adopted(JobKey key) {
+        unsearched.add(key);
+    }
+
+    void forget(JobKey key) {
+        unsearched.remove(key);
+        found.remove(key);
+    }
+
+    void run(Effect effect, Entry entry, Consumer<Event> result) {
+        Job job = entry.job;
+        JobCgroup cgroup = entry.probe.cgroup();
+        if (effect instanceof Effect.Begin begin) {
+            Task task = begin.task();
+            Span now = platform.now();
+            platform.offload(
+                    poolOf(task, job),
+                    () -> perform(task, job, cgroup, entry.probe, now),
+                    result,
+                    cause -> result.accept(new Event.Failed(task, cause)));
+        } else if (effect instanceof Effect.WatchCpu order) {
+            entry.cpuTimer.watch(order, cgroup);
+        } else if (effect instanceof Effect.WatchScheduler) {
+            entry.cpuTimer.stop();
+            entry.probe.switchTo(kernel.cgroupOf(CgroupName.of(job.facts()), job.foreign()));
+            result.accept(new Event.Watched());
+        } else if (effect instanceof Effect.Reject reject) {
+            entry.rejection = reject.cause();
+        } else if (effect instanceof Effect.Log line) {
+            LOG.atLevel(line.warning() ? Level.WARN : Level.INFO)
+                    .log(job + line.format(), line.values().toArray());
+        }
+    }
+
+    private static Pool poolOf(Task task, Job job) {
+        return switch (task) {
+            case CREATE, BIND, COUNT_THREADS, REMOVE_CGROUPS -> Pool.CGROUPS;
+            case SAVE, DELETE_STATE -> Pool.STATE;
+            case SAVE_SPARE -> Pool.SPARE_STATE;
+            case SIGNAL_SOFT_LIMIT -> Pool.KILLS;
+            case EMPTY -> job.sparesProcesses() ? Pool.EVICTIONS : Pool.KILLS;
+            case APPEND -> Pool.HISTORY;
+            case ANNOUNCE -> Pool.LOGS;
+            case ASK_SCHEDULER -> Pool.QUESTIONS;
+            case TELL_SCHEDULER -> Pool.NOTES;
+        };
+    }
+
+    /** On a worker. */
+    private Event perform(Task task, Job job, JobCgroup cgroup, UsageProbe probe, Span now) throws IOException {
+        switch (task) {
+            case CREATE -> create(job, cgroup, probe);
+            case SAVE, SAVE_SPARE -> store.save(job.toState(kernel.bootId(), now), task == Task.SAVE_SPARE);
+            case BIND -> bind(job, cgroup);
+            case SIGNAL_SOFT_LIMIT -> cgroup.signal(Signal.XCPU);
+            case EMPTY -> require(job.sparesProcesses() ? cgroup.evict(any -> true) : cgroup.kill());
+            case ANNOUNCE -> records.announce(job.record(now));
+            case TELL_SCHEDULER -> adapterOf(job).noteKill(job.record(now));
+            case DELETE_STATE -> store.delete(job.facts().key());
+            // The child of a run enters by itself, and may do so after its job was let go.
+            case REMOVE_CGROUPS ->
+                require(cgroup.remove() || (job.sparesProcesses() && cgroup.evict(any -> true) && cgroup.remove()));
+            case APPEND -> {
+                return append(job, job.record(now));
+            }
+            case COUNT_THREADS -> {
+                return new Event.ThreadsCounted(cgroup.busyThreads());
+            }
+            case ASK_SCHEDULER -> {
+                if (adapterOf(job).listing(job.facts()) == Listing.GONE) {
+                    return new Event.Unlisted();
+                }
+            }
+        }
+        return new Event.Done(task, job.revision());
+    }
+
+    private void create(Job job, JobCgroup cgroup, UsageProbe probe) {
+        OnOom onOom = job.isAudited() ? OnOom.PROCESS : job.onOom();
+        try {
+            cgroup.create(onOom);
+        } catch (SystemError failed) {
+            if (!failed.isGone()) {
+                throw failed;
+            }
+            kernel.remakeSubtree();
+            cgroup.create(onOom);
+        }
+        bind(job, cgroup);
+        cgroup.weigh(job.facts().slots());
+        Limits limits = job.limits();
+        if (!job.isAudited() && limits.memory().isSet()) {
+            cgroup.limitMemory(limits.memory().value(), limits.swap().value());
+        }
+        if (!job.isAudited() && limits.pids().isSet()) {
+            cgroup.limitPids(limits.pids().value());
+        }
+        probe.listenFromTheStart();
+    }
+
+    private void bind(Job job, JobCgroup cgroup) {
+        if (job.cpus() != null) {
+            cgroup.bind(job.cpus(), kernel.machine().memoryNodesFor(job.cpus()));
+        }
+        if (job.is(Job.Mark.SCATTERED)) {
+            cgroup.gather();
+        }
+    }
+
+    /** One pass over the history serves all the jobs that were taken over. */
+    private Event append(Job job, JobRecord record) throws IOException {
+        JobKey key = job.facts().key();
+        if (job.is(Job.Mark.MAY_BE_RECORDED) && unsearched.contains(key)) {
+            Set<JobKey> keys = Set.copyOf(unsearched);
+            found.putAll(records.find(keys));
+            unsearched.removeAll(keys);
+        }
+        JobRecord earlier = found.get(key);
+        if (earlier == null) {
+            records.append(record);
+        }
+        return new Event.Appended(earlier == null ? record : earlier, earlier != null);
+    }
+
+    private SchedulerAdapter adapterOf(Job job) {
+        return schedulers.of(Objects.requireNonNull(job.facts().origin()).scheduler());
+    }
+
+    private static void require(boolean empty) {
+        if (!empty) {
+            throw new SystemError("a process is still there", SystemError.EBUSY);
+        }
+    }
+}

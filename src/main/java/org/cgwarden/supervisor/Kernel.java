@@ -1,0 +1,64 @@
+package org.cgwarden.supervisor;
+
+import java.util.Set;
+import java.util.function.Consumer;
+import org.cgwarden.allocation.Allocator;
+import org.cgwarden.allocation.Topology;
+import org.cgwarden.cgroup.CgroupName;
+import org.cgwarden.cgroup.JobCgroup;
+import org.cgwarden.cgroup.OomWatch;
+import org.cgwarden.model.CgroupPaths;
+import org.cgwarden.model.CpuSet;
+import org.cgwarden.model.ProcessIdentity;
+import org.cgwarden.model.Span;
+import org.cgwarden.model.Uid;
+
+/** What the supervisor needs of the operating system. A call that cannot tell throws: it never guesses. */
+public interface Kernel {
+    /** The node's CPUs and memory, as jobs may use them. */
+    record Machine(Topology topology, CpuSet online, CpuSet memoryNodes, Allocator allocator, boolean bindsNodes) {
+        CpuSet memoryNodesFor(CpuSet cpus) {
+            CpuSet near = bindsNodes ? topology.memoryNodesOf(cpus).intersect(memoryNodes) : CpuSet.EMPTY;
+            return near.isEmpty() ? memoryNodes : near;
+        }
+    }
+
+    /** Rings when a job has run for a set time on one of its CPUs. Closing may block. */
+    record Alarm(Consumer<Span> ringAfter, Runnable close) {}
+
+    record Owner(Uid uid, String name) {}
+
+    /** Changes at each boot. */
+    String bootId();
+
+    /** As it was last surveyed. */
+    Machine machine();
+
+    CpuSet onlineCpus();
+
+    /** Names a job's cgroups and touches nothing. */
+    JobCgroup cgroupOf(CgroupName name, CgroupPaths foreign);
+
+    /** The jobs that have cgroups, whole or in part. */
+    Set<CgroupName> existing();
+
+    /** Makes the cgroup in which jobs live, if it has vanished. Blocks. */
+    void remakeSubtree();
+
+    /** The handler runs on the event thread, as do the next two. */
+    OomWatch watchOom(JobCgroup cgroup, Runnable handler);
+
+    /** Blocks. */
+    Alarm openAlarm(JobCgroup cgroup, CpuSet cpus, Runnable handler);
+
+    /** Calls the handler whenever the process may have exited. Returns what calls that off. Never throws. */
+    Runnable watchExit(ProcessIdentity process, Runnable handler);
+
+    /** Whether the descriptors that are left must be kept for reading, killing and answering. */
+    boolean isShortOfDescriptors();
+
+    boolean isRunning(ProcessIdentity process);
+
+    /** Whose the processes in the cgroups are; root's if there is none. May block. */
+    Owner ownerOf(JobCgroup cgroup);
+}

@@ -1,0 +1,160 @@
+package org.cgwarden.supervisor;
+
+import jakarta.inject.Inject;
+import jakarta.inject.Singleton;
+import java.nio.file.Path;
+import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import org.cgwarden.cgroup.CgroupBackend;
+import org.cgwarden.cgroup.CgroupName;
+import org.cgwarden.cgroup.JobCgroup;
+import org.cgwarden.cgroup.OomWatch;
+import org.cgwarden.linux.Accounts;
+import org.cgwarden.linux.CpuAlarm;
+import org.cgwarden.linux.EventLoop;
+import org.cgwarden.linux.Fd;
+import org.cgwarden.linux.Host;
+import org.cgwarden.linux.PinnedProcess;
+import org.cgwarden.linux.ProcessTable;
+import org.cgwarden.linux.SystemError;
+import org.cgwarden.model.CgroupPaths;
+import org.cgwarden.model.CpuSet;
+import org.cgwarden.model.ProcessIdentity;
+import org.cgwarden.model.Span;
+import org.cgwarden.model.Uid;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** The real kernel. */
+@Singleton
+public final class LinuxKernel implements Kernel {
+    private static final Logger LOG = LoggerFactory.getLogger(LinuxKernel.class);
+    private static final Span CHECK_WITHOUT_PIDFD = Span.seconds(2);
+
+    private final EventLoop loop;
+    private final CgroupBackend backend;
+    private final Subtree subtree;
+    private final Accounts accounts;
+    private final String bootId = Host.bootId();
+    private final Set<String> logged = ConcurrentHashMap.newKeySet();
+
+    @Inject
+    LinuxKernel(EventLoop loop, CgroupBackend backend, Subtree subtree, Accounts accounts) {
+        this.loop = loop;
+        this.backend = backend;
+        this.subtree = subtree;
+        this.accounts = accounts;
+    }
+
+    @Override
+    public String bootId() {
+        return bootId;
+    }
+
+    @Override
+    public Machine machine() {
+        return subtree.machine();
+    }
+
+    @Override
+    public CpuSet onlineCpus() {
+        return Host.onlineCpus();
+    }
+
+    @Override
+    public JobCgroup cgroupOf(CgroupName name, CgroupPaths foreign) {
+        return backend.cgroupOf(name, foreign);
+    }
+
+    @Override
+    public Set<CgroupName> existing() {
+        return backend.existing();
+    }
+
+    @Override
+    public void remakeSubtree() {
+        subtree.open();
+    }
+
+    @Override
+    public OomWatch watchOom(JobCgroup cgroup, Runnable handler) {
+        return cgroup.counters().watchOom(loop, handler);
+    }
+
+    @Override
+    public Alarm openAlarm(JobCgroup cgroup, CpuSet cpus, Runnable handler) {
+        Path directory = cgroup.counters()
+                .perfDirectory()
+                .filter(any -> !isShortOfDescriptors())
+                .orElseThrow();
+        try {
+            CpuAlarm alarm = CpuAlarm.open(directory, cpus);
+            alarm.listen(loop, handler);
+            return new Alarm(alarm::ringAfter, alarm::close);
+        } catch (SystemError refused) {
+            if (logged.add("alarm")) {
+                LOG.info(
+                        "{}: CPU limits are kept by timer alone, which wakes the agent more often",
+                        refused.getMessage());
+            }
+            throw refused;
+        }
+    }
+
+    @Override
+    public Runnable watchExit(ProcessIdentity process, Runnable handler) {
+        try {
+            Optional<Fd> notice = isShortOfDescriptors()
+                    ? Optional.empty()
+                    : PinnedProcess.of(process.pid()).flatMap(PinnedProcess::exitNotice);
+            if (notice.isPresent()) {
+                return watchExit(process, notice.get(), handler);
+            }
+        } catch (SystemError failed) {
+            LOG.debug("a launcher is watched by the clock", failed);
+        }
+        return loop.every(CHECK_WITHOUT_PIDFD, handler)::cancel;
+    }
+
+    private Runnable watchExit(ProcessIdentity process, Fd notice, Runnable handler) {
+        try {
+            // The id may have passed to another process before it was pinned.
+            if (!isRunning(process)) {
+                loop.execute(handler);
+            }
+            EventLoop.Watch watch = loop.watch(notice, Fd.READABLE | Fd.ONCE, handler);
+            return () -> {
+                watch.cancel();
+                notice.close();
+            };
+        } catch (SystemError failed) {
+            notice.close();
+            throw failed;
+        }
+    }
+
+    @Override
+    public boolean isShortOfDescriptors() {
+        boolean scarce = Fd.areScarce();
+        if (scarce && logged.add("descriptors")) {
+            LOG.warn(
+                    "the agent is short of descriptors, so it watches some jobs by the clock: raise its limit on open files");
+        }
+        return scarce;
+    }
+
+    @Override
+    public boolean isRunning(ProcessIdentity process) {
+        return ProcessTable.isRunning(process);
+    }
+
+    @Override
+    public Owner ownerOf(JobCgroup cgroup) {
+        Uid uid = cgroup.processes().stream()
+                .flatMap(pid -> ProcessTable.realUser(pid).stream())
+                .findFirst()
+                .orElse(Uid.ROOT);
+        return new Owner(uid, accounts.nameOf(uid));
+    }
+}

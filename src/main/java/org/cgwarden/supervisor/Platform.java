@@ -1,0 +1,39 @@
+package org.cgwarden.supervisor;
+
+import java.time.Instant;
+import java.util.concurrent.Callable;
+import java.util.function.Consumer;
+import org.cgwarden.model.Span;
+
+/** The supervisor's clocks and threads. Everything here is called, and calls back, on the event thread. */
+public interface Platform {
+    /** Work that can hang for one cause shares a pool with no other. */
+    enum Pool {
+        CGROUPS,
+        KILLS,
+        EVICTIONS,
+        STATE,
+        SPARE_STATE,
+        /** One thread. */
+        HISTORY,
+        /** One thread. */
+        LOGS,
+        QUESTIONS,
+        NOTES
+    }
+
+    /** Runs its task once, when it is due. Setting it replaces any earlier setting; unlimited never comes. */
+    interface Timer {
+        void setIn(Span delay);
+    }
+
+    /** As {@link Span#sinceBoot}. */
+    Span now();
+
+    Instant date();
+
+    Timer timer(Runnable task);
+
+    /** Runs the work in the pool, and then one of the two sequels. */
+    <T> void offload(Pool pool, Callable<T> work, Consumer<T> done, Consumer<RuntimeException> failed);
+}

@@ -1,0 +1,156 @@
+package org.cgwarden.supervisor;
+
+import jakarta.inject.Inject;
+import jakarta.inject.Provider;
+import jakarta.inject.Singleton;
+import java.util.Set;
+import org.cgwarden.cgroup.CgroupBackend;
+import org.cgwarden.cgroup.CgroupName;
+import org.cgwarden.cgroup.JobCgroup;
+import org.cgwarden.cgroup.Mounts;
+import org.cgwarden.cgroup.SchedulerCgroups;
+import org.cgwarden.cgroup.SpawnTarget;
+import org.cgwarden.config.Settings;
+import org.cgwarden.lifecycle.Command;
+import org.cgwarden.lifecycle.Event;
+import org.cgwarden.lifecycle.Job;
+import org.cgwarden.linux.PinnedProcess;
+import org.cgwarden.linux.ProcessTable;
+import org.cgwarden.linux.SystemError;
+import org.cgwarden.linux.ThisProcess;
+import org.cgwarden.model.CgroupPaths;
+import org.cgwarden.model.JobFacts;
+import org.cgwarden.model.JobId;
+import org.cgwarden.model.JobKey;
+import org.cgwarden.model.JobRequest;
+import org.cgwarden.model.Origin;
+import org.cgwarden.model.Pid;
+import org.cgwarden.model.Refusal;
+import org.cgwarden.protocol.Launcher;
+import org.cgwarden.scheduler.Schedulers;
+import org.jspecify.annotations.Nullable;
+
+/** Decides whether a process may join a job, and moves it there. Every method blocks. */
+@Singleton
+public final class ProcessMover {
+    private final CgroupBackend backend;
+    private final Mounts mounts;
+    private final Schedulers schedulers;
+    private final Provider<Settings> settings;
+
+    @Inject
+    ProcessMover(CgroupBackend backend, Mounts mounts, Schedulers schedulers, Provider<Settings> settings) {
+        this.backend = backend;
+        this.mounts = mounts;
+        this.schedulers = schedulers;
+        this.settings = settings;
+    }
+
+    /** @param schedulersJobs the jobs in whose scheduler's cgroups the process is, by the scheduler's ids */
+    record Arrival(Event.Join join, Set<JobId> schedulersJobs, Requests.Write move) {}
+
+    /** Refuses a process that the caller may not place, or that is in another job's own cgroups. */
+    Arrival examine(JobFacts job, PinnedProcess process, Launcher caller, @Nullable Command command) {
+        Pid pid = process.pid();
+        if (pid.equals(ThisProcess.pid()) || pid.value() == 1) {
+            throw Refusal.ofRequest("process " + pid + " is the agent or init, which no job may hold: give another");
+        }
+        if (!caller.uid().isRoot() && !ProcessTable.belongsWhollyTo(pid, job.uid())) {
+            throw Refusal.ofRequest("process " + pid + " is not wholly " + job.user() + "'s: only root may attach it");
+        }
+        CgroupPaths paths = pathsOutsideOtherJobs(pid, job.key());
+        Origin origin = job.origin();
+        CgroupPaths foreign = origin == null
+                ? CgroupPaths.NONE
+                : backend.cgroupOf(CgroupName.of(job), SchedulerCgroups.of(paths, origin))
+                        .foreign();
+        // An owner can give a process of their own any affinity.
+        boolean follows = origin != null
+                && settings.get().cores().source() == Settings.Cores.Source.SCHEDULER
+                && (caller.uid().isRoot() || isSchedulers(pid, job));
+        Event.Join join = new Event.Join(
+                command, foreign, follows ? ProcessTable.affinity(pid).orElse(null) : null);
+        return new Arrival(join, SchedulerCgroups.jobsAt(paths), (cgroup, now, watch) -> {
+            if (!caller.isWaiting()) {
+                throw Refusal.ofNode("the caller has stopped waiting");
+            }
+            if (watch != null) {
+                watch.follow(pid);
+            }
+            // Of several threads, only the first is known to be where the process seems to be.
+            if (command == null || !cgroup.holds(paths)) {
+                move(job, cgroup, process);
+            }
+            whileItLives(process, () -> shedInheritance(pid, now));
+        });
+    }
+
+    /** Refuses a process that is in another job's own cgroups. */
+    CgroupPaths pathsOutsideOtherJobs(Pid pid, @Nullable JobKey job) {
+        CgroupPaths paths = mounts.placesOf(pid);
+        backend.jobAt(paths).filter(other -> !other.key().equals(job)).ifPresent(other -> {
+            throw inAnotherJob(pid, other.id());
+        });
+        return paths;
+    }
+
+    static Refusal inAnotherJob(Pid pid, JobId other) {
+        return Refusal.ofRequest("process " + pid + " is already in job " + other
+                + ", and no process moves between jobs: start it from outside");
+    }
+
+    /** Whether the job's scheduler started the process, and the job itself did not. */
+    public boolean isSchedulers(Pid pid, JobFacts job) {
+        Origin origin = job.origin();
+        return origin != null
+                && backend.jobAt(mounts.placesOf(pid)).isEmpty()
+                && ProcessTable.rootsProgramAbove(pid, job.uid())
+                        .filter(schedulers.of(origin.scheduler())::startsJobs)
+                        .isPresent();
+    }
+
+    /**
+     * For the command of a {@code run}, which is checked afterwards like any other. Before Linux 6.3, a process that is
+     * born in a cpuset keeps its parent's CPUs and memory nodes, and clearing its affinity mends only the CPUs.
+     */
+    public SpawnTarget spawnTarget(JobRequest request, JobFacts job) {
+        return request.origin() != null
+                        || request.cpus() != null
+                        || settings.get().memory().bindNodes()
+                ? SpawnTarget.NONE
+                : backend.cgroupOf(CgroupName.of(job), CgroupPaths.NONE).spawnTarget();
+    }
+
+    private static void move(JobFacts job, JobCgroup cgroup, PinnedProcess process) {
+        Pid pid = process.pid();
+        whileItLives(process, () -> cgroup.join(pid));
+        // The kernel takes only a number, which may have passed to a stranger while the write waited.
+        if (!process.holdsItsId()) {
+            if (!ProcessTable.belongsWhollyTo(pid, job.uid())) {
+                cgroup.evict(pid::equals);
+            }
+            throw PinnedProcess.missing(pid);
+        }
+    }
+
+    private static void shedInheritance(Pid pid, Job job) {
+        if (job.cpus() != null && !job.is(Job.Mark.CPUS_CHOSEN)) {
+            ProcessTable.clearAffinity(pid);
+        }
+        if (!job.isAudited()) {
+            ProcessTable.dropOomImmunity(pid);
+        }
+    }
+
+    /** Puts a failure down to the end of the process, if it has ended. */
+    private static void whileItLives(PinnedProcess process, Runnable step) {
+        if (!process.holdsItsId()) {
+            throw PinnedProcess.missing(process.pid());
+        }
+        try {
+            step.run();
+        } catch (SystemError failed) {
+            throw process.holdsItsId() ? failed : PinnedProcess.missing(process.pid());
+        }
+    }
+}

@@ -1,0 +1,19 @@
+package org.cgwarden.supervisor;
+
+import java.io.IOException;
+import java.util.Map;
+import java.util.Set;
+import org.cgwarden.model.JobKey;
+import org.cgwarden.model.JobRecord;
+
+/** Where ended jobs go. Every method may block. */
+public interface RecordSink {
+    /** Adds the whole record to the history, or nothing. */
+    void append(JobRecord record) throws IOException;
+
+    /** The records that the history has of those jobs, in one pass. */
+    Map<JobKey, JobRecord> find(Set<JobKey> keys) throws IOException;
+
+    /** Tells the logs. */
+    void announce(JobRecord record);
+}

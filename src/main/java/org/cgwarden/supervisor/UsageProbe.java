@@ -1,0 +1,175 @@
+package org.cgwarden.supervisor;
+
+import java.util.EnumSet;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.Set;
+import java.util.stream.Stream;
+import org.cgwarden.cgroup.CgroupCounters;
+import org.cgwarden.cgroup.JobCgroup;
+import org.cgwarden.cgroup.OomWatch;
+import org.cgwarden.lifecycle.Job;
+import org.cgwarden.lifecycle.Snapshot;
+import org.cgwarden.lifecycle.Snapshot.Part;
+import org.cgwarden.model.CounterSample;
+import org.cgwarden.model.KernelLimits;
+import org.cgwarden.model.OomEvidence;
+import org.cgwarden.model.ProcessIdentity;
+import org.cgwarden.model.Span;
+import org.jspecify.annotations.Nullable;
+
+/** Takes one job's snapshots. It judges nothing: what it cannot read stays unknown. */
+final class UsageProbe {
+    private final Platform platform;
+    private final Kernel kernel;
+    private final Runnable onOom;
+    private JobCgroup cgroup;
+    private volatile @Nullable OomWatch watch;
+    private volatile Span listeningSince = Span.ZERO;
+
+    UsageProbe(Platform platform, Kernel kernel, JobCgroup cgroup, Runnable onOom) {
+        this.platform = platform;
+        this.kernel = kernel;
+        this.cgroup = cgroup;
+        this.onOom = onOom;
+    }
+
+    JobCgroup cgroup() {
+        return cgroup;
+    }
+
+    @Nullable
+    OomWatch watch() {
+        return watch;
+    }
+
+    /** For cgroups that no process has joined yet. May be called on a worker. */
+    void listenFromTheStart() {
+        watch = kernel.isShortOfDescriptors() ? null : kernel.watchOom(cgroup, onOom);
+    }
+
+    void switchTo(JobCgroup other) {
+        stopListening();
+        cgroup = other;
+    }
+
+    void stopListening() {
+        OomWatch old = watch;
+        watch = null;
+        if (old != null) {
+            old.close();
+        }
+    }
+
+    Snapshot look(Job job, Set<Part> parts, Snapshot.Node node) {
+        // The cgroups of a job that is being prepared may not be whole yet.
+        boolean readable = job.isLive() && (job.state() != Job.State.PREPARING || watch != null);
+        return new Look(job, readable ? parts : Set.of(), node).take();
+    }
+
+    private final class Look {
+        private final Job job;
+        private final Set<Part> parts = EnumSet.noneOf(Part.class);
+        private final Map<ProcessIdentity, Boolean> running = new HashMap<>();
+        private Snapshot.Node node;
+        private @Nullable Boolean populated;
+        private @Nullable Span cpu;
+        private @Nullable Span foreignCpu;
+        private @Nullable OomEvidence oom;
+        private @Nullable CounterSample sample;
+        private @Nullable KernelLimits inForce;
+        private @Nullable Boolean exists;
+
+        Look(Job job, Set<Part> wanted, Snapshot.Node node) {
+            this.job = job;
+            this.node = node;
+            parts.addAll(wanted);
+        }
+
+        Snapshot take() {
+            Span began = platform.now();
+            String failure = null;
+            for (Part part : Part.values()) {
+                try {
+                    if (parts.contains(part)) {
+                        read(part, cgroup.counters());
+                    }
+                } catch (RuntimeException failed) {
+                    failure = String.valueOf(failed.getMessage());
+                    parts.add(Part.EXISTENCE);
+                }
+            }
+            return new Snapshot(
+                    parts,
+                    began,
+                    platform.now(),
+                    platform.date(),
+                    node,
+                    running,
+                    populated,
+                    cpu,
+                    foreignCpu,
+                    oom,
+                    listeningSince,
+                    sample,
+                    inForce,
+                    exists,
+                    failure);
+        }
+
+        /** A part may ask for later ones, where it has found something that they explain. */
+        private void read(Part part, CgroupCounters counters) {
+            switch (part) {
+                case COMMANDS ->
+                    job.commands().values().stream()
+                            .flatMap(command ->
+                                    Stream.concat(Stream.of(command.launcher()), Stream.ofNullable(command.child())))
+                            .forEach(process -> running.put(process, kernel.isRunning(process)));
+                // A command that still runs saves listing the processes.
+                case MEMBERS ->
+                    populated = job.commands().values().stream()
+                                    .anyMatch(command -> running.getOrDefault(command.child(), false))
+                            || !cgroup.processes().isEmpty();
+                case CPU -> {
+                    foreignCpu = counters.foreignCpuTime().orElse(null);
+                    cpu = counters.cpuTime().orElse(null);
+                    parts.addAll(cpu == null ? Set.of(Part.EXISTENCE) : Set.of());
+                }
+                case OOM -> {
+                    oom = readOom();
+                    parts.addAll(oom != null && job.oom().isNews(oom) ? Set.of(Part.USAGE, Part.LIMITS) : Set.of());
+                }
+                case USAGE -> sample = counters.sample();
+                case LIMITS -> {
+                    KernelLimits limits = counters.inForce();
+                    if (job.cpus() != null && !job.cpus().equals(limits.cpus())) {
+                        // The kernel takes a CPU away before it says so.
+                        node = new Snapshot.Node(kernel.onlineCpus(), node.usable(), node.abandonAfter());
+                    }
+                    inForce = limits;
+                }
+                case EXISTENCE -> exists = cgroup.exists();
+            }
+        }
+
+        /** Null if the cgroup is gone. An agent that is short of descriptors reads the counters, and does not listen. */
+        private @Nullable OomEvidence readOom() {
+            OomWatch listening = watch;
+            if (listening != null) {
+                return listening.read();
+            }
+            if (!cgroup.exists()) {
+                parts.add(Part.EXISTENCE);
+                return null;
+            }
+            listening = kernel.watchOom(cgroup, onOom);
+            watch = listening;
+            listeningSince = platform.now();
+            OomEvidence evidence = listening.read();
+            if (kernel.isShortOfDescriptors()) {
+                stopListening();
+            }
+            return evidence;
+        }
+    }
+}

@@ -1,0 +1,81 @@
+package org.cgwarden.lifecycle;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import java.util.function.Function;
+import org.cgwarden.model.OomEvidence;
+import org.cgwarden.model.Reason;
+import org.cgwarden.model.Span;
+import org.cgwarden.model.Verdict;
+import org.jspecify.annotations.Nullable;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+class OomLedgerTest {
+    private static final Span LOOKED = Span.seconds(1000);
+
+    @ParameterizedTest
+    @CsvSource(delimiter = '|', textBlock = """
+            # what the kernel shows | kills | listened | seconds since the last look | cause
+            own                     | 1     | true     | 0   | memory-limit
+            own                     | 1     | true     | 600 | probably memory-limit
+            own pool                | 1     | true     | 0   | probably memory-limit
+            own                     | 0     | true     | 0   |
+            full                    | 0     | true     | 0   |
+            pool full               | 0     | true     | 0   |
+            pool                    |       | true     | 0   |
+            nested                  | 1     | true     | 0   |
+            nested                  | 1     | true     | 600 |
+            pool                    | 1     | true     | 0   | pool-out-of-memory
+            pool full               | 1     | true     | 0   | pool-out-of-memory
+            pool                    | 1     | true     | 600 | probably pool-out-of-memory
+            nothing                 | 1     | true     | 0   | host-out-of-memory
+            full                    | 1     | true     | 0   | probably host-out-of-memory
+            full                    | 0     | false    | 0   |
+            full crowded            | 1     | false    | 0   | probably memory-limit
+            full crowded            | 1     | false    | 600 | probably memory-limit
+            crowded                 | 1     | false    | 0   | probably pool-out-of-memory
+            nothing                 | 1     | false    | 0   | probably host-out-of-memory
+            """)
+    void aCauseClaimsNoMoreThanTheKernelShowsHoweverLateItIsRead(
+            String signs, @Nullable Long kills, boolean listened, int late, @Nullable String expected) {
+        Function<String, @Nullable Span> heard = sign -> signs.contains(sign) ? LOOKED : null;
+        OomEvidence evidence = new OomEvidence(
+                heard.apply("own"),
+                heard.apply("pool"),
+                heard.apply("nested"),
+                kills,
+                signs.contains("full"),
+                signs.contains("crowded"));
+
+        Verdict cause = new OomLedger(0, LOOKED)
+                .causeOfNewKill(evidence, listened ? Span.ZERO : LOOKED, LOOKED.plus(Span.seconds(late)));
+
+        assertThat(
+                        cause == null
+                                ? null
+                                : (cause.certain() ? "" : "probably ")
+                                        + cause.reason().word())
+                .isEqualTo(expected);
+    }
+
+    @Test
+    void aKillThatIsAccountedForIsNotNew() {
+        OomEvidence evidence = new OomEvidence(null, LOOKED, null, 3L, true, true);
+
+        assertThat(new OomLedger(3, LOOKED).causeOfNewKill(evidence, Span.ZERO, LOOKED))
+                .isNull();
+        assertThat(new OomLedger(2, LOOKED).causeOfNewKill(evidence, Span.ZERO, LOOKED))
+                .isEqualTo(Verdict.of(Reason.POOL_OUT_OF_MEMORY));
+    }
+
+    @Test
+    void aShortageThatALaterLookFoundHarmlessExplainsNoFurtherKill() {
+        Span later = LOOKED.plus(Span.seconds(10));
+
+        assertThat(new OomLedger(0, later)
+                        .causeOfNewKill(new OomEvidence(null, LOOKED, null, 1L, false, true), Span.ZERO, later))
+                .isEqualTo(Verdict.of(Reason.HOST_OUT_OF_MEMORY));
+    }
+}
