@@ -23,6 +23,7 @@
     <without.guest>guest</without.guest>
     <without.schedulers>schedulers</without.schedulers>
     <without.soak>soak</without.soak>
+    <simulated.histories>10000</simulated.histories>
     <argLine>-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -Djqwik.database=target/jqwik-database</argLine>
   </properties>
 
@@ -193,6 +194,11 @@
       <plugin>
         <artifactId>maven-surefire-plugin</artifactId>
         <version>3.5.6</version>
+        <configuration>
+          <systemPropertyVariables>
+            <cgwarden.histories>${simulated.histories}</cgwarden.histories>
+          </systemPropertyVariables>
+        </configuration>
       </plugin>
       <plugin>
         <artifactId>maven-jar-plugin</artifactId>
@@ -513,6 +519,7 @@
       <id>soak</id>
       <properties>
         <without.soak>nothing</without.soak>
+        <simulated.histories>1000000</simulated.histories>
       </properties>
     </profile>
     <profile>

@@ -1,0 +1,357 @@
+package org.cgwarden.simulation;
+
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.EnumSet;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.Predicate;
+import java.util.stream.Collectors;
+import org.cgwarden.cgroup.CgroupCounters;
+import org.cgwarden.cgroup.CgroupName;
+import org.cgwarden.cgroup.JobCgroup;
+import org.cgwarden.cgroup.OomWatch;
+import org.cgwarden.cgroup.SpawnTarget;
+import org.cgwarden.cgroup.v1.V1OomTally;
+import org.cgwarden.linux.EventLoop;
+import org.cgwarden.linux.SystemError;
+import org.cgwarden.model.CgroupPaths;
+import org.cgwarden.model.Count;
+import org.cgwarden.model.CounterSample;
+import org.cgwarden.model.CpuSet;
+import org.cgwarden.model.KernelLimits;
+import org.cgwarden.model.MemorySample;
+import org.cgwarden.model.OnOom;
+import org.cgwarden.model.OomEvidence;
+import org.cgwarden.model.Pid;
+import org.cgwarden.model.Reason;
+import org.cgwarden.model.Signal;
+import org.cgwarden.model.Size;
+import org.cgwarden.model.Span;
+import org.jspecify.annotations.Nullable;
+
+/** One job's cgroups in the model kernel, and the truth about what has happened in them. */
+final class ModelCgroup implements JobCgroup, CgroupCounters {
+    final CgroupName name;
+    final List<ModelProcess> members = new ArrayList<>();
+    final List<Listener> listeners = new ArrayList<>();
+
+    /** Why the kernel has killed in it, or has run it out of its own memory. */
+    final Set<Reason> shortages = EnumSet.noneOf(Reason.class);
+
+    private final World world;
+    private final ModelKernel kernel;
+    boolean exists;
+    boolean peakedAtLimit;
+    CpuSet cpus = ModelKernel.CPUS;
+    Size memory = Size.UNLIMITED;
+
+    /** Hears of each SIGKILL from the agent that finds a process. */
+    Runnable onKill = () -> {};
+
+    Runnable onSoftSignal = () -> {};
+    Runnable onBurn = () -> {};
+
+    /** When a process last left it. */
+    Span emptiedAt = Span.ZERO;
+
+    private boolean killsAsAGroup;
+    private long ownHits;
+    private long oomKills;
+    private Span used = Span.ZERO;
+    private Span countedAt = Span.ZERO;
+
+    ModelCgroup(World world, ModelKernel kernel, CgroupName name) {
+        this.world = world;
+        this.kernel = kernel;
+        this.name = name;
+    }
+
+    Span used() {
+        used = used.plus(world.now().minus(countedAt).times(busyCpus()));
+        countedAt = world.now();
+        return used;
+    }
+
+    boolean hasHadAVictim() {
+        return oomKills > 0;
+    }
+
+    int busyCpus() {
+        int burning = 0;
+        for (ModelProcess process : members) {
+            burning += process.burns ? 1 : 0;
+        }
+        return Math.min(burning, cpus.size());
+    }
+
+    /** The kernel tells of a limit first, and picks its victim a little later. */
+    void runOut(Reason whose, ModelProcess victim) {
+        world.note("%s: %s", name.id(), whose.word());
+        if (whose == Reason.MEMORY_LIMIT) {
+            shortages.add(whose);
+            peakedAtLimit = true;
+            ownHits++;
+            List.copyOf(listeners).forEach(Listener::ring);
+        }
+        world.after(world.millis(1, 30), () -> {
+            if (members.contains(victim) && !victim.doomed) {
+                shortages.add(whose);
+                oomKills++;
+                (killsAsAGroup ? List.copyOf(members) : List.of(victim)).forEach(process -> process.kill());
+                if (world.v2) {
+                    List.copyOf(listeners).forEach(Listener::ring);
+                }
+                kernel.onOomKill.run();
+            }
+        });
+    }
+
+    /** The agent's watch. On v1 it is the real tally, over two eventfds. */
+    final class Listener implements OomWatch {
+        private final Runnable handler;
+        private final V1OomTally tally = new V1OomTally();
+        private long own;
+        private long parents;
+        private long seenHits;
+        private @Nullable Span ownLimitAt;
+        private @Nullable Span poolAt;
+
+        Listener(Runnable handler) {
+            this.handler = handler;
+        }
+
+        void ring() {
+            own++;
+            world.inAgent(world.millis(0, 1), () -> {
+                if (listeners.contains(this) && own > 0) {
+                    handler.run();
+                }
+            });
+        }
+
+        /** The parent hears first, and the job perhaps much later. */
+        void hearPool(Span delay) {
+            poolAt = world.now();
+            if (!world.v2) {
+                parents++;
+                world.after(delay, this::ring);
+            }
+        }
+
+        @Override
+        public OomEvidence read() {
+            world.mayDieOrStall();
+            long kills = oomKills;
+            if (world.v2) {
+                own = 0;
+                ownLimitAt = ownHits > seenHits ? world.now() : ownLimitAt;
+                seenHits = ownHits;
+                return new OomEvidence(ownLimitAt, kills > 0 ? poolAt : null, null, kills, false, kernel.poolRanOut);
+            }
+            tally.read(this::takeOwn, this::takeParents, this::isFull, world::now);
+            return new OomEvidence(tally.ownLimitAt(), tally.poolAt(), null, kills, isFull(), kernel.poolRanOut);
+        }
+
+        private long takeOwn() {
+            long count = own;
+            own = 0;
+            return count;
+        }
+
+        private long takeParents() {
+            world.mayDieOrStall();
+            long count = parents;
+            parents = 0;
+            return count;
+        }
+
+        private boolean isFull() {
+            world.call();
+            return peakedAtLimit;
+        }
+
+        @Override
+        public void follow(Pid process) {}
+
+        @Override
+        public void close() {
+            listeners.remove(this);
+        }
+    }
+
+    OomWatch listen(Runnable handler) {
+        write();
+        Listener listener = new Listener(handler);
+        listeners.add(listener);
+        return listener;
+    }
+
+    private void write() {
+        world.call();
+        if (!exists) {
+            throw new SystemError("no such cgroup", SystemError.ENOENT);
+        }
+    }
+
+    @Override
+    public void create(OnOom onOom) {
+        world.call();
+        exists = true;
+        killsAsAGroup = world.v2 && onOom == OnOom.JOB;
+    }
+
+    @Override
+    public void bind(CpuSet to, CpuSet memoryNodes) {
+        write();
+        used();
+        cpus = to;
+    }
+
+    @Override
+    public void weigh(int slots) {
+        write();
+    }
+
+    @Override
+    public void limitMemory(Size limit, Size swap) {
+        write();
+        memory = limit;
+    }
+
+    @Override
+    public void limitPids(Count pids) {
+        write();
+    }
+
+    @Override
+    public boolean remove() {
+        world.call();
+        exists &= !members.isEmpty();
+        return !exists;
+    }
+
+    @Override
+    public void join(Pid pid) {
+        write();
+        ModelProcess process = kernel.find(pid);
+        if (process == null) {
+            throw new SystemError("no such process", SystemError.ESRCH);
+        }
+        process.moveTo(this);
+    }
+
+    @Override
+    public boolean evict(Predicate<Pid> wanted) {
+        world.call();
+        List.copyOf(members).forEach(process -> process.moveTo(null));
+        return true;
+    }
+
+    @Override
+    public Set<Pid> processes() {
+        world.call();
+        return members.stream().map(process -> process.identity.pid()).collect(Collectors.toSet());
+    }
+
+    @Override
+    public void killAll() {
+        world.call();
+        if (members.stream().anyMatch(process -> !process.doomed)) {
+            onKill.run();
+        }
+        List.copyOf(members).forEach(process -> process.kill());
+    }
+
+    @Override
+    public boolean kill() {
+        killAll();
+        return processes().isEmpty();
+    }
+
+    @Override
+    public void signal(Signal signal) {
+        world.call();
+        onSoftSignal.run();
+    }
+
+    @Override
+    public void gather() {
+        write();
+    }
+
+    @Override
+    public int busyThreads() {
+        world.call();
+        return busyCpus();
+    }
+
+    @Override
+    public Set<Pid> threads() {
+        return processes();
+    }
+
+    @Override
+    public SpawnTarget spawnTarget() {
+        return SpawnTarget.NONE;
+    }
+
+    @Override
+    public boolean holds(CgroupPaths paths) {
+        return false;
+    }
+
+    @Override
+    public boolean exists() {
+        world.mayDieOrStall();
+        return exists;
+    }
+
+    @Override
+    public CgroupPaths foreign() {
+        return CgroupPaths.NONE;
+    }
+
+    @Override
+    public CgroupCounters counters() {
+        return this;
+    }
+
+    @Override
+    public Optional<Span> cpuTime() {
+        world.call();
+        if (exists && world.faulty(kernel.corruptReadings)) {
+            world.trouble(Span.ZERO);
+            return world.chance(0.5) ? Optional.empty() : Optional.of(Span.seconds(11_955));
+        }
+        return exists ? Optional.of(used()) : Optional.empty();
+    }
+
+    @Override
+    public CounterSample sample() {
+        world.call();
+        Size held = Size.mebibytes(members.size());
+        return exists
+                ? new CounterSample(new MemorySample(held, Size.ZERO, Size.ZERO, Size.ZERO, held), held, 1.0, 0L)
+                : CounterSample.UNKNOWN;
+    }
+
+    @Override
+    public KernelLimits inForce() {
+        world.call();
+        return exists
+                ? new KernelLimits(cpus, memory, null, Count.UNLIMITED)
+                : new KernelLimits(null, null, null, null);
+    }
+
+    @Override
+    public Optional<Path> perfDirectory() {
+        return Optional.empty();
+    }
+
+    @Override
+    public OomWatch watchOom(EventLoop loop, Runnable handler) {
+        return listen(handler);
+    }
+}

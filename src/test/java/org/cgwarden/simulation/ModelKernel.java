@@ -1,0 +1,239 @@
+package org.cgwarden.simulation;
+
+import java.util.HashSet;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Set;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
+import org.cgwarden.allocation.Allocator;
+import org.cgwarden.allocation.SlotKind;
+import org.cgwarden.allocation.Topology;
+import org.cgwarden.allocation.WhenFull;
+import org.cgwarden.cgroup.CgroupName;
+import org.cgwarden.cgroup.JobCgroup;
+import org.cgwarden.cgroup.OomWatch;
+import org.cgwarden.linux.SystemError;
+import org.cgwarden.model.CgroupPaths;
+import org.cgwarden.model.CpuSet;
+import org.cgwarden.model.JobKey;
+import org.cgwarden.model.Pid;
+import org.cgwarden.model.ProcessIdentity;
+import org.cgwarden.model.Reason;
+import org.cgwarden.model.Span;
+import org.cgwarden.supervisor.Kernel;
+import org.jspecify.annotations.Nullable;
+
+/** A node of four CPUs. It outlives agents, and forgets what each had open. */
+final class ModelKernel implements Kernel {
+    static final CpuSet CPUS = CpuSet.parse("0-3");
+
+    private static final Topology TOPOLOGY = new Topology(
+            CPUS.stream().mapToObj(cpu -> new Topology.Cpu(cpu, cpu, 0, 0, 0)).toList(), CpuSet.of(0), Map.of());
+    private static final Machine MACHINE = new Machine(
+            TOPOLOGY,
+            CPUS,
+            CpuSet.of(0),
+            new Allocator(TOPOLOGY, CpuSet.EMPTY, SlotKind.THREAD, WhenFull.SHARE),
+            false);
+
+    final Map<JobKey, ModelCgroup> cgroups = new LinkedHashMap<>();
+    final double corruptReadings;
+    private final World world;
+    private final Map<Pid, ModelProcess> processes = new LinkedHashMap<>();
+    private final Set<Object> open = new HashSet<>();
+    private final boolean hasAlarms;
+    private final double scarcity;
+    private int boots;
+    private long spawned;
+    boolean poolRanOut;
+    boolean poolEverRanOut;
+    Runnable onOomKill = () -> {};
+
+    ModelKernel(World world) {
+        this.world = world;
+        hasAlarms = world.chance(0.7);
+        corruptReadings = world.rate(0.03);
+        scarcity = world.chance(0.1) ? 0.5 : 0;
+    }
+
+    /** Ids are used again, as soon as they are free. */
+    ModelProcess spawn() {
+        Pid pid = IntStream.iterate(100, id -> id + 1)
+                .mapToObj(Pid::new)
+                .filter(id -> find(id) == null)
+                .findFirst()
+                .orElseThrow();
+        ModelProcess process = new ModelProcess(world, new ProcessIdentity(pid, ++spawned));
+        processes.put(pid, process);
+        return process;
+    }
+
+    @Nullable
+    ModelProcess find(Pid pid) {
+        ModelProcess process = processes.get(pid);
+        return process != null && process.alive ? process : null;
+    }
+
+    /** The host's or the pool's memory runs out, and the kernel picks some job's process. */
+    void runOut(Reason whose) {
+        List<ModelProcess> candidates = cgroups.values().stream()
+                .flatMap(cgroup -> cgroup.members.stream())
+                .toList();
+        if (candidates.isEmpty()) {
+            return;
+        }
+        if (whose == Reason.POOL_OUT_OF_MEMORY) {
+            poolRanOut = true;
+            poolEverRanOut = true;
+            Span delivery = world.millis(0, 1);
+            cgroups.values().forEach(cgroup -> cgroup.listeners.forEach(listener -> listener.hearPool(delivery)));
+        }
+        ModelProcess victim = world.oneOf(candidates);
+        Objects.requireNonNull(victim.cgroup).runOut(whose, victim);
+    }
+
+    void forgetAgent() {
+        open.clear();
+        cgroups.values().forEach(cgroup -> cgroup.listeners.clear());
+        onOomKill = () -> {};
+    }
+
+    void reboot() {
+        boots++;
+        poolRanOut = false;
+        processes.values().forEach(process -> process.onExit.clear());
+        processes.values().forEach(process -> process.exit(ModelProcess.SIGKILL));
+        cgroups.values().forEach(cgroup -> cgroup.exists = false);
+    }
+
+    boolean hasOpenDescriptors() {
+        return !open.isEmpty() || cgroups.values().stream().anyMatch(cgroup -> !cgroup.listeners.isEmpty());
+    }
+
+    @Override
+    public String bootId() {
+        return "boot " + boots;
+    }
+
+    @Override
+    public Machine machine() {
+        return MACHINE;
+    }
+
+    @Override
+    public CpuSet onlineCpus() {
+        world.call();
+        return CPUS;
+    }
+
+    @Override
+    public ModelCgroup cgroupOf(CgroupName name, CgroupPaths foreign) {
+        return cgroups.computeIfAbsent(name.key(), key -> new ModelCgroup(world, this, name));
+    }
+
+    @Override
+    public Set<CgroupName> existing() {
+        world.call();
+        return cgroups.values().stream()
+                .filter(cgroup -> cgroup.exists)
+                .map(cgroup -> cgroup.name)
+                .collect(Collectors.toSet());
+    }
+
+    @Override
+    public void remakeSubtree() {
+        world.call();
+    }
+
+    @Override
+    public OomWatch watchOom(JobCgroup cgroup, Runnable handler) {
+        return ((ModelCgroup) cgroup).listen(handler);
+    }
+
+    @Override
+    public Alarm openAlarm(JobCgroup cgroup, CpuSet cpus, Runnable handler) {
+        world.call();
+        if (!hasAlarms) {
+            throw new SystemError("no perf events", SystemError.EACCES);
+        }
+        ModelAlarm alarm = new ModelAlarm((ModelCgroup) cgroup, handler);
+        open.add(alarm);
+        return new Alarm(alarm::ringAfter, () -> open.remove(alarm));
+    }
+
+    /** Rings once the job has run for its period, and is silent while the job sleeps. */
+    private final class ModelAlarm {
+        private final ModelCgroup cgroup;
+        private final Runnable handler;
+        private @Nullable Object setting;
+
+        ModelAlarm(ModelCgroup cgroup, Runnable handler) {
+            this.cgroup = cgroup;
+            this.handler = handler;
+        }
+
+        void ringAfter(Span period) {
+            Object thisSetting = new Object();
+            setting = thisSetting;
+            await(thisSetting, cgroup.used().plus(period));
+        }
+
+        private void await(Object thisSetting, Span used) {
+            if (!open.contains(this) || !thisSetting.equals(setting)) {
+                return;
+            }
+            if (cgroup.busyCpus() == 0) {
+                cgroup.onBurn = () -> await(thisSetting, used);
+            } else if (used.exceeds(cgroup.used())) {
+                world.after(
+                        used.minus(cgroup.used()).dividedBy(cgroup.busyCpus()).plus(new Span(1)),
+                        () -> await(thisSetting, used));
+            } else {
+                world.inAgent(Span.ZERO, handler);
+            }
+        }
+    }
+
+    @Override
+    public Runnable watchExit(ProcessIdentity identity, Runnable handler) {
+        Object watch = new Object();
+        open.add(watch);
+        Runnable notify = () -> world.inAgent(world.millis(0, 1), () -> {
+            if (open.contains(watch)) {
+                handler.run();
+            }
+        });
+        ModelProcess process = find(identity.pid());
+        if (process != null && process.identity.equals(identity)) {
+            process.onExit.add(notify);
+        } else {
+            notify.run();
+        }
+        return () -> open.remove(watch);
+    }
+
+    @Override
+    public boolean isShortOfDescriptors() {
+        boolean scarce = world.faulty(scarcity);
+        if (scarce) {
+            world.trouble(Span.ZERO);
+        }
+        return scarce;
+    }
+
+    @Override
+    public boolean isRunning(ProcessIdentity identity) {
+        world.call();
+        ModelProcess process = find(identity.pid());
+        return process != null && process.identity.equals(identity);
+    }
+
+    @Override
+    public Owner ownerOf(JobCgroup cgroup) {
+        world.call();
+        return new Owner(Trial.OWNER, "ada");
+    }
+}

@@ -1,0 +1,198 @@
+package org.cgwarden.simulation;
+
+import com.google.common.base.Throwables;
+import java.util.ArrayList;
+import java.util.HexFormat;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.function.Consumer;
+import org.cgwarden.cgroup.CgroupName;
+import org.cgwarden.linux.SystemError;
+import org.cgwarden.model.CgroupPaths;
+import org.cgwarden.model.JobFacts;
+import org.cgwarden.model.JobId;
+import org.cgwarden.model.JobKey;
+import org.cgwarden.model.Reason;
+import org.cgwarden.model.SchedulerExit;
+import org.cgwarden.model.Span;
+import org.cgwarden.scheduler.Allocation;
+import org.cgwarden.scheduler.JobName;
+import org.cgwarden.scheduler.Listing;
+import org.cgwarden.scheduler.SchedulerAdapter;
+import org.jspecify.annotations.Nullable;
+
+/** One seeded history of a node: jobs, agents and faults. The same seed always gives the same history. */
+final class Simulation implements SchedulerAdapter {
+    private static final Span END = Span.seconds(900);
+    private static final Span CHECK_EVERY = Span.millis(400);
+
+    final World world;
+    final ModelKernel kernel;
+    final ModelDisk disk;
+    final ModelSocket socket;
+
+    /** By the key of each start that reached an agent. */
+    final Map<JobKey, Trial> trials = new LinkedHashMap<>();
+
+    private final List<Trial> submitted = new ArrayList<>();
+    private final Checks checks;
+
+    private @Nullable ModelAgent agent;
+    private boolean checking;
+
+    Simulation(long seed, @Nullable Consumer<String> trace) {
+        world = new World(seed, trace);
+        kernel = new ModelKernel(world);
+        disk = new ModelDisk(world);
+        socket = new ModelSocket(world);
+        checks = new Checks(this);
+    }
+
+    /** Returns the first check that failed, if one did. */
+    Optional<String> run() {
+        world.inAgent(Span.ZERO, this::startAgent);
+        for (int jobs = 2 + world.dice.nextInt(6); jobs > 0; jobs--) {
+            JobId id = new JobId("job" + jobs);
+            world.after(world.millis(0, 15_000), () -> submit(id, false));
+        }
+        sometimes(0.4, 6, () -> kernel.runOut(Reason.POOL_OUT_OF_MEMORY));
+        sometimes(0.2, 2, () -> kernel.runOut(Reason.HOST_OUT_OF_MEMORY));
+        sometimes(0.3, 2, () -> disk.makeReadOnly(world.millis(10, 15_000)));
+        sometimes(0.3, 3, () -> world.crash.run());
+        sometimes(0.1, 1, this::reboot);
+        try {
+            world.runUntil(END);
+        } catch (RuntimeException bug) {
+            world.check(false, "no bug", () -> Throwables.getStackTraceAsString(bug));
+        }
+        checks.atTheEnd(Objects.requireNonNullElseGet(agent, () -> new ModelAgent(world, kernel, disk, this)));
+        return Optional.ofNullable(world.violation);
+    }
+
+    private void sometimes(double probability, int mostTimes, Runnable happening) {
+        for (int times = world.chance(probability) ? 1 + world.dice.nextInt(mostTimes) : 0; times > 0; times--) {
+            world.after(world.millis(0, 25_000), happening);
+        }
+    }
+
+    void submit(JobId id, boolean followsAnEpilog) {
+        Trial trial = new Trial(this, id, submitted.size());
+        submitted.stream().filter(earlier -> earlier.id.equals(id)).forEach(earlier -> earlier.superseded = true);
+        submitted.add(trial);
+        trial.start(followsAnEpilog);
+        if (!checking) {
+            checking = true;
+            world.after(CHECK_EVERY, this::check);
+        }
+    }
+
+    JobKey newKey(Trial trial) {
+        JobKey key = new JobKey(HexFormat.of().toHexDigits((long) trials.size()));
+        trials.put(key, trial);
+        ModelCgroup cgroup = kernel.cgroupOf(new CgroupName(trial.id, key), CgroupPaths.NONE);
+        cgroup.onKill = () -> checks.beforeKill(trial, cgroup);
+        cgroup.onSoftSignal = trial::takeSoftSignal;
+        world.note("%s has the key %s", trial.id, key);
+        return key;
+    }
+
+    /** Whether an agent may have had to do without the job's latest state. */
+    boolean mayHaveForgotten(JobKey key) {
+        return disk.forgotten.contains(key) || disk.unread.contains(key) || disk.unsaved.contains(key);
+    }
+
+    private void check() {
+        if (agent != null && world.silentSince.isUnlimited()) {
+            checks.whileRunning(agent);
+        }
+        checking = submitted.stream().anyMatch(trial -> !trial.over)
+                || kernel.cgroups.values().stream().anyMatch(cgroup -> !cgroup.members.isEmpty());
+        if (checking) {
+            world.after(CHECK_EVERY, this::check);
+        }
+    }
+
+    private void startAgent() {
+        world.note("an agent starts");
+        ModelAgent next = new ModelAgent(world, kernel, disk, this);
+        world.silentSince = Span.UNLIMITED;
+        world.crash = () -> crash(next);
+        disk.passes = 0;
+        try {
+            next.recovery.run();
+        } catch (SystemError failed) {
+            world.crash.run();
+            return;
+        }
+        world.check(disk.passes == 0, Checks.ENFORCED, () -> "the history was read before the agent listened");
+        agent = next;
+        kernel.onOomKill = () ->
+                world.inAgent(Span.ZERO, () -> next.supervisor.lookForOomKills(look -> world.inAgent(Span.ZERO, look)));
+        socket.listen(next);
+    }
+
+    private void crash(ModelAgent dying) {
+        Span outage = world.millis(1, world.chance(0.75) ? 2000 : 25_000);
+        world.note("the agent dies, for %s", outage);
+        dying.table
+                .jobs()
+                .filter(job -> job.saved() < job.revision() && job.hasTriedToSave(job.revision()))
+                .forEach(job -> disk.unsaved.add(job.facts().key()));
+        agent = null;
+        world.crash = () -> {};
+        world.forgetAgent();
+        world.trouble(outage);
+        kernel.forgetAgent();
+        socket.listen(null);
+        if (world.faulty(0.03)) {
+            disk.damageOne();
+        }
+        world.inAgent(outage, this::startAgent);
+    }
+
+    private void reboot() {
+        world.crash.run();
+        world.note("the node restarts");
+        submitted.forEach(trial -> {
+            trial.rebooted = true;
+            trial.over = true;
+        });
+        kernel.reboot();
+        disk.reboot();
+        socket.reboot();
+    }
+
+    @Override
+    public Listing listing(JobFacts job) {
+        world.mayDieOrStall();
+        return world.faulty(0.3) ? Listing.UNKNOWN : trials.get(job.key()).over ? Listing.GONE : Listing.LISTED;
+    }
+
+    @Override
+    public List<String> variables() {
+        return List.of();
+    }
+
+    @Override
+    public boolean startsJobs(String program) {
+        return false;
+    }
+
+    @Override
+    public JobName identify(Map<String, String> env) {
+        throw new UnsupportedOperationException("the model's hooks name their jobs");
+    }
+
+    @Override
+    public Allocation describe(Map<String, String> env) {
+        throw new UnsupportedOperationException("the model's hooks state their limits");
+    }
+
+    @Override
+    public SchedulerExit ending(Map<String, String> env, JobFacts job) {
+        return SchedulerExit.UNKNOWN;
+    }
+}
