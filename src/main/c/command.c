@@ -42,8 +42,7 @@ static void enter(const struct answer *job) {
 
 static _Noreturn void join_and_execute(char **command, char *ticket, enum absence absence, volatile bool *began) {
     struct answer answer = ask("join", &ticket, 1, true, absence);
-    if (!answer.last)
-        fail_without_agent();
+    fail_unless_served(&answer);
     if (answer.last != 'P')
         _exit(atoi(answer.field));
     *began = true;
@@ -136,8 +135,9 @@ int run_command(char **command, const struct answer *job, bool may_start_agent) 
         return own;
     char *report[] = {ticket, text("%d", status), *began ? "1" : "0", text("%lld", monotonic_nanos())};
     struct answer answer = ask("ended", report, sizeof report / sizeof *report, true, absence);
-    if (!answer.last)
-        fail(own, "no agent answers, so the status is the command's own: see `cgwarden report` later");
+    if (!answer.last || answer.last == 'L')
+        fail(own, "%s, so the status is the command's own: see `cgwarden report` later",
+             answer.last ? answer.field : "no agent answers");
     /* A shell stops its script on Ctrl-C only if the command died of it. */
     if (interrupted && atoi(answer.field) == 128 + SIGINT && WIFSIGNALED(status))
         act_by_default(SIGINT);

@@ -35,8 +35,7 @@ int main(int count, char **arguments) {
     struct answer answer = ask("command", words, runs ? options : (size_t)count - 1, has_command, absence);
     if (!answer.last && reads_records)
         become_java(words);
-    if (!answer.last)
-        fail_without_agent();
+    fail_unless_served(&answer);
     if (answer.last == 'X')
         return atoi(answer.field);
     if (answer.last != 'S' || !has_command)

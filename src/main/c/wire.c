@@ -13,7 +13,10 @@
 #include <sys/un.h>
 #include <unistd.h>
 
-enum { HEAD = 5, LONGEST_VALUE = 32768, RESTART_SECONDS = 10, SILENCE_SECONDS = 60, RETRY_MILLIS = 25 };
+enum { HEAD = 5, REQUEST_HEAD = 5, LONGEST_VALUE = 32768, RETRY_MILLIS = 25 };
+
+/* The waits that wire.h describes. */
+enum { KNOCK_SECONDS = 5, PATIENCE_SECONDS = 10, SHARE_SECONDS = 20, REPORT_SECONDS = 60, MOST_KNOCKS = 60 };
 
 /* The agent binds its socket under a name that is four bytes longer. */
 enum { LONGEST_PATH = 103 };
@@ -79,24 +82,63 @@ static void send_variables(int agent, char *at, const char *end) {
     send_frame(agent, 'A', &values);
 }
 
+/* Returns -1 with errno if no agent listens. */
+static int connect_to_agent(pid_t *pid) {
+    struct sockaddr_un address = {.sun_family = AF_UNIX};
+    if (strlen(socket_path()) > LONGEST_PATH)
+        fail(REFUSED, "CGWARDEN_SOCKET is too long: use a path of at most %d bytes", LONGEST_PATH);
+    strcpy(address.sun_path, socket_path());
+    int agent = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    if (agent < 0)
+        fail(REFUSED, "cannot make a socket: %m; raise ulimit -n");
+    setsockopt(agent, SOL_SOCKET, SO_SNDTIMEO, &(struct timeval){PATIENCE_SECONDS, 0}, sizeof(struct timeval));
+    setsockopt(agent, SOL_SOCKET, SO_RCVTIMEO, &(struct timeval){KNOCK_SECONDS, 0}, sizeof(struct timeval));
+    if (TEMP_FAILURE_RETRY(connect(agent, (struct sockaddr *)&address, sizeof address))) {
+        int cause = errno;
+        close(agent);
+        return errno = cause, -1;
+    }
+    struct ucred peer;
+    if (getsockopt(agent, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof peer}) || peer.uid != 0)
+        fail(REFUSED, "what listens on %s does not run as root, so it is not trusted: check CGWARDEN_SOCKET",
+             socket_path());
+    *pid = peer.pid;
+    return agent;
+}
+
+/* Whether the agent lives: it answers a knock from its event thread, or the request meanwhile. */
+static bool stirs(int agent, int seconds) {
+    int knock = connect_to_agent(&(pid_t){0});
+    send(knock, "K\0\0\0\0", HEAD, MSG_NOSIGNAL);
+    struct pollfd both[] = {{agent, POLLIN, 0}, {knock, POLLIN, 0}};
+    bool stirred = TEMP_FAILURE_RETRY(poll(both, 2, seconds * 1000)) > 0;
+    close(knock);
+    return stirred;
+}
+
+enum reception { WHOLE, TURNED_AWAY, CUT_OFF, SILENT };
+
 /* Reads up to the last frame. Nothing is acted on before that, so that a resent request shows once. */
-static bool receive(int agent, struct bytes *all) {
+static enum reception receive(int agent, struct bytes *all, int silent_seconds) {
+    int knocks = 0;
     for (size_t next = all->length = 0;;) {
         if (all->length >= next + HEAD && all->length >= next + HEAD + payload_size(all->data + next)) {
             char type = all->data[next], *payload = all->data + next + HEAD;
             next += HEAD + payload_size(all->data + next);
             if (type == 'G')
                 send_variables(agent, payload, all->data + next);
-            if (type == 'X' || type == 'S' || type == 'P')
-                return all->length = next, true;
+            if (type == 'X' || type == 'S' || type == 'P' || type == 'L')
+                return all->length = next, type == 'L' ? TURNED_AWAY : WHOLE;
             continue;
         }
         reserve(all, 2048);
         ssize_t got = read(agent, all->data + all->length, all->capacity - all->length);
-        if (got == 0 || (got < 0 && errno != EINTR))
-            return false;
         if (got > 0)
             all->length += (size_t)got;
+        else if (got == 0 || (errno != EINTR && errno != EAGAIN))
+            return CUT_OFF;
+        else if (errno == EAGAIN && (++knocks == MOST_KNOCKS || !stirs(agent, silent_seconds - KNOCK_SECONDS)))
+            return SILENT;
     }
 }
 
@@ -147,30 +189,6 @@ static struct answer apply(struct bytes *all, pid_t agent) {
     return answer;
 }
 
-/* Returns -1 with errno if no agent listens. */
-static int connect_to_agent(pid_t *pid) {
-    struct sockaddr_un address = {.sun_family = AF_UNIX};
-    if (strlen(socket_path()) > LONGEST_PATH)
-        fail(REFUSED, "CGWARDEN_SOCKET is too long: use a path of at most %d bytes", LONGEST_PATH);
-    strcpy(address.sun_path, socket_path());
-    int agent = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
-    if (agent < 0)
-        fail(REFUSED, "cannot make a socket: %m; raise ulimit -n");
-    setsockopt(agent, SOL_SOCKET, SO_SNDTIMEO, &(struct timeval){RESTART_SECONDS, 0}, sizeof(struct timeval));
-    setsockopt(agent, SOL_SOCKET, SO_RCVTIMEO, &(struct timeval){SILENCE_SECONDS, 0}, sizeof(struct timeval));
-    if (connect(agent, (struct sockaddr *)&address, sizeof address)) {
-        int cause = errno;
-        close(agent);
-        return errno = cause, -1;
-    }
-    struct ucred peer;
-    if (getsockopt(agent, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof peer}) || peer.uid != 0)
-        fail(REFUSED, "what listens on %s does not run as root, so it is not trusted: check CGWARDEN_SOCKET",
-             socket_path());
-    *pid = peer.pid;
-    return agent;
-}
-
 /* The same for a launcher and its child. */
 static const char *request_id(void) {
     static const char *id;
@@ -180,51 +198,67 @@ static const char *request_id(void) {
     return id ? id : (id = text("%016llx", number));
 }
 
+static void send_request(int agent, const char *const head[static REQUEST_HEAD], char **words, size_t count) {
+    struct bytes request = {0};
+    for (size_t i = 0; i < REQUEST_HEAD + count; i++)
+        add_field(&request, i < REQUEST_HEAD ? head[i] : words[i - REQUEST_HEAD]);
+    send_frame(agent, 'Q', &request);
+}
+
 struct answer ask(const char *kind, char **words, size_t count, bool has_command, enum absence absence) {
-    const long long patience = RESTART_SECONDS * 1000000000LL;
-    long long first_sent = monotonic_nanos(), deadline = first_sent + patience;
+    const long long second = 1000000000, patience = PATIENCE_SECONDS * second, first_sent = monotonic_nanos();
+    /* The report of an end holds nothing up, and would be lost. */
+    const bool reports = !strcmp(kind, "ended");
+    long long deadline = first_sent + patience;
     struct bytes received = {0};
     int starts = 0, sendings = 0;
     pid_t last_agent = 0;
-    do {
+    /* The last try begins after the deadline, or an owner could stop this process until then. */
+    for (long long tried = first_sent;; tried = monotonic_nanos()) {
         pid_t pid;
         int agent = connect_to_agent(&pid);
         if (agent >= 0) {
-            struct bytes request = {0};
             const char *flags =
                 text("%s%s%s", isatty(STDOUT_FILENO) ? "t" : "", has_command ? "c" : "", sendings ? "r" : "");
             const char *head[] = {"cgwarden/1", kind, request_id(), text("%lld", first_sent), flags};
-            for (size_t i = 0; i < sizeof head / sizeof *head; i++)
-                add_field(&request, head[i]);
-            for (size_t i = 0; i < count; i++)
-                add_field(&request, words[i]);
-            send_frame(agent, 'Q', &request);
-            bool whole = (errno = 0, receive(agent, &received)), silent = errno == EAGAIN;
+            send_request(agent, head, words, count);
+            enum reception reception = receive(agent, &received, reports ? REPORT_SECONDS : PATIENCE_SECONDS);
             close(agent);
-            if (whole)
+            if (reception == WHOLE)
                 return apply(&received, pid);
-            if (silent)
+            if (reception == SILENT)
                 break;
+            long long now = monotonic_nanos();
+            if (reception == TURNED_AWAY && now - first_sent > (reports ? REPORT_SECONDS : SHARE_SECONDS) * second)
+                return apply(&received, pid);
             /* Each restart gets its own wait. */
-            if (sendings++ == 0 || pid != last_agent)
-                deadline = monotonic_nanos() + patience;
+            if (sendings++ == 0 || pid != last_agent || reception == TURNED_AWAY)
+                deadline = now + patience;
             last_agent = pid;
         } else if (absence == START_AGENT && (errno == ENOENT || errno == ECONNREFUSED)) {
             start_agent();
-            if (starts++ > 0)
-                usleep(RETRY_MILLIS * 1000);
-            if (starts < 3)
+            if (++starts < 3)
                 deadline = monotonic_nanos() + patience;
-            continue;
-        } else if (absence == GIVE_UP || (errno == ENOENT && !sendings && !strcmp(kind, "command"))) {
+            if (starts == 1)
+                continue;
+        } else if (absence == GIVE_UP || errno == EAGAIN) {
+            break; /* EAGAIN comes after a whole wait for an agent that accepts nobody. */
+        } else if (errno == ENOENT && !sendings && !strcmp(kind, "command")) {
             break; /* An agent that restarts leaves its socket's name, so none is on its way. */
         }
+        if (tried >= deadline)
+            break;
         usleep(RETRY_MILLIS * 1000);
-    } while (monotonic_nanos() < deadline);
+    }
     free(received.data);
     return (struct answer){0};
 }
 
-void fail_without_agent(void) {
-    fail(NO_AGENT, "no agent answers on %s: as root, start cgwarden.service or run `cgwarden agent`", socket_path());
+void fail_unless_served(const struct answer *answer) {
+    if (!answer->last)
+        fail(NO_AGENT, "no agent answers on %s: as root, start cgwarden.service or run `cgwarden agent`",
+             socket_path());
+    if (answer->last == 'L')
+        fail(REFUSED, "turned away by the agent, because %s: end this user's other calls to it, and try again",
+             answer->field);
 }

@@ -11,6 +11,16 @@
  *
  * The last frame is one of these:
  *   X  exit with this status            S  fork a child, with this ticket            P  run the command
+ *   L  turned away for the user's share of the agent, with the cause; the request was not served
+ *
+ * A request that is cut off is sent again for 10 s, and one that is turned away for 20 s. The first ends in status 69,
+ * on which hooks run a job untouched, so whatever an owner can bring about must end as the second does, in 125.
+ *
+ * After each 5 s of silence the launcher knocks: on a second connection it sends an empty frame K, which every agent
+ * refuses at once, as it does all that is not Q. It gives up on an agent that leaves a knock unanswered for 5 s, and
+ * on a live one after 5 minutes. The report of a command's end bears 60 s of silence, or of being turned away.
+ *
+ * A launcher withdraws its request by closing the connection. Only `end` and that report are served all the same.
  */
 #pragma once
 
@@ -19,7 +29,7 @@
 enum absence { GIVE_UP, WAIT_FOR_AGENT, START_AGENT };
 
 struct answer {
-    char last; /* X, S or P; 0 if no agent answered */
+    char last; /* X, S, P or L; 0 if no agent answered */
     char *field;
     pid_t watched_agent; /* or 0 */
     char *birthplace;    /* or null */
@@ -30,7 +40,8 @@ struct answer {
 /* Sends a request, again if need be, and prints and applies the answer once it is whole. */
 struct answer ask(const char *kind, char **words, size_t count, bool has_command, enum absence absence);
 
-_Noreturn void fail_without_agent(void);
+/* Exits if no agent answered, or the request was turned away. */
+void fail_unless_served(const struct answer *answer);
 
 /* Runs the command in the job that the answer names, and returns the status to exit with. */
 int run_command(char **command, const struct answer *job, bool may_start_agent);

@@ -104,8 +104,9 @@ public final class UnixSocket implements AutoCloseable {
                 new Uid(Integer.toUnsignedLong(credentials[1])), credentials[0] > 0 ? new Pid(credentials[0]) : null);
     }
 
-    public boolean isPeerConnected() {
-        return !fd.await(Fd.PEER_CLOSED, Span.ZERO);
+    /** Any thread may ask: the lock keeps the descriptor's number from passing to another file meanwhile. */
+    public synchronized boolean isPeerConnected() {
+        return fd.number() >= 0 && !fd.await(Fd.PEER_CLOSED, Span.ZERO);
     }
 
     /** Sends everything, or fails once that has taken longer than the patience. */
@@ -125,7 +126,7 @@ public final class UnixSocket implements AutoCloseable {
     }
 
     @Override
-    public void close() {
+    public synchronized void close() {
         fd.close();
     }
 }

@@ -27,11 +27,15 @@ public record Frame(char type, byte[] payload) {
     static final char SPAWN = 'S';
     static final char PROCEED = 'P';
     static final char EXIT = 'X';
+    static final char TURNED_AWAY = 'L';
 
     static final int HEAD = 5;
 
     /** The most that a launcher may send in one frame. */
     static final int LARGEST = 256 << 10;
+
+    /** More than any launcher sends. The rest is not split, which would cost the event thread time and memory. */
+    private static final int MOST_FIELDS = 512;
 
     /** Each field ends with a zero byte. */
     static Frame of(char type, Collection<String> fields) {
@@ -41,7 +45,7 @@ public record Frame(char type, byte[] payload) {
     }
 
     List<String> fields() {
-        List<String> parts = Splitter.on('\0').splitToList(new String(payload, UTF_8));
+        List<String> parts = Splitter.on('\0').limit(MOST_FIELDS).splitToList(new String(payload, UTF_8));
         return parts.subList(0, parts.size() - 1);
     }
 

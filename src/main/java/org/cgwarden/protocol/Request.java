@@ -64,6 +64,16 @@ public record Request(Kind kind, RequestId id, Span askedAt, String flags, List<
         return Frame.of(Frame.REQUEST, fields);
     }
 
+    /** The command's name, or nothing. */
+    String command() {
+        return kind == Kind.COMMAND && !words.isEmpty() ? words.get(0) : "";
+    }
+
+    /** Whether it tells of an end, which holds even if nobody waits for the answer. */
+    boolean outlivesCaller() {
+        return kind == Kind.ENDED || command().equals("end");
+    }
+
     boolean has(char flag) {
         return flags.indexOf(flag) >= 0;
     }

@@ -1,11 +1,12 @@
 package org.cgwarden.protocol;
 
-import java.util.ArrayDeque;
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.Queue;
 import java.util.concurrent.Executor;
 import java.util.function.Predicate;
 import java.util.function.ToIntFunction;
@@ -17,43 +18,37 @@ import org.cgwarden.linux.UnixSocket;
 import org.cgwarden.model.Refusal;
 import org.cgwarden.model.Span;
 import org.cgwarden.model.Uid;
+import org.cgwarden.protocol.Share.Lane;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * The socket, which every local user can reach. A request is read on the event thread and served on a worker. Root has
- * workers of its own and each other user a bounded share, so no user can delay a hook or a kill.
+ * The socket, which every local user can reach. A request is read on the event thread and served on a worker. Only its
+ * user's {@link Share} makes it wait for one, so nothing that hangs can delay another's hook or kill.
  */
 public final class Server {
     private static final Logger LOG = LoggerFactory.getLogger(Server.class);
-    private static final int CONNECTIONS_PER_USER = 128;
     private static final int CONNECTIONS_OF_ALL_USERS = 1024;
-    private static final int SERVED_PER_USER = 4;
-    private static final int BYTES_PER_USER = 1 << 20;
     private static final int ACCEPTED_AT_A_TIME = 16;
     private static final Span REQUEST_TIME = Span.seconds(5);
+    private static final Span QUEUE_TIME = Span.seconds(30);
     private static final Span PAUSE = Span.millis(100);
 
     private final EventLoop loop;
     private final UnixSocket listener;
     private final Predicate<Uid> trust;
     private final ToIntFunction<Conversation> handler;
-    private final Executor rootsWorkers = Threads.pool("requests", 32);
-    private final Executor usersWorkers = Threads.pool("user-requests", 24);
-    private final Map<Uid, Share> shares = new HashMap<>();
+    private final Executor workers = Threads.pool("requests", Integer.MAX_VALUE);
+
+    /** Few, since a query can keep a CPU busy for seconds. */
+    private final Executor usersQueries = Threads.pool("queries", 6);
+
+    private final Map<Uid, Share<Connection>> shares = new HashMap<>();
     private EventLoop.@Nullable Watch accepting;
-    private int connections;
     private int usersConnections;
     private boolean closed;
     private long quietSince = System.nanoTime();
-
-    private static final class Share {
-        final Queue<Runnable> waiting = new ArrayDeque<>();
-        int connections;
-        int served;
-        int bytes;
-    }
 
     public Server(EventLoop loop, UnixSocket listener, Predicate<Uid> trust, ToIntFunction<Conversation> handler) {
         this.loop = loop;
@@ -83,7 +78,7 @@ public final class Server {
 
     /** Zero while there is a connection. */
     public Span quietFor() {
-        return connections > 0 ? Span.ZERO : new Span(System.nanoTime() - quietSince + 1);
+        return shares.isEmpty() ? new Span(System.nanoTime() - quietSince + 1) : Span.ZERO;
     }
 
     private void accept() {
@@ -102,52 +97,56 @@ public final class Server {
         }
     }
 
-    /** A connection over the limit is closed unanswered, and its launcher tries again. */
     private void admit(UnixSocket socket) {
         UnixSocket.Peer peer = socket.peer();
-        Share known = shares.get(peer.uid());
-        if (!peer.uid().isRoot()
-                && (usersConnections >= CONNECTIONS_OF_ALL_USERS
-                        || (known != null && known.connections >= CONNECTIONS_PER_USER))) {
-            socket.close();
-        } else {
-            new Connection(socket, peer, shares.computeIfAbsent(peer.uid(), uid -> new Share())).read();
+        new Connection(socket, peer, shares.computeIfAbsent(peer.uid(), Share::new)).read();
+        if (usersConnections > CONNECTIONS_OF_ALL_USERS) {
+            // The oldest, since a launcher that has just connected is about to send its request.
+            shares.values().stream()
+                    .filter(share -> !share.uid.isRoot() && !share.unserved.isEmpty())
+                    .max(Comparator.comparingInt(Share::connections))
+                    .ifPresent(share -> share.unserved
+                            .iterator()
+                            .next()
+                            .turnAway("all connections are taken, and this user holds the most"));
         }
     }
 
     private final class Connection {
         private final UnixSocket socket;
         private final UnixSocket.Peer peer;
-        private final Share share;
+        private final Share<Connection> share;
         private final FrameReader reader = new FrameReader(Frame.REQUEST);
-        private final EventLoop.Timer deadline = loop.timer(this::drop);
+        private final EventLoop.Timer deadline = loop.timer(this::expire);
         private EventLoop.@Nullable Watch watch;
+        private @Nullable Request request;
+        private Lane lane = Lane.OTHERS;
         private int bytes;
 
-        Connection(UnixSocket socket, UnixSocket.Peer peer, Share share) {
+        Connection(UnixSocket socket, UnixSocket.Peer peer, Share<Connection> share) {
             this.socket = socket;
             this.peer = peer;
             this.share = share;
-            count(1);
-        }
-
-        private void count(int change) {
-            connections += change;
-            share.connections += change;
-            usersConnections += peer.uid().isRoot() ? 0 : change;
+            share.unserved.add(this);
+            usersConnections += peer.uid().isRoot() ? 0 : 1;
         }
 
         void read() {
             try {
-                Optional<Frame> frame = reader.readFrom(socket);
+                request = reader.readFrom(socket).map(Request::decode).orElse(null);
+                lane = request == null ? lane : Lane.of(request);
+                share.queries += lane == Lane.QUERIES ? 1 : 0;
                 share.bytes += reader.size() - bytes;
                 bytes = reader.size();
-                if (share.bytes > BYTES_PER_USER && !peer.uid().isRoot()) {
-                    drop();
-                } else if (frame.isPresent()) {
-                    stopReading();
-                    share.waiting.add(() -> serve(frame.get()));
-                    serveNext();
+                Optional<String> excess = share.excess();
+                if (excess.isPresent()) {
+                    turnAway(excess.get());
+                } else if (request != null) {
+                    stopWaiting();
+                    // A query may wait for other users' too, which is no reason to refuse it.
+                    if (!takeTurn() && lane != Lane.QUERIES && !request.outlivesCaller()) {
+                        deadline.setIn(QUEUE_TIME);
+                    }
                 } else if (watch == null) {
                     watch = loop.watch(socket.fd(), Fd.READABLE, this::read);
                     deadline.setIn(REQUEST_TIME);
@@ -160,43 +159,83 @@ public final class Server {
             }
         }
 
-        private void serveNext() {
-            boolean root = peer.uid().isRoot();
-            if (!share.waiting.isEmpty() && (root || share.served < SERVED_PER_USER)) {
-                share.served++;
-                (root ? rootsWorkers : usersWorkers).execute(share.waiting.remove());
+        /** Returns whether a worker now has the connection. */
+        private boolean takeTurn() {
+            Request whole = request;
+            if (whole == null || !share.hasRoomIn(lane)) {
+                return false;
             }
+            deadline.cancel();
+            share.unserved.remove(this);
+            share.served.add(lane);
+            (lane == Lane.QUERIES && !peer.uid().isRoot() ? usersQueries : workers).execute(() -> serve(whole));
+            return true;
+        }
+
+        private void serveNext() {
+            List.copyOf(share.unserved).forEach(Connection::takeTurn);
         }
 
         /** On a worker. */
-        private void serve(Frame frame) {
-            try (Conversation conversation = new Conversation(socket, peer, Request.decode(frame), trust)) {
-                conversation.finish(handler.applyAsInt(conversation));
-            } catch (Refusal refusal) {
-                refuse(refusal);
+        private void serve(Request whole) {
+            try (Conversation conversation = new Conversation(socket, peer, whole, this::isTrusted)) {
+                if (whole.outlivesCaller() || conversation.isWaiting()) {
+                    conversation.finish(handler.applyAsInt(conversation));
+                }
             } catch (SystemError gone) {
                 LOG.debug("a caller left before its answer");
             } finally {
                 socket.close();
                 loop.execute(() -> {
-                    share.served--;
+                    share.served.remove(lane);
                     drop();
                     serveNext();
                 });
             }
         }
 
+        /** On a worker. */
+        private boolean isTrusted(Uid uid) {
+            boolean trusted = trust.test(uid);
+            if (trusted && !uid.isRoot()) {
+                loop.execute(() -> {
+                    share.trusted = true;
+                    serveNext();
+                });
+            }
+            return trusted;
+        }
+
+        private void expire() {
+            turnAway(
+                    request == null
+                            ? "this user's request was not sent within " + REQUEST_TIME
+                            : "this user's earlier requests have not ended");
+        }
+
+        /** Closed without a word, the connection would pass for an agent that is down, and its job run untouched. */
+        private void turnAway(String why) {
+            sendAtOnce(Frame.of(Frame.TURNED_AWAY, List.of(why)));
+            drop();
+        }
+
         private void refuse(Refusal refusal) {
+            sendAtOnce(
+                    new Frame(Frame.ERR, ("cgwarden: " + refusal.getMessage() + "\n").getBytes(UTF_8)),
+                    Frame.of(Frame.EXIT, List.of(Integer.toString(Status.REFUSED))));
+        }
+
+        private void sendAtOnce(Frame... frames) {
             try {
-                Answer answer = new Answer(socket, Span.ZERO);
-                answer.stream(Frame.ERR).println("cgwarden: " + refusal.getMessage());
-                answer.send(Frame.of(Frame.EXIT, List.of(Integer.toString(Status.REFUSED))));
+                for (Frame frame : frames) {
+                    socket.send(frame.encoded(), Span.ZERO);
+                }
             } catch (SystemError gone) {
                 LOG.debug("a caller left before its refusal");
             }
         }
 
-        private void stopReading() {
+        private void stopWaiting() {
             deadline.cancel();
             if (watch != null) {
                 watch.cancel();
@@ -204,12 +243,14 @@ public final class Server {
         }
 
         private void drop() {
-            stopReading();
+            stopWaiting();
             socket.close();
-            count(-1);
+            share.unserved.remove(this);
+            share.queries -= lane == Lane.QUERIES ? 1 : 0;
             share.bytes -= bytes;
+            usersConnections -= peer.uid().isRoot() ? 0 : 1;
             quietSince = System.nanoTime();
-            if (share.connections == 0) {
+            if (share.connections() == 0) {
                 shares.remove(peer.uid());
             }
         }

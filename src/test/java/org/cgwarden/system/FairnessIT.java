@@ -54,9 +54,9 @@ class FairnessIT extends OnFreshNode {
         String starts = "export SLURM_JOB_USER=ada SLURM_JOB_CPUS_PER_NODE=1; for job in $(seq %d); do"
                 + " SLURM_JOB_ID=$job cgwarden start --from slurm & done; wait";
 
-        node.background(starts.formatted(100));
+        node.background(starts.formatted(400));
         node.background(Node.asUser("bob", starts.formatted(8)));
-        node.awaitSuccess("[ $(pgrep -xc cgwarden) -ge 108 -a $(pgrep -xc sleep) -ge 36 ]");
+        node.awaitSuccess("[ $(pgrep -xc cgwarden) -ge 408 -a $(pgrep -xc sleep) -ge 408 ]");
 
         for (String caller : List.of("root", "bob")) {
             for (String ending : List.of("kill ", "release ", "end --job ")) {

@@ -16,7 +16,7 @@ class FullShareIT extends OnFreshNode {
 
     @Test
     void theJobIsLimitedOrFails() {
-        Map<String, String> crowds = Map.of("ada", "128", "bob", "128 exec --from lsf", "eve", "8 exec --from lsf");
+        Map<String, String> crowds = Map.of("ada", "128", "bob", "128 exec --from lsf", "eve", "100 exec --from lsf");
         startAgent("");
         List<Running> starters = new ArrayList<>();
 
