@@ -3,6 +3,7 @@ package org.cgwarden.agent;
 import com.google.common.collect.Comparators;
 import jakarta.inject.Inject;
 import jakarta.inject.Singleton;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
 import org.cgwarden.cli.Dispatcher;
@@ -81,10 +82,12 @@ public final class Agent implements AgentControl {
             throw settings.fault().get();
         }
         InstanceLock tenancy = new InstanceLock(files, settings.get().agent().stateDir());
-        if (!tenancy.take(onDemand)) {
+        List<String> repairs = new ArrayList<>();
+        if (!tenancy.take(onDemand, repairs::add)) {
             return;
         }
         Runnable flushLog = Logging.start(settings.get().agent(), !onDemand);
+        repairs.forEach(LOG::warn);
         try {
             start(tenancy);
             Priority.URGENT.applyToThisThread();

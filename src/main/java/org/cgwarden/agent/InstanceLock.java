@@ -6,9 +6,9 @@ import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
 import java.nio.file.attribute.PosixFilePermissions;
 import java.util.List;
-import java.util.Objects;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.BooleanSupplier;
+import java.util.function.Consumer;
 import org.cgwarden.linux.Fd;
 import org.cgwarden.linux.SystemError;
 import org.cgwarden.linux.UnixSocket;
@@ -38,8 +38,8 @@ final class InstanceLock {
     }
 
     /** Returns false if an agent on demand is not needed, because another agent serves the socket. */
-    boolean take(boolean onDemand) {
-        RootsDirectory.prepare(Objects.requireNonNull(files.socket().getParent()), "CGWARDEN_SOCKET", true);
+    boolean take(boolean onDemand, Consumer<String> repairs) {
+        RootsDirectory.ofSocket(files.socket()).prepare(repairs);
         Fd socketLock = Fd.toLock(files.socketLock());
         if (onDemand) {
             if (residentExists() || !within(PREDECESSOR, socketLock::tryLock)) {
@@ -49,7 +49,7 @@ final class InstanceLock {
                 || !within(YIELDING, () -> socketLock.tryLock() || askToYield())) {
             throw Refusal.ofNode("another agent already listens on " + files.socket() + ": stop it first");
         }
-        RootsDirectory.prepare(stateDir, "agent.state-dir", false);
+        RootsDirectory.ofState(stateDir).prepare(repairs);
         // The directory itself is locked, which works on a read-only disk too.
         if (!within(PREDECESSOR, Fd.toRead(stateDir)::tryLock)) {
             throw Refusal.ofNode("another agent already uses " + stateDir + ": stop it first, or set agent.state-dir");

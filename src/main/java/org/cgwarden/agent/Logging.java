@@ -59,7 +59,7 @@ public final class Logging extends ContextAwareBase implements Configurator {
         loggers.getLogger(Logger.ROOT_LOGGER_NAME).addAppender(offloader);
         loggers.getLogger(Logger.ROOT_LOGGER_NAME).setLevel(Level.INFO);
         try {
-            RootsDirectory.prepare(settings.logDir(), "agent.log-dir", false);
+            RootsDirectory.ofLogs(settings.logDir()).prepare(loggers.getLogger(Logging.class)::warn);
             offloader.targets.add(0, started(loggers, file(loggers, settings)));
         } catch (Refusal unusable) {
             // A full disk must not leave running jobs without an agent, but an unsafe directory is the admin's mistake.

@@ -4,36 +4,83 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.LinkOption;
 import java.nio.file.Path;
+import java.util.Objects;
+import java.util.function.Consumer;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
 import org.cgwarden.model.FileFaults;
+import org.cgwarden.model.Inode;
+import org.cgwarden.model.JobKey;
 import org.cgwarden.model.Refusal;
+import org.cgwarden.model.Text;
 
-/** A directory in which the agent writes as root, and in which therefore no user may plant a link. */
-final class RootsDirectory {
-    private static final int WRITABLE_BY_ALL = 02;
-    private static final int STICKY = 01000;
+/**
+ * A directory in which the agent writes as root, and in which therefore no user may plant anything.
+ *
+ * @param ownNames a pattern for the names that the agent uses there. Other programs may have files there too
+ * @param mayBeSticky allows one like /tmp
+ */
+record RootsDirectory(Path path, String setting, String ownNames, boolean mayBeSticky) {
+    static RootsDirectory ofState(Path path) {
+        return new RootsDirectory(
+                path, "agent.state-dir", "(history|archive|last-good|cgroups)\\.(jsonl?|cursor|conf).*|jobs", false);
+    }
 
-    private RootsDirectory() {}
+    static RootsDirectory ofLogs(Path path) {
+        return new RootsDirectory(path, "agent.log-dir", "agent\\.log(\\.[0-9])?|jobs", false);
+    }
 
-    /** {@code shared} allows one like /tmp, where nobody can replace another's file. */
-    static void prepare(Path directory, String setting, boolean shared) {
+    static RootsDirectory ofSocket(Path socket) {
+        String names = Pattern.quote(socket.getFileName() + ".") + "(lock|resident|last-good.*|spare)";
+        return new RootsDirectory(Objects.requireNonNull(socket.getParent()), "CGWARDEN_SOCKET", names, true);
+    }
+
+    /** Makes it or mends it, and tells what it mended. */
+    void prepare(Consumer<String> repairs) {
         try {
-            if (!Files.isDirectory(directory)) {
-                Files.createDirectories(directory);
+            if (!Files.isDirectory(path)) {
+                Files.createDirectories(path);
             }
-            int mode = (Integer) Files.getAttribute(directory, "unix:mode");
-            boolean open = (mode & WRITABLE_BY_ALL) != 0 && !(shared && (mode & STICKY) != 0);
-            if (open || !belongsToRoot(directory) || !belongsToRoot(directory, LinkOption.NOFOLLOW_LINKS)) {
-                throw Refusal.ofRequest("others than root can change " + directory
-                        + ": give it to root with mode 755, or set " + setting);
+            Inode found = Inode.of(path.toRealPath());
+            boolean shared = mayBeSticky && found.isSticky();
+            boolean open = (found.mode() & Inode.OTHERS_WRITE) != 0 && !shared;
+            if (open || !found.owner().isRoot() || !Inode.of(path).owner().isRoot()) {
+                throw Refusal.ofRequest(
+                        "others than root can change " + path + ": give it to root with mode 755, or set " + setting);
+            }
+            if (!shared) {
+                mend(path.toRealPath(), repairs);
+            }
+            // At every start: the admin may have mended the mode, or an agent that died before it came this far.
+            try (Stream<Path> entries = Files.list(path)) {
+                entries.filter(entry -> String.valueOf(entry.getFileName()).matches(ownNames))
+                        .forEach(entry -> mend(entry, repairs));
             }
         } catch (IOException failed) {
             throw Refusal.ofNode(
-                    "cannot create " + directory + " (" + FileFaults.cause(failed) + "): mend that, or set " + setting,
+                    "cannot create " + path + " (" + FileFaults.cause(failed) + "): mend that, or set " + setting,
                     failed);
         }
     }
 
-    private static boolean belongsToRoot(Path path, LinkOption... options) throws IOException {
-        return Files.getAttribute(path, "unix:uid", options).equals(0);
+    /** A failure is only told, because a read-only disk must not leave running jobs without an agent. */
+    private static void mend(Path entry, Consumer<String> repairs) {
+        String name = Text.printable(entry.toString());
+        try {
+            Inode found = Inode.of(entry);
+            if (found.isDirectory() && found.owner().isRoot()) {
+                if ((found.mode() & Inode.GROUP_WRITES) != 0) {
+                    Files.setAttribute(entry, "unix:mode", found.mode() & ~Inode.GROUP_WRITES);
+                    repairs.accept("its group could write to " + name + ", and now cannot");
+                }
+            } else if (!found.isGuardedFile()) {
+                Path aside = Files.move(entry, entry.resolveSibling("untrusted-" + JobKey.random()));
+                repairs.accept("others than root could have made or changed " + name + ": it is now " + aside);
+            }
+        } catch (IOException failed) {
+            if (Files.exists(entry, LinkOption.NOFOLLOW_LINKS)) {
+                repairs.accept("cannot keep others than root from " + name + ": " + FileFaults.cause(failed));
+            }
+        }
     }
 }

@@ -18,6 +18,7 @@ import java.util.LinkedHashMap;
 import java.util.Map;
 import java.util.Optional;
 import org.cgwarden.model.FileFaults;
+import org.cgwarden.model.Inode;
 import org.cgwarden.model.Refusal;
 import org.cgwarden.model.Text;
 import org.slf4j.Logger;
@@ -57,6 +58,11 @@ public final class LastGoodSettings {
     /** Empty unless there is a usable copy of this very file. */
     public Optional<Settings> load(ConfigFile file) {
         try {
+            // Where others can rename files, they could swap the one that was checked for their own.
+            Inode directory = Inode.of(snapshotFile.resolveSibling("").toRealPath());
+            if (!Inode.of(snapshotFile).isGuardedFile() || !(directory.isGuarded() || directory.isSticky())) {
+                throw new IOException("others than root could have written it");
+            }
             Config snapshot = ConfigFactory.parseString(
                     Files.readString(snapshotFile),
                     ConfigParseOptions.defaults().setSyntax(ConfigSyntax.JSON));
@@ -75,15 +81,6 @@ public final class LastGoodSettings {
         } catch (IOException | ConfigException | Refusal e) {
             LOG.warn("cannot use {}: {}", snapshotFile, Text.printable(String.valueOf(e.getMessage())));
             return Optional.empty();
-        }
-    }
-
-    public void forget() {
-        try {
-            Files.deleteIfExists(snapshotFile);
-        } catch (IOException e) {
-            throw Refusal.ofNode(
-                    "cannot remove " + snapshotFile + ": " + FileFaults.cause(e) + ": remove it by hand", e);
         }
     }
 

@@ -13,6 +13,7 @@ import java.util.function.BiConsumer;
 import java.util.stream.Stream;
 import org.apache.commons.io.function.IOBiConsumer;
 import org.apache.commons.io.function.IOConsumer;
+import org.cgwarden.model.Inode;
 import org.cgwarden.model.JobId;
 import org.cgwarden.model.JobRecord;
 import org.cgwarden.model.Text;
@@ -64,7 +65,7 @@ public final class ArchiveReader implements AutoCloseable {
     }
 
     private @Nullable Uid owner() throws IOException {
-        return onlyOwner != null || GuardedFiles.self().isRoot() ? onlyOwner : GuardedFiles.self();
+        return onlyOwner != null || Inode.self().isRoot() ? onlyOwner : Inode.self();
     }
 
     private IOBiConsumer<RecordFile.Line, JobRecord> marking(

@@ -11,16 +11,12 @@ import java.nio.file.Path;
 import java.nio.file.StandardOpenOption;
 import java.nio.file.attribute.PosixFilePermissions;
 import java.util.HexFormat;
-import java.util.Map;
-import java.util.Objects;
 import java.util.Set;
+import org.cgwarden.model.Inode;
 import org.cgwarden.model.Uid;
 
 /** Makes files for a job's owner in directories that only the agent can change, so that nothing can be planted. */
 public final class GuardedFiles {
-    private static final int WRITABLE_BY_OTHERS = 0b000_010_010;
-    private static final int FILE_TYPE = 0xF000;
-    private static final int DIRECTORY = 0x4000;
     private static final int LONGEST_NAME = 200;
 
     private GuardedFiles() {}
@@ -41,10 +37,8 @@ public final class GuardedFiles {
     }
 
     private static Path checked(Path path) throws IOException {
-        Map<String, Object> found = Files.readAttributes(path, "unix:mode,uid", LinkOption.NOFOLLOW_LINKS);
-        int mode = (Integer) Objects.requireNonNull(found.get("mode"));
-        Uid owner = new Uid(Integer.toUnsignedLong((Integer) Objects.requireNonNull(found.get("uid"))));
-        if ((mode & (FILE_TYPE | WRITABLE_BY_OTHERS)) != DIRECTORY || !(owner.isRoot() || owner.equals(self()))) {
+        Inode found = Inode.of(path);
+        if (!found.isDirectory() || !found.isGuarded()) {
             throw new IOException(path + " is not a directory that only root can change: remove or repair it");
         }
         return path;
@@ -66,7 +60,7 @@ public final class GuardedFiles {
     static FileChannel openFor(Uid reader, Path path) throws IOException {
         FileChannel file = openPrivate(path);
         try {
-            if (!owner(path).equals(reader)) {
+            if (!Inode.of(path).owner().equals(reader)) {
                 Files.setPosixFilePermissions(path, PosixFilePermissions.fromString("r--------"));
                 Files.setAttribute(path, "unix:uid", (int) reader.value(), LinkOption.NOFOLLOW_LINKS);
             }
@@ -75,15 +69,6 @@ public final class GuardedFiles {
             file.close();
             throw e;
         }
-    }
-
-    static Uid self() throws IOException {
-        return owner(Path.of("/proc/self/status"));
-    }
-
-    static Uid owner(Path path) throws IOException {
-        return new Uid(
-                Integer.toUnsignedLong((Integer) Files.getAttribute(path, "unix:uid", LinkOption.NOFOLLOW_LINKS)));
     }
 
     /** A user's or node's name as one path element. Usual names stay as they are, and other bytes become %XX. */

@@ -25,6 +25,7 @@ import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
 import java.util.stream.LongStream;
 import org.apache.commons.io.function.IOBiConsumer;
+import org.cgwarden.model.Inode;
 import org.cgwarden.model.JobFacts;
 import org.cgwarden.model.JobRecord;
 import org.cgwarden.model.Size;
@@ -62,8 +63,7 @@ public final class OwnerLog {
         Path path = GuardedFiles.directory(jobs.resolve(GuardedFiles.fileName(job.user())), "rwx--x--x")
                 .resolve(job.id() + ".log");
         long before = Files.isRegularFile(path, LinkOption.NOFOLLOW_LINKS) ? Files.size(path) : 0;
-        boolean keep =
-                before > 0 && before < LONGEST && GuardedFiles.owner(path).equals(job.uid());
+        boolean keep = before > 0 && before < LONGEST && Inode.of(path).owner().equals(job.uid());
         byte[] text = Bytes.concat(
                 keep ? earlierText(path) : new byte[0], entry(record).getBytes(UTF_8));
         Path fresh = path.resolveSibling("." + path.getFileName());

@@ -66,10 +66,18 @@ class LastGoodSettingsTest {
     }
 
     @Test
-    void canBeForgottenTwice() {
-        lastGood.forget();
-        lastGood.forget();
+    void ignoresACopyThatOthersCouldHaveWritten() throws IOException {
+        Path other = Files.move(snapshot, dir.resolve("other"));
+        Files.createSymbolicLink(snapshot, other);
+        assertThat(lastGood.load(config.file())).isEmpty();
 
+        Files.delete(snapshot);
+        Files.createLink(snapshot, other);
+        assertThat(lastGood.load(config.file())).isEmpty();
+
+        Files.delete(other);
+        assertThat(lastGood.load(config.file())).contains(good);
+        Files.setPosixFilePermissions(snapshot.getParent(), PosixFilePermissions.fromString("rwxrwxr-x"));
         assertThat(lastGood.load(config.file())).isEmpty();
     }
 }

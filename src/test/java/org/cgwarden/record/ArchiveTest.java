@@ -21,6 +21,7 @@ import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CountDownLatch;
 import org.apache.commons.io.file.PathUtils;
+import org.cgwarden.model.Inode;
 import org.cgwarden.model.JobId;
 import org.cgwarden.model.JobRecord;
 import org.cgwarden.model.Scheduler;
@@ -49,7 +50,7 @@ class ArchiveTest {
     void prepare() throws IOException {
         archive = Files.createDirectory(shared.resolve("archive"));
         history = new History(state, Size.parse("600K"));
-        self = GuardedFiles.self();
+        self = Inode.self();
     }
 
     private ArchiveWriter writer() {

@@ -11,6 +11,7 @@ import java.nio.file.attribute.FileTime;
 import java.nio.file.attribute.PosixFilePermissions;
 import java.util.List;
 import java.util.stream.Stream;
+import org.cgwarden.model.Inode;
 import org.cgwarden.model.JobRecord;
 import org.cgwarden.model.Reason;
 import org.cgwarden.model.Size;
@@ -22,7 +23,7 @@ class OwnerLogTest {
     Path logs;
 
     private static JobRecord own(String id, String user) throws IOException {
-        return job(id).of(user, GuardedFiles.self()).killed(Reason.MEMORY_LIMIT).record();
+        return job(id).of(user, Inode.self()).killed(Reason.MEMORY_LIMIT).record();
     }
 
     private List<Path> files() throws IOException {
