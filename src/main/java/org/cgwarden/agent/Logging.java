@@ -7,7 +7,6 @@ import ch.qos.logback.classic.LoggerContext;
 import ch.qos.logback.classic.spi.Configurator;
 import ch.qos.logback.classic.spi.ILoggingEvent;
 import ch.qos.logback.classic.spi.ThrowableProxyUtil;
-import ch.qos.logback.core.Appender;
 import ch.qos.logback.core.ConsoleAppender;
 import ch.qos.logback.core.LayoutBase;
 import ch.qos.logback.core.OutputStreamAppender;
@@ -19,15 +18,25 @@ import ch.qos.logback.core.rolling.SizeBasedTriggeringPolicy;
 import ch.qos.logback.core.spi.ContextAwareBase;
 import ch.qos.logback.core.util.FileSize;
 import java.io.IOException;
+import java.nio.channels.Channels;
 import java.nio.file.Files;
+import java.nio.file.LinkOption;
 import java.nio.file.Path;
+import java.nio.file.StandardOpenOption;
 import java.nio.file.attribute.PosixFilePermissions;
 import java.time.temporal.ChronoUnit;
+import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.HashSet;
 import java.util.List;
+import java.util.Queue;
+import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.Consumer;
+import org.apache.commons.io.IOUtils;
 import org.cgwarden.config.Settings;
 import org.cgwarden.linux.Threads;
 import org.cgwarden.model.Refusal;
@@ -39,6 +48,8 @@ import org.slf4j.LoggerFactory;
 public final class Logging extends ContextAwareBase implements Configurator {
     private static final int OLD_FILES = 3;
     private static final int MOST_WAITING = 5000;
+    private static final int MOST_UNWRITTEN = 1000;
+    private static final int RETRY_SECONDS = 5;
 
     @Override
     public ExecutionStatus configure(LoggerContext loggers) {
@@ -50,60 +61,38 @@ public final class Logging extends ContextAwareBase implements Configurator {
     public static Runnable start(Settings.Agent settings, boolean toStandardError) {
         LoggerContext loggers = (LoggerContext) LoggerFactory.getILoggerFactory();
         Offloader offloader = new Offloader();
+        offloader.targets.add(new LogFile(loggers, settings, offloader.writer)::add);
         if (toStandardError) {
             ConsoleAppender<ILoggingEvent> console = new ConsoleAppender<>();
             console.setTarget("System.err");
-            offloader.targets.add(started(loggers, console));
+            start(loggers, console);
+            offloader.targets.add(console::doAppend);
         }
         offloader.start();
-        loggers.getLogger(Logger.ROOT_LOGGER_NAME).addAppender(offloader);
-        loggers.getLogger(Logger.ROOT_LOGGER_NAME).setLevel(Level.INFO);
+        List<String> repairs = new ArrayList<>();
         try {
-            RootsDirectory.ofLogs(settings.logDir()).prepare(loggers.getLogger(Logging.class)::warn);
-            offloader.targets.add(0, started(loggers, file(loggers, settings)));
+            RootsDirectory.ofLogs(settings.logDir()).prepare(repairs::add);
         } catch (Refusal unusable) {
             // A full disk must not leave running jobs without an agent, but an unsafe directory is the admin's mistake.
             if (unusable.fault() == Refusal.Fault.REQUEST) {
                 throw unusable;
             }
-            loggers.getLogger(Logging.class).error("{}", unusable.getMessage());
         }
+        loggers.getLogger(Logger.ROOT_LOGGER_NAME).addAppender(offloader);
+        loggers.getLogger(Logger.ROOT_LOGGER_NAME).setLevel(Level.INFO);
+        repairs.forEach(LoggerFactory.getLogger(Logging.class)::warn);
         return () -> CompletableFuture.runAsync(() -> {}, offloader.writer)
                 .completeOnTimeout(null, 1, TimeUnit.SECONDS)
                 .join();
     }
 
-    private static RollingFileAppender<ILoggingEvent> file(LoggerContext loggers, Settings.Agent settings) {
-        RollingFileAppender<ILoggingEvent> file = new PrivateFile();
-        file.setContext(loggers);
-        String name = settings.logDir().resolve("agent.log").toString();
-        file.setFile(name);
-        FixedWindowRollingPolicy names = new FixedWindowRollingPolicy();
-        names.setContext(loggers);
-        names.setParent(file);
-        names.setFileNamePattern(name.replaceAll("[%()]", "\\\\$0") + ".%i");
-        names.setMaxIndex(OLD_FILES);
-        names.start();
-        SizeBasedTriggeringPolicy<ILoggingEvent> size = new SizeBasedTriggeringPolicy<>();
-        size.setContext(loggers);
-        size.setMaxFileSize(new FileSize(settings.logMaxSize().bytes() / (OLD_FILES + 2)));
-        size.setCheckIncrement(ch.qos.logback.core.util.Duration.buildByMilliseconds(0));
-        file.setRollingPolicy(names);
-        file.setTriggeringPolicy(size);
-        size.start();
-        return file;
-    }
-
-    private static Appender<ILoggingEvent> started(
-            LoggerContext loggers, OutputStreamAppender<ILoggingEvent> appender) {
+    private static void start(LoggerContext loggers, OutputStreamAppender<ILoggingEvent> appender) {
         LayoutWrappingEncoder<ILoggingEvent> encoder = new LayoutWrappingEncoder<>();
         encoder.setLayout(new Line());
         encoder.setCharset(UTF_8);
         appender.setContext(loggers);
-        appender.setName(appender.getClass().getSimpleName());
         appender.setEncoder(encoder);
         appender.start();
-        return appender;
     }
 
     private static final class Line extends LayoutBase<ILoggingEvent> {
@@ -116,25 +105,95 @@ public final class Logging extends ContextAwareBase implements Configurator {
         }
     }
 
-    /** The log names every user's jobs, so only root reads it. */
+    /** agent.log. What it cannot take waits in memory, because most faults are logged only once. */
+    private static final class LogFile {
+        private final LoggerContext loggers;
+        private final Settings.Agent settings;
+        private final Path path;
+        private final Executor later;
+        private final Queue<ILoggingEvent> unwritten = new ArrayDeque<>();
+        private RollingFileAppender<ILoggingEvent> file = new PrivateFile();
+        private final Set<String> told = new HashSet<>();
+        private boolean failing;
+
+        LogFile(LoggerContext loggers, Settings.Agent settings, Executor writer) {
+            this.loggers = loggers;
+            this.settings = settings;
+            this.path = settings.logDir().resolve("agent.log");
+            this.later = CompletableFuture.delayedExecutor(RETRY_SECONDS, TimeUnit.SECONDS, writer);
+        }
+
+        void add(ILoggingEvent event) {
+            if (unwritten.size() < (event.getLevel() == Level.INFO ? MOST_UNWRITTEN / 2 : MOST_UNWRITTEN)) {
+                unwritten.add(event);
+            }
+            if (!failing) {
+                write();
+            }
+        }
+
+        private void write() {
+            try {
+                if (failing || !file.isStarted() || !Files.exists(path)) {
+                    reopen();
+                }
+                for (; !unwritten.isEmpty(); unwritten.remove()) {
+                    file.doAppend(unwritten.element());
+                    if (!file.isStarted() || file.getOutputStream() == null) {
+                        throw Refusal.ofNode("cannot write to " + path + ": mend its disk, or set agent.log-dir");
+                    }
+                }
+                failing = false;
+                told.clear();
+            } catch (Refusal failed) {
+                tellOnce(failed.getMessage());
+                failing = true;
+                later.execute(this::write);
+            }
+        }
+
+        private void tellOnce(String fault) {
+            if (told.add(fault)) {
+                LoggerFactory.getLogger(Logging.class).warn(fault);
+            }
+        }
+
+        private void reopen() {
+            IOUtils.closeQuietly(file.getOutputStream());
+            RootsDirectory.ofLogs(settings.logDir()).prepare(this::tellOnce);
+            file = new PrivateFile();
+            file.setFile(path.toString());
+            FixedWindowRollingPolicy names = new FixedWindowRollingPolicy();
+            names.setContext(loggers);
+            names.setParent(file);
+            names.setFileNamePattern(path.toString().replaceAll("[%()]", "\\\\$0") + ".%i");
+            names.setMaxIndex(OLD_FILES);
+            names.start();
+            SizeBasedTriggeringPolicy<ILoggingEvent> size = new SizeBasedTriggeringPolicy<>();
+            size.setContext(loggers);
+            size.setMaxFileSize(new FileSize(settings.logMaxSize().bytes() / (OLD_FILES + 2)));
+            size.setCheckIncrement(ch.qos.logback.core.util.Duration.buildByMilliseconds(0));
+            file.setRollingPolicy(names);
+            file.setTriggeringPolicy(size);
+            size.start();
+            start(loggers, file);
+        }
+    }
+
+    /** The log names every user's jobs, so only root reads it. Logback's own stream would hide a failed write. */
     private static final class PrivateFile extends RollingFileAppender<ILoggingEvent> {
         @Override
         public void openFile(String name) throws IOException {
-            Path path = Path.of(name);
-            if (Files.isSymbolicLink(path)) {
-                Files.delete(path);
-            }
-            if (!Files.exists(path)) {
-                Files.createFile(
-                        path, PosixFilePermissions.asFileAttribute(PosixFilePermissions.fromString("rw-------")));
-            }
-            super.openFile(name);
+            setOutputStream(Channels.newOutputStream(Files.newByteChannel(
+                    Path.of(name),
+                    Set.of(StandardOpenOption.CREATE, StandardOpenOption.APPEND, LinkOption.NOFOLLOW_LINKS),
+                    PosixFilePermissions.asFileAttribute(PosixFilePermissions.fromString("rw-------")))));
         }
     }
 
     /** Keeps a slow disk or a full pipe from stopping the thread that logs. Logback's own would keep a thread. */
     private static final class Offloader extends UnsynchronizedAppenderBase<ILoggingEvent> {
-        private final List<Appender<ILoggingEvent>> targets = new java.util.concurrent.CopyOnWriteArrayList<>();
+        private final List<Consumer<ILoggingEvent>> targets = new ArrayList<>();
         private final Executor writer = Threads.pool("log", 1);
         private final AtomicInteger waiting = new AtomicInteger();
 
@@ -148,7 +207,7 @@ public final class Logging extends ContextAwareBase implements Configurator {
             CompletableFuture<Void> written = CompletableFuture.runAsync(
                     () -> {
                         waiting.decrementAndGet();
-                        targets.forEach(target -> target.doAppend(event));
+                        targets.forEach(target -> target.accept(event));
                     },
                     writer);
             if (event.getMarkerList() != null

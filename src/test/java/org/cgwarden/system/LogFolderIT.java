@@ -2,11 +2,22 @@ package org.cgwarden.system;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
 /** Logging resumes by itself once its folder is mended, with what could not be written meanwhile. */
 class LogFolderIT extends OnFreshNode {
+    @Test
+    void theLogRotatesAndStaysPrivate() {
+        startAgent("agent.log-max-size = 5K");
+        node.sh("for n in $(seq 80); do cgwarden run --job j$n -- true; done").ok();
+
+        node.awaitSuccess("grep -q 'job j80 ' /var/log/cgwarden/agent.log");
+        assertThat(node.sh("cd /var/log/cgwarden; stat -c '%n %a' agent.log*").lines())
+                .containsExactly("agent.log 600", "agent.log.1 600", "agent.log.2 600", "agent.log.3 600");
+    }
+
     @ParameterizedTest
     @CsvSource({
         "'mount --mkdir -t tmpfs -o ro,mode=755 tmpfs /run/logs/here', 'mount -o remount,rw /run/logs/here'",
