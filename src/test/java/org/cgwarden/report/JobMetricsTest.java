@@ -4,10 +4,14 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.cgwarden.report.SampleJob.job;
+import static org.junit.jupiter.api.Assertions.assertTimeoutPreemptively;
 
+import com.google.common.io.Closer;
 import java.io.IOException;
 import java.net.InetSocketAddress;
+import java.net.Socket;
 import java.net.URI;
+import java.time.Duration;
 import java.util.List;
 import org.apache.commons.io.IOUtils;
 import org.cgwarden.model.JobRecord;
@@ -17,6 +21,9 @@ import org.cgwarden.model.Refusal;
 import org.cgwarden.model.Scheduler;
 import org.cgwarden.model.Span;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.Timeout;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 class JobMetricsTest {
     private static JobMetrics start(int port, JobRecord... running) {
@@ -66,6 +73,41 @@ class JobMetricsTest {
                             "cgwarden_jobs_ended_total{reason=\"completed\"} 1.0",
                             "cgwarden_cpu_overshoot_seconds_bucket{le=\"0.002\"} 0",
                             "cgwarden_cpu_overshoot_seconds_bucket{le=\"0.005\"} 1");
+        }
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"GET /metr", "POST /metrics HTTP/1.1\r\nContent-Length: 9\r\n\r\n", ""})
+    @Timeout(value = 60, threadMode = Timeout.ThreadMode.SEPARATE_THREAD)
+    void unfinishedRequestsHoldUpNoScrape(String sent) throws IOException {
+        int threadsBefore = Thread.activeCount();
+        try (JobMetrics metrics = start(0);
+                Closer clients = Closer.create()) {
+            for (int count = 1; count <= 300; count++) {
+                clients.register(new Socket("127.0.0.1", metrics.port()))
+                        .getOutputStream()
+                        .write(sent.getBytes(UTF_8));
+                if (count == 12 || count == 300) {
+                    assertThat(assertTimeoutPreemptively(Duration.ofSeconds(4), () -> scrape(metrics)))
+                            .contains("cgwarden_free_cpus 3.0")
+                            .noneMatch(line -> line.contains("unknown"));
+                }
+            }
+            assertThat(Thread.activeCount() - threadsBefore).isLessThan(50);
+        }
+    }
+
+    @Test
+    @Timeout(value = 60, threadMode = Timeout.ThreadMode.SEPARATE_THREAD)
+    void silentConnectionsAreBounded() throws IOException {
+        try (JobMetrics metrics = start(0);
+                Closer clients = Closer.create()) {
+            Socket last = new Socket();
+            for (int count = 0; count < 600; count++) {
+                last = clients.register(new Socket("127.0.0.1", metrics.port()));
+            }
+            last.setSoTimeout(4000);
+            assertThat(last.getInputStream().read()).isEqualTo(-1);
         }
     }
 
