@@ -1,14 +1,24 @@
 package org.cgwarden.report;
 
+import com.google.common.util.concurrent.ThreadFactoryBuilder;
+import com.sun.net.httpserver.HttpServer;
 import io.prometheus.metrics.core.metrics.Counter;
 import io.prometheus.metrics.core.metrics.GaugeWithCallback;
 import io.prometheus.metrics.core.metrics.Histogram;
-import io.prometheus.metrics.exporter.httpserver.HTTPServer;
+import io.prometheus.metrics.exporter.httpserver.DefaultHandler;
+import io.prometheus.metrics.exporter.httpserver.HealthyHandler;
+import io.prometheus.metrics.exporter.httpserver.MetricsHandler;
 import io.prometheus.metrics.model.registry.PrometheusRegistry;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
+import java.util.ArrayDeque;
 import java.util.List;
+import java.util.Queue;
+import java.util.concurrent.ArrayBlockingQueue;
+import java.util.concurrent.Future;
+import java.util.concurrent.ThreadPoolExecutor;
+import java.util.concurrent.TimeUnit;
 import java.util.function.IntSupplier;
 import java.util.function.Supplier;
 import org.cgwarden.model.JobRecord;
@@ -19,10 +29,29 @@ import org.cgwarden.model.Verdict;
 
 /** The Prometheus endpoint. Nothing of the client library is loaded before {@link #start}. */
 public final class JobMetrics implements AutoCloseable {
+    private static final int MOST_SERVED = 32;
+    private static final int MOST_CONNECTIONS = 512;
+
+    static {
+        // The JDK's server takes its limits from nowhere else. The times are in seconds.
+        System.setProperty("jdk.httpserver.maxConnections", String.valueOf(MOST_CONNECTIONS));
+        System.setProperty("sun.net.httpserver.maxReqHeaderSize", "16384");
+        System.setProperty("sun.net.httpserver.maxReqTime", "5");
+        System.setProperty("sun.net.httpserver.maxRspTime", "60");
+    }
+
+    private final ThreadPoolExecutor threads = new ThreadPoolExecutor(
+            MOST_SERVED,
+            MOST_SERVED,
+            5,
+            TimeUnit.SECONDS,
+            new ArrayBlockingQueue<>(MOST_CONNECTIONS),
+            new ThreadFactoryBuilder().setNameFormat("metrics").setDaemon(true).build());
+    private final Queue<Future<?>> served = new ArrayDeque<>();
     private final Counter ended;
     private final Counter kills;
     private final Histogram overshoot;
-    private final HTTPServer server;
+    private final HttpServer server;
 
     private JobMetrics(InetSocketAddress address, PrometheusRegistry registry) throws IOException {
         ended = Counter.builder()
@@ -51,12 +80,24 @@ public final class JobMetrics implements AutoCloseable {
                 .classicUpperBounds(0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.5, 1, 10)
                 .withoutExemplars()
                 .register(registry);
-        server = HTTPServer.builder()
-                .inetAddress(
-                        address.isUnresolved() ? InetAddress.getByName(address.getHostString()) : address.getAddress())
-                .port(address.getPort())
-                .registry(registry)
-                .buildAndStart();
+        server = HttpServer.create(
+                new InetSocketAddress(InetAddress.getByName(address.getHostString()), address.getPort()),
+                MOST_CONNECTIONS);
+        server.createContext("/", new DefaultHandler("/metrics"));
+        server.createContext("/-/healthy", new HealthyHandler());
+        server.createContext("/metrics", new MetricsHandler(registry));
+        threads.allowCoreThreadTimeOut(true);
+        server.setExecutor(this::serve);
+        server.start();
+    }
+
+    /** A request holds a thread from its first byte, so the oldest makes room: the interrupt closes its connection. */
+    private void serve(Runnable request) {
+        served.removeIf(Future::isDone);
+        if (served.size() == MOST_SERVED) {
+            served.remove().cancel(true);
+        }
+        served.add(threads.submit(request));
     }
 
     /** May block on a name lookup. The suppliers are called at each scrape, on the server's threads. */
@@ -95,11 +136,12 @@ public final class JobMetrics implements AutoCloseable {
     }
 
     public int port() {
-        return server.getPort();
+        return server.getAddress().getPort();
     }
 
     @Override
     public void close() {
-        server.close();
+        server.stop(0);
+        threads.shutdownNow();
     }
 }
