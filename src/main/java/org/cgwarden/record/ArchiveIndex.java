@@ -18,6 +18,7 @@ import org.cgwarden.model.JobFacts;
 import org.cgwarden.model.JobId;
 import org.cgwarden.model.Origin;
 import org.cgwarden.model.Uid;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Says where the records of a job are. An entry is 24 bytes, big-endian: the fingerprint of one of the job's names (8),
@@ -48,7 +49,7 @@ final class ArchiveIndex {
         RecordFile.writeWhole(index, entries.array(), index.size() / ENTRY * ENTRY);
     }
 
-    static Set<Entry> find(Path index, JobId name) throws IOException {
+    static Set<Entry> find(Path index, JobId name, @Nullable Uid onlyOwner) throws IOException {
         Set<Entry> found = new LinkedHashSet<>();
         long wanted = fingerprint(name);
         try (FileChannel file = FileChannel.open(index, StandardOpenOption.READ, LinkOption.NOFOLLOW_LINKS)) {
@@ -66,6 +67,7 @@ final class ArchiveIndex {
                     }
                 }
             }
+            found.removeIf(entry -> onlyOwner != null && !onlyOwner.equals(entry.owner()));
             return found;
         } catch (NoSuchFileException e) {
             return Set.of();

@@ -7,9 +7,9 @@ import java.nio.file.Files;
 import java.nio.file.LinkOption;
 import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.time.Instant;
 import java.util.HashSet;
-import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
@@ -37,6 +37,7 @@ final class ArchiveNode {
     private static final int LONGEST_RECORD = 16 * 1024;
     private static final int MOST_WARNINGS = 100;
     private static final int LONGEST_NAME = 256;
+    private static final Duration PATIENCE = Duration.ofSeconds(3);
 
     private final Path directory;
 
@@ -53,27 +54,41 @@ final class ArchiveNode {
         return new ArchiveNode(GuardedFiles.directory(nodes.resolve(GuardedFiles.fileName(node)), "rwx--x--x"));
     }
 
-    /** The indexes come first, so that a record is either found by every reader or by none. */
-    void add(JobRecord record) throws IOException {
+    /**
+     * The indexes come first, so that a record is either found by every reader or by none. Returns false if the record
+     * {@code mayBeThere} and is.
+     */
+    boolean add(JobRecord record, boolean mayBeThere) throws IOException {
         JobFacts job = record.facts();
         byte[] bytes = RecordFile.encode(record);
-        try (FileChannel records = GuardedFiles.openFor(job.uid(), records(job.uid()))) {
+        try (FileChannel records = openFor(job.uid(), records(job.uid()))) {
+            if (mayBeThere && holds(job)) {
+                return false;
+            }
             RecordFile.Line line = new RecordFile.Line(RecordFile.mend(records), bytes.length - 1);
             try (FileChannel index = GuardedFiles.openPrivate(rootIndex())) {
                 ArchiveIndex.add(index, job, line);
             }
             if (line.offset() >= HEAD) {
-                try (FileChannel index = GuardedFiles.openFor(job.uid(), ownerIndex(job.uid()))) {
+                try (FileChannel index = openFor(job.uid(), ownerIndex(job.uid()))) {
                     ArchiveIndex.add(index, job, line);
                 }
             }
             RecordFile.writeWhole(records, bytes, line.offset());
+            return true;
         }
     }
 
-    boolean holds(JobFacts job) throws IOException {
+    private static FileChannel openFor(Uid owner, Path path) throws IOException {
+        return GuardedFiles.openWithin(PATIENCE, path, file -> GuardedFiles.openFor(owner, file));
+    }
+
+    /** Opens no other owner's file, which may be leased. */
+    private boolean holds(JobFacts job) throws IOException {
         Set<JobKey> keys = new HashSet<>();
-        find(job.id(), (line, record) -> keys.add(record.facts().key()));
+        visit(
+                ArchiveIndex.find(rootIndex(), job.id(), job.uid()),
+                (line, record) -> keys.add(record.facts().key()));
         return keys.contains(job.key());
     }
 
@@ -88,14 +103,12 @@ final class ArchiveNode {
 
     /** Visits what may be the records of that job or array, of any owner. Only root can. */
     void find(JobId name, IOBiConsumer<RecordFile.Line, JobRecord> visitor) throws IOException {
-        visit(ArchiveIndex.find(rootIndex(), name), visitor);
+        visit(ArchiveIndex.find(rootIndex(), name, null), visitor);
     }
 
     void find(JobId name, Uid owner, IOBiConsumer<RecordFile.Line, JobRecord> visitor) throws IOException {
         scan(owner, HEAD, RecordFile.needle(name), visitor);
-        Set<ArchiveIndex.Entry> entries = new LinkedHashSet<>(ArchiveIndex.find(ownerIndex(owner), name));
-        entries.removeIf(entry -> !entry.owner().equals(owner));
-        visit(entries, visitor);
+        visit(ArchiveIndex.find(ownerIndex(owner), name, owner), visitor);
     }
 
     private void visit(Set<ArchiveIndex.Entry> entries, IOBiConsumer<RecordFile.Line, JobRecord> visitor)

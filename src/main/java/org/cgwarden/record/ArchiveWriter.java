@@ -1,26 +1,37 @@
 package org.cgwarden.record;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
+import com.google.common.util.concurrent.RateLimiter;
 import java.io.IOException;
 import java.nio.channels.FileChannel;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.HashSet;
+import java.util.LinkedHashMap;
+import java.util.Map;
+import java.util.Set;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.cgwarden.model.FileFaults;
+import org.cgwarden.model.Inode;
 import org.cgwarden.model.JobKey;
-import org.jspecify.annotations.Nullable;
+import org.cgwarden.model.Uid;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** Copies this node's history to the shared archive, on a thread of its own that nothing waits for. */
+/**
+ * Copies this node's history to the shared archive, on a thread of its own that nothing waits for. Each owner's records
+ * go in order. An owner whose file takes no more gets a place of their own in the cursor, and the others go on.
+ */
 public final class ArchiveWriter implements AutoCloseable {
     private static final Logger LOG = LoggerFactory.getLogger(ArchiveWriter.class);
-    private static final Pattern CURSOR = Pattern.compile("format 1 key ([0-9a-f]{16}) index ([0-9]{1,18})\n");
+    private static final Pattern WAITING = Pattern.compile("owner ([0-9]{1,10}) after ([0-9a-f]{16})\n");
+    private static final Pattern CURSOR = Pattern.compile(
+            "(?<waiting>(?:" + WAITING + ")*+)format 1 key (?<key>[0-9a-f]{16}) index (?<index>[0-9]{1,18})\n");
     private static final long FIRST_RETRY_MILLIS = 250;
     private static final long LONGEST_RETRY_MILLIS = 30_000;
 
@@ -29,12 +40,22 @@ public final class ArchiveWriter implements AutoCloseable {
     private final String node;
     private final History history;
     private final Semaphore added = new Semaphore(0);
+    private final Set<String> loggedFaults = new HashSet<>();
+
+    /** Another try for those who wait costs a search of the history and the index, so not every record causes one. */
+    private final RateLimiter retries = RateLimiter.create(0.2);
 
     private final Thread thread = new Thread(this::copyUntilClosed, "archive");
 
-    /** The last record copied, and the size of the node's index just after. */
-    private record Cursor(@Nullable JobKey key, long indexSize) {
-        static final Cursor START = new Cursor(null, 0);
+    private static final class Cursor {
+        /** The last record that was copied or left to wait. With a key that the history lacks, all of it follows. */
+        JobKey key = new JobKey("0".repeat(16));
+
+        /** The size of the node's index just after. */
+        long indexSize;
+
+        /** For each owner who waits, the record after which theirs may be missing. */
+        final Map<Uid, JobKey> waiting = new LinkedHashMap<>();
     }
 
     public ArchiveWriter(Path archiveDir, Path stateDir, String node, History history) {
@@ -68,23 +89,15 @@ public final class ArchiveWriter implements AutoCloseable {
         try {
             while (!Thread.currentThread().isInterrupted()) {
                 added.drainPermits();
-                try {
-                    catchUp();
-                    if (retryMillis > 0) {
+                if (tryToCatchUp()) {
+                    if (!loggedFaults.isEmpty()) {
                         LOG.info("the archive {} has caught up", archiveDir);
                     }
+                    loggedFaults.clear();
                     retryMillis = 0;
                     added.acquire();
-                } catch (IOException e) {
-                    if (retryMillis == 0 && !Thread.currentThread().isInterrupted()) {
-                        LOG.warn(
-                                "cannot write to the archive {} ({}): records wait in the history until it exists "
-                                        + "and root can write and chown there",
-                                archiveDir,
-                                FileFaults.withFile(e));
-                    }
+                } else {
                     retryMillis = Math.min(LONGEST_RETRY_MILLIS, Math.max(FIRST_RETRY_MILLIS, retryMillis * 2));
-                    // A new record is a reason to try sooner.
                     added.tryAcquire(retryMillis, TimeUnit.MILLISECONDS);
                 }
             }
@@ -93,37 +106,98 @@ public final class ArchiveWriter implements AutoCloseable {
         }
     }
 
-    /** Copies every record that the archive lacks, once. */
-    void catchUp() throws IOException {
-        ArchiveNode target = ArchiveNode.prepare(archiveDir, node);
-        Cursor saved = savedCursor();
-        long indexSize = target.indexSize();
-        // A smaller index is another archive's. A larger one holds records that the cursor had yet to pass.
-        Cursor cursor = indexSize < saved.indexSize() ? Cursor.START : saved;
-        AtomicBoolean mayBeThere = new AtomicBoolean(indexSize != cursor.indexSize());
-        history.scanAfter(cursor.key(), record -> {
-            if (!mayBeThere.get() || !target.holds(record.facts())) {
-                mayBeThere.set(false);
-                target.add(record);
-                save(record.facts().key(), target.indexSize());
-            }
-        });
-    }
-
-    private Cursor savedCursor() throws IOException {
-        if (!Files.exists(cursorFile)) {
-            return Cursor.START;
+    private boolean tryToCatchUp() {
+        try {
+            return catchUp();
+        } catch (IOException e) {
+            logOnce("records", e);
+            return false;
         }
-        Matcher fields = CURSOR.matcher(new String(Files.readAllBytes(cursorFile), UTF_8));
-        return fields.lookingAt()
-                ? new Cursor(new JobKey(fields.group(1)), Long.parseLong(fields.group(2)))
-                : Cursor.START;
     }
 
-    /** In place, which needs no free space. A cursor that is lost or behind costs only a second look. */
-    private void save(JobKey key, long indexSize) throws IOException {
+    /** Copies every record that the archive lacks, once. Returns false if some owner's still wait. */
+    boolean catchUp() throws IOException {
+        ArchiveNode target = ArchiveNode.prepare(archiveDir, node);
+        long indexSize = target.indexSize();
+        Cursor cursor = savedCursor(indexSize);
+        // A larger index holds records that the cursor had yet to pass, and those who waited get ahead of it.
+        boolean behind = indexSize != cursor.indexSize;
+        Set<Uid> waited = Set.copyOf(cursor.waiting.keySet());
+        if (!waited.isEmpty() && retries.tryAcquire()) {
+            waited.forEach(owner -> retry(owner, target, cursor));
+        }
+        // Once one of an owner's records was missing, so are all that follow it.
+        Set<Uid> lacking = new HashSet<>();
+        history.scanAfter(cursor.key, record -> {
+            Uid owner = record.facts().uid();
+            boolean mayBeThere = (behind || waited.contains(owner)) && !lacking.contains(owner);
+            try {
+                if (!cursor.waiting.containsKey(owner) && target.add(record, mayBeThere)) {
+                    lacking.add(owner);
+                }
+            } catch (IOException e) {
+                cursor.waiting.put(owner, cursor.key);
+                logOnce("the records of uid " + owner, e);
+            }
+            cursor.key = record.facts().key();
+        });
+        save(cursor, target.indexSize());
+        return cursor.waiting.isEmpty();
+    }
+
+    private void retry(Uid owner, ArchiveNode target, Cursor cursor) {
+        // A write that failed may have got there all the same.
+        AtomicBoolean mayBeThere = new AtomicBoolean(true);
+        try {
+            history.scanAfter(cursor.waiting.get(owner), record -> {
+                if (record.facts().uid().equals(owner) && target.add(record, mayBeThere.get())) {
+                    mayBeThere.set(false);
+                }
+                cursor.waiting.put(owner, record.facts().key());
+            });
+            cursor.waiting.remove(owner);
+        } catch (IOException e) {
+            logOnce("the records of uid " + owner, e);
+        }
+    }
+
+    private void logOnce(String records, IOException e) {
+        if (!Thread.currentThread().isInterrupted() && loggedFaults.add(records)) {
+            LOG.warn(
+                    "cannot write to the archive {} ({}): {} wait in the history until root can write and chown there",
+                    archiveDir,
+                    FileFaults.withFile(e),
+                    records);
+        }
+    }
+
+    private Cursor savedCursor(long indexSize) throws IOException {
+        Cursor cursor = new Cursor();
+        boolean trusted = Files.exists(cursorFile) && Inode.of(cursorFile).isGuardedFile();
+        Matcher fields = CURSOR.matcher(trusted ? Files.readString(cursorFile, ISO_8859_1) : "");
+        // A smaller index is another archive's.
+        if (!fields.lookingAt() || indexSize < Long.parseLong(fields.group("index"))) {
+            Files.deleteIfExists(cursorFile);
+            return cursor;
+        }
+        cursor.key = new JobKey(fields.group("key"));
+        cursor.indexSize = Long.parseLong(fields.group("index"));
+        for (Matcher line = WAITING.matcher(fields.group("waiting")); line.find(); ) {
+            cursor.waiting.put(new Uid(Long.parseLong(line.group(1))), new JobKey(line.group(2)));
+        }
+        return cursor;
+    }
+
+    /**
+     * In place, which needs no free space: what is left of a longer text is never read. A cursor that is lost or behind
+     * costs only a second look.
+     */
+    private void save(Cursor cursor, long indexSize) throws IOException {
+        StringBuilder text = new StringBuilder();
+        cursor.waiting.forEach((owner, key) -> text.append("owner " + owner + " after " + key + "\n"));
+        text.append("format 1 key " + cursor.key + " index " + indexSize + "\n");
         try (FileChannel file = GuardedFiles.openPrivate(cursorFile)) {
-            RecordFile.writeWhole(file, ("format 1 key " + key + " index " + indexSize + "\n").getBytes(UTF_8), 0);
+            RecordFile.writeWhole(file, text.toString().getBytes(ISO_8859_1), 0);
         }
     }
 }

@@ -3,6 +3,7 @@ package org.cgwarden.record;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import java.io.IOException;
+import java.io.InterruptedIOException;
 import java.nio.channels.FileChannel;
 import java.nio.file.FileAlreadyExistsException;
 import java.nio.file.Files;
@@ -10,14 +11,24 @@ import java.nio.file.LinkOption;
 import java.nio.file.Path;
 import java.nio.file.StandardOpenOption;
 import java.nio.file.attribute.PosixFilePermissions;
+import java.time.Duration;
 import java.util.HexFormat;
 import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionException;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.Executor;
+import java.util.concurrent.TimeUnit;
+import org.apache.commons.io.function.IOFunction;
+import org.cgwarden.linux.Threads;
 import org.cgwarden.model.Inode;
 import org.cgwarden.model.Uid;
 
 /** Makes files for a job's owner in directories that only the agent can change, so that nothing can be planted. */
 public final class GuardedFiles {
     private static final int LONGEST_NAME = 200;
+    private static final Set<Path> OPENING = ConcurrentHashMap.newKeySet();
+    private static final Executor OPENERS = Threads.pool("opening", Integer.MAX_VALUE);
 
     private GuardedFiles() {}
 
@@ -68,6 +79,40 @@ public final class GuardedFiles {
         } catch (IOException e) {
             file.close();
             throw e;
+        }
+    }
+
+    /**
+     * Opens a file that its owner may have leased, which holds up its opening for 45 s. Once it is
+     * open, no lease can be taken. Each file keeps at most one thread waiting.
+     */
+    static FileChannel openWithin(Duration patience, Path path, IOFunction<Path, FileChannel> opener)
+            throws IOException {
+        CompletableFuture<FileChannel> opened = new CompletableFuture<>();
+        if (!OPENING.add(path)) {
+            throw new InterruptedIOException(path + " does not open");
+        }
+        OPENERS.execute(() -> {
+            try {
+                FileChannel file;
+                try {
+                    file = opener.apply(path);
+                } finally {
+                    OPENING.remove(path);
+                }
+                if (!opened.complete(file)) {
+                    file.close();
+                }
+            } catch (IOException e) {
+                opened.completeExceptionally(e);
+            }
+        });
+        try {
+            return opened.orTimeout(patience.toMillis(), TimeUnit.MILLISECONDS).join();
+        } catch (CompletionException e) {
+            throw e.getCause() instanceof IOException failed
+                    ? failed
+                    : new InterruptedIOException(path + " does not open");
         }
     }
 

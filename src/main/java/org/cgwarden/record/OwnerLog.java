@@ -3,9 +3,9 @@ package org.cgwarden.record;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.google.common.primitives.Bytes;
-import com.google.common.util.concurrent.Uninterruptibles;
 import java.io.IOException;
-import java.io.InputStream;
+import java.io.InterruptedIOException;
+import java.nio.channels.Channels;
 import java.nio.channels.FileChannel;
 import java.nio.file.FileVisitResult;
 import java.nio.file.Files;
@@ -19,10 +19,7 @@ import java.time.Duration;
 import java.time.Instant;
 import java.util.Objects;
 import java.util.Set;
-import java.util.concurrent.ExecutionException;
-import java.util.concurrent.FutureTask;
 import java.util.concurrent.TimeUnit;
-import java.util.concurrent.TimeoutException;
 import java.util.stream.LongStream;
 import org.apache.commons.io.function.IOBiConsumer;
 import org.cgwarden.model.Inode;
@@ -77,20 +74,11 @@ public final class OwnerLog {
 
     /** An owner who takes a lease on their log can hold up its opening for 45 s, and then loses what it held. */
     private static byte[] earlierText(Path path) throws IOException {
-        FutureTask<byte[]> reading = new FutureTask<>(() -> {
-            try (InputStream in = Files.newInputStream(path, LinkOption.NOFOLLOW_LINKS)) {
-                return in.readNBytes(LONGEST);
-            }
-        });
-        Thread thread = new Thread(reading, "owner-log");
-        thread.setDaemon(true);
-        thread.start();
-        try {
-            return Objects.requireNonNull(Uninterruptibles.getUninterruptibly(reading, PATIENCE));
-        } catch (TimeoutException e) {
+        try (FileChannel file =
+                GuardedFiles.openWithin(PATIENCE, path, log -> FileChannel.open(log, LinkOption.NOFOLLOW_LINKS))) {
+            return Channels.newInputStream(file).readNBytes(LONGEST);
+        } catch (InterruptedIOException leased) {
             return new byte[0];
-        } catch (ExecutionException e) {
-            throw new IOException("cannot read " + path, e);
         }
     }
 

@@ -39,10 +39,12 @@ class ArchiveScaleIT {
                 int round = job / NODES;
                 Uid owner = round % 2 == 0 ? HEAVY : new Uid(HEAVY.value() + 1 + round / 2 % USERS);
                 String id = round == 1000 ? "array_" + number : Integer.toString(job);
-                target.add(job(id).on("node" + number)
-                        .of("u" + owner, owner)
-                        .startedLater(job)
-                        .record());
+                target.add(
+                        job(id).on("node" + number)
+                                .of("u" + owner, owner)
+                                .startedLater(job)
+                                .record(),
+                        false);
             }
         }
         try (Node node = Node.sandbox()) {

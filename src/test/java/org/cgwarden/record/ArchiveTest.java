@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
 import static org.cgwarden.report.SampleJob.job;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import com.google.common.util.concurrent.Uninterruptibles;
 import java.io.IOException;
@@ -18,6 +19,7 @@ import java.time.Instant;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
+import java.util.Random;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CountDownLatch;
 import org.apache.commons.io.file.PathUtils;
@@ -140,6 +142,56 @@ class ArchiveTest {
         add(2);
         writer().catchUp();
         assertEachOnce();
+    }
+
+    @Test
+    void aCursorOfTheFirstReleaseIsUnderstood() throws IOException {
+        add(3);
+        writer().catchUp();
+        long index = Files.size(archive.resolve("v1/n1/index"));
+        Files.writeString(
+                state.resolve("archive.cursor"),
+                "format 1 key " + added.get(2).facts().key() + " index " + index + "\n");
+        // Only a writer that did not understand it would put these back.
+        Files.delete(archive.resolve("v1/n1/" + self + ".jsonl"));
+        add(1);
+        writer().catchUp();
+        assertThat(scan()).containsExactly(added.get(3));
+    }
+
+    @ParameterizedTest
+    @ValueSource(ints = {1, 2, 3, 4, 5})
+    void ownersWaitApartAndStaleCursorsDoubleNothing(int seed) throws IOException {
+        assumeTrue(self.isRoot(), "only root can write for several owners");
+        Random random = new Random(seed);
+        Path cursor = state.resolve("archive.cursor");
+        List<String> cursors = new ArrayList<>(List.of(""));
+        for (int turn = 0; turn < 40; turn++) {
+            for (int count = random.nextInt(4); count > 0; count--) {
+                added.add(job("7_" + added.size())
+                        .of("u", new Uid(1 + random.nextInt(3)))
+                        .record());
+                history.append(added.get(added.size() - 1));
+            }
+            Uid blocked = new Uid(turn == 0 || turn == 39 ? 9 : 1 + (turn / 3 + seed) % 4);
+            Path file = archive.resolve("v1/n1/" + blocked + ".jsonl");
+            boolean moved = file.toFile().renameTo(shared.resolve("away").toFile());
+            file.toFile().mkdir();
+            writer().catchUp();
+            Files.deleteIfExists(file);
+            if (moved) {
+                Files.move(shared.resolve("away"), file);
+            }
+            assertThat(scan())
+                    .doesNotHaveDuplicates()
+                    .containsAll(added.stream()
+                            .filter(record -> !record.facts().uid().equals(blocked))
+                            .toList());
+            cursors.add(Files.readString(cursor));
+            if (random.nextInt(3) == 0) {
+                Files.writeString(cursor, cursors.get(random.nextInt(cursors.size())));
+            }
+        }
     }
 
     @Test
