@@ -7,6 +7,7 @@ public final class BashCompletion {
     private BashCompletion() {}
 
     public static void main(String[] arguments) {
-        System.out.print(AutoComplete.bash("cgwarden", Commands.model()));
+        // picocli offers every constant of an enum, but UNKNOWN is no word to type.
+        System.out.print(AutoComplete.bash("cgwarden", Commands.model()).replace(" \"UNKNOWN\"", ""));
     }
 }

@@ -13,6 +13,7 @@ import org.jspecify.annotations.Nullable;
  * @param exceeded in audit mode, the reasons that enforcement would have given
  * @param warnings why the record is not a clean one, such as a limit that was changed from outside
  * @param message the owner's text, as it was when the job ended
+ * @param wording its keywords as they were written, also where the constant is UNKNOWN
  */
 public record JobRecord(
         JobFacts facts,
@@ -27,7 +28,61 @@ public record JobRecord(
         Usage usage,
         List<Reason> exceeded,
         List<String> warnings,
-        @Nullable String message) {
+        @Nullable String message,
+        Wording wording) {
+
+    /** From an archive, these are untrusted text. */
+    public record Wording(
+            @Nullable String scheduler,
+            String mode,
+            String state,
+            @Nullable String reason,
+            List<String> exceeded) {}
+
+    public JobRecord(
+            JobFacts facts,
+            @Nullable CpuSet cpus,
+            boolean watched,
+            Limits limits,
+            Phase phase,
+            @Nullable Verdict verdict,
+            @Nullable Integer exitStatus,
+            @Nullable Instant ended,
+            Span wall,
+            Usage usage,
+            List<Reason> exceeded,
+            List<String> warnings,
+            @Nullable String message) {
+        this(
+                facts,
+                cpus,
+                watched,
+                limits,
+                phase,
+                verdict,
+                exitStatus,
+                ended,
+                wall,
+                usage,
+                exceeded,
+                warnings,
+                message,
+                new Wording(
+                        facts.origin() == null
+                                ? null
+                                : facts.origin().scheduler().word(),
+                        facts.mode().word(),
+                        phase.word(),
+                        verdict == null ? null : verdict.reason().word(),
+                        exceeded.stream().map(Reason::word).toList()));
+    }
+
+    /** Whether this release knows what its mode, state and reason mean. */
+    public boolean isUnderstood() {
+        return facts.mode() != Mode.UNKNOWN
+                && phase != Phase.UNKNOWN
+                && (verdict == null || verdict.reason() != Reason.UNKNOWN);
+    }
 
     /** CPU time over the time of the CPUs held (of its slots, for a job that is not bound), from 0 to 1. */
     public @Nullable Double cpuEfficiency() {
@@ -41,7 +96,20 @@ public record JobRecord(
 
     public JobRecord withMessage(String text) {
         return new JobRecord(
-                facts, cpus, watched, limits, phase, verdict, exitStatus, ended, wall, usage, exceeded, warnings, text);
+                facts,
+                cpus,
+                watched,
+                limits,
+                phase,
+                verdict,
+                exitStatus,
+                ended,
+                wall,
+                usage,
+                exceeded,
+                warnings,
+                text,
+                wording);
     }
 
     public JobRecord withFacts(JobFacts other) {

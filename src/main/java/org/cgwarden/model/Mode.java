@@ -3,5 +3,6 @@ package org.cgwarden.model;
 /** Whether a job is held to its limits, or only counted. */
 public enum Mode implements Keyword {
     ENFORCE,
-    AUDIT
+    AUDIT,
+    UNKNOWN
 }

@@ -4,5 +4,6 @@ package org.cgwarden.model;
 public enum Phase implements Keyword {
     RUNNING,
     STUCK,
+    UNKNOWN,
     ENDED
 }

@@ -13,7 +13,8 @@ public enum Reason implements Keyword {
     KILLED,
     RELEASED,
     ABANDONED,
-    LOST;
+    LOST,
+    UNKNOWN;
 
     /** Whether a limit, lack of memory or {@code kill} ended the job, which makes its status 137. */
     public boolean isKill() {

@@ -4,5 +4,6 @@ package org.cgwarden.model;
 public enum Scheduler implements Keyword {
     SLURM,
     GRIDENGINE,
-    LSF
+    LSF,
+    UNKNOWN
 }

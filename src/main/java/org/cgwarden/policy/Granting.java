@@ -158,6 +158,7 @@ final class Granting {
             case SLURM -> "Slurm";
             case GRIDENGINE -> "Grid Engine";
             case LSF -> "LSF";
+            case UNKNOWN -> "the scheduler";
         };
     }
 }

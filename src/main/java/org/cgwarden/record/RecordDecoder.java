@@ -28,6 +28,8 @@ import org.cgwarden.model.Verdict;
 
 /** Reads the fields of format 1. Those that follow from others, such as {@code cpu_efficiency}, are not read. */
 final class RecordDecoder {
+    private static final int LONGEST_WORD = 64;
+
     private RecordDecoder() {}
 
     static JobRecord record(JsonFields json) {
@@ -36,17 +38,28 @@ final class RecordDecoder {
                 json.optional("cpus", name -> CpuSet.parse(json.text(name))),
                 json.flag("watched"),
                 limits(json),
-                Keyword.parse(Phase.class, json.text("state")),
+                keyword(Phase.class, json.text("state")),
                 json.optional("reason", name -> verdict(json)),
                 json.optional("exit_status", json::integer),
                 json.optional("ended", json::instant),
                 json.span("wall_seconds"),
                 usage(json),
                 json.texts("exceeded").stream()
-                        .map(word -> Keyword.parse(Reason.class, word))
+                        .map(word -> keyword(Reason.class, word))
                         .toList(),
                 json.texts("warnings"),
-                json.optional("message", json::text));
+                json.optional("message", json::text),
+                new JobRecord.Wording(
+                        json.optional("scheduler", json::text),
+                        json.text("mode"),
+                        json.text("state"),
+                        json.optional("reason", json::text),
+                        json.texts("exceeded")));
+    }
+
+    private static <K extends Enum<K> & Keyword> K keyword(Class<K> type, String word) {
+        Preconditions.checkArgument(word.length() <= LONGEST_WORD, "no release has so long a word");
+        return Keyword.read(type, word);
     }
 
     private static JobFacts facts(JsonFields json) {
@@ -61,20 +74,20 @@ final class RecordDecoder {
                 json.optional("queue", json::text),
                 json.optional("scheduler", name -> origin(json)),
                 json.integer("slots"),
-                Keyword.parse(Mode.class, json.text("mode")),
+                keyword(Mode.class, json.text("mode")),
                 json.instant("started"));
     }
 
     private static Origin origin(JsonFields json) {
         return new Origin(
-                Keyword.parse(Scheduler.class, json.text("scheduler")),
+                keyword(Scheduler.class, json.text("scheduler")),
                 new JobId(json.text("scheduler_job")),
                 json.flag("scheduler_enforces_wall_time"));
     }
 
     private static Verdict verdict(JsonFields json) {
         return new Verdict(
-                Keyword.parse(Reason.class, json.text("reason")),
+                keyword(Reason.class, json.text("reason")),
                 !json.flag("reason_uncertain"),
                 json.flag("reason_soft_limit"),
                 json.optional("reason_detail", json::text));

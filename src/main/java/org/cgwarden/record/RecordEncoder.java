@@ -1,8 +1,10 @@
 package org.cgwarden.record;
 
 import com.fasterxml.jackson.core.JsonGenerator;
+import com.google.common.collect.Maps;
 import java.io.IOException;
 import java.math.BigDecimal;
+import java.util.Collection;
 import java.util.LinkedHashMap;
 import java.util.Map;
 import org.cgwarden.model.Amount;
@@ -15,7 +17,6 @@ import org.cgwarden.model.Limits;
 import org.cgwarden.model.MemorySample;
 import org.cgwarden.model.Origin;
 import org.cgwarden.model.Phase;
-import org.cgwarden.model.Reason;
 import org.cgwarden.model.Size;
 import org.cgwarden.model.Span;
 import org.cgwarden.model.Usage;
@@ -32,7 +33,7 @@ final class RecordEncoder {
 
     void write(JobRecord record, @Nullable Double efficiency) throws IOException {
         json.writeNumberField("format", RecordJson.FORMAT);
-        facts(record.facts());
+        facts(record.facts(), record.wording());
         text("cpus", record.cpus());
         json.writeBooleanField("watched", record.watched());
         outcome(record);
@@ -43,7 +44,7 @@ final class RecordEncoder {
         limits(record.limits());
     }
 
-    private void facts(JobFacts facts) throws IOException {
+    private void facts(JobFacts facts, JobRecord.Wording wording) throws IOException {
         text("key", facts.key());
         text("job", facts.id());
         text("attempt", facts.attempt());
@@ -52,32 +53,24 @@ final class RecordEncoder {
         json.writeNumberField("uid", facts.uid().value());
         text("queue", facts.queue());
         Origin origin = facts.origin();
-        text("scheduler", origin == null ? null : origin.scheduler().word());
+        text("scheduler", wording.scheduler());
         text("scheduler_job", origin == null ? null : origin.nativeId());
         json.writeBooleanField("scheduler_enforces_wall_time", origin != null && origin.enforcesWallTime());
-        text("mode", facts.mode().word());
+        text("mode", wording.mode());
         json.writeNumberField("slots", facts.slots());
     }
 
     private void outcome(JobRecord record) throws IOException {
         Verdict verdict = record.verdict();
-        text("state", record.phase().word());
-        text("reason", verdict == null ? null : verdict.reason().word());
+        text("state", record.wording().state());
+        text("reason", record.wording().reason());
         text("reason_detail", verdict == null ? null : verdict.detail());
         json.writeBooleanField("reason_uncertain", verdict != null && !verdict.certain());
         json.writeBooleanField("reason_soft_limit", verdict != null && verdict.softLimit());
         text("message", record.message());
         number("exit_status", record.exitStatus());
-        json.writeArrayFieldStart("exceeded");
-        for (Reason reason : record.exceeded()) {
-            json.writeString(reason.word());
-        }
-        json.writeEndArray();
-        json.writeArrayFieldStart("warnings");
-        for (String warning : record.warnings()) {
-            json.writeString(warning);
-        }
-        json.writeEndArray();
+        texts("exceeded", record.wording().exceeded());
+        texts("warnings", record.warnings());
         text("started", record.facts().started());
         text("ended", record.ended());
     }
@@ -146,13 +139,7 @@ final class RecordEncoder {
             text(limit.getKey(), limit.getValue().source());
         }
         json.writeEndObject();
-        json.writeArrayFieldStart("limits_capped");
-        for (Map.Entry<String, Limit<?>> limit : byKey.entrySet()) {
-            if (limit.getValue().capped()) {
-                json.writeString(limit.getKey());
-            }
-        }
-        json.writeEndArray();
+        texts("limits_capped", Maps.filterValues(byKey, Limit::capped).keySet());
         amount("memory_per_slot_bytes", limits.memoryPerSlot());
         json.writeBooleanField("wall_left_to_scheduler", limits.wallLeftToScheduler());
     }
@@ -180,6 +167,11 @@ final class RecordEncoder {
         } else {
             json.writeNumber(digits);
         }
+    }
+
+    private void texts(String name, Collection<String> values) throws IOException {
+        json.writeFieldName(name);
+        json.writeArray(values.toArray(String[]::new), 0, values.size());
     }
 
     private void text(String name, @Nullable Object value) throws IOException {

@@ -165,7 +165,7 @@ final class RecordFile implements Closeable {
         int start = (int) (line.offset() - position);
         byte[] bytes = window.substring(start, start + line.length()).getBytes(ISO_8859_1);
         try {
-            return Optional.of(RecordJson.fromJson(new String(bytes, UTF_8)));
+            return Optional.of(RecordJson.fromAnyRelease(new String(bytes, UTF_8)));
         } catch (IOException e) {
             if (!damageLogged.getAndSet(true)) {
                 // Not a field: a command that only reads records need not start the logging.

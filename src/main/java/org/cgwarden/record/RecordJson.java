@@ -11,7 +11,11 @@ import java.io.UncheckedIOException;
 import java.io.Writer;
 import java.time.DateTimeException;
 import org.cgwarden.model.JobRecord;
+import org.cgwarden.model.Origin;
+import org.cgwarden.model.Reason;
 import org.cgwarden.model.Refusal;
+import org.cgwarden.model.Scheduler;
+import org.cgwarden.model.Text;
 import org.jspecify.annotations.Nullable;
 
 /** A job's record as one JSON object: what {@code --json} prints and what is stored. Keys are only ever added. */
@@ -51,8 +55,20 @@ public final class RecordJson {
         new RecordEncoder(json).write(record, efficiency);
     }
 
-    /** Unknown keys are ignored, so that an older cgwarden reads a newer one's records. */
+    /** For a record to act on, such as a job's state: every keyword must be known. */
     public static JobRecord fromJson(String text) throws IOException {
+        JobRecord record = fromAnyRelease(text);
+        Origin origin = record.facts().origin();
+        if (!record.isUnderstood()
+                || record.exceeded().contains(Reason.UNKNOWN)
+                || (origin != null && origin.scheduler() == Scheduler.UNKNOWN)) {
+            throw new IOException(Text.printable(record.wording() + " needs a newer cgwarden"));
+        }
+        return record;
+    }
+
+    /** For a record to show. Unknown keys are ignored and unknown keywords kept: releases share an archive. */
+    static JobRecord fromAnyRelease(String text) throws IOException {
         try (JsonParser parser = JSON.createParser(text)) {
             if (parser.nextToken() != JsonToken.START_OBJECT) {
                 throw new IOException("not a JSON object");

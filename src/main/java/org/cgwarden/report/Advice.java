@@ -26,6 +26,7 @@ final class Advice {
     private final JobRecord job;
     private final Dialect dialect;
     private final MemoryUse memory;
+    private final List<String> pieces = new ArrayList<>();
 
     private Advice(JobRecord job) {
         this.job = job;
@@ -41,21 +42,21 @@ final class Advice {
 
     static List<String> onCpus(JobRecord job) {
         Advice advice = new Advice(job);
-        List<String> pieces = new ArrayList<>();
-        advice.refusedForks(pieces);
-        advice.tooManyThreads(pieces);
-        advice.idleSlots(pieces);
-        return pieces;
+        if (job.isUnderstood()) {
+            advice.refusedForks();
+            advice.tooManyThreads();
+            advice.idleSlots();
+        }
+        return advice.pieces;
     }
 
     static List<String> onMemory(JobRecord job) {
         Advice advice = new Advice(job);
-        List<String> pieces = new ArrayList<>();
-        advice.closeToMemoryLimit(pieces);
-        if (advice.showedItsNeeds()) {
-            advice.idleMemory(pieces);
+        if (job.isUnderstood()) {
+            advice.closeToMemoryLimit();
+            advice.idleMemory();
         }
-        return pieces;
+        return advice.pieces;
     }
 
     /** A job that failed, or has hardly begun, says little about what a whole run takes. */
@@ -72,7 +73,7 @@ final class Advice {
                 && !SHORTEST_ENDED.exceeds(job.wall());
     }
 
-    private void refusedForks(List<String> pieces) {
+    private void refusedForks() {
         long refused = Objects.requireNonNullElse(job.usage().tasks().refusedForks(), 0L);
         Limit<Count> pids = job.limits().pids();
         if (refused > 0) {
@@ -83,7 +84,7 @@ final class Advice {
         }
     }
 
-    private void closeToMemoryLimit(List<String> pieces) {
+    private void closeToMemoryLimit() {
         Limit<Size> limit = job.limits().memory();
         Size resident = memory.resident();
         Verdict verdict = job.verdict();
@@ -109,7 +110,7 @@ final class Advice {
                                 + suchAs(dialect.askForMemory(enough, advisedSlots(), job)));
     }
 
-    private void tooManyThreads(List<String> pieces) {
+    private void tooManyThreads() {
         int busy = Objects.requireNonNullElse(job.usage().tasks().busyThreads(), 0);
         int held = heldCpus();
         if (busy >= 2 * held && busy >= held + 2 && !SHORTEST_ENDED.exceeds(job.wall())) {
@@ -118,7 +119,7 @@ final class Advice {
         }
     }
 
-    private void idleSlots(List<String> pieces) {
+    private void idleSlots() {
         long enough = advisedSlots();
         int slots = job.facts().slots();
         if (enough < slots) {
@@ -148,12 +149,13 @@ final class Advice {
                 / job.wall().toSeconds();
     }
 
-    private void idleMemory(List<String> pieces) {
+    private void idleMemory() {
         Size limit = job.limits().memory().value();
         Size needed = memory.needed();
         // The peak is an upper bound. Samples are a lower one, so they need more room and must not be few.
         boolean bounded = memory.peak() != null && !memory.peakIsCache();
-        if (needed == null
+        if (!showedItsNeeds()
+                || needed == null
                 || limit.isUnlimited()
                 || (!bounded && job.usage().memory().samples() < FEWEST_SAMPLES)
                 || needed.times(bounded ? 4 : 8).exceeds(limit)

@@ -27,6 +27,9 @@ public final class ArrayReport {
     private static final int MOST_NAMED = 8;
     private static final int FEWEST_TO_COMPARE = 3;
 
+    /** An owner can give each task a word of its own. */
+    private static final int MOST_OUTCOMES = 32;
+
     /** How far from the median an odd task is, as a factor and at the least. */
     private static final double ODD_FACTOR = 3;
 
@@ -56,6 +59,9 @@ public final class ArrayReport {
         int status = Objects.requireNonNullElse(job.exitStatus(), 0);
         boolean completed = job.verdict() != null && job.verdict().reason() == Reason.COMPLETED;
         String outcome = completed && status != 0 ? "failed" : Words.outcome(job);
+        if (outcomes.size() >= MOST_OUTCOMES && !outcomes.containsKey(outcome)) {
+            outcome = "other";
+        }
         boolean well = completed && status == 0;
         String trouble = well || job.verdict() == null ? null : completed ? "exit status " + status : outcome;
         outcomes.merge(outcome, 1, Integer::sum);

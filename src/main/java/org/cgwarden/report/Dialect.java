@@ -12,7 +12,9 @@ enum Dialect {
     SLURM("--cpus-per-task", "--mem", null, "--time"),
     GRIDENGINE("-pe", "-l h_rss", "-l h_cpu", "-l h_rt"),
     // LSF passes on no limit: they come from the site's rules for the queue.
-    LSF("-n", null, null, null);
+    LSF("-n", null, null, null),
+    // The owner may well have options, but their names are not known.
+    UNKNOWN("", "", "", "");
 
     private final String slots;
     private final @Nullable String memory;
@@ -35,6 +37,7 @@ enum Dialect {
             case SLURM -> SLURM;
             case GRIDENGINE -> GRIDENGINE;
             case LSF -> LSF;
+            case UNKNOWN -> UNKNOWN;
         };
     }
 
@@ -49,10 +52,17 @@ enum Dialect {
         };
     }
 
+    /** An option in brackets, to follow "ask for more". */
+    String hint(String option) {
+        return this == PLAIN || this == UNKNOWN ? "" : " (" + option + ")";
+    }
+
+    @Nullable
     String askForSlots(long count) {
         return switch (this) {
             case SLURM -> slots + "=" + count + " for one task";
             case GRIDENGINE -> count == 1 ? "no " + slots : slots + " NAME " + count;
+            case UNKNOWN -> null;
             default -> slots + " " + count;
         };
     }
@@ -66,7 +76,7 @@ enum Dialect {
             case PLAIN -> bySlot ? "--memory-per-slot " + roundedUp(perSlot) : memory + " " + roundedUp(total);
             case SLURM -> bySlot ? "--mem-per-cpu=" + roundedUp(perSlot) : memory + "=" + roundedUp(total);
             case GRIDENGINE -> memory + "=" + roundedUp(perSlot);
-            case LSF -> null;
+            case LSF, UNKNOWN -> null;
         };
     }
 

@@ -3,7 +3,6 @@ package org.cgwarden.report;
 import org.cgwarden.model.JobRecord;
 import org.cgwarden.model.Limit;
 import org.cgwarden.model.Limits;
-import org.cgwarden.model.Phase;
 import org.cgwarden.model.Text;
 import org.cgwarden.model.Verdict;
 
@@ -15,7 +14,13 @@ final class Headline {
         String start = "cgwarden: job " + job.facts().id() + " ";
         Verdict verdict = job.verdict();
         if (verdict == null) {
-            return start + (job.phase() == Phase.STUCK ? "is stuck after " : "has run for ") + job.wall();
+            return start
+                    + switch (job.phase()) {
+                        case STUCK -> "is stuck after ";
+                        case UNKNOWN -> "was recorded after ";
+                        default -> "has run for ";
+                    }
+                    + job.wall();
         }
         String probably = verdict.certain() ? "" : "probably ";
         String after = " after " + job.wall();
@@ -39,6 +44,9 @@ final class Headline {
                     case RELEASED -> "was released from its limits" + by + after + because;
                     case ABANDONED -> "was abandoned" + by + after + because;
                     case LOST -> "was lost" + by + after + because;
+                    case UNKNOWN ->
+                        probably + "ended with the reason "
+                                + Text.quote(String.valueOf(job.wording().reason())) + after + aside;
                 };
     }
 

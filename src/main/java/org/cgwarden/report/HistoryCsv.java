@@ -1,11 +1,9 @@
 package org.cgwarden.report;
 
 import com.google.common.base.Splitter;
-import com.google.common.collect.Lists;
 import java.io.PrintWriter;
 import org.cgwarden.model.JobFacts;
 import org.cgwarden.model.JobRecord;
-import org.cgwarden.model.Reason;
 import org.cgwarden.model.Usage;
 
 /** Ended jobs for spreadsheets. New columns go at the end. */
@@ -35,9 +33,9 @@ final class HistoryCsv implements JobList {
                 facts.queue(),
                 facts.slots(),
                 job.cpus(),
-                facts.mode().word(),
+                job.wording().mode(),
                 Words.outcome(job),
-                String.join(" ", Lists.transform(job.exceeded(), Reason::word)),
+                Words.exceeded(job, " "),
                 job.exitStatus(),
                 facts.started(),
                 job.ended(),

@@ -1,10 +1,8 @@
 package org.cgwarden.report;
 
-import com.google.common.collect.Lists;
 import java.io.PrintWriter;
 import org.cgwarden.model.JobFacts;
 import org.cgwarden.model.JobRecord;
-import org.cgwarden.model.Reason;
 import org.cgwarden.model.Verdict;
 
 /** Ended jobs for people. */
@@ -54,7 +52,7 @@ final class HistoryTable implements JobList {
     }
 
     private Table.Cell outcome(JobRecord job) {
-        String exceeded = String.join(",", Lists.transform(job.exceeded(), Reason::word));
+        String exceeded = Words.exceeded(job, ",");
         if (!exceeded.isEmpty()) {
             return new Table.Cell(
                     withExceeded ? exceeded : Words.outcome(job) + " (exceeded " + exceeded + ")", Table.Colour.YELLOW);

@@ -22,6 +22,7 @@ import java.util.concurrent.TimeUnit;
 import java.util.function.IntSupplier;
 import java.util.function.Supplier;
 import org.cgwarden.model.JobRecord;
+import org.cgwarden.model.Keyword;
 import org.cgwarden.model.Reason;
 import org.cgwarden.model.Refusal;
 import org.cgwarden.model.Span;
@@ -67,7 +68,7 @@ public final class JobMetrics implements AutoCloseable {
                 .withoutExemplars()
                 .register(registry);
         // A series that starts at zero lets increase() see the first kill.
-        for (Reason reason : Reason.values()) {
+        for (Reason reason : Keyword.known(Reason.class)) {
             ended.initLabelValues(reason.word());
             if (reason.isKill()) {
                 kills.initLabelValues(reason.word());

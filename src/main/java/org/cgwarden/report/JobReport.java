@@ -51,6 +51,9 @@ public final class JobReport {
                 + (facts.attempt() == null ? "" : ", attempt " + facts.attempt())
                 + ", " + Text.count(facts.slots(), "slot")
                 + (facts.mode() == Mode.AUDIT ? ", audited only" : "")
+                + (facts.mode() == Mode.UNKNOWN
+                        ? ", mode " + Text.quote(job.wording().mode())
+                        : "")
                 + (job.watched() ? ", watched in its scheduler's cgroup" : ""));
     }
 

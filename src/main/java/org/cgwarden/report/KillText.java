@@ -72,8 +72,7 @@ final class KillText {
         if (option == null) {
             return "ask for " + (bySlot ? "more slots or " : "") + "a queue with more memory";
         }
-        return "ask for more memory" + (dialect == Dialect.PLAIN ? "" : " (" + option + ")")
-                + (bySlot ? " or more slots" : "");
+        return "ask for more memory" + dialect.hint(option) + (bySlot ? " or more slots" : "");
     }
 
     private static String moreTime(JobRecord job, Reason reason, Limit<Span> limit, String what) {
@@ -85,7 +84,7 @@ final class KillText {
         if (option == null) {
             return "split the work into shorter jobs, or ask for a queue with more " + what;
         }
-        return "ask for more " + what + (dialect == Dialect.PLAIN ? "" : " (" + option + ")");
+        return "ask for more " + what + dialect.hint(option);
     }
 
     private static String shortage(JobRecord job, Verdict verdict, String used) {

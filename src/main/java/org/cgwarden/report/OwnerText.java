@@ -4,6 +4,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
 import org.cgwarden.model.JobRecord;
+import org.cgwarden.model.Keyword;
 import org.cgwarden.model.Phase;
 import org.cgwarden.model.Reason;
 import org.cgwarden.model.Size;
@@ -64,9 +65,16 @@ public final class OwnerText {
         if (oomKills > 0 && (verdict == null || !isAboutMemory(verdict.reason()))) {
             notes.add("the kernel killed " + Text.count(oomKills, "process") + " of the job for lack of memory");
         }
-        for (Reason reason : job.exceeded()) {
-            notes.add("audit: the job passed its " + Words.limitName(reason) + exceededLimit(job, reason)
-                    + ", and would have been killed");
+        for (String word : job.wording().exceeded()) {
+            Reason reason = Keyword.read(Reason.class, word);
+            notes.add(
+                    reason == Reason.UNKNOWN
+                            ? "audit: enforcement would have given the reason " + Text.quote(word)
+                            : "audit: the job passed its " + Words.limitName(reason) + exceededLimit(job, reason)
+                                    + ", and would have been killed");
+        }
+        if (job.phase() == Phase.UNKNOWN) {
+            notes.add("its state is " + Text.quote(job.wording().state()));
         }
         if (job.phase() == Phase.STUCK) {
             notes.add("a process cannot be killed, so the job still holds its CPUs");

@@ -1,12 +1,10 @@
 package org.cgwarden.report;
 
 import com.fasterxml.jackson.core.io.JsonStringEncoder;
-import com.google.common.collect.Lists;
 import org.cgwarden.model.Amount;
 import org.cgwarden.model.Decimals;
 import org.cgwarden.model.JobFacts;
 import org.cgwarden.model.JobRecord;
-import org.cgwarden.model.Reason;
 import org.cgwarden.model.Size;
 import org.cgwarden.model.Span;
 import org.cgwarden.model.Text;
@@ -33,12 +31,10 @@ public final class SyslogLine {
         pairs.add("uid", facts.uid());
         pairs.add("queue", facts.queue());
         pairs.add("mode", facts.mode().word());
-        pairs.add("reason", verdict == null ? null : verdict.reason().word());
+        pairs.add("reason", job.wording().reason());
         pairs.add("reason_uncertain", verdict == null || verdict.certain() ? null : "true");
         pairs.add("exit_status", job.exitStatus());
-        pairs.add(
-                "exceeded",
-                job.exceeded().isEmpty() ? null : String.join(",", Lists.transform(job.exceeded(), Reason::word)));
+        pairs.add("exceeded", job.exceeded().isEmpty() ? null : Words.exceeded(job, ","));
         pairs.add("slots", facts.slots());
         pairs.add("cpus", job.cpus());
         pairs.add("wall_seconds", job.wall());

@@ -4,7 +4,6 @@ import com.google.common.collect.Comparators;
 import com.google.common.math.LongMath;
 import java.time.Instant;
 import java.util.Comparator;
-import java.util.EnumSet;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Objects;
@@ -17,10 +16,10 @@ import org.cgwarden.model.CpuSet;
 import org.cgwarden.model.JobFacts;
 import org.cgwarden.model.JobId;
 import org.cgwarden.model.JobRecord;
+import org.cgwarden.model.Keyword;
 import org.cgwarden.model.Limit;
 import org.cgwarden.model.Limits;
 import org.cgwarden.model.MemorySample;
-import org.cgwarden.model.Phase;
 import org.cgwarden.model.Reason;
 import org.cgwarden.model.Size;
 import org.cgwarden.model.Span;
@@ -32,6 +31,7 @@ import org.jspecify.annotations.Nullable;
 public final class Totals {
     /** Of the parts that did not kill the job, which speaks for it: the first of these. */
     private static final List<Reason> TELLING = List.of(
+            Reason.UNKNOWN,
             Reason.LOST,
             Reason.SIGNALLED,
             Reason.ENDED_BY_SCHEDULER,
@@ -42,20 +42,22 @@ public final class Totals {
     private static final int MOST_WARNINGS = 20;
 
     private final Set<String> nodes = new TreeSet<>();
-    private final Set<Reason> exceeded = EnumSet.noneOf(Reason.class);
+    private final Set<String> exceeded =
+            new TreeSet<>(Comparator.comparing(Totals::reason).thenComparing(Comparator.naturalOrder()));
     private final Set<String> warnings = new LinkedHashSet<>();
     private JobRecord decisive;
     private Usage usage;
     private Limits limits;
     private Instant started;
     private Instant ended = Instant.MIN;
-    private Phase phase = Phase.ENDED;
+    private JobRecord leastFinished;
     private Span wall = Span.ZERO;
     private int slots;
     private double heldSeconds;
 
     public Totals(JobRecord first) {
         decisive = first;
+        leastFinished = first;
         usage = first.usage();
         limits = first.limits();
         started = first.facts().started();
@@ -80,10 +82,12 @@ public final class Totals {
 
     private void count(JobRecord part) {
         nodes.add(part.facts().node());
-        exceeded.addAll(part.exceeded());
+        part.wording().exceeded().stream()
+                .limit(MOST_WARNINGS - exceeded.size())
+                .forEach(exceeded::add);
         part.warnings().stream().limit(MOST_WARNINGS - warnings.size()).forEach(warnings::add);
         ended = Comparators.max(ended, end(part));
-        phase = Comparators.min(phase, part.phase());
+        leastFinished = part.phase().compareTo(leastFinished.phase()) < 0 ? part : leastFinished;
         wall = Comparators.max(wall, part.wall());
         slots += part.facts().slots();
         heldSeconds += heldSeconds(part);
@@ -109,6 +113,7 @@ public final class Totals {
     /** The sums of usage, slots and limits, with the longest wall time and the decisive part's outcome. */
     public JobRecord record(JobId id) {
         JobFacts lead = decisive.facts();
+        JobRecord.Wording words = decisive.wording();
         return new JobRecord(
                 new JobFacts(
                         lead.key(),
@@ -125,15 +130,25 @@ public final class Totals {
                 null,
                 decisive.watched(),
                 limits,
-                phase,
+                leastFinished.phase(),
                 decisive.verdict(),
                 decisive.exitStatus(),
                 ended.equals(Instant.MAX) ? null : ended,
                 wall,
                 usage,
-                List.copyOf(exceeded),
+                exceeded.stream().map(Totals::reason).toList(),
                 List.copyOf(warnings),
-                decisive.message());
+                decisive.message(),
+                new JobRecord.Wording(
+                        words.scheduler(),
+                        words.mode(),
+                        leastFinished.wording().state(),
+                        words.reason(),
+                        List.copyOf(exceeded)));
+    }
+
+    private static Reason reason(String word) {
+        return Keyword.read(Reason.class, word);
     }
 
     private static Instant end(JobRecord part) {

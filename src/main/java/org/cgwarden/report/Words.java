@@ -65,9 +65,13 @@ final class Words {
 
     /** The reason, or the state of a job that has none yet. */
     static String outcome(JobRecord job) {
-        return job.verdict() == null || job.phase() == Phase.STUCK
-                ? job.phase().word()
-                : job.verdict().reason().word();
+        String reason = job.wording().reason();
+        return Text.printable(
+                reason == null || job.phase() == Phase.STUCK ? job.wording().state() : reason);
+    }
+
+    static String exceeded(JobRecord job, String separator) {
+        return Text.printable(String.join(separator, job.wording().exceeded()));
     }
 
     /** "a, b and 7 more". */

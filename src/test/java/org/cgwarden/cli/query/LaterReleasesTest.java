@@ -56,7 +56,7 @@ class LaterReleasesTest {
                 "'scheduler':'pbs'",
                 "'reason':'gpu-limit'",
                 "'reason':'unknown'",
-                "'state':'suspended'",
+                "'state':'suspended','memory_shared_left_bytes':null",
                 "'mode':'advise'",
                 "'exceeded':['io-limit','memory-limit','gpu-limit']"
             })
