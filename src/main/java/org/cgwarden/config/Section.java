@@ -9,6 +9,7 @@ import java.util.ArrayList;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Locale;
+import java.util.Objects;
 import java.util.Set;
 import java.util.function.Function;
 import java.util.stream.Stream;
@@ -56,13 +57,8 @@ final class Section {
     }
 
     <T> T value(String key, Function<String, T> parser, T fallback) {
-        T value = optional(key, parser);
-        return value == null ? fallback : value;
-    }
-
-    <T> @Nullable T optional(String key, Function<String, T> parser) {
         ConfigValue value = find(key);
-        return value == null ? null : parse(key, value, parser);
+        return value == null ? fallback : Objects.requireNonNullElse(parse(key, value, parser), fallback);
     }
 
     /** For a key that is off by default, where an empty string says so too. */

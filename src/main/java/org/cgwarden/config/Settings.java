@@ -1,5 +1,6 @@
 package org.cgwarden.config;
 
+import com.typesafe.config.ConfigFactory;
 import java.net.InetSocketAddress;
 import java.nio.file.Path;
 import java.util.List;
@@ -28,7 +29,7 @@ public record Settings(
 
     /** What an empty file gives. */
     public static Settings builtIn() {
-        return SettingsLoader.builtIn();
+        return SettingsSchema.read(new Section("", ConfigFactory.empty().root(), new Problems(Path.of(""))));
     }
 
     public record Agent(

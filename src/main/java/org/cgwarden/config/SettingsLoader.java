@@ -47,10 +47,6 @@ public final class SettingsLoader {
         throw Refusal.ofNode(errors.get(0) + more);
     }
 
-    static Settings builtIn() {
-        return SettingsSchema.read(new Section("", ConfigFactory.empty().root(), new Problems(Path.of(""))));
-    }
-
     private static Loaded read(ConfigFile file, Sources.Reader reader, Problems problems) {
         Sources sources = new Sources(reader, problems);
         Section root = new Section("", resolve(file, sources, problems), problems);

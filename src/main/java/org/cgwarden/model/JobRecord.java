@@ -84,14 +84,26 @@ public record JobRecord(
                 && (verdict == null || verdict.reason() != Reason.UNKNOWN);
     }
 
-    /** CPU time over the time of the CPUs held (of its slots, for a job that is not bound), from 0 to 1. */
+    public boolean endedAs(Reason reason) {
+        return verdict != null && verdict.reason() == reason;
+    }
+
+    public boolean wasKilled() {
+        return verdict != null && verdict.reason().isKill();
+    }
+
+    /** Its slots, for a job that is not bound. */
+    public int cpusHeld() {
+        return cpus == null || cpus.isEmpty() ? facts.slots() : cpus.size();
+    }
+
+    /** CPU time over the time of the CPUs held, from 0 to 1. */
     public @Nullable Double cpuEfficiency() {
         Span used = usage.cpu().total();
         if (used == null || wall.nanos() == 0) {
             return null;
         }
-        int held = cpus == null || cpus.isEmpty() ? facts.slots() : cpus.size();
-        return Math.min(1, used.toSeconds() / (wall.toSeconds() * held));
+        return Math.min(1, used.toSeconds() / (wall.toSeconds() * cpusHeld()));
     }
 
     public JobRecord withMessage(String text) {

@@ -30,6 +30,13 @@ public record Usage(Cpu cpu, Memory memory, Tasks tasks) {
             int samples,
             @Nullable Long oomKills) {
         public static final Memory UNKNOWN = new Memory(null, null, null, null, 0, null);
+
+        /** The sample with the most resident memory, that at the kill included. */
+        public @Nullable MemorySample mostResident() {
+            return fullest == null || (atKill != null && atKill.resident().exceeds(fullest.resident()))
+                    ? atKill
+                    : fullest;
+        }
     }
 
     /** {@code busyThreads} is the most threads that wanted a CPU in two samples in a row. */

@@ -6,8 +6,6 @@ import org.cgwarden.model.JobRequest;
 
 /** Which jobs a rule is for: those that fit every part. An empty part fits any job. */
 public record Match(Set<String> queues, Set<String> users, Set<String> groups) {
-    public static final Match ANY = new Match(Set.of(), Set.of(), Set.of());
-
     boolean fits(JobRequest request) {
         String queue = request.queue();
         return (queues.isEmpty() || (queue != null && queues.contains(queue)))

@@ -9,7 +9,9 @@ import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.Comparator;
+import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Objects;
 import java.util.PriorityQueue;
 import java.util.Queue;
@@ -82,16 +84,9 @@ public final class NodeJoiner {
 
     /** Visits only the last attempt under each id. */
     public void forEachLastAttempt(Consumer<List<JobRecord>> visitor) {
-        List<List<Part>> jobs = jobs();
-        List<List<Part>> last = new ArrayList<>();
-        for (int index = 0; index < jobs.size(); index++) {
-            if (index + 1 == jobs.size()
-                    || jobs.get(index + 1).get(0).name()
-                            != jobs.get(index).get(0).name()) {
-                last.add(jobs.get(index));
-            }
-        }
-        visit(last, visitor);
+        Map<Long, List<Part>> last = new LinkedHashMap<>();
+        jobs().forEach(job -> last.put(job.get(0).name(), job));
+        visit(new ArrayList<>(last.values()), visitor);
     }
 
     private List<List<Part>> jobs() {

@@ -39,8 +39,8 @@ final class RecordEncoder {
         outcome(record);
         cpu(record, efficiency);
         memory(record);
-        number("refused_forks", record.usage().tasks().refusedForks());
-        number("busy_threads", record.usage().tasks().busyThreads());
+        json.writeObjectField("refused_forks", record.usage().tasks().refusedForks());
+        json.writeObjectField("busy_threads", record.usage().tasks().busyThreads());
         limits(record.limits());
     }
 
@@ -68,7 +68,7 @@ final class RecordEncoder {
         json.writeBooleanField("reason_uncertain", verdict != null && !verdict.certain());
         json.writeBooleanField("reason_soft_limit", verdict != null && verdict.softLimit());
         text("message", record.message());
-        number("exit_status", record.exitStatus());
+        json.writeObjectField("exit_status", record.exitStatus());
         texts("exceeded", record.wording().exceeded());
         texts("warnings", record.warnings());
         text("started", record.facts().started());
@@ -88,23 +88,17 @@ final class RecordEncoder {
     private void memory(JobRecord record) throws IOException {
         Usage.Memory memory = record.usage().memory();
         MemorySample left = record.phase() == Phase.ENDED ? memory.latest() : null;
+        MemorySample most = memory.mostResident();
         amount("memory_peak_bytes", memory.peak());
-        amount("memory_resident_bytes", mostResident(memory.fullest(), memory.atKill()));
+        amount("memory_resident_bytes", most == null ? null : most.resident());
         amount("memory_shared_left_bytes", left == null ? null : left.shared());
-        number("oom_kills", memory.oomKills());
+        json.writeObjectField("oom_kills", memory.oomKills());
         json.writeObjectFieldStart("memory_samples");
         json.writeNumberField("count", memory.samples());
         sample("fullest", memory.fullest());
         sample("latest", memory.latest());
         sample("at_kill", memory.atKill());
         json.writeEndObject();
-    }
-
-    private static @Nullable Size mostResident(@Nullable MemorySample fullest, @Nullable MemorySample atKill) {
-        if (fullest == null) {
-            return atKill == null ? null : atKill.resident();
-        }
-        return atKill != null && atKill.resident().exceeds(fullest.resident()) ? atKill.resident() : fullest.resident();
     }
 
     private void sample(String name, @Nullable MemorySample sample) throws IOException {
@@ -156,17 +150,9 @@ final class RecordEncoder {
         }
     }
 
-    private void number(String name, @Nullable Number value) throws IOException {
-        literal(name, value == null ? null : value.toString());
-    }
-
     private void literal(String name, @Nullable String digits) throws IOException {
         json.writeFieldName(name);
-        if (digits == null) {
-            json.writeNull();
-        } else {
-            json.writeNumber(digits);
-        }
+        json.writeNumber(digits);
     }
 
     private void texts(String name, Collection<String> values) throws IOException {

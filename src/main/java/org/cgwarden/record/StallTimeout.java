@@ -1,6 +1,7 @@
 package org.cgwarden.record;
 
 import com.google.common.base.Throwables;
+import com.google.common.util.concurrent.ThreadFactoryBuilder;
 import java.io.IOException;
 import java.io.InterruptedIOException;
 import java.time.Duration;
@@ -24,19 +25,18 @@ final class StallTimeout implements AutoCloseable {
 
     private final Duration limit;
     private final AtomicLong steps = new AtomicLong();
-    private final ExecutorService worker = Executors.newSingleThreadExecutor(task -> {
-        Thread thread = new Thread(task, "archive-reader");
-        thread.setDaemon(true);
-        return thread;
-    });
-    private boolean lost;
+    private final ExecutorService worker = Executors.newSingleThreadExecutor(new ThreadFactoryBuilder()
+            .setNameFormat("archive-reader")
+            .setDaemon(true)
+            .build());
+    private volatile boolean lost;
 
     StallTimeout(Duration limit) {
         this.limit = limit;
     }
 
     <T> T call(IOSupplier<T> work) throws IOException {
-        if (isLost() || HUNG.get() >= MOST_HUNG) {
+        if (lost || HUNG.get() >= MOST_HUNG) {
             throw noAnswer();
         }
         Future<T> result = worker.submit(work::get);
@@ -80,10 +80,6 @@ final class StallTimeout implements AutoCloseable {
         lost = true;
         HUNG.incrementAndGet();
         worker.execute(HUNG::decrementAndGet);
-    }
-
-    private synchronized boolean isLost() {
-        return lost;
     }
 
     private static IOException noAnswer() {

@@ -4,7 +4,6 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
 import org.cgwarden.model.Count;
-import org.cgwarden.model.CpuSet;
 import org.cgwarden.model.Decimals;
 import org.cgwarden.model.JobRecord;
 import org.cgwarden.model.Limit;
@@ -12,7 +11,6 @@ import org.cgwarden.model.Reason;
 import org.cgwarden.model.Size;
 import org.cgwarden.model.Span;
 import org.cgwarden.model.Text;
-import org.cgwarden.model.Verdict;
 import org.jspecify.annotations.Nullable;
 
 /** What to ask for next time. Each piece needs its own evidence, and without it there is none. */
@@ -61,14 +59,13 @@ final class Advice {
 
     /** A job that failed, or has hardly begun, says little about what a whole run takes. */
     private boolean showedItsNeeds() {
-        Verdict verdict = job.verdict();
         if (Objects.requireNonNullElse(job.usage().memory().oomKills(), 0L) > 0) {
             return false;
         }
-        if (verdict == null || verdict.reason() == Reason.ENDED_BY_SCHEDULER) {
+        if (job.verdict() == null || job.endedAs(Reason.ENDED_BY_SCHEDULER)) {
             return !SHORTEST_RUNNING.exceeds(job.wall());
         }
-        return verdict.reason() == Reason.COMPLETED
+        return job.endedAs(Reason.COMPLETED)
                 && Objects.requireNonNullElse(job.exitStatus(), 0) == 0
                 && !SHORTEST_ENDED.exceeds(job.wall());
     }
@@ -87,11 +84,10 @@ final class Advice {
     private void closeToMemoryLimit() {
         Limit<Size> limit = job.limits().memory();
         Size resident = memory.resident();
-        Verdict verdict = job.verdict();
         if (resident == null
                 || !limit.isSet()
                 || resident.bytes() < CLOSE_TO_LIMIT * limit.value().bytes()
-                || (verdict != null && verdict.reason() == Reason.MEMORY_LIMIT)) {
+                || job.endedAs(Reason.MEMORY_LIMIT)) {
             return;
         }
         String finding = "the job held " + resident + ", " + (resident.exceeds(limit.value()) ? "over" : "close to")
@@ -171,8 +167,7 @@ final class Advice {
     }
 
     private int heldCpus() {
-        CpuSet cpus = job.cpus();
-        return Math.max(1, Math.max(job.facts().slots(), cpus == null ? 0 : cpus.size()));
+        return Math.max(job.facts().slots(), job.cpusHeld());
     }
 
     /** A slot may be a whole core of several CPUs. */

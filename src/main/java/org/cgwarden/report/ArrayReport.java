@@ -57,7 +57,7 @@ public final class ArrayReport {
         whole.nodes().forEach(this::addToTotals);
         JobRecord job = whole.record();
         int status = Objects.requireNonNullElse(job.exitStatus(), 0);
-        boolean completed = job.verdict() != null && job.verdict().reason() == Reason.COMPLETED;
+        boolean completed = job.endedAs(Reason.COMPLETED);
         String outcome = completed && status != 0 ? "failed" : Words.outcome(job);
         if (outcomes.size() >= MOST_OUTCOMES && !outcomes.containsKey(outcome)) {
             outcome = "other";
@@ -126,8 +126,7 @@ public final class ArrayReport {
         odd(text, Task::memory, ODD_BYTES, bytes -> "used " + new Size(bytes));
         odd(text, Task::efficiency, ODD_PERCENT, percent -> "was " + percent + "% efficient");
         advice().forEach(piece -> text.append(Words.row("advice", piece)));
-        if (sum.decisive().verdict() != null
-                && sum.decisive().verdict().reason().isKill()) {
+        if (sum.decisive().wasKilled()) {
             text.append("\n\n").append(OwnerText.message(sum.decisive()));
         }
         return text.toString();

@@ -2,10 +2,10 @@ package org.cgwarden.report;
 
 import com.fasterxml.jackson.dataformat.csv.CsvFactory;
 import com.fasterxml.jackson.dataformat.csv.CsvGenerator;
-import java.io.IOException;
 import java.io.PrintWriter;
-import java.io.UncheckedIOException;
 import java.util.List;
+import java.util.stream.Stream;
+import org.apache.commons.io.function.Uncheck;
 import org.cgwarden.model.Amount;
 import org.cgwarden.model.Decimals;
 import org.cgwarden.model.Size;
@@ -18,33 +18,18 @@ final class Csv {
     private final CsvGenerator generator;
 
     Csv(PrintWriter out, List<String> headings) {
-        try {
-            generator = new CsvFactory().createGenerator(out);
-        } catch (IOException e) {
-            throw new UncheckedIOException(e);
-        }
+        generator = Uncheck.get(() -> new CsvFactory().createGenerator(out));
         generator.enable(CsvGenerator.Feature.STRICT_CHECK_FOR_QUOTING);
         row(headings.toArray());
     }
 
     void row(@Nullable Object... values) {
-        try {
-            generator.writeStartArray();
-            for (Object value : values) {
-                generator.writeString(field(value));
-            }
-            generator.writeEndArray();
-        } catch (IOException e) {
-            throw new UncheckedIOException(e);
-        }
+        String[] fields = Stream.of(values).map(Csv::field).toArray(String[]::new);
+        Uncheck.run(() -> generator.writeArray(fields, 0, fields.length));
     }
 
     void finish() {
-        try {
-            generator.flush();
-        } catch (IOException e) {
-            throw new UncheckedIOException(e);
-        }
+        Uncheck.run(generator::flush);
     }
 
     private static String field(@Nullable Object value) {

@@ -1,8 +1,6 @@
 package org.cgwarden.report;
 
 import org.cgwarden.model.JobRecord;
-import org.cgwarden.model.Limit;
-import org.cgwarden.model.Limits;
 import org.cgwarden.model.Text;
 import org.cgwarden.model.Verdict;
 
@@ -31,8 +29,8 @@ final class Headline {
         return start
                 + switch (verdict.reason()) {
                     case MEMORY_LIMIT, CPU_TIME_LIMIT, WALL_TIME_LIMIT ->
-                        "killed: " + limit(job, verdict) + " " + probably + "reached" + after + aside
-                                + lsfTerm(job, verdict);
+                        "killed: " + Words.limit(job.limits(), verdict.reason(), verdict.softLimit()) + " " + probably
+                                + "reached" + after + aside + lsfTerm(job, verdict);
                     case HOST_OUT_OF_MEMORY -> "killed: the node " + probably + "ran out of memory" + after + aside;
                     case POOL_OUT_OF_MEMORY ->
                         "killed: the memory that it shares with other jobs " + probably + "ran out" + after + aside;
@@ -57,16 +55,6 @@ final class Headline {
 
     private static String status(JobRecord job) {
         return job.exitStatus() == null ? "" : " with status " + job.exitStatus();
-    }
-
-    private static String limit(JobRecord job, Verdict verdict) {
-        Limits limits = job.limits();
-        Limit<?> limit = switch (verdict.reason()) {
-            case MEMORY_LIMIT -> limits.memory();
-            case WALL_TIME_LIMIT -> limits.wallTime();
-            default -> verdict.softLimit() ? limits.cpuTimeSoft() : limits.cpuTime();
-        };
-        return (verdict.softLimit() ? "soft " : "") + Words.limitName(verdict.reason()) + " of " + limit.value();
     }
 
     /** LSF's users search for these words. */

@@ -3,7 +3,6 @@ package org.cgwarden.report;
 import java.io.PrintWriter;
 import org.cgwarden.model.JobFacts;
 import org.cgwarden.model.JobRecord;
-import org.cgwarden.model.Verdict;
 
 /** Ended jobs for people. */
 final class HistoryTable implements JobList {
@@ -35,7 +34,7 @@ final class HistoryTable implements JobList {
         JobRecord job = whole.record();
         JobFacts facts = job.facts();
         int others = whole.nodes().size() - 1;
-        table.row(Table.cells(
+        table.row(
                 facts.id(),
                 facts.user(),
                 facts.queue(),
@@ -48,7 +47,7 @@ final class HistoryTable implements JobList {
                 new MemoryUse(job).most(),
                 job.limits().memory().isSet() ? job.limits().memory().value() : null,
                 job.exitStatus(),
-                outcome(job)));
+                outcome(job));
     }
 
     private Table.Cell outcome(JobRecord job) {
@@ -57,10 +56,7 @@ final class HistoryTable implements JobList {
             return new Table.Cell(
                     withExceeded ? exceeded : Words.outcome(job) + " (exceeded " + exceeded + ")", Table.Colour.YELLOW);
         }
-        Verdict verdict = job.verdict();
-        return new Table.Cell(
-                Words.outcome(job),
-                verdict != null && verdict.reason().isKill() ? Table.Colour.RED : Table.Colour.PLAIN);
+        return new Table.Cell(Words.outcome(job), job.wasKilled() ? Table.Colour.RED : Table.Colour.PLAIN);
     }
 
     @Override

@@ -14,7 +14,6 @@ import org.cgwarden.model.Size;
 import org.cgwarden.model.Span;
 import org.cgwarden.model.Text;
 import org.cgwarden.model.Usage;
-import org.cgwarden.model.Verdict;
 
 /** The efficiency report of one job on one node: what it used against what it asked for, and why it ended. */
 public final class JobReport {
@@ -25,8 +24,7 @@ public final class JobReport {
 
     /** With no trailing newline. A killed job's report begins with its message. */
     public static String text(JobRecord job) {
-        Verdict verdict = job.verdict();
-        boolean killed = verdict != null && verdict.reason().isKill();
+        boolean killed = job.wasKilled();
         StringBuilder text = new StringBuilder(killed ? OwnerText.message(job) + "\n" : Headline.of(job));
         text.append(Words.row("job", identity(job))).append(Words.row("ran", period(job)));
         cpu(job, text);
@@ -71,7 +69,7 @@ public final class JobReport {
         Double efficiency = job.cpuEfficiency();
         text.append(Words.row("cpu", (efficiency == null ? "" : gauge(efficiency)) + Words.cpuUsed(job)));
         if (cpu.user() != null && cpu.system() != null) {
-            text.append(detail(cpu.user() + " user, " + cpu.system() + " system"));
+            text.append(Words.row("", cpu.user() + " user, " + cpu.system() + " system"));
         }
         Limit<Span> limit = job.limits().cpuTime();
         if (limit.isSet() && cpu.total() != null) {
@@ -89,22 +87,20 @@ public final class JobReport {
         if (limit.isSet()) {
             String gauge = most == null ? "" : gauge(most.bytes(), limit.value().bytes());
             text.append(Words.row("memory", gauge + Words.memoryUsed(job)));
-            text.append(detail("of " + Words.memoryLimit(job)));
+            text.append(Words.row("", "of " + Words.memoryLimit(job)));
         } else {
             text.append(Words.row("memory", Words.memoryUsed(job) + ", with no limit"));
         }
         MemorySample sample = memory.fullest();
         if (sample != null) {
-            text.append(detail("sampled: " + sample.program() + " program, " + sample.shared() + " shared, "
-                    + memory.cache() + " file cache"));
+            text.append(Words.row(
+                    "",
+                    "sampled: " + sample.program() + " program, " + sample.shared() + " shared, " + memory.cache()
+                            + " file cache"));
         }
         if (memory.peakIsCache()) {
-            text.append(detail("the peak is mostly file cache, which the kernel drops when it needs room"));
+            text.append(Words.row("", "the peak is mostly file cache, which the kernel drops when it needs room"));
         }
-    }
-
-    private static String detail(String text) {
-        return Words.row("", text);
     }
 
     static String gauge(long used, long allowed) {

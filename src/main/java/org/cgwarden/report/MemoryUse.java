@@ -4,7 +4,6 @@ import org.cgwarden.model.JobRecord;
 import org.cgwarden.model.MemorySample;
 import org.cgwarden.model.Phase;
 import org.cgwarden.model.Size;
-import org.cgwarden.model.Usage;
 import org.jspecify.annotations.Nullable;
 
 /** What the kernel's peak and the few samples say about a job's memory. */
@@ -20,13 +19,7 @@ record MemoryUse(JobRecord job) {
     /** The sample with the most resident memory. */
     @Nullable
     MemorySample fullest() {
-        return fullest(job.usage().memory());
-    }
-
-    static @Nullable MemorySample fullest(Usage.Memory memory) {
-        MemorySample fullest = memory.fullest();
-        MemorySample atKill = memory.atKill();
-        return fullest == null || (atKill != null && atKill.resident().exceeds(fullest.resident())) ? atKill : fullest;
+        return job.usage().memory().mostResident();
     }
 
     /** A lower bound of what the job needed. */

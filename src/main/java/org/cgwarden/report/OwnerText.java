@@ -13,6 +13,9 @@ import org.cgwarden.model.Verdict;
 
 /** What a job's owner is told. No text ends in a newline. */
 public final class OwnerText {
+    private static final List<Reason> ABOUT_MEMORY =
+            List.of(Reason.MEMORY_LIMIT, Reason.HOST_OUT_OF_MEMORY, Reason.POOL_OUT_OF_MEMORY);
+
     private OwnerText() {}
 
     /** Why the job was killed and what to do about it, or else the {@link #summary}. */
@@ -22,9 +25,7 @@ public final class OwnerText {
             return summary(job);
         }
         StringBuilder text = new StringBuilder(Headline.of(job)).append(KillText.rows(job, verdict));
-        for (String note : notes(job)) {
-            text.append(Words.row("note", note));
-        }
+        notes(job).forEach(note -> text.append(Words.row("note", note)));
         return text.toString();
     }
 
@@ -62,7 +63,7 @@ public final class OwnerText {
             notes.add(Text.printable(verdict.detail()));
         }
         long oomKills = Objects.requireNonNullElse(job.usage().memory().oomKills(), 0L);
-        if (oomKills > 0 && (verdict == null || !isAboutMemory(verdict.reason()))) {
+        if (oomKills > 0 && ABOUT_MEMORY.stream().noneMatch(job::endedAs)) {
             notes.add("the kernel killed " + Text.count(oomKills, "process") + " of the job for lack of memory");
         }
         for (String word : job.wording().exceeded()) {
@@ -70,7 +71,7 @@ public final class OwnerText {
             notes.add(
                     reason == Reason.UNKNOWN
                             ? "audit: enforcement would have given the reason " + Text.quote(word)
-                            : "audit: the job passed its " + Words.limitName(reason) + exceededLimit(job, reason)
+                            : "audit: the job passed its " + Words.limit(job.limits(), reason, false)
                                     + ", and would have been killed");
         }
         if (job.phase() == Phase.UNKNOWN) {
@@ -87,20 +88,5 @@ public final class OwnerText {
             notes.add(Text.printable(warning));
         }
         return notes;
-    }
-
-    private static String exceededLimit(JobRecord job, Reason reason) {
-        return switch (reason) {
-            case MEMORY_LIMIT -> " of " + job.limits().memory().value();
-            case CPU_TIME_LIMIT -> " of " + job.limits().cpuTime().value();
-            case WALL_TIME_LIMIT -> " of " + job.limits().wallTime().value();
-            default -> "";
-        };
-    }
-
-    private static boolean isAboutMemory(Reason reason) {
-        return reason == Reason.MEMORY_LIMIT
-                || reason == Reason.HOST_OUT_OF_MEMORY
-                || reason == Reason.POOL_OUT_OF_MEMORY;
     }
 }

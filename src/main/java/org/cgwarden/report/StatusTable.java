@@ -54,7 +54,7 @@ public final class StatusTable {
             JobFacts facts = job.facts();
             MemorySample now = job.usage().memory().latest();
             Double efficiency = job.cpuEfficiency();
-            table.row(Table.cells(
+            table.row(
                     facts.id(),
                     facts.user(),
                     facts.queue(),
@@ -67,7 +67,7 @@ public final class StatusTable {
                     efficiency == null ? null : Words.percent(efficiency),
                     against(now == null ? null : now.resident(), job.limits().memory(), Size::bytes),
                     job.usage().memory().peak(),
-                    against(job.wall(), job.limits().wallTime(), Span::nanos)));
+                    against(job.wall(), job.limits().wallTime(), Span::nanos));
         }
         table.finish();
     }
@@ -92,7 +92,7 @@ public final class StatusTable {
         Map<Set<String>, CpuSet> rows = new LinkedHashMap<>();
         holders.forEach((cpu, names) -> rows.merge(names, CpuSet.of(cpu), CpuSet::union));
         Table table = new Table(out, coloured, "CPUS", "HELD BY");
-        rows.forEach((names, cpus) -> table.row(Table.cells(cpus, holdersCell(names))));
+        rows.forEach((names, cpus) -> table.row(cpus, holdersCell(names)));
         table.finish();
     }
 

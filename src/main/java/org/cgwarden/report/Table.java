@@ -3,6 +3,7 @@ package org.cgwarden.report;
 import java.io.PrintWriter;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.stream.Stream;
 import org.cgwarden.model.Text;
 import org.jspecify.annotations.Nullable;
 
@@ -47,22 +48,12 @@ final class Table {
             right[column] = headings[column].startsWith(">");
             cells.add(new Cell(headings[column].substring(right[column] ? 1 : 0), Colour.BOLD));
         }
-        row(cells);
+        row(cells.toArray());
     }
 
     /** Null is shown as a dash. */
-    static List<Cell> cells(@Nullable Object... values) {
-        List<Cell> cells = new ArrayList<>();
-        for (Object value : values) {
-            cells.add(
-                    value instanceof Cell cell
-                            ? cell
-                            : new Cell(value == null ? "-" : Text.printable(value.toString()), Colour.PLAIN));
-        }
-        return cells;
-    }
-
-    void row(List<Cell> cells) {
+    void row(@Nullable Object... values) {
+        List<Cell> cells = Stream.of(values).map(Table::cell).toList();
         for (int column = 0; column < widths.length; column++) {
             widths[column] = Math.max(
                     widths[column], Math.min(WIDEST, cells.get(column).text().length()));
@@ -72,6 +63,12 @@ final class Table {
         if (streaming) {
             finish();
         }
+    }
+
+    private static Cell cell(@Nullable Object value) {
+        return value instanceof Cell cell
+                ? cell
+                : new Cell(value == null ? "-" : Text.printable(value.toString()), Colour.PLAIN);
     }
 
     void finish() {

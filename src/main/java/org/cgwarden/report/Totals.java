@@ -12,7 +12,6 @@ import java.util.TreeSet;
 import java.util.function.BinaryOperator;
 import org.cgwarden.model.Amount;
 import org.cgwarden.model.Count;
-import org.cgwarden.model.CpuSet;
 import org.cgwarden.model.JobFacts;
 import org.cgwarden.model.JobId;
 import org.cgwarden.model.JobRecord;
@@ -64,12 +63,6 @@ public final class Totals {
         count(first);
     }
 
-    public static Totals of(List<JobRecord> parts) {
-        Totals totals = new Totals(parts.get(0));
-        parts.subList(1, parts.size()).forEach(totals::add);
-        return totals;
-    }
-
     public void add(JobRecord part) {
         if (Comparator.comparingInt(Totals::rank).thenComparing(Totals::end).compare(part, decisive) < 0) {
             decisive = part;
@@ -90,14 +83,7 @@ public final class Totals {
         leastFinished = part.phase().compareTo(leastFinished.phase()) < 0 ? part : leastFinished;
         wall = Comparators.max(wall, part.wall());
         slots += part.facts().slots();
-        heldSeconds += heldSeconds(part);
-    }
-
-    /** The time of the CPUs that a job held. */
-    static double heldSeconds(JobRecord job) {
-        CpuSet cpus = job.cpus();
-        return job.wall().toSeconds()
-                * (cpus == null || cpus.isEmpty() ? job.facts().slots() : cpus.size());
+        heldSeconds += part.wall().toSeconds() * part.cpusHeld();
     }
 
     /** The part whose reason is the whole's: the first to be killed, if any was. */
@@ -190,7 +176,7 @@ public final class Totals {
                         both(a.cpu().system(), b.cpu().system(), Span::plus)),
                 new Usage.Memory(
                         both(x.peak(), y.peak(), Size::plus),
-                        both(MemoryUse.fullest(x), MemoryUse.fullest(y), Totals::sum),
+                        both(x.mostResident(), y.mostResident(), Totals::sum),
                         both(x.latest(), y.latest(), Totals::sum),
                         null,
                         Math.min(x.samples(), y.samples()),

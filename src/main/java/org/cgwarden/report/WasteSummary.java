@@ -14,7 +14,6 @@ import org.cgwarden.model.Decimals;
 import org.cgwarden.model.JobRecord;
 import org.cgwarden.model.Size;
 import org.cgwarden.model.Uid;
-import org.cgwarden.model.Verdict;
 
 /** Users ranked by the core-hours, then the memory, that they held and did not use. What is unknown is not waste. */
 public final class WasteSummary {
@@ -46,10 +45,9 @@ public final class WasteSummary {
     public void add(JobRecord job) {
         User user = users.computeIfAbsent(
                 job.facts().uid(), uid -> new User(job.facts().user()));
-        Verdict verdict = job.verdict();
         user.jobs++;
-        user.killed += verdict != null && verdict.reason().isKill() ? 1 : 0;
-        double held = Totals.heldSeconds(job) / HOUR;
+        user.killed += job.wasKilled() ? 1 : 0;
+        double held = job.wall().toSeconds() * job.cpusHeld() / HOUR;
         user.coreHours += held;
         user.wastedCoreHours += held * (1 - Objects.requireNonNullElse(job.cpuEfficiency(), 1.0));
         Size limit = job.limits().memory().value();
@@ -65,14 +63,14 @@ public final class WasteSummary {
         Table table =
                 new Table(out, coloured, "USER", ">JOBS", ">KILLED", ">CORE-HOURS", ">WASTED", ">GIB-HOURS", ">WASTED");
         for (User user : ranked()) {
-            table.row(Table.cells(
+            table.row(
                     user.name,
                     user.jobs,
                     user.killed,
                     figure(user.coreHours),
                     wasted(user.wastedCoreHours, user.coreHours),
                     figure(user.memoryHours),
-                    wasted(user.wastedMemoryHours, user.memoryHours)));
+                    wasted(user.wastedMemoryHours, user.memoryHours));
         }
         table.finish();
     }

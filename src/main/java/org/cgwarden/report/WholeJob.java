@@ -27,7 +27,8 @@ public record WholeJob(
         List<JobRecord> byName = nodes.stream()
                 .sorted(Comparator.comparing(node -> node.facts().node()))
                 .toList();
-        Totals totals = Totals.of(byName);
+        Totals totals = new Totals(byName.get(0));
+        byName.stream().skip(1).forEach(totals::add);
         return new WholeJob(byName, totals.record(first.facts().id()), totals.decisive(), totals.efficiency());
     }
 
@@ -45,15 +46,15 @@ public record WholeJob(
         Table table =
                 new Table(out, false, "  NODE", ">SLOTS", "REASON", ">WALL", ">CPU-TIME", ">EFF", ">PEAK", ">LIMIT");
         for (JobRecord node : nodes) {
-            table.row(cells(node.facts().node(), node, node.cpuEfficiency()));
+            row(table, node.facts().node(), node, node.cpuEfficiency());
         }
-        table.row(cells("in all", record, efficiency));
+        row(table, "in all", record, efficiency);
         table.finish();
         return text.toString().stripTrailing();
     }
 
-    private static List<Table.Cell> cells(String name, JobRecord job, @Nullable Double efficiency) {
-        return Table.cells(
+    private static void row(Table table, String name, JobRecord job, @Nullable Double efficiency) {
+        table.row(
                 "  " + name,
                 job.facts().slots(),
                 Words.outcome(job),

@@ -80,12 +80,16 @@ final class Words {
         return Joiner.on(", ").join(first) + (more == 0 ? "" : " and " + more + " more");
     }
 
-    static String limitName(Reason reason) {
-        return switch (reason) {
-            case MEMORY_LIMIT -> "memory limit";
-            case CPU_TIME_LIMIT -> "CPU time limit";
-            case WALL_TIME_LIMIT -> "wall time limit";
-            default -> reason.word();
-        };
+    /** "memory limit of 350 MiB". A reason that is no limit gives its word. */
+    static String limit(Limits limits, Reason reason, boolean soft) {
+        return (soft ? "soft " : "")
+                + switch (reason) {
+                    case MEMORY_LIMIT -> "memory limit of " + limits.memory().value();
+                    case CPU_TIME_LIMIT ->
+                        "CPU time limit of " + (soft ? limits.cpuTimeSoft() : limits.cpuTime()).value();
+                    case WALL_TIME_LIMIT ->
+                        "wall time limit of " + limits.wallTime().value();
+                    default -> reason.word();
+                };
     }
 }
