@@ -51,13 +51,19 @@ public final class Fd implements AutoCloseable {
 
     /** Whether this process is so near its limit that it should hold no more for long. A new one gets the lowest free number. */
     public static boolean areScarce() {
-        long[] limit = new long[2];
-        Native.C.getrlimit(OPEN_FILES, limit);
+        long limit = limit();
         try (Fd lowest = eventCounter()) {
-            return limit[0] - lowest.number() < Math.min(limit[0] / 2, MOST_KEPT_FREE);
+            return limit - lowest.number() < Math.min(limit / 2, MOST_KEPT_FREE);
         } catch (SystemError none) {
             return true;
         }
+    }
+
+    /** How many this process may have open. */
+    public static long limit() {
+        long[] limit = new long[2];
+        Native.C.getrlimit(OPEN_FILES, limit);
+        return limit[0];
     }
 
     private static Fd open(Path path, int flags) {

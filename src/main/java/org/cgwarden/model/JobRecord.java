@@ -138,6 +138,7 @@ public record JobRecord(
                 usage,
                 exceeded,
                 warnings,
-                message);
+                message,
+                wording);
     }
 }

@@ -100,7 +100,8 @@ public final class Server {
     private void admit(UnixSocket socket) {
         UnixSocket.Peer peer = socket.peer();
         new Connection(socket, peer, shares.computeIfAbsent(peer.uid(), Share::new)).read();
-        if (usersConnections > CONNECTIONS_OF_ALL_USERS) {
+        // Reading counters and killing take descriptors too.
+        if (!peer.uid().isRoot() && usersConnections > Math.min(CONNECTIONS_OF_ALL_USERS, Fd.limit() / 4)) {
             // The oldest, since a launcher that has just connected is about to send its request.
             shares.values().stream()
                     .filter(share -> !share.uid.isRoot() && !share.unserved.isEmpty())

@@ -60,8 +60,8 @@ public final class FakeSlurm implements AutoCloseable {
 
     /** Leaves a sleeping task of the user's in Slurm's cgroups for the job, and gives its pid. */
     public long startTask(String id, String user) {
-        Running task =
-                node.background(Node.asUser(user, "echo ready; exec sleep 3600")).awaitOutput("ready");
+        Running task = node.background(Node.asUser(user, "echo ready; exec sleep 3600"))
+                .awaitOutput("ready");
         node.sh(HOME + "/confine " + id + " " + task.pid()).ok();
         return task.pid();
     }

@@ -65,7 +65,7 @@ class ContainedFaultsIT extends OnFreshNode {
         assertThat(killLine(jobs.exec("survivor", "burn 20"))).contains("CPU time limit");
         assertThat(killLine(jobs.run("later", "--memory 32M", "hold 64 0"))).contains("memory limit");
         assertThat(node.read("/run/precious")).isEqualTo("precious\n");
-        node.sh("rm " + HISTORY).ok();
+        assertThat(node.sh("readlink " + STATE + "/untrusted-*").text()).isEqualTo("/run/precious");
         awaitHistory(List.of("unrecorded", "survivor", "later"));
     }
 
@@ -77,8 +77,9 @@ class ContainedFaultsIT extends OnFreshNode {
         long killed = jobs.startSleeper("killed", "");
         long ended = jobs.startSleeper("ended", "");
         // Like a dead file server, this file system answers no call until its holder is gone.
-        Running hang = node.background("exec 3<>/dev/fuse && mount -i -t fuse -o fd=3,rootmode=40000,user_id=0,group_id=0"
-                        + " hung " + STATE + " && echo ready && exec sleep 3600")
+        Running hang = node.background(
+                        "exec 3<>/dev/fuse && mount -i -t fuse -o fd=3,rootmode=40000,user_id=0,group_id=0" + " hung "
+                                + STATE + " && echo ready && exec sleep 3600")
                 .awaitOutput("ready");
         List<Running> starts = IntStream.range(0, 40)
                 .mapToObj(n -> node.background("cgwarden start --job waits" + n))

@@ -24,7 +24,8 @@ class EvidenceIT extends OnFreshNode {
             jobs.startSleeper(id, "--memory 16M");
             jobs.exec(id, bash("cd %s && truncate -s 64M %2$s && cat %2$s >/dev/null".formatted(Node.SCRATCH, id)))
                     .ok();
-            assertThat(jobs.report(id).mebibytes("memory_peak_bytes")).isGreaterThanOrEqualTo(16);
+            // A charge that fails leaves the peak up to a batch of pages short.
+            assertThat(jobs.report(id).mebibytes("memory_peak_bytes")).isGreaterThan(14);
         }
         jobs.start("greedy", "--queue lenient");
         Running greedy = execOnTrigger("greedy", "until [ -e /run/enough ]; do hold 200 0; echo $?; sleep 0.2; done");
@@ -101,7 +102,8 @@ class EvidenceIT extends OnFreshNode {
         startAgent("");
         Running launcher = jobs.runUntilReady(
                 "punctual", "", "mkfifo /run/trigger-punctual; echo $$ ready; read -r </run/trigger-punctual");
-        long command = Long.parseLong(launcher.soFar().out().replace("ready", "").strip());
+        long command =
+                Long.parseLong(launcher.soFar().out().replace("ready", "").strip());
         launcher.signal("STOP");
         trigger("punctual");
         node.await().until(() -> !jobs.isAlive(command));
@@ -129,5 +131,20 @@ class EvidenceIT extends OnFreshNode {
         agent.start();
 
         assertThat(jobs.end("unheard").text("reason")).isIn("completed", "abandoned");
+    }
+
+    @Test
+    void anOwnersConnectionsDoNotTakeTheDescriptorsThatAKillNeeds() {
+        node.addUsers("ada");
+        agent.configure("");
+        agent.start("prlimit --nofile=128:128");
+        jobs.start("guilty", "--cpu-time 300ms");
+        Running guilty = execOnTrigger("guilty", "burn 20");
+        node.background(Node.asUser("ada", "exec crowd 128")).awaitOutput("ready");
+
+        trigger("guilty");
+
+        assertThat(killLine(guilty.result())).contains("CPU time limit");
+        assertThat(logLines("Too many open files")).isEmpty();
     }
 }

@@ -103,8 +103,8 @@ class UpgradeIT extends OnFreshNode {
                 install -D -m 600 -t %2$s %1$s/history.jsonl %1$s/archive.cursor
                 """.formatted(SAMPLES, STATE)).ok();
         agent.configure("history.archive-dir = /run/archive, agent.node-name = n1");
-        List<JsonNode> written = Lists.newArrayList(node.sh("echo \"[$(paste -sd, " + HISTORY + ")]\"")
-                .json());
+        List<JsonNode> written = Lists.newArrayList(
+                node.sh("echo \"[$(paste -sd, " + HISTORY + ")]\"").json());
         assertThat(written).hasSize(12);
 
         // With no agent, an owner has only the archive.

@@ -67,10 +67,7 @@ public final class EndCommand implements Action {
                     ended.orElse(null),
                     () -> ended.map(brief ? OwnerText::message : JobReport::text)
                             .orElse(""));
-            boolean killed = ended.map(JobRecord::verdict)
-                    .filter(verdict -> verdict.reason().isKill())
-                    .isPresent();
-            return tellsOfKill && killed ? Status.KILLED : Status.OK;
+            return tellsOfKill && ended.filter(JobRecord::wasKilled).isPresent() ? Status.KILLED : Status.OK;
         });
     }
 

@@ -63,7 +63,7 @@ public final class SummaryCommand implements Action {
     public int run(Caller caller) {
         return job.joining(caller, jobs, schedulers, facts -> {
             JobRecord now = jobs.find(facts.id()).orElseThrow(() -> Access.noSuchJob(caller, facts.id()));
-            boolean killed = now.verdict() != null && now.verdict().reason().isKill();
+            boolean killed = now.wasKilled();
             if (!ifKilled || (killed && told.jobs.put(facts.key(), true) == null)) {
                 caller.out().println(OwnerText.message(now));
             }

@@ -1,0 +1,2 @@
+/** Commands that only read: status, report and history. */
+package org.cgwarden.cli.query;
