@@ -60,12 +60,15 @@ final class Deadlines {
                     cpuLeft && fresh ? threshold.minus(job.meter.used()) : Span.UNLIMITED, job.reach()));
         }
         job.agenda = job.agenda.at(Deadline.WALL_LIMIT, wallLeft ? wall : Span.UNLIMITED);
-        if ((cpuLeft && wallLeft) || job.agenda.has(Deadline.TIME_IS_UP)) {
-            return;
+        if (!(cpuLeft && wallLeft) && !job.agenda.has(Deadline.TIME_IS_UP)) {
+            judgeAgain(job, event, !cpuLeft && threshold.exceeds(job.meter.confirmed()));
         }
+    }
+
+    /** A time limit seems reached, but has not ended the job. */
+    private static void judgeAgain(Draft job, Event event, boolean readOnce) {
         boolean judged = isDue(event, Deadline.TIME_IS_UP) || isDue(event, Deadline.WALL_LIMIT);
-        boolean unconfirmed =
-                !cpuLeft && threshold.exceeds(job.meter.confirmed()) && job.seen.cpu() != null && !job.meter.doubted();
+        boolean unconfirmed = readOnce && job.seen.cpu() != null && !job.meter.doubted();
         if (!judged || unconfirmed) {
             job.lookIn(Deadline.TIME_IS_UP, Span.ZERO);
         } else if (job.seen.isPopulated() && job.pace.reportWaits() < Verdicts.MOST_REPORT_WAITS) {

@@ -295,6 +295,13 @@ public final class Lifecycle {
                 wantOnce(job, Task.DELETE_STATE);
             }
         }
+        removeCgroups(job);
+        if (job.is(Mark.STATE_DELETED) && job.agenda.tasks().isEmpty()) {
+            job.state = State.GONE;
+        }
+    }
+
+    private static void removeCgroups(Draft job) {
         boolean waits =
                 job.agenda.has(Task.CREATE) || job.agenda.awaits(Task.APPEND) || job.agenda.awaits(Task.DELETE_STATE);
         if (!waits && !job.is(Mark.CGROUPS_REMOVED) && !job.agenda.has(Task.REMOVE_CGROUPS)) {
@@ -305,9 +312,6 @@ public final class Lifecycle {
                 && job.now.minus(job.agenda.since(Task.REMOVE_CGROUPS)).exceeds(STUCK_AFTER)
                 && job.marks.add(Mark.STUCK)) {
             job.logWarning(" has ended, but its cgroups are still in use; trying on");
-        }
-        if (job.is(Mark.STATE_DELETED) && job.agenda.tasks().isEmpty()) {
-            job.state = State.GONE;
         }
     }
 

@@ -83,14 +83,15 @@ public final class JobStateStore implements StateStore {
         return Stream.of(main, spare)
                 .map(place -> place.resolve(JOBS))
                 .filter(jobs -> Files.isDirectory(jobs, LinkOption.NOFOLLOW_LINKS))
-                .flatMap(jobs -> {
-                    try {
-                        return Files.list(jobs).map(file -> String.valueOf(file.getFileName()));
-                    } catch (IOException failed) {
-                        throw Refusal.ofNode(
-                                "cannot list the jobs in " + FileFaults.withFile(failed) + ": mend that", failed);
-                    }
-                });
+                .flatMap(jobs -> namesIn(jobs).stream());
+    }
+
+    private static List<String> namesIn(Path jobs) {
+        try (Stream<Path> files = Files.list(jobs)) {
+            return files.map(file -> String.valueOf(file.getFileName())).toList();
+        } catch (IOException failed) {
+            throw Refusal.ofNode("cannot list the jobs in " + FileFaults.withFile(failed) + ": mend that", failed);
+        }
     }
 
     @Override
