@@ -19,6 +19,8 @@ public record Agenda(Map<Task, Pending> tasks, Map<Deadline, Span> deadlines) {
     private static final Span LONGEST_RETRY = Span.seconds(2);
 
     /**
+     * A task that is not done.
+     *
      * @param due when it is to be begun, or begun once more
      * @param troubled whether it has failed or outlasted its patience
      */

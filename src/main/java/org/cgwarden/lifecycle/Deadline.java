@@ -8,6 +8,8 @@ import static org.cgwarden.lifecycle.Snapshot.Part.MEMBERS;
 import static org.cgwarden.lifecycle.Snapshot.Part.OOM;
 import static org.cgwarden.lifecycle.Snapshot.Part.USAGE;
 
+import com.google.common.collect.ImmutableSet;
+import com.google.common.collect.Sets;
 import java.util.Set;
 
 /** A reason to look at a job at a set time, with what to look at. A deadline never decides anything itself. */
@@ -25,9 +27,9 @@ public enum Deadline {
     /** A reading has failed. */
     RETRY(Snapshot.Part.ALL);
 
-    final Set<Snapshot.Part> parts;
+    final ImmutableSet<Snapshot.Part> parts;
 
     Deadline(Set<Snapshot.Part> parts) {
-        this.parts = parts;
+        this.parts = Sets.immutableEnumSet(parts);
     }
 }

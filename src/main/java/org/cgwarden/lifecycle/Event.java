@@ -106,7 +106,12 @@ public sealed interface Event {
         }
     }
 
-    /** @param schedulerMayKillAt whether the scheduler's own limit on each process can strike after so much CPU time of so much */
+    /**
+     * A launcher tells how its command ended.
+     *
+     * @param schedulerMayKillAt whether the scheduler's own limit on each process can strike after so much CPU time of
+     *     so much
+     */
     record Exited(
             RequestId request, @Nullable Pid reporter, CommandExit exit, BiPredicate<Span, Span> schedulerMayKillAt)
             implements Event {

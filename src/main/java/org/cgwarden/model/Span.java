@@ -1,9 +1,11 @@
 package org.cgwarden.model;
 
 import com.google.common.math.LongMath;
+import com.google.errorprone.annotations.Immutable;
 import org.jspecify.annotations.Nullable;
 
 /** A length of CPU time or wall time, or no limit on it. */
+@Immutable
 public record Span(long nanos) implements Amount<Span> {
     public static final Span ZERO = new Span(0);
     public static final Span UNLIMITED = new Span(Long.MAX_VALUE);

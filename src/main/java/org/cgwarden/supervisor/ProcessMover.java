@@ -46,7 +46,7 @@ public final class ProcessMover {
         this.settings = settings;
     }
 
-    /** @param schedulersJobs the jobs in whose scheduler's cgroups the process is, by the scheduler's ids */
+    /** {@code schedulersJobs} are the jobs in whose scheduler's cgroups the process is, by the scheduler's ids */
     record Arrival(Event.Join join, Set<JobId> schedulersJobs, Requests.Write move) {}
 
     /** Refuses a process that the caller may not place, or that is in another job's own cgroups. */

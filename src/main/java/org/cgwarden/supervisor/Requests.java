@@ -55,6 +55,8 @@ public final class Requests {
     }
 
     /**
+     * A job to be made.
+     *
      * @param command that of a {@code run}, with which the job will end
      * @param wanted whether the caller still waits
      */

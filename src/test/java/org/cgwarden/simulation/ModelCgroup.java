@@ -162,6 +162,10 @@ final class ModelCgroup implements JobCgroup, CgroupCounters {
 
         private long takeParents() {
             world.mayDieOrStall();
+            if (kernel.poolRanOut && world.faulty(0.03)) {
+                // Just between the two reads, which a stall alone seldom hits.
+                kernel.runOut(Reason.POOL_OUT_OF_MEMORY);
+            }
             long count = parents;
             parents = 0;
             return count;

@@ -1,0 +1,130 @@
+package org.cgwarden.lifecycle;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import java.util.stream.Stream;
+import org.cgwarden.model.Mode;
+import org.cgwarden.model.OnOom;
+import org.cgwarden.model.OomEvidence;
+import org.cgwarden.model.Pid;
+import org.cgwarden.model.Reason;
+import org.cgwarden.model.SchedulerExit;
+import org.cgwarden.model.Span;
+import org.cgwarden.model.Verdict;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.MethodSource;
+
+class LifecycleTest {
+    private final Scene scene = new Scene();
+
+    static Stream<Event> ends() {
+        return Stream.of(
+                new Event.Epilog(SchedulerExit.UNKNOWN),
+                new Event.Stop(Verdict.of(Reason.KILLED)),
+                new Event.Stop(Verdict.of(Reason.RELEASED)),
+                new Event.Superseded());
+    }
+
+    @ParameterizedTest
+    @MethodSource("ends")
+    void theKernelsWordOnMemoryOutranksWhateverElseEndsTheJob(Event end) {
+        scene.oom = new OomEvidence(scene.now, null, null, 1L, true, false);
+
+        scene.send(end);
+
+        assertThat(scene.verdict()).isEqualTo(Verdict.of(Reason.MEMORY_LIMIT));
+    }
+
+    @Test
+    void aJobOfWhichNothingCanBeReadIsLeftAloneAndLookedAtAgain() {
+        scene.running.clear();
+        scene.populated = null;
+        scene.cpu = null;
+        scene.oom = null;
+        scene.exists = null;
+        scene.failure = "too many open files";
+        scene.at(60);
+
+        scene.look();
+
+        assertThat(scene.verdict()).isNull();
+        assertThat(scene.job.agenda().deadlines()).containsKey(Deadline.RETRY);
+    }
+
+    @Test
+    void aKillForCpuTimeTakesTwoGoodReadings() {
+        scene.at(6);
+        scene.cpu = Span.seconds(11_955);
+        scene.look();
+        scene.cpu = Span.seconds(5);
+        scene.look();
+        assertThat(scene.verdict()).isNull();
+
+        scene.look();
+
+        assertThat(scene.verdict()).isEqualTo(Verdict.of(Reason.CPU_TIME_LIMIT));
+    }
+
+    @Test
+    void aLateReportOfAnEndInTimeIsNoWallTimeKill() {
+        scene.exit();
+        scene.at(30);
+        scene.look();
+        assertThat(scene.verdict()).isNull();
+
+        scene.report(Scene.LAUNCHER.pid(), 0, 2);
+
+        assertThat(scene.verdict()).isEqualTo(Verdict.of(Reason.COMPLETED));
+        assertThat(scene.job.record(scene.now).wall()).isEqualTo(Span.seconds(2));
+    }
+
+    @Test
+    void onlyTheLauncherOfACommandThatHasEndedIsBelieved() {
+        scene.report(Scene.LAUNCHER.pid(), 0, 0);
+        scene.exit();
+        scene.report(new Pid(999), 0, 0);
+
+        assertThat(scene.verdict()).isNull();
+        assertThat(scene.job.exitStatus()).isNull();
+    }
+
+    @Test
+    void anAuditedJobIsOnlyToldOfItsLimits() {
+        Scene audited = new Scene(Mode.AUDIT, OnOom.JOB);
+        audited.at(11);
+        audited.cpu = Span.seconds(6);
+
+        audited.look();
+
+        assertThat(audited.verdict()).isNull();
+        assertThat(audited.job.exceeded()).containsExactly(Reason.CPU_TIME_LIMIT, Reason.WALL_TIME_LIMIT);
+    }
+
+    @Test
+    void theVerdictIsSavedBeforeTheKillAndAKillThatFailsIsTriedAgain() {
+        scene.at(10);
+        scene.look();
+        assertThat(scene.begun).containsExactly(Task.SAVE);
+        scene.finish(Task.SAVE);
+        assertThat(scene.begun).containsExactly(Task.SAVE, Task.EMPTY);
+
+        scene.send(new Event.Failed(Task.EMPTY, new IllegalStateException("busy")));
+        scene.at(11);
+        scene.send(scene.job.agenda().wake(scene.now));
+
+        assertThat(scene.begun).containsExactly(Task.SAVE, Task.EMPTY, Task.EMPTY);
+        assertThat(scene.job.state()).isEqualTo(Job.State.DRAINING);
+    }
+
+    @Test
+    void aSaveThatHangsHoldsUpAKillForTenMillisecondsAtMost() {
+        scene.send(new Event.Stop(Verdict.of(Reason.KILLED)));
+        assertThat(scene.job.agenda().wakeAt()).isEqualTo(Scene.START.plus(Span.millis(10)));
+        scene.now = scene.job.agenda().wakeAt();
+
+        scene.send(scene.job.agenda().wake(scene.now));
+
+        assertThat(scene.begun).containsExactly(Task.SAVE, Task.EMPTY);
+    }
+}

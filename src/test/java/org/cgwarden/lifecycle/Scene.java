@@ -1,0 +1,144 @@
+package org.cgwarden.lifecycle;
+
+import com.google.common.collect.Iterables;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import org.cgwarden.model.CgroupPaths;
+import org.cgwarden.model.CpuSet;
+import org.cgwarden.model.JobFacts;
+import org.cgwarden.model.JobId;
+import org.cgwarden.model.JobKey;
+import org.cgwarden.model.Limit;
+import org.cgwarden.model.Limits;
+import org.cgwarden.model.Mode;
+import org.cgwarden.model.OnOom;
+import org.cgwarden.model.OomEvidence;
+import org.cgwarden.model.Pid;
+import org.cgwarden.model.ProcessIdentity;
+import org.cgwarden.model.RequestId;
+import org.cgwarden.model.Size;
+import org.cgwarden.model.Span;
+import org.cgwarden.model.Uid;
+import org.cgwarden.model.Verdict;
+import org.jspecify.annotations.Nullable;
+
+/** One running job of one slot, and what a look at it would show. A test changes the view, and sends events. */
+final class Scene {
+    static final Span START = Span.seconds(1000);
+    static final ProcessIdentity LAUNCHER = new ProcessIdentity(new Pid(100), 1);
+    static final ProcessIdentity CHILD = new ProcessIdentity(new Pid(101), 2);
+    static final RequestId REQUEST = new RequestId("0".repeat(16));
+    private static final Snapshot.Node NODE = new Snapshot.Node(CpuSet.of(0, 1), CpuSet.of(0, 1), Span.seconds(3600));
+
+    final Map<ProcessIdentity, Boolean> running = new HashMap<>(Map.of(LAUNCHER, true, CHILD, true));
+    final List<Task> begun = new ArrayList<>();
+    Job job;
+    Span now = START;
+
+    @Nullable
+    Boolean populated = true;
+
+    @Nullable
+    Span cpu = Span.ZERO;
+
+    @Nullable
+    OomEvidence oom = new OomEvidence(null, null, null, 0L, false, false);
+
+    @Nullable
+    Boolean exists = true;
+
+    @Nullable
+    String failure;
+
+    /** The job of a {@code run}, with 64 MiB, 5 s of CPU time and 10 s of wall time. */
+    Scene(Mode mode, OnOom onOom) {
+        JobFacts facts = new JobFacts(
+                new JobKey("1".repeat(16)),
+                new JobId("7"),
+                null,
+                "n1",
+                "ada",
+                new Uid(1000),
+                null,
+                null,
+                1,
+                mode,
+                Instant.EPOCH);
+        Limits none = Limits.none("the request");
+        Limits limits = none.withMemory(new Limit<>(Size.mebibytes(64), "the request", false), null)
+                .withCpuTime(new Limit<>(Span.seconds(5), "the request", false), none.cpuTimeSoft())
+                .withWallTime(new Limit<>(Span.seconds(10), "the request", false), false);
+        Command command = new Command(REQUEST, LAUNCHER, true, null);
+        job = Job.of(
+                JobState.initial(facts, limits, onOom, CpuSet.of(0), false, command, "boot", START),
+                CgroupPaths.NONE,
+                false);
+        send(new Event.Start());
+        finish(Task.CREATE);
+        finish(Task.SAVE);
+        send(new Event.Join(new Command(REQUEST, LAUNCHER, false, CHILD), CgroupPaths.NONE, null));
+        send(new Event.Joined(false));
+        finish(Task.SAVE);
+        begun.clear();
+    }
+
+    Scene() {
+        this(Mode.ENFORCE, OnOom.JOB);
+    }
+
+    void at(long seconds) {
+        now = START.plus(Span.seconds(seconds));
+    }
+
+    void send(Event event) {
+        Snapshot seen = new Snapshot(
+                Snapshot.Part.ALL,
+                now,
+                now,
+                Instant.EPOCH.plusNanos(now.minus(START).nanos()),
+                NODE,
+                Map.copyOf(running),
+                populated,
+                cpu,
+                Span.ZERO,
+                oom,
+                Span.ZERO,
+                null,
+                null,
+                exists,
+                failure);
+        Lifecycle.Step step = Lifecycle.step(job, event, seen);
+        job = step.job();
+        Iterables.filter(step.effects(), Effect.Begin.class).forEach(begin -> begun.add(begin.task()));
+    }
+
+    void look() {
+        send(new Event.Look(Snapshot.Part.ALL));
+    }
+
+    void finish(Task task) {
+        send(new Event.Done(task, job.revision()));
+    }
+
+    /** The command ends, and leaves nothing behind. */
+    void exit() {
+        running.put(CHILD, false);
+        populated = false;
+    }
+
+    void report(Pid reporter, int waitStatus, long atSeconds) {
+        send(new Event.Exited(
+                REQUEST,
+                reporter,
+                CommandExit.ofWaitStatus(waitStatus, true, START.plus(Span.seconds(atSeconds))),
+                (used, limit) -> false));
+    }
+
+    @Nullable
+    Verdict verdict() {
+        return job.record(now).verdict();
+    }
+}
