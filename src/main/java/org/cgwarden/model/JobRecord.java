@@ -138,7 +138,6 @@ public record JobRecord(
                 usage,
                 exceeded,
                 warnings,
-                message,
-                wording);
+                message);
     }
 }

@@ -83,6 +83,8 @@ class JobMetricsTest {
         int threadsBefore = Thread.activeCount();
         try (JobMetrics metrics = start(0);
                 Closer clients = Closer.create()) {
+            // The first loads classes, which a busy machine takes seconds for.
+            scrape(metrics);
             for (int count = 1; count <= 300; count++) {
                 clients.register(new Socket("127.0.0.1", metrics.port()))
                         .getOutputStream()

@@ -95,7 +95,7 @@ final class ModelAgent implements Platform {
             try {
                 T result = work.call();
                 world.inAgent(world.millis(0, 1), () -> {
-                    world.note("  %s", result instanceof Event.Appended ? "Appended" : result);
+                    world.note("  %s", result instanceof Event.Done ? result : pool);
                     done.accept(result);
                 });
             } catch (IOException | SystemError | Refusal failure) {
