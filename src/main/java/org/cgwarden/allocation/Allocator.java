@@ -76,6 +76,10 @@ public final class Allocator {
         return chosen;
     }
 
+    public boolean hasRoomFor(int slots, Multiset<CpuSet> held) {
+        return occupancyOf(held).freeCount() >= Math.min(slots, usableSeats);
+    }
+
     public boolean hasRoom(Multiset<CpuSet> held) {
         return occupancyOf(held).freeCount() > 0;
     }

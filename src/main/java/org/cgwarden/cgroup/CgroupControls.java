@@ -20,6 +20,12 @@ public interface CgroupControls {
 
     void limitPids(Count pids);
 
+    /** Whether the kernel's OOM killer takes the whole job, where it can. Elsewhere the agent does. */
+    default void chooseVictims(OnOom onOom) {}
+
+    /** Stops or resumes every process, unseen by them. */
+    void freeze(boolean frozen);
+
     /** Removes the cgroups, nested ones first. Returns false while the kernel still holds one. */
     boolean remove();
 }

@@ -50,6 +50,14 @@ public interface CgroupMembers {
         CgroupDirectories.forEachMember(this::processes, process -> join(process.pid()));
     }
 
+    /** Whether a scheduler's cgroup that holds the job's processes is frozen. */
+    boolean isFrozenByScheduler();
+
+    /** Whether one of its first few processes is stopped, or its scheduler has frozen them. */
+    default boolean seemsStopped() {
+        return isFrozenByScheduler() || processes().stream().limit(16).anyMatch(ProcessTable::isStopped);
+    }
+
     /** How many of its first thousand threads want a CPU now. */
     default int busyThreads() {
         return (int)

@@ -13,6 +13,8 @@ import org.cgwarden.cli.admin.ExplainCommand;
 import org.cgwarden.cli.admin.KillCommand;
 import org.cgwarden.cli.admin.ReleaseCommand;
 import org.cgwarden.cli.admin.ReloadCommand;
+import org.cgwarden.cli.admin.ResumeCommand;
+import org.cgwarden.cli.admin.SuspendCommand;
 import org.cgwarden.cli.admin.UpdateCommand;
 import org.cgwarden.cli.common.Action;
 import org.cgwarden.cli.job.AttachCommand;
@@ -29,6 +31,7 @@ import org.cgwarden.model.Count;
 import org.cgwarden.model.CpuSet;
 import org.cgwarden.model.JobId;
 import org.cgwarden.model.Keyword;
+import org.cgwarden.model.OnOom;
 import org.cgwarden.model.Pid;
 import org.cgwarden.model.Reason;
 import org.cgwarden.model.Refusal;
@@ -57,6 +60,8 @@ public final class Commands {
                     .put("history", HistoryCommand.class)
                     .put("kill", KillCommand.class)
                     .put("update", UpdateCommand.class)
+                    .put("suspend", SuspendCommand.class)
+                    .put("resume", ResumeCommand.class)
                     .put("release", ReleaseCommand.class)
                     .put("agent", AgentCommand.class)
                     .put("reload", ReloadCommand.class)
@@ -102,6 +107,7 @@ public final class Commands {
                 .registerConverter(Attempt.class, new Converter<>(Attempt::new))
                 .registerConverter(Integer.class, new Converter<>(Commands::wholeNumber))
                 .registerConverter(Pid.class, new Converter<>(text -> new Pid(wholeNumber(text))))
+                .registerConverter(OnOom.class, new Converter<>(text -> Keyword.parse(OnOom.class, text)))
                 .registerConverter(Reason.class, new Converter<>(text -> Keyword.parse(Reason.class, text)))
                 .registerConverter(Scheduler.class, new Converter<>(text -> Keyword.parse(Scheduler.class, text)));
     }

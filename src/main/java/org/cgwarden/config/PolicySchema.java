@@ -12,6 +12,7 @@ import org.cgwarden.model.Mode;
 import org.cgwarden.model.OnOom;
 import org.cgwarden.model.Size;
 import org.cgwarden.model.Span;
+import org.cgwarden.model.Summary;
 import org.cgwarden.model.Text;
 import org.cgwarden.policy.ConfigLocation;
 import org.cgwarden.policy.LimitKey;
@@ -44,6 +45,7 @@ final class PolicySchema {
         return new Terms(
                 section.placed("mode", Values.keyword(Mode.class)),
                 section.placed("on-oom", Values.keyword(OnOom.class)),
+                section.placed("summary", Values.keyword(Summary.class)),
                 new LimitBlock(section.section("defaults")).read(Values::slots),
                 new LimitBlock(section.section("maximum")).read(Values::mostSlots));
     }

@@ -15,13 +15,8 @@ import org.jspecify.annotations.Nullable;
 /** Every key outside the policy, with its parser and its default. */
 final class SettingsSchema {
     private static final Size FILE_SIZE = Size.mebibytes(64);
-    private static final List<String> THREAD_VARIABLES = List.of(
-            "OMP_NUM_THREADS",
-            "MKL_NUM_THREADS",
-            "OPENBLAS_NUM_THREADS",
-            "NUMEXPR_NUM_THREADS",
-            "BLIS_NUM_THREADS",
-            "JULIA_NUM_THREADS");
+    /** The variables of MKL, OpenBLAS and their kin would outrank an owner's own value of this one. */
+    private static final List<String> THREAD_VARIABLES = List.of("OMP_NUM_THREADS");
 
     private SettingsSchema() {}
 

@@ -12,12 +12,15 @@ import org.cgwarden.model.Limits;
 import org.cgwarden.model.Refusal;
 import org.cgwarden.model.Size;
 import org.cgwarden.model.Span;
+import org.cgwarden.model.Text;
 import org.jspecify.annotations.Nullable;
 
 /** How a running job's CPUs, limits and cgroups change: by a join, an update, the allocator, or from outside. */
 final class Changes {
     private static final String SCHEDULERS_CGROUP = "Slurm's cgroup";
     private static final String OUTSIDE = "a change from outside cgwarden";
+
+    private static final String THREADS = "OMP_NUM_THREADS";
 
     private Changes() {}
 
@@ -60,7 +63,25 @@ final class Changes {
         if (job.cpus != null && join.affinity() != null && !job.foreign.has(Controller.CPUSET)) {
             follow(job, job.cpus, join.affinity());
         }
+        takeWishes(job, join.wishes());
         job.changes++;
+    }
+
+    private static void takeWishes(Draft job, Wishes wishes) {
+        if (wishes.onOom() != null && !job.conduct.wishing(wishes.onOom()).equals(job.conduct)) {
+            job.conduct = job.conduct.wishing(wishes.onOom());
+            job.save();
+        }
+        if (wishes.warning() != null) {
+            job.warn(wishes.warning());
+        }
+        int held = Math.max(job.before.facts().slots(), job.cpus == null ? 0 : job.cpus.size());
+        if (wishes.threads() != null
+                && wishes.threads() > held
+                && job.warnings.stream().noneMatch(warning -> warning.startsWith(THREADS))) {
+            job.warn(THREADS + " is " + wishes.threads() + ", but the job has " + Text.count(held, "CPU")
+                    + ": unset it, or ask for more slots");
+        }
     }
 
     /** The job never gets more CPUs than slots by this. */
@@ -90,7 +111,10 @@ final class Changes {
     static void checkUpdate(Draft job, LimitValues change) {
         refuseIfPassed(change.cpuTime(), job.meter.used(), "CPU time");
         refuseIfPassed(change.cpuTimeSoft(), job.meter.used(), "CPU time");
-        refuseIfPassed(change.wallTime(), job.now.minus(job.before.startedAt()), "wall time");
+        refuseIfPassed(
+                change.wallTime(),
+                job.now.minus(job.before.startedAt()).minus(job.suspension.total(job.now)),
+                "wall time");
         if (((change.memory() != null || change.swap() != null) && job.foreign.has(Controller.MEMORY))
                 || (change.pids() != null && job.foreign.has(Controller.PIDS))) {
             throw Refusal.ofRequest(

@@ -14,14 +14,16 @@ import java.util.Set;
 
 /** A reason to look at a job at a set time, with what to look at. A deadline never decides anything itself. */
 public enum Deadline {
-    WALL_LIMIT(Set.of(COMMANDS, MEMBERS, CPU)),
+    WALL_LIMIT(Set.of(COMMANDS, MEMBERS, Snapshot.Part.STOPPED, CPU)),
     /** A time limit seems reached, which takes a second reading and somebody to kill. */
-    TIME_IS_UP(Set.of(COMMANDS, MEMBERS, CPU)),
+    TIME_IS_UP(Set.of(COMMANDS, MEMBERS, Snapshot.Part.STOPPED, CPU)),
     OOM_KILL(Set.of(OOM)),
     AUDIT(Set.of(USAGE)),
-    SAMPLE(Set.of(CPU)),
+    SAMPLE(Set.of(Snapshot.Part.STOPPED, CPU)),
     /** The rest of a sample, for a job that has run since the last. */
     FULL_SAMPLE(Set.of(OOM, USAGE, LIMITS, EXISTENCE)),
+    /** Its scheduler may have suspended or resumed it, of which the kernel gives no notice. */
+    STOPPED(Set.of(Snapshot.Part.STOPPED)),
     IDLE(Set.of(COMMANDS, MEMBERS)),
     STUCK(Snapshot.Part.COUNTERS),
     /** A reading has failed. */

@@ -4,6 +4,7 @@ import com.google.common.collect.Comparators;
 import java.util.Objects;
 import java.util.Set;
 import org.cgwarden.lifecycle.Job.Mark;
+import org.cgwarden.model.Listing;
 import org.cgwarden.model.Reason;
 import org.cgwarden.model.Span;
 
@@ -41,6 +42,9 @@ final class Deadlines {
         if (job.isRunning()) {
             job.meter = job.meter.widened(job.reach().size());
             watchTime(job, event, begins);
+            if (job.hasScheduler()) {
+                Suspensions.watch(job, event);
+            }
             sample(job, event, begins);
         }
         if (job.isRunning() || job.state == Job.State.DRAINING) {
@@ -60,7 +64,9 @@ final class Deadlines {
                     cpuLeft && fresh ? threshold.minus(job.meter.used()) : Span.UNLIMITED, job.reach()));
         }
         job.agenda = job.agenda.at(Deadline.WALL_LIMIT, wallLeft ? wall : Span.UNLIMITED);
-        if (!(cpuLeft && wallLeft) && !job.agenda.has(Deadline.TIME_IS_UP)) {
+        boolean wallDue =
+                !wallLeft && (!job.hasScheduler() || (Suspensions.hasAskedSinceDeadline(job) && !job.seen.isStopped()));
+        if ((!cpuLeft || wallDue) && !job.agenda.has(Deadline.TIME_IS_UP)) {
             judgeAgain(job, event, !cpuLeft && threshold.exceeds(job.meter.confirmed()));
         }
     }
@@ -124,10 +130,13 @@ final class Deadlines {
 
     /** Whether the job has been empty for too long, and its scheduler, if it has one, has said that it is over. */
     static boolean isAbandoned(Draft job, Event event) {
-        if (event instanceof Event.Unlisted) {
-            return isIdle(job) && !job.pace.activeAt().exceeds(job.agenda.since(Task.ASK_SCHEDULER));
+        if (event instanceof Event.Answered answered) {
+            return answered.asked()
+                    && answered.standing().listing() == Listing.GONE
+                    && isIdle(job)
+                    && !job.pace.activeAt().exceeds(job.agenda.since(Task.ASK_SCHEDULER));
         }
-        return isDue(event, Deadline.IDLE) && !hasScheduler(job) && isIdle(job) && hasWaited(job);
+        return isDue(event, Deadline.IDLE) && !job.hasScheduler() && isIdle(job) && hasWaited(job);
     }
 
     private static void watchIdleness(Draft job, Event event) {
@@ -138,21 +147,30 @@ final class Deadlines {
         if (job.agenda.has(Deadline.IDLE)) {
             return;
         }
-        Span interval = Comparators.max(patience(job).dividedBy(hasScheduler(job) ? 1 : 4), SHORTEST_IDLE_CHECK);
+        Span interval = Comparators.max(patience(job).dividedBy(job.hasScheduler() ? 1 : 4), SHORTEST_IDLE_CHECK);
         if (isDue(event, Deadline.IDLE) && !isIdle(job)) {
             // It may stay in use until just before the next look.
-            job.pace = job.pace.active(job.now.plus(hasScheduler(job) ? Span.ZERO : interval));
+            job.pace = job.pace.active(job.now.plus(job.hasScheduler() ? Span.ZERO : interval));
             job.marks.remove(Mark.UNSEEN);
         } else if (isDue(event, Deadline.IDLE)
-                && hasScheduler(job)
+                && job.hasScheduler()
                 && (job.is(Mark.UNSEEN) || hasWaited(job))
-                && !job.agenda.has(Task.ASK_SCHEDULER)) {
-            job.want(Task.ASK_SCHEDULER);
+                && !job.inquiry.notBefore().exceeds(job.now)) {
+            job.ask(interval);
         }
-        // On a multiple of the interval, so that the agent wakes once for all its jobs.
+        // On a multiple of the interval, so that the agent wakes once for all its jobs; but a question keeps its
+        // jitter.
         Span next = interval.times(job.now.nanos() / interval.nanos() + 1);
+        if (job.hasScheduler() && isDue(event, Deadline.IDLE) && isIdle(job)) {
+            Span first = job.pace
+                    .activeAt()
+                    .plus(interval)
+                    .plus(interval.dividedBy(100)
+                            .times(Math.floorMod(job.before.facts().key().hex().hashCode(), 50)));
+            next = Comparators.max(job.now.plus(SHORTEST_IDLE_CHECK), Comparators.max(first, job.inquiry.notBefore()));
+        }
         // A scheduler's job may have ended while no agent ran, and then its epilog has given up.
-        boolean soon = event instanceof Event.Adopted && hasScheduler(job);
+        boolean soon = event instanceof Event.Adopted && job.hasScheduler();
         job.agenda = job.agenda.at(Deadline.IDLE, soon ? job.now.plus(WAITING_HOOKS) : next);
     }
 
@@ -165,6 +183,7 @@ final class Deadlines {
         return awaitsEpilog(job)
                 && (!job.isRunning()
                         || (job.changes == 0
+                                && !job.suspension.isCommanded()
                                 && job.seen.isEmpty()
                                 && job.commands.values().stream()
                                         .allMatch(command -> job.seen.isGone(command.launcher()))));
@@ -176,10 +195,6 @@ final class Deadlines {
 
     private static Span patience(Draft job) {
         Span configured = job.seen.node().abandonAfter();
-        return hasScheduler(job) ? Comparators.min(configured, SCHEDULER_CHECK) : configured;
-    }
-
-    private static boolean hasScheduler(Draft job) {
-        return job.before.facts().origin() != null;
+        return job.hasScheduler() ? Comparators.min(configured, SCHEDULER_CHECK) : configured;
     }
 }

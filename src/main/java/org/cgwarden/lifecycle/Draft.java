@@ -10,6 +10,7 @@ import java.util.Set;
 import org.cgwarden.lifecycle.Job.Mark;
 import org.cgwarden.lifecycle.Job.State;
 import org.cgwarden.model.CgroupPaths;
+import org.cgwarden.model.Conduct;
 import org.cgwarden.model.CpuSet;
 import org.cgwarden.model.Limits;
 import org.cgwarden.model.Reason;
@@ -27,6 +28,7 @@ final class Draft {
     final List<Effect> effects = new ArrayList<>();
     final Set<Mark> marks = EnumSet.noneOf(Mark.class);
     State state;
+    Conduct conduct;
     Limits limits;
 
     @Nullable
@@ -40,6 +42,7 @@ final class Draft {
     CpuMeter meter;
     Span cpuBefore;
     OomLedger oom;
+    Suspension suspension;
     Map<RequestId, Command> commands;
 
     @Nullable
@@ -55,6 +58,7 @@ final class Draft {
     long revision;
     long saved;
     Pace pace;
+    Inquiry inquiry;
     Agenda agenda;
 
     Draft(Job job, Snapshot seen) {
@@ -63,6 +67,7 @@ final class Draft {
         now = seen.now();
         marks.addAll(job.marks());
         state = job.state();
+        conduct = job.conduct();
         limits = job.limits();
         cpus = job.cpus();
         strayCpus = job.strayCpus();
@@ -71,6 +76,7 @@ final class Draft {
         meter = job.meter();
         cpuBefore = job.cpuBefore();
         oom = job.oom();
+        suspension = job.suspension();
         commands = job.commands();
         outcome = job.outcome();
         exitStatus = job.exitStatus();
@@ -81,13 +87,14 @@ final class Draft {
         revision = job.revision();
         saved = job.saved();
         pace = job.pace();
+        inquiry = job.inquiry();
         agenda = job.agenda();
     }
 
     Job toJob() {
         return new Job(
                 before.facts(),
-                before.onOom(),
+                conduct,
                 before.startedAt(),
                 state,
                 Sets.immutableEnumSet(marks),
@@ -99,6 +106,7 @@ final class Draft {
                 meter,
                 cpuBefore,
                 oom,
+                suspension,
                 commands,
                 outcome,
                 exitStatus,
@@ -109,6 +117,7 @@ final class Draft {
                 revision,
                 saved,
                 pace,
+                inquiry,
                 agenda);
     }
 
@@ -130,6 +139,18 @@ final class Draft {
 
     void want(Task task) {
         agenda = agenda.want(task, now, now);
+    }
+
+    boolean hasScheduler() {
+        return before.facts().origin() != null;
+    }
+
+    /** Puts a question to its scheduler, unless one is under way. */
+    void ask(Span leastPause) {
+        if (!agenda.has(Task.ASK_SCHEDULER)) {
+            inquiry = inquiry.asked(now, leastPause, before.facts().key());
+            want(Task.ASK_SCHEDULER);
+        }
     }
 
     void drop(Task... tasks) {

@@ -13,6 +13,7 @@ import org.cgwarden.model.Pid;
 import org.cgwarden.model.RequestId;
 import org.cgwarden.model.SchedulerExit;
 import org.cgwarden.model.Span;
+import org.cgwarden.model.Standing;
 import org.cgwarden.model.Verdict;
 import org.jspecify.annotations.Nullable;
 
@@ -74,7 +75,8 @@ public sealed interface Event {
     record Join(
             @Nullable Command command,
             CgroupPaths foreign,
-            @Nullable CpuSet affinity) implements Event {
+            @Nullable CpuSet affinity,
+            Wishes wishes) implements Event {
         @Override
         public Set<Part> parts(Job job) {
             return job.commands().size() >= CommandRules.MOST
@@ -130,8 +132,19 @@ public sealed interface Event {
     /** A new attempt wants the job's id. */
     record Superseded() implements Event {}
 
-    /** The answer to {@link Task#ASK_SCHEDULER}, if the scheduler no longer holds the job. */
-    record Unlisted() implements Event {}
+    /** The scheduler's word, which ends {@link Task#ASK_SCHEDULER} if it was {@code asked} for. */
+    record Answered(Standing standing, boolean asked) implements Event {}
+
+    /** {@code suspend}, or else {@code resume}. */
+    record Suspend(boolean freeze) implements Event {}
+
+    /** A new job finds no free CPUs. With {@code insist}, it will be refused unless a job proves to be suspended. */
+    record Crowded(boolean insist) implements Event {
+        @Override
+        public Set<Part> parts(Job job) {
+            return Set.of(Part.STOPPED);
+        }
+    }
 
     record ThreadsCounted(int busy) implements Blind {}
 

@@ -1,5 +1,6 @@
 package org.cgwarden.lifecycle;
 
+import com.google.common.collect.Comparators;
 import com.google.common.collect.ImmutableSet;
 import com.google.common.collect.Maps;
 import com.google.common.collect.Sets;
@@ -9,6 +10,7 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
 import org.cgwarden.model.CgroupPaths;
+import org.cgwarden.model.Conduct;
 import org.cgwarden.model.CpuSet;
 import org.cgwarden.model.JobFacts;
 import org.cgwarden.model.JobRecord;
@@ -19,6 +21,7 @@ import org.cgwarden.model.Phase;
 import org.cgwarden.model.Reason;
 import org.cgwarden.model.RequestId;
 import org.cgwarden.model.Span;
+import org.cgwarden.model.Suspended;
 import org.cgwarden.model.Usage;
 import org.cgwarden.model.Verdict;
 import org.cgwarden.report.OwnerText;
@@ -37,7 +40,7 @@ import org.jspecify.annotations.Nullable;
  */
 public record Job(
         JobFacts facts,
-        OnOom onOom,
+        Conduct conduct,
         Span startedAt,
         State state,
         Set<Mark> marks,
@@ -49,6 +52,7 @@ public record Job(
         CpuMeter meter,
         Span cpuBefore,
         OomLedger oom,
+        Suspension suspension,
         Map<RequestId, Command> commands,
         @Nullable Verdict outcome,
         @Nullable Integer exitStatus,
@@ -59,6 +63,7 @@ public record Job(
         long revision,
         long saved,
         Pace pace,
+        Inquiry inquiry,
         Agenda agenda) {
     /** A job only moves down this list. cgwarden-internals(7) has the transitions. */
     public enum State {
@@ -125,7 +130,7 @@ public record Job(
 
         return new Job(
                 record.facts(),
-                saved.onOom(),
+                saved.conduct(),
                 saved.startedAt(),
                 state,
                 Sets.immutableEnumSet(marks),
@@ -137,6 +142,10 @@ public record Job(
                 new CpuMeter(Objects.requireNonNullElse(record.usage().cpu().total(), Span.ZERO), saved.startedAt(), 1),
                 saved.cpuBefore(),
                 new OomLedger(saved.knownOomKills(), Span.ZERO),
+                verdict == null
+                        ? saved.suspension()
+                        : saved.suspension()
+                                .then(Suspension.Kind.NONE, saved.startedAt().plus(record.wall())),
                 Maps.uniqueIndex(saved.commands(), Command::id),
                 saved.outcome(),
                 record.exitStatus(),
@@ -147,6 +156,7 @@ public record Job(
                 saved.revision(),
                 saved.revision(),
                 Pace.from(saved.startedAt()),
+                Inquiry.from(saved.startedAt().plus(record.wall())),
                 Agenda.NONE);
     }
 
@@ -155,7 +165,8 @@ public record Job(
                 record(now),
                 bootId,
                 startedAt,
-                onOom,
+                conduct,
+                suspension,
                 is(Mark.CPUS_CHOSEN),
                 foreign,
                 cpuBefore,
@@ -177,6 +188,7 @@ public record Job(
     }
 
     JobRecord record(Phase phase, @Nullable Ending end, Span now) {
+        Span wall = end == null ? now.minus(startedAt) : end.wall;
         JobRecord record = new JobRecord(
                 facts,
                 cpus,
@@ -186,7 +198,8 @@ public record Job(
                 end == null ? null : end.verdict,
                 exitStatus,
                 end == null ? null : end.date,
-                end == null ? now.minus(startedAt) : end.wall,
+                wall,
+                new Suspended(Comparators.min(suspension.total(now), wall), suspension.isOn()),
                 usage,
                 List.copyOf(exceeded),
                 List.copyOf(warnings),
@@ -214,6 +227,16 @@ public record Job(
     /** Whether it may have processes, and so holds its CPUs. */
     public boolean isLive() {
         return state == State.PREPARING || state == State.RUNNING || state == State.DRAINING;
+    }
+
+    /** What the kernel is to kill when its memory runs out. */
+    public OnOom onOom() {
+        return isAudited() ? OnOom.PROCESS : conduct.onOom();
+    }
+
+    /** Whether it seems stopped, and its scheduler is about to say why. */
+    public boolean awaitsWordOnSuspension() {
+        return inquiry.doubt() && agenda.awaits(Task.ASK_SCHEDULER);
     }
 
     /** Whether its processes are to outlive it. */

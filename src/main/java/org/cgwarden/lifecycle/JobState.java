@@ -2,13 +2,14 @@ package org.cgwarden.lifecycle;
 
 import java.util.List;
 import org.cgwarden.model.CgroupPaths;
+import org.cgwarden.model.Conduct;
 import org.cgwarden.model.CpuSet;
 import org.cgwarden.model.JobFacts;
 import org.cgwarden.model.JobRecord;
 import org.cgwarden.model.Limits;
-import org.cgwarden.model.OnOom;
 import org.cgwarden.model.Phase;
 import org.cgwarden.model.Span;
+import org.cgwarden.model.Suspended;
 import org.cgwarden.model.Usage;
 import org.cgwarden.model.Verdict;
 import org.jspecify.annotations.Nullable;
@@ -27,7 +28,8 @@ public record JobState(
         JobRecord record,
         String bootId,
         Span startedAt,
-        OnOom onOom,
+        Conduct conduct,
+        Suspension suspension,
         boolean cpusChosen,
         CgroupPaths foreign,
         Span cpuBefore,
@@ -42,7 +44,7 @@ public record JobState(
     public static JobState initial(
             JobFacts facts,
             Limits limits,
-            OnOom onOom,
+            Conduct conduct,
             @Nullable CpuSet cpus,
             boolean chosen,
             @Nullable Command command,
@@ -58,6 +60,7 @@ public record JobState(
                 null,
                 null,
                 Span.ZERO,
+                Suspended.NEVER,
                 Usage.UNKNOWN,
                 List.of(),
                 List.of(),
@@ -68,7 +71,8 @@ public record JobState(
                 record,
                 bootId,
                 now,
-                onOom,
+                conduct,
+                Suspension.NEVER,
                 chosen,
                 CgroupPaths.NONE,
                 Span.ZERO,

@@ -47,6 +47,7 @@ public final class Lifecycle {
         Verdict claim = takeRequest(job, event);
         takeResult(job, event);
         if (job.isRunning()) {
+            Suspensions.take(job, event);
             Verdict verdict = Verdicts.rank(job, oomKill, claim, event instanceof Event.Join);
             if (verdict != null) {
                 drain(job, verdict, verdict.equals(claim) ? CommandRules.timeOf(job, event) : job.now);
@@ -124,7 +125,8 @@ public final class Lifecycle {
             takeSuccess(job, done);
         } else if (event instanceof Event.Failed failed) {
             takeFailure(job, failed.task(), failed.cause());
-        } else if (event instanceof Event.Unlisted) {
+        } else if (event instanceof Event.Answered answered && answered.asked()) {
+            job.inquiry = job.inquiry.heard(job.agenda.since(Task.ASK_SCHEDULER));
             job.agenda = job.agenda.done(Task.ASK_SCHEDULER, job.now);
         } else if (event instanceof Event.ThreadsCounted counted) {
             job.agenda = job.agenda.done(Task.COUNT_THREADS, job.now);
@@ -171,14 +173,17 @@ public final class Lifecycle {
             job.agenda = job.agenda.want(Task.SIGNAL_SOFT_LIMIT, job.now, job.now.plus(SAVE_BEFORE_SIGNAL));
         }
         if (!job.isRunning()) {
-            job.drop(Task.BIND, Task.SIGNAL_SOFT_LIMIT, Task.COUNT_THREADS);
+            job.drop(Task.BIND, Task.SIGNAL_SOFT_LIMIT, Task.COUNT_THREADS, Task.FREEZE);
         }
         if (job.state == State.DRAINING) {
             advanceDrain(job, event);
         }
         if (job.saved == job.revision) {
             job.drop(Task.SAVE_SPARE);
-            job.agenda = job.agenda.hurry(Task.EMPTY, job.now).hurry(Task.SIGNAL_SOFT_LIMIT, job.now);
+            job.agenda = job.agenda
+                    .hurry(Task.EMPTY, job.now)
+                    .hurry(Task.SIGNAL_SOFT_LIMIT, job.now)
+                    .hurry(Task.FREEZE, job.now);
         } else if (job.agenda.isTroubled(Task.SAVE) && !job.agenda.has(Task.SAVE_SPARE)) {
             job.want(Task.SAVE_SPARE);
         }
@@ -218,6 +223,7 @@ public final class Lifecycle {
         Instant started = job.before.facts().started();
         Instant then = job.seen.date().minusNanos(job.now.minus(at).nanos());
         job.state = State.DRAINING;
+        job.suspension = job.suspension.then(Suspension.Kind.NONE, at);
         job.ending = new Job.Ending(verdict, Comparators.max(started, then), at.minus(job.before.startedAt()), null);
         if (verdict.reason().isKill() && !job.before.commands().isEmpty()) {
             job.exitStatus = LauncherReply.KILLED;
@@ -258,7 +264,7 @@ public final class Lifecycle {
         if (!job.is(Mark.MAY_BE_RECORDED)) {
             job.want(Task.ANNOUNCE);
         }
-        if (job.before.facts().origin() != null && end.verdict().reason().isKill()) {
+        if (job.hasScheduler() && end.verdict().reason().isKill()) {
             job.want(Task.TELL_SCHEDULER);
         }
     }

@@ -42,7 +42,7 @@ final class Readings {
         if (job.oom.knownKills() != job.before.oom().knownKills()) {
             job.save();
         }
-        if (kill != null && (job.before.onOom() == OnOom.PROCESS || job.before.isAudited())) {
+        if (kill != null && job.before.onOom() == OnOom.PROCESS) {
             job.log(
                     ": the kernel killed a process ({}); the job goes on",
                     kill.reason().word());

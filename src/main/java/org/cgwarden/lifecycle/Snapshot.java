@@ -17,6 +17,7 @@ import org.jspecify.annotations.Nullable;
  * {@code parts}, the kernel has no such figure, or the reading failed and {@code failure} says why.
  *
  * @param running whether each launcher and child of the job's commands still runs, where that is known
+ * @param stopped whether a process of a scheduler's job is stopped or frozen
  * @param cpu the counter of the job's own cgroup
  * @param foreignCpu the counter of its scheduler's cgroup; zero if there is none to read
  * @param listeningSince from when on no OOM notification can have been missed
@@ -29,6 +30,7 @@ public record Snapshot(
         Node node,
         Map<ProcessIdentity, Boolean> running,
         @Nullable Boolean populated,
+        @Nullable Boolean stopped,
         @Nullable Span cpu,
         @Nullable Span foreignCpu,
         @Nullable OomEvidence oom,
@@ -41,6 +43,7 @@ public record Snapshot(
     public enum Part {
         COMMANDS,
         MEMBERS,
+        STOPPED,
         CPU,
         OOM,
         USAGE,
@@ -48,7 +51,7 @@ public record Snapshot(
         EXISTENCE;
 
         public static final Set<Part> ALL = Set.of(values());
-        public static final Set<Part> COUNTERS = Set.of(CPU, OOM, USAGE, LIMITS, EXISTENCE);
+        public static final Set<Part> COUNTERS = Set.of(STOPPED, CPU, OOM, USAGE, LIMITS, EXISTENCE);
     }
 
     /** {@code usable} are the CPUs that jobs may be given. */
@@ -68,6 +71,14 @@ public record Snapshot(
 
     boolean isEmpty() {
         return !Objects.requireNonNullElse(populated, true);
+    }
+
+    boolean isStopped() {
+        return Objects.requireNonNullElse(stopped, false);
+    }
+
+    boolean isMoving() {
+        return !Objects.requireNonNullElse(stopped, true);
     }
 
     boolean isRemoved() {

@@ -14,7 +14,9 @@ public enum Task {
     BIND(Span.seconds(5)),
     SIGNAL_SOFT_LIMIT(Span.UNLIMITED),
     COUNT_THREADS(Span.UNLIMITED),
-    ASK_SCHEDULER(Span.UNLIMITED),
+    /** Freezes or thaws the job, whichever it is to be. */
+    FREEZE(Span.seconds(8)),
+    ASK_SCHEDULER(Span.millis(1500)),
     /** Kills the job's processes, or moves them out if it spares them. It fails while one is left. */
     EMPTY(Span.UNLIMITED),
     APPEND(Span.millis(1500)),

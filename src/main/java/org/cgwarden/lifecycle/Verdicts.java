@@ -5,6 +5,7 @@ import com.google.common.collect.ImmutableSet;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
+import org.cgwarden.model.Controller;
 import org.cgwarden.model.MemorySample;
 import org.cgwarden.model.OnOom;
 import org.cgwarden.model.OomEvidence;
@@ -37,9 +38,7 @@ final class Verdicts {
                 noteExceeded(job, Reason.MEMORY_LIMIT);
             }
         } else if (job.before.onOom() == OnOom.JOB) {
-            // The kernel tells of the job's own limit before it picks a victim, so there is no kill to wait for.
-            OomEvidence oom = job.seen.oom();
-            Verdict memory = oom != null && oom.ownLimitAt() != null ? Verdict.of(Reason.MEMORY_LIMIT) : oomKill;
+            Verdict memory = ranOutWithNoKillYet(job) ? Verdict.of(Reason.MEMORY_LIMIT) : oomKill;
             if (memory != null) {
                 return memory;
             }
@@ -57,11 +56,20 @@ final class Verdicts {
         return job.before.isAudited() || timeLimits.isEmpty() ? null : timeLimits.get(0);
     }
 
+    /**
+     * The kernel tells of the job's own limit before it picks a victim. In a scheduler's cgroups that victim is waited
+     * for: if the job were dying already, the kernel would count no kill for the scheduler to see, or take its daemon.
+     */
+    private static boolean ranOutWithNoKillYet(Draft job) {
+        OomEvidence oom = job.seen.oom();
+        return oom != null && oom.ownLimitAt() != null && (oom.kills() == null || !job.foreign.has(Controller.MEMORY));
+    }
+
     /** A limit ends only a job that has a process, or has never had one: any other has finished by itself. */
     private static List<Verdict> timeLimits(Draft job, boolean joining) {
         boolean audited = job.before.isAudited();
         boolean cpu = !job.limits.cpuTime().value().exceeds(audited ? job.meter.used() : job.meter.confirmed());
-        boolean wall = !wallDeadline(job).exceeds(job.seen.began());
+        boolean wall = !wallDeadline(job).exceeds(job.seen.began()) && Suspensions.allowsWallKill(job);
         if (!cpu && !wall) {
             return List.of();
         }
@@ -74,7 +82,7 @@ final class Verdicts {
         }
         if (wall && (occupied || hasNeverRun(job))) {
             // What still runs may be only the leftovers of a command that ended in time.
-            reached.add(new Verdict(Reason.WALL_TIME_LIMIT, !reportIsDue, false, null));
+            reached.add(new Verdict(Reason.WALL_TIME_LIMIT, !reportIsDue && !job.inquiry.doubt(), false, null));
         }
         return reached;
     }
@@ -83,14 +91,17 @@ final class Verdicts {
         return job.seen.isEmpty()
                 && job.commands.isEmpty()
                 && job.outcome == null
+                && job.warnings.isEmpty()
                 && Span.ZERO.equals(job.seen.cpu())
                 && job.foreign.directories().isEmpty();
     }
 
     static Span wallDeadline(Draft job) {
-        return job.limits.wallLeftToScheduler() || job.exceeded.contains(Reason.WALL_TIME_LIMIT)
+        return job.limits.wallLeftToScheduler()
+                        || job.exceeded.contains(Reason.WALL_TIME_LIMIT)
+                        || job.suspension.isOn()
                 ? Span.UNLIMITED
-                : job.before.startedAt().plus(job.limits.wallTime().value());
+                : job.before.startedAt().plus(job.limits.wallTime().value()).plus(job.suspension.total(job.now));
     }
 
     /** The CPU time at which something is next to be done. */

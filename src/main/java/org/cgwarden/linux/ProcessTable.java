@@ -1,6 +1,8 @@
 package org.cgwarden.linux;
 
 import com.google.common.base.Splitter;
+import com.google.common.collect.Iterables;
+import java.io.File;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -9,6 +11,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.stream.Stream;
 import org.cgwarden.model.CpuSet;
 import org.cgwarden.model.Pid;
 import org.cgwarden.model.ProcessIdentity;
@@ -38,10 +41,58 @@ public final class ProcessTable {
     }
 
     public static boolean wantsCpu(Pid thread) {
+        return isIn(thread, 'R');
+    }
+
+    /** By a signal, and not by a debugger. */
+    public static boolean isStopped(Pid pid) {
+        return isIn(pid, 'T');
+    }
+
+    private static boolean isIn(Pid thread, char state) {
         // Through task/, the kernel does not add up all the threads of the process.
         return KernelFiles.tryRead(file(thread, "task/" + thread + "/stat"))
-                .filter(line -> line.startsWith(" R", line.lastIndexOf(')') + 1))
+                .filter(line -> line.startsWith(" " + state, line.lastIndexOf(')') + 1))
                 .isPresent();
+    }
+
+    /** Its command line, which it can rewrite. Reading it can block. */
+    public static String title(Pid pid) {
+        return KernelFiles.tryRead(file(pid, "cmdline")).orElse("");
+    }
+
+    /** The process that the caller knows by that id, though the caller be in a pid namespace beneath this one. */
+    public static Optional<Pid> asSeenBy(Pid caller, Pid id) {
+        int depth = idsOf(caller).size() - 1;
+        if (depth < 1) {
+            return Optional.of(id);
+        }
+        Optional<String> namespace = link(caller, "ns/pid");
+        Stream<Pid> ancestors = Stream.iterate(
+                        Optional.of(caller), Optional::isPresent, child -> child.flatMap(ProcessTable::parent))
+                .limit(MOST_ANCESTORS)
+                .flatMap(Optional::stream);
+        Stream<Pid> all = Stream.of(0)
+                .flatMap(lazily -> ProcessHandle.allProcesses())
+                .map(process -> new Pid((int) process.pid()));
+        return Stream.concat(ancestors, all)
+                .filter(pid -> id.toString().equals(Iterables.get(idsOf(pid), depth, ""))
+                        && link(pid, "ns/pid").equals(namespace))
+                .findFirst();
+    }
+
+    /** Its id in each pid namespace, from this one downwards. */
+    private static List<String> idsOf(Pid pid) {
+        return Splitter.on('\t')
+                .omitEmptyStrings()
+                .splitToList(status(pid, "NSpid").orElse(""));
+    }
+
+    private static Optional<Pid> parent(Pid pid) {
+        return status(pid, "PPid")
+                .map(id -> Integer.valueOf(id.strip()))
+                .filter(id -> id > 0)
+                .map(Pid::new);
     }
 
     /** Whether its real, effective, saved and file-system user are all this one. */
@@ -61,10 +112,7 @@ public final class ProcessTable {
         for (int left = MOST_ANCESTORS;
                 left > 0 && above.filter(next -> belongsWhollyTo(next, user)).isPresent();
                 left--) {
-            above = status(above.get(), "PPid")
-                    .map(id -> Integer.valueOf(id.strip()))
-                    .filter(id -> id > 0)
-                    .map(Pid::new);
+            above = parent(above.get());
         }
         return above.filter(found -> realUser(found).filter(Uid::isRoot).isPresent())
                 .flatMap(ProcessTable::program);
@@ -72,10 +120,12 @@ public final class ProcessTable {
 
     /** Unlike its name and arguments, this is not for whoever starts a setuid program to choose. */
     private static Optional<String> program(Pid pid) {
+        return link(pid, "exe").map(path -> new File(path).getName().replace(" (deleted)", ""));
+    }
+
+    private static Optional<String> link(Pid pid, String name) {
         try {
-            return Optional.of(
-                    String.valueOf(Files.readSymbolicLink(file(pid, "exe")).getFileName())
-                            .replace(" (deleted)", ""));
+            return Optional.of(Files.readSymbolicLink(file(pid, name)).toString());
         } catch (IOException unknown) {
             return Optional.empty();
         }

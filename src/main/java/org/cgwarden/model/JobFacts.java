@@ -21,11 +21,17 @@ public record JobFacts(
     public JobFacts withContext(Map<String, String> context) {
         Origin whole = origin == null
                 ? null
-                : new Origin(origin.scheduler(), origin.nativeId(), origin.enforcesWallTime(), context);
+                : new Origin(
+                        origin.scheduler(), origin.nativeId(), origin.enforcesWallTime(), origin.spread(), context);
         return new JobFacts(key, id, attempt, node, user, uid, queue, whole, slots, mode, started);
     }
 
     public JobFacts startedAt(Instant date) {
         return new JobFacts(key, id, attempt, node, user, uid, queue, origin, slots, mode, date);
+    }
+
+    /** Null unless the job is known to have several nodes. */
+    public @Nullable Spread spread() {
+        return origin == null ? null : origin.spread();
     }
 }

@@ -25,6 +25,7 @@ public record JobRecord(
         @Nullable Integer exitStatus,
         @Nullable Instant ended,
         Span wall,
+        Suspended suspended,
         Usage usage,
         List<Reason> exceeded,
         List<String> warnings,
@@ -49,6 +50,7 @@ public record JobRecord(
             @Nullable Integer exitStatus,
             @Nullable Instant ended,
             Span wall,
+            Suspended suspended,
             Usage usage,
             List<Reason> exceeded,
             List<String> warnings,
@@ -63,6 +65,7 @@ public record JobRecord(
                 exitStatus,
                 ended,
                 wall,
+                suspended,
                 usage,
                 exceeded,
                 warnings,
@@ -100,10 +103,15 @@ public record JobRecord(
     /** CPU time over the time of the CPUs held, from 0 to 1. */
     public @Nullable Double cpuEfficiency() {
         Span used = usage.cpu().total();
-        if (used == null || wall.nanos() == 0) {
+        if (used == null || active().nanos() == 0) {
             return null;
         }
-        return Math.min(1, used.toSeconds() / (wall.toSeconds() * cpusHeld()));
+        return Math.min(1, used.toSeconds() / (active().toSeconds() * cpusHeld()));
+    }
+
+    /** The wall time for which it held its CPUs, and which counts towards its limit. */
+    public Span active() {
+        return wall.minus(suspended.total());
     }
 
     public JobRecord withMessage(String text) {
@@ -117,6 +125,7 @@ public record JobRecord(
                 exitStatus,
                 ended,
                 wall,
+                suspended,
                 usage,
                 exceeded,
                 warnings,
@@ -135,6 +144,7 @@ public record JobRecord(
                 exitStatus,
                 ended,
                 wall,
+                suspended,
                 usage,
                 exceeded,
                 warnings,

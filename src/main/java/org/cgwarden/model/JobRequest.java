@@ -1,5 +1,6 @@
 package org.cgwarden.model;
 
+import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -7,6 +8,8 @@ import org.jspecify.annotations.Nullable;
  *
  * @param cpus CPUs that the caller or the scheduler chose
  * @param asked limits from the command line, which come before those {@code scheduled} by the scheduler
+ * @param onOom the caller's choice
+ * @param heldByScheduler what the scheduler's own cgroups will hold, so that no rule can change it
  */
 public record JobRequest(
         JobId id,
@@ -16,4 +19,6 @@ public record JobRequest(
         @Nullable CpuSet cpus,
         LimitValues asked,
         LimitValues scheduled,
-        @Nullable Origin origin) {}
+        @Nullable OnOom onOom,
+        @Nullable Origin origin,
+        Set<Controller> heldByScheduler) {}

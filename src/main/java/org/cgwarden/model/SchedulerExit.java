@@ -12,10 +12,16 @@ public record SchedulerExit(
         boolean byScheduler,
         @Nullable String detail,
         @Nullable Integer exitStatus,
-        boolean signalled) {
+        boolean signalled,
+        Standing standing) {
     public static final SchedulerExit UNKNOWN = new SchedulerExit(false, null, null, false);
 
     private static final int LAST_SIGNAL = 64;
+
+    public SchedulerExit(
+            boolean byScheduler, @Nullable String detail, @Nullable Integer exitStatus, boolean signalled) {
+        this(byScheduler, detail, exitStatus, signalled, Standing.UNKNOWN);
+    }
 
     /** From a status as wait(2) gives it. */
     public static SchedulerExit ofWaitStatus(@Nullable Integer status) {
@@ -31,6 +37,10 @@ public record SchedulerExit(
     }
 
     public SchedulerExit causedByScheduler(@Nullable String why) {
-        return new SchedulerExit(true, why, exitStatus, signalled);
+        return new SchedulerExit(true, why, exitStatus, signalled, standing);
+    }
+
+    public SchedulerExit with(Standing last) {
+        return new SchedulerExit(byScheduler, detail, exitStatus, signalled, last);
     }
 }

@@ -1,9 +1,9 @@
 package org.cgwarden.policy;
 
 import java.util.List;
+import org.cgwarden.model.Conduct;
 import org.cgwarden.model.Limits;
 import org.cgwarden.model.Mode;
-import org.cgwarden.model.OnOom;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -17,8 +17,9 @@ public record Grant(
         String slotsSource,
         Limits limits,
         Mode mode,
-        OnOom onOom,
+        Conduct conduct,
         List<String> notices,
         String modeSource,
         String onOomSource,
+        String summarySource,
         @Nullable Rule rule) {}

@@ -4,6 +4,8 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.function.Function;
 import org.cgwarden.model.Amount;
+import org.cgwarden.model.Conduct;
+import org.cgwarden.model.Controller;
 import org.cgwarden.model.Count;
 import org.cgwarden.model.CpuSet;
 import org.cgwarden.model.JobRequest;
@@ -17,6 +19,7 @@ import org.cgwarden.model.Origin;
 import org.cgwarden.model.Refusal;
 import org.cgwarden.model.Size;
 import org.cgwarden.model.Span;
+import org.cgwarden.model.Summary;
 import org.cgwarden.model.Text;
 import org.cgwarden.policy.Layers.Choice;
 import org.jspecify.annotations.Nullable;
@@ -50,17 +53,29 @@ final class Granting {
         Choice<Integer> slots = slots(enforced);
         MinimumLimits.check(request.asked().or(request.scheduled()), slots.value());
         Limits limits = limits(slots.value());
-        Choice<OnOom> onOom = setting(Terms::onOom, OnOom.JOB);
+        boolean fixed = rule != null && rule.terms().onOom() != null;
+        Choice<OnOom> onOom = onOom(fixed);
+        Choice<Summary> summary = setting(Terms::summary, Summary.ALWAYS);
         return new Grant(
                 slots.value(),
                 slots.source(),
                 limits,
                 mode.value(),
-                onOom.value(),
+                new Conduct(onOom.value(), fixed, summary.value()),
                 enforced ? List.copyOf(notices) : List.of(),
                 mode.source(),
                 onOom.source(),
+                summary.source(),
                 rule);
+    }
+
+    private Choice<OnOom> onOom(boolean fixed) {
+        Choice<OnOom> set = setting(Terms::onOom, OnOom.JOB);
+        OnOom wish = request.onOom();
+        if (wish != null && fixed && wish != set.value()) {
+            notices.add("on-oom stays " + set.value().word() + ", from " + set.source());
+        }
+        return wish == null || fixed ? set : new Choice<>(wish, REQUEST, true);
     }
 
     private Choice<Integer> slots(boolean enforced) {
@@ -74,7 +89,7 @@ final class Granting {
         if (cpus != null && !wish.requested()) {
             wish = new Choice<>(cpus.size(), REQUEST, true);
         }
-        if (wish.value() <= most.value()) {
+        if (wish.value() <= most.value() || request.heldByScheduler().contains(Controller.CPUSET)) {
             return wish;
         }
         notice("slots", wish, most);
@@ -90,6 +105,10 @@ final class Granting {
                 "swap",
                 wishes.choose(LimitKey.SWAP, LimitValues::swap, Size.ZERO),
                 maxima.choose(LimitKey.SWAP, LimitValues::swap, Size.UNLIMITED));
+        if (request.heldByScheduler().contains(Controller.MEMORY)) {
+            // These two would bind only a process that joins from outside the scheduler's cgroups.
+            notices.removeIf(notice -> notice.startsWith("memory") || notice.startsWith("swap"));
+        }
         Limit<Span> cpuTime = limit("CPU time", LimitKey.CPU_TIME, LimitValues::cpuTime, Span.UNLIMITED);
         Limit<Span> soft = limit("soft CPU time", LimitKey.CPU_TIME_SOFT, LimitValues::cpuTimeSoft, Span.UNLIMITED);
         Limit<Span> wallTime = limit("wall time", LimitKey.WALL_TIME, LimitValues::wallTime, Span.UNLIMITED);

@@ -2,9 +2,15 @@ package org.cgwarden.policy;
 
 import org.cgwarden.model.Mode;
 import org.cgwarden.model.OnOom;
+import org.cgwarden.model.Summary;
 import org.jspecify.annotations.Nullable;
 
 /** What the top of the configuration sets for every job, or a rule for its own. */
-public record Terms(@Nullable Placed<Mode> mode, @Nullable Placed<OnOom> onOom, Stated defaults, Stated maximum) {
-    public static final Terms NONE = new Terms(null, null, Stated.NOTHING, Stated.NOTHING);
+public record Terms(
+        @Nullable Placed<Mode> mode,
+        @Nullable Placed<OnOom> onOom,
+        @Nullable Placed<Summary> summary,
+        Stated defaults,
+        Stated maximum) {
+    public static final Terms NONE = new Terms(null, null, null, Stated.NOTHING, Stated.NOTHING);
 }

@@ -3,10 +3,13 @@ package org.cgwarden.protocol;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.cgwarden.model.JobKey;
+import org.cgwarden.model.Keyword;
+import org.cgwarden.model.OnOom;
 import org.cgwarden.model.Pid;
 import org.cgwarden.model.ProcessIdentity;
 import org.cgwarden.model.Refusal;
 import org.cgwarden.model.Text;
+import org.jspecify.annotations.Nullable;
 
 /**
  * What a launcher carries from a {@code run} or {@code exec} to its later requests, perhaps to another agent. It grants
@@ -14,8 +17,13 @@ import org.cgwarden.model.Text;
  *
  * @param asOwner whether the command runs as the job's owner, not as the caller
  */
-public record CommandHandle(JobKey job, ProcessIdentity launcher, boolean asOwner) {
-    private static final Pattern SYNTAX = Pattern.compile("([0-9a-f]{16}) ([0-9]{1,9}) ([0-9]{1,18}) (owner|caller)");
+public record CommandHandle(
+        JobKey job,
+        ProcessIdentity launcher,
+        boolean asOwner,
+        @Nullable OnOom onOom) {
+    private static final Pattern SYNTAX =
+            Pattern.compile("([0-9a-f]{16}) ([0-9]{1,9}) ([0-9]{1,18}) (owner|caller)(?: (job|process))?");
 
     public static CommandHandle parse(String text) {
         Matcher parts = SYNTAX.matcher(text);
@@ -26,11 +34,13 @@ public record CommandHandle(JobKey job, ProcessIdentity launcher, boolean asOwne
         return new CommandHandle(
                 new JobKey(parts.group(1)),
                 new ProcessIdentity(pid, Long.parseLong(parts.group(3))),
-                parts.group(4).equals("owner"));
+                parts.group(4).equals("owner"),
+                parts.group(5) == null ? null : Keyword.parse(OnOom.class, parts.group(5)));
     }
 
     @Override
     public String toString() {
-        return job + " " + launcher.pid() + " " + launcher.startTicks() + (asOwner ? " owner" : " caller");
+        return job + " " + launcher.pid() + " " + launcher.startTicks() + (asOwner ? " owner" : " caller")
+                + (onOom == null ? "" : " " + onOom.word());
     }
 }

@@ -161,8 +161,8 @@ public final class Conversation implements Launcher, AutoCloseable {
     }
 
     @Override
-    public void setVariable(String name, String value, boolean asDefault) {
-        answer.add(asDefault ? Frame.DEFAULT_VARIABLE : Frame.SET_VARIABLE, name, value);
+    public void setVariable(String name, String value) {
+        answer.add(Frame.SET_VARIABLE, name, value);
     }
 
     @Override

@@ -19,7 +19,6 @@ public record Frame(char type, byte[] payload) {
     static final char ERR = 'E';
     static final char GET_VARIABLES = 'G';
     static final char SET_VARIABLE = 'V';
-    static final char DEFAULT_VARIABLE = 'D';
     static final char USER = 'U';
     static final char WATCH_AGENT = 'W';
     static final char BIRTHPLACE = 'B';

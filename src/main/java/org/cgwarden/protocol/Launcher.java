@@ -42,8 +42,8 @@ public interface Launcher extends Caller {
     /** Has it fork a child, which comes back with the ticket to join its job. */
     void spawn(CommandHandle ticket);
 
-    /** Sets a variable for the command. A default leaves the caller's own value alone. */
-    void setVariable(String name, String value, boolean asDefault);
+    /** For the command. */
+    void setVariable(String name, String value);
 
     void becomeUser(Account account);
 

@@ -1,12 +1,14 @@
 package org.cgwarden.record;
 
 import com.google.common.base.Preconditions;
+import java.util.Map;
 import java.util.Objects;
 import java.util.function.Function;
 import org.cgwarden.model.Amount;
 import org.cgwarden.model.Attempt;
 import org.cgwarden.model.Count;
 import org.cgwarden.model.CpuSet;
+import org.cgwarden.model.HostList;
 import org.cgwarden.model.JobFacts;
 import org.cgwarden.model.JobId;
 import org.cgwarden.model.JobKey;
@@ -22,6 +24,8 @@ import org.cgwarden.model.Reason;
 import org.cgwarden.model.Scheduler;
 import org.cgwarden.model.Size;
 import org.cgwarden.model.Span;
+import org.cgwarden.model.Spread;
+import org.cgwarden.model.Suspended;
 import org.cgwarden.model.Uid;
 import org.cgwarden.model.Usage;
 import org.cgwarden.model.Verdict;
@@ -43,6 +47,9 @@ final class RecordDecoder {
                 json.optional("exit_status", json::integer),
                 json.optional("ended", json::instant),
                 json.span("wall_seconds"),
+                new Suspended(
+                        Objects.requireNonNullElse(json.optional("suspended_seconds", json::span), Span.ZERO),
+                        Objects.requireNonNullElse(json.optional("suspended", json::flag), false)),
                 usage(json),
                 json.texts("exceeded").stream()
                         .map(word -> keyword(Reason.class, word))
@@ -82,7 +89,14 @@ final class RecordDecoder {
         return new Origin(
                 keyword(Scheduler.class, json.text("scheduler")),
                 new JobId(json.text("scheduler_job")),
-                json.flag("scheduler_enforces_wall_time"));
+                json.flag("scheduler_enforces_wall_time"),
+                json.optional(
+                        "scheduler_node",
+                        name -> new Spread(
+                                json.text(name),
+                                json.integer("scheduler_node_count"),
+                                json.optional("scheduler_nodes", all -> new HostList(json.text(all))))),
+                Map.of());
     }
 
     private static Verdict verdict(JsonFields json) {

@@ -19,6 +19,7 @@ import org.cgwarden.model.Origin;
 import org.cgwarden.model.Phase;
 import org.cgwarden.model.Size;
 import org.cgwarden.model.Span;
+import org.cgwarden.model.Spread;
 import org.cgwarden.model.Usage;
 import org.cgwarden.model.Verdict;
 import org.jspecify.annotations.Nullable;
@@ -56,6 +57,10 @@ final class RecordEncoder {
         text("scheduler", wording.scheduler());
         text("scheduler_job", origin == null ? null : origin.nativeId());
         json.writeBooleanField("scheduler_enforces_wall_time", origin != null && origin.enforcesWallTime());
+        Spread spread = facts.spread();
+        text("scheduler_node", spread == null ? null : spread.here());
+        text("scheduler_nodes", spread == null ? null : spread.all());
+        json.writeObjectField("scheduler_node_count", spread == null ? null : spread.count());
         text("mode", wording.mode());
         json.writeNumberField("slots", facts.slots());
     }
@@ -78,6 +83,8 @@ final class RecordEncoder {
     private void cpu(JobRecord record, @Nullable Double efficiency) throws IOException {
         Usage.Cpu cpu = record.usage().cpu();
         amount("wall_seconds", record.wall());
+        amount("suspended_seconds", record.suspended().total());
+        json.writeBooleanField("suspended", record.suspended().now());
         amount("cpu_seconds", cpu.total());
         amount("cpu_user_seconds", cpu.user());
         amount("cpu_system_seconds", cpu.system());

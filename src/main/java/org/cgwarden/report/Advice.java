@@ -63,11 +63,11 @@ final class Advice {
             return false;
         }
         if (job.verdict() == null || job.endedAs(Reason.ENDED_BY_SCHEDULER)) {
-            return !SHORTEST_RUNNING.exceeds(job.wall());
+            return !SHORTEST_RUNNING.exceeds(job.active());
         }
         return job.endedAs(Reason.COMPLETED)
                 && Objects.requireNonNullElse(job.exitStatus(), 0) == 0
-                && !SHORTEST_ENDED.exceeds(job.wall());
+                && !SHORTEST_ENDED.exceeds(job.active());
     }
 
     private void refusedForks() {
@@ -109,7 +109,7 @@ final class Advice {
     private void tooManyThreads() {
         int busy = Objects.requireNonNullElse(job.usage().tasks().busyThreads(), 0);
         int held = heldCpus();
-        if (busy >= 2 * held && busy >= held + 2 && !SHORTEST_ENDED.exceeds(job.wall())) {
+        if (busy >= 2 * held && busy >= held + 2 && !SHORTEST_ENDED.exceeds(job.active())) {
             pieces.add(busy + " busy threads ran on " + Text.count(job.facts().slots(), "slot") + ": run only " + held
                     + ", or ask for more slots" + suchAs(dialect.askForSlots(slotsFor(busy))));
         }
@@ -142,7 +142,7 @@ final class Advice {
 
     private double busyCpus() {
         return Objects.requireNonNullElse(job.usage().cpu().total(), Span.ZERO).toSeconds()
-                / job.wall().toSeconds();
+                / job.active().toSeconds();
     }
 
     private void idleMemory() {

@@ -70,7 +70,7 @@ public final class ArrayReport {
                 job.facts().id(),
                 trouble,
                 well,
-                job.wall().nanos(),
+                job.active().nanos(),
                 needed(job),
                 efficiency == null ? UNKNOWN : Math.round(efficiency * 100)));
         JobRecord one = whole.decisive();

@@ -10,7 +10,8 @@ import org.cgwarden.model.Usage;
 final class HistoryCsv implements JobList {
     private static final String HEADINGS = "job attempt node user uid queue slots cpus mode reason exceeded exit_status"
             + " started ended wall_seconds cpu_seconds cpu_user_seconds cpu_system_seconds cpu_efficiency"
-            + " memory_peak_bytes memory_resident_bytes limit_memory_bytes limit_cpu_seconds limit_wall_seconds";
+            + " memory_peak_bytes memory_resident_bytes limit_memory_bytes limit_cpu_seconds limit_wall_seconds"
+            + " suspended_seconds";
 
     private final Csv csv;
 
@@ -48,7 +49,8 @@ final class HistoryCsv implements JobList {
                 memory.resident(),
                 job.limits().memory().value(),
                 job.limits().cpuTime().value(),
-                job.limits().wallTime().value());
+                job.limits().wallTime().value(),
+                job.suspended().total());
     }
 
     @Override

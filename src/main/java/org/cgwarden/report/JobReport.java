@@ -31,9 +31,10 @@ public final class JobReport {
         memory(job, text);
         Limits limits = job.limits();
         if (limits.wallTime().isSet()) {
-            String limit = job.wall() + " of " + limits.wallTime().value() + Words.from(limits.wallTime());
+            String limit = job.active() + " of " + limits.wallTime().value() + Words.from(limits.wallTime());
             text.append(Words.row(
-                    "wall", gauge(job.wall().nanos(), limits.wallTime().value().nanos()) + limit));
+                    "wall",
+                    gauge(job.active().nanos(), limits.wallTime().value().nanos()) + limit));
         }
         if (!killed) {
             OwnerText.notes(job).forEach(note -> text.append(Words.row("note", note)));

@@ -20,7 +20,10 @@ final class KillText {
             case CPU_TIME_LIMIT -> {
                 Limit<Span> limit = verdict.softLimit() ? limits.cpuTimeSoft() : limits.cpuTime();
                 String cause = verdict.softLimit() ? Words.row("cause", "the command did not catch SIGXCPU") : "";
-                yield Words.row("limit", limit.value() + " over all processes" + Words.from(limit))
+                yield Words.row(
+                                "limit",
+                                limit.value() + " over all processes"
+                                        + (job.facts().spread() == null ? "" : " on each node") + Words.from(limit))
                         + used
                         + cause
                         + (verdict.certain()

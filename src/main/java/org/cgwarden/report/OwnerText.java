@@ -8,6 +8,9 @@ import org.cgwarden.model.Keyword;
 import org.cgwarden.model.Phase;
 import org.cgwarden.model.Reason;
 import org.cgwarden.model.Size;
+import org.cgwarden.model.Spread;
+import org.cgwarden.model.Summary;
+import org.cgwarden.model.Suspended;
 import org.cgwarden.model.Text;
 import org.cgwarden.model.Verdict;
 
@@ -17,6 +20,13 @@ public final class OwnerText {
             List.of(Reason.MEMORY_LIMIT, Reason.HOST_OUT_OF_MEMORY, Reason.POOL_OUT_OF_MEMORY);
 
     private OwnerText() {}
+
+    /** Whether the job's output is to get its {@link #message}. One that lost a process to the kernel always does. */
+    public static boolean isWanted(JobRecord job, Summary setting) {
+        return setting == Summary.ALWAYS
+                || job.wasKilled()
+                || Objects.requireNonNullElse(job.usage().memory().oomKills(), 0L) > 0;
+    }
 
     /** Why the job was killed and what to do about it, or else the {@link #summary}. */
     public static String message(JobRecord job) {
@@ -84,8 +94,23 @@ public final class OwnerText {
         if (left != null) {
             notes.add("the job left " + left + " of shared memory behind, in /dev/shm or another tmpfs: delete it");
         }
-        for (String warning : job.warnings()) {
-            notes.add(Text.printable(warning));
+        job.warnings().forEach(warning -> notes.add(Text.printable(warning)));
+        notes.addAll(scope(job));
+        return notes;
+    }
+
+    /** What the figures leave out. */
+    private static List<String> scope(JobRecord job) {
+        List<String> notes = new ArrayList<>();
+        Suspended suspended = job.suspended();
+        if (suspended.now() || suspended.total().nanos() > 0) {
+            notes.add("it " + (suspended.now() ? "is suspended, and has been" : "was suspended") + " for "
+                    + suspended.total() + ", which counts neither as idle nor towards a wall limit");
+        }
+        Spread spread = job.facts().spread();
+        if (spread != null) {
+            notes.add("these figures and limits are for " + Text.printable(spread.here()) + " alone, one of the job's "
+                    + spread.count() + " nodes");
         }
         return notes;
     }

@@ -58,8 +58,7 @@ public final class StatusTable {
                     facts.id(),
                     facts.user(),
                     facts.queue(),
-                    new Table.Cell(
-                            Words.outcome(job), job.phase() == Phase.RUNNING ? Table.Colour.PLAIN : Table.Colour.RED),
+                    state(job),
                     facts.mode().word() + (job.watched() ? ",watched" : ""),
                     facts.slots(),
                     job.cpus(),
@@ -67,9 +66,24 @@ public final class StatusTable {
                     efficiency == null ? null : Words.percent(efficiency),
                     against(now == null ? null : now.resident(), job.limits().memory(), Size::bytes),
                     job.usage().memory().peak(),
-                    against(job.wall(), job.limits().wallTime(), Span::nanos));
+                    wall(job));
         }
         table.finish();
+    }
+
+    private static Table.Cell state(JobRecord job) {
+        return job.suspended().now()
+                ? new Table.Cell("suspended", Table.Colour.YELLOW)
+                : new Table.Cell(
+                        Words.outcome(job), job.phase() == Phase.RUNNING ? Table.Colour.PLAIN : Table.Colour.RED);
+    }
+
+    private static Table.Cell wall(JobRecord job) {
+        Table.Cell charged = against(job.active(), job.limits().wallTime(), Span::nanos);
+        Span suspended = job.suspended().total();
+        return suspended.nanos() == 0
+                ? charged
+                : new Table.Cell(charged.text() + " (+" + suspended + " suspended)", charged.colour());
     }
 
     private static <T extends Amount<T>> Table.Cell against(@Nullable T used, Limit<T> limit, ToLongFunction<T> units) {
@@ -85,7 +99,7 @@ public final class StatusTable {
         usable.stream().forEach(cpu -> holders.put(cpu, new LinkedHashSet<>()));
         for (JobRecord job : jobs) {
             String name = visible.test(job) ? job.facts().id().text() : "(taken)";
-            Objects.requireNonNullElse(job.cpus(), CpuSet.EMPTY).stream()
+            Objects.requireNonNullElse(job.suspended().now() ? null : job.cpus(), CpuSet.EMPTY).stream()
                     .forEach(cpu -> holders.computeIfAbsent(cpu, other -> new LinkedHashSet<>())
                             .add(name));
         }

@@ -38,6 +38,9 @@ public final class SyslogLine {
         pairs.add("slots", facts.slots());
         pairs.add("cpus", job.cpus());
         pairs.add("wall_seconds", job.wall());
+        pairs.add(
+                "suspended_seconds",
+                job.suspended().total().nanos() == 0 ? null : job.suspended().total());
         pairs.add("cpu_seconds", job.usage().cpu().total());
         pairs.add("cpu_efficiency", efficiency == null ? null : Decimals.rounded(efficiency, 3));
         pairs.add("memory_peak_bytes", memory.peak());

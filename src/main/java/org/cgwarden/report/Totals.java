@@ -22,6 +22,7 @@ import org.cgwarden.model.MemorySample;
 import org.cgwarden.model.Reason;
 import org.cgwarden.model.Size;
 import org.cgwarden.model.Span;
+import org.cgwarden.model.Suspended;
 import org.cgwarden.model.Usage;
 import org.cgwarden.model.Verdict;
 import org.jspecify.annotations.Nullable;
@@ -51,6 +52,7 @@ public final class Totals {
     private Instant ended = Instant.MIN;
     private JobRecord leastFinished;
     private Span wall = Span.ZERO;
+    private Span suspended = Span.ZERO;
     private int slots;
     private double heldSeconds;
 
@@ -82,8 +84,9 @@ public final class Totals {
         ended = Comparators.max(ended, end(part));
         leastFinished = part.phase().compareTo(leastFinished.phase()) < 0 ? part : leastFinished;
         wall = Comparators.max(wall, part.wall());
+        suspended = Comparators.max(suspended, part.suspended().total());
         slots += part.facts().slots();
-        heldSeconds += part.wall().toSeconds() * part.cpusHeld();
+        heldSeconds += part.active().toSeconds() * part.cpusHeld();
     }
 
     /** The part whose reason is the whole's: the first to be killed, if any was. */
@@ -121,6 +124,7 @@ public final class Totals {
                 decisive.exitStatus(),
                 ended.equals(Instant.MAX) ? null : ended,
                 wall,
+                new Suspended(suspended, decisive.suspended().now()),
                 usage,
                 exceeded.stream().map(Totals::reason).toList(),
                 List.copyOf(warnings),

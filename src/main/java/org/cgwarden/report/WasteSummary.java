@@ -47,7 +47,7 @@ public final class WasteSummary {
                 job.facts().uid(), uid -> new User(job.facts().user()));
         user.jobs++;
         user.killed += job.wasKilled() ? 1 : 0;
-        double held = job.wall().toSeconds() * job.cpusHeld() / HOUR;
+        double held = job.active().toSeconds() * job.cpusHeld() / HOUR;
         user.coreHours += held;
         user.wastedCoreHours += held * (1 - Objects.requireNonNullElse(job.cpuEfficiency(), 1.0));
         Size limit = job.limits().memory().value();

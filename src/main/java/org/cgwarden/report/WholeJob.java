@@ -1,10 +1,15 @@
 package org.cgwarden.report;
 
+import com.google.common.collect.Iterables;
 import java.io.PrintWriter;
 import java.io.StringWriter;
 import java.util.Comparator;
 import java.util.List;
+import java.util.Set;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.cgwarden.model.JobRecord;
+import org.cgwarden.model.Spread;
 import org.cgwarden.model.Text;
 import org.jspecify.annotations.Nullable;
 
@@ -19,6 +24,8 @@ public record WholeJob(
         JobRecord record,
         JobRecord decisive,
         @Nullable Double efficiency) {
+    private static final int MOST_NAMED = 20;
+
     public static WholeJob of(List<JobRecord> nodes) {
         JobRecord first = nodes.get(0);
         if (nodes.size() == 1) {
@@ -34,23 +41,60 @@ public record WholeJob(
 
     /** The efficiency report, with no trailing newline. */
     public String report() {
-        if (nodes.size() == 1) {
-            return JobReport.text(record);
-        }
+        return (nodes.size() == 1 ? JobReport.text(record) : withEachNode()) + gaps();
+    }
+
+    private String withEachNode() {
         StringWriter text = new StringWriter();
         PrintWriter out = new PrintWriter(text);
         out.println(JobReport.text(decisive));
         out.println();
-        out.println("That is " + Text.printable(decisive.facts().node()) + ", one of the job's " + nodes.size()
-                + " nodes:");
+        out.println(
+                "That is " + Text.printable(decisive.facts().node()) + ", one of the job's " + nodeCount() + " nodes:");
         Table table =
                 new Table(out, false, "  NODE", ">SLOTS", "REASON", ">WALL", ">CPU-TIME", ">EFF", ">PEAK", ">LIMIT");
         for (JobRecord node : nodes) {
             row(table, node.facts().node(), node, node.cpuEfficiency());
         }
-        row(table, "in all", record, efficiency);
+        row(table, nodeCount() > nodes.size() ? "in these" : "in all", record, efficiency);
         table.finish();
         return text.toString().stripTrailing();
+    }
+
+    private int nodeCount() {
+        Spread spread = decisive.facts().spread();
+        return Math.max(nodes.size(), spread == null ? 0 : spread.count());
+    }
+
+    /** The nodes of which there is no record here, by the scheduler's names, as far as those are known. */
+    public List<String> missingNodes() {
+        Spread spread = decisive.facts().spread();
+        if (spread == null || spread.all() == null) {
+            return List.of();
+        }
+        Set<String> present = nodes.stream()
+                .flatMap(node -> Stream.ofNullable(node.facts().spread()))
+                .map(Spread::here)
+                .collect(Collectors.toSet());
+        // A node of an earlier release does not give the scheduler's name for it.
+        nodes.stream()
+                .filter(node -> node.facts().spread() == null)
+                .forEach(node -> present.add(node.facts().node().replaceFirst("\\..*", "")));
+        return spread.all().names().stream()
+                .filter(name -> !present.contains(name))
+                .toList();
+    }
+
+    private String gaps() {
+        int count = nodeCount() - nodes.size();
+        List<String> missing = missingNodes();
+        String names = missing.isEmpty()
+                ? Text.count(count, "node")
+                : Words.some(Iterables.limit(missing, MOST_NAMED), missing.size());
+        return count == 0
+                ? ""
+                : "\n\nThere is no record here from " + names
+                        + ".\nA node has none if it is down, still runs the job or ran no step of it; another node's shows only through history.archive-dir.";
     }
 
     private static void row(Table table, String name, JobRecord job, @Nullable Double efficiency) {

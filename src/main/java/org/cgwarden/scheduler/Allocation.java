@@ -1,6 +1,8 @@
 package org.cgwarden.scheduler;
 
+import java.util.Set;
 import org.cgwarden.model.Attempt;
+import org.cgwarden.model.Controller;
 import org.cgwarden.model.CpuSet;
 import org.cgwarden.model.JobId;
 import org.cgwarden.model.LimitValues;
@@ -13,6 +15,8 @@ import org.jspecify.annotations.Nullable;
  *
  * @param cpus the CPUs that the scheduler chose, if it says
  * @param objection why the limits cannot be trusted, which refuses the job unless it is only audited
+ * @param held what the scheduler's own cgroups will hold
+ * @param heldCpus the CPUs that it keeps for the job, where those outnumber its slots
  */
 public record Allocation(
         JobId id,
@@ -22,4 +26,17 @@ public record Allocation(
         @Nullable CpuSet cpus,
         LimitValues limits,
         Origin origin,
-        @Nullable Refusal objection) {}
+        @Nullable Refusal objection,
+        Set<Controller> held,
+        int heldCpus) {
+    public Allocation(
+            JobId id,
+            @Nullable Attempt attempt,
+            String user,
+            @Nullable String queue,
+            LimitValues limits,
+            Origin origin,
+            @Nullable Refusal objection) {
+        this(id, attempt, user, queue, null, limits, origin, objection, Set.of(), 0);
+    }
+}

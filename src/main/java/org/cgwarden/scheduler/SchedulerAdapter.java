@@ -6,6 +6,7 @@ import org.cgwarden.model.JobFacts;
 import org.cgwarden.model.JobRecord;
 import org.cgwarden.model.SchedulerExit;
 import org.cgwarden.model.Span;
+import org.cgwarden.model.Standing;
 
 /**
  * What cgwarden needs to know of one scheduler. {@code env} holds the caller's values of {@link #variables()}. Any
@@ -30,13 +31,15 @@ public interface SchedulerAdapter {
     Allocation describe(Map<String, String> env);
 
     /** The job's script has just ended, and the scheduler has not heard so yet. Never refuses. */
-    default void scriptEnded(JobFacts job) {}
+    default Standing scriptEnded(JobFacts job) {
+        return Standing.UNKNOWN;
+    }
 
     /** How the job ended in the scheduler's eyes. Never refuses: what cannot be learnt is left unknown. */
     SchedulerExit ending(Map<String, String> env, JobFacts job);
 
-    /** Whether the scheduler still counts the job as running. Never refuses. */
-    Listing listing(JobFacts job);
+    /** Never refuses. Without {@code mayBeSuspended}, it need tell only whether the job is gone. */
+    Standing standing(JobFacts job, boolean mayBeSuspended);
 
     /** Tells the scheduler why cgwarden killed the job, where it has a place for that, once a job. Never refuses. */
     default void noteKill(JobRecord record) {}

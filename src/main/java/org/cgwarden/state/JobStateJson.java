@@ -15,7 +15,9 @@ import java.util.Map;
 import org.apache.commons.io.function.IOConsumer;
 import org.cgwarden.lifecycle.Command;
 import org.cgwarden.lifecycle.JobState;
+import org.cgwarden.lifecycle.Suspension;
 import org.cgwarden.model.CgroupPaths;
+import org.cgwarden.model.Conduct;
 import org.cgwarden.model.Controller;
 import org.cgwarden.model.JobRecord;
 import org.cgwarden.model.Keyword;
@@ -26,6 +28,7 @@ import org.cgwarden.model.ProcessIdentity;
 import org.cgwarden.model.Reason;
 import org.cgwarden.model.RequestId;
 import org.cgwarden.model.Span;
+import org.cgwarden.model.Summary;
 import org.cgwarden.model.Verdict;
 import org.cgwarden.record.RecordJson;
 import org.jspecify.annotations.Nullable;
@@ -48,7 +51,10 @@ final class JobStateJson {
             writeContext(json, state.record().facts().origin());
             json.writeStringField("boot_id", state.bootId());
             json.writeNumberField("started_at_nanos", state.startedAt().nanos());
-            json.writeStringField("on_oom", state.onOom().word());
+            json.writeStringField("on_oom", state.conduct().onOom().word());
+            json.writeBooleanField("on_oom_fixed", state.conduct().onOomFixed());
+            json.writeStringField("summary", state.conduct().summary().word());
+            writeSuspension(json, state.suspension());
             json.writeBooleanField("cpus_chosen", state.cpusChosen());
             writePlaces(json, "foreign", state.foreign());
             json.writeNumberField("cpu_before_nanos", state.cpuBefore().nanos());
@@ -90,7 +96,11 @@ final class JobStateJson {
                 record.withFacts(record.facts().withContext(context)),
                 json.required("boot_id").asText(),
                 new Span(json.required("started_at_nanos").asLong(-1)),
-                Keyword.parse(OnOom.class, json.required("on_oom").asText()),
+                new Conduct(
+                        Keyword.parse(OnOom.class, json.required("on_oom").asText()),
+                        json.path("on_oom_fixed").asBoolean(true),
+                        Keyword.parse(Summary.class, json.path("summary").asText(Summary.ALWAYS.word()))),
+                json.has("suspension") ? readSuspension(json.get("suspension")) : Suspension.NEVER,
                 json.required("cpus_chosen").asBoolean(),
                 readPlaces(json.required("foreign")),
                 new Span(json.required("cpu_before_nanos").asLong(-1)),
@@ -160,6 +170,25 @@ final class JobStateJson {
 
     private static String key(Controller controller) {
         return controller.name().toLowerCase(Locale.ROOT);
+    }
+
+    private static void writeSuspension(JsonGenerator json, Suspension suspension) throws IOException {
+        if (!suspension.equals(Suspension.NEVER)) {
+            json.writeObjectFieldStart("suspension");
+            json.writeStringField("kind", suspension.kind().word());
+            json.writeNumberField("since_nanos", suspension.since().nanos());
+            json.writeNumberField("by_scheduler_nanos", suspension.byScheduler().nanos());
+            json.writeNumberField("by_command_nanos", suspension.byCommand().nanos());
+            json.writeEndObject();
+        }
+    }
+
+    private static Suspension readSuspension(JsonNode json) {
+        return new Suspension(
+                Keyword.parse(Suspension.Kind.class, json.required("kind").asText()),
+                new Span(json.required("since_nanos").asLong(-1)),
+                new Span(json.required("by_scheduler_nanos").asLong(-1)),
+                new Span(json.required("by_command_nanos").asLong(-1)));
     }
 
     private static void writeOutcome(JsonGenerator json, @Nullable Verdict outcome) throws IOException {

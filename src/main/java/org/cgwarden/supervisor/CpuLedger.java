@@ -57,7 +57,11 @@ public final class CpuLedger {
     }
 
     private static @Nullable CpuSet heldBy(@Nullable Job job) {
-        return job != null && job.isLive() ? job.cpus() : null;
+        return job != null && job.isLive() && !job.suspension().isOn() ? job.cpus() : null;
+    }
+
+    boolean hasRoomFor(int slots) {
+        return kernel.machine().allocator().hasRoomFor(slots, held);
     }
 
     boolean hasRoom() {

@@ -13,15 +13,14 @@ import org.cgwarden.cgroup.JobCgroup;
 import org.cgwarden.lifecycle.Effect;
 import org.cgwarden.lifecycle.Event;
 import org.cgwarden.lifecycle.Job;
+import org.cgwarden.lifecycle.Suspension;
 import org.cgwarden.lifecycle.Task;
 import org.cgwarden.linux.SystemError;
 import org.cgwarden.model.JobKey;
 import org.cgwarden.model.JobRecord;
 import org.cgwarden.model.Limits;
-import org.cgwarden.model.OnOom;
 import org.cgwarden.model.Signal;
 import org.cgwarden.model.Span;
-import org.cgwarden.scheduler.Listing;
 import org.cgwarden.scheduler.SchedulerAdapter;
 import org.cgwarden.scheduler.Schedulers;
 import org.cgwarden.state.StateStore;
@@ -91,7 +90,7 @@ public final class EffectRunner {
 
     private static Pool poolOf(Task task, Job job) {
         return switch (task) {
-            case CREATE, BIND, COUNT_THREADS, REMOVE_CGROUPS -> Pool.CGROUPS;
+            case CREATE, BIND, FREEZE, COUNT_THREADS, REMOVE_CGROUPS -> Pool.CGROUPS;
             case SAVE, DELETE_STATE -> Pool.STATE;
             case SAVE_SPARE -> Pool.SPARE_STATE;
             case SIGNAL_SOFT_LIMIT -> Pool.KILLS;
@@ -109,6 +108,7 @@ public final class EffectRunner {
             case CREATE -> create(job, cgroup, probe);
             case SAVE, SAVE_SPARE -> store.save(job.toState(kernel.bootId(), now), task == Task.SAVE_SPARE);
             case BIND -> bind(job, cgroup);
+            case FREEZE -> cgroup.freeze(job.suspension().kind() == Suspension.Kind.FROZEN);
             case SIGNAL_SOFT_LIMIT -> cgroup.signal(Signal.XCPU);
             case EMPTY -> require(job.sparesProcesses() ? cgroup.evict(any -> true) : cgroup.kill());
             case ANNOUNCE -> records.announce(job.record(now));
@@ -124,24 +124,28 @@ public final class EffectRunner {
                 return new Event.ThreadsCounted(cgroup.busyThreads());
             }
             case ASK_SCHEDULER -> {
-                if (adapterOf(job).listing(job.facts()) == Listing.GONE) {
-                    return new Event.Unlisted();
-                }
+                return new Event.Answered(
+                        adapterOf(job)
+                                .standing(
+                                        job.facts(),
+                                        job.inquiry().doubt()
+                                                || job.suspension().isOn()),
+                        true);
             }
         }
         return new Event.Done(task, job.revision());
     }
 
     private void create(Job job, JobCgroup cgroup, UsageProbe probe) {
-        OnOom onOom = job.isAudited() ? OnOom.PROCESS : job.onOom();
+
         try {
-            cgroup.create(onOom);
+            cgroup.create(job.onOom());
         } catch (SystemError failed) {
             if (!failed.isGone()) {
                 throw failed;
             }
             kernel.remakeSubtree();
-            cgroup.create(onOom);
+            cgroup.create(job.onOom());
         }
         bind(job, cgroup);
         cgroup.weigh(job.facts().slots());

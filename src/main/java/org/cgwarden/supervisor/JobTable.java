@@ -19,7 +19,7 @@ import org.cgwarden.model.JobKey;
 public final class JobTable {
     private final Map<JobKey, Entry> byKey = new LinkedHashMap<>();
     private final Map<JobId, Entry> byId = new HashMap<>();
-    private final Map<JobId, Entry> byNativeId = new HashMap<>();
+    private final Map<JobId, Entry> byNativeId = new LinkedHashMap<>();
     private final Map<JobKey, JobFacts> facts = new ConcurrentHashMap<>();
 
     @Inject
@@ -65,6 +65,11 @@ public final class JobTable {
 
     Optional<Entry> findNative(JobId id) {
         return Optional.ofNullable(byNativeId.get(id));
+    }
+
+    /** The latest attempt of each job that came from a scheduler. */
+    List<Entry> scheduled() {
+        return List.copyOf(byNativeId.values());
     }
 
     List<Entry> all() {

@@ -7,21 +7,22 @@ import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
-import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Function;
 import java.util.function.Supplier;
-import org.cgwarden.cgroup.SchedulerCgroups;
+import org.cgwarden.allocation.WhenFull;
+import org.cgwarden.cgroup.BatchCgroup;
 import org.cgwarden.config.Settings;
 import org.cgwarden.lifecycle.Command;
 import org.cgwarden.lifecycle.CommandExit;
 import org.cgwarden.lifecycle.Event;
 import org.cgwarden.lifecycle.Job;
 import org.cgwarden.lifecycle.LauncherReply;
-import org.cgwarden.lifecycle.Snapshot;
+import org.cgwarden.lifecycle.Wishes;
 import org.cgwarden.linux.EventLoop;
 import org.cgwarden.linux.Host;
 import org.cgwarden.linux.PinnedProcess;
+import org.cgwarden.model.Controller;
 import org.cgwarden.model.CpuSet;
 import org.cgwarden.model.JobFacts;
 import org.cgwarden.model.JobId;
@@ -30,11 +31,13 @@ import org.cgwarden.model.JobRecord;
 import org.cgwarden.model.JobRequest;
 import org.cgwarden.model.LimitValues;
 import org.cgwarden.model.Limits;
+import org.cgwarden.model.Mode;
 import org.cgwarden.model.Origin;
 import org.cgwarden.model.Pid;
 import org.cgwarden.model.Refusal;
 import org.cgwarden.model.SchedulerExit;
 import org.cgwarden.model.Span;
+import org.cgwarden.model.Standing;
 import org.cgwarden.model.Verdict;
 import org.cgwarden.policy.Grant;
 import org.cgwarden.policy.Policy;
@@ -92,10 +95,15 @@ public final class Jobs {
 
     /** {@code command} is that of a {@code run}, with which the job will end. */
     public JobRecord start(
-            JobRequest request, Grant grant, Settings.Cores.Source source, @Nullable Command command, Launcher caller) {
+            JobRequest request, Grant grant, Settings.Cores cores, @Nullable Command command, Launcher caller) {
         Pid launcher = command == null ? null : command.launcher().pid();
-        Set<JobId> enclosing =
-                launcher == null ? Set.of() : SchedulerCgroups.jobsAt(mover.pathsOutsideOtherJobs(launcher, null));
+        JobId enclosing = launcher == null
+                ? null
+                : mover.batchCgroupOf(launcher).map(BatchCgroup::slurmJob).orElse(null);
+        // The scheduler's cgroup will tell the CPUs. No choice of ours may refuse the job, or take CPUs from another.
+        Settings.Cores.Source source =
+                request.heldByScheduler().contains(Controller.CPUSET) ? Settings.Cores.Source.NONE : cores.source();
+        boolean placed = source != Settings.Cores.Source.NONE && request.cpus() == null && grant.mode() != Mode.AUDIT;
         JobFacts facts = new JobFacts(
                 JobKey.random(),
                 request.id(),
@@ -113,27 +121,41 @@ public final class Jobs {
             if (launcher != null) {
                 refuseIfInAnother(launcher, enclosing, facts);
             }
-            return requests.start(new Requests.Start(
-                    facts, limits, grant.onOom(), request.cpus(), source, command, caller::isWaiting));
+            Requests.Start start = new Requests.Start(
+                    facts, limits, grant.conduct(), request.cpus(), source, command, caller::isWaiting);
+            return placed
+                    ? requests.makeRoom(facts.slots(), cores.whenFull() == WhenFull.REFUSE)
+                            .thenCompose(looked -> requests.start(start))
+                    : requests.start(start);
         });
     }
 
-    /** Moves a process into the job, unless that has ended. Returns the job as it is afterwards. */
-    public JobRecord join(JobFacts job, PinnedProcess process, Launcher caller, @Nullable Command command) {
-        ProcessMover.Arrival arrival = mover.examine(job, process, caller, command);
-        return orRecord(job.key(), () -> {
-            refuseIfInAnother(process.pid(), arrival.schedulersJobs(), job);
+    /** A job after a join. {@code inside} is false if the process was left in another batch system's cgroups. */
+    public record Entered(JobRecord job, boolean inside) {}
+
+    /** Moves a process into the job, unless that has ended. */
+    public Entered join(
+            JobFacts job, PinnedProcess process, Launcher caller, @Nullable Command command, Wishes wishes) {
+        ProcessMover.Arrival arrival = mover.examine(job, process, caller, command, wishes);
+        JobRecord joined = orRecord(job.key(), () -> {
+            refuseIfInAnother(process.pid(), arrival.slurmJob(), job);
             return requests.join(job.key(), arrival.join(), arrival.move());
         });
+        String warning = arrival.join().wishes().warning();
+        if (warning != null) {
+            caller.err().println("cgwarden: job " + job.id() + ": " + warning);
+        }
+        return new Entered(joined, arrival.inside());
     }
 
     /** A watched job has no cgroup of its own by which its processes could be known. */
-    private void refuseIfInAnother(Pid pid, Set<JobId> schedulersJobs, JobFacts wanted) {
-        for (JobId id : schedulersJobs) {
-            Job other = table.findNative(id).map(entry -> entry.job).orElse(null);
-            if (other != null && other.isLive() && !other.facts().id().equals(wanted.id())) {
-                throw ProcessMover.inAnotherJob(pid, other.facts().id());
-            }
+    private void refuseIfInAnother(Pid pid, @Nullable JobId slurmJob, JobFacts wanted) {
+        Job other = Optional.ofNullable(slurmJob)
+                .flatMap(table::findNative)
+                .map(entry -> entry.job)
+                .orElse(null);
+        if (other != null && other.isLive() && !other.facts().id().equals(wanted.id())) {
+            throw ProcessMover.inAnotherJob(pid, other.facts().id());
         }
     }
 
@@ -164,6 +186,15 @@ public final class Jobs {
         return orRecord(key, () -> requests.tell(key, new Event.Stop(verdict)));
     }
 
+    public JobRecord suspend(JobKey key, boolean freeze, Launcher caller) {
+        return orRecord(key, () -> requests.suspend(key, freeze, caller::isWaiting));
+    }
+
+    /** Passes on what the job's scheduler has said unasked. */
+    public JobRecord inform(JobKey key, Standing standing) {
+        return orRecord(key, () -> requests.tell(key, new Event.Answered(standing, false)));
+    }
+
     /** Returns the jobs that were running. */
     public List<JobRecord> stopAll(Verdict verdict) {
         return inBatches(entry -> Optional.of(entry.job)
@@ -187,14 +218,15 @@ public final class Jobs {
     /** With fresh counters, and after taking in its events, so that a kill under way shows as one. */
     public Optional<JobRecord> find(JobId id) {
         return ask(() -> requests.lookUp(id)
-                .thenCompose(found -> found.map(
-                                job -> requests.tell(job.facts().key(), new Event.Look(Snapshot.Part.COUNTERS)))
+                .thenCompose(found -> found.map(job -> requests.look(job.facts().key()))
                         .orElseGet(() -> CompletableFuture.completedFuture(Optional.empty()))));
     }
 
     /** Running and stuck jobs with fresh counters, oldest first. */
     public List<JobRecord> running() {
-        return inBatches(entry -> requests.sample(entry, FRESH));
+        return inBatches(entry -> Optional.of(requests.sample(entry, FRESH))).stream()
+                .flatMap(sampled -> sampled.join().stream())
+                .toList();
     }
 
     /** Ended jobs whose records are not in the history yet. */

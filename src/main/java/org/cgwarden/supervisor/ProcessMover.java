@@ -3,17 +3,18 @@ package org.cgwarden.supervisor;
 import jakarta.inject.Inject;
 import jakarta.inject.Provider;
 import jakarta.inject.Singleton;
-import java.util.Set;
+import java.util.Optional;
+import org.cgwarden.cgroup.BatchCgroup;
 import org.cgwarden.cgroup.CgroupBackend;
 import org.cgwarden.cgroup.CgroupName;
 import org.cgwarden.cgroup.JobCgroup;
 import org.cgwarden.cgroup.Mounts;
-import org.cgwarden.cgroup.SchedulerCgroups;
 import org.cgwarden.cgroup.SpawnTarget;
 import org.cgwarden.config.Settings;
 import org.cgwarden.lifecycle.Command;
 import org.cgwarden.lifecycle.Event;
 import org.cgwarden.lifecycle.Job;
+import org.cgwarden.lifecycle.Wishes;
 import org.cgwarden.linux.PinnedProcess;
 import org.cgwarden.linux.ProcessTable;
 import org.cgwarden.linux.SystemError;
@@ -26,6 +27,7 @@ import org.cgwarden.model.JobRequest;
 import org.cgwarden.model.Origin;
 import org.cgwarden.model.Pid;
 import org.cgwarden.model.Refusal;
+import org.cgwarden.model.Scheduler;
 import org.cgwarden.protocol.Launcher;
 import org.cgwarden.scheduler.Schedulers;
 import org.jspecify.annotations.Nullable;
@@ -46,11 +48,11 @@ public final class ProcessMover {
         this.settings = settings;
     }
 
-    /** {@code schedulersJobs} are the jobs in whose scheduler's cgroups the process is, by the scheduler's ids */
-    record Arrival(Event.Join join, Set<JobId> schedulersJobs, Requests.Write move) {}
+    /** {@code slurmJob} is that in whose cgroups Slurm keeps the process. */
+    record Arrival(Event.Join join, @Nullable JobId slurmJob, boolean inside, Requests.Write move) {}
 
     /** Refuses a process that the caller may not place, or that is in another job's own cgroups. */
-    Arrival examine(JobFacts job, PinnedProcess process, Launcher caller, @Nullable Command command) {
+    Arrival examine(JobFacts job, PinnedProcess process, Launcher caller, @Nullable Command command, Wishes wishes) {
         Pid pid = process.pid();
         if (pid.equals(ThisProcess.pid()) || pid.value() == 1) {
             throw Refusal.ofRequest("process " + pid + " is the agent or init, which no job may hold: give another");
@@ -60,19 +62,25 @@ public final class ProcessMover {
         }
         CgroupPaths paths = pathsOutsideOtherJobs(pid, job.key());
         Origin origin = job.origin();
-        CgroupPaths foreign = origin == null
+        BatchCgroup batch = BatchCgroup.around(paths, this::agentsCgroups).orElse(null);
+        if (batch != null && !isOwn(batch, job, caller)) {
+            return leftAlone(batch, command);
+        }
+        CgroupPaths foreign = batch == null
                 ? CgroupPaths.NONE
-                : backend.cgroupOf(CgroupName.of(job), SchedulerCgroups.of(paths, origin))
-                        .foreign();
+                : backend.cgroupOf(CgroupName.of(job), batch.paths()).foreign();
         // An owner can give a process of their own any affinity.
         boolean follows = origin != null
                 && settings.get().cores().source() == Settings.Cores.Source.SCHEDULER
                 && (caller.uid().isRoot() || isSchedulers(pid, job));
         Event.Join join = new Event.Join(
-                command, foreign, follows ? ProcessTable.affinity(pid).orElse(null) : null);
-        return new Arrival(join, SchedulerCgroups.jobsAt(paths), (cgroup, now, watch) -> {
+                command, foreign, follows ? ProcessTable.affinity(pid).orElse(null) : null, wishes);
+        return new Arrival(join, null, true, (cgroup, now, watch) -> {
             if (!caller.isWaiting()) {
                 throw Refusal.ofNode("the caller has stopped waiting");
+            }
+            if (wishes.onOom() != null) {
+                cgroup.chooseVictims(now.onOom());
             }
             if (watch != null) {
                 watch.follow(pid);
@@ -85,8 +93,41 @@ public final class ProcessMover {
         });
     }
 
+    /** Only in cgroups that hold this very job can the agent count and kill. */
+    private static boolean isOwn(BatchCgroup batch, JobFacts job, Launcher caller) {
+        Origin origin = job.origin();
+        return origin != null
+                && origin.scheduler() == Scheduler.SLURM
+                && batch.system().equals(BatchCgroup.SLURM)
+                && (batch.slurmJob() == null
+                        ? caller.uid().isRoot()
+                        : origin.nativeId().equals(batch.slurmJob()));
+    }
+
+    /** The job hears of the command's end, but not of its process, which no limit may then be said to have ended. */
+    private static Arrival leftAlone(BatchCgroup batch, @Nullable Command command) {
+        Command outside =
+                command == null ? null : new Command(command.id(), command.launcher(), command.ownsJob(), null);
+        String warning =
+                "a process stays in " + batch.system() + "'s cgroup, where cgwarden neither limits nor counts it";
+        return new Arrival(
+                new Event.Join(outside, CgroupPaths.NONE, null, new Wishes(null, null, warning)),
+                batch.slurmJob(),
+                false,
+                (cgroup, now, watch) -> {});
+    }
+
+    /** Refuses a process that is in a job's own cgroups. */
+    Optional<BatchCgroup> batchCgroupOf(Pid pid) {
+        return BatchCgroup.around(pathsOutsideOtherJobs(pid, null), this::agentsCgroups);
+    }
+
+    private CgroupPaths agentsCgroups() {
+        return mounts.placesOf(ThisProcess.pid());
+    }
+
     /** Refuses a process that is in another job's own cgroups. */
-    CgroupPaths pathsOutsideOtherJobs(Pid pid, @Nullable JobKey job) {
+    private CgroupPaths pathsOutsideOtherJobs(Pid pid, @Nullable JobKey job) {
         CgroupPaths paths = mounts.placesOf(pid);
         backend.jobAt(paths).filter(other -> !other.key().equals(job)).ifPresent(other -> {
             throw inAnotherJob(pid, other.id());
@@ -113,10 +154,11 @@ public final class ProcessMover {
      * For the command of a {@code run}, which is checked afterwards like any other. Before Linux 6.3, a process that is
      * born in a cpuset keeps its parent's CPUs and memory nodes, and clearing its affinity mends only the CPUs.
      */
-    public SpawnTarget spawnTarget(JobRequest request, JobFacts job) {
+    public SpawnTarget spawnTarget(JobRequest request, JobFacts job, Pid launcher) {
         return request.origin() != null
                         || request.cpus() != null
                         || settings.get().memory().bindNodes()
+                        || batchCgroupOf(launcher).isPresent()
                 ? SpawnTarget.NONE
                 : backend.cgroupOf(CgroupName.of(job), CgroupPaths.NONE).spawnTarget();
     }

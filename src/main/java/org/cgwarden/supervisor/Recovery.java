@@ -18,6 +18,7 @@ import org.cgwarden.lifecycle.Event;
 import org.cgwarden.lifecycle.Job;
 import org.cgwarden.lifecycle.JobState;
 import org.cgwarden.model.CgroupPaths;
+import org.cgwarden.model.Conduct;
 import org.cgwarden.model.CpuSet;
 import org.cgwarden.model.JobFacts;
 import org.cgwarden.model.JobKey;
@@ -124,7 +125,7 @@ public final class Recovery {
         JobState state = JobState.initial(
                 facts,
                 Limits.none("its state, which is lost"),
-                OnOom.PROCESS,
+                Conduct.fixed(OnOom.PROCESS),
                 cpus,
                 true,
                 null,

@@ -2,6 +2,7 @@ package org.cgwarden.supervisor;
 
 import jakarta.inject.Inject;
 import jakarta.inject.Singleton;
+import java.util.List;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
@@ -20,6 +21,7 @@ import org.cgwarden.lifecycle.Snapshot;
 import org.cgwarden.lifecycle.Snapshot.Part;
 import org.cgwarden.lifecycle.Task;
 import org.cgwarden.model.CgroupPaths;
+import org.cgwarden.model.Conduct;
 import org.cgwarden.model.CpuSet;
 import org.cgwarden.model.JobFacts;
 import org.cgwarden.model.JobId;
@@ -28,7 +30,6 @@ import org.cgwarden.model.JobRecord;
 import org.cgwarden.model.LimitValues;
 import org.cgwarden.model.Limits;
 import org.cgwarden.model.Mode;
-import org.cgwarden.model.OnOom;
 import org.cgwarden.model.Refusal;
 import org.cgwarden.model.Span;
 import org.jspecify.annotations.Nullable;
@@ -39,6 +40,8 @@ import org.jspecify.annotations.Nullable;
  */
 @Singleton
 public final class Requests {
+    private static final int MOST_LOOKED_AT = 256;
+
     private final Platform platform;
     private final Kernel kernel;
     private final JobTable table;
@@ -63,7 +66,7 @@ public final class Requests {
     public record Start(
             JobFacts facts,
             Limits limits,
-            OnOom onOom,
+            Conduct conduct,
             @Nullable CpuSet chosen,
             Settings.Cores.Source source,
             @Nullable Command command,
@@ -82,6 +85,24 @@ public final class Requests {
         }
         return CompletableFuture.completedFuture(
                 Optional.ofNullable(entry).map(found -> found.job).filter(job -> job.state() != Job.State.REJECTED));
+    }
+
+    /** On a full node, first finds out whether a scheduler has suspended a job, whose CPUs a new one could have. */
+    public CompletableFuture<?> makeRoom(int slots, boolean insist) {
+        List<Entry> scheduled = table.scheduled();
+        if (scheduled.isEmpty() || cpus.hasRoomFor(slots)) {
+            return CompletableFuture.completedFuture(true);
+        }
+        return CompletableFuture.allOf(scheduled.stream()
+                .filter(entry ->
+                        entry.job.isRunning() && !entry.job.suspension().isOn())
+                .limit(MOST_LOOKED_AT)
+                .map(entry -> {
+                    supervisor.apply(entry, new Event.Crowded(insist));
+                    return entry.when(
+                            job -> insist ? !job.agenda().awaits(Task.ASK_SCHEDULER) : !job.awaitsWordOnSuspension());
+                })
+                .toArray(CompletableFuture<?>[]::new));
     }
 
     /** Answers with the job, which may be one that was there already. */
@@ -121,7 +142,7 @@ public final class Requests {
         JobState state = JobState.initial(
                 start.facts.startedAt(platform.date()),
                 start.limits,
-                start.onOom,
+                start.conduct,
                 granted,
                 bound && start.chosen != null,
                 start.command,
@@ -216,6 +237,33 @@ public final class Requests {
         });
     }
 
+    /** Freezes or thaws a job. One that cannot be frozen stays as it was. */
+    public CompletableFuture<Optional<JobRecord>> suspend(JobKey key, boolean freeze, BooleanSupplier wanted) {
+        if (freeze && !wanted.getAsBoolean()) {
+            throw Refusal.ofNode("the caller has stopped waiting");
+        }
+        return with(key, entry -> {
+            Job asked = supervisor.apply(entry, new Event.Suspend(freeze));
+            return entry.when(job -> !job.agenda().awaits(Task.FREEZE) && job.hasTriedToSave(asked.revision()))
+                    .thenCompose(job -> {
+                        if (job.isRunning() && job.agenda().tasks().containsKey(Task.FREEZE)) {
+                            supervisor.apply(entry, new Event.Suspend(false));
+                            throw Refusal.ofNode("cannot " + (freeze ? "freeze " : "thaw ") + job
+                                    + ": try again; cgroup v2 needs Linux 5.2 for that");
+                        }
+                        return settled(entry);
+                    });
+        });
+    }
+
+    /** With fresh counters, and after taking in its events, so that a kill under way shows as one. */
+    CompletableFuture<Optional<JobRecord>> look(JobKey key) {
+        return with(key, entry -> {
+            supervisor.apply(entry, new Event.Look(Part.COUNTERS));
+            return entry.when(job -> !job.awaitsWordOnSuspension()).thenCompose(told -> settled(entry));
+        });
+    }
+
     /** Whether the job has had its run: it has ended, or its commands have. */
     boolean hasRun(Job job) {
         Snapshot seen = supervisor.look(table.find(job.facts().key()).orElseThrow(), Set.of(Part.COMMANDS));
@@ -225,14 +273,15 @@ public final class Requests {
     }
 
     /** With counters that are no older than that. Empty unless the job is running or draining. */
-    Optional<JobRecord> sample(Entry entry, Span age) {
+    CompletableFuture<Optional<JobRecord>> sample(Entry entry, Span age) {
         if (platform.now().minus(entry.sampledAt).exceeds(age)) {
             entry.sampledAt = platform.now();
-            supervisor.apply(entry, new Event.Look(Set.of(Part.CPU, Part.USAGE)));
+            supervisor.apply(entry, new Event.Look(Set.of(Part.STOPPED, Part.CPU, Part.USAGE)));
         }
-        return Optional.of(entry.job)
-                .filter(job -> job.isLive() && job.state() != Job.State.PREPARING)
-                .map(job -> job.record(platform.now()));
+        return entry.when(job -> !job.awaitsWordOnSuspension())
+                .thenApply(job -> job.isLive() && job.state() != Job.State.PREPARING
+                        ? Optional.of(job.record(platform.now()))
+                        : Optional.empty());
     }
 
     private CompletableFuture<JobRecord> settled(Entry entry) {

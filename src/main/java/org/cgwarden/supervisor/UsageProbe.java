@@ -73,6 +73,7 @@ final class UsageProbe {
         private final Map<ProcessIdentity, Boolean> running = new HashMap<>();
         private Snapshot.Node node;
         private @Nullable Boolean populated;
+        private @Nullable Boolean stopped;
         private @Nullable Span cpu;
         private @Nullable Span foreignCpu;
         private @Nullable OomEvidence oom;
@@ -107,6 +108,7 @@ final class UsageProbe {
                     node,
                     running,
                     populated,
+                    stopped,
                     cpu,
                     foreignCpu,
                     oom,
@@ -130,6 +132,8 @@ final class UsageProbe {
                     populated = job.commands().values().stream()
                                     .anyMatch(command -> running.getOrDefault(command.child(), false))
                             || !cgroup.processes().isEmpty();
+                case STOPPED ->
+                    stopped = job.facts().origin() == null || !job.isRunning() ? null : cgroup.seemsStopped();
                 case CPU -> {
                     foreignCpu = counters.foreignCpuTime().orElse(null);
                     cpu = counters.cpuTime().orElse(null);

@@ -16,7 +16,7 @@ public final class FakeSlurm implements AutoCloseable {
             echo "$2${SLURM_CONF:+ $SLURM_CONF}" >>queries
             while [[ -e silent ]]; do sleep 0.1; done
             [[ ! -e forgetful ]] || { echo 'slurm_load_jobs error: Invalid job id specified'; exit 1; }
-            echo "$2|$2|N/A|RUNNING|None|0|0|1|n1|1:00:00|64M|cpu=1,mem=64M,node=1|(null)"
+            echo "$2|$2|N/A|RUNNING|None|0|0|1|n1|1:00:00|64M|cpu=1,mem=64M,node=1|n1|1|0:0|N/A|N/A|N/A|0:00|N/A|N/A|(null)"
             """;
 
     /** Takes a job's number and a pid. On v1, these are the hierarchies of proctrack/cgroup and task/cgroup. */

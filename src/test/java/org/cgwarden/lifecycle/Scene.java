@@ -7,6 +7,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import org.cgwarden.model.CgroupPaths;
+import org.cgwarden.model.Conduct;
 import org.cgwarden.model.CpuSet;
 import org.cgwarden.model.JobFacts;
 import org.cgwarden.model.JobId;
@@ -16,11 +17,13 @@ import org.cgwarden.model.Limits;
 import org.cgwarden.model.Mode;
 import org.cgwarden.model.OnOom;
 import org.cgwarden.model.OomEvidence;
+import org.cgwarden.model.Origin;
 import org.cgwarden.model.Pid;
 import org.cgwarden.model.ProcessIdentity;
 import org.cgwarden.model.RequestId;
 import org.cgwarden.model.Size;
 import org.cgwarden.model.Span;
+import org.cgwarden.model.Summary;
 import org.cgwarden.model.Uid;
 import org.cgwarden.model.Verdict;
 import org.jspecify.annotations.Nullable;
@@ -42,6 +45,9 @@ final class Scene {
     Boolean populated = true;
 
     @Nullable
+    Boolean stopped = false;
+
+    @Nullable
     Span cpu = Span.ZERO;
 
     @Nullable
@@ -55,6 +61,10 @@ final class Scene {
 
     /** The job of a {@code run}, with 64 MiB, 5 s of CPU time and 10 s of wall time. */
     Scene(Mode mode, OnOom onOom) {
+        this(mode, onOom, null);
+    }
+
+    Scene(Mode mode, OnOom onOom, @Nullable Origin origin) {
         JobFacts facts = new JobFacts(
                 new JobKey("1".repeat(16)),
                 new JobId("7"),
@@ -63,7 +73,7 @@ final class Scene {
                 "ada",
                 new Uid(1000),
                 null,
-                null,
+                origin,
                 1,
                 mode,
                 Instant.EPOCH);
@@ -73,13 +83,21 @@ final class Scene {
                 .withWallTime(new Limit<>(Span.seconds(10), "the request", false), false);
         Command command = new Command(REQUEST, LAUNCHER, true, null);
         job = Job.of(
-                JobState.initial(facts, limits, onOom, CpuSet.of(0), false, command, "boot", START),
+                JobState.initial(
+                        facts,
+                        limits,
+                        new Conduct(onOom, false, Summary.ALWAYS),
+                        CpuSet.of(0),
+                        false,
+                        command,
+                        "boot",
+                        START),
                 CgroupPaths.NONE,
                 false);
         send(new Event.Start());
         finish(Task.CREATE);
         finish(Task.SAVE);
-        send(new Event.Join(new Command(REQUEST, LAUNCHER, false, CHILD), CgroupPaths.NONE, null));
+        send(new Event.Join(new Command(REQUEST, LAUNCHER, false, CHILD), CgroupPaths.NONE, null, Wishes.NONE));
         send(new Event.Joined(false));
         finish(Task.SAVE);
         begun.clear();
@@ -102,6 +120,7 @@ final class Scene {
                 NODE,
                 Map.copyOf(running),
                 populated,
+                stopped,
                 cpu,
                 Span.ZERO,
                 oom,

@@ -8,6 +8,7 @@ import java.util.List;
 import java.util.Set;
 import org.cgwarden.config.ConfigDir;
 import org.cgwarden.model.Account;
+import org.cgwarden.model.Conduct;
 import org.cgwarden.model.Count;
 import org.cgwarden.model.CpuSet;
 import org.cgwarden.model.JobId;
@@ -23,6 +24,7 @@ import org.cgwarden.model.Refusal;
 import org.cgwarden.model.Scheduler;
 import org.cgwarden.model.Size;
 import org.cgwarden.model.Span;
+import org.cgwarden.model.Summary;
 import org.cgwarden.model.Uid;
 import org.jspecify.annotations.Nullable;
 import org.junit.jupiter.api.Test;
@@ -62,7 +64,17 @@ class PolicyTest {
                 new Limit<>(Count.UNLIMITED, source, false));
 
         assertThat(Policy.BUILT_IN.grant(request(BOB, null, NONE)))
-                .isEqualTo(new Grant(1, source, limits, Mode.ENFORCE, OnOom.JOB, List.of(), source, source, null));
+                .isEqualTo(new Grant(
+                        1,
+                        source,
+                        limits,
+                        Mode.ENFORCE,
+                        new Conduct(OnOom.JOB, false, Summary.ALWAYS),
+                        List.of(),
+                        source,
+                        source,
+                        source,
+                        null));
     }
 
     @Test
@@ -85,7 +97,7 @@ class PolicyTest {
         assertThat(grant.limits().cpuTime())
                 .isEqualTo(new Limit<>(Span.parse("20m"), "the maximum of rule \"short\" (cgwarden.conf:7)", true));
         assertThat(grant.mode()).isEqualTo(Mode.AUDIT);
-        assertThat(grant.onOom()).isEqualTo(OnOom.PROCESS);
+        assertThat(grant.conduct().onOom()).isEqualTo(OnOom.PROCESS);
         assertThat(grant.notices()).isEmpty();
     }
 
@@ -223,17 +235,18 @@ class PolicyTest {
     }
 
     private static JobRequest request(Account owner, @Nullable String queue, LimitValues asked) {
-        return new JobRequest(new JobId("1"), null, owner, queue, null, asked, NONE, null);
+        return new JobRequest(new JobId("1"), null, owner, queue, null, asked, NONE, null, null, Set.of());
     }
 
     private static JobRequest onCpus(String cpus) {
-        return new JobRequest(new JobId("1"), null, ANN, null, CpuSet.parse(cpus), NONE, NONE, null);
+        return new JobRequest(new JobId("1"), null, ANN, null, CpuSet.parse(cpus), NONE, NONE, null, null, Set.of());
     }
 
     private static JobRequest fromSlurm(
             LimitValues asked, LimitValues scheduled, boolean enforces, @Nullable CpuSet cpus) {
         JobId id = new JobId("1");
-        return new JobRequest(id, null, BOB, null, cpus, asked, scheduled, new Origin(Scheduler.SLURM, id, enforces));
+        return new JobRequest(
+                id, null, BOB, null, cpus, asked, scheduled, null, new Origin(Scheduler.SLURM, id, enforces), Set.of());
     }
 
     private static LimitValues slots(int slots) {

@@ -3,11 +3,13 @@ package org.cgwarden.report;
 import java.time.Instant;
 import java.util.HexFormat;
 import java.util.List;
+import java.util.Map;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.UnaryOperator;
 import org.cgwarden.model.Attempt;
 import org.cgwarden.model.Count;
 import org.cgwarden.model.CpuSet;
+import org.cgwarden.model.HostList;
 import org.cgwarden.model.JobFacts;
 import org.cgwarden.model.JobId;
 import org.cgwarden.model.JobKey;
@@ -22,6 +24,8 @@ import org.cgwarden.model.Reason;
 import org.cgwarden.model.Scheduler;
 import org.cgwarden.model.Size;
 import org.cgwarden.model.Span;
+import org.cgwarden.model.Spread;
+import org.cgwarden.model.Suspended;
 import org.cgwarden.model.Uid;
 import org.cgwarden.model.Usage;
 import org.cgwarden.model.Verdict;
@@ -58,6 +62,7 @@ public final class SampleJob {
     private Verdict verdict = Verdict.of(Reason.COMPLETED);
     private Integer status = 0;
     private Span wall = Span.seconds(100);
+    private Suspended suspended = Suspended.NEVER;
     private Usage.Cpu cpu = new Usage.Cpu(Span.seconds(90), Span.seconds(80), Span.seconds(10));
     private Usage.Memory memory =
             new Usage.Memory(Size.mebibytes(200), sample(190, 0, 5, 0), sample(0, 0, 5, 0), null, 5, 0L);
@@ -154,6 +159,19 @@ public final class SampleJob {
         return this;
     }
 
+    public SampleJob suspended(String time, boolean now) {
+        suspended = new Suspended(Span.parse(time), now);
+        return this;
+    }
+
+    /** As the node of that name, among those of a Slurm job. */
+    public SampleJob on(String name, String all) {
+        HostList nodes = new HostList(all);
+        origin = new Origin(
+                Scheduler.SLURM, id, true, Spread.of(name, nodes.names().size(), nodes), Map.of());
+        return on(name);
+    }
+
     public SampleJob memory(Usage.Memory used) {
         memory = used;
         return this;
@@ -190,6 +208,7 @@ public final class SampleJob {
                 status,
                 verdict == null ? null : started.plusNanos(wall.nanos()),
                 wall,
+                suspended,
                 new Usage(cpu, memory, tasks),
                 exceeded,
                 warnings,

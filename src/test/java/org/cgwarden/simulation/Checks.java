@@ -45,7 +45,10 @@ final class Checks {
     void beforeKill(Trial trial, ModelCgroup cgroup) {
         world.note("%s gets SIGKILL", trial.id);
         boolean limit = !trial.cpuLimit.exceeds(cgroup.used())
-                || !trial.startedAt.plus(trial.wallLimit).exceeds(world.now())
+                || !trial.startedAt
+                        .plus(trial.wallLimit)
+                        .plus(cgroup.equals(trial.cgroup) ? trial.pauses.owed() : Span.ZERO)
+                        .exceeds(world.now())
                 || (trial.onOom == OnOom.JOB && !cgroup.shortages.isEmpty())
                 || (trial.warned && !trial.child.alive);
         boolean over =
@@ -66,7 +69,7 @@ final class Checks {
         });
         CpuSet held = agent.table
                 .jobs()
-                .filter(Job::isLive)
+                .filter(job -> job.isLive() && !job.suspension().isOn())
                 .map(Job::cpus)
                 .filter(Objects::nonNull)
                 .reduce(CpuSet.EMPTY, CpuSet::union);
@@ -87,7 +90,10 @@ final class Checks {
         int factor = trial.extended ? 2 : 1;
         boolean overdue = cgroup.members.stream().anyMatch(process -> !process.doomed)
                 && (cgroup.used().exceeds(trial.cpuLimit.times(factor))
-                        || world.now().exceeds(trial.startedAt.plus(trial.wallLimit.times(factor)))
+                        || world.now()
+                                .exceeds(trial.startedAt
+                                        .plus(trial.wallLimit.times(factor))
+                                        .plus(trial.pauses.allowed()))
                         || (trial.onOom == OnOom.JOB && cgroup.hasHadAVictim()));
         trial.overdueSince = overdue ? Comparators.min(trial.overdueSince, world.now()) : Span.UNLIMITED;
         Span latest = Comparators.max(trial.overdueSince.plus(LATEST), world.troubledUntil.plus(LATEST_AFTER_A_FAULT));

@@ -44,6 +44,7 @@ final class ModelCgroup implements JobCgroup, CgroupCounters {
     private final ModelKernel kernel;
     boolean exists;
     boolean peakedAtLimit;
+    boolean frozen;
     CpuSet cpus = ModelKernel.CPUS;
     Size memory = Size.UNLIMITED;
 
@@ -57,6 +58,8 @@ final class ModelCgroup implements JobCgroup, CgroupCounters {
     Span emptiedAt = Span.ZERO;
 
     private boolean killsAsAGroup;
+    private boolean stopped;
+    private Span frozenFor = Span.ZERO;
     private long ownHits;
     private long oomKills;
     private Span used = Span.ZERO;
@@ -70,6 +73,7 @@ final class ModelCgroup implements JobCgroup, CgroupCounters {
 
     Span used() {
         used = used.plus(world.now().minus(countedAt).times(busyCpus()));
+        frozenFor = frozenFor.plus(frozen ? world.now().minus(countedAt) : Span.ZERO);
         countedAt = world.now();
         return used;
     }
@@ -83,7 +87,36 @@ final class ModelCgroup implements JobCgroup, CgroupCounters {
         for (ModelProcess process : members) {
             burning += process.burns ? 1 : 0;
         }
-        return Math.min(burning, cpus.size());
+        return frozen || stopped ? 0 : Math.min(burning, cpus.size());
+    }
+
+    void halt(boolean freeze, boolean stop) {
+        used();
+        frozen = freeze;
+        stopped = stop;
+        onBurn.run();
+    }
+
+    Span frozenFor() {
+        used();
+        return frozenFor;
+    }
+
+    @Override
+    public void freeze(boolean freeze) {
+        write();
+        halt(freeze, stopped);
+    }
+
+    @Override
+    public boolean isFrozenByScheduler() {
+        return false;
+    }
+
+    @Override
+    public boolean seemsStopped() {
+        world.call();
+        return stopped && !members.isEmpty();
     }
 
     /** The kernel tells of a limit first, and picks its victim a little later. */

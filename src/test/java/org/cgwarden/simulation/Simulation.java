@@ -15,12 +15,13 @@ import org.cgwarden.model.CgroupPaths;
 import org.cgwarden.model.JobFacts;
 import org.cgwarden.model.JobId;
 import org.cgwarden.model.JobKey;
+import org.cgwarden.model.Listing;
 import org.cgwarden.model.Reason;
 import org.cgwarden.model.SchedulerExit;
 import org.cgwarden.model.Span;
+import org.cgwarden.model.Standing;
 import org.cgwarden.scheduler.Allocation;
 import org.cgwarden.scheduler.JobName;
-import org.cgwarden.scheduler.Listing;
 import org.cgwarden.scheduler.SchedulerAdapter;
 import org.jspecify.annotations.Nullable;
 
@@ -166,9 +167,14 @@ final class Simulation implements SchedulerAdapter {
     }
 
     @Override
-    public Listing listing(JobFacts job) {
+    public Standing standing(JobFacts job, boolean mayBeSuspended) {
         world.mayDieOrStall();
-        return world.faulty(0.3) ? Listing.UNKNOWN : trials.get(job.key()).over ? Listing.GONE : Listing.LISTED;
+        Trial trial = trials.get(job.key());
+        if (world.faulty(0.3)) {
+            trial.pauses.unheard = true;
+            return Standing.UNKNOWN;
+        }
+        return trial.over ? Standing.of(Listing.GONE) : trial.pauses.standing();
     }
 
     @Override

@@ -14,8 +14,10 @@ import org.cgwarden.lifecycle.CommandExit;
 import org.cgwarden.lifecycle.Event;
 import org.cgwarden.lifecycle.LauncherReply;
 import org.cgwarden.lifecycle.Snapshot;
+import org.cgwarden.lifecycle.Wishes;
 import org.cgwarden.model.Attempt;
 import org.cgwarden.model.CgroupPaths;
+import org.cgwarden.model.Conduct;
 import org.cgwarden.model.JobFacts;
 import org.cgwarden.model.JobId;
 import org.cgwarden.model.JobKey;
@@ -64,6 +66,7 @@ final class Trial {
     final boolean audited;
     final OnOom onOom;
     final boolean scheduled;
+    final Pauses pauses;
     private final Simulation node;
     private final World world;
     private final RequestId request;
@@ -113,6 +116,7 @@ final class Trial {
         this.node = node;
         this.id = id;
         world = node.world;
+        pauses = new Pauses(node, this);
         program = world.oneOf(List.of(Program.values()));
         isRun = world.chance(0.4);
         audited = world.chance(0.1);
@@ -152,7 +156,7 @@ final class Trial {
                     return requests.start(new Requests.Start(
                                     facts,
                                     limits(false),
-                                    onOom,
+                                    Conduct.fixed(onOom),
                                     null,
                                     Settings.Cores.Source.ALLOCATE,
                                     command,
@@ -195,6 +199,9 @@ final class Trial {
         if (world.chance(0.3)) {
             later(0, 8000, this::meddle);
         }
+        if (world.chance(0.25)) {
+            later(0, 8000, world.chance(0.4) ? pauses::freeze : () -> pauses.stop(scheduled && world.chance(0.7)));
+        }
         later(0, isRun ? 2 : 500, this::join);
     }
 
@@ -205,8 +212,8 @@ final class Trial {
         launcher = parent;
         child = process;
         process.onExit.add(() -> later(0, world.faulty(0.15) ? 7000 : 2, this::report));
-        Event.Join join =
-                new Event.Join(new Command(request, parent.identity, false, process.identity), CgroupPaths.NONE, null);
+        Event.Join join = new Event.Join(
+                new Command(request, parent.identity, false, process.identity), CgroupPaths.NONE, null, Wishes.NONE);
         node.socket.<Optional<JobRecord>>ask(
                 "join " + id,
                 (requests, call) -> {
@@ -394,7 +401,7 @@ final class Trial {
                 () -> {});
     }
 
-    private void later(int leastMillis, int mostMillis, Runnable step) {
+    void later(int leastMillis, int mostMillis, Runnable step) {
         world.after(world.millis(leastMillis, mostMillis), () -> {
             if (!rebooted) {
                 step.run();

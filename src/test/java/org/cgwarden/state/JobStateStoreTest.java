@@ -12,7 +12,9 @@ import java.util.List;
 import java.util.Map;
 import org.cgwarden.lifecycle.Command;
 import org.cgwarden.lifecycle.JobState;
+import org.cgwarden.lifecycle.Suspension;
 import org.cgwarden.model.CgroupPaths;
+import org.cgwarden.model.Conduct;
 import org.cgwarden.model.Controller;
 import org.cgwarden.model.JobKey;
 import org.cgwarden.model.JobRecord;
@@ -23,6 +25,7 @@ import org.cgwarden.model.Reason;
 import org.cgwarden.model.RequestId;
 import org.cgwarden.model.Scheduler;
 import org.cgwarden.model.Span;
+import org.cgwarden.model.Summary;
 import org.cgwarden.model.Verdict;
 import org.cgwarden.report.SampleJob;
 import org.junit.jupiter.api.BeforeEach;
@@ -45,7 +48,8 @@ class JobStateStoreTest {
             RECORD.withFacts(RECORD.facts().withContext(Map.of("SLURMD_NODENAME", "n1"))),
             "6f1c2a9e-55d0-4c0b-9d53-0e8c1b7a4f21",
             Span.seconds(86_400),
-            OnOom.PROCESS,
+            new Conduct(OnOom.PROCESS, false, Summary.IF_KILLED),
+            new Suspension(Suspension.Kind.FROZEN, Span.seconds(90), Span.seconds(3), Span.seconds(4)),
             true,
             new CgroupPaths(Map.of(Controller.MEMORY, Path.of("/sys/fs/cgroup/memory/slurm/uid_1001/job_15"))),
             Span.millis(1500),
@@ -157,7 +161,8 @@ class JobStateStoreTest {
                 record,
                 STATE.bootId(),
                 STATE.startedAt(),
-                STATE.onOom(),
+                STATE.conduct(),
+                STATE.suspension(),
                 true,
                 STATE.foreign(),
                 STATE.cpuBefore(),

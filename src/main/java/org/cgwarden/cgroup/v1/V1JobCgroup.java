@@ -93,6 +93,20 @@ final class V1JobCgroup implements JobCgroup {
     }
 
     @Override
+    public void freeze(boolean frozen) {
+        KernelFiles.write(file(Controller.FREEZER, "freezer.state"), frozen ? "FROZEN" : "THAWED");
+    }
+
+    @Override
+    public boolean isFrozenByScheduler() {
+        return foreign.find(Controller.FREEZER).stream()
+                .flatMap(job -> KernelFiles.tree(job).stream())
+                .anyMatch(cgroup -> !KernelFiles.tryRead(cgroup.resolve("freezer.state"))
+                        .orElse("THAWED")
+                        .equals("THAWED"));
+    }
+
+    @Override
     public void join(Pid pid) {
         CgroupDirectories.join(joined.distinct(), pid);
     }

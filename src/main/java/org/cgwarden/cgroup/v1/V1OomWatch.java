@@ -14,6 +14,7 @@ import org.cgwarden.linux.SystemError;
 import org.cgwarden.model.Controller;
 import org.cgwarden.model.OomEvidence;
 import org.cgwarden.model.Pid;
+import org.cgwarden.model.Size;
 import org.cgwarden.model.Span;
 import org.jspecify.annotations.Nullable;
 
@@ -30,9 +31,12 @@ final class V1OomWatch implements OomWatch {
     private final Map<Path, Long> killsByCgroup = new HashMap<>();
     private @Nullable Span ownLimitAt;
     private @Nullable Span poolAt;
+    private @Nullable Span nestedAt;
     private boolean closed;
 
-    private record Listener(V1Memory cgroup, Fd own, Fd parents, EventLoop.Watch watch, V1OomTally tally) {
+    /** {@code tighter} is for a step with less memory than its job, whose limit is its own affair. */
+    private record Listener(
+            V1Memory cgroup, boolean tighter, Fd own, Fd parents, EventLoop.Watch watch, V1OomTally tally) {
         void close() {
             watch.cancel();
             own.close();
@@ -85,6 +89,7 @@ final class V1OomWatch implements OomWatch {
     private void subscribe(V1Memory cgroup, boolean lastTry) {
         List<Fd> opened = new ArrayList<>();
         try {
+            boolean tighter = !cgroup.equals(job) && isTighter(cgroup);
             Fd parents = job.parent().subscribe();
             opened.add(parents);
             Fd own = cgroup.subscribe();
@@ -92,7 +97,13 @@ final class V1OomWatch implements OomWatch {
             if (lastTry || !parents.await(Fd.READABLE, Span.ZERO)) {
                 listeners.put(
                         cgroup.directory(),
-                        new Listener(cgroup, own, parents, loop.watch(own, Fd.READABLE, handler), new V1OomTally()));
+                        new Listener(
+                                cgroup,
+                                tighter,
+                                own,
+                                parents,
+                                loop.watch(own, Fd.READABLE, handler),
+                                new V1OomTally()));
                 opened.clear();
             }
         } finally {
@@ -115,7 +126,7 @@ final class V1OomWatch implements OomWatch {
         return new OomEvidence(
                 ownLimitAt,
                 poolAt,
-                null,
+                nestedAt,
                 killsByCgroup.isEmpty() ? null : Long.valueOf(kills),
                 kills > 0 && job.peakedAtLimit(),
                 kills > 0 && job.parent().andAncestors().anyMatch(V1Memory::peakedAtLimit));
@@ -124,8 +135,19 @@ final class V1OomWatch implements OomWatch {
     private void hear(Listener listener) {
         V1OomTally tally = listener.tally;
         tally.read(listener.own::takeCount, listener.parents::takeCount, () -> isFull(listener), Span::sinceBoot);
-        ownLimitAt = Span.later(ownLimitAt, tally.ownLimitAt());
+        if (listener.tighter) {
+            nestedAt = Span.later(nestedAt, tally.ownLimitAt());
+        } else {
+            ownLimitAt = Span.later(ownLimitAt, tally.ownLimitAt());
+        }
         poolAt = Span.later(poolAt, tally.poolAt());
+    }
+
+    private boolean isTighter(V1Memory step) {
+        Size jobs = job.limit(V1Memory.LIMIT).orElse(Size.UNLIMITED);
+        return step.andAncestors()
+                .takeWhile(level -> !level.equals(job))
+                .anyMatch(level -> jobs.exceeds(level.limit(V1Memory.LIMIT).orElse(Size.UNLIMITED)));
     }
 
     /** A cgroup that notifies without being full has been removed, and is listened to no more. */

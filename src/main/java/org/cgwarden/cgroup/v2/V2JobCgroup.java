@@ -47,9 +47,31 @@ final class V2JobCgroup implements JobCgroup {
     public void create(OnOom onOom) {
         KernelFiles.makeDirectory(own);
         if (onOom == OnOom.JOB) {
-            // Where the kernel cannot kill the whole job, the agent does.
-            KernelFiles.tryWrite(own.resolve("memory.oom.group"), 1);
+            chooseVictims(onOom);
         }
+    }
+
+    @Override
+    public void chooseVictims(OnOom onOom) {
+        Path file = own.resolve("memory.oom.group");
+        if (onOom == OnOom.JOB) {
+            KernelFiles.tryWrite(file, 1);
+        } else if (KernelFiles.tryRead(file).isPresent()) {
+            KernelFiles.write(file, 0);
+        }
+    }
+
+    @Override
+    public void freeze(boolean frozen) {
+        KernelFiles.write(own.resolve("cgroup.freeze"), frozen ? 1 : 0);
+    }
+
+    @Override
+    public boolean isFrozenByScheduler() {
+        return homes().stream()
+                .skip(1)
+                .anyMatch(
+                        step -> KernelFiles.table(step.resolve("cgroup.events")).getOrDefault("frozen", 0L) == 1);
     }
 
     @Override

@@ -1,21 +1,27 @@
 package org.cgwarden.cgroup.v2;
 
+import com.google.common.collect.Iterables;
 import java.nio.file.Path;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import org.cgwarden.cgroup.OomWatch;
 import org.cgwarden.linux.EventLoop;
 import org.cgwarden.linux.KernelFiles;
 import org.cgwarden.linux.SystemError;
 import org.cgwarden.model.OomEvidence;
 import org.cgwarden.model.Pid;
+import org.cgwarden.model.Size;
 import org.cgwarden.model.Span;
 import org.jspecify.annotations.Nullable;
 
 /** On v2, {@code oom} rises in the cgroup whose limit ran out and {@code oom_kill} in the victim's, and both last. */
 final class V2OomWatch implements OomWatch {
     private final @Nullable EventFile events;
-    private final @Nullable Path localEvents;
+    private final Path job;
+    private final boolean steps;
+    private final Map<Path, Long> ownByStep = new HashMap<>();
     private final AncestorOomWatch pools;
     private final CounterWatch ownShortages = new CounterWatch(0);
     private final CounterWatch nestedShortages = new CounterWatch(0);
@@ -24,8 +30,8 @@ final class V2OomWatch implements OomWatch {
 
     V2OomWatch(Path job, boolean steps, AncestorOomWatch pools, EventLoop loop, Runnable handler) {
         this.pools = pools;
-        // Slurm limits each step too, so in a watched job a nested limit is the job's own.
-        localEvents = steps ? null : job.resolve("memory.events.local");
+        this.job = job;
+        this.steps = steps;
         enclosing = pools.above(job, loop);
         try {
             events = EventFile.open(job.resolve("memory.events")).orElse(null);
@@ -43,9 +49,7 @@ final class V2OomWatch implements OomWatch {
         Map<String, Long> counters = events == null ? Map.of() : events.read();
         long all = counters.getOrDefault("oom", 0L);
         // The kernel counts locally first, so in this order no shortage of the job's own looks like a nested one.
-        long own = all == 0 || localEvents == null
-                ? all
-                : KernelFiles.table(localEvents).getOrDefault("oom", all);
+        long own = all == 0 ? 0 : shortagesOf(job).orElse(all) + ownInSteps();
         Long kills = counters.get("oom_kill");
         List<AncestorOomWatch.Pool> suspects = kills != null && kills > 0 ? enclosing : List.of();
         Span poolAt = null;
@@ -60,6 +64,28 @@ final class V2OomWatch implements OomWatch {
                 kills,
                 false,
                 suspects.stream().anyMatch(AncestorOomWatch.Pool::everRanShort));
+    }
+
+    /** Slurm limits each step too. Unless that limit is lower than the job's, it is the job's own. */
+    private long ownInSteps() {
+        if (steps) {
+            Size jobs = new V2Memory(job).limitInForce().orElse(Size.UNLIMITED);
+            for (Path step : Iterables.skip(KernelFiles.tree(job), 1)) {
+                if (new V2Memory(step)
+                        .limitInForce()
+                        .filter(limit -> !jobs.exceeds(limit))
+                        .isPresent()) {
+                    // A step's count goes with its cgroup, so each is remembered.
+                    shortagesOf(step).ifPresent(count -> ownByStep.put(step, count));
+                }
+            }
+        }
+        return ownByStep.values().stream().mapToLong(Long::longValue).sum();
+    }
+
+    private static Optional<Long> shortagesOf(Path cgroup) {
+        return Optional.ofNullable(
+                KernelFiles.table(cgroup.resolve("memory.events.local")).get("oom"));
     }
 
     @Override

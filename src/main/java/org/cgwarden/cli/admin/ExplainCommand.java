@@ -1,6 +1,7 @@
 package org.cgwarden.cli.admin;
 
 import jakarta.inject.Inject;
+import java.util.Set;
 import org.cgwarden.cli.common.Action;
 import org.cgwarden.cli.common.LimitOptions;
 import org.cgwarden.config.ConfigFile;
@@ -49,7 +50,9 @@ public final class ExplainCommand implements Action {
                 limits.cpus(),
                 limits.values(),
                 LimitValues.NONE,
-                null);
+                limits.onOom(),
+                null,
+                Set.of());
         Explanation explanation = new Explanation(
                 request, SettingsLoader.load(configFile).settings().policy().grant(request));
         caller.out().println(json ? explanation.json() : explanation.table());

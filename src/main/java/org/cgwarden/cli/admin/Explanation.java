@@ -42,7 +42,8 @@ record Explanation(JobRequest request, Grant grant) {
                 new Row("wall-time", limits.wallTime()),
                 new Row("pids", limits.pids()),
                 new Row("mode", grant.mode().word(), grant.modeSource()),
-                new Row("on-oom", grant.onOom().word(), grant.onOomSource()));
+                new Row("on-oom", grant.conduct().onOom().word(), grant.onOomSource()),
+                new Row("summary", grant.conduct().summary().word(), grant.summarySource()));
         int width = rows.stream()
                 .mapToInt(row -> row.value().toString().length())
                 .max()
@@ -67,7 +68,8 @@ record Explanation(JobRequest request, Grant grant) {
                 .put("slots", grant.slots())
                 .put("slots_source", grant.slotsSource())
                 .put("mode", grant.mode().word())
-                .put("on_oom", grant.onOom().word());
+                .put("on_oom", grant.conduct().onOom().word())
+                .put("summary", grant.conduct().summary().word());
         Limits limits = grant.limits();
         put(root, "memory_bytes", limits.memory(), size -> BigDecimal.valueOf(size.bytes()));
         put(root, "swap_bytes", limits.swap(), size -> BigDecimal.valueOf(size.bytes()));

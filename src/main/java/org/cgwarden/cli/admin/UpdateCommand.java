@@ -59,6 +59,10 @@ public final class UpdateCommand implements Action {
         if (change.slots() != null || limits.cpus() != null || limits.user() != null || limits.queue() != null) {
             throw Refusal.ofRequest("a job's slots, CPUs, user and queue cannot change: start a new attempt instead");
         }
+        if (limits.onOom() != null) {
+            throw Refusal.ofRequest(
+                    "on-oom is chosen as a job starts or a command joins: give it to start, exec or attach");
+        }
         if (change.equals(LimitValues.NONE)) {
             throw Refusal.ofRequest("there is nothing to change: give a limit, such as --memory 2G");
         }
@@ -88,7 +92,7 @@ public final class UpdateCommand implements Action {
     static final class HidingWhatIsFixed implements IModelTransformer {
         @Override
         public CommandSpec transform(CommandSpec command) {
-            for (String name : List.of("--slots", "--cpus", "--user", "--queue")) {
+            for (String name : List.of("--slots", "--cpus", "--user", "--queue", "--on-oom")) {
                 OptionSpec option = command.findOption(name);
                 command.remove(option).addOption(option.toBuilder().hidden(true).build());
             }

@@ -62,6 +62,16 @@ public final class JobArgument {
                 .orElseThrow(() -> notFound(caller, jobs));
     }
 
+    public JobRecord suspend(Caller caller, Jobs jobs, boolean freeze) {
+        Access.requireTrusted(caller, "suspend and resume jobs");
+        JobRecord after =
+                jobs.suspend(find(caller, jobs).orElseThrow(() -> notFound(caller, jobs)), freeze, Launcher.of(caller));
+        if (after.verdict() != null) {
+            throw Refusal.ofRequest("job " + id() + " has ended: see its report");
+        }
+        return after;
+    }
+
     public Refusal notFound(Caller caller, Jobs jobs) {
         refuseArray(id(), tasksOf(id(), jobs.running(), new Audience(caller)));
         return Access.noSuchJob(caller, id());

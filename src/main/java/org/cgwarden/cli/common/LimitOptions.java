@@ -3,11 +3,13 @@ package org.cgwarden.cli.common;
 import org.cgwarden.model.Count;
 import org.cgwarden.model.CpuSet;
 import org.cgwarden.model.LimitValues;
+import org.cgwarden.model.OnOom;
 import org.cgwarden.model.Refusal;
 import org.cgwarden.model.Size;
 import org.cgwarden.model.Span;
 import org.cgwarden.model.Text;
 import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 
 /** The options that every command with LIMITS shares. */
@@ -44,6 +46,13 @@ public final class LimitOptions {
 
     @Option(names = "--queue", paramLabel = "NAME", description = "The job's queue, for rules and reports.")
     private @Nullable String queue;
+
+    @Mixin
+    private final OnOomOption onOom = new OnOomOption();
+
+    public @Nullable OnOom onOom() {
+        return onOom.value();
+    }
 
     public LimitValues values() {
         if (slots != null && slots < 1) {

@@ -1,14 +1,13 @@
 package org.cgwarden.cli.job;
 
 import jakarta.inject.Inject;
-import java.util.LinkedHashMap;
-import java.util.List;
 import java.util.Map;
 import org.cgwarden.cli.common.Action;
 import org.cgwarden.cli.common.JobOptions;
 import org.cgwarden.cli.common.JsonOption;
+import org.cgwarden.cli.common.OnOomOption;
 import org.cgwarden.linux.PinnedProcess;
-import org.cgwarden.model.JobRecord;
+import org.cgwarden.linux.ProcessTable;
 import org.cgwarden.model.Pid;
 import org.cgwarden.protocol.Caller;
 import org.cgwarden.protocol.Launcher;
@@ -39,6 +38,9 @@ public final class AttachCommand implements Action {
     private boolean printsVariables;
 
     @Mixin
+    private OnOomOption onOom;
+
+    @Mixin
     private JsonOption json;
 
     @Inject
@@ -51,22 +53,32 @@ public final class AttachCommand implements Action {
     @Override
     public int run(Caller caller) {
         return job.joining(caller, jobs, schedulers, facts -> {
-            JobRecord joined;
-            try (PinnedProcess process = PinnedProcess.of(pid).orElseThrow(() -> PinnedProcess.missing(pid))) {
-                joined = jobs.join(facts, process, Launcher.of(caller), null);
+            Launcher launcher = Launcher.of(caller);
+            Pid asker = launcher.pid();
+            Pid here = asker == null
+                    ? pid
+                    : ProcessTable.asSeenBy(asker, pid).orElseThrow(() -> PinnedProcess.missing(pid));
+            Map<String, String> brought = variables.brought(caller);
+            Jobs.Entered entered;
+            try (PinnedProcess process = PinnedProcess.of(here).orElseThrow(() -> PinnedProcess.missing(pid))) {
+                // Only a caller that asks for the job's variables shares its environment with the process.
+                entered = jobs.join(
+                        facts,
+                        process,
+                        launcher,
+                        null,
+                        JobVariables.wishes(printsVariables ? brought : Map.of(), onOom.value()));
             }
-            if (LauncherRequests.isClosedByKill(joined)) {
-                caller.err().println(joined.message());
+            if (LauncherRequests.isClosedByKill(entered.job())) {
+                caller.err().println(entered.job().message());
                 return Status.KILLED;
             }
             if (printsVariables) {
-                Map<String, String> all = new LinkedHashMap<>(variables.defaults(joined));
-                all.keySet()
-                        .removeAll(caller.environment(List.copyOf(all.keySet())).keySet());
-                all.putAll(variables.fixed(joined));
+                Map<String, String> all = variables.threads(entered, brought, here);
+                all.putAll(variables.fixed(entered));
                 all.forEach((name, value) -> caller.out().println(name + "=" + value));
             }
-            json.print(caller, joined, () -> "");
+            json.print(caller, entered.job(), () -> "");
             return Status.OK;
         });
     }

@@ -6,9 +6,11 @@ import org.cgwarden.cli.common.Access;
 import org.cgwarden.cli.common.Action;
 import org.cgwarden.cli.common.JobOptions;
 import org.cgwarden.cli.common.JsonOption;
+import org.cgwarden.lifecycle.Job;
 import org.cgwarden.model.JobFacts;
 import org.cgwarden.model.JobRecord;
 import org.cgwarden.model.SchedulerExit;
+import org.cgwarden.model.Summary;
 import org.cgwarden.protocol.Caller;
 import org.cgwarden.protocol.Launcher;
 import org.cgwarden.protocol.Status;
@@ -57,15 +59,19 @@ public final class EndCommand implements Action {
             Access.requireTrusted(caller, "end jobs");
             Optional<JobOptions.Source> source = job.source(caller, schedulers);
             JobName name = job.name(source);
-            Optional<JobRecord> ended = jobs.lookUp(name.id())
+            Optional<Job> current = jobs.lookUp(name.id())
                     .filter(held -> JobOptions.isAttempt(name, held.facts())
-                            && !Launcher.of(caller).predates(held.startedAt()))
-                    .map(held -> jobs.end(held.facts().key(), ending(source, held.facts())))
+                            && !Launcher.of(caller).predates(held.startedAt()));
+            Summary wanted = current.map(held -> held.conduct().summary()).orElse(Summary.ALWAYS);
+            Optional<JobRecord> ended = current.map(held -> jobs.end(
+                            held.facts().key(),
+                            held.isRunning() ? ending(source, held.facts()) : SchedulerExit.UNKNOWN))
                     .or(() -> history.latest(name.id(), old -> JobOptions.isAttempt(name, old.facts())));
             json.print(
                     caller,
                     ended.orElse(null),
-                    () -> ended.map(brief ? OwnerText::message : JobReport::text)
+                    () -> ended.filter(record -> !brief || OwnerText.isWanted(record, wanted))
+                            .map(brief ? OwnerText::message : JobReport::text)
                             .orElse(""));
             return tellsOfKill && ended.filter(JobRecord::wasKilled).isPresent() ? Status.KILLED : Status.OK;
         });

@@ -3,6 +3,7 @@ package org.cgwarden.cli.job;
 import jakarta.inject.Inject;
 import org.cgwarden.cli.common.Action;
 import org.cgwarden.cli.common.JobOptions;
+import org.cgwarden.cli.common.OnOomOption;
 import org.cgwarden.model.ProcessIdentity;
 import org.cgwarden.protocol.Caller;
 import org.cgwarden.protocol.CommandHandle;
@@ -25,6 +26,9 @@ public final class ExecCommand implements Action {
     @Mixin
     private JobOptions job;
 
+    @Mixin
+    private OnOomOption onOom;
+
     @Inject
     ExecCommand(Jobs jobs, Schedulers schedulers) {
         this.jobs = jobs;
@@ -36,7 +40,7 @@ public final class ExecCommand implements Action {
         Launcher launcher = Launcher.of(caller);
         ProcessIdentity identity = LauncherRequests.launcherOf(launcher);
         return job.joining(caller, jobs, schedulers, facts -> {
-            launcher.spawn(new CommandHandle(facts.key(), identity, false));
+            launcher.spawn(new CommandHandle(facts.key(), identity, false, onOom.value()));
             return Status.OK;
         });
     }

@@ -1,18 +1,39 @@
 package org.cgwarden.cli.job;
 
+import com.google.common.base.Splitter;
+import com.google.common.collect.ImmutableSet;
+import com.google.common.primitives.Ints;
 import jakarta.inject.Inject;
 import jakarta.inject.Provider;
 import java.util.LinkedHashMap;
 import java.util.Map;
 import java.util.Objects;
 import org.cgwarden.config.Settings;
+import org.cgwarden.lifecycle.Wishes;
+import org.cgwarden.linux.ProcessTable;
 import org.cgwarden.model.CpuSet;
 import org.cgwarden.model.JobRecord;
+import org.cgwarden.model.Keyword;
 import org.cgwarden.model.Mode;
+import org.cgwarden.model.OnOom;
+import org.cgwarden.model.Origin;
+import org.cgwarden.model.Pid;
+import org.cgwarden.model.Refusal;
+import org.cgwarden.model.Scheduler;
+import org.cgwarden.protocol.Caller;
 import org.cgwarden.supervisor.Jobs;
+import org.jspecify.annotations.Nullable;
 
-/** What a job's environment says about its share of the node. */
+/** What a job's environment says about its share of the node, and what its owner says there. */
 final class JobVariables {
+    private static final String ON_OOM = "CGWARDEN_ON_OOM";
+    private static final String OMP = "OMP_NUM_THREADS";
+
+    /** The count that a Slurm job's script was given, by which its steps tell that from a value of the owner's. */
+    private static final String GIVEN = "CGWARDEN_THREADS";
+
+    private static final String STEP_TASKS = "SLURM_STEP_NUM_TASKS";
+
     private final Jobs jobs;
     private final Provider<Settings> settings;
 
@@ -22,25 +43,74 @@ final class JobVariables {
         this.settings = settings;
     }
 
-    Map<String, String> fixed(JobRecord job) {
+    /** The caller's values of all the variables that have a say. */
+    Map<String, String> brought(Caller caller) {
+        return caller.environment(ImmutableSet.<String>builder()
+                .add(ON_OOM, OMP, GIVEN, STEP_TASKS)
+                .addAll(settings.get().environment().threadVariables())
+                .build());
+    }
+
+    /** A bad value is no reason to fail a job that has waited in a queue. */
+    static Wishes wishes(Map<String, String> brought, @Nullable OnOom option) {
+        Integer threads = Ints.tryParse(Splitter.on(',')
+                .trimResults()
+                .split(brought.getOrDefault(OMP, ""))
+                .iterator()
+                .next());
+        String word = brought.getOrDefault(ON_OOM, "");
+        try {
+            return new Wishes(
+                    option != null || word.isBlank() ? option : Keyword.parse(OnOom.class, word), threads, null);
+        } catch (Refusal unknown) {
+            return new Wishes(null, threads, ON_OOM + " is ignored: set it to job or process");
+        }
+    }
+
+    Map<String, String> fixed(Jobs.Entered entered) {
+        JobRecord job = entered.job();
         Map<String, String> variables = new LinkedHashMap<>();
         variables.put("CGWARDEN_JOB", job.facts().id().text());
         variables.put("CGWARDEN_SLOTS", Integer.toString(job.facts().slots()));
         variables.put(
                 "CGWARDEN_CPUS",
-                Objects.requireNonNullElseGet(job.cpus(), jobs::usableCpus).toString());
+                Objects.requireNonNullElseGet(entered.inside() ? job.cpus() : null, jobs::usableCpus)
+                        .toString());
         return variables;
     }
 
-    /** Thread counts, for where the owner has set none. A job that is not bound is not held to any. */
-    Map<String, String> defaults(JobRecord job) {
-        Map<String, String> variables = new LinkedHashMap<>();
+    /** Thread counts, for where the owner has set none. Each task of several would take the CPUs of them all. */
+    Map<String, String> threads(Jobs.Entered entered, Map<String, String> brought, Pid process) {
+        JobRecord job = entered.job();
         CpuSet cpus = job.cpus();
-        if (cpus != null && job.verdict() == null && job.facts().mode() == Mode.ENFORCE) {
-            settings.get()
-                    .environment()
-                    .threadVariables()
-                    .forEach(name -> variables.put(name, Integer.toString(cpus.size())));
+        Origin origin = job.facts().origin();
+        int most = Integer.parseInt((origin == null ? Map.<String, String>of() : origin.context())
+                .getOrDefault(Origin.THREADS, Integer.toString(Integer.MAX_VALUE)));
+        Map<String, String> variables = new LinkedHashMap<>();
+        if (cpus == null
+                || most == 0
+                || !entered.inside()
+                || job.verdict() != null
+                || job.facts().mode() != Mode.ENFORCE) {
+            return variables;
+        }
+        int width = Math.min(
+                Math.min(cpus.size(), most), job.watched() ? job.facts().slots() : most);
+        boolean hasSteps = origin != null && origin.scheduler() == Scheduler.SLURM;
+        if (hasSteps) {
+            int tasks = Objects.requireNonNullElse(Ints.tryParse(brought.getOrDefault(STEP_TASKS, "")), 1);
+            width = Math.min(
+                    width / Math.max(1, tasks),
+                    ProcessTable.affinity(process).map(CpuSet::size).orElse(width));
+        }
+        String count = Integer.toString(Math.max(1, width));
+        for (String name : settings.get().environment().threadVariables()) {
+            if (!brought.containsKey(name) || (hasSteps && brought.get(name).equals(brought.get(GIVEN)))) {
+                variables.put(name, count);
+            }
+        }
+        if (hasSteps && !variables.isEmpty()) {
+            variables.put(GIVEN, count);
         }
         return variables;
     }

@@ -4,6 +4,7 @@ import com.google.common.primitives.Longs;
 import jakarta.inject.Inject;
 import jakarta.inject.Singleton;
 import java.util.List;
+import java.util.Map;
 import org.cgwarden.cli.common.Access;
 import org.cgwarden.lifecycle.Command;
 import org.cgwarden.lifecycle.CommandExit;
@@ -71,17 +72,21 @@ public final class LauncherRequests {
                 .orElseThrow(() -> Refusal.ofRequest("the job ended before its command began: start it again"));
         Account owner = ticket.asOwner() ? accounts.byNameAfresh(job.user()) : null;
         Command command = new Command(child.requestId(), ticket.launcher(), false, identityOf(child));
-        JobRecord joined = jobs.join(job, child.process(), child, command);
-        if (isClosedByKill(joined)) {
+        Map<String, String> brought = variables.brought(child);
+        Jobs.Entered joined =
+                jobs.join(job, child.process(), child, command, JobVariables.wishes(brought, ticket.onOom()));
+        if (isClosedByKill(joined.job())) {
             // The launcher prints the reason when it reports this status.
             return Status.KILLED;
         }
-        variables.fixed(joined).forEach((name, value) -> child.setVariable(name, value, false));
-        variables.defaults(joined).forEach((name, value) -> child.setVariable(name, value, true));
+        variables.fixed(joined).forEach((name, value) -> child.setVariable(name, value));
+        variables
+                .threads(joined, brought, child.process().pid())
+                .forEach((name, value) -> child.setVariable(name, value));
         if (owner != null) {
-            child.setVariable("HOME", owner.home(), false);
-            child.setVariable("USER", owner.name(), false);
-            child.setVariable("LOGNAME", owner.name(), false);
+            child.setVariable("HOME", owner.home());
+            child.setVariable("USER", owner.name());
+            child.setVariable("LOGNAME", owner.name());
             child.becomeUser(owner);
         }
         child.proceed();

@@ -39,7 +39,7 @@ public final class RunCommand implements Action {
             ProcessIdentity identity = LauncherRequests.launcherOf(launcher);
             JobFacts started = starter.start(caller, job, limits, identity).facts();
             launcher.spawn(
-                    new CommandHandle(started.key(), identity, !started.uid().equals(caller.uid())));
+                    new CommandHandle(started.key(), identity, !started.uid().equals(caller.uid()), limits.onOom()));
             return Status.OK;
         });
     }

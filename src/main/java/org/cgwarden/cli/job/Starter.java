@@ -4,6 +4,8 @@ import jakarta.inject.Inject;
 import jakarta.inject.Provider;
 import java.time.Instant;
 import java.util.Optional;
+import java.util.Set;
+import org.cgwarden.allocation.SlotKind;
 import org.cgwarden.cli.common.Access;
 import org.cgwarden.cli.common.JobOptions;
 import org.cgwarden.cli.common.LimitOptions;
@@ -60,9 +62,11 @@ final class Starter {
         if (objection.isPresent() && grant.mode() != Mode.AUDIT) {
             throw objection.get();
         }
-        JobRecord started = jobs.start(request, grant, settings.get().cores().source(), command, Launcher.of(caller));
+        JobRecord started = jobs.start(request, grant, settings.get().cores(), command, Launcher.of(caller));
         if (command != null && caller.uid().isRoot()) {
-            Launcher.of(caller).offer(mover.spawnTarget(request, started.facts()));
+            Launcher.of(caller)
+                    .offer(mover.spawnTarget(
+                            request, started.facts(), command.launcher().pid()));
         }
         grant.notices().forEach(notice -> caller.err().println("cgwarden: job " + request.id() + ": " + notice));
         return started;
@@ -95,8 +99,30 @@ final class Starter {
                         .or(() -> allocation.filter(any -> takesSchedulersCpus).map(Allocation::cpus))
                         .orElse(null),
                 asked,
-                allocation.map(Allocation::limits).orElse(LimitValues.NONE),
-                allocation.map(Allocation::origin).orElse(null));
+                allocation.map(this::limitsOf).orElse(LimitValues.NONE),
+                limits.onOom(),
+                allocation.map(Allocation::origin).orElse(null),
+                allocation.map(Allocation::held).orElse(Set.of()));
+    }
+
+    /** A job that runs one thread a core holds the other threads too, or it would be packed onto half its cores. */
+    private LimitValues limitsOf(Allocation job) {
+        LimitValues limits = job.limits();
+        Integer slots = limits.slots();
+        LimitValues.Memory memory = limits.memory();
+        int held = Math.min(job.heldCpus(), jobs.usableCpus().size());
+        if (slots == null || held <= slots || settings.get().cores().slot() == SlotKind.CORE) {
+            return limits;
+        }
+        return new LimitValues(
+                        held,
+                        memory == null ? null : new LimitValues.Memory(memory.total(slots), false),
+                        null,
+                        null,
+                        null,
+                        null,
+                        null)
+                .or(limits);
     }
 
     /** Where a scheduler does not number attempts, a prolog for a job that has had its run means a new one. */

@@ -11,6 +11,7 @@ import org.cgwarden.model.JobFacts;
 import org.cgwarden.model.JobKey;
 import org.cgwarden.model.JobRecord;
 import org.cgwarden.model.Origin;
+import org.cgwarden.model.Summary;
 import org.cgwarden.protocol.Caller;
 import org.cgwarden.protocol.Launcher;
 import org.cgwarden.protocol.Status;
@@ -63,16 +64,21 @@ public final class SummaryCommand implements Action {
     public int run(Caller caller) {
         return job.joining(caller, jobs, schedulers, facts -> {
             JobRecord now = jobs.find(facts.id()).orElseThrow(() -> Access.noSuchJob(caller, facts.id()));
-            boolean killed = now.wasKilled();
-            if (!ifKilled || (killed && told.jobs.put(facts.key(), true) == null)) {
+            Origin origin = facts.origin();
+            if (origin != null && !now.wasKilled() && !ifKilled && isSchedulersHook(caller, facts)) {
+                now = jobs.inform(facts.key(), schedulers.of(origin.scheduler()).scriptEnded(facts));
+            }
+            Summary wanted = jobs.lookUp(facts.id())
+                    .map(held -> held.conduct().summary())
+                    .orElse(Summary.ALWAYS);
+            if (ifKilled
+                    ? now.wasKilled() && told.jobs.put(facts.key(), true) == null
+                    : OwnerText.isWanted(now, wanted)) {
                 caller.out().println(OwnerText.message(now));
             }
-            Origin origin = facts.origin();
-            if (origin != null && killed) {
+            if (origin != null && now.wasKilled()) {
                 // While this hook waits, the job cannot end well before a slow controller has heard of the kill.
                 schedulers.of(origin.scheduler()).noteKill(now);
-            } else if (origin != null && !ifKilled && isSchedulersHook(caller, facts)) {
-                schedulers.of(origin.scheduler()).scriptEnded(facts);
             }
             return Status.OK;
         });

@@ -38,6 +38,11 @@ final class JsonOutput implements JobList {
         write(generator -> {
             generator.writeStartObject();
             RecordJson.writeFields(job.record(), job.efficiency(), generator);
+            if (job.decisive().facts().spread() != null) {
+                generator.writeFieldName("missing_nodes");
+                String[] missing = job.missingNodes().toArray(String[]::new);
+                generator.writeArray(missing, 0, missing.length);
+            }
             if (job.nodes().size() > 1) {
                 generator.writeArrayFieldStart("nodes");
                 for (JobRecord node : job.nodes()) {

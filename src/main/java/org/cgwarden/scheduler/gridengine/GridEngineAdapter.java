@@ -15,15 +15,16 @@ import org.cgwarden.config.Settings;
 import org.cgwarden.model.JobFacts;
 import org.cgwarden.model.JobId;
 import org.cgwarden.model.LimitValues;
+import org.cgwarden.model.Listing;
 import org.cgwarden.model.Origin;
 import org.cgwarden.model.Refusal;
 import org.cgwarden.model.Scheduler;
 import org.cgwarden.model.SchedulerExit;
 import org.cgwarden.model.Span;
+import org.cgwarden.model.Standing;
 import org.cgwarden.scheduler.Allocation;
 import org.cgwarden.scheduler.Client;
 import org.cgwarden.scheduler.JobName;
-import org.cgwarden.scheduler.Listing;
 import org.cgwarden.scheduler.SchedulerAdapter;
 import org.cgwarden.scheduler.Variables;
 import org.jspecify.annotations.Nullable;
@@ -98,9 +99,9 @@ public final class GridEngineAdapter implements SchedulerAdapter {
         if (cpuTime != null && !cpuTime.isUnlimited()) {
             context.put(PROCESS_CPU_NANOS, Long.toString(cpuTime.nanos()));
         }
-        Origin origin = new Origin(Scheduler.GRIDENGINE, id, !takesOver, context);
+        Origin origin = new Origin(Scheduler.GRIDENGINE, id, !takesOver, null, context);
         String user = Variables.required(env, USER);
-        return new Allocation(id, spool.attempt(), user, env.get(QUEUE), null, limits, origin, objection);
+        return new Allocation(id, spool.attempt(), user, env.get(QUEUE), limits, origin, objection);
     }
 
     private LimitValues limits(Map<String, String> env, GridEngineSpool spool, boolean takesOver) {
@@ -130,8 +131,8 @@ public final class GridEngineAdapter implements SchedulerAdapter {
     }
 
     @Override
-    public Listing listing(JobFacts job) {
-        return spool(job).map(GridEngineSpool::listing).orElse(Listing.UNKNOWN);
+    public Standing standing(JobFacts job, boolean mayBeSuspended) {
+        return Standing.of(spool(job).map(GridEngineSpool::listing).orElse(Listing.UNKNOWN));
     }
 
     /**

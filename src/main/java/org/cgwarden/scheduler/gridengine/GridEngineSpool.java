@@ -16,9 +16,9 @@ import java.util.List;
 import java.util.Map;
 import java.util.stream.Collectors;
 import org.cgwarden.model.Attempt;
+import org.cgwarden.model.Listing;
 import org.cgwarden.model.Refusal;
 import org.cgwarden.model.Text;
-import org.cgwarden.scheduler.Listing;
 import org.cgwarden.scheduler.Variables;
 
 /** A job's directory under the execution daemon's spool. */

@@ -16,15 +16,16 @@ import org.cgwarden.config.Settings;
 import org.cgwarden.model.JobFacts;
 import org.cgwarden.model.JobId;
 import org.cgwarden.model.LimitValues;
+import org.cgwarden.model.Listing;
 import org.cgwarden.model.Origin;
 import org.cgwarden.model.Refusal;
 import org.cgwarden.model.Scheduler;
 import org.cgwarden.model.SchedulerExit;
+import org.cgwarden.model.Standing;
 import org.cgwarden.model.Text;
 import org.cgwarden.scheduler.Allocation;
 import org.cgwarden.scheduler.Client;
 import org.cgwarden.scheduler.JobName;
-import org.cgwarden.scheduler.Listing;
 import org.cgwarden.scheduler.SchedulerAdapter;
 import org.cgwarden.scheduler.Variables;
 import org.slf4j.Logger;
@@ -75,7 +76,6 @@ public final class LsfAdapter implements SchedulerAdapter {
                 null,
                 Variables.required(env, env.containsKey(EXECUTION_USER) ? EXECUTION_USER : SUBMISSION_USER),
                 Variables.required(env, QUEUE),
-                null,
                 new LimitValues(slots(Variables.required(env, HOSTS)), null, null, null, null, null, null),
                 new Origin(Scheduler.LSF, id, false),
                 null);
@@ -88,9 +88,13 @@ public final class LsfAdapter implements SchedulerAdapter {
         return env.getOrDefault(EXIT_INFO, "").startsWith("SIGNAL ") ? own.causedByScheduler(null) : own;
     }
 
-    /** The hooks' LSF_ENVDIR is the owner's to set, so bjobs is left to find /etc/lsf.conf. */
     @Override
-    public Listing listing(JobFacts job) {
+    public Standing standing(JobFacts job, boolean mayBeSuspended) {
+        return Standing.of(listing(job));
+    }
+
+    /** The hooks' LSF_ENVDIR is the owner's to set, so bjobs is left to find /etc/lsf.conf. */
+    private Listing listing(JobFacts job) {
         String bjobs = Client.locate(settings.get().lsf().binDir(), "bjobs");
         String name = job.id().text().replaceFirst("_([0-9]+)$", "[$1]");
         try {
@@ -100,7 +104,8 @@ public final class LsfAdapter implements SchedulerAdapter {
             }
             return switch (reply.succeeded().output().strip()) {
                 case "DONE", "EXIT", "PEND", "PSUSP" -> Listing.GONE;
-                case "RUN", "USUSP", "SSUSP", "PROV", "WAIT" -> Listing.LISTED;
+                case "USUSP", "SSUSP" -> Listing.SUSPENDED;
+                case "RUN", "PROV", "WAIT" -> Listing.LISTED;
                 default -> Listing.UNKNOWN;
             };
         } catch (Refusal e) {

@@ -1,12 +1,10 @@
 package org.cgwarden.scheduler.slurm;
 
-import com.google.common.base.Splitter;
 import com.google.common.base.Suppliers;
 import com.google.common.cache.Cache;
 import com.google.common.cache.CacheBuilder;
 import com.google.common.primitives.Ints;
-import java.util.ArrayList;
-import java.util.Collections;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
@@ -15,24 +13,26 @@ import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
 import java.util.function.Supplier;
-import java.util.regex.Matcher;
-import java.util.regex.Pattern;
 import org.cgwarden.config.Settings;
 import org.cgwarden.model.Attempt;
+import org.cgwarden.model.Controller;
 import org.cgwarden.model.JobFacts;
 import org.cgwarden.model.JobId;
 import org.cgwarden.model.JobKey;
 import org.cgwarden.model.JobRecord;
 import org.cgwarden.model.LimitValues;
+import org.cgwarden.model.Listing;
 import org.cgwarden.model.Origin;
 import org.cgwarden.model.Refusal;
 import org.cgwarden.model.Scheduler;
 import org.cgwarden.model.SchedulerExit;
-import org.cgwarden.model.Text;
+import org.cgwarden.model.Size;
+import org.cgwarden.model.Span;
+import org.cgwarden.model.Spread;
+import org.cgwarden.model.Standing;
 import org.cgwarden.scheduler.Allocation;
 import org.cgwarden.scheduler.Client;
 import org.cgwarden.scheduler.JobName;
-import org.cgwarden.scheduler.Listing;
 import org.cgwarden.scheduler.SchedulerAdapter;
 import org.cgwarden.scheduler.Variables;
 import org.jspecify.annotations.Nullable;
@@ -48,9 +48,7 @@ public final class SlurmAdapter implements SchedulerAdapter {
     private static final String RESTARTS = "SLURM_JOB_RESTART_COUNT";
     private static final String WAIT_STATUS = "SLURM_JOB_EXIT_CODE";
     private static final String NODE = "SLURMD_NODENAME";
-    private static final String NODES = "SLURM_NODELIST";
-    private static final String CPUS = "SLURM_JOB_CPUS_PER_NODE";
-    private static final Pattern REPEATED_COUNT = Pattern.compile("([0-9]{1,6})(?:\\(x([0-9]{1,6})\\))?");
+    private static final String STEPS_STATUS = "SLURM_JOB_DERIVED_EC";
 
     private final Supplier<Settings.Schedulers> settings;
     private final Client.Runner runner;
@@ -72,7 +70,7 @@ public final class SlurmAdapter implements SchedulerAdapter {
 
     @Override
     public List<String> variables() {
-        return List.of(JOB, USER, PARTITION, RESTARTS, WAIT_STATUS, NODE, NODES, CPUS);
+        return List.of(JOB, USER, PARTITION, RESTARTS, WAIT_STATUS, STEPS_STATUS, NODE, SlurmShare.CPUS);
     }
 
     @Override
@@ -95,20 +93,65 @@ public final class SlurmAdapter implements SchedulerAdapter {
     public Allocation describe(Map<String, String> env) {
         JobId nativeId = identify(env).id();
         String user = Variables.required(env, USER);
+        String counts = Variables.required(env, SlurmShare.CPUS);
+        String node = env.getOrDefault(NODE, "");
+        Set<Controller> held =
+                SlurmConf.find(env.get(SlurmClient.CONF)).map(SlurmConf::held).orElse(Set.of());
+        Map<String, String> context = new HashMap<>(Variables.only(env, List.of(NODE, SlurmClient.CONF)));
         SlurmClient slurm = client(env);
-        int slots = slots(env, slurm);
-        SlurmRow row = slurm.job(nativeId)
-                .orElseThrow(() -> Refusal.ofNode(
-                        "squeue does not list job " + nativeId + ": check that it asks this node's cluster"));
+        SlurmRow row;
+        try {
+            row = slurm.job(nativeId)
+                    .orElseThrow(() -> Refusal.ofNode(
+                            "squeue does not list job " + nativeId + ": check that it asks this node's cluster"));
+        } catch (Refusal silent) {
+            if (!held.contains(Controller.MEMORY)) {
+                throw silent;
+            }
+            // Slurm holds the job to its limits, and its cgroups will tell them.
+            LOG.warn("job {} is watched without the controller's word: {}", nativeId, silent.getMessage());
+            context.put(Origin.THREADS, "0");
+            return new Allocation(
+                    nativeId,
+                    new Attempt(env.getOrDefault(RESTARTS, "0")),
+                    user,
+                    env.get(PARTITION),
+                    null,
+                    new LimitValues(
+                            SlurmShare.of(counts, node, null).slots(),
+                            new LimitValues.Memory(Size.UNLIMITED, false),
+                            null,
+                            null,
+                            null,
+                            Span.UNLIMITED,
+                            null),
+                    new Origin(Scheduler.SLURM, nativeId, true, null, context),
+                    null,
+                    held,
+                    0);
+        }
+        SlurmShare share = SlurmShare.of(counts, node, row.hosts());
+        if (row.hasSeveralTasks() || share.cpus(row) > share.slots()) {
+            context.put(Origin.THREADS, Integer.toString(row.hasSeveralTasks() ? 0 : share.slots()));
+        }
+        LimitValues.Memory memory = share.memory(
+                row, () -> held.contains(Controller.MEMORY) ? Optional.empty() : slurm.memoryOn(node, row.id()));
         return new Allocation(
                 row.id(),
                 new Attempt(env.getOrDefault(RESTARTS, row.get(SlurmRow.Field.RESTARTS))),
                 user,
                 env.get(PARTITION),
                 null,
-                new LimitValues(slots, row.memory(slots), null, null, null, row.timeLimit(), null),
-                new Origin(Scheduler.SLURM, nativeId, true, Variables.only(env, List.of(NODE, SlurmClient.CONF))),
-                null);
+                new LimitValues(share.slots(), memory, null, null, null, row.timeLimit(), null),
+                new Origin(
+                        Scheduler.SLURM,
+                        nativeId,
+                        true,
+                        row.nodes() > 1 ? Spread.of(node, row.nodes(), row.hosts()) : null,
+                        context),
+                null,
+                held,
+                share.cpus(row));
     }
 
     /**
@@ -116,8 +159,10 @@ public final class SlurmAdapter implements SchedulerAdapter {
      * a cancelled script that exits 0 from one that finished.
      */
     @Override
-    public void scriptEnded(JobFacts job) {
-        ask(job).ifPresent(row -> atScriptEnd.get().put(job.key(), row));
+    public Standing scriptEnded(JobFacts job) {
+        Optional<SlurmRow> found = ask(job);
+        found.ifPresent(row -> atScriptEnd.get().put(job.key(), row));
+        return found.map(row -> row.standing(job.attempt())).orElse(Standing.UNKNOWN);
     }
 
     @Override
@@ -125,37 +170,48 @@ public final class SlurmAdapter implements SchedulerAdapter {
         SchedulerExit own = SchedulerExit.ofWaitStatus(Ints.tryParse(env.getOrDefault(WAIT_STATUS, "")));
         SlurmRow earlier = atScriptEnd.get().asMap().remove(job.key());
         if (earlier != null) {
-            return earlier.isCompleting() ? SchedulerExit.UNKNOWN.causedByScheduler(cause(earlier, job)) : own;
+            return earlier.isCompleting() ? SchedulerExit.UNKNOWN.causedByScheduler(causeOfStop(earlier, job)) : own;
         }
-        if (own.exitStatus() != null && own.exitStatus() != 0) {
-            return own;
-        }
-        // Slurm fills in the Epilog's variables before it stops a job, so they say 0 while the controller knows better.
-        return ask(job).map(row -> {
-                    SchedulerExit late = SchedulerExit.ofWaitStatus(Ints.tryParse(row.get(SlurmRow.Field.WAIT_STATUS)));
-                    String cause = cause(row, job);
-                    boolean failed = Objects.requireNonNullElse(late.exitStatus(), 0) != 0;
-                    return cause != null || failed ? late.causedByScheduler(cause) : own;
-                })
+        return ask(job).map(row ->
+                        (failed(own) ? own : ifStopped(row, env, job).orElse(own)).with(row.standing(job.attempt())))
                 .orElse(own);
     }
 
-    @Override
-    public Listing listing(JobFacts job) {
-        Origin origin = job.origin();
-        if (origin == null) {
-            return Listing.UNKNOWN;
+    /** Slurm fills in the Epilog's variables before it stops a job, so they say 0 while the controller knows better. */
+    private static Optional<SchedulerExit> ifStopped(SlurmRow row, Map<String, String> env, JobFacts job) {
+        SchedulerExit late = SchedulerExit.ofWaitStatus(row.waitStatus(SlurmRow.Field.WAIT_STATUS));
+        Integer stepsThen = Ints.tryParse(env.getOrDefault(STEPS_STATUS, ""));
+        Integer stepsNow = row.waitStatus(SlurmRow.Field.STEPS_STATUS);
+        // An allocation has no status of its own.
+        if (!failed(late)
+                && !row.hasScript()
+                && stepsThen != null
+                && !stepsThen.equals(stepsNow)
+                && SchedulerExit.ofWaitStatus(stepsNow).signalled()) {
+            late = SchedulerExit.ofWaitStatus(stepsNow);
         }
+        return failed(late) || cause(row, job) != null
+                ? Optional.of(late.causedByScheduler(causeOfStop(row, job)))
+                : Optional.empty();
+    }
+
+    private static boolean failed(SchedulerExit exit) {
+        return Objects.requireNonNullElse(exit.exitStatus(), 0) != 0;
+    }
+
+    @Override
+    public Standing standing(JobFacts job, boolean mayBeSuspended) {
+        Origin origin = job.origin();
         try {
-            return client(origin.context())
+            return origin == null
+                    ? Standing.UNKNOWN
+                    : client(origin.context())
                             .job(origin.nativeId())
-                            .filter(row -> row.isCompleting() || (row.isRunning() && row.isAttempt(job.attempt())))
-                            .isPresent()
-                    ? Listing.LISTED
-                    : Listing.GONE;
+                            .map(row -> row.standing(job.attempt()))
+                            .orElse(Standing.of(Listing.GONE));
         } catch (Refusal e) {
             LOG.warn("job {}: {}", job.id(), e.getMessage());
-            return Listing.UNKNOWN;
+            return Standing.UNKNOWN;
         }
     }
 
@@ -190,10 +246,11 @@ public final class SlurmAdapter implements SchedulerAdapter {
             attempt(job, () -> slurm.setAdminComment(row.id(), reason));
         }
         // A script that died here ends the job. Otherwise the other nodes would wait for this one's tasks for ever.
+        boolean leads = row.leader().map(origin.nativeId()::equals).orElse(true);
         boolean scriptWasHere =
-                row.hasScript() && row.get(SlurmRow.Field.BATCH_HOST).equals(node);
-        if (row.nodes() > 1 && !scriptWasHere && !row.isCompleting()) {
-            attempt(job, () -> slurm.tell(origin.nativeId(), reason));
+                leads && row.hasScript() && row.get(SlurmRow.Field.BATCH_HOST).equals(node);
+        if ((row.nodes() > 1 || row.leader().isPresent()) && !scriptWasHere && !row.isCompleting()) {
+            attempt(job, () -> slurm.tell(row.leader().orElse(origin.nativeId()), reason));
             attempt(job, () -> fail(job, row, slurm));
         }
     }
@@ -201,9 +258,11 @@ public final class SlurmAdapter implements SchedulerAdapter {
     /** A script dies before it can exit 0. Steps die a little later, as their TaskEpilog has the reason to print. */
     private void fail(JobFacts job, SlurmRow row, SlurmClient slurm) {
         if (row.hasScript()) {
-            slurm.killScript(row.id());
+            slurm.killScript(
+                    row.leader().map(leader -> new JobId(leader + "+0")).orElse(row.id()));
         } else {
-            slurm.steps(row.id()).forEach(step -> afterGrace.execute(() -> attempt(job, () -> slurm.killStep(step))));
+            slurm.steps(row.leader().orElse(row.id()))
+                    .forEach(step -> afterGrace.execute(() -> attempt(job, () -> slurm.killStep(step))));
         }
     }
 
@@ -236,31 +295,24 @@ public final class SlurmAdapter implements SchedulerAdapter {
                 .orElse("cgwarden: job " + record.facts().id() + " killed");
     }
 
+    /** What by itself shows that Slurm has stopped the job. */
     private static @Nullable String cause(SlurmRow row, JobFacts job) {
         if (!row.isAttempt(job.attempt())) {
-            return "it was requeued";
+            return row.wasPreempted() ? "it was preempted and requeued" : "it was requeued";
         }
-        return row.get(SlurmRow.Field.REASON).equals("TimeLimit") ? "its time ran out" : null;
+        return switch (row.get(SlurmRow.Field.REASON)) {
+            case "TimeLimit" -> "its time ran out";
+            case "NodeDown" -> "one of its nodes failed";
+            default -> null;
+        };
     }
 
-    /** The counts, such as {@code 4(x2),1}, are in the order of the job's nodes. */
-    private static int slots(Map<String, String> env, SlurmClient slurm) {
-        List<Integer> counts = new ArrayList<>();
-        for (String part : Splitter.on(',').split(Variables.required(env, CPUS))) {
-            Matcher count = REPEATED_COUNT.matcher(part);
-            if (!count.matches()) {
-                throw Refusal.ofNode(CPUS + " holds " + Text.quote(part) + ": expected a count such as 4 or 4(x2)");
-            }
-            int nodes = count.group(2) == null ? 1 : Integer.parseInt(count.group(2));
-            counts.addAll(Collections.nCopies(nodes, Integer.valueOf(count.group(1))));
+    /** For a job that Slurm is known to have stopped. A preempted one may also finish by itself, within its grace time. */
+    private static @Nullable String causeOfStop(SlurmRow row, JobFacts job) {
+        String cause = cause(row, job);
+        if (cause != null || row.wasPreempted()) {
+            return Objects.requireNonNullElse(cause, "it was preempted");
         }
-        if (Set.copyOf(counts).size() == 1) {
-            return counts.get(0);
-        }
-        int place = slurm.hostNames(Variables.required(env, NODES)).indexOf(Variables.required(env, NODE));
-        if (place < 0 || place >= counts.size()) {
-            throw Refusal.ofNode(NODES + " and " + CPUS + " give this node no CPUs: check " + NODE);
-        }
-        return counts.get(place);
+        return row.get(SlurmRow.Field.REASON).equals("None") ? "it was cancelled" : null;
     }
 }

@@ -2,13 +2,16 @@ package org.cgwarden.scheduler.slurm;
 
 import com.google.common.collect.Lists;
 import java.nio.file.Path;
+import java.time.Instant;
+import java.util.Comparator;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.regex.Pattern;
+import org.cgwarden.model.HostList;
 import org.cgwarden.model.JobId;
-import org.cgwarden.model.Refusal;
-import org.cgwarden.model.Text;
+import org.cgwarden.model.Size;
 import org.cgwarden.scheduler.Client;
 import org.cgwarden.scheduler.Variables;
 import org.jspecify.annotations.Nullable;
@@ -17,6 +20,8 @@ import org.jspecify.annotations.Nullable;
 final class SlurmClient {
     static final String CONF = "SLURM_CONF";
 
+    private static final Pattern SHARE = Pattern.compile("(?m)^ +Nodes=(\\S+) CPU_IDs=\\S+ Mem=([1-9][0-9]{0,11})\\b");
+
     private final Client.Runner runner;
     private final @Nullable Path binDir;
     private final Map<String, String> environment;
@@ -24,29 +29,28 @@ final class SlurmClient {
     SlurmClient(Client.Runner runner, @Nullable Path binDir, Map<String, String> context) {
         this.runner = runner;
         this.binDir = binDir;
-        this.environment = Variables.only(context, List.of(CONF));
+        environment = new HashMap<>(Variables.only(context, List.of(CONF)));
+        environment.put("SLURM_TIME_FORMAT", "%s");
     }
 
     /** Empty only if the controller answered, and does not know the job. */
     Optional<SlurmRow> job(JobId nativeId) {
+        Instant asked = Instant.now();
         Client.Reply reply =
                 run("squeue", "-h", "--noconvert", "-t", "all", "-j", nativeId.text(), "-O", SlurmRow.format());
         return reply.status() != 0 && reply.output().contains("Invalid job id")
                 ? Optional.empty()
-                : SlurmRow.find(reply.succeeded().output(), nativeId);
+                : SlurmRow.find(reply.succeeded().output(), nativeId, asked, Instant.now());
     }
 
-    /** Spells out a list such as {@code node[1-4]}, without the controller. */
-    List<String> hostNames(String list) {
-        // Given a path, scontrol would read that file as root.
-        if (!list.matches("\\w[\\w.,\\[\\]-]*")) {
-            throw Refusal.ofRequest(Text.quote(list) + " is not a list of nodes: leave it to the scheduler");
-        }
-        return run("scontrol", "show", "hostnames", list)
-                .succeeded()
-                .output()
-                .lines()
-                .toList();
+    /** The job's memory on one node. The least stands, since an owner can add such lines by the job's name or comment. */
+    Optional<Size> memoryOn(String node, JobId id) {
+        return SHARE.matcher(
+                        run("scontrol", "--details", "show", "job", id.text()).output())
+                .results()
+                .filter(line -> new HostList(line.group(1)).names().contains(node))
+                .map(line -> Size.mebibytes(Long.parseLong(line.group(2))))
+                .min(Comparator.naturalOrder());
     }
 
     /** By the id that users know: a task's own number may be its array's, which would mean every task. */
@@ -70,7 +74,7 @@ final class SlurmClient {
                 .succeeded()
                 .output()
                 .lines()
-                .filter(line -> line.matches(Pattern.quote(id + ".") + "[0-9]+"))
+                .filter(line -> line.matches(Pattern.quote(id.text()) + "(\\+[0-9]+)?\\.[0-9]+(\\+[0-9]+)?"))
                 .toList();
     }
 

@@ -3,7 +3,9 @@ package org.cgwarden.scheduler.slurm;
 import com.google.common.base.Splitter;
 import com.google.common.primitives.Ints;
 import com.google.common.primitives.Longs;
+import java.time.Instant;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
 import java.util.regex.Matcher;
@@ -12,14 +14,17 @@ import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.cgwarden.model.Attempt;
+import org.cgwarden.model.HostList;
 import org.cgwarden.model.JobId;
-import org.cgwarden.model.LimitValues;
+import org.cgwarden.model.Listing;
 import org.cgwarden.model.Size;
 import org.cgwarden.model.Span;
+import org.cgwarden.model.Standing;
 import org.jspecify.annotations.Nullable;
 
-/** One job as squeue shows it, in fields that hold no text of the owner's. */
-record SlurmRow(Map<Field, String> fields) {
+/** One job as squeue shows it, in fields that hold no text of the owner's. It was asked and answered at those times. */
+record SlurmRow(Map<Field, String> fields, Instant asked, Instant answered) {
+    private static final Pattern STATUS_AND_SIGNAL = Pattern.compile("([0-9]{1,3}):([0-9]{1,3})");
     private static final Pattern TIME = Pattern.compile("(?:(?:([0-9]{1,6})-)?([0-9]{1,6}):)?([0-9]{1,6}):([0-9]{2})");
     private static final Set<String> NOT_RUNNING = Set.of(
             "PENDING",
@@ -49,6 +54,15 @@ record SlurmRow(Map<Field, String> fields) {
         TIME_LIMIT("TimeLimit"),
         MIN_MEMORY("MinMemory"),
         RESOURCES("tres-alloc"),
+        NODES("NodeList"),
+        TASKS("NumTasks"),
+        STEPS_STATUS("DerivedEC"),
+        PREEMPTED("PreemptTime"),
+        START("StartTime"),
+        END("EndTime"),
+        USED("TimeUsed"),
+        LEADER("HetJobID"),
+        COMPONENT("HetJobOffset"),
         ADMIN_COMMENT("admin_comment");
 
         private final String column;
@@ -65,25 +79,86 @@ record SlurmRow(Map<Field, String> fields) {
     }
 
     /** One task of an array has the array's own number, and for that number squeue lists every task. */
-    static Optional<SlurmRow> find(String output, JobId job) {
+    static Optional<SlurmRow> find(String output, JobId job, Instant asked, Instant answered) {
         Field[] names = Field.values();
         return output.lines()
                 .filter(line -> line.startsWith(job + "|"))
                 .map(Splitter.on('|').limit(names.length).trimResults()::splitToList)
                 .filter(values -> values.size() == names.length)
                 .findFirst()
-                .map(values -> new SlurmRow(IntStream.range(0, names.length)
-                        .boxed()
-                        .collect(Collectors.toMap(at -> names[at], values::get))));
+                .map(values -> new SlurmRow(
+                        IntStream.range(0, names.length)
+                                .boxed()
+                                .collect(Collectors.toMap(at -> names[at], values::get)),
+                        asked,
+                        answered));
     }
 
     String get(Field field) {
         return fields.getOrDefault(field, "");
     }
 
+    /** As squeue shows it by default: {@code 8}, {@code 8_4} or {@code 8+1}. */
     JobId id() {
-        return new JobId(
-                Longs.tryParse(get(Field.TASK)) == null ? get(Field.JOB) : get(Field.ARRAY) + "_" + get(Field.TASK));
+        if (leader().isPresent()) {
+            return new JobId(get(Field.LEADER) + "+" + get(Field.COMPONENT));
+        }
+        return new JobId(number(Field.TASK) == null ? get(Field.JOB) : get(Field.ARRAY) + "_" + get(Field.TASK));
+    }
+
+    /** The number of a heterogeneous job's first component, which holds its script. */
+    Optional<JobId> leader() {
+        return Optional.ofNullable(number(Field.LEADER))
+                .filter(leader -> leader > 0 && number(Field.COMPONENT) != null)
+                .map(leader -> new JobId(leader.toString()));
+    }
+
+    HostList hosts() {
+        return new HostList(get(Field.NODES));
+    }
+
+    boolean hasSeveralTasks() {
+        return nodes() > 1 || Objects.requireNonNullElse(number(Field.TASKS), 1L) > 1;
+    }
+
+    /** Slurm 22.05 prints a wait status, and later releases the status and the signal. */
+    @Nullable
+    Integer waitStatus(Field field) {
+        Matcher parts = STATUS_AND_SIGNAL.matcher(get(field));
+        return parts.matches()
+                ? Integer.valueOf(Integer.parseInt(parts.group(1)) << 8 | Integer.parseInt(parts.group(2)))
+                : Ints.tryParse(get(field));
+    }
+
+    boolean wasPreempted() {
+        return get(Field.STATE).equals("PREEMPTED") || Objects.requireNonNullElse(number(Field.PREEMPTED), 0L) > 0;
+    }
+
+    Standing standing(@Nullable Attempt attempt) {
+        if (!isAttempt(attempt)) {
+            return Standing.of(isCompleting() ? Listing.LISTED : Listing.GONE);
+        }
+        Listing listing =
+                !isRunning() ? Listing.GONE : get(Field.STATE).equals("SUSPENDED") ? Listing.SUSPENDED : Listing.LISTED;
+        return new Standing(listing, suspendedFor(), timeLimit());
+    }
+
+    /** The time since its start that Slurm does not count as used. Null unless a slow answer cannot account for it. */
+    private @Nullable Span suspendedFor() {
+        Long start = number(Field.START);
+        Long end = isRunning() && !isCompleting() ? null : number(Field.END);
+        Span used = time(Field.USED);
+        if (start == null || used == null) {
+            return null;
+        }
+        long unbroken = start + (long) used.toSeconds();
+        return Objects.requireNonNullElse(end, asked.getEpochSecond()) > unbroken
+                ? Span.seconds(Math.max(0, Objects.requireNonNullElse(end, answered.getEpochSecond()) - unbroken))
+                : null;
+    }
+
+    private @Nullable Long number(Field field) {
+        return Longs.tryParse(get(field));
     }
 
     boolean isRunning() {
@@ -111,34 +186,27 @@ record SlurmRow(Map<Field, String> fields) {
     }
 
     Span timeLimit() {
-        Matcher time = TIME.matcher(get(Field.TIME_LIMIT));
+        return Objects.requireNonNullElse(time(Field.TIME_LIMIT), Span.UNLIMITED);
+    }
+
+    private @Nullable Span time(Field field) {
+        Matcher time = TIME.matcher(get(field));
         if (!time.matches()) {
-            return Span.UNLIMITED;
+            return null;
         }
         long hours = part(time, 1) * 24 + part(time, 2);
         return Span.seconds((hours * 60 + part(time, 3)) * 60 + part(time, 4));
     }
 
-    /** This node's share. squeue gives the sum, and a minimum that may be for each node or for each CPU. */
-    LimitValues.@Nullable Memory memory(int slots) {
-        String granted = resources().get("mem");
-        Size total = granted == null ? Size.ZERO : size(granted);
-        if (total.equals(Size.ZERO)) {
-            return null;
-        }
-        Size minimum = size(get(Field.MIN_MEMORY));
-        if (minimum.times(nodes()).equals(total)) {
-            return new LimitValues.Memory(minimum, false);
-        }
-        if (minimum.times(count("cpu")).equals(total)) {
-            return new LimitValues.Memory(minimum, true);
-        }
-        // Whole nodes, or memory for each GPU. On several nodes the shares are unknown, but none exceeds the sum.
-        boolean byCpu = nodes() > 1 && !minimum.equals(Size.ZERO);
-        return new LimitValues.Memory(byCpu ? new Size(total.times(slots).bytes() / count("cpu")) : total, false);
+    Size allMemory() {
+        return size(resources().getOrDefault("mem", "0"));
     }
 
-    private int count(String resource) {
+    Size minimumMemory() {
+        return size(get(Field.MIN_MEMORY));
+    }
+
+    int count(String resource) {
         Integer count = Ints.tryParse(resources().getOrDefault(resource, ""));
         return count == null ? 1 : Math.max(1, count);
     }

@@ -9,12 +9,12 @@ import java.util.Map;
 import org.apache.commons.io.file.PathUtils;
 import org.cgwarden.model.JobFacts;
 import org.cgwarden.model.LimitValues;
+import org.cgwarden.model.Listing;
 import org.cgwarden.model.Refusal;
 import org.cgwarden.model.SchedulerExit;
 import org.cgwarden.model.Span;
 import org.cgwarden.scheduler.Allocation;
 import org.cgwarden.scheduler.Fixtures;
-import org.cgwarden.scheduler.Listing;
 import org.jspecify.annotations.Nullable;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -119,8 +119,8 @@ class GridEngineAdapterTest {
         Files.writeString(spool.resolve("trace"), "x".repeat(100_000) + "[0:671]: mapped signal TSTP to signal KILL\n");
         assertThat(adapter.ending(env, job).byScheduler()).isTrue();
 
-        assertThat(adapter.listing(job)).isEqualTo(Listing.LISTED);
+        assertThat(adapter.standing(job, false).listing()).isEqualTo(Listing.LISTED);
         PathUtils.deleteDirectory(spool);
-        assertThat(adapter.listing(job)).isEqualTo(Listing.GONE);
+        assertThat(adapter.standing(job, false).listing()).isEqualTo(Listing.GONE);
     }
 }

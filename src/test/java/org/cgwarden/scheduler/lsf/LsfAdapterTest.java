@@ -8,9 +8,9 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.HashMap;
 import java.util.Map;
+import org.cgwarden.model.Listing;
 import org.cgwarden.model.Refusal;
 import org.cgwarden.scheduler.Fixtures;
-import org.cgwarden.scheduler.Listing;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -55,7 +55,7 @@ class LsfAdapterTest {
     @ParameterizedTest
     @CsvSource({
         "0, RUN, LISTED",
-        "0, SSUSP, LISTED",
+        "0, SSUSP, SUSPENDED",
         "0, DONE, GONE",
         "0, UNKWN, UNKNOWN",
         "255, Job <7[3]> is not found, GONE",
@@ -64,7 +64,9 @@ class LsfAdapterTest {
     void bjobsSaysWhetherAJobIsGone(int status, String output, Listing expected) {
         lsf.answer("bjobs", status, output + "\n");
 
-        assertThat(adapter.listing(Fixtures.facts(adapter.describe(env)))).isEqualTo(expected);
+        assertThat(adapter.standing(Fixtures.facts(adapter.describe(env)), false)
+                        .listing())
+                .isEqualTo(expected);
         assertThat(lsf.commands).containsExactly("/bin/bjobs -noheader -o stat 7[3]");
     }
 }

@@ -12,19 +12,21 @@ import java.util.Map;
 import org.cgwarden.model.JobFacts;
 import org.cgwarden.model.JobRecord;
 import org.cgwarden.model.LimitValues;
+import org.cgwarden.model.Listing;
 import org.cgwarden.model.Refusal;
 import org.cgwarden.model.SchedulerExit;
 import org.cgwarden.model.Size;
 import org.cgwarden.model.Span;
 import org.cgwarden.scheduler.Allocation;
 import org.cgwarden.scheduler.Fixtures;
-import org.cgwarden.scheduler.Listing;
 import org.jspecify.annotations.Nullable;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
 class SlurmAdapterTest {
+    private static final String REST = "|node[1-3]|1|0:0|N/A|N/A|N/A|0:00|N/A|N/A|(null)\n";
+
     private final Fixtures slurm = new Fixtures();
     private final List<Runnable> afterGrace = new ArrayList<>();
     private final SlurmAdapter adapter = new SlurmAdapter(() -> Fixtures.SETTINGS, slurm, afterGrace::add);
@@ -34,12 +36,12 @@ class SlurmAdapterTest {
             "SLURM_JOB_PARTITION", "batch",
             "SLURM_JOB_RESTART_COUNT", "0",
             "SLURM_JOB_CPUS_PER_NODE", "2",
-            "SLURM_NODELIST", "node[1-3]",
+            "SLURM_NODELIST", "node3",
             "SLURMD_NODENAME", "node3",
             "SLURM_CONF", "/opt/slurm.conf"));
 
     private void list(String state, String time, String memory) {
-        slurm.answer("squeue", 0, "8|8|N/A|" + state + "|1|node1|" + time + "|" + memory + "|(null)\n");
+        slurm.answer("squeue", 0, "8|8|N/A|" + state + "|1|node1|" + time + "|" + memory + REST);
     }
 
     private void list(String state) {
@@ -55,17 +57,24 @@ class SlurmAdapterTest {
     @CsvSource(
             delimiter = ';',
             value = {
-                "100M|cpu=2,mem=100M,node=1,billing=2; 100 MiB",
-                "100M|cpu=2,mem=200M,node=1; 200 MiB",
-                "100M|cpu=3,mem=300M,node=2; 200 MiB",
-                "1G|cpu=3,mem=2G,node=2; 1 GiB",
-                "1152M|cpu=4,mem=2.25G,node=2; 1152 MiB",
-                "100M|cpu=8,mem=400M,node=2; 100 MiB",
-                "0|cpu=2,mem=16000M,node=1,gres/gpu=1; 15.6 GiB",
-                "0|cpu=4,mem=4G,node=2; 4 GiB",
-                "0|cpu=2,node=1;"
+                "2; 100M|cpu=2,mem=100M,node=1,billing=2; 100 MiB",
+                "2; 100M|cpu=2,mem=200M,node=1; 200 MiB",
+                "1,2(x2); 100M|cpu=5,mem=500M,node=3; 200 MiB",
+                "1,2(x2); 1G|cpu=5,mem=3G,node=3; 1 GiB",
+                "2(x2); 1152M|cpu=4,mem=2.25G,node=2; 1152 MiB",
+                "2(x2); 200M|cpu=8,mem=800M,node=2; 400 MiB",
+                "2; 0|cpu=2,mem=16000M,node=1,gres/gpu=1; 15.6 GiB",
+                "2(x3); 0|cpu=6,mem=4G,node=3; 3 GiB",
+                "2; 0|cpu=2,node=1;"
             })
-    void memoryIsThisNodesShare(String fields, @Nullable String expected) {
+    void memoryIsThisNodesShare(String counts, String fields, @Nullable String expected) {
+        env.put("SLURM_JOB_CPUS_PER_NODE", counts);
+        slurm.answer("scontrol", 0, """
+                JobId=8 JobName=x
+                     Nodes=node3 CPU_IDs=0 Mem=99999 GRES=
+                     Nodes=node[1-2] CPU_IDs=0-1 Mem=512 GRES=
+                     Nodes=node3 CPU_IDs=0-1 Mem=3072 GRES=
+                """);
         list("RUNNING|None|0|0", "5:00", fields);
 
         LimitValues.Memory memory = adapter.describe(env).limits().memory();
@@ -85,14 +94,15 @@ class SlurmAdapterTest {
     @Test
     void theTaskThatHasItsArraysNumberIsPickedFromAllTasks() {
         slurm.answer("squeue", 0, """
-                80|8|1|RUNNING|None|0|0|1|node1|5:00|9G|cpu=2,mem=9G,node=1|(null)
-                8|8|4|RUNNING|None|0|0|1|node1|5:00|1G|cpu=2,mem=1G,node=1|a|b
+                80|8|1|RUNNING|None|0|0|1|node1|5:00|9G|cpu=2,mem=9G,node=1|node3|1|0:0|N/A|N/A|N/A|0:00|N/A|N/A|(null)
+                8|8|4|RUNNING|None|0|0|1|node1|5:00|1G|cpu=2,mem=1G,node=1|node3|1|0:0|N/A|N/A|N/A|0:00|N/A|N/A|a|b
                 """);
 
         Allocation job = adapter.describe(env);
         assertThat(List.of(job.id().text(), job.origin().nativeId().text())).containsExactly("8_4", "8");
         assertThat(job.limits().memory()).isEqualTo(new LimitValues.Memory(Size.parse("1G"), false));
-        assertThat(slurm.environments).containsExactly(Map.of("SLURM_CONF", "/opt/slurm.conf"));
+        assertThat(slurm.environments)
+                .containsExactly(Map.of("SLURM_CONF", "/opt/slurm.conf", "SLURM_TIME_FORMAT", "%s"));
     }
 
     @ParameterizedTest
@@ -101,7 +111,7 @@ class SlurmAdapterTest {
             value = {"4(x3); 4", "4(x2),1; 1", "1,6(x2); 6"})
     void slotsAreThisNodes(String counts, int expected) {
         list("RUNNING|None|0|0");
-        slurm.answer("scontrol", 0, "node1\nnode2\nnode3\n");
+
         env.put("SLURM_JOB_CPUS_PER_NODE", counts);
 
         assertThat(adapter.describe(env).limits().slots()).isEqualTo(expected);
@@ -118,7 +128,7 @@ class SlurmAdapterTest {
     @ParameterizedTest
     @CsvSource({
         "RUNNING|None|0|0, LISTED",
-        "SUSPENDED|None|0|0, LISTED",
+        "SUSPENDED|None|0|0, SUSPENDED",
         "COMPLETING|None|1|0, LISTED",
         "RUNNING|None|1|0, GONE",
         "PENDING|BeginTime|1|0, GONE",
@@ -128,21 +138,21 @@ class SlurmAdapterTest {
         JobFacts job = started();
         list(state);
 
-        assertThat(adapter.listing(job)).isEqualTo(expected);
+        assertThat(adapter.standing(job, false).listing()).isEqualTo(expected);
     }
 
     @Test
     void aControllerThatIsDownProvesNothing() {
         JobFacts job = started();
         slurm.answer("squeue", 1, "slurm_load_jobs error: Unable to contact slurm controller (connect failure)\n");
-        assertThat(adapter.listing(job)).isEqualTo(Listing.UNKNOWN);
+        assertThat(adapter.standing(job, false).listing()).isEqualTo(Listing.UNKNOWN);
         assertThat(adapter.ending(env, job)).isEqualTo(SchedulerExit.UNKNOWN);
         assertThatThrownBy(() -> adapter.describe(env))
                 .isInstanceOfSatisfying(
                         Refusal.class, e -> assertThat(e.fault()).isEqualTo(Refusal.Fault.NODE));
 
         slurm.answer("squeue", 1, "slurm_load_jobs error: Invalid job id specified\n");
-        assertThat(adapter.listing(job)).isEqualTo(Listing.GONE);
+        assertThat(adapter.standing(job, false).listing()).isEqualTo(Listing.GONE);
     }
 
     @ParameterizedTest
@@ -194,7 +204,7 @@ class SlurmAdapterTest {
         JobRecord killed = mock(JobRecord.class);
         JobFacts job = started();
         when(killed.facts()).thenReturn(job);
-        slurm.answer("squeue", 0, "8|8|N/A|RUNNING|None|0|0|0|node1|5:00|0|cpu=4,node=2|(null)\n8.0\n8.extern\n");
+        slurm.answer("squeue", 0, "8|8|N/A|RUNNING|None|0|0|0|node1|5:00|0|cpu=4,node=2" + REST + "8.0\n8.extern\n");
         slurm.answer("scontrol", 0, "");
         slurm.answer("scancel", 0, "");
 

@@ -1,0 +1,106 @@
+package org.cgwarden.cgroup;
+
+import java.io.IOException;
+import java.nio.file.NoSuchFileException;
+import java.nio.file.Path;
+import java.util.EnumMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.function.Supplier;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
+import org.cgwarden.linux.KernelFiles;
+import org.cgwarden.linux.ProcessTable;
+import org.cgwarden.model.CgroupPaths;
+import org.cgwarden.model.Controller;
+import org.cgwarden.model.FileFaults;
+import org.cgwarden.model.Inode;
+import org.cgwarden.model.JobId;
+import org.cgwarden.model.Refusal;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Another batch system's cgroups for one job, found from where a process is. No process is ever taken out of them.
+ *
+ * @param system its name, for people
+ * @param slurmJob Slurm's number for the job, where that can be known
+ * @param paths the job's directory in each hierarchy that has one
+ */
+public record BatchCgroup(String system, @Nullable JobId slurmJob, CgroupPaths paths) {
+    public static final String SLURM = "Slurm";
+
+    private static final Pattern NUMBERED = Pattern.compile("job_([0-9]{1,18})");
+    private static final Pattern STEP = Pattern.compile("step_(?:[0-9]+|batch|extern|interactive)(?:\\+[0-9]+)?");
+    private static final Pattern STEP_DAEMON = Pattern.compile("slurmstepd: \\[([0-9]{1,18})\\.");
+    private static final Pattern SLOT = Pattern.compile(".*slot[0-9_]*@.+");
+    private static final Pattern JOBS_SLICE = Pattern.compile(".+-jobs(?:-.+)?\\.slice");
+
+    /** A cgroup that also holds the agent is not one: the agent's own jobs lie in it. */
+    public static Optional<BatchCgroup> around(CgroupPaths process, Supplier<CgroupPaths> agent) {
+        Map<Controller, Path> found = new EnumMap<>(Controller.class);
+        String system = null;
+        for (Map.Entry<Controller, Path> place : process.directories().entrySet()) {
+            Path leaf = place.getValue();
+            for (int depth = 2; depth <= leaf.getNameCount() && !found.containsKey(place.getKey()); depth++) {
+                Path directory = Path.of("/").resolve(leaf.subpath(0, depth));
+                String owner = systemOf(
+                        directory,
+                        depth < leaf.getNameCount() ? leaf.getName(depth).toString() : "");
+                if (owner != null
+                        && agent.get()
+                                .find(place.getKey())
+                                .filter(own -> own.startsWith(directory))
+                                .isEmpty()) {
+                    found.put(place.getKey(), directory);
+                    system = owner;
+                }
+            }
+        }
+        CgroupPaths paths = new CgroupPaths(found);
+        return Optional.ofNullable(system)
+                .map(name -> new BatchCgroup(
+                        name, name.equals(SLURM) ? numberOf(paths.distinct().get(0)) : null, paths));
+    }
+
+    /** A user with a delegated cgroup can make any name there, but nothing that root owns. */
+    private static @Nullable String systemOf(Path directory, String child) {
+        Path parent = Objects.requireNonNull(directory.getParent());
+        String name = directory.toFile().getName();
+        if (NUMBERED.matcher(name).matches()
+                || (STEP.matcher(child).matches() && CgroupName.parse(name).isEmpty())) {
+            return isRoots(directory) ? SLURM : null;
+        }
+        if (SLOT.matcher(name).matches() || parent.endsWith("htcondor")) {
+            return isRoots(parent) ? "HTCondor" : null;
+        }
+        boolean scope = name.endsWith(".scope")
+                && JOBS_SLICE.matcher(parent.toFile().getName()).matches();
+        return scope && isRoots(parent) ? "Open Cluster Scheduler" : null;
+    }
+
+    /** Where the directory's name does not hold it, the title of the daemon that Slurm keeps beside each step does. */
+    private static @Nullable JobId numberOf(Path job) {
+        Stream<Matcher> daemons = Stream.of(job)
+                .flatMap(directory -> KernelFiles.subdirectories(directory).stream())
+                .flatMap(step -> CgroupDirectories.members(List.of(step.resolve("slurm")), "cgroup.procs").stream())
+                .map(daemon -> STEP_DAEMON.matcher(ProcessTable.title(daemon)));
+        return Stream.concat(Stream.of(NUMBERED.matcher(job.toFile().getName())), daemons)
+                .filter(Matcher::lookingAt)
+                .findFirst()
+                .map(number -> new JobId(number.group(1)))
+                .orElse(null);
+    }
+
+    private static boolean isRoots(Path directory) {
+        try {
+            return Inode.of(directory).owner().isRoot();
+        } catch (NoSuchFileException gone) {
+            return false;
+        } catch (IOException failed) {
+            throw Refusal.ofNode("cannot look at " + FileFaults.withFile(failed) + ": try again", failed);
+        }
+    }
+}

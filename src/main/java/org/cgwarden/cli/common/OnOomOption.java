@@ -1,0 +1,15 @@
+package org.cgwarden.cli.common;
+
+import org.cgwarden.model.OnOom;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Option;
+
+/** The owner's choice of what dies when memory runs out. */
+public final class OnOomOption {
+    @Option(names = "--on-oom", paramLabel = "WHAT", description = "What dies at the memory limit: job or process.")
+    private @Nullable OnOom onOom;
+
+    public @Nullable OnOom value() {
+        return onOom;
+    }
+}

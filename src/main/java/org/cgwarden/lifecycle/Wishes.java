@@ -1,0 +1,17 @@
+package org.cgwarden.lifecycle;
+
+import org.cgwarden.model.OnOom;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What a joining process brings along, on its owner's word.
+ *
+ * @param threads its OMP_NUM_THREADS
+ * @param warning something that the job's record must say of it
+ */
+public record Wishes(
+        @Nullable OnOom onOom,
+        @Nullable Integer threads,
+        @Nullable String warning) {
+    public static final Wishes NONE = new Wishes(null, null, null);
+}

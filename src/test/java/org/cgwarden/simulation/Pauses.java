@@ -1,0 +1,102 @@
+package org.cgwarden.simulation;
+
+import com.google.common.collect.Comparators;
+import java.util.Optional;
+import java.util.function.Consumer;
+import org.cgwarden.model.JobRecord;
+import org.cgwarden.model.Listing;
+import org.cgwarden.model.Span;
+import org.cgwarden.model.Standing;
+
+/** What halts one job for a while: {@code suspend}, its scheduler or its owner. It keeps the truth about how long. */
+final class Pauses {
+    /** A resumption by the scheduler is noticed only at the next look. */
+    private static final Span NOTICED_WITHIN = Span.seconds(5);
+
+    private final Simulation node;
+    private final World world;
+    private final Trial trial;
+    private Span from = Span.UNLIMITED;
+    private Span until = Span.UNLIMITED;
+    private boolean byScheduler;
+    private boolean byOwner;
+    private boolean ended;
+
+    /** Whether its scheduler has failed to answer a question. */
+    boolean unheard;
+
+    Pauses(Simulation node, Trial trial) {
+        this.node = node;
+        this.trial = trial;
+        world = node.world;
+    }
+
+    void freeze() {
+        from = world.now();
+        command(true, answered -> trial.later(0, 12_000, this::thaw));
+    }
+
+    private void thaw() {
+        command(false, answered -> {
+            if (!answered) {
+                trial.later(100, 1000, this::thaw);
+                return;
+            }
+            until = world.now();
+            world.check(!trial.cgroup.frozen || ended, Checks.NOTHING_LEFT, () -> trial.id + " is still frozen");
+        });
+    }
+
+    private void command(boolean freeze, Consumer<Boolean> sequel) {
+        node.socket.<Optional<JobRecord>>ask(
+                (freeze ? "suspend " : "resume ") + trial.id,
+                (requests, call) -> requests.suspend(trial.key, freeze, call::isWaiting),
+                answer -> {
+                    ended = answer.filter(job -> job.verdict() == null).isEmpty();
+                    sequel.accept(true);
+                },
+                () -> sequel.accept(false));
+    }
+
+    void stop(boolean scheduler) {
+        world.note("%s is stopped by its %s", trial.id, scheduler ? "scheduler" : "owner");
+        byScheduler = scheduler;
+        byOwner = !scheduler;
+        from = world.now();
+        trial.cgroup.halt(trial.cgroup.frozen, true);
+        trial.later(0, 12_000, () -> {
+            world.note("%s goes on", trial.id);
+            until = world.now();
+            trial.cgroup.halt(trial.cgroup.frozen, false);
+        });
+    }
+
+    Standing standing() {
+        return new Standing(
+                byScheduler && until.isUnlimited() ? Listing.SUSPENDED : Listing.LISTED,
+                byScheduler ? lasted() : null,
+                null);
+    }
+
+    /** The time that must not be charged. What a silent scheduler or a troubled agent cannot know is charged. */
+    Span owed() {
+        if (byScheduler) {
+            return unheard || world.troubledUntil.exceeds(from) ? Span.ZERO : lasted();
+        }
+        return node.mayHaveForgotten(trial.key) ? Span.ZERO : trial.cgroup.frozenFor();
+    }
+
+    /** The most time that may go uncharged. An owner gains some only while the scheduler is silent. */
+    Span allowed() {
+        if (from.isUnlimited() || (byOwner && !unheard)) {
+            return Span.ZERO;
+        }
+        return until.isUnlimited() || (!byOwner && !byScheduler && node.mayHaveForgotten(trial.key))
+                ? Span.UNLIMITED
+                : lasted().plus(byScheduler || byOwner ? NOTICED_WITHIN : Span.ZERO);
+    }
+
+    private Span lasted() {
+        return Comparators.min(until, world.now()).minus(from);
+    }
+}
