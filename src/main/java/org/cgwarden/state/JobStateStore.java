@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.google.common.base.Preconditions;
 import com.google.common.collect.Iterables;
+import com.google.common.collect.Lists;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.LinkOption;
@@ -56,10 +57,22 @@ public final class JobStateStore implements StateStore {
         write(toSpare ? spare : main, fileOf(state.record().facts().key()), JobStateJson.write(state));
     }
 
+    /** The later copy goes last, or a crash in between would bring back a job that has its record. */
     @Override
     public void delete(JobKey key) throws IOException {
-        for (Path file : copiesOf(fileOf(key))) {
+        List<Path> copies = copiesOf(fileOf(key));
+        for (Path file : copies.size() > 1 && revisionOf(copies.get(0)) > revisionOf(copies.get(1))
+                ? Lists.reverse(copies)
+                : copies) {
             Files.deleteIfExists(file);
+        }
+    }
+
+    private static long revisionOf(Path file) throws IOException {
+        try {
+            return read(file, JobStateJson::readJob).revision();
+        } catch (Damaged unreadable) {
+            return -1;
         }
     }
 

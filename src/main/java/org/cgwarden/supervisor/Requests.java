@@ -243,8 +243,9 @@ public final class Requests {
             throw Refusal.ofNode("the caller has stopped waiting");
         }
         return with(key, entry -> {
-            Job asked = supervisor.apply(entry, new Event.Suspend(freeze));
-            return entry.when(job -> !job.agenda().awaits(Task.FREEZE) && job.hasTriedToSave(asked.revision()))
+            supervisor.apply(entry, new Event.Suspend(freeze));
+            return entry.when(job -> !job.agenda().awaits(Task.FREEZE))
+                    .thenCompose(done -> entry.when(job -> job.hasTriedToSave(done.revision())))
                     .thenCompose(job -> {
                         if (job.isRunning() && job.agenda().tasks().containsKey(Task.FREEZE)) {
                             supervisor.apply(entry, new Event.Suspend(false));

@@ -77,10 +77,17 @@ interface Binding extends OnNode {
     default void programsLearnTheJobsSizeButTheOwnersOwnSettingStands() {
         String show = bash(
                 "echo $CGWARDEN_JOB $CGWARDEN_SLOTS $CGWARDEN_CPUS $OMP_NUM_THREADS $MKL_NUM_THREADS $OPENBLAS_NUM_THREADS");
+        Result result = node().sh("cgwarden run --job sized --slots 2 -- " + show);
+        assertThat(result.text()).isEqualTo("sized 2 " + jobs().report("sized").text("cpus") + " 2");
+        assertThat(node().sh("OMP_NUM_THREADS=1 cgwarden run --slots 2 -- " + show)
+                        .text())
+                .matches("\\S+ 2 \\S+ 1");
 
-        Result result = node().sh("MKL_NUM_THREADS=7 cgwarden run --job sized --slots 2 -- " + show);
-
-        assertThat(result.text()).isEqualTo("sized 2 " + jobs().report("sized").text("cpus") + " 2 7 2");
+        withConfiguration(
+                "environment.thread-variables = [OMP_NUM_THREADS, MKL_NUM_THREADS, OPENBLAS_NUM_THREADS]",
+                () -> assertThat(node().sh("MKL_NUM_THREADS=7 cgwarden run --slots 2 -- " + show)
+                                .text())
+                        .endsWith(" 2 7 2"));
     }
 
     private CpuSet cpusOfNode() {

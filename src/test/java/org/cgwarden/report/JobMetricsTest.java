@@ -11,6 +11,7 @@ import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.net.Socket;
 import java.net.URI;
+import java.net.URLConnection;
 import java.time.Duration;
 import java.util.List;
 import org.apache.commons.io.IOUtils;
@@ -30,10 +31,13 @@ class JobMetricsTest {
         return JobMetrics.start(InetSocketAddress.createUnresolved("127.0.0.1", port), () -> List.of(running), () -> 3);
     }
 
+    /** On a new connection, which comes after all those that were made before it. */
     private static List<String> scrape(JobMetrics metrics) throws IOException {
-        return IOUtils.toString(URI.create("http://127.0.0.1:" + metrics.port() + "/metrics"), UTF_8)
-                .lines()
-                .toList();
+        URLConnection connection = URI.create("http://127.0.0.1:" + metrics.port() + "/metrics")
+                .toURL()
+                .openConnection();
+        connection.setRequestProperty("Connection", "close");
+        return IOUtils.toString(connection::getInputStream, UTF_8).lines().toList();
     }
 
     @Test
@@ -83,8 +87,7 @@ class JobMetricsTest {
         int threadsBefore = Thread.activeCount();
         try (JobMetrics metrics = start(0);
                 Closer clients = Closer.create()) {
-            // The first loads classes, which a busy machine takes seconds for.
-            scrape(metrics);
+
             for (int count = 1; count <= 300; count++) {
                 clients.register(new Socket("127.0.0.1", metrics.port()))
                         .getOutputStream()

@@ -88,6 +88,12 @@ final class ModelDisk implements StateStore, RecordSink {
 
     @Override
     public void delete(JobKey key) throws IOException {
+        if (main.containsKey(key)
+                && spare.containsKey(key)
+                && main.get(key).revision() > spare.get(key).revision()) {
+            write(false);
+            spare.remove(key);
+        }
         write(main.containsKey(key));
         main.remove(key);
         write(false);

@@ -80,7 +80,8 @@ public final class SlurmAdapter implements SchedulerAdapter {
 
     @Override
     public boolean startsJobs(String program) {
-        return program.equals("slurmstepd");
+        // Debian's name is a link to the second.
+        return program.equals("slurmstepd") || program.equals("slurmstepd-wlm");
     }
 
     /** With no attempt: the Epilog of a requeued job already sees the next one's number. */

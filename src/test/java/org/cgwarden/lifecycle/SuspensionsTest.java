@@ -1,0 +1,104 @@
+package org.cgwarden.lifecycle;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import java.util.List;
+import org.cgwarden.model.JobId;
+import org.cgwarden.model.JobRecord;
+import org.cgwarden.model.Listing;
+import org.cgwarden.model.Mode;
+import org.cgwarden.model.OnOom;
+import org.cgwarden.model.Origin;
+import org.cgwarden.model.Reason;
+import org.cgwarden.model.Scheduler;
+import org.cgwarden.model.Span;
+import org.cgwarden.model.Standing;
+import org.cgwarden.model.Suspended;
+import org.cgwarden.model.Verdict;
+import org.jspecify.annotations.Nullable;
+import org.junit.jupiter.api.Test;
+
+class SuspensionsTest {
+    private final Scene scene = new Scene(Mode.ENFORCE, OnOom.JOB, new Origin(Scheduler.SLURM, new JobId("7"), false));
+
+    private void answer(Listing listing, @Nullable Span sum) {
+        assertThat(scene.job.agenda().tasks()).containsKey(Task.ASK_SCHEDULER);
+        scene.send(new Event.Answered(new Standing(listing, sum, null), true));
+    }
+
+    private void lookAt(long seconds, boolean stopped) {
+        scene.at(seconds);
+        scene.stopped = stopped;
+        scene.look();
+    }
+
+    @Test
+    void theSchedulersSumIsChargedToNobodyEvenIfNoLookSawIt() {
+        lookAt(10, false);
+        assertThat(scene.verdict()).isNull();
+        answer(Listing.LISTED, Span.seconds(7));
+        lookAt(16, false);
+        assertThat(scene.verdict()).isNull();
+
+        lookAt(17, false);
+        answer(Listing.LISTED, Span.seconds(7));
+        assertThat(scene.verdict()).isEqualTo(Verdict.of(Reason.WALL_TIME_LIMIT));
+        JobRecord record = scene.job.record(scene.now);
+        assertThat(List.of(record.wall(), record.suspended().total()))
+                .containsExactly(Span.seconds(17), Span.seconds(7));
+    }
+
+    @Test
+    void withoutASumTheJobHasTheBenefitOfTheTimeSinceItLastMoved() {
+        lookAt(2, false);
+        lookAt(3, true);
+        answer(Listing.SUSPENDED, null);
+        lookAt(60, false);
+
+        assertThat(scene.verdict()).isNull();
+        assertThat(scene.job.record(scene.now).suspended()).isEqualTo(new Suspended(Span.seconds(58), false));
+    }
+
+    @Test
+    void anOwnerWhoStopsTheirProcessesGainsNothing() {
+        lookAt(3, true);
+        answer(Listing.LISTED, null);
+        lookAt(10, true);
+        answer(Listing.LISTED, null);
+
+        assertThat(scene.verdict()).isEqualTo(Verdict.of(Reason.WALL_TIME_LIMIT));
+        assertThat(scene.job.record(scene.now).suspended()).isEqualTo(Suspended.NEVER);
+    }
+
+    @Test
+    void aStoppedJobOutlivesItsLimitWhileItsSchedulerIsSilent() {
+        lookAt(10, true);
+        answer(Listing.UNKNOWN, null);
+        lookAt(600, true);
+
+        assertThat(scene.verdict()).isNull();
+    }
+
+    @Test
+    void questionsAboutAStoppedJobBackOff() {
+        int questions = 0;
+        for (int second = 1; second <= 3600; second++) {
+            lookAt(second, true);
+            if (scene.job.agenda().tasks().containsKey(Task.ASK_SCHEDULER)) {
+                questions++;
+                answer(Listing.SUSPENDED, null);
+            }
+        }
+
+        assertThat(questions).isBetween(15, 30);
+    }
+
+    @Test
+    void aJobIsFrozenOnlyOnceALaterAgentWouldKnow() {
+        scene.send(new Event.Suspend(true));
+        assertThat(scene.begun).containsExactly(Task.SAVE);
+
+        scene.finish(Task.SAVE);
+        assertThat(scene.begun).containsExactly(Task.SAVE, Task.FREEZE);
+    }
+}
