@@ -18,8 +18,8 @@ int main(int count, char **arguments) {
     char **words = arguments + 1;
     const char *name = count > 1 ? words[0] : "";
     bool reads_records = IS(name, "report", "history");
-    if (!reads_records &&
-        !IS(name, "run", "start", "exec", "attach", "end", "summary", "status", "kill", "update", "release", "reload"))
+    if (!reads_records && !IS(name, "run", "start", "exec", "attach", "end", "summary", "status", "kill", "update",
+                              "release", "reload", "suspend", "resume"))
         become_java(words);
 
     size_t options = 0;
