@@ -1,5 +1,7 @@
 package org.cgwarden.agent;
 
+import org.cgwarden.linux.KernelLog;
+
 import jakarta.inject.Inject;
 import jakarta.inject.Provider;
 import java.util.concurrent.Executors;
@@ -19,6 +21,7 @@ final class Takeover {
     private static final Logger LOG = LoggerFactory.getLogger(Takeover.class);
 
     private final EventLoop loop;
+private final KernelLog kernelLog;
     private final Platform platform;
     private final Subtree subtree;
     private final JobStateStore store;
@@ -28,7 +31,7 @@ final class Takeover {
 
     @Inject
     Takeover(
-            EventLoop loop,
+            EventLoop loop, KernelLog kernelLog,
             Platform platform,
             Subtree subtree,
             JobStateStore store,
@@ -36,6 +39,7 @@ final class Takeover {
             Supervisor supervisor,
             Provider<Settings> settings) {
         this.loop = loop;
+this.kernelLog = kernelLog;
         this.platform = platform;
         this.subtree = subtree;
         this.store = store;
@@ -54,7 +58,7 @@ final class Takeover {
         subtree.survey(settings.get());
         store.discardDrafts();
         recovery.run();
-        HostEvents.onOomKill(loop, () -> supervisor.lookForOomKills(loop));
+        kernelLog.follow( () -> supervisor.lookForOomKills(loop));
         HostEvents.onCpuHotplug(
                 loop,
                 () -> platform.offload(

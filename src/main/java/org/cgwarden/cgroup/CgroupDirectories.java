@@ -139,20 +139,5 @@ public final class CgroupDirectories {
         return rest == 0 ? 1 : part / ((double) part + rest);
     }
 
-    /** The keys of memory.stat are those for anonymous memory, cache, shared memory, dirty pages and writeback. */
-    public static @Nullable MemorySample memory(Path directory, String totalFile, List<String> keys) {
-        Map<String, Long> stat = KernelFiles.table(directory.resolve("memory.stat"));
-        Long total = KernelFiles.number(directory.resolve(totalFile)).orElse(null);
-        if (total == null || !stat.keySet().containsAll(keys.subList(0, 2))) {
-            return null;
-        }
-        long[] bytes =
-                keys.stream().mapToLong(key -> stat.getOrDefault(key, 0L)).toArray();
-        return new MemorySample(
-                new Size(bytes[0]),
-                new Size(bytes[2]),
-                new Size(Math.max(0, bytes[1] - bytes[2])),
-                new Size(bytes[3] + bytes[4]),
-                new Size(total));
-    }
+
 }

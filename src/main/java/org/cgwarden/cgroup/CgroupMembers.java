@@ -1,5 +1,8 @@
 package org.cgwarden.cgroup;
 
+import org.cgwarden.model.Census;
+import org.cgwarden.linux.ProcessCensus;
+
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import java.util.Set;
 import java.util.concurrent.locks.LockSupport;
@@ -63,4 +66,8 @@ public interface CgroupMembers {
         return (int)
                 threads().stream().limit(1024).filter(ProcessTable::wantsCpu).count();
     }
+
+default Census census(boolean thorough) {
+return ProcessCensus.of(processes(), thorough);
+}
 }

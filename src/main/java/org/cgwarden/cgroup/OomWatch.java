@@ -11,6 +11,12 @@ public interface OomWatch extends AutoCloseable {
     /** Listens in a watched job's step too, given a process that is in it. May be called from any thread. */
     void follow(Pid process);
 
-    @Override
+    /** Whether the kernel could also tell when memory comes near the limit, and has not been asked to. */
+default boolean lacksWarning() { return false; }
+
+/** Blocks. */
+default void askForWarning() {}
+
+@Override
     void close();
 }

@@ -1,5 +1,7 @@
 package org.cgwarden.cli;
 
+import org.cgwarden.report.Grouping;
+
 import com.google.common.collect.ImmutableMap;
 import com.google.common.primitives.Ints;
 import java.lang.reflect.Constructor;
@@ -108,7 +110,7 @@ public final class Commands {
                 .registerConverter(Integer.class, new Converter<>(Commands::wholeNumber))
                 .registerConverter(Pid.class, new Converter<>(text -> new Pid(wholeNumber(text))))
                 .registerConverter(OnOom.class, new Converter<>(text -> Keyword.parse(OnOom.class, text)))
-                .registerConverter(Reason.class, new Converter<>(text -> Keyword.parse(Reason.class, text)))
+                .registerConverter(Grouping.class, new Converter<>(text -> Keyword.parse(Grouping.class, text))).registerConverter(Reason.class, new Converter<>(text -> Keyword.parse(Reason.class, text)))
                 .registerConverter(Scheduler.class, new Converter<>(text -> Keyword.parse(Scheduler.class, text)));
     }
 

@@ -8,13 +8,10 @@ import org.cgwarden.model.Listing;
 import org.cgwarden.model.Reason;
 import org.cgwarden.model.Span;
 
-/** Decides when a job is looked at next. No limit depends on the samples, which serve reports alone. */
+/** Decides when a job is looked at next.  */
 final class Deadlines {
     private static final Span REPORT_WAIT = Span.millis(50);
-    private static final Span AUDIT_INTERVAL = Span.millis(500);
-    private static final Span FIRST_SAMPLE = Span.millis(300);
-    private static final Span RAREST_SAMPLE = Span.seconds(600);
-    private static final Span WORTH_SAVING = Span.seconds(20);
+    
     private static final Span SHORTEST_RETRY = Span.millis(1);
     private static final Span LONGEST_RETRY = Span.seconds(2);
     private static final Span SCHEDULER_CHECK = Span.seconds(30);
@@ -45,7 +42,7 @@ final class Deadlines {
             if (job.hasScheduler()) {
                 Suspensions.watch(job, event);
             }
-            sample(job, event, begins);
+            Sampling.set(job, event, begins);
         }
         if (job.isRunning() || job.state == Job.State.DRAINING) {
             retry(job, event);
@@ -61,7 +58,7 @@ final class Deadlines {
         if (begins || job.seen.parts().contains(Snapshot.Part.CPU)) {
             boolean fresh = begins || (job.seen.cpu() != null && !job.meter.doubted());
             job.effects.add(new Effect.WatchCpu(
-                    cpuLeft && fresh ? threshold.minus(job.meter.used()) : Span.UNLIMITED, job.reach()));
+                    cpuLeft && fresh ? Insights.nextStop(job, threshold).minus(job.meter.used()) : Span.UNLIMITED, job.reach()));
         }
         job.agenda = job.agenda.at(Deadline.WALL_LIMIT, wallLeft ? wall : Span.UNLIMITED);
         boolean wallDue =
@@ -83,33 +80,7 @@ final class Deadlines {
         }
     }
 
-    /** Samples are taken ever more seldom, and start over when a process joins. */
-    private static void sample(Draft job, Event event, boolean begins) {
-        Span interval = job.pace.sampleInterval();
-        if (begins || event instanceof Event.Joined) {
-            job.pace = job.pace.sampled(FIRST_SAMPLE, job.pace.sampledCpu());
-            job.lookIn(Deadline.SAMPLE, FIRST_SAMPLE);
-        } else if (isDue(event, Deadline.SAMPLE)) {
-            // A job that has not run has not changed.
-            Span progress = job.meter.used().minus(job.pace.sampledCpu());
-            if (progress.nanos() > 0) {
-                job.lookIn(Deadline.FULL_SAMPLE, Span.ZERO);
-            }
-            if (progress.times(4).exceeds(interval)) {
-                job.want(Task.COUNT_THREADS);
-            }
-            job.pace = job.pace.sampled(
-                    Comparators.min(interval.times(progress.nanos() == 0 ? 20 : 3), RAREST_SAMPLE), job.meter.used());
-            job.lookIn(Deadline.SAMPLE, job.pace.sampleInterval());
-        } else if (isDue(event, Deadline.FULL_SAMPLE) && interval.exceeds(WORTH_SAVING.times(3))) {
-            job.save();
-        }
-        boolean audits =
-                job.before.isAudited() && job.limits.memory().isSet() && !job.exceeded.contains(Reason.MEMORY_LIMIT);
-        if (audits && !job.agenda.has(Deadline.AUDIT)) {
-            job.lookIn(Deadline.AUDIT, AUDIT_INTERVAL);
-        }
-    }
+
 
     /** After a reading that failed or was rejected, everything is read again until all of it can be. */
     private static void retry(Draft job, Event event) {

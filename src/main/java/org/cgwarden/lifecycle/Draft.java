@@ -59,6 +59,7 @@ final class Draft {
     long saved;
     Pace pace;
     Inquiry inquiry;
+Witness witness;
     Agenda agenda;
 
     Draft(Job job, Snapshot seen) {
@@ -88,6 +89,7 @@ final class Draft {
         saved = job.saved();
         pace = job.pace();
         inquiry = job.inquiry();
+witness = job.witness();
         agenda = job.agenda();
     }
 
@@ -117,8 +119,7 @@ final class Draft {
                 revision,
                 saved,
                 pace,
-                inquiry,
-                agenda);
+                inquiry, witness, agenda);
     }
 
     boolean isRunning() {

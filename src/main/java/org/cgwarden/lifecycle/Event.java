@@ -1,5 +1,7 @@
 package org.cgwarden.lifecycle;
 
+import org.cgwarden.model.Census;
+
 import java.util.EnumSet;
 import java.util.Set;
 import java.util.function.BiPredicate;
@@ -147,6 +149,8 @@ public sealed interface Event {
     }
 
     record ThreadsCounted(int busy) implements Blind {}
+
+record Counted(Task task, Census census) implements Blind {}
 
     /** The history holds this record of the job, {@code already} if an earlier agent wrote it. */
     record Appended(JobRecord record, boolean already) implements Blind {}

@@ -30,10 +30,10 @@ public record LauncherReply(int status, @Nullable String message) {
         if (reason.isKill()) {
             return new LauncherReply(KILLED, job.message());
         }
-        Long oomKills = job.usage().memory().oomKills();
+        
         boolean endedForIt = reason != Reason.SIGNALLED && reason != Reason.RELEASED && exit.diedOf(Signal.KILL);
         boolean eventful =
-                endedForIt || reason == Reason.LOST || job.phase() == Phase.STUCK || (oomKills != null && oomKills > 0);
+                endedForIt || reason == Reason.LOST || job.phase() == Phase.STUCK || job.oomKills() > 0;
         return new LauncherReply(exit.status(), eventful ? job.message() : null);
     }
 }

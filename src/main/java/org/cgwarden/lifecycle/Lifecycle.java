@@ -44,7 +44,8 @@ public final class Lifecycle {
             adopt(job, adopted);
         }
         Verdict oomKill = Readings.takeIn(job, event);
-        Verdict claim = takeRequest(job, event);
+        Insights.take(job, event);
+Verdict claim = takeRequest(job, event);
         takeResult(job, event);
         if (job.isRunning()) {
             Suspensions.take(job, event);
@@ -173,7 +174,7 @@ public final class Lifecycle {
             job.agenda = job.agenda.want(Task.SIGNAL_SOFT_LIMIT, job.now, job.now.plus(SAVE_BEFORE_SIGNAL));
         }
         if (!job.isRunning()) {
-            job.drop(Task.BIND, Task.SIGNAL_SOFT_LIMIT, Task.COUNT_THREADS, Task.FREEZE);
+            job.drop(Task.BIND, Task.SIGNAL_SOFT_LIMIT, Task.COUNT_THREADS, Task.SURVEY, Task.FREEZE);
         }
         if (job.state == State.DRAINING) {
             advanceDrain(job, event);
@@ -242,7 +243,8 @@ public final class Lifecycle {
             job.logWarning(" is stuck: it keeps its CPUs until its last process is gone");
         }
         // A process that is joining just now is not listed yet.
-        if (job.agenda.has(Task.EMPTY) || job.changes > 0) {
+        boolean naming = job.agenda.awaits(Task.CENSUS) && Objects.requireNonNull(job.ending).verdict().reason().isKill();
+if (job.agenda.has(Task.EMPTY) || job.changes > 0 || naming) {
             return;
         }
         if (job.seen.parts().containsAll(FINAL_FIGURES) && (job.seen.failure() == null || job.is(Mark.STUCK))) {
@@ -255,7 +257,8 @@ public final class Lifecycle {
     /** Makes the record of a job that is empty. */
     private static void conclude(Draft job) {
         Job.Ending end = Objects.requireNonNull(job.ending);
-        job.state = State.RECORDING;
+        Insights.conclude(job, end);
+job.state = State.RECORDING;
         job.marks.remove(Mark.STUCK);
         job.agenda = job.agenda.withoutDeadlines();
         job.ending = new Job.Ending(

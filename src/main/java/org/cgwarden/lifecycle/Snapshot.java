@@ -1,5 +1,7 @@
 package org.cgwarden.lifecycle;
 
+import org.cgwarden.model.OomTestimony;
+
 import java.time.Instant;
 import java.util.Map;
 import java.util.Objects;
@@ -34,7 +36,7 @@ public record Snapshot(
         @Nullable Span cpu,
         @Nullable Span foreignCpu,
         @Nullable OomEvidence oom,
-        Span listeningSince,
+        Span listeningSince, OomTestimony testimony,
         @Nullable CounterSample sample,
         @Nullable KernelLimits inForce,
         @Nullable Boolean exists,
@@ -55,7 +57,7 @@ public record Snapshot(
     }
 
     /** {@code usable} are the CPUs that jobs may be given. */
-    public record Node(CpuSet online, CpuSet usable, Span abandonAfter) {}
+    public record Node(CpuSet online, CpuSet usable, Span abandonAfter, int jobs) {}
 
     boolean runs(@Nullable ProcessIdentity process) {
         return process != null && running.getOrDefault(process, false);

@@ -14,6 +14,10 @@ public enum Task {
     BIND(Span.seconds(5)),
     SIGNAL_SOFT_LIMIT(Span.UNLIMITED),
     COUNT_THREADS(Span.UNLIMITED),
+/** Finds which processes hold most. A kill never waits for it, but the record does. */
+CENSUS(Span.millis(250)),
+/** A thorough census, with a sample. */
+SURVEY(Span.UNLIMITED),
     /** Freezes or thaws the job, whichever it is to be. */
     FREEZE(Span.seconds(8)),
     ASK_SCHEDULER(Span.millis(1500)),

@@ -12,21 +12,12 @@ public final class HostEvents {
     private static final int NETLINK = 16;
     private static final int DATAGRAM = 2;
     private static final int DEVICE_EVENTS = 15;
-    private static final int SEEK_END = 2;
+    
     private static final int MESSAGES_AT_A_TIME = 64;
 
     private HostEvents() {}
 
-    /** A host's OOM kill sends no cgroup v1 notification, but the kernel's log tells of it. */
-    public static void onOomKill(EventLoop loop, Runnable handler) {
-        try {
-            Fd log = Fd.toRead(Path.of("/dev/kmsg"));
-            Native.C.lseek(log.number(), 0, SEEK_END);
-            listen(loop, log, "Killed process", handler);
-        } catch (SystemError refused) {
-            LOG.info("{}: on cgroup v1, a kill for the host's sake may be noticed late", refused.getMessage());
-        }
-    }
+
 
     public static void onCpuHotplug(EventLoop loop, Runnable handler) {
         try {

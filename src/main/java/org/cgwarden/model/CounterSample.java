@@ -8,8 +8,8 @@ public record CounterSample(
         @Nullable MemorySample memory,
         @Nullable Size peak,
         @Nullable Double userShare,
-        @Nullable Long refusedForks) {
-    public static final CounterSample UNKNOWN = new CounterSample(null, null, null, null);
+        @Nullable Long refusedForks, @Nullable Size swapPeak, Strain strain) {
+    public static final CounterSample UNKNOWN = new CounterSample(null, null, null, null, null, Strain.UNKNOWN);
 
     /** Two peaks need not have come together, so the higher stands. */
     public CounterSample plusMemoryOf(CounterSample other) {
@@ -25,7 +25,6 @@ public record CounterSample(
         return new CounterSample(
                 both,
                 peak == null || other.peak == null ? peak : Comparators.max(peak, other.peak),
-                userShare,
-                refusedForks);
+                userShare, refusedForks, swapPeak, strain);
     }
 }

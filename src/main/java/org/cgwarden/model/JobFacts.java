@@ -15,23 +15,31 @@ public record JobFacts(
         @Nullable String queue,
         @Nullable Origin origin,
         int slots,
-        Mode mode,
-        Instant started) {
+        Mode mode, Instant started, Labels labels) {
+public JobFacts(JobKey key, JobId id, @Nullable Attempt attempt, String node, String user, Uid uid, @Nullable String queue, @Nullable Origin origin, int slots, Mode mode, Instant started) {
+this(key, id, attempt, node, user, uid, queue, origin, slots, mode, started, Labels.NONE);
+}
+
     /** Only a job's state keeps its scheduler's context, which is not for owners to read. */
     public JobFacts withContext(Map<String, String> context) {
         Origin whole = origin == null
                 ? null
                 : new Origin(
                         origin.scheduler(), origin.nativeId(), origin.enforcesWallTime(), origin.spread(), context);
-        return new JobFacts(key, id, attempt, node, user, uid, queue, whole, slots, mode, started);
+        return new JobFacts(key, id, attempt, node, user, uid, queue, whole, slots, mode, started, labels);
     }
 
     public JobFacts startedAt(Instant date) {
-        return new JobFacts(key, id, attempt, node, user, uid, queue, origin, slots, mode, date);
+        return new JobFacts(key, id, attempt, node, user, uid, queue, origin, slots, mode, date, labels);
     }
 
     /** Null unless the job is known to have several nodes. */
     public @Nullable Spread spread() {
         return origin == null ? null : origin.spread();
     }
+
+/** Whether its scheduler starts several tasks on its slots. */
+public boolean hasSeveralTasks() {
+return origin != null && "0".equals(origin.context().get(Origin.THREADS));
+}
 }

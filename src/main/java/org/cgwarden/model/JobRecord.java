@@ -1,5 +1,7 @@
 package org.cgwarden.model;
 
+import java.util.Objects;
+
 import java.time.Instant;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -150,4 +152,14 @@ public record JobRecord(
                 warnings,
                 message);
     }
+
+/** Processes that the kernel is known to have killed for lack of memory. */
+public long oomKills() {
+return Objects.requireNonNullElse(usage.memory().oomKills(), 0L);
+}
+
+/** Whether it has ended otherwise than with status 0. One that completed with no known status has not, unless it lost a process. */
+public boolean hasFailed() {
+return verdict != null && (!endedAs(Reason.COMPLETED) || (exitStatus == null ? oomKills() > 0 : exitStatus != 0));
+}
 }

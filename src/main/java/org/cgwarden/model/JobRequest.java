@@ -21,4 +21,4 @@ public record JobRequest(
         LimitValues scheduled,
         @Nullable OnOom onOom,
         @Nullable Origin origin,
-        Set<Controller> heldByScheduler) {}
+        Set<Controller> heldByScheduler, Labels labels) {}

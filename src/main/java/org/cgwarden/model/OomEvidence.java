@@ -12,6 +12,7 @@ import org.jspecify.annotations.Nullable;
  * @param kills the job's processes that any OOM killer has ever killed; null where the kernel does not count them
  * @param peakAtLimit the job's memory has been at its limit at some time, if only with file cache
  * @param poolPeakAtLimit the same for an enclosing cgroup
+ * @param nearLimitAt its memory came near its limit, which only some kernels tell
  */
 public record OomEvidence(
         @Nullable Span ownLimitAt,
@@ -19,4 +20,8 @@ public record OomEvidence(
         @Nullable Span nestedAt,
         @Nullable Long kills,
         boolean peakAtLimit,
-        boolean poolPeakAtLimit) {}
+        boolean poolPeakAtLimit, @Nullable Span nearLimitAt) {
+public OomEvidence(@Nullable Span ownLimitAt, @Nullable Span poolAt, @Nullable Span nestedAt, @Nullable Long kills, boolean peakAtLimit, boolean poolPeakAtLimit) {
+this(ownLimitAt, poolAt, nestedAt, kills, peakAtLimit, poolPeakAtLimit, null);
+}
+}

@@ -25,7 +25,7 @@ public record Span(long nanos) implements Amount<Span> {
 
     /** Null is never. */
     public static @Nullable Span later(@Nullable Span one, @Nullable Span other) {
-        return one == null || (other != null && other.exceeds(one)) ? other : one;
+        return Amount.larger(one, other);
     }
 
     public static Span millis(long count) {

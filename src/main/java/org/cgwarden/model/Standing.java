@@ -6,14 +6,23 @@ import org.jspecify.annotations.Nullable;
  * What a scheduler says of a job now. Null is what it does not tell.
  *
  * @param suspendedFor all the time for which it has held the job suspended
+ * @param ending for a job whose script has just ended, whether it did so by itself
  */
 public record Standing(
         Listing listing,
         @Nullable Span suspendedFor,
-        @Nullable Span timeLimit) {
+        @Nullable Span timeLimit, @Nullable Verdict ending) {
     public static final Standing UNKNOWN = of(Listing.UNKNOWN);
 
-    public static Standing of(Listing listing) {
+    public Standing(Listing listing, @Nullable Span suspendedFor, @Nullable Span timeLimit) {
+this(listing, suspendedFor, timeLimit, null);
+}
+
+public Standing endingAs(Verdict verdict) {
+return new Standing(listing, suspendedFor, timeLimit, verdict);
+}
+
+public static Standing of(Listing listing) {
         return new Standing(listing, null, null);
     }
 }

@@ -14,7 +14,10 @@ public record Verdict(
         boolean certain,
         boolean softLimit,
         @Nullable String detail) {
-    public static Verdict of(Reason reason) {
+    /** The detail for a job that its scheduler has ended at its time limit. */
+public static final String TIMED_OUT = "its time ran out";
+
+public static Verdict of(Reason reason) {
         return new Verdict(reason, true, false, null);
     }
 

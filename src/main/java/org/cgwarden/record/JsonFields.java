@@ -92,7 +92,13 @@ final class JsonFields {
         return required(name, JsonFields.class);
     }
 
-    List<String> texts(String name) {
+    /** None if the field is absent. */
+List<JsonFields> objects(String name) {
+List<?> items = values.containsKey(name) ? required(name, List.class) : List.of();
+return items.stream().filter(JsonFields.class::isInstance).map(JsonFields.class::cast).toList();
+}
+
+List<String> texts(String name) {
         List<?> items = required(name, List.class);
         return items.stream().map(String::valueOf).toList();
     }

@@ -1,5 +1,7 @@
 package org.cgwarden.record;
 
+import org.cgwarden.model.Labels;
+
 import com.google.common.base.Preconditions;
 import java.util.Map;
 import java.util.Objects;
@@ -82,7 +84,7 @@ final class RecordDecoder {
                 json.optional("scheduler", name -> origin(json)),
                 json.integer("slots"),
                 keyword(Mode.class, json.text("mode")),
-                json.instant("started"));
+                json.instant("started"), new Labels(json.optional("name", json::text), json.optional("account", json::text), json.optional("qos", json::text)));
     }
 
     private static Origin origin(JsonFields json) {
@@ -96,7 +98,7 @@ final class RecordDecoder {
                                 json.text(name),
                                 json.integer("scheduler_node_count"),
                                 json.optional("scheduler_nodes", all -> new HostList(json.text(all))))),
-                Map.of());
+                Objects.requireNonNullElse(json.optional("several_tasks", json::flag), false) ? Map.of(Origin.THREADS, "0") : Map.of());
     }
 
     private static Verdict verdict(JsonFields json) {
@@ -123,7 +125,7 @@ final class RecordDecoder {
                         samples.integer("count"),
                         json.optional("oom_kills", json::number)),
                 new Usage.Tasks(
-                        json.optional("refused_forks", json::number), json.optional("busy_threads", json::integer)));
+                        json.optional("refused_forks", json::number), json.optional("busy_threads", json::integer)), InsightJson.read(json));
     }
 
     private static MemorySample sample(JsonFields json) {

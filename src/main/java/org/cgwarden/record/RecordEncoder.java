@@ -43,6 +43,7 @@ final class RecordEncoder {
         json.writeObjectField("refused_forks", record.usage().tasks().refusedForks());
         json.writeObjectField("busy_threads", record.usage().tasks().busyThreads());
         limits(record.limits());
+InsightJson.write(record.usage().insight(), json, this);
     }
 
     private void facts(JobFacts facts, JobRecord.Wording wording) throws IOException {
@@ -53,6 +54,9 @@ final class RecordEncoder {
         text("user", facts.user());
         json.writeNumberField("uid", facts.uid().value());
         text("queue", facts.queue());
+text("name", facts.labels().name());
+text("account", facts.labels().account());
+text("qos", facts.labels().qos());
         Origin origin = facts.origin();
         text("scheduler", wording.scheduler());
         text("scheduler_job", origin == null ? null : origin.nativeId());
@@ -61,7 +65,8 @@ final class RecordEncoder {
         text("scheduler_node", spread == null ? null : spread.here());
         text("scheduler_nodes", spread == null ? null : spread.all());
         json.writeObjectField("scheduler_node_count", spread == null ? null : spread.count());
-        text("mode", wording.mode());
+        json.writeBooleanField("several_tasks", facts.hasSeveralTasks());
+text("mode", wording.mode());
         json.writeNumberField("slots", facts.slots());
     }
 
@@ -145,7 +150,7 @@ final class RecordEncoder {
         json.writeBooleanField("wall_left_to_scheduler", limits.wallLeftToScheduler());
     }
 
-    private void amount(String name, @Nullable Amount<?> amount) throws IOException {
+    void amount(String name, @Nullable Amount<?> amount) throws IOException {
         if (amount == null || amount.isUnlimited()) {
             json.writeNullField(name);
         } else if (amount instanceof Span span) {

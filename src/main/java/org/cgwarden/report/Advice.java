@@ -1,181 +1,183 @@
 package org.cgwarden.report;
 
 import java.util.ArrayList;
-import java.util.List;
-import java.util.Objects;
+import java.util.stream.Collectors;
+import com.google.common.collect.Comparators;
 import org.cgwarden.model.Count;
 import org.cgwarden.model.Decimals;
+import org.cgwarden.model.Insight;
 import org.cgwarden.model.JobRecord;
 import org.cgwarden.model.Limit;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+import java.util.Objects;
 import org.cgwarden.model.Reason;
 import org.cgwarden.model.Size;
 import org.cgwarden.model.Span;
 import org.cgwarden.model.Text;
-import org.jspecify.annotations.Nullable;
 
-/** What to ask for next time. Each piece needs its own evidence, and without it there is none. */
+/** What to do next time. Each piece needs its own evidence, and without it there is none. */
 final class Advice {
-    private static final Span SHORTEST_ENDED = Span.seconds(2);
-    private static final Span SHORTEST_RUNNING = Span.seconds(600);
-    private static final double CLOSE_TO_LIMIT = 0.85;
-    private static final int FEWEST_SAMPLES = 3;
-    private static final Size LEAST_SAVING = Size.mebibytes(100);
+private static final double CLOSE_TO_LIMIT = 0.85;
+private static final Size LEAST_SAVING = Size.mebibytes(32);
 
-    private final JobRecord job;
-    private final Dialect dialect;
-    private final MemoryUse memory;
-    private final List<String> pieces = new ArrayList<>();
+/** {@code option} can be pasted into the next request as it is. A piece that {@code saves} asks for less. */
+record Piece(String text, @Nullable String option, boolean saves) {
+@Override
+public String toString() {
+return text + (option == null ? "" : " (" + option + ")");
+}
+}
 
-    private Advice(JobRecord job) {
-        this.job = job;
-        this.dialect = Dialect.of(job);
-        this.memory = new MemoryUse(job);
-    }
+private final JobRecord job;
+private final Needs needs;
+private final Dialect dialect;
+private final List<Piece> pieces = new ArrayList<>();
 
-    static List<String> on(JobRecord job) {
-        List<String> pieces = onCpus(job);
-        pieces.addAll(onMemory(job));
-        return pieces;
-    }
+private Advice(JobRecord job, Needs needs) {
+this.job = job;
+this.needs = needs;
+dialect = Dialect.of(job);
+}
 
-    static List<String> onCpus(JobRecord job) {
-        Advice advice = new Advice(job);
-        if (job.isUnderstood()) {
-            advice.refusedForks();
-            advice.tooManyThreads();
-            advice.idleSlots();
-        }
-        return advice.pieces;
-    }
+static List<Piece> on(JobRecord job) {
+return on(job, false);
+}
 
-    static List<String> onMemory(JobRecord job) {
-        Advice advice = new Advice(job);
-        if (job.isUnderstood()) {
-            advice.closeToMemoryLimit();
-            advice.idleMemory();
-        }
-        return advice.pieces;
-    }
+/** One request serves all the nodes of a job and all the tasks of an array, so no single one can ask for less. */
+static List<Piece> on(JobRecord job, boolean finishing) {
+return on(job, job.facts().spread() != null || job.facts().id().array().isPresent() ? Needs.DOUBT : Needs.of(job, finishing));
+}
 
-    /** A job that failed, or has hardly begun, says little about what a whole run takes. */
-    private boolean showedItsNeeds() {
-        if (Objects.requireNonNullElse(job.usage().memory().oomKills(), 0L) > 0) {
-            return false;
-        }
-        if (job.verdict() == null || job.endedAs(Reason.ENDED_BY_SCHEDULER)) {
-            return !SHORTEST_RUNNING.exceeds(job.active());
-        }
-        return job.endedAs(Reason.COMPLETED)
-                && Objects.requireNonNullElse(job.exitStatus(), 0) == 0
-                && !SHORTEST_ENDED.exceeds(job.active());
-    }
+/** For runs of one request, of which {@code job} is the fullest. */
+static List<Piece> on(JobRecord job, Needs needs) {
+Advice advice = new Advice(job, needs);
+if (job.isUnderstood()) {
+advice.refusedForks();
+advice.moreMemory();
+advice.waits();
+advice.tooManyThreads();
+advice.fewerSlots();
+advice.lessMemory();
+advice.lessTime();
+}
+return advice.pieces;
+}
 
-    private void refusedForks() {
-        long refused = Objects.requireNonNullElse(job.usage().tasks().refusedForks(), 0L);
-        Limit<Count> pids = job.limits().pids();
-        if (refused > 0) {
-            pieces.add("the job was refused " + Text.count(refused, "fork")
-                    + (pids.isSet() ? " at its limit of " + pids.value() + " processes and threads" : "")
-                    + ": start fewer at once"
-                    + (dialect == Dialect.PLAIN && pids.isSet() && !pids.capped() ? ", or raise --pids" : ""));
-        }
-    }
+/** The options of all the pieces, or nothing. */
+static String toPaste(List<Piece> pieces) {
+return pieces.stream().map(Piece::option).filter(Objects::nonNull).collect(Collectors.joining(" "));
+}
 
-    private void closeToMemoryLimit() {
-        Limit<Size> limit = job.limits().memory();
-        Size resident = memory.resident();
-        if (resident == null
-                || !limit.isSet()
-                || resident.bytes() < CLOSE_TO_LIMIT * limit.value().bytes()
-                || job.endedAs(Reason.MEMORY_LIMIT)) {
-            return;
-        }
-        String finding = "the job held " + resident + ", " + (resident.exceeds(limit.value()) ? "over" : "close to")
-                + " its " + limit.value();
-        if (Objects.requireNonNullElse(job.usage().memory().oomKills(), 0L) > 0) {
-            // What the victim would have taken is not known, so no figure has a basis.
-            pieces.add(finding + ", and the kernel killed a process: "
-                    + (limit.capped() ? "use less memory" : "ask for more memory"));
-            return;
-        }
-        Size enough = new Size(Math.max(resident.bytes(), limit.value().bytes()) / 4 * 5);
-        pieces.add(
-                limit.capped()
-                        ? finding + ", and the site allows no more here: take care that it does not grow"
-                        : finding + ": ask for more memory"
-                                + suchAs(dialect.askForMemory(enough, advisedSlots(), job)));
-    }
+static String rows(List<Piece> pieces) {
+String options = toPaste(pieces);
+return pieces.stream().map(piece -> Words.row("advice", piece.text())).collect(Collectors.joining()) + (options.isEmpty() ? "" : Words.row("paste", options));
+}
 
-    private void tooManyThreads() {
-        int busy = Objects.requireNonNullElse(job.usage().tasks().busyThreads(), 0);
-        int held = heldCpus();
-        if (busy >= 2 * held && busy >= held + 2 && !SHORTEST_ENDED.exceeds(job.active())) {
-            pieces.add(busy + " busy threads ran on " + Text.count(job.facts().slots(), "slot") + ": run only " + held
-                    + ", or ask for more slots" + suchAs(dialect.askForSlots(slotsFor(busy))));
-        }
-    }
+private void refusedForks() {
+long refused = Objects.requireNonNullElse(job.usage().tasks().refusedForks(), 0L);
+Limit<Count> pids = job.limits().pids();
+if (refused > 0) {
+pieces.add(new Piece("the job was refused " + Text.count(refused, "fork") + (pids.isSet() ? " at its limit of " + pids.value() + " processes and threads" : "")
++ ": start fewer at once" + (dialect == Dialect.PLAIN && pids.isSet() && !pids.capped() ? ", or raise --pids" : ""), null, false));
+}
+}
 
-    private void idleSlots() {
-        long enough = advisedSlots();
-        int slots = job.facts().slots();
-        if (enough < slots) {
-            Size perSlot = job.limits().memoryPerSlot();
-            Size needed = memory.needed();
-            boolean memoryWouldShrink = perSlot != null && needed != null && needed.exceeds(perSlot.times(enough));
-            pieces.add("the job asked for " + slots + " slots and kept " + Decimals.rounded(busyCpus(), 1)
-                    + " CPUs busy: ask for fewer slots" + suchAs(dialect.askForSlots(enough))
-                    + (memoryWouldShrink ? ", with more memory for each" : ""));
-        }
-    }
+private void moreMemory() {
+Limit<Size> limit = job.limits().memory();
+if (!limit.isSet() || job.endedAs(Reason.MEMORY_LIMIT)) {
+return;
+}
+Insight insight = job.usage().insight();
+Size swap = Objects.requireNonNullElse(insight.swapPeak(), Size.ZERO);
+Size resident = Objects.requireNonNullElse(new MemoryUse(job).resident(), Size.ZERO);
+// Swap counts only if the job's own limit sent it there.
+boolean spilt = swap.bytes() > 0 && Slowness.isAtLimit(job);
+Size held = spilt ? limit.value().plus(swap) : resident;
+if (Slowness.of(job).stream().anyMatch(slow -> slow.kind() == Slowness.Kind.THRASHING)) {
+Size files = insight.footprint() == null ? Size.ZERO : insight.footprint().files();
+askForMore("the job needs room for the files that it reads again", Comparators.max(limit.value().times(2), withMargin(held.plus(files))));
+} else if (held.bytes() >= CLOSE_TO_LIMIT * limit.value().bytes()) {
+String finding = "the job held " + held + (spilt ? " with swap" : "") + ", " + (held.exceeds(limit.value()) ? "over" : "close to") + " its " + limit.value();
+// What a victim would have taken is not known, so no figure has a basis.
+askForMore(finding + (job.oomKills() > 0 ? ", and the kernel killed a process" : ""), job.oomKills() > 0 ? null : withMargin(Comparators.max(held, limit.value())));
+}
+}
 
-    /** The slots that the job had, unless half of them would have done. */
-    private long advisedSlots() {
-        int slots = job.facts().slots();
-        if (job.usage().cpu().total() == null || !showedItsNeeds()) {
-            return slots;
-        }
-        // Threads that wanted a CPU count too: the job may work in bursts, or have shared its CPUs.
-        int busy = Objects.requireNonNullElse(job.usage().tasks().busyThreads(), 0);
-        long enough = slotsFor(Math.max(busy, Math.max(1, Math.ceil(busyCpus() - 0.1))));
-        return enough * 2 <= slots ? enough : slots;
-    }
+private static Size withMargin(Size size) {
+return new Size(size.bytes() / 4).times(5);
+}
 
-    private double busyCpus() {
-        return Objects.requireNonNullElse(job.usage().cpu().total(), Span.ZERO).toSeconds()
-                / job.active().toSeconds();
-    }
+private void askForMore(String finding, @Nullable Size enough) {
+pieces.add(job.limits().memory().capped() ? new Piece(finding + ", and the site allows no more here: use less memory", null, false)
+: new Piece(finding + ": ask for more memory", enough == null ? null : dialect.askForMemory(enough, slots(), job), false));
+}
 
-    private void idleMemory() {
-        Size limit = job.limits().memory().value();
-        Size needed = memory.needed();
-        // The peak is an upper bound. Samples are a lower one, so they need more room and must not be few.
-        boolean bounded = memory.peak() != null && !memory.peakIsCache();
-        if (!showedItsNeeds()
-                || needed == null
-                || limit.isUnlimited()
-                || (!bounded && job.usage().memory().samples() < FEWEST_SAMPLES)
-                || needed.times(bounded ? 4 : 8).exceeds(limit)
-                || needed.plus(LEAST_SAVING).exceeds(limit)) {
-            return;
-        }
-        String option = dialect.askForMemory(
-                new Size(needed.bytes() / 2 * (bounded ? 3 : 6)).plus(Size.mebibytes(16)), advisedSlots(), job);
-        if (option != null) {
-            pieces.add("the job used " + needed + " of its " + limit + (bounded ? "" : ", not counting file cache")
-                    + ": ask for less memory" + suchAs(option));
-        }
-    }
+private void waits() {
+for (Slowness slow : Slowness.of(job)) {
+switch (slow.kind()) {
+case IO -> pieces.add(new Piece("use a faster or local disk, or fewer and larger reads and writes", null, false));
+case SHARED_CPUS -> pieces.add(new Piece("other work runs on its CPUs: tell the admins, or use another node", null, false));
+case SWAPPING -> {
+if (!Slowness.isAtLimit(job)) {
+pieces.add(new Piece("the node is short of memory: tell the admins, or use another node", null, false));
+}
+}
+case THRASHING -> {}
+}
+}
+}
 
-    private int heldCpus() {
-        return Math.max(job.facts().slots(), job.cpusHeld());
-    }
+private void tooManyThreads() {
+int busy = Objects.requireNonNullElse(job.usage().tasks().busyThreads(), 0);
+int held = Math.max(job.facts().slots(), job.cpusHeld());
+if (busy >= 2 * held && busy >= held + 2 && !Needs.SHORTEST_ENDED.exceeds(job.active())) {
+// Not to be pasted: the node may not have so many.
+String more = dialect.askForSlots(Needs.slotsFor(job, busy), job);
+pieces.add(new Piece(busy + " busy threads ran on " + Text.count(job.facts().slots(), "slot") + ": run only " + held + ", or ask for more slots" + (more == null ? "" : " (" + more + ")"), null, false));
+}
+}
 
-    /** A slot may be a whole core of several CPUs. */
-    private long slotsFor(double cpus) {
-        return (long) Math.ceil(cpus * job.facts().slots() / heldCpus());
-    }
+private void fewerSlots() {
+if (slots() < job.facts().slots()) {
+String option = dialect.askForSlots(slots(), job);
+pieces.add(new Piece("the job asked for " + job.facts().slots() + " slots and kept " + Decimals.rounded(Needs.busyCpus(job), 1) + " CPUs busy: ask for " + (option == null ? Text.count(slots(), "slot") : "fewer slots"), option, true));
+}
+}
 
-    private static String suchAs(@Nullable String option) {
-        return option == null ? "" : " (" + option + ")";
-    }
+/** The slots that the job had, unless half would have done, for the limits that go by slot too. */
+private long slots() {
+long had = job.facts().slots();
+long enough = Objects.requireNonNullElse(needs.slots(), had);
+Size perSlot = job.limits().memoryPerSlot();
+if (perSlot != null) {
+enough = Math.max(enough, needs.memory() == null ? had : (long) Math.ceil((double) needs.memory().bytes() / Math.max(1, perSlot.bytes())));
+}
+Limit<Span> cpuTime = job.limits().cpuTime();
+if (dialect == Dialect.GRIDENGINE && cpuTime.isSet()) {
+enough = Math.max(enough, (long) Math.ceil(2.0 * had * Needs.busyCpus(job) * job.active().toSeconds() / cpuTime.value().toSeconds()));
+}
+return enough * 2 <= had ? enough : had;
+}
+
+private void lessMemory() {
+Size perSlot = job.limits().memoryPerSlot();
+Size limit = perSlot == null ? job.limits().memory().value() : Comparators.min(perSlot.times(slots()), job.limits().memory().value());
+Size enough = needs.memory();
+if (enough != null && !limit.isUnlimited() && !enough.times(2).exceeds(limit) && !enough.plus(LEAST_SAVING).exceeds(limit)) {
+String option = dialect.askForMemory(enough, slots(), job);
+if (option != null) {
+pieces.add(new Piece("the job used " + new MemoryUse(job).most() + " of its " + job.limits().memory().value() + ": ask for less memory", option, true));
+}
+}
+}
+
+private void lessTime() {
+Span limit = job.limits().wallTime().value();
+Span enough = needs.time();
+String option = enough == null || limit.isUnlimited() || enough.times(2).exceeds(limit) ? null : dialect.askForTime(Reason.WALL_TIME_LIMIT, enough, job);
+if (option != null) {
+pieces.add(new Piece("the job ran for " + job.active() + " of its " + limit + ": ask for less time", option, true));
+}
+}
 }

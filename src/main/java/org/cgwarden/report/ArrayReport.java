@@ -1,5 +1,10 @@
 package org.cgwarden.report;
 
+import java.util.SortedSet;
+
+import com.google.common.primitives.Longs;
+import java.util.TreeSet;
+
 import com.google.common.collect.Iterables;
 import com.google.common.collect.Lists;
 import java.util.ArrayList;
@@ -43,7 +48,8 @@ public final class ArrayReport {
     private final Map<String, Integer> outcomes = new TreeMap<>();
     private @Nullable Totals totals;
     private @Nullable JobRecord hungriest;
-    private @Nullable JobRecord busiest;
+    private Needs needs = new Needs(Size.ZERO, 1L, Span.ZERO);
+private final SortedSet<Long> failed = new TreeSet<>();
 
     /** {@code trouble} is null for a task that runs or ended well. */
     private record Task(
@@ -58,12 +64,12 @@ public final class ArrayReport {
         JobRecord job = whole.record();
         int status = Objects.requireNonNullElse(job.exitStatus(), 0);
         boolean completed = job.endedAs(Reason.COMPLETED);
-        String outcome = completed && status != 0 ? "failed" : Words.outcome(job);
+        String outcome = completed && status != 0 ? "failed" : Words.outcomeInFull(job);
         if (outcomes.size() >= MOST_OUTCOMES && !outcomes.containsKey(outcome)) {
             outcome = "other";
         }
-        boolean well = completed && status == 0;
-        String trouble = well || job.verdict() == null ? null : completed ? "exit status " + status : outcome;
+        boolean well = completed && status == 0 && job.oomKills() == 0;
+        String trouble = well || job.verdict() == null ? null : completed && status != 0 ? "exit status " + status : outcome;
         outcomes.merge(outcome, 1, Integer::sum);
         Double efficiency = whole.efficiency();
         tasks.add(new Task(
@@ -73,13 +79,15 @@ public final class ArrayReport {
                 job.active().nanos(),
                 needed(job),
                 efficiency == null ? UNKNOWN : Math.round(efficiency * 100)));
-        JobRecord one = whole.decisive();
+        JobRecord one = whole.fullest();
         if (hungriest == null || needed(one) > needed(hungriest)) {
             hungriest = one;
         }
-        if (well && (busiest == null || busy(one) > busy(busiest))) {
-            busiest = one;
-        }
+        needs = needs.and(job.verdict() == null ? Needs.DOUBT : whole.needs());
+Long index = Longs.tryParse(job.facts().id().text().substring(array.text().length() + 1));
+if (job.hasFailed() && index != null && index < Long.MAX_VALUE) {
+failed.add(index);
+}
     }
 
     private void addToTotals(JobRecord node) {
@@ -125,24 +133,18 @@ public final class ArrayReport {
         odd(text, Task::wall, ODD_NANOS, nanos -> "ran for " + new Span(nanos));
         odd(text, Task::memory, ODD_BYTES, bytes -> "used " + new Size(bytes));
         odd(text, Task::efficiency, ODD_PERCENT, percent -> "was " + percent + "% efficient");
-        advice().forEach(piece -> text.append(Words.row("advice", piece)));
+        if (!failed.isEmpty()) {
+text.append(Words.row("rerun", Dialect.of(all).askForTasks(failed)));
+}
+// One request serves every task, so what it saves must suit them all.
+List<Advice.Piece> advice = Advice.on(Objects.requireNonNull(hungriest), needs);
+text.append(Advice.rows(Lists.transform(advice, piece -> new Advice.Piece(piece.text().replaceFirst("^the job", "the largest task"), piece.option(), piece.saves()))));
         if (sum.decisive().wasKilled()) {
             text.append("\n\n").append(OwnerText.message(sum.decisive()));
         }
-        return text.toString();
-    }
+        return Lines.wrapped(text.toString()); }
 
-    /** One request serves every task, so each piece comes from the task that needed the most. */
-    private List<String> advice() {
-        List<String> pieces = new ArrayList<>();
-        if (busiest != null) {
-            Advice.onCpus(busiest).forEach(piece -> pieces.add("in the busiest task, " + piece));
-        }
-        if (hungriest != null && outcomes.keySet().equals(Set.of(Reason.COMPLETED.word()))) {
-            Advice.onMemory(hungriest).forEach(piece -> pieces.add("in the largest task, " + piece));
-        }
-        return pieces;
-    }
+
 
     private void troubled(StringBuilder text) {
         Map<String, List<JobId>> byTrouble = new TreeMap<>();
@@ -206,7 +208,5 @@ public final class ArrayReport {
         return needed == null ? UNKNOWN : needed.bytes();
     }
 
-    private static double busy(JobRecord job) {
-        return Objects.requireNonNullElse(job.cpuEfficiency(), 0.0);
-    }
+
 }

@@ -11,7 +11,7 @@ final class HistoryCsv implements JobList {
     private static final String HEADINGS = "job attempt node user uid queue slots cpus mode reason exceeded exit_status"
             + " started ended wall_seconds cpu_seconds cpu_user_seconds cpu_system_seconds cpu_efficiency"
             + " memory_peak_bytes memory_resident_bytes limit_memory_bytes limit_cpu_seconds limit_wall_seconds"
-            + " suspended_seconds";
+            + " suspended_seconds name account qos swap_peak_bytes oom_kills";
 
     private final Csv csv;
 
@@ -50,7 +50,7 @@ final class HistoryCsv implements JobList {
                 job.limits().memory().value(),
                 job.limits().cpuTime().value(),
                 job.limits().wallTime().value(),
-                job.suspended().total());
+                job.suspended().total(), facts.labels().name(), facts.labels().account(), facts.labels().qos(), job.usage().insight().swapPeak(), job.usage().memory().oomKills());
     }
 
     @Override

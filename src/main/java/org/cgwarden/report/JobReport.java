@@ -1,5 +1,11 @@
 package org.cgwarden.report;
 
+import com.google.common.base.Ascii;
+import com.google.common.base.Joiner;
+import org.cgwarden.model.Labels;
+import java.util.List;
+import org.cgwarden.model.Reason;
+
 import java.time.Instant;
 import java.time.ZoneId;
 import java.time.format.DateTimeFormatter;
@@ -24,9 +30,13 @@ public final class JobReport {
 
     /** With no trailing newline. A killed job's report begins with its message. */
     public static String text(JobRecord job) {
+return text(job, Advice.on(job));
+}
+
+static String text(JobRecord job, List<Advice.Piece> advice) {
         boolean killed = job.wasKilled();
         StringBuilder text = new StringBuilder(killed ? OwnerText.message(job) + "\n" : Headline.of(job));
-        text.append(Words.row("job", identity(job))).append(Words.row("ran", period(job)));
+        text.append(Words.row("job", identity(job))).append(labels(job.facts().labels())).append(Words.row("ran", period(job)));
         cpu(job, text);
         memory(job, text);
         Limits limits = job.limits();
@@ -36,12 +46,18 @@ public final class JobReport {
                     "wall",
                     gauge(job.active().nanos(), limits.wallTime().value().nanos()) + limit));
         }
-        if (!killed) {
+        Slowness.of(job).forEach(slow -> text.append(Words.row("slow", slow.finding())));
+if (!killed) {
+text.append(job.oomKills() > 0 ? KillText.heldBy(job) : "");
             OwnerText.notes(job).forEach(note -> text.append(Words.row("note", note)));
         }
-        Advice.on(job).forEach(piece -> text.append(Words.row("advice", piece)));
-        return text.toString();
-    }
+        return Lines.wrapped(text + Advice.rows(advice));
+}
+
+private static String labels(Labels labels) {
+String all = Joiner.on(", ").skipNulls().join(labels.name() == null ? null : Text.quote(Ascii.truncate(labels.name(), 64, "...")), labels.account() == null ? null : "account " + labels.account(), labels.qos() == null ? null : "QOS " + labels.qos());
+return all.isEmpty() ? "" : Words.row(labels.name() == null ? "" : "name", Text.printable(all));
+}
 
     private static String identity(JobRecord job) {
         JobFacts facts = job.facts();
@@ -72,7 +88,8 @@ public final class JobReport {
         if (cpu.user() != null && cpu.system() != null) {
             text.append(Words.row("", cpu.user() + " user, " + cpu.system() + " system"));
         }
-        Limit<Span> limit = job.limits().cpuTime();
+        new Chart(job).cpu().ifPresent(chart -> text.append(Words.row("", chart)));
+Limit<Span> limit = job.limits().cpuTime();
         if (limit.isSet() && cpu.total() != null) {
             text.append(Words.row(
                     "",
@@ -92,7 +109,8 @@ public final class JobReport {
         } else {
             text.append(Words.row("memory", Words.memoryUsed(job) + ", with no limit"));
         }
-        MemorySample sample = memory.fullest();
+        new Chart(job).memory().filter(any -> !job.endedAs(Reason.MEMORY_LIMIT)).ifPresent(chart -> text.append(Words.row("", chart)));
+MemorySample sample = memory.fullest();
         if (sample != null) {
             text.append(Words.row(
                     "",
@@ -100,7 +118,7 @@ public final class JobReport {
                             + " file cache"));
         }
         if (memory.peakIsCache()) {
-            text.append(Words.row("", "the peak is mostly file cache, which the kernel drops when it needs room"));
+            text.append(Words.row("", "the peak is mostly file cache, which the kernel can drop"));
         }
     }
 

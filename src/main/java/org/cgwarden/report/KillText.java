@@ -1,5 +1,12 @@
 package org.cgwarden.report;
 
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
+import java.util.Objects;
+import org.cgwarden.model.ProcessUse;
+import org.cgwarden.model.Size;
+import org.cgwarden.model.Text;
+
 import org.cgwarden.model.JobRecord;
 import org.cgwarden.model.Limit;
 import org.cgwarden.model.Limits;
@@ -24,8 +31,7 @@ final class KillText {
                                 "limit",
                                 limit.value() + " over all processes"
                                         + (job.facts().spread() == null ? "" : " on each node") + Words.from(limit))
-                        + used
-                        + cause
+                        + used + culprits("used by", job, ProcessUse::cpu) + new Chart(job).cpu().map(chart -> Words.row("cpu", chart)).orElse("") + cause
                         + (verdict.certain()
                                 ? ""
                                 : Words.row(
@@ -37,17 +43,18 @@ final class KillText {
                 Words.row("limit", limits.wallTime().value() + Words.from(limits.wallTime()))
                         + used
                         + Words.row("next", moreTime(job, verdict.reason(), limits.wallTime(), "wall time"));
-            case HOST_OUT_OF_MEMORY, POOL_OUT_OF_MEMORY -> shortage(job, verdict, used);
-            default -> used;
+            case HOST_OUT_OF_MEMORY, POOL_OUT_OF_MEMORY -> shortage(job, verdict, used + heldBy(job)); default -> used;
         };
     }
 
     private static String memoryLimit(JobRecord job, Verdict verdict, String used) {
-        StringBuilder rows = new StringBuilder(Words.row("limit", Words.memoryLimit(job))).append(used);
-        MemorySample sample = job.usage().memory().atKill();
+        StringBuilder rows = new StringBuilder(Words.row("limit", Words.memoryLimit(job))).append(used).append(heldBy(job));
+Chart chart = new Chart(job);
+chart.memory().ifPresent(drawn -> rows.append(Words.row("memory", drawn)));
+MemorySample sample = job.usage().memory().atKill();
         // The victim may have freed its own memory before the sample, so a part is weighed against the limit.
         long third = job.limits().memory().value().bytes() / 3;
-        String instead = "";
+        String instead = chart.course() == Chart.Course.GROWING ? "look for a leak" + suspect(job) + ", or " : "";
         if (sample != null && sample.shared().bytes() > third) {
             rows.append(Words.row(
                     "cause",
@@ -61,33 +68,61 @@ final class KillText {
         if (!verdict.certain()) {
             rows.append(Words.row("doubt", "the kernel killed a process, but left no proof of whose memory ran out"));
         }
-        return rows.append(Words.row("next", instead + moreMemory(job))).toString();
+        return rows.append(Words.row("next", instead + moreMemory(job, instead.isEmpty() ? " memory" : ""))).toString();
     }
 
-    private static String moreMemory(JobRecord job) {
+    static String heldBy(JobRecord job) {
+return culprits("held by", job, ProcessUse::memory);
+}
+
+/** As many as fit on the line. */
+private static String culprits(String label, JobRecord job, Function<ProcessUse, @Nullable Object> amount) {
+String row = "";
+for (ProcessUse process : job.usage().insight().processes()) {
+String one = Text.printable(process.name()) + (amount.apply(process) == null ? "" : " " + amount.apply(process));
+if (row.isEmpty()) {
+row = Words.row(label, one);
+} else if (row.length() + one.length() < Lines.WIDTH - 1 && !Span.ZERO.equals(amount.apply(process))) {
+row += ", " + one;
+}
+}
+return row;
+}
+
+/** The script or else the program that held most, if that was most of the memory. */
+private static String suspect(JobRecord job) {
+return job.usage().insight().processes().stream().limit(1).filter(process -> process.memory() != null && process.memory().times(2).exceeds(job.limits().memory().value()))
+.map(process -> " in " + Text.printable(process.name().substring(process.name().indexOf(' ') + 1))).findFirst().orElse("");
+}
+
+/** What the job would have taken is not known. Twice its limit is the next thing to try. */
+private static String moreMemory(JobRecord job, String noun) {
         Dialect dialect = Dialect.of(job);
         boolean bySlot = job.limits().memoryPerSlot() != null;
         if (job.limits().memory().capped()) {
             return "use less memory" + (bySlot ? " or ask for more slots" : "")
                     + ": this is the most that the site allows" + (bySlot ? " for a slot" : " for this job");
         }
-        String option = dialect == Dialect.SLURM && bySlot ? "--mem-per-cpu" : dialect.option(Reason.MEMORY_LIMIT);
-        if (option == null) {
-            return "ask for " + (bySlot ? "more slots or " : "") + "a queue with more memory";
-        }
-        return "ask for more memory" + dialect.hint(option) + (bySlot ? " or more slots" : "");
-    }
+        if (!dialect.canRaise(Reason.MEMORY_LIMIT)) {
+return "ask for " + (bySlot ? "more slots or " : "") + "a queue with more memory";
+}
+Size had = job.limits().memory().value().plus(Objects.requireNonNullElse(job.usage().insight().swapPeak(), Size.ZERO));
+return "ask for more" + noun + toPaste(dialect.askForMemory(had.times(2), job.facts().slots(), job));
+}
 
-    private static String moreTime(JobRecord job, Reason reason, Limit<Span> limit, String what) {
+private static String toPaste(@Nullable String option) {
+return option == null ? "" : ": " + option;
+}
+
+    static String moreTime(JobRecord job, Reason reason, Limit<Span> limit, String what) {
         if (limit.capped()) {
-            return "split the work into shorter jobs: this is the most that the site allows for this job";
+            return "split the work into shorter jobs: this is the most that the site allows";
         }
         Dialect dialect = Dialect.of(job);
-        String option = dialect.option(reason);
-        if (option == null) {
+        if (!dialect.canRaise(reason)) {
             return "split the work into shorter jobs, or ask for a queue with more " + what;
         }
-        return "ask for more " + what + dialect.hint(option);
+        return "ask for more " + what + toPaste(limit.isSet() && !Verdict.softCpuLimit().equals(job.verdict()) ? dialect.askForTime(reason, limit.value().times(2), job) : null);
     }
 
     private static String shortage(JobRecord job, Verdict verdict, String used) {

@@ -1,5 +1,8 @@
 package org.cgwarden.report;
 
+import org.cgwarden.model.Footprint;
+import org.jspecify.annotations.Nullable;
+
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
@@ -25,30 +28,44 @@ public final class OwnerText {
     public static boolean isWanted(JobRecord job, Summary setting) {
         return setting == Summary.ALWAYS
                 || job.wasKilled()
-                || Objects.requireNonNullElse(job.usage().memory().oomKills(), 0L) > 0;
+                || job.oomKills() > 0;
     }
 
-    /** Why the job was killed and what to do about it, or else the {@link #summary}. */
+    /** Why the job was killed and what to do about it, or else the summary. */
     public static String message(JobRecord job) {
+return message(job, null);
+}
+
+/** {@code foreseen} is how a job will end whose script just has. Its status is not known yet. */
+public static String message(JobRecord job, @Nullable Verdict foreseen) {
         Verdict verdict = job.verdict();
         if (verdict == null || !verdict.reason().isKill()) {
-            return summary(job);
+            return summary(job, verdict == null ? foreseen : verdict);
         }
         StringBuilder text = new StringBuilder(Headline.of(job)).append(KillText.rows(job, verdict));
         notes(job).forEach(note -> text.append(Words.row("note", note)));
-        return text.toString();
+        return Lines.wrapped(text.toString());
     }
 
-    /** How well a running or ended job used what it asked for, in at most four lines. */
-    public static String summary(JobRecord job) {
-        String text = Headline.of(job) + Words.row("cpu", cpu(job)) + Words.row("memory", memory(job));
-        List<String> notes = notes(job);
-        if (!notes.isEmpty()) {
-            return text + Words.row("note", String.join("; ", notes));
-        }
-        List<String> advice = Advice.on(job);
-        return advice.isEmpty() ? text : text + Words.row("next", advice.get(0));
-    }
+/** How well a running or ended job used what it asked for, in a few rows. */
+private static String summary(JobRecord job, @Nullable Verdict ending) {
+boolean finishing = job.verdict() == null && ending != null && ending.reason() == Reason.COMPLETED;
+StringBuilder text = new StringBuilder(Headline.of(job)).append(Words.row("cpu", cpu(job))).append(Words.row("memory", memory(job)));
+text.append(job.oomKills() > 0 ? KillText.heldBy(job) : "");
+Slowness.of(job).stream().limit(1).forEach(slow -> text.append(Words.row("slow", slow.finding())));
+List<String> notes = notes(job);
+text.append(notes.isEmpty() ? "" : Words.row("note", String.join("; ", notes)));
+List<Advice.Piece> advice = Advice.on(job, finishing);
+String options = Advice.toPaste(advice);
+if (ending != null && Verdict.TIMED_OUT.equals(ending.detail())) {
+text.append(Words.row("next", KillText.moreTime(job, Reason.WALL_TIME_LIMIT, job.limits().wallTime(), "time")));
+} else if (!options.isEmpty() && advice.stream().allMatch(Advice.Piece::saves)) {
+text.append(Words.row("next", (job.verdict() == null ? "if it " + (finishing ? "went well, " : "goes on so, ") : "") + "ask for less: " + options));
+} else if (!advice.isEmpty()) {
+text.append(Words.row("next", advice.get(0).text())).append(options.isEmpty() ? "" : Words.row("paste", options));
+}
+return Lines.wrapped(text.toString());
+}
 
     private static String cpu(JobRecord job) {
         Double efficiency = job.cpuEfficiency();
@@ -72,7 +89,7 @@ public final class OwnerText {
         if (verdict != null && verdict.detail() != null && Headline.hidesDetail(verdict)) {
             notes.add(Text.printable(verdict.detail()));
         }
-        long oomKills = Objects.requireNonNullElse(job.usage().memory().oomKills(), 0L);
+        long oomKills = job.oomKills();
         if (oomKills > 0 && ABOUT_MEMORY.stream().noneMatch(job::endedAs)) {
             notes.add("the kernel killed " + Text.count(oomKills, "process") + " of the job for lack of memory");
         }
@@ -90,7 +107,11 @@ public final class OwnerText {
         if (job.phase() == Phase.STUCK) {
             notes.add("a process cannot be killed, so the job still holds its CPUs");
         }
-        Size left = new MemoryUse(job).sharedLeft();
+        Footprint footprint = job.usage().insight().footprint();
+if (footprint != null && footprint.hugePages().bytes() > 0) {
+notes.add("it also held " + footprint.hugePages() + " of huge pages, outside its memory limit");
+}
+Size left = new MemoryUse(job).sharedLeft();
         if (left != null) {
             notes.add("the job left " + left + " of shared memory behind, in /dev/shm or another tmpfs: delete it");
         }

@@ -1,5 +1,8 @@
 package org.cgwarden.report;
 
+import org.cgwarden.model.Mode;
+import org.cgwarden.model.Suspended;
+
 import com.google.common.collect.Iterables;
 import java.io.PrintWriter;
 import java.util.LinkedHashMap;
@@ -24,7 +27,7 @@ import org.jspecify.annotations.Nullable;
 
 /** Running jobs, with usage against limits, and who holds which CPU. */
 public final class StatusTable {
-    private static final int MOST_NAMED = 6;
+    private static final int NAMES_WIDTH = 48;
 
     private final PrintWriter out;
     private final boolean coloured;
@@ -48,8 +51,13 @@ public final class StatusTable {
                 ">CPU-TIME",
                 ">EFF",
                 ">MEMORY",
-                ">PEAK",
-                ">WALL");
+                ">PEAK", ">WALL", ">SUSPENDED").narrowedBy("SLOTS", "PEAK", "QUEUE", "CPUS", "EFF", "USER", "CPU-TIME", "MODE");
+if (jobs.stream().allMatch(job -> job.facts().mode() == Mode.ENFORCE && !job.watched())) {
+table.hide("MODE");
+}
+if (jobs.stream().allMatch(job -> job.suspended().equals(Suspended.NEVER))) {
+table.hide("SUSPENDED");
+}
         for (JobRecord job : jobs) {
             JobFacts facts = job.facts();
             MemorySample now = job.usage().memory().latest();
@@ -59,14 +67,13 @@ public final class StatusTable {
                     facts.user(),
                     facts.queue(),
                     state(job),
-                    facts.mode().word() + (job.watched() ? ",watched" : ""),
+                    job.watched() && facts.mode() == Mode.ENFORCE ? "watched" : facts.mode().word(),
                     facts.slots(),
                     job.cpus(),
                     against(job.usage().cpu().total(), job.limits().cpuTime(), Span::nanos),
                     efficiency == null ? null : Words.percent(efficiency),
                     against(now == null ? null : now.resident(), job.limits().memory(), Size::bytes),
-                    job.usage().memory().peak(),
-                    wall(job));
+                    brief(job.usage().memory().peak()), against(job.active(), job.limits().wallTime(), Span::nanos), brief(job.suspended().total()));
         }
         table.finish();
     }
@@ -78,16 +85,13 @@ public final class StatusTable {
                         Words.outcome(job), job.phase() == Phase.RUNNING ? Table.Colour.PLAIN : Table.Colour.RED);
     }
 
-    private static Table.Cell wall(JobRecord job) {
-        Table.Cell charged = against(job.active(), job.limits().wallTime(), Span::nanos);
-        Span suspended = job.suspended().total();
-        return suspended.nanos() == 0
-                ? charged
-                : new Table.Cell(charged.text() + " (+" + suspended + " suspended)", charged.colour());
-    }
+/** As options take it: 350M, 1h30m. */
+private static String brief(@Nullable Object amount) {
+return amount == null ? "-" : amount.toString().replace("iB", "").replace("min", "m").replace(" ", "");
+}
 
     private static <T extends Amount<T>> Table.Cell against(@Nullable T used, Limit<T> limit, ToLongFunction<T> units) {
-        String text = (used == null ? "-" : used.toString()) + (limit.isSet() ? " / " + limit.value() : "");
+        String text = brief(used) + (limit.isSet() ? "/" + brief(limit.value()) : "");
         double share = used == null ? 0 : (double) units.applyAsLong(used) / units.applyAsLong(limit.value());
         return new Table.Cell(
                 text, share >= 0.9 ? Table.Colour.RED : share >= 0.75 ? Table.Colour.YELLOW : Table.Colour.PLAIN);
@@ -115,7 +119,7 @@ public final class StatusTable {
             return new Table.Cell("(free)", Table.Colour.GREEN);
         }
         return new Table.Cell(
-                Words.some(Iterables.limit(names, MOST_NAMED), names.size()),
+                Words.some(Iterables.limit(names, Math.max(1, NAMES_WIDTH / (2 + names.stream().mapToInt(String::length).max().orElseThrow()))), names.size()),
                 names.size() > 1 ? Table.Colour.YELLOW : Table.Colour.PLAIN);
     }
 }

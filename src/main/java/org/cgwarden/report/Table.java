@@ -1,5 +1,10 @@
 package org.cgwarden.report;
 
+import java.util.HashSet;
+import java.util.stream.IntStream;
+import com.google.common.collect.Lists;
+import java.util.Set;
+
 import java.io.PrintWriter;
 import java.util.ArrayList;
 import java.util.List;
@@ -19,7 +24,9 @@ final class Table {
     private final int[] widths;
     private final boolean[] right;
     private final List<List<Cell>> waiting = new ArrayList<>();
-    private boolean streaming;
+    private final List<Integer> dispensable = new ArrayList<>();
+private final Set<Integer> hidden = new HashSet<>();
+private boolean streaming;
 
     enum Colour {
         PLAIN(""),
@@ -51,7 +58,17 @@ final class Table {
         row(cells.toArray());
     }
 
-    /** Null is shown as a dash. */
+    /** Leaves out these columns, in this order, until the table fits a terminal. */
+Table narrowedBy(String... headings) {
+Stream.of(headings).forEach(heading -> dispensable.add(Lists.transform(waiting.get(0), Cell::text).indexOf(heading)));
+return this;
+}
+
+void hide(String heading) {
+hidden.add(Lists.transform(waiting.get(0), Cell::text).indexOf(heading));
+}
+
+/** Null is shown as a dash. */
     void row(@Nullable Object... values) {
         List<Cell> cells = Stream.of(values).map(Table::cell).toList();
         for (int column = 0; column < widths.length; column++) {
@@ -72,6 +89,12 @@ final class Table {
     }
 
     void finish() {
+for (int column : dispensable) {
+if (IntStream.range(0, widths.length).filter(shown -> !hidden.contains(shown)).map(shown -> widths[shown] + 2).sum() > Lines.WIDTH + 2) {
+hidden.add(column);
+}
+}
+dispensable.clear();
         waiting.forEach(this::print);
         waiting.clear();
     }
@@ -79,7 +102,8 @@ final class Table {
     private void print(List<Cell> cells) {
         StringBuilder line = new StringBuilder();
         for (int column = 0; column < widths.length; column++) {
-            Cell cell = cells.get(column);
+            if (hidden.contains(column)) { continue; }
+Cell cell = cells.get(column);
             String padding = " ".repeat(Math.max(0, widths[column] - cell.text().length()));
             String text = coloured && cell.colour() != Colour.PLAIN
                     ? cell.colour().code + cell.text() + "\033[0m"

@@ -1,5 +1,8 @@
 package org.cgwarden.report;
 
+import org.cgwarden.model.Insight;
+import org.cgwarden.model.Strain;
+
 import com.google.common.collect.Comparators;
 import com.google.common.math.LongMath;
 import java.time.Instant;
@@ -114,8 +117,7 @@ public final class Totals {
                         lead.queue(),
                         lead.origin(),
                         slots,
-                        lead.mode(),
-                        started),
+                        lead.mode(), started, lead.labels()),
                 null,
                 decisive.watched(),
                 limits,
@@ -123,9 +125,7 @@ public final class Totals {
                 decisive.verdict(),
                 decisive.exitStatus(),
                 ended.equals(Instant.MAX) ? null : ended,
-                wall,
-                new Suspended(suspended, decisive.suspended().now()),
-                usage,
+                wall, new Suspended(suspended, decisive.suspended().now()), usage.with(usage.insight().with(decisive.usage().insight().processes())),
                 exceeded.stream().map(Totals::reason).toList(),
                 List.copyOf(warnings),
                 decisive.message(),
@@ -187,7 +187,7 @@ public final class Totals {
                         both(x.oomKills(), y.oomKills(), Long::sum)),
                 new Usage.Tasks(
                         both(a.tasks().refusedForks(), b.tasks().refusedForks(), Long::sum),
-                        both(a.tasks().busyThreads(), b.tasks().busyThreads(), Integer::sum)));
+                        both(a.tasks().busyThreads(), b.tasks().busyThreads(), Integer::sum)), Insight.NONE.with(Strain.UNKNOWN, null, both(a.insight().swapPeak(), b.insight().swapPeak(), Size::plus)));
     }
 
     private static MemorySample sum(MemorySample a, MemorySample b) {

@@ -1,5 +1,9 @@
 package org.cgwarden.report;
 
+import java.util.Collections;
+import java.util.Objects;
+import org.cgwarden.model.Size;
+
 import com.google.common.collect.Iterables;
 import java.io.PrintWriter;
 import java.io.StringWriter;
@@ -41,25 +45,43 @@ public record WholeJob(
 
     /** The efficiency report, with no trailing newline. */
     public String report() {
-        return (nodes.size() == 1 ? JobReport.text(record) : withEachNode()) + gaps();
+        return (nodes.size() == 1 ? JobReport.text(record) : withEachNode()) + Lines.wrapped(gaps());
     }
 
     private String withEachNode() {
         StringWriter text = new StringWriter();
         PrintWriter out = new PrintWriter(text);
-        out.println(JobReport.text(decisive));
+        out.println(JobReport.text(decisive, List.of()));
         out.println();
         out.println(
                 "That is " + Text.printable(decisive.facts().node()) + ", one of the job's " + nodeCount() + " nodes:");
         Table table =
-                new Table(out, false, "  NODE", ">SLOTS", "REASON", ">WALL", ">CPU-TIME", ">EFF", ">PEAK", ">LIMIT");
+                new Table(out, false, "  NODE", ">SLOTS", "REASON", ">WALL", ">CPU-TIME", ">EFF", ">PEAK", ">LIMIT").narrowedBy("EFF", "SLOTS", "WALL");
         for (JobRecord node : nodes) {
             row(table, node.facts().node(), node, node.cpuEfficiency());
         }
         row(table, nodeCount() > nodes.size() ? "in these" : "in all", record, efficiency);
         table.finish();
-        return text.toString().stripTrailing();
-    }
+        List<Advice.Piece> advice = Advice.on(fullest(), needs());
+return text.toString().stripTrailing() + (advice.isEmpty() ? "" : Lines.wrapped("\n\nGoing by the fullest node, " + Text.printable(fullest().facts().node()) + ":" + Advice.rows(advice)));
+}
+
+/** The node on which the request was tightest. */
+JobRecord fullest() {
+return Collections.max(nodes, Comparator.comparingDouble(node -> {
+Size used = Objects.requireNonNullElse(Needs.of(node).memory(), Objects.requireNonNullElse(new MemoryUse(node).most(), Size.ZERO));
+return (double) used.bytes() / (node.limits().memoryPerSlot() == null ? 1 : node.facts().slots());
+}));
+}
+
+/** What would have sufficed on every node, as the fullest would ask for it. A missing node leaves doubt. */
+Needs needs() {
+if (nodeCount() == 1) {
+return Needs.of(record);
+}
+Needs all = nodes.stream().map(Needs::of).reduce(nodeCount() > nodes.size() ? Needs.DOUBT : Needs.of(fullest()), Needs::and);
+return new Needs(all.memory() == null ? null : Needs.of(fullest()).memory(), null, all.time());
+}
 
     private int nodeCount() {
         Spread spread = decisive.facts().spread();
@@ -94,14 +116,15 @@ public record WholeJob(
         return count == 0
                 ? ""
                 : "\n\nThere is no record here from " + names
-                        + ".\nA node has none if it is down, still runs the job or ran no step of it; another node's shows only through history.archive-dir.";
+                        + ".\nA node has none if it is down, still runs the job or ran no step of it."
++ "\nAnother node's record shows only through history.archive-dir.";
     }
 
     private static void row(Table table, String name, JobRecord job, @Nullable Double efficiency) {
         table.row(
                 "  " + name,
                 job.facts().slots(),
-                Words.outcome(job),
+                Words.outcomeInFull(job),
                 job.wall(),
                 job.usage().cpu().total(),
                 efficiency == null ? null : Words.percent(efficiency),

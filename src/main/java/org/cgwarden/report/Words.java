@@ -58,7 +58,8 @@ final class Words {
     static String memoryUsed(JobRecord record) {
         MemoryUse memory = new MemoryUse(record);
         if (memory.peak() != null) {
-            return memory.peak() + " at peak";
+            Size swap = record.usage().insight().swapPeak();
+return memory.peak() + " at peak" + (swap == null || swap.bytes() == 0 ? "" : " and " + swap + " of swap");
         }
         return memory.resident() == null ? "unknown memory" : "at least " + memory.resident() + " of memory";
     }
@@ -70,7 +71,12 @@ final class Words {
                 reason == null || job.phase() == Phase.STUCK ? job.wording().state() : reason);
     }
 
-    static String exceeded(JobRecord job, String separator) {
+    /** For people, who must not take a job that lost a process for one that went well. */
+static String outcomeInFull(JobRecord job) {
+return outcome(job) + (job.oomKills() > 0 && job.endedAs(Reason.COMPLETED) ? " (OOM kill)" : "");
+}
+
+static String exceeded(JobRecord job, String separator) {
         return Text.printable(String.join(separator, job.wording().exceeded()));
     }
 

@@ -1,5 +1,7 @@
 package org.cgwarden.scheduler;
 
+import org.cgwarden.model.Labels;
+
 import java.util.Set;
 import org.cgwarden.model.Attempt;
 import org.cgwarden.model.Controller;
@@ -28,7 +30,11 @@ public record Allocation(
         Origin origin,
         @Nullable Refusal objection,
         Set<Controller> held,
-        int heldCpus) {
+        int heldCpus, Labels labels) {
+public Allocation(JobId id, @Nullable Attempt attempt, String user, @Nullable String queue, @Nullable CpuSet cpus, LimitValues limits, Origin origin, @Nullable Refusal objection, Set<Controller> held, int heldCpus) {
+this(id, attempt, user, queue, cpus, limits, origin, objection, held, heldCpus, Labels.NONE);
+}
+
     public Allocation(
             JobId id,
             @Nullable Attempt attempt,
@@ -39,4 +45,8 @@ public record Allocation(
             @Nullable Refusal objection) {
         this(id, attempt, user, queue, null, limits, origin, objection, Set.of(), 0);
     }
+
+public Allocation with(Labels given) {
+return new Allocation(id, attempt, user, queue, cpus, limits, origin, objection, held, heldCpus, given);
+}
 }

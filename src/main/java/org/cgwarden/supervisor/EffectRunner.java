@@ -1,5 +1,9 @@
 package org.cgwarden.supervisor;
 
+import org.cgwarden.model.Census;
+import java.util.concurrent.Executors;
+import org.cgwarden.cgroup.OomWatch;
+
 import jakarta.inject.Inject;
 import jakarta.inject.Singleton;
 import java.io.IOException;
@@ -74,6 +78,10 @@ public final class EffectRunner {
                     () -> perform(task, job, cgroup, entry.probe, now),
                     result,
                     cause -> result.accept(new Event.Failed(task, cause)));
+OomWatch watch = entry.probe.watch();
+if ((task == Task.CENSUS || task == Task.SURVEY) && job.isRunning() && watch != null && watch.lacksWarning()) {
+platform.offload(Pool.CGROUPS, Executors.callable(watch::askForWarning), asked -> {}, failure -> {});
+}
         } else if (effect instanceof Effect.WatchCpu order) {
             entry.cpuTimer.watch(order, cgroup);
         } else if (effect instanceof Effect.WatchScheduler) {
@@ -91,7 +99,9 @@ public final class EffectRunner {
     private static Pool poolOf(Task task, Job job) {
         return switch (task) {
             case CREATE, BIND, FREEZE, COUNT_THREADS, REMOVE_CGROUPS -> Pool.CGROUPS;
-            case SAVE, DELETE_STATE -> Pool.STATE;
+            case CENSUS -> Pool.CENSUSES;
+case SURVEY -> Pool.SURVEYS;
+case SAVE, DELETE_STATE -> Pool.STATE;
             case SAVE_SPARE -> Pool.SPARE_STATE;
             case SIGNAL_SOFT_LIMIT -> Pool.KILLS;
             case EMPTY -> job.sparesProcesses() ? Pool.EVICTIONS : Pool.KILLS;
@@ -120,7 +130,8 @@ public final class EffectRunner {
             case APPEND -> {
                 return append(job, job.record(now));
             }
-            case COUNT_THREADS -> {
+            case CENSUS, SURVEY -> { return new Event.Counted(task, census(cgroup, task == Task.SURVEY)); }
+case COUNT_THREADS -> {
                 return new Event.ThreadsCounted(cgroup.busyThreads());
             }
             case ASK_SCHEDULER -> {
@@ -159,7 +170,16 @@ public final class EffectRunner {
         probe.listenFromTheStart();
     }
 
-    private void bind(Job job, JobCgroup cgroup) {
+    /** One that fails is not worth another try: the next sample brings one. */
+private static Census census(JobCgroup cgroup, boolean thorough) {
+try {
+return cgroup.census(thorough);
+} catch (SystemError failed) {
+return Census.NONE;
+}
+}
+
+private void bind(Job job, JobCgroup cgroup) {
         if (job.cpus() != null) {
             cgroup.bind(job.cpus(), kernel.machine().memoryNodesFor(job.cpus()));
         }

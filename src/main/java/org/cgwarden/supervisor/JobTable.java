@@ -76,7 +76,9 @@ public final class JobTable {
         return List.copyOf(byKey.values());
     }
 
-    public boolean isEmpty() {
+    int size() { return byKey.size(); }
+
+public boolean isEmpty() {
         return byKey.isEmpty();
     }
 

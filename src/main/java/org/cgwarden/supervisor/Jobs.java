@@ -115,7 +115,7 @@ public final class Jobs {
                 request.origin(),
                 grant.slots(),
                 grant.mode(),
-                Instant.EPOCH);
+                Instant.EPOCH, request.labels());
         Limits limits = subtree.asTheKernelHolds(grant.limits(), grant.mode());
         return ask(() -> {
             if (launcher != null) {

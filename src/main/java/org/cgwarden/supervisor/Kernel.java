@@ -1,5 +1,7 @@
 package org.cgwarden.supervisor;
 
+import org.cgwarden.model.OomTestimony;
+
 import java.util.Set;
 import java.util.function.Consumer;
 import org.cgwarden.allocation.Allocator;
@@ -48,7 +50,10 @@ public interface Kernel {
     /** The handler runs on the event thread, as do the next two. */
     OomWatch watchOom(JobCgroup cgroup, Runnable handler);
 
-    /** Blocks. */
+    /** What the kernel's log has said since that time of OOM kills in the job. Never throws. */
+OomTestimony testimony(CgroupName name, CgroupPaths foreign, Span since);
+
+/** Blocks. */
     Alarm openAlarm(JobCgroup cgroup, CpuSet cpus, Runnable handler);
 
     /** Calls the handler whenever the process may have exited. Returns what calls that off. Never throws. */

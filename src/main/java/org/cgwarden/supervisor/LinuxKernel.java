@@ -1,5 +1,10 @@
 package org.cgwarden.supervisor;
 
+import org.cgwarden.model.Controller;
+import org.cgwarden.linux.KernelLog;
+import org.cgwarden.model.OomTestimony;
+import java.util.stream.Stream;
+
 import jakarta.inject.Inject;
 import jakarta.inject.Singleton;
 import java.nio.file.Path;
@@ -36,11 +41,13 @@ public final class LinuxKernel implements Kernel {
     private final CgroupBackend backend;
     private final Subtree subtree;
     private final Accounts accounts;
+private final KernelLog log;
     private final String bootId = Host.bootId();
     private final Set<String> logged = ConcurrentHashMap.newKeySet();
 
     @Inject
-    LinuxKernel(EventLoop loop, CgroupBackend backend, Subtree subtree, Accounts accounts) {
+    LinuxKernel(EventLoop loop, CgroupBackend backend, Subtree subtree, Accounts accounts, KernelLog log) {
+this.log = log;
         this.loop = loop;
         this.backend = backend;
         this.subtree = subtree;
@@ -82,7 +89,14 @@ public final class LinuxKernel implements Kernel {
         return cgroup.counters().watchOom(loop, handler);
     }
 
-    @Override
+    /** The log's paths begin at the first cgroup namespace, so only their ends can be compared. */
+@Override
+public OomTestimony testimony(CgroupName name, CgroupPaths foreign, Span since) {
+Stream<String> theirs = foreign.find(Controller.MEMORY).stream().map(path -> path.subpath(path.getNameCount() - 2, path.getNameCount()).toString());
+return log.about(Stream.concat(Stream.of(name.toString()), theirs).toList(), since);
+}
+
+@Override
     public Alarm openAlarm(JobCgroup cgroup, CpuSet cpus, Runnable handler) {
         Path directory = cgroup.counters()
                 .perfDirectory()

@@ -1,5 +1,7 @@
 package org.cgwarden.supervisor;
 
+import org.cgwarden.report.Lines;
+
 import jakarta.inject.Inject;
 import jakarta.inject.Provider;
 import jakarta.inject.Singleton;
@@ -89,7 +91,7 @@ public final class Recorder implements RecordSink {
                     reason.word());
             attempt("write to the owner's log", () -> ownerLog.write(record));
         } else {
-            LOG.info("{}", message.lines().findFirst().orElse(""));
+            LOG.info("{}", Lines.first(message));
         }
         if (settings.get().history().syslog() && new File(SYSLOG).exists()) {
             attempt("write to syslog", () -> UnixSocket.sendDatagram(SYSLOG, SYSLOG_HEAD + SyslogLine.of(record)));

@@ -1,5 +1,10 @@
 package org.cgwarden.supervisor;
 
+import org.cgwarden.cgroup.CgroupName;
+import org.cgwarden.model.OnOom;
+import org.cgwarden.model.OomTestimony;
+import org.cgwarden.lifecycle.Witness;
+
 import java.util.EnumSet;
 import java.util.HashMap;
 import java.util.Map;
@@ -77,7 +82,8 @@ final class UsageProbe {
         private @Nullable Span cpu;
         private @Nullable Span foreignCpu;
         private @Nullable OomEvidence oom;
-        private @Nullable CounterSample sample;
+        private OomTestimony testimony = OomTestimony.NONE;
+private @Nullable CounterSample sample;
         private @Nullable KernelLimits inForce;
         private @Nullable Boolean exists;
 
@@ -112,8 +118,7 @@ final class UsageProbe {
                     cpu,
                     foreignCpu,
                     oom,
-                    listeningSince,
-                    sample,
+                    listeningSince, testimony, sample,
                     inForce,
                     exists,
                     failure);
@@ -141,6 +146,7 @@ final class UsageProbe {
                 }
                 case OOM -> {
                     oom = readOom();
+readTestimony();
                     parts.addAll(oom != null && job.oom().isNews(oom) ? Set.of(Part.USAGE, Part.LIMITS) : Set.of());
                 }
                 case USAGE -> sample = counters.sample();
@@ -148,7 +154,7 @@ final class UsageProbe {
                     KernelLimits limits = counters.inForce();
                     if (job.cpus() != null && !job.cpus().equals(limits.cpus())) {
                         // The kernel takes a CPU away before it says so.
-                        node = new Snapshot.Node(kernel.onlineCpus(), node.usable(), node.abandonAfter());
+                        node = new Snapshot.Node(kernel.onlineCpus(), node.usable(), node.abandonAfter(), node.jobs());
                     }
                     inForce = limits;
                 }
@@ -156,7 +162,16 @@ final class UsageProbe {
             }
         }
 
-        /** Null if the cgroup is gone. An agent that is short of descriptors reads the counters, and does not listen. */
+        /** Not on the way to a kill, which it would slow: the look at the emptied job comes soon enough. */
+private void readTestimony() {
+Witness witness = job.witness();
+boolean struck = witness.isStruck(platform.now()) || (!job.isRunning() && witness.struckAt() != null);
+if (struck || (oom != null && job.oom().isNews(oom) && job.onOom() == OnOom.PROCESS)) {
+testimony = kernel.testimony(CgroupName.of(job.facts()), job.foreign(), struck ? witness.quietAt() : job.oom().lookedAt());
+}
+}
+
+/** Null if the cgroup is gone. An agent that is short of descriptors reads the counters, and does not listen. */
         private @Nullable OomEvidence readOom() {
             OomWatch listening = watch;
             if (listening != null) {

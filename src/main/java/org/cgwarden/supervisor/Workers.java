@@ -1,5 +1,7 @@
 package org.cgwarden.supervisor;
 
+import org.cgwarden.supervisor.Platform.Pool;
+
 import com.google.common.collect.Maps;
 import jakarta.inject.Inject;
 import jakarta.inject.Singleton;
@@ -31,10 +33,10 @@ public final class Workers implements Platform {
         String name = pool.name().toLowerCase(Locale.ROOT);
         return switch (pool) {
             case CGROUPS, EVICTIONS -> Threads.pool(name, 32);
-            case KILLS -> Threads.urgentPool(name, 8);
+            case KILLS, CENSUSES -> Threads.urgentPool(name, 8);
             case STATE, SPARE_STATE -> Threads.urgentPool(name, 4);
             case HISTORY, LOGS -> Threads.pool(name, 1);
-            case QUESTIONS, NOTES -> Threads.pool(name, 4);
+            case SURVEYS, QUESTIONS, NOTES -> Threads.pool(name, 4);
         };
     }
 

@@ -50,12 +50,7 @@ class SettingsTest {
                         new Settings.Memory(Size.ZERO, false),
                         new Settings.Access(Set.of()),
                         new Settings.Environment(List.of(
-                                "OMP_NUM_THREADS",
-                                "MKL_NUM_THREADS",
-                                "OPENBLAS_NUM_THREADS",
-                                "NUMEXPR_NUM_THREADS",
-                                "BLIS_NUM_THREADS",
-                                "JULIA_NUM_THREADS")),
+                                "OMP_NUM_THREADS")),
                         new Settings.History(Size.parse("64M"), null, true),
                         new Settings.Metrics(null),
                         new Schedulers(

@@ -1,5 +1,7 @@
 package org.cgwarden.lifecycle;
 
+import org.cgwarden.model.OomTestimony;
+
 import com.google.common.collect.Iterables;
 import java.time.Instant;
 import java.util.ArrayList;
@@ -34,7 +36,7 @@ final class Scene {
     static final ProcessIdentity LAUNCHER = new ProcessIdentity(new Pid(100), 1);
     static final ProcessIdentity CHILD = new ProcessIdentity(new Pid(101), 2);
     static final RequestId REQUEST = new RequestId("0".repeat(16));
-    private static final Snapshot.Node NODE = new Snapshot.Node(CpuSet.of(0, 1), CpuSet.of(0, 1), Span.seconds(3600));
+    private static final Snapshot.Node NODE = new Snapshot.Node(CpuSet.of(0, 1), CpuSet.of(0, 1), Span.seconds(3600), 1);
 
     final Map<ProcessIdentity, Boolean> running = new HashMap<>(Map.of(LAUNCHER, true, CHILD, true));
     final List<Task> begun = new ArrayList<>();
@@ -123,8 +125,7 @@ final class Scene {
                 stopped,
                 cpu,
                 Span.ZERO,
-                oom,
-                Span.ZERO,
+                oom, Span.ZERO, OomTestimony.NONE,
                 null,
                 null,
                 exists,

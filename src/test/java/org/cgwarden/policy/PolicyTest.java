@@ -1,5 +1,7 @@
 package org.cgwarden.policy;
 
+import org.cgwarden.model.Labels;
+
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -235,18 +237,18 @@ class PolicyTest {
     }
 
     private static JobRequest request(Account owner, @Nullable String queue, LimitValues asked) {
-        return new JobRequest(new JobId("1"), null, owner, queue, null, asked, NONE, null, null, Set.of());
+        return new JobRequest(new JobId("1"), null, owner, queue, null, asked, NONE, null, null, Set.of(), Labels.NONE);
     }
 
     private static JobRequest onCpus(String cpus) {
-        return new JobRequest(new JobId("1"), null, ANN, null, CpuSet.parse(cpus), NONE, NONE, null, null, Set.of());
+        return new JobRequest(new JobId("1"), null, ANN, null, CpuSet.parse(cpus), NONE, NONE, null, null, Set.of(), Labels.NONE);
     }
 
     private static JobRequest fromSlurm(
             LimitValues asked, LimitValues scheduled, boolean enforces, @Nullable CpuSet cpus) {
         JobId id = new JobId("1");
         return new JobRequest(
-                id, null, BOB, null, cpus, asked, scheduled, null, new Origin(Scheduler.SLURM, id, enforces), Set.of());
+                id, null, BOB, null, cpus, asked, scheduled, null, new Origin(Scheduler.SLURM, id, enforces), Set.of(), Labels.NONE);
     }
 
     private static LimitValues slots(int slots) {

@@ -1,5 +1,12 @@
 package org.cgwarden.record;
 
+import org.cgwarden.model.Footprint;
+import java.util.List;
+import org.cgwarden.model.Pid;
+import org.cgwarden.model.ProcessUse;
+import org.cgwarden.report.SampleJob;
+import org.cgwarden.model.Strain;
+
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.cgwarden.report.SampleJob.job;
@@ -113,4 +120,14 @@ class RecordJsonTest {
         assertThatThrownBy(() -> RecordJson.fromJson(json.substring(0, json.length() - 1) + "," + field + "}"))
                 .isInstanceOf(IOException.class);
     }
+
+@Test
+void whatExplainsAJobSurvivesTheRoundTrip() throws IOException {
+Strain strain = new Strain(new Size(1), new Size(2), Span.seconds(3), Span.seconds(4), null, Span.seconds(6));
+JobRecord record = SampleJob.job("7").on("n1", "n[1-2]").labelled("a\n\"b", "physics", null).suspended("3s", true).running().holdingOverTime(1, 2, 3)
+.insight(seen -> seen.with(List.of(new ProcessUse(new Pid(9), "sh x", new Size(5), Span.seconds(1)), new ProcessUse(null, "y", null, null)))
+.with(strain, new Strain.Period(Span.seconds(5), strain), new Size(7)).with(new Footprint(new Size(8), new Size(9), true))).record();
+
+assertThat(RecordJson.fromJson(RecordJson.toJson(record))).isEqualTo(record);
+}
 }

@@ -1,5 +1,9 @@
 package org.cgwarden.report;
 
+import org.cgwarden.harness.Jobs;
+import org.cgwarden.harness.Result;
+import org.cgwarden.harness.Skips;
+
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
@@ -36,7 +40,7 @@ class ReportsIT {
         node.sh("cgwarden start --job of-alice --user alice --memory 100M && cgwarden start --job of-bob --user bob")
                 .ok();
         assertThat(node.sh("cgwarden status").text())
-                .contains("of-alice", "of-bob", "/ 100 MiB")
+                .contains("of-alice", "of-bob", "/100M")
                 .doesNotContain("\033");
         assertThat(node.as("alice", "cgwarden status").text())
                 .contains("of-alice", "(taken)")
@@ -93,20 +97,54 @@ class ReportsIT {
                 .toList()
                 .forEach(Running::result);
 
-        assertThat(report("idle")).contains("ask for fewer slots (--slots 1)", "ask for less memory (--memory ");
+        assertThat(report("idle")).contains("ask for fewer slots", "ask for less memory", "paste   --slots 1 --memory ");
         assertThat(report("tight")).contains("close to its 60 MiB: ask for more memory");
         assertThat(report("crowd")).contains("busy threads ran on 1 slot");
         assertThat(report("forks")).contains("at its limit of 3 processes");
-        assertThat(report("cache")).contains("the peak is mostly file cache").doesNotContain("ask for more");
+        assertThat(report("cache")).contains("the peak is mostly file cache").doesNotContain("ask for more", "thrashing");
         assertThat(report("quick")).doesNotContain("advice");
     }
 
     @Test
+void readingAFileAgainAndAgainIsThrashingAndReadingItOnceIsNot() {
+String file = Node.SCRATCH + "/reread";
+node.sh("dd if=/dev/zero of=" + file + " bs=1M count=80 oflag=direct && cgwarden run --job once --memory 24M -- cksum " + file).ok();
+Running again = node.background("exec cgwarden run --job again --memory 24M -- sh -c 'while cksum " + file + "; do :; done'");
+
+assertThat(report("once")).doesNotContain("thrashing");
+node.await().untilAsserted(() -> assertThat(report("again")).contains("has run for", "thrashing at its memory limit", "paste   --memory "));
+again.signal("TERM");
+again.result();
+assertThat(report("again")).contains("thrashing at its memory limit");
+}
+
+@Test
+void waitingForASharedCpuAndForADiskIsNamed() {
+Skips.unless(node.exists("/proc/pressure/cpu") && node.exists("/sys/fs/cgroup/unified"), "ReportsIT: waits", "it needs pressure counters");
+String cpu = node.sh("sed -n 's/^Cpus_allowed_list:.\\([0-9]*\\).*/\\1/p' /proc/self/status").text();
+node.sh("for n in 1 2 3; do cgwarden run --job shares$n --cpus %s -- timeout 3 burn & done; wait".formatted(cpu)).ok();
+assertThat(report("shares1")).contains("for CPUs that it shares");
+
+Running writer = node.background("exec cgwarden run --job writes -- dd if=/dev/zero of=" + Node.SCRATCH + "/synced bs=4k oflag=direct,dsync");
+node.await().untilAsserted(() -> assertThat(report("writes")).contains("waiting for I/O"));
+writer.signal("TERM");
+writer.result();
+}
+
+@Test
+void aLimitThatTheJobSetsItselfIsItsOwnAffairButIsNoted() {
+Skips.unless(node.exists("/sys/fs/cgroup/memory"), "ReportsIT: a nested limit", "it needs cgroup v1");
+String nested = "cd /sys/fs/cgroup/memory$(sed -n 's/.*:memory://p' /proc/self/cgroup); mkdir in; echo 16M >in/memory.limit_in_bytes; (echo $BASHPID >in/cgroup.procs; exec hold 40 0); sleep 0.5";
+
+assertThat(node.sh("cgwarden run --job nests --memory 200M -- " + Jobs.bash(nested)).ok().err()).contains("completed, but lost 1 process");
+}
+
+@Test
     void anArrayShowsItsOddTask() {
         node.sh("for n in 1 2 3; do cgwarden run --job \"40[$n]\" --memory 30M -- true; done")
                 .ok();
         node.sh("cgwarden run --job 40_4 --memory 30M -- hold 100 0").expect(137);
-        assertThat(report("40")).contains("4 tasks: 3 completed, 1 memory-limit", "memory-limit: 40_4");
+        assertThat(report("40")).contains("4 tasks: 3 completed, 1 memory-limit", "memory-limit: 40_4", "--array=4");
     }
 
     @Test
@@ -192,7 +230,9 @@ class ReportsIT {
     }
 
     private static String report(String job) {
-        return node.sh("cgwarden report " + job).text();
+        Result report = node.sh("cgwarden report " + job);
+assertThat(report.lines()).allMatch(line -> line.length() <= 80);
+return report.text().replaceAll("\n {10}", " ");
     }
 
     private static double query(String expression) {

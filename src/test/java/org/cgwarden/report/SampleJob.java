@@ -1,5 +1,10 @@
 package org.cgwarden.report;
 
+import org.cgwarden.model.Footprint;
+import org.cgwarden.model.Insight;
+import org.cgwarden.model.Labels;
+import org.cgwarden.model.Timeline;
+
 import java.time.Instant;
 import java.util.HexFormat;
 import java.util.List;
@@ -67,7 +72,9 @@ public final class SampleJob {
     private Usage.Memory memory =
             new Usage.Memory(Size.mebibytes(200), sample(190, 0, 5, 0), sample(0, 0, 5, 0), null, 5, 0L);
     private Usage.Tasks tasks = new Usage.Tasks(0L, 1);
-    private List<Reason> exceeded = List.of();
+    private Insight insight = Insight.NONE;
+private Labels labels = Labels.NONE;
+private List<Reason> exceeded = List.of();
     private List<String> warnings = List.of();
 
     private SampleJob(String id) {
@@ -186,7 +193,25 @@ public final class SampleJob {
         return this;
     }
 
-    public SampleJob audited(Reason... reasons) {
+    public SampleJob insight(UnaryOperator<Insight> change) {
+insight = change.apply(insight);
+return this;
+}
+
+/** A point each second, in MiB. */
+public SampleJob holdingOverTime(long... mebibytes) {
+for (int index = 0; index < mebibytes.length; index++) {
+insight = insight.with(new Timeline.Point(Span.seconds(index + 1), Size.mebibytes(mebibytes[index]), Span.millis(100L * index)));
+}
+return this;
+}
+
+public SampleJob labelled(String name, String account, String qos) {
+labels = new Labels(name, account, qos);
+return this;
+}
+
+public SampleJob audited(Reason... reasons) {
         exceeded = List.of(reasons);
         return this;
     }
@@ -199,7 +224,7 @@ public final class SampleJob {
     public JobRecord record() {
         Mode mode = exceeded.isEmpty() ? Mode.ENFORCE : Mode.AUDIT;
         JobRecord record = new JobRecord(
-                new JobFacts(key, id, attempt, node, user, uid, queue, origin, slots, mode, started),
+                new JobFacts(key, id, attempt, node, user, uid, queue, origin, slots, mode, started, labels),
                 cpus,
                 false,
                 limits,
@@ -209,7 +234,7 @@ public final class SampleJob {
                 verdict == null ? null : started.plusNanos(wall.nanos()),
                 wall,
                 suspended,
-                new Usage(cpu, memory, tasks),
+                new Usage(cpu, memory, tasks, insight),
                 exceeded,
                 warnings,
                 null);

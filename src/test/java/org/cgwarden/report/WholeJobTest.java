@@ -32,6 +32,6 @@ class WholeJobTest {
                 .record();
 
         assertThat(job.cpuEfficiency()).isEqualTo(0.9);
-        assertThat(OwnerText.summary(job)).contains("was suspended for 15 min");
+        assertThat(OwnerText.message(job)).contains("was suspended for 15 min");
     }
 }

@@ -1,5 +1,8 @@
 package org.cgwarden.simulation;
 
+import org.cgwarden.model.Insight;
+import org.cgwarden.model.Timeline;
+
 import com.google.common.collect.Comparators;
 import com.google.common.collect.ListMultimap;
 import com.google.common.collect.Multimaps;
@@ -112,6 +115,8 @@ final class Checks {
             world.check(count == 1 || (count == 0 && !owed), ONE_RECORD, () -> trial.id + " has " + count);
             if (count == 1) {
                 JobRecord record = records.get(key).get(0);
+Insight insight = record.usage().insight();
+world.check(insight.processes().stream().allMatch(process -> process.name().equals(key.hex())) && insight.timeline().points().size() <= Timeline.MOST, RIGHT_REASON, () -> trial.id + " is put down to " + insight.processes());
                 world.check(
                         isRight(trial, record),
                         RIGHT_REASON,

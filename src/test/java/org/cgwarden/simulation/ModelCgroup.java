@@ -1,5 +1,11 @@
 package org.cgwarden.simulation;
 
+import org.cgwarden.model.Census;
+import org.cgwarden.model.Footprint;
+import org.cgwarden.model.ProcessUse;
+import org.cgwarden.model.Sighting;
+import org.cgwarden.model.Strain;
+
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.EnumSet;
@@ -36,6 +42,7 @@ final class ModelCgroup implements JobCgroup, CgroupCounters {
     final CgroupName name;
     final List<ModelProcess> members = new ArrayList<>();
     final List<Listener> listeners = new ArrayList<>();
+final List<Sighting> victims = new ArrayList<>();
 
     /** Why the kernel has killed in it, or has run it out of its own memory. */
     final Set<Reason> shortages = EnumSet.noneOf(Reason.class);
@@ -132,6 +139,7 @@ final class ModelCgroup implements JobCgroup, CgroupCounters {
             if (members.contains(victim) && !victim.doomed) {
                 shortages.add(whose);
                 oomKills++;
+victims.add(sight(victim));
                 (killsAsAGroup ? List.copyOf(members) : List.of(victim)).forEach(process -> process.kill());
                 if (world.v2) {
                     List.copyOf(listeners).forEach(Listener::ring);
@@ -325,6 +333,17 @@ final class ModelCgroup implements JobCgroup, CgroupCounters {
     }
 
     @Override
+public Census census(boolean thorough) {
+world.call();
+return new Census(members.stream().map(this::sight).toList(), thorough ? Footprint.NOTHING : null);
+}
+
+/** Each job runs a program of its own. */
+private Sighting sight(ModelProcess process) {
+return new Sighting(new ProcessUse(process.identity.pid(), name.key().hex(), Size.mebibytes(60), used()), name.key().hex(), world.now());
+}
+
+@Override
     public Set<Pid> threads() {
         return processes();
     }
@@ -370,7 +389,7 @@ final class ModelCgroup implements JobCgroup, CgroupCounters {
         world.call();
         Size held = Size.mebibytes(members.size());
         return exists
-                ? new CounterSample(new MemorySample(held, Size.ZERO, Size.ZERO, Size.ZERO, held), held, 1.0, 0L)
+                ? new CounterSample(new MemorySample(held, Size.ZERO, Size.ZERO, Size.ZERO, held), held, 1.0, 0L, null, Strain.UNKNOWN)
                 : CounterSample.UNKNOWN;
     }
 

@@ -1,5 +1,11 @@
 package org.cgwarden.simulation;
 
+import java.util.function.Function;
+import org.cgwarden.allocation.Machine;
+import org.cgwarden.model.OomTestimony;
+import org.cgwarden.model.Sighting;
+import java.util.stream.Stream;
+
 import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -46,6 +52,7 @@ final class ModelKernel implements Kernel {
     private final Set<Object> open = new HashSet<>();
     private final boolean hasAlarms;
     private final double scarcity;
+private final int logStyle;
     private int boots;
     private long spawned;
     boolean poolRanOut;
@@ -55,6 +62,7 @@ final class ModelKernel implements Kernel {
     ModelKernel(World world) {
         this.world = world;
         hasAlarms = world.chance(0.7);
+logStyle = world.dice.nextInt(3);
         corruptReadings = world.rate(0.03);
         scarcity = world.chance(0.1) ? 0.5 : 0;
     }
@@ -153,7 +161,18 @@ final class ModelKernel implements Kernel {
         return ((ModelCgroup) cgroup).listen(handler);
     }
 
-    @Override
+    /** The log names the job's victim, or as in a burst names no cgroup, or cannot be read. */
+@Override
+public OomTestimony testimony(CgroupName name, CgroupPaths foreign, Span since) {
+Function<ModelCgroup, Stream<Sighting>> victims = cgroup -> cgroup.victims.stream().filter(victim -> !since.exceeds(victim.at()));
+return switch (logStyle) {
+case 0 -> new OomTestimony(victims.apply(cgroups.get(name.key())).limit(1).toList(), List.of());
+case 1 -> new OomTestimony(List.of(), cgroups.values().stream().flatMap(victims).toList());
+default -> OomTestimony.NONE;
+};
+}
+
+@Override
     public Alarm openAlarm(JobCgroup cgroup, CpuSet cpus, Runnable handler) {
         world.call();
         if (!hasAlarms) {

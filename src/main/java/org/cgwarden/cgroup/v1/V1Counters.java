@@ -1,5 +1,7 @@
 package org.cgwarden.cgroup.v1;
 
+import org.cgwarden.cgroup.MemoryStat;
+
 import java.nio.file.Path;
 import java.util.Map;
 import java.util.Optional;
@@ -27,11 +29,11 @@ record V1Counters(Mounts mounts, CgroupPaths paths, boolean steps) implements Cg
     @Override
     public CounterSample sample() {
         Map<String, Long> ticks = KernelFiles.table(paths.of(Controller.CPUACCT).resolve("cpuacct.stat"));
-        return new CounterSample(
-                memory().sample(),
-                memory().peak().orElse(null),
+        MemoryStat stat = MemoryStat.read(memory().directory(), "total_");
+Size peak = memory().peak().orElse(null);
+return new CounterSample(stat.sample(memory().directory().resolve("memory.usage_in_bytes"), "rss", "cache", "shmem", "dirty", "writeback"), peak,
                 CgroupDirectories.share(ticks.get("user"), ticks.get("system")),
-                CgroupDirectories.refusedForks(paths.of(Controller.PIDS)));
+                CgroupDirectories.refusedForks(paths.of(Controller.PIDS)), memory().swapPeak(stat, peak), stat.strain(paths.find(Controller.UNIFIED).orElse(null)));
     }
 
     @Override

@@ -1,5 +1,7 @@
 package org.cgwarden.cgroup.v1;
 
+import java.util.Optional;
+
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -29,7 +31,8 @@ final class V1OomWatch implements OomWatch {
     private final Runnable handler;
     private final Map<Path, Listener> listeners = new HashMap<>();
     private final Map<Path, Long> killsByCgroup = new HashMap<>();
-    private @Nullable Span ownLimitAt;
+    private final V1Warning warning = new V1Warning();
+private @Nullable Span ownLimitAt;
     private @Nullable Span poolAt;
     private @Nullable Span nestedAt;
     private boolean closed;
@@ -112,13 +115,19 @@ final class V1OomWatch implements OomWatch {
     }
 
     @Override
+public boolean lacksWarning() { return !warning.wasAsked(); }
+
+@Override
+public void askForWarning() {
+warning.ask(job, loop, handler);
+}
+
+@Override
     public synchronized OomEvidence read() {
+Span nearLimitAt = warning.heardAt();
         // The count comes first: the shortage behind any kill in it has been told of by then.
         try {
-            // A step's count goes with its cgroup, so each is remembered.
-            cgroups()
-                    .forEach(directory ->
-                            new V1Memory(directory).oomKills().ifPresent(count -> killsByCgroup.put(directory, count)));
+            KernelFiles.tree(job.directory()).stream().map(V1Memory::new).forEach(this::countKills);
         } finally {
             List.copyOf(listeners.values()).forEach(this::hear);
         }
@@ -129,10 +138,20 @@ final class V1OomWatch implements OomWatch {
                 nestedAt,
                 killsByCgroup.isEmpty() ? null : Long.valueOf(kills),
                 kills > 0 && job.peakedAtLimit(),
-                kills > 0 && job.parent().andAncestors().anyMatch(V1Memory::peakedAtLimit));
-    }
+                kills > 0 && job.parent().andAncestors().anyMatch(V1Memory::peakedAtLimit), nearLimitAt);
+}
 
-    private void hear(Listener listener) {
+/** A nested cgroup's count goes with it, so each is remembered. One that the job has made is not listened to. */
+private void countKills(V1Memory cgroup) {
+long known = killsByCgroup.getOrDefault(cgroup.directory(), 0L);
+Optional<Long> count = cgroup.oomKills();
+if (count.orElse(0L) > known && !steps && cgroup.andAncestors().takeWhile(level -> !level.equals(job)).anyMatch(V1Memory::peakedAtLimit)) {
+nestedAt = Span.sinceBoot();
+}
+count.filter(kills -> kills > 0 || cgroup.equals(job)).ifPresent(kills -> killsByCgroup.put(cgroup.directory(), kills));
+}
+
+private void hear(Listener listener) {
         V1OomTally tally = listener.tally;
         tally.read(listener.own::takeCount, listener.parents::takeCount, () -> isFull(listener), Span::sinceBoot);
         if (listener.tighter) {
@@ -166,6 +185,7 @@ final class V1OomWatch implements OomWatch {
     @Override
     public synchronized void close() {
         closed = true;
+warning.close();
         listeners.values().forEach(Listener::close);
         listeners.clear();
     }

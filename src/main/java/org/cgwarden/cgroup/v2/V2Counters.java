@@ -1,5 +1,7 @@
 package org.cgwarden.cgroup.v2;
 
+import org.cgwarden.cgroup.MemoryStat;
+
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
@@ -28,12 +30,12 @@ record V2Counters(Path directory, boolean steps, AncestorOomWatch ancestors) imp
     @Override
     public CounterSample sample() {
         Map<String, Long> micros = KernelFiles.table(directory.resolve("cpu.stat"));
-        return new CounterSample(
-                CgroupDirectories.memory(
-                        directory, "memory.current", List.of("anon", "file", "shmem", "file_dirty", "file_writeback")),
+        MemoryStat stat = MemoryStat.read(directory, "");
+Size swapPeak = size("memory.swap.peak");
+return new CounterSample(stat.sample(directory.resolve("memory.current"), "anon", "file", "shmem", "file_dirty", "file_writeback"),
                 size("memory.peak"),
                 CgroupDirectories.share(micros.get("user_usec"), micros.get("system_usec")),
-                CgroupDirectories.refusedForks(directory));
+                CgroupDirectories.refusedForks(directory), swapPeak == null ? size("memory.swap.current") : swapPeak, stat.strain(directory));
     }
 
     @Override

@@ -52,7 +52,7 @@ public final class ExplainCommand implements Action {
                 LimitValues.NONE,
                 limits.onOom(),
                 null,
-                Set.of());
+                Set.of(), limits.labels());
         Explanation explanation = new Explanation(
                 request, SettingsLoader.load(configFile).settings().policy().grant(request));
         caller.out().println(json ? explanation.json() : explanation.table());

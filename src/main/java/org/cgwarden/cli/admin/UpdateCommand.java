@@ -1,5 +1,7 @@
 package org.cgwarden.cli.admin;
 
+import org.cgwarden.model.Labels;
+
 import jakarta.inject.Inject;
 import java.util.List;
 import java.util.Optional;
@@ -56,8 +58,8 @@ public final class UpdateCommand implements Action {
     public int run(Caller caller) {
         Access.requireTrusted(caller, "update jobs");
         LimitValues change = limits.values();
-        if (change.slots() != null || limits.cpus() != null || limits.user() != null || limits.queue() != null) {
-            throw Refusal.ofRequest("a job's slots, CPUs, user and queue cannot change: start a new attempt instead");
+        if (change.slots() != null || limits.cpus() != null || limits.user() != null || limits.queue() != null || !limits.labels().equals(Labels.NONE)) {
+            throw Refusal.ofRequest("a job's slots, CPUs, user, queue and names cannot change: start a new attempt instead");
         }
         if (limits.onOom() != null) {
             throw Refusal.ofRequest(
@@ -92,7 +94,7 @@ public final class UpdateCommand implements Action {
     static final class HidingWhatIsFixed implements IModelTransformer {
         @Override
         public CommandSpec transform(CommandSpec command) {
-            for (String name : List.of("--slots", "--cpus", "--user", "--queue", "--on-oom")) {
+            for (String name : List.of("--slots", "--cpus", "--user", "--queue", "--on-oom", "--name", "--account", "--qos")) {
                 OptionSpec option = command.findOption(name);
                 command.remove(option).addOption(option.toBuilder().hidden(true).build());
             }

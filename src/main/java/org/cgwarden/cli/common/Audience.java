@@ -1,5 +1,8 @@
 package org.cgwarden.cli.common;
 
+import org.cgwarden.report.Lines;
+import com.google.common.collect.Lists;
+
 import java.util.List;
 import java.util.Map;
 import org.cgwarden.model.JobRecord;
@@ -35,4 +38,16 @@ public record Audience(Caller caller) {
     public void warn(String message) {
         caller.err().println("cgwarden: " + message);
     }
+
+/** In plain ASCII, unless the caller's locale is UTF-8. */
+public String fit(String text) {
+if (!Lines.needsUnicode(text)) {
+return text;
+}
+List<String> names = List.of("LC_ALL", "LC_CTYPE", "LANG");
+Map<String, String> environment = caller.environment(Lists.asList("TERM", names.toArray(String[]::new)));
+String locale = names.stream().map(name -> environment.getOrDefault(name, "")).filter(value -> !value.isEmpty()).findFirst().orElse("");
+// The console's font has no blocks.
+return Lines.forLocale(caller.onTerminal() && environment.getOrDefault("TERM", "").matches("dumb|linux|vt[0-9]+") ? "C" : locale, text);
+}
 }

@@ -13,7 +13,7 @@ public final class JsonOption {
     private boolean json;
 
     public void print(Caller caller, @Nullable JobRecord job, Supplier<String> text) {
-        String line = !json ? text.get() : job == null ? "null" : RecordJson.toJson(job);
+        String line = !json ? new Audience(caller).fit(text.get()) : job == null ? "null" : RecordJson.toJson(job);
         if (!line.isEmpty()) {
             caller.out().println(line.stripTrailing());
         }

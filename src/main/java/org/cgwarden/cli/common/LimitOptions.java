@@ -1,5 +1,7 @@
 package org.cgwarden.cli.common;
 
+import org.cgwarden.model.Labels;
+
 import org.cgwarden.model.Count;
 import org.cgwarden.model.CpuSet;
 import org.cgwarden.model.LimitValues;
@@ -47,14 +49,25 @@ public final class LimitOptions {
     @Option(names = "--queue", paramLabel = "NAME", description = "The job's queue, for rules and reports.")
     private @Nullable String queue;
 
-    @Mixin
+    @Option(names = "--name", paramLabel = "TEXT", description = "The job's name, for reports.")
+private @Nullable String name;
+
+@Option(names = "--account", paramLabel = "NAME", description = "The account that the job is charged to.")
+private @Nullable String account;
+
+@Option(names = "--qos", paramLabel = "NAME", description = "The job's quality of service.")
+private @Nullable String qos;
+
+@Mixin
     private final OnOomOption onOom = new OnOomOption();
 
     public @Nullable OnOom onOom() {
         return onOom.value();
     }
 
-    public LimitValues values() {
+    public Labels labels() { return new Labels(name, account, qos); }
+
+public LimitValues values() {
         if (slots != null && slots < 1) {
             throw Refusal.ofRequest("--slots " + slots + " is too few: ask for 1 or more");
         }

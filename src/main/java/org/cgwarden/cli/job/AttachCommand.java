@@ -1,5 +1,7 @@
 package org.cgwarden.cli.job;
 
+import org.cgwarden.cli.common.Audience;
+
 import jakarta.inject.Inject;
 import java.util.Map;
 import org.cgwarden.cli.common.Action;
@@ -70,7 +72,7 @@ public final class AttachCommand implements Action {
                         JobVariables.wishes(printsVariables ? brought : Map.of(), onOom.value()));
             }
             if (LauncherRequests.isClosedByKill(entered.job())) {
-                caller.err().println(entered.job().message());
+                caller.err().println(new Audience(caller).fit(String.valueOf(entered.job().message())));
                 return Status.KILLED;
             }
             if (printsVariables) {

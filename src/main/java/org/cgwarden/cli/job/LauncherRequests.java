@@ -1,5 +1,7 @@
 package org.cgwarden.cli.job;
 
+import org.cgwarden.cli.common.Audience;
+
 import com.google.common.primitives.Longs;
 import jakarta.inject.Inject;
 import jakarta.inject.Singleton;
@@ -105,7 +107,7 @@ public final class LauncherRequests {
                         end.status(),
                         end.began() ? "cgwarden: the agent has lost this job; the status is the command's own" : null));
         if (outcome.message() != null) {
-            launcher.err().println(outcome.message());
+            launcher.err().println(new Audience(launcher).fit(outcome.message()));
         }
         return outcome.status();
     }

@@ -1,5 +1,7 @@
 package org.cgwarden.cli.job;
 
+import org.cgwarden.model.Labels;
+
 import jakarta.inject.Inject;
 import jakarta.inject.Provider;
 import java.time.Instant;
@@ -102,7 +104,7 @@ final class Starter {
                 allocation.map(this::limitsOf).orElse(LimitValues.NONE),
                 limits.onOom(),
                 allocation.map(Allocation::origin).orElse(null),
-                allocation.map(Allocation::held).orElse(Set.of()));
+                allocation.map(Allocation::held).orElse(Set.of()), limits.labels().or(allocation.map(Allocation::labels).orElse(Labels.NONE)));
     }
 
     /** A job that runs one thread a core holds the other threads too, or it would be packed onto half its cores. */

@@ -1,5 +1,9 @@
 package org.cgwarden.cli.job;
 
+import org.cgwarden.cli.common.Audience;
+import org.cgwarden.model.Standing;
+import org.cgwarden.model.Verdict;
+
 import com.google.common.cache.CacheBuilder;
 import jakarta.inject.Inject;
 import jakarta.inject.Singleton;
@@ -65,16 +69,19 @@ public final class SummaryCommand implements Action {
         return job.joining(caller, jobs, schedulers, facts -> {
             JobRecord now = jobs.find(facts.id()).orElseThrow(() -> Access.noSuchJob(caller, facts.id()));
             Origin origin = facts.origin();
-            if (origin != null && !now.wasKilled() && !ifKilled && isSchedulersHook(caller, facts)) {
-                now = jobs.inform(facts.key(), schedulers.of(origin.scheduler()).scriptEnded(facts));
-            }
+            Verdict foreseen = null;
+if (origin != null && !now.wasKilled() && !ifKilled && isSchedulersHook(caller, facts)) {
+Standing standing = schedulers.of(origin.scheduler()).scriptEnded(facts);
+foreseen = standing.ending();
+now = jobs.inform(facts.key(), standing);
+}
             Summary wanted = jobs.lookUp(facts.id())
                     .map(held -> held.conduct().summary())
                     .orElse(Summary.ALWAYS);
             if (ifKilled
                     ? now.wasKilled() && told.jobs.put(facts.key(), true) == null
                     : OwnerText.isWanted(now, wanted)) {
-                caller.out().println(OwnerText.message(now));
+                caller.out().println(new Audience(caller).fit(OwnerText.message(now, foreseen)));
             }
             if (origin != null && now.wasKilled()) {
                 // While this hook waits, the job cannot end well before a slow controller has heard of the kill.

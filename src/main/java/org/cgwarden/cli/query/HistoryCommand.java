@@ -1,5 +1,9 @@
 package org.cgwarden.cli.query;
 
+import org.cgwarden.report.Grouping;
+import org.jspecify.annotations.Nullable;
+import java.util.Objects;
+
 import com.google.common.hash.BloomFilter;
 import com.google.common.hash.Funnels;
 import jakarta.inject.Inject;
@@ -56,6 +60,9 @@ public final class HistoryCommand implements Action {
     @Option(names = "--summary", description = "Rank users by wasted core-hours and memory.")
     private boolean summary;
 
+@Option(names = "--by", paramLabel = "WHAT", description = "Sum up by user (default), account, queue or name.")
+private @Nullable Grouping by;
+
     @Option(names = "--json", description = "Print an array of records.")
     private boolean json;
 
@@ -74,7 +81,8 @@ public final class HistoryCommand implements Action {
         if (json && csv) {
             throw Refusal.ofRequest("--json and --csv both choose the format: give one of them");
         }
-        Audience audience = new Audience(caller);
+        if (by != null && !summary) { throw Refusal.ofRequest("--by groups a summary: add --summary"); }
+Audience audience = new Audience(caller);
         HistoryFilter.Choice choice = filter.choice(Instant.now());
         Path archiveDir = local ? null : settings.get().history().archiveDir();
         try (Records records = new Records(live.unrecorded(), history, archiveDir, audience.onlyOwner())) {
@@ -93,7 +101,7 @@ public final class HistoryCommand implements Action {
     }
 
     private void summarise(Records records, HistoryFilter.Choice choice, Audience audience) {
-        WasteSummary waste = new WasteSummary();
+        WasteSummary waste = new WasteSummary(Objects.requireNonNullElse(by, Grouping.USER));
         visitChosen(records, choice, waste::add);
         PrintWriter out = audience.caller().out();
         if (json) {

@@ -1,5 +1,7 @@
 package org.cgwarden.cli.query;
 
+import org.cgwarden.model.Labels;
+
 import com.google.common.base.Splitter;
 import com.google.common.collect.Iterables;
 import java.time.DateTimeException;
@@ -39,7 +41,19 @@ final class HistoryFilter {
     @Option(names = "--queue", paramLabel = "NAME", description = "Only this queue's jobs.")
     private @Nullable String queue;
 
-    @Option(names = "--node", paramLabel = "NAME", description = "Only jobs that ran on this node.")
+    @Option(names = "--name", paramLabel = "NAME", description = "Only jobs of this name.")
+private @Nullable String name;
+
+@Option(names = "--account", paramLabel = "NAME", description = "Only this account's jobs.")
+private @Nullable String account;
+
+@Option(names = "--qos", paramLabel = "NAME", description = "Only jobs of this quality of service.")
+private @Nullable String qos;
+
+@Option(names = "--failed", description = "Only jobs that did not end with status 0.")
+private boolean failed;
+
+@Option(names = "--node", paramLabel = "NAME", description = "Only jobs that ran on this node.")
     private @Nullable String node;
 
     @Option(names = "--job", paramLabel = "ID", description = "Only this job's attempts, or this array's tasks.")
@@ -75,7 +89,7 @@ final class HistoryFilter {
                     Objects.requireNonNullElse(record.ended(), record.facts().started());
             return (since == null || !ended.isBefore(from)) && ended.isBefore(to);
         };
-        return new Choice(inTime.and(record -> isAbout(record.facts()) && endedAs(record, wanted)), from);
+        return new Choice(inTime.and(record -> isAbout(record.facts()) && isLabelled(record.facts().labels()) && (!failed || record.hasFailed()) && endedAs(record, wanted)), from);
     }
 
     @Nullable
@@ -89,7 +103,7 @@ final class HistoryFilter {
 
     /** Whether one node's record may pass while another of the same job does not. */
     boolean tellsNodesApart() {
-        return node != null || reasons != null || exceeded || since != null || until != null;
+        return node != null || reasons != null || exceeded || failed || since != null || until != null;
     }
 
     private boolean isAbout(JobFacts facts) {
@@ -103,7 +117,11 @@ final class HistoryFilter {
                         || (origin != null && origin.nativeId().equals(job)));
     }
 
-    private boolean endedAs(JobRecord record, Set<Reason> wanted) {
+    private boolean isLabelled(Labels labels) {
+return new Labels(name, account, qos).or(labels).equals(labels);
+}
+
+private boolean endedAs(JobRecord record, Set<Reason> wanted) {
         Verdict verdict = record.verdict();
         if (exceeded) {
             return record.exceeded().stream().anyMatch(reason -> wanted.isEmpty() || wanted.contains(reason));

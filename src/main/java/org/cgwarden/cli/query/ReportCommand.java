@@ -1,5 +1,7 @@
 package org.cgwarden.cli.query;
 
+import org.cgwarden.report.Lines;
+
 import jakarta.inject.Inject;
 import jakarta.inject.Provider;
 import java.io.PrintWriter;
@@ -48,7 +50,7 @@ public final class ReportCommand implements Action {
     @Option(names = "--json", description = "Print the record as JSON.")
     private boolean json;
 
-    @Option(names = "--brief", description = "Print only why the job was killed, or a summary of four lines at most.")
+    @Option(names = "--brief", description = "Print only why the job was killed, or a short summary.")
     private boolean brief;
 
     @Inject
@@ -69,14 +71,14 @@ public final class ReportCommand implements Action {
         Predicate<JobRecord> settlesIt = job -> brief ? isCalled(job) : archiveDir == null && hasId(job);
         Optional<JobRecord> held = live.find(id).filter(audience::maySee);
         if (held.filter(settlesIt).isPresent()) {
-            print(WholeJob.of(List.of(held.get())), caller.out());
+            print(WholeJob.of(List.of(held.get())), audience);
             return 0;
         }
         try (Records records = new Records(live.unrecorded(), history, archiveDir, audience.onlyOwner())) {
             Optional<JobRecord> here =
                     brief || archiveDir == null ? records.latestHere(id, settlesIt) : Optional.empty();
             if (here.isPresent()) {
-                print(WholeJob.of(List.of(here.get())), caller.out());
+                print(WholeJob.of(List.of(here.get())), audience);
             } else {
                 search(records, held, audience);
                 records.problem().ifPresent(problem -> audience.warn(problem + ": records may be missing"));
@@ -114,27 +116,28 @@ public final class ReportCommand implements Action {
         // One task of a Slurm array has the array's id as its own, so the array comes before that.
         boolean found = (named.isEmpty() && !tasks.isEmpty())
                 ? printArray(tasks, audience)
-                : printLast(named.isEmpty() ? aliased : named, audience.caller().out());
+                : printLast(named.isEmpty() ? aliased : named, audience);
         if (!found) {
             throw unknown(records, audience);
         }
     }
 
-    private boolean printLast(NodeJoiner records, PrintWriter out) {
+    private boolean printLast(NodeJoiner records, Audience audience) {
         AtomicReference<List<JobRecord>> last = new AtomicReference<>();
         records.forEachLastAttempt(last::set);
         Optional<List<JobRecord>> nodes = Optional.ofNullable(last.get());
-        nodes.ifPresent(found -> print(WholeJob.of(found), out));
+        nodes.ifPresent(found -> print(WholeJob.of(found), audience));
         return nodes.isPresent();
     }
 
-    private void print(WholeJob job, PrintWriter out) {
+    private void print(WholeJob job, Audience audience) {
+PrintWriter out = audience.caller().out();
         if (json) {
             JsonOutput output = new JsonOutput(out);
             output.add(job);
             output.finish();
         } else {
-            out.println(brief ? OwnerText.message(job.decisive()) : job.report());
+            out.println(audience.fit(brief ? OwnerText.message(job.decisive()) : job.report()));
         }
     }
 
@@ -158,7 +161,7 @@ public final class ReportCommand implements Action {
             });
             output.finish();
         } else {
-            out.println(brief ? report.text().lines().findFirst().orElseThrow() : report.text());
+            out.println(audience.fit(brief ? Lines.first(report.text()) : report.text()));
         }
         if (tasks.overflowed()) {
             audience.warn("only the newest " + NodeJoiner.CAPACITY + " records of the array are counted");

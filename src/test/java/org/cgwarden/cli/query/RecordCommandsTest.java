@@ -47,9 +47,9 @@ class RecordCommandsTest {
     void statusIsATableAndAMap() throws IOException {
         twoUsersRunJobs();
         assertThat(node.run("status")).isEqualTo("""
-                JOB     USER   QUEUE  STATE    MODE     SLOTS  CPUS  CPU-TIME  EFF             MEMORY     PEAK   WALL
-                1       alice  short  running  enforce      2  0-1       90 s  45%  340 MiB / 350 MiB  345 MiB  100 s
-                secret  bob    -      running  enforce      2  1-2       90 s  45%                0 B  200 MiB  100 s
+                JOB     USER   QUEUE  STATE    SLOTS  CPUS  CPU-TIME  EFF     MEMORY  PEAK  WALL
+                1       alice  short  running      2  0-1        90s  45%  340M/350M  345M  100s
+                secret  bob    -      running      2  1-2        90s  45%         0B  200M  100s
 
                 CPUS  HELD BY
                 0     1
@@ -66,7 +66,7 @@ class RecordCommandsTest {
         twoUsersRunJobs();
         String plain = node.run("status");
         node.terminal = true;
-        assertThat(node.run("status")).contains("\033[31m340 MiB / 350 MiB");
+        assertThat(node.run("status")).contains("\033[31m340M/350M");
         assertThat(node.run("status").replaceAll("\033\\[[0-9]+m", "")).isEqualTo(plain);
         node.environment.put("NO_COLOR", "1");
         assertThat(node.run("status")).isEqualTo(plain);
@@ -174,7 +174,7 @@ class RecordCommandsTest {
         node.ended(job("1").queue("=1+2,\"x\";@y").attempt(" -2").times("2s", null));
         assertThat(node.run("history --csv").lines().toList().get(1))
                 .isEqualTo("1,' -2,n1,alice,1001,\"'=1+2,\"\"x\"\";'@y\",1,1,enforce,completed,,0,2026-03-01T12:00:00Z,"
-                        + "2026-03-01T12:00:02Z,2,,,,,209715200,199229440,367001600,,");
+                        + "2026-03-01T12:00:02Z,2,,,,,209715200,199229440,367001600,,,0,,,,,0");
     }
 
     @Test

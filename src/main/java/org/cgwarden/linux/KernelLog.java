@@ -1,0 +1,78 @@
+package org.cgwarden.linux;
+
+import com.google.errorprone.annotations.CanIgnoreReturnValue;
+import jakarta.inject.Inject;
+import java.util.List;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+import java.util.regex.Matcher;
+import org.jspecify.annotations.Nullable;
+import org.cgwarden.model.OomTestimony;
+import java.nio.file.Path;
+import java.util.regex.Pattern;
+import jakarta.inject.Singleton;
+import org.cgwarden.model.Span;
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+/** Follows the kernel's log for OOM kills, on the event thread. It wakes the agent and names processes, but proves nothing. */
+@Singleton
+public final class KernelLog {
+    private static final Logger LOG = LoggerFactory.getLogger(KernelLog.class);
+    private static final int SEEK_END = 2;
+    private static final int LINES_AT_A_TIME = 128;
+
+    /** The kernel's own lines have a priority below 8. */
+    private static final Pattern RECORD = Pattern.compile("[0-7],[^;]*;(.*)");
+
+    private final EventLoop loop;
+    private final OomReports reports = new OomReports(Host.pageSize());
+    private final byte[] buffer = new byte[8192];
+    private @Nullable Fd log;
+    private Runnable onKill = () -> {};
+
+    @Inject
+    KernelLog(EventLoop loop) {
+        this.loop = loop;
+    }
+
+    /** A host's OOM kill sends no cgroup v1 notification, but the log tells of it. */
+    public void follow(Runnable handler) {
+        onKill = handler;
+        try {
+            Fd opened = Fd.toRead(Path.of("/dev/kmsg"));
+            Native.C.lseek(opened.number(), 0, SEEK_END);
+            loop.watch(opened, Fd.READABLE, this::read);
+            log = opened;
+        } catch (SystemError refused) {
+            LOG.info("{}: a memory kill may name no program, and on cgroup v1 one for the host's sake may be noticed late", refused.getMessage());
+        }
+    }
+
+    /** As {@link OomReports#about}. */
+    public OomTestimony about(List<String> cgroups, Span since) {
+        boolean whole = read();
+        OomTestimony said = reports.about(cgroups, since);
+        return whole ? said : new OomTestimony(said.own(), List.of());
+    }
+
+    /** Returns whether it has got to the end. */
+    @CanIgnoreReturnValue
+    private boolean read() {
+        boolean killed = false;
+        int length = 1;
+        try {
+            for (int left = LINES_AT_A_TIME; left > 0 && length > 0 && log != null; left--) {
+                length = log.read(buffer);
+                Matcher line = RECORD.matcher(new String(buffer, 0, Math.max(0, length), UTF_8));
+                killed |= line.lookingAt() && reports.take(line.group(1), Span.sinceBoot());
+            }
+        } catch (SystemError overrun) {
+            reports.skip(Span.sinceBoot());
+            killed = true;
+        }
+        if (killed) {
+            loop.execute(onKill);
+        }
+        return length <= 0;
+    }
+}
