@@ -104,7 +104,7 @@ public final class CurrentSettings implements Provider<Settings> {
                         next.agent().abandonAfter(),
                         old.nodeName(),
                         old.logMaxSize()),
-                next.cores(),
+                next.cores(), next.gpus(),
                 next.memory(),
                 next.access(),
                 next.environment(),

@@ -18,7 +18,7 @@ import org.jspecify.annotations.Nullable;
 /** The whole configuration, checked. cgwarden.conf(5) explains each value. */
 public record Settings(
         Agent agent,
-        Cores cores,
+        Cores cores, Gpus gpus,
         Memory memory,
         Access access,
         Environment environment,
@@ -49,7 +49,13 @@ public record Settings(
         }
     }
 
-    public record Memory(Size reserved, boolean bindNodes) {
+    /** With no {@code devices}, they are found. */
+public record Gpus(Source source, List<Path> devices) {
+/** Who chooses a job's GPUs. */
+public enum Source implements Keyword { NONE, ALLOCATE, SCHEDULER }
+}
+
+public record Memory(Size reserved, boolean bindNodes) {
         /** Why a node with that much memory cannot use these settings. */
         public Optional<String> objection(Size ofTheNode) {
             return ofTheNode.exceeds(reserved)
@@ -59,7 +65,7 @@ public record Settings(
         }
     }
 
-    public record Access(Set<String> trusted) {}
+    public record Access(Set<String> trusted, Set<String> loginGroups) {}
 
     public record Environment(List<String> threadVariables) {}
 

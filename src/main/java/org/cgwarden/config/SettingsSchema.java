@@ -24,9 +24,9 @@ final class SettingsSchema {
         root.ignore("vars");
         return new Settings(
                 agent(root.section("agent")),
-                cores(root.section("cores")),
+                cores(root.section("cores")), gpus(root.section("gpus")),
                 memory(root.section("memory")),
-                new Settings.Access(Set.copyOf(root.section("access").list("trusted", Values::name, List.of()))),
+                access(root.section("access")),
                 new Settings.Environment(
                         root.section("environment").list("thread-variables", Values::variable, THREAD_VARIABLES)),
                 history(root.section("history")),
@@ -53,7 +53,15 @@ final class SettingsSchema {
                 cores.value("when-full", Values.keyword(WhenFull.class), WhenFull.SHARE));
     }
 
-    private static Settings.Memory memory(Section memory) {
+    private static Settings.Gpus gpus(Section gpus) {
+return new Settings.Gpus(gpus.value("source", Values.keyword(Settings.Gpus.Source.class), Settings.Gpus.Source.NONE), gpus.list("devices", Values::directory, List.of()).stream().map(Path::normalize).distinct().toList());
+}
+
+private static Settings.Access access(Section access) {
+return new Settings.Access(Set.copyOf(access.list("trusted", Values::name, List.of())), Set.copyOf(access.list("login-groups", Values::name, List.of())));
+}
+
+private static Settings.Memory memory(Section memory) {
         return new Settings.Memory(
                 memory.value("reserved", Values::finiteSize, Size.ZERO),
                 memory.value("bind-nodes", Values::flag, false));

@@ -1,5 +1,7 @@
 package org.cgwarden.simulation;
 
+import org.cgwarden.supervisor.Platform.Pool;
+
 import com.google.common.collect.Comparators;
 import java.io.IOException;
 import java.time.Instant;
@@ -49,7 +51,7 @@ final class ModelAgent implements Platform {
         Settings.Agent agent = usual.agent();
         return new Settings(
                 new Settings.Agent(agent.stateDir(), agent.logDir(), null, patience, null, agent.logMaxSize()),
-                usual.cores(),
+                usual.cores(), usual.gpus(),
                 usual.memory(),
                 usual.access(),
                 usual.environment(),
