@@ -1,5 +1,7 @@
 package org.cgwarden.agent;
 
+import org.cgwarden.linux.Host;
+
 import jakarta.inject.Inject;
 import jakarta.inject.Provider;
 import java.net.InetSocketAddress;
@@ -46,7 +48,7 @@ final class RecordSinks {
         if (address != null) {
             try {
                 recorder.onRecord(JobMetrics.start(
-                        address, jobs::running, () -> jobs.freeCpus().size())::jobEnded);
+                        address, jobs::running, () -> jobs.freeCpus().size(), Host.memory())::jobEnded);
             } catch (Refusal failed) {
                 LOG.error("metrics are off: {}", failed.getMessage());
             }

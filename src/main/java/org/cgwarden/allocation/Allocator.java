@@ -52,6 +52,11 @@ public final class Allocator {
 
     /** CPUs for a new job: free ones as close together as possible, and then the least loaded. */
     public CpuSet place(int slots, Multiset<CpuSet> others) {
+return place(slots, others, CpuSet.EMPTY);
+}
+
+/** Among equally loaded CPUs, the {@code preferred} come first. */
+public CpuSet place(int slots, Multiset<CpuSet> others, CpuSet preferred) {
         checkSlots(slots);
         Occupancy occupancy = occupancyOf(others);
         int width = Math.min(slots, usableSeats);
@@ -59,7 +64,7 @@ public final class Allocator {
             throw Refusal.ofRequest("the node is full: the job needs " + Text.count(width, seatNoun()) + ", with "
                     + occupancy.freeCount() + " free: wait for a job to end, or set cores.when-full = share");
         }
-        return seats.cpusOf(occupancy.take(width, new BitSet()));
+        return seats.cpusOf(occupancy.take(width, new BitSet(), seats.seatsOf(preferred)));
     }
 
     /** Returns the CPUs that a caller chose, or refuses them. */

@@ -1,5 +1,11 @@
 package org.cgwarden.cgroup;
 
+import java.util.function.Function;
+import java.util.List;
+import org.cgwarden.model.ProcessIdentity;
+import org.cgwarden.model.Span;
+import java.util.stream.Stream;
+
 import org.cgwarden.model.Census;
 import org.cgwarden.linux.ProcessCensus;
 
@@ -69,5 +75,19 @@ public interface CgroupMembers {
 
 default Census census(boolean thorough) {
 return ProcessCensus.of(processes(), thorough);
+}
+
+/** Whether a process in those cgroups is limited and counted with the job. */
+boolean counts(CgroupPaths places);
+
+/**
+ * Whether a process that has joined, or a child of a member, runs outside the job. A child from before
+ * {@code attachedAt} may never have been inside.
+ */
+default boolean hasLost(List<ProcessIdentity> joined, Span attachedAt, Function<Pid, CgroupPaths> placesOf) {
+Set<Pid> members = processes();
+Stream<ProcessIdentity> children = members.stream().limit(256).flatMap(ProcessTable::children).filter(child -> !members.contains(child))
+.flatMap(child -> ProcessTable.identity(child).stream()).filter(child -> ProcessTable.startOf(child).exceeds(attachedAt));
+return Stream.concat(joined.stream(), children).anyMatch(process -> !counts(placesOf.apply(process.pid())) && ProcessTable.isLively(process));
 }
 }

@@ -1,5 +1,7 @@
 package org.cgwarden.config;
 
+import org.cgwarden.model.Gpu;
+
 import java.util.ArrayList;
 import java.util.EnumMap;
 import java.util.List;
@@ -46,8 +48,8 @@ final class PolicySchema {
                 section.placed("mode", Values.keyword(Mode.class)),
                 section.placed("on-oom", Values.keyword(OnOom.class)),
                 section.placed("summary", Values.keyword(Summary.class)),
-                new LimitBlock(section.section("defaults")).read(Values::slots),
-                new LimitBlock(section.section("maximum")).read(Values::mostSlots));
+                new LimitBlock(section.section("defaults")).read(Values::slots, Gpu::parseCount),
+                new LimitBlock(section.section("maximum")).read(Values::mostSlots, Values::mostGpus));
     }
 
     private static Match match(Section match) {
@@ -70,7 +72,7 @@ final class PolicySchema {
             this.section = section;
         }
 
-        Stated read(Function<String, Integer> slots) {
+        Stated read(Function<String, Integer> slots, Function<String, Integer> gpus) {
             LimitValues values = new LimitValues(
                     value(LimitKey.SLOTS, slots),
                     memory(),
@@ -78,7 +80,7 @@ final class PolicySchema {
                     time(LimitKey.CPU_TIME),
                     time(LimitKey.CPU_TIME_SOFT),
                     time(LimitKey.WALL_TIME),
-                    value(LimitKey.PIDS, Count::parse));
+                    value(LimitKey.PIDS, Count::parse), value(LimitKey.GPUS, gpus));
             return new Stated(values, places);
         }
 

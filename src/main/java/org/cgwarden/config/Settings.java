@@ -1,5 +1,7 @@
 package org.cgwarden.config;
 
+import org.cgwarden.model.Refusal;
+
 import com.typesafe.config.ConfigFactory;
 import java.net.InetSocketAddress;
 import java.nio.file.Path;
@@ -53,6 +55,13 @@ public record Settings(
 public record Gpus(Source source, List<Path> devices) {
 /** Who chooses a job's GPUs. */
 public enum Source implements Keyword { NONE, ALLOCATE, SCHEDULER }
+
+/** Refuses {@code --gpus} unless cgwarden chooses them. */
+public void checkOption(@Nullable Integer asked) {
+if (asked != null && asked > 0 && source != Source.ALLOCATE) {
+throw Refusal.ofRequest("--gpus needs gpus.source = allocate, and it is " + source.word() + ": " + (source == Source.NONE ? "set that in the configuration" : "ask the scheduler for GPUs"));
+}
+}
 }
 
 public record Memory(Size reserved, boolean bindNodes) {

@@ -1,5 +1,7 @@
 package org.cgwarden.config;
 
+import org.cgwarden.model.Gpu;
+
 import com.google.common.base.Splitter;
 import com.google.common.net.HostAndPort;
 import com.google.common.primitives.Ints;
@@ -49,7 +51,9 @@ final class Values {
         return text.strip().equalsIgnoreCase("unlimited") ? Integer.MAX_VALUE : slots(text);
     }
 
-    static Path directory(String text) {
+    static int mostGpus(String text) { return text.strip().equalsIgnoreCase("unlimited") ? Integer.MAX_VALUE : Gpu.parseCount(text); }
+
+static Path directory(String text) {
         try {
             Path path = Path.of(Text.checkedName("path", text, 1024).strip());
             if (!path.isAbsolute()) {

@@ -1,5 +1,7 @@
 package org.cgwarden.lifecycle;
 
+import org.cgwarden.model.Gpus;
+
 import java.util.Objects;
 import org.cgwarden.lifecycle.Job.Mark;
 import org.cgwarden.model.Controller;
@@ -186,6 +188,9 @@ final class Changes {
     }
 
     private static void takeSchedulersLimits(Draft job, KernelLimits kernel) {
+if (job.foreign.has(Controller.DEVICES)) {
+job.usage = job.usage.with(new Gpus(job.usage.gpus().held(), false));
+}
         if (job.foreign.has(Controller.CPUSET)) {
             job.cpus = kernel.cpus();
             job.marks.add(Mark.CPUS_CHOSEN);

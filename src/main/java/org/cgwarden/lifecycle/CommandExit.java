@@ -11,11 +11,16 @@ import org.cgwarden.model.Verdict;
  * @param status as a shell gives it, so 128 + signal if {@code signalled}
  * @param began false if it never got into the job
  * @param at on the monotonic clock
+ * @param cpu what it and the children for which it waited have used, wherever they ran; zero if unknown
  */
-public record CommandExit(int status, boolean signalled, boolean began, Span at) {
+public record CommandExit(int status, boolean signalled, boolean began, Span at, Span cpu) {
     private static final int SIGNAL_BASE = 128;
 
-    public static CommandExit ofWaitStatus(int waitStatus, boolean began, Span at) {
+    CommandExit(int status, boolean signalled, boolean began, Span at) { this(status, signalled, began, at, Span.ZERO); }
+
+public CommandExit having(Span used) { return new CommandExit(status, signalled, began, at, used); }
+
+public static CommandExit ofWaitStatus(int waitStatus, boolean began, Span at) {
         int signal = waitStatus & 0x7f;
         return new CommandExit(signal == 0 ? (waitStatus >> 8) & 0xff : SIGNAL_BASE + signal, signal != 0, began, at);
     }

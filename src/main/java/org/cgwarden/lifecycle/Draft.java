@@ -60,6 +60,7 @@ final class Draft {
     Pace pace;
     Inquiry inquiry;
 Witness witness;
+Roll roll;
     Agenda agenda;
 
     Draft(Job job, Snapshot seen) {
@@ -90,6 +91,7 @@ Witness witness;
         pace = job.pace();
         inquiry = job.inquiry();
 witness = job.witness();
+roll = job.roll();
         agenda = job.agenda();
     }
 
@@ -119,7 +121,7 @@ witness = job.witness();
                 revision,
                 saved,
                 pace,
-                inquiry, witness, agenda);
+                inquiry, witness, roll, agenda);
     }
 
     boolean isRunning() {

@@ -1,5 +1,9 @@
 package org.cgwarden.lifecycle;
 
+import org.cgwarden.model.GpuReading;
+import java.util.Map;
+import org.cgwarden.model.ProcessIdentity;
+
 import org.cgwarden.model.Census;
 
 import java.util.EnumSet;
@@ -73,12 +77,21 @@ public sealed interface Event {
      *
      * @param foreign the scheduler's cgroups that hold it
      * @param affinity the CPUs to which the scheduler has bound it, if the job is to follow those
-     */
+ * @param process null if it will stay outside
+ */
     record Join(
             @Nullable Command command,
             CgroupPaths foreign,
             @Nullable CpuSet affinity,
-            Wishes wishes) implements Event {
+            Wishes wishes, @Nullable ProcessIdentity process) implements Event {
+public Join(@Nullable Command command, CgroupPaths foreign, @Nullable CpuSet affinity, Wishes wishes) {
+this(command, foreign, affinity, wishes, command == null ? null : command.child());
+}
+
+public Join of(@Nullable ProcessIdentity joining) {
+return new Join(command, foreign, affinity, wishes, joining);
+}
+
         @Override
         public Set<Part> parts(Job job) {
             return job.commands().size() >= CommandRules.MOST
@@ -151,6 +164,11 @@ public sealed interface Event {
     record ThreadsCounted(int busy) implements Blind {}
 
 record Counted(Task task, Census census) implements Blind {}
+
+record RollCalled(boolean missing) implements Blind {}
+
+/** By device. */
+record GpusRead(Map<String, GpuReading> readings) implements Blind {}
 
     /** The history holds this record of the job, {@code already} if an earlier agent wrote it. */
     record Appended(JobRecord record, boolean already) implements Blind {}

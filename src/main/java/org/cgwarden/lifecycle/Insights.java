@@ -99,7 +99,7 @@ static void plot(Draft job, Size memory) {
 Span wall = job.now.minus(job.before.startedAt());
 Timeline timeline = job.usage.insight().timeline();
 if (wall.minus(timeline.end()).exceeds(timeline.points().isEmpty() ? Sampling.FIRST.dividedBy(2) : Sampling.usualInterval(wall).dividedBy(2))) {
-job.usage = job.usage.with(job.usage.insight().with(new Timeline.Point(wall, memory, job.meter.used())));
+job.usage = job.usage.with(job.usage.insight().with(GpuSamples.point(job, wall, memory)));
 }
 }
 
@@ -116,7 +116,7 @@ MemorySample left = job.seen.sample() == null ? null : job.seen.sample().memory(
 boolean full = reason == Reason.MEMORY_LIMIT && end.verdict().certain() && job.limits.memory().isSet();
 Size memory = full ? job.limits.memory().value() : left == null ? null : left.resident();
 insight = memory == null ? insight : insight.with(new Timeline.Point(end.wall(), memory, job.meter.used()));
-job.usage = job.usage.with(insight.with(insight.strain(), null, null));
+job.usage = job.usage.with(insight.with(insight.strain(), null, null)).with(job.usage.gpus().changed(gpu -> gpu.after(null, 0)));
 }
 
 private static void name(Draft job, List<ProcessUse> processes) {

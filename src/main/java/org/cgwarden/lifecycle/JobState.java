@@ -1,5 +1,7 @@
 package org.cgwarden.lifecycle;
 
+import org.cgwarden.model.Gpus;
+
 import java.util.List;
 import org.cgwarden.model.CgroupPaths;
 import org.cgwarden.model.Conduct;
@@ -40,13 +42,13 @@ public record JobState(
         boolean awaitsEpilog,
         boolean recorded,
         long revision) {
-    /** The state of a job of which nothing is known yet but its facts, limits and CPUs. */
+    /** The state of a job of which nothing is known yet but its facts, limits, CPUs and GPUs. */
     public static JobState initial(
             JobFacts facts,
             Limits limits,
             Conduct conduct,
             @Nullable CpuSet cpus,
-            boolean chosen,
+            boolean chosen, Gpus gpus,
             @Nullable Command command,
             String bootId,
             Span now) {
@@ -61,7 +63,7 @@ public record JobState(
                 null,
                 Span.ZERO,
                 Suspended.NEVER,
-                Usage.UNKNOWN,
+                Usage.UNKNOWN.with(gpus),
                 List.of(),
                 List.of(),
                 null);

@@ -45,6 +45,7 @@ public final class Lifecycle {
         }
         Verdict oomKill = Readings.takeIn(job, event);
         Insights.take(job, event);
+Escapes.take(job, event);
 Verdict claim = takeRequest(job, event);
         takeResult(job, event);
         if (job.isRunning()) {
@@ -62,6 +63,7 @@ Verdict claim = takeRequest(job, event);
         job.agenda = job.agenda.aged(job.now);
         advance(job, event);
         Deadlines.set(job, event);
+GpuSamples.take(job, event);
         job.agenda = job.agenda.beginDue(job.now, task -> job.effects.add(new Effect.Begin(task)));
         return new Step(job.toJob(), List.copyOf(job.effects));
     }
@@ -174,7 +176,7 @@ Verdict claim = takeRequest(job, event);
             job.agenda = job.agenda.want(Task.SIGNAL_SOFT_LIMIT, job.now, job.now.plus(SAVE_BEFORE_SIGNAL));
         }
         if (!job.isRunning()) {
-            job.drop(Task.BIND, Task.SIGNAL_SOFT_LIMIT, Task.COUNT_THREADS, Task.SURVEY, Task.FREEZE);
+            job.drop(Task.BIND, Task.SIGNAL_SOFT_LIMIT, Task.COUNT_THREADS, Task.SURVEY, Task.ROLL_CALL, Task.READ_GPUS, Task.FREEZE);
         }
         if (job.state == State.DRAINING) {
             advanceDrain(job, event);

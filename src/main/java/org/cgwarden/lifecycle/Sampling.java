@@ -16,8 +16,10 @@ private static final Span YOUNG = Span.seconds(8);
 private static final Span SAVE_EVERY = Span.seconds(120);
 private static final Span AUDIT_INTERVAL = Span.millis(500);
 
+private static final int CROWD = 64;
+
 /** Jobs that sleep share one look in this time. */
-private static final Span EACH_SLEEPER = Span.millis(500);
+private static final Span EACH_SLEEPER = Span.seconds(1);
 
 private Sampling() {}
 
@@ -56,10 +58,11 @@ job.want(Task.SURVEY);
 if (latest != null && job.seen.cpu() != null) {
 Insights.plot(job, latest.resident());
 }
-Span shared = Comparators.min(EACH_SLEEPER.times(job.seen.node().jobs()), RAREST);
-interval = age.exceeds(YOUNG) || shared.exceeds(RAREST.dividedBy(20)) ? Comparators.max(interval, shared) : interval;
+Span shared = EACH_SLEEPER.times(job.seen.node().jobs());
+interval = age.exceeds(YOUNG) || job.seen.node().jobs() > CROWD ? Comparators.max(interval, shared) : interval;
 }
-if (progress.times(4).exceeds(job.pace.sampleInterval())) {
+Escapes.callRoll(job);
+if (progress.times(20).exceeds(job.pace.sampleInterval())) {
 job.want(Task.COUNT_THREADS);
 }
 job.pace = job.pace.sampled(interval, job.meter.used());

@@ -18,6 +18,9 @@ public enum Task {
 CENSUS(Span.millis(250)),
 /** A thorough census, with a sample. */
 SURVEY(Span.UNLIMITED),
+/** Looks for processes that have left the job. */
+ROLL_CALL(Span.UNLIMITED),
+READ_GPUS(Span.UNLIMITED),
     /** Freezes or thaws the job, whichever it is to be. */
     FREEZE(Span.seconds(8)),
     ASK_SCHEDULER(Span.millis(1500)),

@@ -25,7 +25,7 @@ public final class ProcessCensus {
     private static final int MOST_PROCESSES = 512;
     private static final int MOST_FILES = 64;
     private static final int MOST_READERS = 8;
-    private static final Span TICK = Span.millis(10);
+    
 
     /** Places in /proc/PID/stat, counted from the state. */
     private static final int FIRST_TIME = 11;
@@ -54,7 +54,7 @@ public final class ProcessCensus {
         }
         String task = stat.substring(stat.indexOf('(') + 1, end);
         long ticks = fields.subList(FIRST_TIME, FIRST_TIME + 4).stream().mapToLong(Long::parseLong).sum();
-        return Optional.of(new Sighting(new ProcessUse(pid, task, Host.pageSize().times(Long.parseLong(fields.get(RESIDENT_PAGES))), TICK.times(ticks)), task, Span.sinceBoot()));
+        return Optional.of(new Sighting(new ProcessUse(pid, task, Host.pageSize().times(Long.parseLong(fields.get(RESIDENT_PAGES))), ProcessTable.TICK.times(ticks)), task, Span.sinceBoot()));
     }
 
     private static Sighting named(Sighting seen) {

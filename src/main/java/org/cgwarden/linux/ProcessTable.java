@@ -1,5 +1,7 @@
 package org.cgwarden.linux;
 
+import org.cgwarden.model.Span;
+
 import com.google.common.base.Splitter;
 import com.google.common.collect.Iterables;
 import java.io.File;
@@ -19,7 +21,12 @@ import org.cgwarden.model.Uid;
 
 /** What /proc says about a process: who it is and where it lives, never what it has used. */
 public final class ProcessTable {
-    private static final int THREADS_FIELD = 17;
+    static final Span TICK = Span.millis(10);
+
+private static final int FLAGS_FIELD = 6;
+private static final int EXITING = 4;
+private static final int REAPED_TIME_FIELD = 13;
+private static final int THREADS_FIELD = 17;
     private static final int START_TIME_FIELD = 19;
     private static final int MOST_ANCESTORS = 16;
 
@@ -27,16 +34,38 @@ public final class ProcessTable {
 
     /** Empty if the process has exited, even if nobody has waited for it yet. */
     public static Optional<ProcessIdentity> identity(Pid pid) {
-        // The name before the last parenthesis is the process's own choice, and may hold anything.
-        return KernelFiles.tryRead(file(pid, "stat"))
-                .map(line -> Splitter.on(' ').omitEmptyStrings().splitToList(line.substring(line.lastIndexOf(')') + 1)))
-                .filter(fields -> fields.size() > START_TIME_FIELD)
-                // A process whose first thread has exited looks like a zombie while its other threads run.
+return stat(pid)
+// A process whose first thread has exited looks like a zombie while its other threads run.
                 .filter(fields -> !"ZX".contains(fields.get(0)) || Integer.parseInt(fields.get(THREADS_FIELD)) > 1)
                 .map(fields -> new ProcessIdentity(pid, Long.parseLong(fields.get(START_TIME_FIELD))));
     }
 
-    public static boolean isRunning(ProcessIdentity process) {
+    /** The CPU time of the children for which it has waited. */
+public static Optional<Span> reapedTime(Pid pid) {
+return stat(pid).map(fields -> TICK.times(Long.parseLong(fields.get(REAPED_TIME_FIELD)) + Long.parseLong(fields.get(REAPED_TIME_FIELD + 1))));
+}
+
+/** Whether it runs and has not begun to exit. On cgroup v1, one that has shows as being in the root cgroup. */
+public static boolean isLively(ProcessIdentity process) {
+return stat(process.pid()).filter(fields -> Long.parseLong(fields.get(START_TIME_FIELD)) == process.startTicks() && (Long.parseLong(fields.get(FLAGS_FIELD)) & EXITING) == 0).isPresent();
+}
+
+/** Those of its first thread. None where the kernel does not list them. */
+public static Stream<Pid> children(Pid pid) {
+return Splitter.on(' ').omitEmptyStrings().splitToStream(KernelFiles.tryRead(file(pid, "task/" + pid + "/children")).orElse("")).map(id -> new Pid(Integer.parseInt(id)));
+}
+
+/** On the monotonic clock, rounded down, on a node that has never slept. */
+public static Span startOf(ProcessIdentity process) {
+return TICK.times(process.startTicks());
+}
+
+private static Optional<List<String>> stat(Pid pid) {
+// The name before the last parenthesis is the process's own choice, and may hold anything.
+return KernelFiles.tryRead(file(pid, "stat")).map(line -> Splitter.on(' ').omitEmptyStrings().splitToList(line.substring(line.lastIndexOf(')') + 1))).filter(fields -> fields.size() > START_TIME_FIELD);
+}
+
+public static boolean isRunning(ProcessIdentity process) {
         return identity(process.pid()).filter(process::equals).isPresent();
     }
 

@@ -9,7 +9,8 @@ public enum Controller {
     MEMORY("memory"),
     CPU("cpu"),
     CPUACCT("cpuacct"),
-    PERF_EVENT("perf_event"),
+    DEVICES("devices"),
+PERF_EVENT("perf_event"),
     SYSTEMD("name=systemd"),
     UNIFIED("");
 

@@ -34,7 +34,10 @@ public record JobRecord(
         @Nullable String message,
         Wording wording) {
 
-    /** From an archive, these are untrusted text. */
+    /** How each warning begins that tells of a process outside the job's cgroups. */
+public static final String UNCOUNTED = "a process ";
+
+/** From an archive, these are untrusted text. */
     public record Wording(
             @Nullable String scheduler,
             String mode,
@@ -161,5 +164,10 @@ return Objects.requireNonNullElse(usage.memory().oomKills(), 0L);
 /** Whether it has ended otherwise than with status 0. One that completed with no known status has not, unless it lost a process. */
 public boolean hasFailed() {
 return verdict != null && (!endedAs(Reason.COMPLETED) || (exitStatus == null ? oomKills() > 0 : exitStatus != 0));
+}
+
+/** Whether no process of the job is known to have run outside its cgroups. */
+public boolean isWhollyCounted() {
+return warnings.stream().noneMatch(warning -> warning.startsWith(UNCOUNTED));
 }
 }

@@ -1,5 +1,7 @@
 package org.cgwarden.model;
 
+import org.jspecify.annotations.Nullable;
+
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.Comparator;
@@ -12,8 +14,10 @@ public record Timeline(List<Point> points) {
 public static final Timeline EMPTY = new Timeline(List.of());
 public static final int MOST = 64;
 
-/** {@code memory} is program and shared memory, and {@code cpu} is all the time used so far. */
-public record Point(Span at, Size memory, Span cpu) {
+/** {@code memory} is program and shared memory, and {@code cpu} is all the time used so far. The GPUs' figures are their mean and their sum. */
+public record Point(Span at, Size memory, Span cpu, @Nullable Double gpuUtilization, @Nullable Size gpuMemory) {
+public Point(Span at, Size memory, Span cpu) { this(at, memory, cpu, null, null); }
+
 /** In whole milliseconds, which keeps records short. */
 public Point {
 at = Span.millis(at.nanos() / 1_000_000);

@@ -3,12 +3,13 @@ package org.cgwarden.model;
 import org.jspecify.annotations.Nullable;
 
 /** What a job has used, by the kernel's cgroup counters. Null is unknown, not zero. */
-public record Usage(Cpu cpu, Memory memory, Tasks tasks, Insight insight) {
-    public static final Usage UNKNOWN = new Usage(Cpu.UNKNOWN, Memory.UNKNOWN, Tasks.UNKNOWN, Insight.NONE);
+public record Usage(Cpu cpu, Memory memory, Tasks tasks, Insight insight, Gpus gpus) {
+    public static final Usage UNKNOWN = new Usage(Cpu.UNKNOWN, Memory.UNKNOWN, Tasks.UNKNOWN, Insight.NONE, Gpus.NONE);
 
 public Usage with(Insight other) {
-return new Usage(cpu, memory, tasks, other);
-}
+return new Usage(cpu, memory, tasks, other, gpus); }
+
+public Usage with(Gpus other) { return new Usage(cpu, memory, tasks, insight, other); }
 
     /** {@code user} and {@code system} add up to {@code total}. */
     public record Cpu(

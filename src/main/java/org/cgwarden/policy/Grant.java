@@ -14,7 +14,7 @@ import org.jspecify.annotations.Nullable;
  */
 public record Grant(
         int slots,
-        String slotsSource,
+        String slotsSource, int gpus, String gpusSource,
         Limits limits,
         Mode mode,
         Conduct conduct,

@@ -31,6 +31,10 @@ json.writeStartObject();
 fields.amount("seconds", point.at());
 fields.amount("memory_bytes", point.memory());
 fields.amount("cpu_seconds", point.cpu());
+if (point.gpuUtilization() != null) {
+fields.share("gpu_utilization", point.gpuUtilization());
+fields.amount("gpu_memory_bytes", point.gpuMemory());
+}
 json.writeEndObject();
 }
 json.writeEndArray();
@@ -63,7 +67,7 @@ JsonFields waits = json.optional("waits", json::object);
 JsonFields lately = waits == null ? null : waits.optional("lately", waits::object);
 return new Insight(
 json.objects("processes").stream().limit(ProcessUse.MOST).map(process -> new ProcessUse(process.optional("pid", name -> new Pid(process.integer(name))), process.text("name"), process.optional("memory_bytes", process::size), process.optional("cpu_seconds", process::span))).toList(),
-new Timeline(json.objects("timeline").stream().limit(Timeline.MOST).map(point -> new Timeline.Point(point.span("seconds"), point.size("memory_bytes"), point.span("cpu_seconds"))).toList()),
+new Timeline(json.objects("timeline").stream().limit(Timeline.MOST).map(point -> new Timeline.Point(point.span("seconds"), point.size("memory_bytes"), point.span("cpu_seconds"), point.optional("gpu_utilization", point::share), point.optional("gpu_memory_bytes", point::size))).toList()),
 waits == null ? Strain.UNKNOWN : strain(waits),
 lately == null ? null : new Strain.Period(lately.span("seconds"), strain(lately)),
 json.optional("swap_peak_bytes", json::size),

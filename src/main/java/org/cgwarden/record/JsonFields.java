@@ -72,7 +72,9 @@ final class JsonFields {
         return Math.toIntExact(number(name));
     }
 
-    Size size(String name) {
+    double share(String name) { return Math.max(0, Math.min(1, required(name, BigDecimal.class).doubleValue())); }
+
+Size size(String name) {
         return new Size(number(name));
     }
 

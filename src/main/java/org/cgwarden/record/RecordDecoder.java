@@ -125,7 +125,7 @@ final class RecordDecoder {
                         samples.integer("count"),
                         json.optional("oom_kills", json::number)),
                 new Usage.Tasks(
-                        json.optional("refused_forks", json::number), json.optional("busy_threads", json::integer)), InsightJson.read(json));
+                        json.optional("refused_forks", json::number), json.optional("busy_threads", json::integer)), InsightJson.read(json), GpusJson.read(json));
     }
 
     private static MemorySample sample(JsonFields json) {

@@ -44,6 +44,7 @@ final class RecordEncoder {
         json.writeObjectField("busy_threads", record.usage().tasks().busyThreads());
         limits(record.limits());
 InsightJson.write(record.usage().insight(), json, this);
+GpusJson.write(record.usage().gpus(), json, this);
     }
 
     private void facts(JobFacts facts, JobRecord.Wording wording) throws IOException {
@@ -94,7 +95,7 @@ text("mode", wording.mode());
         amount("cpu_user_seconds", cpu.user());
         amount("cpu_system_seconds", cpu.system());
 
-        literal("cpu_efficiency", efficiency == null ? null : Decimals.rounded(efficiency, 6));
+        share("cpu_efficiency", efficiency);
     }
 
     private void memory(JobRecord record) throws IOException {
@@ -162,7 +163,12 @@ text("mode", wording.mode());
         }
     }
 
-    private void literal(String name, @Nullable String digits) throws IOException {
+    /** From 0 to 1. */
+void share(String name, @Nullable Double share) throws IOException {
+literal(name, share == null ? null : Decimals.rounded(share, 6));
+}
+
+private void literal(String name, @Nullable String digits) throws IOException {
         json.writeFieldName(name);
         json.writeNumber(digits);
     }

@@ -1,5 +1,7 @@
 package org.cgwarden.report;
 
+import org.cgwarden.model.GpuUse;
+
 import java.util.ArrayList;
 import java.util.stream.Collectors;
 import com.google.common.collect.Comparators;
@@ -18,6 +20,7 @@ import org.cgwarden.model.Text;
 
 /** What to do next time. Each piece needs its own evidence, and without it there is none. */
 final class Advice {
+private static final int FEWEST_GPU_SAMPLES = 3;
 private static final double CLOSE_TO_LIMIT = 0.85;
 private static final Size LEAST_SAVING = Size.mebibytes(32);
 
@@ -52,11 +55,12 @@ return on(job, job.facts().spread() != null || job.facts().id().array().isPresen
 /** For runs of one request, of which {@code job} is the fullest. */
 static List<Piece> on(JobRecord job, Needs needs) {
 Advice advice = new Advice(job, needs);
-if (job.isUnderstood()) {
+if (job.isUnderstood() && job.isWhollyCounted()) {
 advice.refusedForks();
 advice.moreMemory();
 advice.waits();
 advice.tooManyThreads();
+advice.idleGpus();
 advice.fewerSlots();
 advice.lessMemory();
 advice.lessTime();
@@ -135,6 +139,16 @@ if (busy >= 2 * held && busy >= held + 2 && !Needs.SHORTEST_ENDED.exceeds(job.ac
 // Not to be pasted: the node may not have so many.
 String more = dialect.askForSlots(Needs.slotsFor(job, busy), job);
 pieces.add(new Piece(busy + " busy threads ran on " + Text.count(job.facts().slots(), "slot") + ": run only " + held + ", or ask for more slots" + (more == null ? "" : " (" + more + ")"), null, false));
+}
+}
+
+/** Not to be pasted: samples can miss a short use, without which the job would fail. */
+private void idleGpus() {
+List<GpuUse> held = job.usage().gpus().held();
+long idle = held.stream().filter(gpu -> gpu.samples() >= FEWEST_GPU_SAMPLES && Objects.equals(gpu.utilization(), 0.0)).count();
+if (idle > 0 && (job.verdict() == null || !job.hasFailed())) {
+pieces.add(new Piece((held.size() == 1 ? "its GPU was" : idle + " of its " + held.size() + " GPUs " + (idle == 1 ? "was" : "were")) + " idle in every sample: check that the program uses "
++ (idle == 1 ? "it" : "them") + ", or ask for " + (idle == held.size() ? "no GPU" : Text.count(held.size() - idle, "GPU")), null, false));
 }
 }
 

@@ -1,5 +1,7 @@
 package org.cgwarden.report;
 
+import java.util.Objects;
+
 import java.util.function.IntToDoubleFunction;
 
 import java.util.Collections;
@@ -54,6 +56,11 @@ return Optional.empty();
 }
 double most = Math.min(job.cpusHeld(), IntStream.range(0, count).mapToDouble(timeline::busyCpus).max().orElseThrow());
 return Optional.of(draw(timeline.points().subList(0, count), index -> timeline.busyCpus(index) / job.cpusHeld()) + "  over time, up to " + Decimals.rounded(most, 1) + " of " + Text.count(job.cpusHeld(), "CPU"));
+}
+
+Optional<String> gpus() {
+List<Timeline.Point> points = points().stream().filter(point -> point.gpuUtilization() != null).toList();
+return points.size() < FEWEST_POINTS ? Optional.empty() : Optional.of(draw(points, index -> Objects.requireNonNull(points.get(index).gpuUtilization())) + "  over time");
 }
 
 /** Growth is steady if each third of the job's life adds a fair part of it, and so the last point is no leap. */

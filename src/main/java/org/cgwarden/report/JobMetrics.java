@@ -1,5 +1,7 @@
 package org.cgwarden.report;
 
+import org.cgwarden.model.Size;
+
 import com.google.common.util.concurrent.ThreadFactoryBuilder;
 import com.sun.net.httpserver.HttpServer;
 import io.prometheus.metrics.core.metrics.Counter;
@@ -102,9 +104,9 @@ public final class JobMetrics implements AutoCloseable {
     }
 
     /** May block on a name lookup. The suppliers are called at each scrape, on the server's threads. */
-    public static JobMetrics start(InetSocketAddress address, Supplier<List<JobRecord>> running, IntSupplier freeCpus) {
+    public static JobMetrics start(InetSocketAddress address, Supplier<List<JobRecord>> running, IntSupplier freeCpus, Size nodesMemory) {
         PrometheusRegistry registry = new PrometheusRegistry();
-        registry.register(new JobSeries(running));
+        registry.register(new JobSeries(running, nodesMemory));
         GaugeWithCallback.builder()
                 .name("cgwarden_free_cpus")
                 .help("CPUs that no job holds")

@@ -1,5 +1,7 @@
 package org.cgwarden.report;
 
+import org.cgwarden.model.GpuUse;
+
 import com.google.common.base.Ascii;
 import com.google.common.base.Joiner;
 import org.cgwarden.model.Labels;
@@ -39,6 +41,7 @@ static String text(JobRecord job, List<Advice.Piece> advice) {
         text.append(Words.row("job", identity(job))).append(labels(job.facts().labels())).append(Words.row("ran", period(job)));
         cpu(job, text);
         memory(job, text);
+gpus(job, text);
         Limits limits = job.limits();
         if (limits.wallTime().isSet()) {
             String limit = job.active() + " of " + limits.wallTime().value() + Words.from(limits.wallTime());
@@ -122,7 +125,16 @@ MemorySample sample = memory.fullest();
         }
     }
 
-    static String gauge(long used, long allowed) {
+    private static void gpus(JobRecord job, StringBuilder text) {
+String label = "gpu";
+for (GpuUse gpu : job.usage().gpus().held()) {
+text.append(Words.row(label, (gpu.utilization() == null ? "" : gauge(gpu.utilization())) + Text.printable(gpu.device()) + (gpu.memoryPeak() != null ? ", " + gpu.memoryPeak() + " at peak" : gpu.utilization() == null ? ", use unknown" : "")));
+label = "";
+}
+new Chart(job).gpus().ifPresent(chart -> text.append(Words.row("", chart)));
+}
+
+static String gauge(long used, long allowed) {
         return gauge(allowed == 0 ? 1 : (double) used / allowed);
     }
 

@@ -36,7 +36,7 @@ return of(job, false);
 static Needs of(JobRecord job, boolean finishing) {
 boolean whole = job.verdict() == null ? finishing && Objects.requireNonNullElse(job.exitStatus(), 0) == 0 : job.endedAs(Reason.COMPLETED) && !job.hasFailed();
 boolean wellOn = job.verdict() == null && !SHORTEST_RUNNING.exceeds(job.active());
-if (!job.isUnderstood() || job.oomKills() > 0  || SHORTEST_ENDED.exceeds(job.active()) || !(whole || wellOn)) {
+if (!job.isUnderstood() || !job.isWhollyCounted() || job.oomKills() > 0  || SHORTEST_ENDED.exceeds(job.active()) || !(whole || wellOn)) {
 return DOUBT;
 }
 List<Slowness> slow = Slowness.of(job);

@@ -28,7 +28,7 @@ public final class OwnerText {
     public static boolean isWanted(JobRecord job, Summary setting) {
         return setting == Summary.ALWAYS
                 || job.wasKilled()
-                || job.oomKills() > 0;
+                || job.oomKills() > 0 || !job.isWhollyCounted();
     }
 
     /** Why the job was killed and what to do about it, or else the summary. */

@@ -1,5 +1,11 @@
 package org.cgwarden.report;
 
+import java.util.stream.Collectors;
+import org.cgwarden.model.Gpu;
+import org.cgwarden.model.GpuReading;
+import org.cgwarden.model.GpuUse;
+import java.util.Optional;
+
 import org.cgwarden.model.Mode;
 import org.cgwarden.model.Suspended;
 
@@ -114,7 +120,23 @@ return amount == null ? "-" : amount.toString().replace("iB", "").replace("min",
         table.finish();
     }
 
-    private static Table.Cell holdersCell(Set<String> names) {
+    /** Nothing on a node without GPUs. */
+public void gpuMap(List<Gpu> gpus, List<JobRecord> jobs, Predicate<JobRecord> visible) {
+if (gpus.isEmpty()) {
+return;
+}
+out.println();
+Table table = new Table(out, coloured, "GPU", "HELD BY", ">BUSY", ">MEMORY");
+for (Gpu gpu : gpus) {
+List<JobRecord> holders = jobs.stream().filter(job -> job.usage().gpus().holds(gpu)).toList();
+Optional<GpuReading> now = holders.stream().filter(visible).flatMap(job -> job.usage().gpus().held().stream()).filter(use -> use.device().equals(gpu.device())).findFirst().map(GpuUse::latest);
+table.row(gpu.device(), holdersCell(holders.stream().map(job -> visible.test(job) ? job.facts().id().text() : "(taken)").collect(Collectors.toCollection(LinkedHashSet::new))),
+now.map(GpuReading::utilization).map(Words::percent).orElse(null), brief(now.map(GpuReading::used).orElse(null)));
+}
+table.finish();
+}
+
+private static Table.Cell holdersCell(Set<String> names) {
         if (names.isEmpty()) {
             return new Table.Cell("(free)", Table.Colour.GREEN);
         }

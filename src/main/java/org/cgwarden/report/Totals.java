@@ -1,5 +1,7 @@
 package org.cgwarden.report;
 
+import org.cgwarden.model.Gpus;
+
 import org.cgwarden.model.Insight;
 import org.cgwarden.model.Strain;
 
@@ -187,7 +189,7 @@ public final class Totals {
                         both(x.oomKills(), y.oomKills(), Long::sum)),
                 new Usage.Tasks(
                         both(a.tasks().refusedForks(), b.tasks().refusedForks(), Long::sum),
-                        both(a.tasks().busyThreads(), b.tasks().busyThreads(), Integer::sum)), Insight.NONE.with(Strain.UNKNOWN, null, both(a.insight().swapPeak(), b.insight().swapPeak(), Size::plus)));
+                        both(a.tasks().busyThreads(), b.tasks().busyThreads(), Integer::sum)), Insight.NONE.with(Strain.UNKNOWN, null, both(a.insight().swapPeak(), b.insight().swapPeak(), Size::plus)), Gpus.NONE);
     }
 
     private static MemorySample sum(MemorySample a, MemorySample b) {

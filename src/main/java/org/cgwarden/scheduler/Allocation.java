@@ -1,5 +1,7 @@
 package org.cgwarden.scheduler;
 
+import java.util.List;
+
 import org.cgwarden.model.Labels;
 
 import java.util.Set;
@@ -19,6 +21,7 @@ import org.jspecify.annotations.Nullable;
  * @param objection why the limits cannot be trusted, which refuses the job unless it is only audited
  * @param held what the scheduler's own cgroups will hold
  * @param heldCpus the CPUs that it keeps for the job, where those outnumber its slots
+ * @param gpus the GPUs that the scheduler chose, by index; null if it does not tell
  */
 public record Allocation(
         JobId id,
@@ -30,9 +33,9 @@ public record Allocation(
         Origin origin,
         @Nullable Refusal objection,
         Set<Controller> held,
-        int heldCpus, Labels labels) {
+        int heldCpus, Labels labels, @Nullable List<Integer> gpus) {
 public Allocation(JobId id, @Nullable Attempt attempt, String user, @Nullable String queue, @Nullable CpuSet cpus, LimitValues limits, Origin origin, @Nullable Refusal objection, Set<Controller> held, int heldCpus) {
-this(id, attempt, user, queue, cpus, limits, origin, objection, held, heldCpus, Labels.NONE);
+this(id, attempt, user, queue, cpus, limits, origin, objection, held, heldCpus, Labels.NONE, null);
 }
 
     public Allocation(
@@ -47,6 +50,7 @@ this(id, attempt, user, queue, cpus, limits, origin, objection, held, heldCpus, 
     }
 
 public Allocation with(Labels given) {
-return new Allocation(id, attempt, user, queue, cpus, limits, origin, objection, held, heldCpus, given);
-}
+return new Allocation(id, attempt, user, queue, cpus, limits, origin, objection, held, heldCpus, given, gpus); }
+
+public Allocation withGpus(List<Integer> chosen) { return new Allocation(id, attempt, user, queue, cpus, limits, origin, objection, held, heldCpus, labels, chosen); }
 }

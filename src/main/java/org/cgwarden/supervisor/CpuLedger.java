@@ -31,7 +31,7 @@ public final class CpuLedger {
 
     /** CPUs for a new job, or null where jobs are not bound. */
     @Nullable
-    CpuSet place(int slots, @Nullable CpuSet chosen, Settings.Cores.Source source) {
+    CpuSet place(int slots, @Nullable CpuSet chosen, Settings.Cores.Source source, CpuSet preferred) {
         Allocator allocator = kernel.machine().allocator();
         if (chosen != null) {
             return allocator.accept(chosen, held);
@@ -40,7 +40,7 @@ public final class CpuLedger {
             allocator.checkSlots(slots);
             return null;
         }
-        return allocator.place(slots, held);
+        return allocator.place(slots, held, preferred);
     }
 
     /** Follows a job into, through and out of the table. Returns whether it holds other CPUs now. */

@@ -1,5 +1,9 @@
 package org.cgwarden.supervisor;
 
+import org.cgwarden.model.Gpu;
+import org.cgwarden.model.Gpus;
+import java.util.List;
+
 import org.cgwarden.model.Census;
 import java.util.concurrent.Executors;
 import org.cgwarden.cgroup.OomWatch;
@@ -98,9 +102,10 @@ platform.offload(Pool.CGROUPS, Executors.callable(watch::askForWarning), asked -
 
     private static Pool poolOf(Task task, Job job) {
         return switch (task) {
-            case CREATE, BIND, FREEZE, COUNT_THREADS, REMOVE_CGROUPS -> Pool.CGROUPS;
+            case CREATE, BIND, FREEZE, COUNT_THREADS, ROLL_CALL, REMOVE_CGROUPS -> Pool.CGROUPS;
             case CENSUS -> Pool.CENSUSES;
 case SURVEY -> Pool.SURVEYS;
+case READ_GPUS -> Pool.GPUS;
 case SAVE, DELETE_STATE -> Pool.STATE;
             case SAVE_SPARE -> Pool.SPARE_STATE;
             case SIGNAL_SOFT_LIMIT -> Pool.KILLS;
@@ -127,27 +132,25 @@ case SAVE, DELETE_STATE -> Pool.STATE;
             // The child of a run enters by itself, and may do so after its job was let go.
             case REMOVE_CGROUPS ->
                 require(cgroup.remove() || (job.sparesProcesses() && cgroup.evict(any -> true) && cgroup.remove()));
-            case APPEND -> {
-                return append(job, job.record(now));
-            }
-            case CENSUS, SURVEY -> { return new Event.Counted(task, census(cgroup, task == Task.SURVEY)); }
-case COUNT_THREADS -> {
-                return new Event.ThreadsCounted(cgroup.busyThreads());
-            }
-            case ASK_SCHEDULER -> {
-                return new Event.Answered(
-                        adapterOf(job)
-                                .standing(
-                                        job.facts(),
-                                        job.inquiry().doubt()
-                                                || job.suspension().isOn()),
-                        true);
-            }
+            default -> { return find(task, job, cgroup, now); }
         }
         return new Event.Done(task, job.revision());
     }
 
-    private void create(Job job, JobCgroup cgroup, UsageProbe probe) {
+    /** The tasks that bring a result. */
+private Event find(Task task, Job job, JobCgroup cgroup, Span now) throws IOException {
+return switch (task) {
+case APPEND -> append(job, job.record(now));
+case CENSUS, SURVEY -> new Event.Counted(task, census(cgroup, task == Task.SURVEY));
+case COUNT_THREADS -> new Event.ThreadsCounted(cgroup.busyThreads());
+case ROLL_CALL -> new Event.RollCalled(job.changes() == 0 && kernel.hasLost(cgroup, job.roll()));
+case READ_GPUS -> new Event.GpusRead(kernel.readGpus(job.usage().gpus()));
+case ASK_SCHEDULER -> new Event.Answered(adapterOf(job).standing(job.facts(), job.inquiry().doubt() || job.suspension().isOn()), true);
+default -> throw new IllegalArgumentException(task.name());
+};
+}
+
+private void create(Job job, JobCgroup cgroup, UsageProbe probe) {
 
         try {
             cgroup.create(job.onOom());
@@ -167,7 +170,12 @@ case COUNT_THREADS -> {
         if (!job.isAudited() && limits.pids().isSet()) {
             cgroup.limitPids(limits.pids().value());
         }
-        probe.listenFromTheStart();
+        Gpus gpus = job.usage().gpus();
+List<Gpu> denied = kernel.gpus().stream().filter(gpu -> gpus.confined() && !gpus.holds(gpu)).toList();
+if (!denied.isEmpty()) {
+cgroup.deny(denied);
+}
+probe.listenFromTheStart();
     }
 
     /** One that fails is not worth another try: the next sample brings one. */

@@ -1,5 +1,9 @@
 package org.cgwarden.supervisor;
 
+import org.cgwarden.model.Gpu;
+import org.cgwarden.model.GpuRequest;
+import org.cgwarden.linux.ProcessTable;
+
 import com.google.common.collect.Lists;
 import jakarta.inject.Inject;
 import jakarta.inject.Singleton;
@@ -95,7 +99,7 @@ public final class Jobs {
 
     /** {@code command} is that of a {@code run}, with which the job will end. */
     public JobRecord start(
-            JobRequest request, Grant grant, Settings.Cores cores, @Nullable Command command, Launcher caller) {
+            JobRequest request, Grant grant, Settings.Cores cores, GpuRequest gpus, @Nullable Command command, Launcher caller) {
         Pid launcher = command == null ? null : command.launcher().pid();
         JobId enclosing = launcher == null
                 ? null
@@ -116,13 +120,14 @@ public final class Jobs {
                 grant.slots(),
                 grant.mode(),
                 Instant.EPOCH, request.labels());
-        Limits limits = subtree.asTheKernelHolds(grant.limits(), grant.mode());
+        if (!gpus.equals(GpuRequest.NONE)) { subtree.findLateGpus(); }
+Limits limits = subtree.asTheKernelHolds(grant.limits(), grant.mode());
         return ask(() -> {
             if (launcher != null) {
                 refuseIfInAnother(launcher, enclosing, facts);
             }
             Requests.Start start = new Requests.Start(
-                    facts, limits, grant.conduct(), request.cpus(), source, command, caller::isWaiting);
+                    facts, limits, grant.conduct(), request.cpus(), source, gpus, command, caller::isWaiting);
             return placed
                     ? requests.makeRoom(facts.slots(), cores.whenFull() == WhenFull.REFUSE)
                             .thenCompose(looked -> requests.start(start))
@@ -137,9 +142,10 @@ public final class Jobs {
     public Entered join(
             JobFacts job, PinnedProcess process, Launcher caller, @Nullable Command command, Wishes wishes) {
         ProcessMover.Arrival arrival = mover.examine(job, process, caller, command, wishes);
-        JobRecord joined = orRecord(job.key(), () -> {
+        Event.Join join = command == null && arrival.inside() ? arrival.join().of(ProcessTable.identity(process.pid()).orElse(null)) : arrival.join();
+JobRecord joined = orRecord(job.key(), () -> {
             refuseIfInAnother(process.pid(), arrival.slurmJob(), job);
-            return requests.join(job.key(), arrival.join(), arrival.move());
+            return requests.join(job.key(), join, arrival.move());
         });
         String warning = arrival.join().wishes().warning();
         if (warning != null) {
@@ -236,7 +242,9 @@ public final class Jobs {
                 .map(job -> job.record(Span.ZERO)));
     }
 
-    public CpuSet usableCpus() {
+    public List<Gpu> gpus() { return subtree.gpus(); }
+
+public CpuSet usableCpus() {
         return subtree.machine().allocator().usable();
     }
 

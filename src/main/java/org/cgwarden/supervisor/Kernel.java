@@ -1,5 +1,12 @@
 package org.cgwarden.supervisor;
 
+import org.cgwarden.model.Gpu;
+import org.cgwarden.model.GpuReading;
+import org.cgwarden.model.Gpus;
+import java.util.List;
+import java.util.Map;
+import org.cgwarden.lifecycle.Roll;
+
 import org.cgwarden.model.OomTestimony;
 
 import java.util.Set;
@@ -37,6 +44,15 @@ public interface Kernel {
     Machine machine();
 
     CpuSet onlineCpus();
+
+/** As they were last found. */
+List<Gpu> gpus();
+
+/** By device, as far as the driver answers. Blocks for a bounded time, and never throws. */
+Map<String, GpuReading> readGpus(Gpus held);
+
+/** Whether a process of the roll, or a child of a member, runs outside the cgroups. Blocks. */
+boolean hasLost(JobCgroup cgroup, Roll roll);
 
     /** Names a job's cgroups and touches nothing. */
     JobCgroup cgroupOf(CgroupName name, CgroupPaths foreign);

@@ -1,5 +1,14 @@
 package org.cgwarden.supervisor;
 
+import org.cgwarden.model.Gpu;
+import org.cgwarden.model.GpuReading;
+import org.cgwarden.model.Gpus;
+import java.util.List;
+import java.util.Map;
+import org.cgwarden.cgroup.Mounts;
+import org.cgwarden.linux.Nvml;
+import org.cgwarden.lifecycle.Roll;
+
 import org.cgwarden.model.Controller;
 import org.cgwarden.linux.KernelLog;
 import org.cgwarden.model.OomTestimony;
@@ -42,11 +51,14 @@ public final class LinuxKernel implements Kernel {
     private final Subtree subtree;
     private final Accounts accounts;
 private final KernelLog log;
+private final Mounts mounts;
+private final Nvml nvml = new Nvml();
     private final String bootId = Host.bootId();
     private final Set<String> logged = ConcurrentHashMap.newKeySet();
 
     @Inject
-    LinuxKernel(EventLoop loop, CgroupBackend backend, Subtree subtree, Accounts accounts, KernelLog log) {
+    LinuxKernel(EventLoop loop, CgroupBackend backend, Subtree subtree, Accounts accounts, KernelLog log, Mounts mounts) {
+this.mounts = mounts;
 this.log = log;
         this.loop = loop;
         this.backend = backend;
@@ -70,6 +82,19 @@ this.log = log;
     }
 
     @Override
+public List<Gpu> gpus() { return subtree.gpus(); }
+
+@Override
+public Map<String, GpuReading> readGpus(Gpus held) {
+return nvml.read(gpus().stream().filter(gpu -> held.holds(gpu) && !gpu.isAmd()).toList());
+}
+
+@Override
+public boolean hasLost(JobCgroup cgroup, Roll roll) {
+return cgroup.hasLost(roll.joined(), roll.attachedAt(), mounts::placesOf);
+}
+
+@Override
     public JobCgroup cgroupOf(CgroupName name, CgroupPaths foreign) {
         return backend.cgroupOf(name, foreign);
     }

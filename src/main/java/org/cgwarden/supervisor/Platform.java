@@ -10,7 +10,7 @@ public interface Platform {
     /** Work that can hang for one cause shares a pool with no other. */
     enum Pool {
         CGROUPS,
-        KILLS, CENSUSES, SURVEYS,
+        KILLS, CENSUSES, SURVEYS, GPUS,
         EVICTIONS,
         STATE,
         SPARE_STATE,

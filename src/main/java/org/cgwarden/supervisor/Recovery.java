@@ -1,5 +1,7 @@
 package org.cgwarden.supervisor;
 
+import org.cgwarden.model.Gpus;
+
 import com.google.common.collect.Maps;
 import jakarta.inject.Inject;
 import jakarta.inject.Provider;
@@ -126,9 +128,7 @@ public final class Recovery {
                 facts,
                 Limits.none("its state, which is lost"),
                 Conduct.fixed(OnOom.PROCESS),
-                cpus,
-                true,
-                null,
+                cpus, true, Gpus.NONE, null,
                 kernel.bootId(),
                 platform.now());
         jobs.put(Job.of(state, CgroupPaths.NONE, false), new Event.Adopted(false, true));

@@ -1,5 +1,8 @@
 package org.cgwarden.supervisor;
 
+import org.cgwarden.model.GpuRequest;
+import org.cgwarden.model.Gpus;
+
 import jakarta.inject.Inject;
 import jakarta.inject.Singleton;
 import java.util.List;
@@ -68,7 +71,7 @@ public final class Requests {
             Limits limits,
             Conduct conduct,
             @Nullable CpuSet chosen,
-            Settings.Cores.Source source,
+            Settings.Cores.Source source, GpuRequest gpus,
             @Nullable Command command,
             BooleanSupplier wanted) {}
 
@@ -138,13 +141,15 @@ public final class Requests {
 
     private CompletableFuture<JobRecord> create(Start start) {
         boolean bound = start.facts.mode() != Mode.AUDIT;
-        CpuSet granted = bound ? cpus.place(start.facts.slots(), start.chosen, start.source) : null;
+        GpuLedger ledger = new GpuLedger(kernel.gpus(), table);
+Gpus gpus = ledger.grant(start.gpus, cpus::free, start.facts.slots());
+CpuSet granted = bound ? cpus.place(start.facts.slots(), start.chosen, start.source, ledger.cpusNear(gpus)) : null;
         JobState state = JobState.initial(
                 start.facts.startedAt(platform.date()),
                 start.limits,
                 start.conduct,
                 granted,
-                bound && start.chosen != null,
+                bound && start.chosen != null, gpus,
                 start.command,
                 kernel.bootId(),
                 platform.now());

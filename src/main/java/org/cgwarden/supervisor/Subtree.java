@@ -1,5 +1,9 @@
 package org.cgwarden.supervisor;
 
+import org.cgwarden.model.Gpu;
+import org.cgwarden.linux.GpuFinder;
+import java.util.List;
+
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.google.common.hash.Hashing;
@@ -35,7 +39,9 @@ public final class Subtree {
     private final CgroupBackend backend;
     private final JobStateStore store;
     private final Provider<Settings> settings;
-    private boolean opened;
+    private final GpuFinder finder = new GpuFinder(Path.of("/"));
+private volatile List<Gpu> gpus = List.of();
+private boolean opened;
     private volatile Kernel.@Nullable Machine machine;
 
     @Inject
@@ -92,7 +98,17 @@ public final class Subtree {
                 backend.memoryNodes(),
                 allocator,
                 with.memory().bindNodes());
-    }
+gpus = with.gpus().source() == Settings.Gpus.Source.NONE ? List.of() : finder.find(with.gpus().devices());
+}
+
+/** The driver may have been loaded after the agent started. */
+void findLateGpus() {
+if (gpus.isEmpty()) {
+gpus = finder.find(settings.get().gpus().devices());
+}
+}
+
+List<Gpu> gpus() { return gpus; }
 
     Kernel.Machine machine() {
         return Objects.requireNonNull(machine);

@@ -35,7 +35,7 @@ public final class Workers implements Platform {
             case CGROUPS, EVICTIONS -> Threads.pool(name, 32);
             case KILLS, CENSUSES -> Threads.urgentPool(name, 8);
             case STATE, SPARE_STATE -> Threads.urgentPool(name, 4);
-            case HISTORY, LOGS -> Threads.pool(name, 1);
+            case GPUS, HISTORY, LOGS -> Threads.pool(name, 1);
             case SURVEYS, QUESTIONS, NOTES -> Threads.pool(name, 4);
         };
     }

@@ -11,4 +11,4 @@ public abstract class Contract extends SharedNode
                 Access,
                 BadInput,
                 Suspending,
-                OwnersChoices, Explanations {}
+                OwnersChoices, Explanations, Confinement {}

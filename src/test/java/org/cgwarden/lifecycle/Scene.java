@@ -1,5 +1,7 @@
 package org.cgwarden.lifecycle;
 
+import org.cgwarden.model.Gpus;
+
 import org.cgwarden.model.OomTestimony;
 
 import com.google.common.collect.Iterables;
@@ -90,7 +92,7 @@ final class Scene {
                         limits,
                         new Conduct(onOom, false, Summary.ALWAYS),
                         CpuSet.of(0),
-                        false,
+                        false, Gpus.NONE,
                         command,
                         "boot",
                         START),

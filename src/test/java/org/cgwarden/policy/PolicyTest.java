@@ -66,9 +66,7 @@ class PolicyTest {
                 new Limit<>(Count.UNLIMITED, source, false));
 
         assertThat(Policy.BUILT_IN.grant(request(BOB, null, NONE)))
-                .isEqualTo(new Grant(
-                        1,
-                        source,
+                .isEqualTo(new Grant(1, source, 0, source,
                         limits,
                         Mode.ENFORCE,
                         new Conduct(OnOom.JOB, false, Summary.ALWAYS),

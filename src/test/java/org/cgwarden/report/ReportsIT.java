@@ -112,6 +112,7 @@ node.sh("dd if=/dev/zero of=" + file + " bs=1M count=80 oflag=direct && cgwarden
 Running again = node.background("exec cgwarden run --job again --memory 24M -- sh -c 'while cksum " + file + "; do :; done'");
 
 assertThat(report("once")).doesNotContain("thrashing");
+node.awaitSuccess("cgwarden status again");
 node.await().untilAsserted(() -> assertThat(report("again")).contains("has run for", "thrashing at its memory limit", "paste   --memory "));
 again.signal("TERM");
 again.result();
@@ -125,7 +126,10 @@ String cpu = node.sh("sed -n 's/^Cpus_allowed_list:.\\([0-9]*\\).*/\\1/p' /proc/
 node.sh("for n in 1 2 3; do cgwarden run --job shares$n --cpus %s -- timeout 3 burn & done; wait".formatted(cpu)).ok();
 assertThat(report("shares1")).contains("for CPUs that it shares");
 
-Running writer = node.background("exec cgwarden run --job writes -- dd if=/dev/zero of=" + Node.SCRATCH + "/synced bs=4k oflag=direct,dsync");
+String disk = "$(d=/sys/dev/block/$(stat -c %Hd:%Ld " + Node.SCRATCH + "); [ -e $d/partition ] && cat $d/../dev || cat $d/dev)";
+Running writer = node.background("cd /sys/fs/cgroup/blkio && mkdir slow && echo " + disk + " 100000 >slow/blkio.throttle.write_bps_device && echo $$ >slow/cgroup.procs"
++ " && exec cgwarden run --job writes --wall-time 60s -- dd if=/dev/zero of=" + Node.SCRATCH + "/synced bs=64k oflag=direct");
+node.awaitSuccess("cgwarden status writes");
 node.await().untilAsserted(() -> assertThat(report("writes")).contains("waiting for I/O"));
 writer.signal("TERM");
 writer.result();

@@ -1,5 +1,7 @@
 package org.cgwarden.report;
 
+import org.cgwarden.model.Gpus;
+
 import org.cgwarden.model.Footprint;
 import org.cgwarden.model.Insight;
 import org.cgwarden.model.Labels;
@@ -234,7 +236,7 @@ public SampleJob audited(Reason... reasons) {
                 verdict == null ? null : started.plusNanos(wall.nanos()),
                 wall,
                 suspended,
-                new Usage(cpu, memory, tasks, insight),
+                new Usage(cpu, memory, tasks, insight, Gpus.NONE),
                 exceeded,
                 warnings,
                 null);

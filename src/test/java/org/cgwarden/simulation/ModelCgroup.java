@@ -1,5 +1,7 @@
 package org.cgwarden.simulation;
 
+import org.cgwarden.model.Gpu;
+
 import org.cgwarden.model.Census;
 import org.cgwarden.model.Footprint;
 import org.cgwarden.model.ProcessUse;
@@ -52,6 +54,7 @@ final List<Sighting> victims = new ArrayList<>();
     boolean exists;
     boolean peakedAtLimit;
     boolean frozen;
+List<Gpu> denied = List.of();
     CpuSet cpus = ModelKernel.CPUS;
     Size memory = Size.UNLIMITED;
 
@@ -271,6 +274,12 @@ victims.add(sight(victim));
     }
 
     @Override
+public void deny(List<Gpu> gpus) { write(); denied = gpus; }
+
+@Override
+public boolean counts(CgroupPaths places) { throw new UnsupportedOperationException("the model's kernel knows where a process is"); }
+
+@Override
     public boolean remove() {
         world.call();
         exists &= !members.isEmpty();

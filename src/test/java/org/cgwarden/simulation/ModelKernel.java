@@ -1,5 +1,11 @@
 package org.cgwarden.simulation;
 
+import org.cgwarden.model.Gpu;
+import org.cgwarden.model.GpuReading;
+import org.cgwarden.model.Gpus;
+import org.cgwarden.lifecycle.Roll;
+import org.cgwarden.model.Size;
+
 import java.util.function.Function;
 import org.cgwarden.allocation.Machine;
 import org.cgwarden.model.OomTestimony;
@@ -36,7 +42,9 @@ import org.jspecify.annotations.Nullable;
 final class ModelKernel implements Kernel {
     static final CpuSet CPUS = CpuSet.parse("0-3");
 
-    private static final Topology TOPOLOGY = new Topology(
+    static final List<Gpu> GPUS = IntStream.range(0, 2).mapToObj(index -> new Gpu(index, "gpu" + index, 195, index, null, "", CPUS)).toList();
+
+private static final Topology TOPOLOGY = new Topology(
             CPUS.stream().mapToObj(cpu -> new Topology.Cpu(cpu, cpu, 0, 0, 0)).toList(), CpuSet.of(0), Map.of());
     private static final Machine MACHINE = new Machine(
             TOPOLOGY,
@@ -132,6 +140,24 @@ logStyle = world.dice.nextInt(3);
     }
 
     @Override
+public List<Gpu> gpus() { return GPUS; }
+
+@Override
+public Map<String, GpuReading> readGpus(Gpus held) {
+world.mayDieOrStall();
+return world.faulty(0.3) ? Map.of() : Map.of("gpu0", new GpuReading(0, null, null, 0.5, Size.ZERO, Size.ZERO));
+}
+
+@Override
+public boolean hasLost(JobCgroup cgroup, Roll roll) {
+world.call();
+return roll.joined().stream().anyMatch(identity -> {
+ModelProcess process = find(identity.pid());
+return process != null && process.identity.equals(identity) && !cgroup.equals(process.cgroup);
+});
+}
+
+@Override
     public CpuSet onlineCpus() {
         world.call();
         return CPUS;

@@ -50,7 +50,8 @@ public final class V1Backend implements CgroupBackend {
     public synchronized CgroupPaths open(String name, CgroupPaths saved) {
         if (saved.directories().keySet().containsAll(REQUIRED)
                 && !CgroupName.within(saved).isEmpty()) {
-            subtree = make(saved);
+            // A release that confined no devices has saved no place for them.
+subtree = make(placement.parents().child(name).only(Controller.DEVICES::equals).overlaidWith(saved));
         } else {
             CgroupPaths wanted = parents().child(name);
             if (!wanted.equals(saved)) {
@@ -84,13 +85,13 @@ public final class V1Backend implements CgroupBackend {
         return parents;
     }
 
-    /** A hierarchy that only speeds things up is left out if it cannot be written. */
+    /** A hierarchy that only speeds things up is left out if it cannot be written. That of devices is made when it is needed. */
     private static CgroupPaths make(CgroupPaths wanted) {
         Set<Controller> made = EnumSet.noneOf(Controller.class);
         wanted.directories().forEach((controller, directory) -> {
             try {
-                KernelFiles.makeDirectory(directory);
-                made.add(controller);
+                if (controller != Controller.DEVICES) { KernelFiles.makeDirectory(directory); }
+made.add(controller);
             } catch (SystemError refused) {
                 if (REQUIRED.contains(controller)) {
                     wanted.distinct().forEach(KernelFiles::removeDirectory);

@@ -1,5 +1,11 @@
 package org.cgwarden.cgroup.v1;
 
+import org.cgwarden.model.Gpu;
+import java.util.Map;
+import java.util.Optional;
+import org.cgwarden.model.Refusal;
+import java.util.stream.Stream;
+
 import com.google.common.collect.Lists;
 import java.nio.file.Path;
 import java.util.List;
@@ -33,9 +39,13 @@ final class V1JobCgroup implements JobCgroup {
     private final CgroupPaths joined;
     private final boolean limitsSwap;
 
-    V1JobCgroup(Mounts mounts, CgroupPaths own, CgroupPaths foreign, boolean limitsSwap) {
+/** Made only for a job that is denied a device. */
+private final Optional<Path> devices;
+
+    V1JobCgroup(Mounts mounts, CgroupPaths all, CgroupPaths foreign, boolean limitsSwap) {
         this.mounts = mounts;
-        this.own = own;
+        own = all.only(controller -> controller != Controller.DEVICES);
+devices = all.find(Controller.DEVICES);
         this.foreign = foreign;
         this.limitsSwap = limitsSwap;
 
@@ -106,30 +116,54 @@ final class V1JobCgroup implements JobCgroup {
                         .equals("THAWED"));
     }
 
-    @Override
-    public void join(Pid pid) {
-        CgroupDirectories.join(joined.distinct(), pid);
-    }
+    /** One at a time: once a whole major is denied, the kernel allows none of its minors again. */
+@Override
+public void deny(List<Gpu> gpus) {
+Path directory = devices.orElseThrow(() -> Refusal.ofNode("the devices cgroup controller is not mounted: mount it, or set gpus.source = none"));
+KernelFiles.makeDirectory(directory.resolve("..").normalize());
+KernelFiles.makeDirectory(directory);
+gpus.forEach(gpu -> KernelFiles.write(directory.resolve("devices.deny"), "c " + gpu.major() + ":" + gpu.minor() + " rwm"));
+}
+
+private CgroupPaths toJoin() {
+return foreign.has(Controller.DEVICES) ? joined : withDevices(joined);
+}
+
+private CgroupPaths withDevices(CgroupPaths paths) {
+return devices.filter(KernelFiles::mayExist).map(directory -> paths.overlaidWith(new CgroupPaths(Map.of(Controller.DEVICES, directory)))).orElse(paths);
+}
+
+/** The kernel itself moves processes out of a cpuset that has lost its CPUs. */
+@Override
+public boolean counts(CgroupPaths places) {
+return Stream.of(Controller.MEMORY, Controller.CPUACCT, Controller.PIDS).allMatch(controller -> places.find(controller)
+.map(place -> place.startsWith(own.of(controller)) || foreign.find(controller).filter(place::startsWith).isPresent()).orElse(true));
+}
+
+@Override
+public void join(Pid pid) {
+CgroupDirectories.join(toJoin().distinct(), pid);
+}
 
     @Override
     public SpawnTarget spawnTarget() {
         return new SpawnTarget(
                 joined.find(Controller.UNIFIED).orElse(null),
-                joined.only(controller -> controller != Controller.UNIFIED).distinct().stream()
+                toJoin().only(controller -> controller != Controller.UNIFIED).distinct().stream()
                         .map(directory -> directory.resolve("tasks"))
                         .toList());
     }
 
     @Override
     public boolean holds(CgroupPaths places) {
-        return places.directories().entrySet().containsAll(joined.directories().entrySet());
+        return places.directories().entrySet().containsAll(toJoin().directories().entrySet());
     }
 
     @Override
     public boolean evict(Predicate<Pid> wanted) {
         boolean empty = true;
         // In reverse, so that a child forked half-way is still listed as the job's.
-        for (Path directory : Lists.reverse(own.distinct())) {
+        for (Path directory : Lists.reverse(withDevices(own).distinct())) {
             empty &= CgroupDirectories.evict(
                     directory, directory.resolve("../..").normalize(), wanted);
         }
@@ -170,7 +204,7 @@ final class V1JobCgroup implements JobCgroup {
 
     @Override
     public boolean remove() {
-        return CgroupDirectories.remove(own.distinct());
+        return CgroupDirectories.remove(withDevices(own).distinct());
     }
 
     @Override

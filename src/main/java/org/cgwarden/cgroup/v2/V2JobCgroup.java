@@ -1,5 +1,8 @@
 package org.cgwarden.cgroup.v2;
 
+import org.cgwarden.linux.DeviceProgram;
+import org.cgwarden.model.Gpu;
+
 import com.google.common.collect.Maps;
 import java.nio.file.Path;
 import java.util.EnumSet;
@@ -119,6 +122,14 @@ final class V2JobCgroup implements JobCgroup {
     }
 
     @Override
+public void deny(List<Gpu> gpus) { DeviceProgram.attach(own, gpus); }
+
+@Override
+public boolean counts(CgroupPaths places) {
+return places.find(Controller.UNIFIED).map(place -> place.startsWith(own) || (theirs != null && place.startsWith(theirs))).orElse(true);
+}
+
+@Override
     public void join(Pid pid) {
         if (theirs == null) {
             CgroupDirectories.join(List.of(own), pid);

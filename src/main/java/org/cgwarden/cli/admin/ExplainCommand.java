@@ -1,5 +1,7 @@
 package org.cgwarden.cli.admin;
 
+import org.cgwarden.config.Settings;
+
 import jakarta.inject.Inject;
 import java.util.Set;
 import org.cgwarden.cli.common.Action;
@@ -53,8 +55,9 @@ public final class ExplainCommand implements Action {
                 limits.onOom(),
                 null,
                 Set.of(), limits.labels());
-        Explanation explanation = new Explanation(
-                request, SettingsLoader.load(configFile).settings().policy().grant(request));
+        Settings settings = SettingsLoader.load(configFile).settings();
+settings.gpus().checkOption(request.asked().gpus());
+Explanation explanation = new Explanation(request, settings.policy().grant(request));
         caller.out().println(json ? explanation.json() : explanation.table());
         return 0;
     }

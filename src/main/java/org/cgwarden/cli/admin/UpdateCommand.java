@@ -58,8 +58,8 @@ public final class UpdateCommand implements Action {
     public int run(Caller caller) {
         Access.requireTrusted(caller, "update jobs");
         LimitValues change = limits.values();
-        if (change.slots() != null || limits.cpus() != null || limits.user() != null || limits.queue() != null || !limits.labels().equals(Labels.NONE)) {
-            throw Refusal.ofRequest("a job's slots, CPUs, user, queue and names cannot change: start a new attempt instead");
+        if (change.slots() != null || change.gpus() != null || limits.cpus() != null || limits.user() != null || limits.queue() != null || !limits.labels().equals(Labels.NONE)) {
+            throw Refusal.ofRequest("a job's slots, CPUs, GPUs, user, queue and names cannot change: start a new attempt instead");
         }
         if (limits.onOom() != null) {
             throw Refusal.ofRequest(
@@ -94,7 +94,7 @@ public final class UpdateCommand implements Action {
     static final class HidingWhatIsFixed implements IModelTransformer {
         @Override
         public CommandSpec transform(CommandSpec command) {
-            for (String name : List.of("--slots", "--cpus", "--user", "--queue", "--on-oom", "--name", "--account", "--qos")) {
+            for (String name : List.of("--slots", "--cpus", "--gpus", "--user", "--queue", "--on-oom", "--name", "--account", "--qos")) {
                 OptionSpec option = command.findOption(name);
                 command.remove(option).addOption(option.toBuilder().hidden(true).build());
             }

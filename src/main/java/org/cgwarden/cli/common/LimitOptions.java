@@ -1,5 +1,7 @@
 package org.cgwarden.cli.common;
 
+import org.cgwarden.model.Gpu;
+
 import org.cgwarden.model.Labels;
 
 import org.cgwarden.model.Count;
@@ -22,7 +24,10 @@ public final class LimitOptions {
     @Option(names = "--cpus", paramLabel = "LIST", description = "Bind to exactly these CPUs, such as 0-3,8.")
     private @Nullable CpuSet cpus;
 
-    @Option(names = "--memory", paramLabel = "SIZE", description = "Memory for the whole job, such as 350M or 1.5G.")
+    @Option(names = "--gpus", paramLabel = "N", description = "GPUs, which no other job can open (default: 0).")
+private @Nullable String gpus;
+
+@Option(names = "--memory", paramLabel = "SIZE", description = "Memory for the whole job, such as 350M or 1.5G.")
     private @Nullable Size memory;
 
     @Option(names = "--memory-per-slot", paramLabel = "SIZE", description = "Memory for each slot.")
@@ -80,7 +85,7 @@ public LimitValues values() {
         LimitValues.Memory stated = memory != null
                 ? new LimitValues.Memory(memory, false)
                 : memoryPerSlot != null ? new LimitValues.Memory(memoryPerSlot, true) : null;
-        return new LimitValues(slots, stated, swap, cpuTime, cpuTimeSoft, wallTime, pids);
+        return new LimitValues(slots, stated, swap, cpuTime, cpuTimeSoft, wallTime, pids, gpus == null ? null : Gpu.parseCount(gpus));
     }
 
     @Nullable

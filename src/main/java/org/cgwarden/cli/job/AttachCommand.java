@@ -77,7 +77,7 @@ public final class AttachCommand implements Action {
             }
             if (printsVariables) {
                 Map<String, String> all = variables.threads(entered, brought, here);
-                all.putAll(variables.fixed(entered));
+                all.putAll(variables.fixed(entered, brought));
                 all.forEach((name, value) -> caller.out().println(name + "=" + value));
             }
             json.print(caller, entered.job(), () -> "");

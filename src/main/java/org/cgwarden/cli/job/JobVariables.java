@@ -46,7 +46,7 @@ final class JobVariables {
     /** The caller's values of all the variables that have a say. */
     Map<String, String> brought(Caller caller) {
         return caller.environment(ImmutableSet.<String>builder()
-                .add(ON_OOM, OMP, GIVEN, STEP_TASKS)
+                .add(ON_OOM, OMP, GIVEN, STEP_TASKS).addAll(GpuVariables.NAMES)
                 .addAll(settings.get().environment().threadVariables())
                 .build());
     }
@@ -67,7 +67,7 @@ final class JobVariables {
         }
     }
 
-    Map<String, String> fixed(Jobs.Entered entered) {
+    Map<String, String> fixed(Jobs.Entered entered, Map<String, String> brought) {
         JobRecord job = entered.job();
         Map<String, String> variables = new LinkedHashMap<>();
         variables.put("CGWARDEN_JOB", job.facts().id().text());
@@ -76,6 +76,10 @@ final class JobVariables {
                 "CGWARDEN_CPUS",
                 Objects.requireNonNullElseGet(entered.inside() ? job.cpus() : null, jobs::usableCpus)
                         .toString());
+if (entered.inside() && job.verdict() == null) {
+boolean byIndex = job.facts().origin() != null && settings.get().gpus().source() == Settings.Gpus.Source.SCHEDULER;
+variables.putAll(GpuVariables.of(job.usage().gpus(), jobs.gpus(), brought, byIndex));
+}
         return variables;
     }
 

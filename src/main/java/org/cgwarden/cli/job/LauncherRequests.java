@@ -1,5 +1,8 @@
 package org.cgwarden.cli.job;
 
+import java.util.concurrent.ConcurrentHashMap;
+import org.cgwarden.model.RequestId;
+
 import org.cgwarden.cli.common.Audience;
 
 import com.google.common.primitives.Longs;
@@ -30,9 +33,14 @@ import org.cgwarden.supervisor.Jobs;
 /** The later requests of a {@code run} or {@code exec}: its child joins the job, and its launcher tells how it ended. */
 @Singleton
 public final class LauncherRequests {
-    private final Jobs jobs;
+    private static final int MOST_REMEMBERED = 8192;
+
+private final Jobs jobs;
     private final Accounts accounts;
     private final JobVariables variables;
+
+/** What each launcher's children had used before its command began, for a launcher may have been another program. */
+private final Map<RequestId, Span> reapedBefore = new ConcurrentHashMap<>();
 
     @Inject
     LauncherRequests(Jobs jobs, Accounts accounts, JobVariables variables) {
@@ -81,7 +89,7 @@ public final class LauncherRequests {
             // The launcher prints the reason when it reports this status.
             return Status.KILLED;
         }
-        variables.fixed(joined).forEach((name, value) -> child.setVariable(name, value));
+        variables.fixed(joined, brought).forEach((name, value) -> child.setVariable(name, value));
         variables
                 .threads(joined, brought, child.process().pid())
                 .forEach((name, value) -> child.setVariable(name, value));
@@ -91,15 +99,21 @@ public final class LauncherRequests {
             child.setVariable("LOGNAME", owner.name());
             child.becomeUser(owner);
         }
-        child.proceed();
+        if (reapedBefore.size() >= MOST_REMEMBERED) {
+// Those of launchers that were killed are never asked for.
+reapedBefore.clear();
+}
+ProcessTable.reapedTime(ticket.launcher().pid()).ifPresent(time -> reapedBefore.put(child.requestId(), time));
+child.proceed();
         return Status.OK;
     }
 
     /** The words are the ticket, the wait status, 1 if the command began, and when it ended. */
     public int ended(Launcher launcher, List<String> words) {
         CommandHandle ticket = CommandHandle.parse(word(words, 0));
-        CommandExit end =
-                CommandExit.ofWaitStatus((int) number(words, 1), number(words, 2) == 1, new Span(number(words, 3)));
+        Span before = reapedBefore.remove(launcher.requestId());
+Span used = before == null ? Span.ZERO : ProcessTable.reapedTime(ticket.launcher().pid()).filter(any -> ticket.launcher().pid().equals(launcher.pid())).orElse(Span.ZERO).minus(before);
+CommandExit end = CommandExit.ofWaitStatus((int) number(words, 1), number(words, 2) == 1, new Span(number(words, 3))).having(used);
         LauncherReply outcome = jobs.lookUp(ticket.job())
                 .filter(job -> Access.mayJoin(launcher, job))
                 .map(job -> jobs.exited(job, launcher, end))

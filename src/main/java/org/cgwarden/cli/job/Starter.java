@@ -55,16 +55,18 @@ final class Starter {
         Access.requireTrusted(caller, "start jobs");
         Optional<Allocation> allocation =
                 job.source(caller, schedulers).map(source -> source.adapter().describe(source.variables()));
-        JobRequest request = request(caller, job, limits, allocation, command);
+        GpuPlan gpus = new GpuPlan(settings.get().gpus().source(), allocation);
+JobRequest request = request(caller, job, limits, gpus, command);
         if (command != null && !caller.uid().isRoot() && !request.owner().uid().equals(caller.uid())) {
             throw Refusal.ofRequest("only root may run a command as another user: leave out --user");
         }
-        Grant grant = settings.get().policy().grant(request);
+        settings.get().gpus().checkOption(request.asked().gpus());
+Grant grant = settings.get().policy().grant(request);
         Optional<Refusal> objection = allocation.map(Allocation::objection);
         if (objection.isPresent() && grant.mode() != Mode.AUDIT) {
             throw objection.get();
         }
-        JobRecord started = jobs.start(request, grant, settings.get().cores(), command, Launcher.of(caller));
+        JobRecord started = jobs.start(request, grant, settings.get().cores(), gpus.request(grant), command, Launcher.of(caller));
         if (command != null && caller.uid().isRoot()) {
             Launcher.of(caller)
                     .offer(mover.spawnTarget(
@@ -78,8 +80,8 @@ final class Starter {
             Caller caller,
             JobOptions job,
             LimitOptions limits,
-            Optional<Allocation> allocation,
-            @Nullable Command command) {
+            GpuPlan gpus, @Nullable Command command) {
+Optional<Allocation> allocation = gpus.allocation();
         LimitValues asked = limits.values();
         boolean takesSchedulersCpus = settings.get().cores().source() == Settings.Cores.Source.SCHEDULER;
         return new JobRequest(
@@ -101,7 +103,7 @@ final class Starter {
                         .or(() -> allocation.filter(any -> takesSchedulersCpus).map(Allocation::cpus))
                         .orElse(null),
                 asked,
-                allocation.map(this::limitsOf).orElse(LimitValues.NONE),
+                allocation.map(this::limitsOf).orElse(LimitValues.NONE).withGpus(gpus.scheduled()),
                 limits.onOom(),
                 allocation.map(Allocation::origin).orElse(null),
                 allocation.map(Allocation::held).orElse(Set.of()), limits.labels().or(allocation.map(Allocation::labels).orElse(Labels.NONE)));

@@ -1,5 +1,7 @@
 package org.cgwarden.cli.query;
 
+import org.cgwarden.model.Gpu;
+
 import jakarta.inject.Inject;
 import java.util.List;
 import java.util.Optional;
@@ -36,4 +38,7 @@ public final class AgentsJobs implements LiveJobs {
     public List<JobRecord> unrecorded() {
         return jobs.unrecorded();
     }
+
+@Override
+public List<Gpu> gpus() { return jobs.gpus(); }
 }

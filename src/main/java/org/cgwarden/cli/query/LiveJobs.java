@@ -1,5 +1,7 @@
 package org.cgwarden.cli.query;
 
+import org.cgwarden.model.Gpu;
+
 import java.util.List;
 import java.util.Optional;
 import org.cgwarden.model.CpuSet;
@@ -19,4 +21,7 @@ public interface LiveJobs {
 
     /** The CPUs that jobs may be given. */
     CpuSet usableCpus();
+
+/** The GPUs that jobs may be given. */
+default List<Gpu> gpus() { return List.of(); }
 }

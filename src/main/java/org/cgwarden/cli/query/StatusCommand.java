@@ -64,6 +64,7 @@ public final class StatusCommand implements Action {
         }
         caller.out().println();
         table.cpuMap(live.usableCpus(), all, audience::maySee);
+table.gpuMap(live.gpus(), all, audience::maySee);
         return 0;
     }
 
@@ -81,7 +82,9 @@ public final class StatusCommand implements Action {
         if (json) {
             out.println(RecordJson.toJson(job));
         } else {
-            new StatusTable(out, audience.wantsColour()).jobs(List.of(job));
+            StatusTable table = new StatusTable(out, audience.wantsColour());
+table.jobs(List.of(job));
+table.gpuMap(live.gpus().stream().filter(job.usage().gpus()::holds).toList(), List.of(job), any -> true);
         }
     }
 }

@@ -1,0 +1,76 @@
+/*
+ * Stands in for libnvidia-ml.so.1, after its documentation: two GPUs, whose indexes are the reverse of their minor
+ * numbers. /run/fake-nvml/MINOR holds a GPU's percentage and MiB in use. Without it calls fail, and while
+ * /run/fake-nvml/hang exists they hang.
+ */
+#include <stdio.h>
+#include <unistd.h>
+
+enum { SUCCESS = 0, UNINITIALIZED = 1, INVALID_ARGUMENT = 2, GPU_IS_LOST = 15 };
+
+typedef struct {
+    unsigned gpu, memory;
+} Utilization;
+
+typedef struct {
+    unsigned long long total, free, used;
+} Memory;
+
+static const unsigned minors[] = {1, 0};
+static int initialized;
+
+static int look(const unsigned *device, unsigned *percent, unsigned long long *mebibytes) {
+    while (access("/run/fake-nvml/hang", F_OK) == 0)
+        usleep(100000);
+    char path[64];
+    snprintf(path, sizeof path, "/run/fake-nvml/%u", *device);
+    FILE *file = fopen(path, "re");
+    int found = file && fscanf(file, "%u %llu", percent, mebibytes) == 2;
+    if (file)
+        fclose(file);
+    return found ? SUCCESS : GPU_IS_LOST;
+}
+
+int nvmlInit_v2(void) {
+    initialized = 1;
+    return SUCCESS;
+}
+
+int nvmlDeviceGetCount_v2(unsigned *count) {
+    *count = 2;
+    return initialized ? SUCCESS : UNINITIALIZED;
+}
+
+int nvmlDeviceGetHandleByIndex_v2(unsigned index, const unsigned **device) {
+    *device = &minors[index % 2];
+    return index < 2 ? SUCCESS : INVALID_ARGUMENT;
+}
+
+int nvmlDeviceGetMinorNumber(const unsigned *device, unsigned *minor) {
+    *minor = *device;
+    return SUCCESS;
+}
+
+int nvmlDeviceGetUUID(const unsigned *device, char *text, unsigned length) {
+    snprintf(text, length, "GPU-fa4e000%u", *device);
+    return SUCCESS;
+}
+
+int nvmlDeviceGetName(const unsigned *device, char *text, unsigned length) {
+    snprintf(text, length, "Fake %u", *device);
+    return SUCCESS;
+}
+
+int nvmlDeviceGetUtilizationRates(const unsigned *device, Utilization *rates) {
+    unsigned long long unused;
+    rates->memory = 7;
+    return look(device, &rates->gpu, &unused);
+}
+
+int nvmlDeviceGetMemoryInfo(const unsigned *device, Memory *memory) {
+    unsigned unused;
+    unsigned long long mebibytes = 0;
+    int status = look(device, &unused, &mebibytes);
+    *memory = (Memory){16ULL << 30, (16ULL << 30) - (mebibytes << 20), mebibytes << 20};
+    return status;
+}
