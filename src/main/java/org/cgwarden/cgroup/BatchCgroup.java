@@ -8,6 +8,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
+import java.util.function.Predicate;
 import java.util.function.Supplier;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
@@ -35,20 +36,31 @@ public record BatchCgroup(String system, @Nullable JobId slurmJob, CgroupPaths p
     private static final Pattern NUMBERED = Pattern.compile("job_([0-9]{1,18})");
     private static final Pattern STEP = Pattern.compile("step_(?:[0-9]+|batch|extern|interactive)(?:\\+[0-9]+)?");
     private static final Pattern STEP_DAEMON = Pattern.compile("slurmstepd: \\[([0-9]{1,18})\\.");
-    private static final Pattern SLOT = Pattern.compile(".*slot[0-9_]*@.+");
-    private static final Pattern JOBS_SLICE = Pattern.compile(".+-jobs(?:-.+)?\\.slice");
+    private static final Pattern SLOT = Pattern.compile(".*slot[0-9][0-9_]*@.+(?<!\\.service)");
+
+    /** A slice and a scope in it, such as {@code ocs-jobs.slice/ocs.12.scope}. The site chooses the first word. */
+    private static final Pattern JOB_SCOPE = Pattern.compile("(.+)-jobs(?:-[0-9.]+)?\\.slice/\\1\\.[0-9].*\\.scope");
 
     /** A cgroup that also holds the agent is not one: the agent's own jobs lie in it. */
     public static Optional<BatchCgroup> around(CgroupPaths process, Supplier<CgroupPaths> agent) {
+        return around(process, agent, BatchCgroup::isRoots);
+    }
+
+    static Optional<BatchCgroup> around(CgroupPaths process, Supplier<CgroupPaths> agent, Predicate<Path> isRoots) {
         Map<Controller, Path> found = new EnumMap<>(Controller.class);
         String system = null;
         for (Map.Entry<Controller, Path> place : process.directories().entrySet()) {
             Path leaf = place.getValue();
             for (int depth = 2; depth <= leaf.getNameCount() && !found.containsKey(place.getKey()); depth++) {
                 Path directory = Path.of("/").resolve(leaf.subpath(0, depth));
+                if (CgroupName.parse(directory.toFile().getName()).isPresent()) {
+                    // A job of cgwarden's may have any id, and give its own cgroups any name.
+                    break;
+                }
                 String owner = systemOf(
                         directory,
-                        depth < leaf.getNameCount() ? leaf.getName(depth).toString() : "");
+                        depth < leaf.getNameCount() ? leaf.getName(depth).toString() : "",
+                        isRoots);
                 if (owner != null
                         && agent.get()
                                 .find(place.getKey())
@@ -66,19 +78,18 @@ public record BatchCgroup(String system, @Nullable JobId slurmJob, CgroupPaths p
     }
 
     /** A user with a delegated cgroup can make any name there, but nothing that root owns. */
-    private static @Nullable String systemOf(Path directory, String child) {
+    private static @Nullable String systemOf(Path directory, String child, Predicate<Path> isRoots) {
         Path parent = Objects.requireNonNull(directory.getParent());
         String name = directory.toFile().getName();
-        if (NUMBERED.matcher(name).matches()
-                || (STEP.matcher(child).matches() && CgroupName.parse(name).isEmpty())) {
-            return isRoots(directory) ? SLURM : null;
+        if (NUMBERED.matcher(name).matches() || STEP.matcher(child).matches()) {
+            return isRoots.test(directory) ? SLURM : null;
         }
         if (SLOT.matcher(name).matches() || parent.endsWith("htcondor")) {
-            return isRoots(parent) ? "HTCondor" : null;
+            return isRoots.test(parent) ? "HTCondor" : null;
         }
-        boolean scope = name.endsWith(".scope")
-                && JOBS_SLICE.matcher(parent.toFile().getName()).matches();
-        return scope && isRoots(parent) ? "Open Cluster Scheduler" : null;
+        boolean scope =
+                JOB_SCOPE.matcher(parent.toFile().getName() + "/" + name).matches();
+        return scope && isRoots.test(parent) ? "Open Cluster Scheduler" : null;
     }
 
     /** Where the directory's name does not hold it, the title of the daemon that Slurm keeps beside each step does. */
