@@ -1,6 +1,6 @@
 package org.cgwarden.scheduler.gridengine;
 
-import com.google.common.base.Splitter;
+import com.google.common.base.Ticker;
 import com.google.common.primitives.Ints;
 import java.nio.file.Path;
 import java.util.Comparator;
@@ -9,29 +9,33 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.function.Supplier;
-import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import org.cgwarden.config.Settings;
+import org.cgwarden.model.HostList;
 import org.cgwarden.model.JobFacts;
 import org.cgwarden.model.JobId;
+import org.cgwarden.model.JobRecord;
 import org.cgwarden.model.LimitValues;
 import org.cgwarden.model.Listing;
 import org.cgwarden.model.Origin;
 import org.cgwarden.model.Refusal;
 import org.cgwarden.model.Scheduler;
 import org.cgwarden.model.SchedulerExit;
+import org.cgwarden.model.Size;
 import org.cgwarden.model.Span;
+import org.cgwarden.model.Spread;
 import org.cgwarden.model.Standing;
 import org.cgwarden.scheduler.Allocation;
 import org.cgwarden.scheduler.Client;
 import org.cgwarden.scheduler.JobName;
 import org.cgwarden.scheduler.SchedulerAdapter;
 import org.cgwarden.scheduler.Variables;
+import org.cgwarden.scheduler.gridengine.GridEngineDefinitions.ParallelEnvironment;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** Grid Engine. All but the wall limit comes from the job's spool directory, with no question to the master. */
+/** Grid Engine. Limits come from the job's spool directory. The master gives the wall limit, and how to read the rest. */
 public final class GridEngineAdapter implements SchedulerAdapter {
     private static final Logger LOG = LoggerFactory.getLogger(GridEngineAdapter.class);
 
@@ -44,15 +48,22 @@ public final class GridEngineAdapter implements SchedulerAdapter {
     private static final String ROOT = "SGE_ROOT";
     private static final String SPOOL = "SGE_JOB_SPOOL_DIR";
 
+    private static final String HOST = "host";
     private static final String PROCESS_CPU_NANOS = "process_cpu_nanos";
     private static final double LONGEST_TICK_SECONDS = 0.01;
 
     private final Supplier<Settings.Schedulers> settings;
     private final Client.Runner runner;
+    private final GridEngineDefinitions definitions;
 
     public GridEngineAdapter(Supplier<Settings.Schedulers> settings, Client.Runner runner) {
+        this(settings, runner, Ticker.systemTicker());
+    }
+
+    GridEngineAdapter(Supplier<Settings.Schedulers> settings, Client.Runner runner, Ticker ticker) {
         this.settings = settings;
         this.runner = runner;
+        definitions = new GridEngineDefinitions(ticker);
     }
 
     @Override
@@ -84,37 +95,78 @@ public final class GridEngineAdapter implements SchedulerAdapter {
         }
         GridEngineSpool spool = new GridEngineSpool(Path.of(directory));
         boolean takesOver = settings.get().gridEngine().enforceWallTime();
+        Map<String, String> context = new HashMap<>(Variables.only(env, rootsVariables()));
         LimitValues limits = LimitValues.NONE;
+        Spread spread = null;
         Refusal objection = null;
         try {
-            limits = limits(env, spool, takesOver);
+            Map<String, String> config = spool.config();
+            context.putAll(Variables.only(config, List.of(HOST)));
+            List<String> hosts = spool.hosts();
+            if (hosts.size() > 1) {
+                spread = Spread.of(
+                        config.getOrDefault(HOST, hosts.get(0)), hosts.size(), new HostList(String.join(",", hosts)));
+            }
+            limits = limits(env, config, master(spool, context), context);
         } catch (Refusal e) {
             if (e.fault() == Refusal.Fault.NODE) {
                 throw e;
             }
             objection = e;
         }
-        Map<String, String> context = new HashMap<>(Variables.only(env, List.of(SPOOL)));
-        Span cpuTime = limits.cpuTime();
-        if (cpuTime != null && !cpuTime.isUnlimited()) {
-            context.put(PROCESS_CPU_NANOS, Long.toString(cpuTime.nanos()));
-        }
-        Origin origin = new Origin(Scheduler.GRIDENGINE, id, !takesOver, null, context);
+        Origin origin = new Origin(Scheduler.GRIDENGINE, id, !takesOver, spread, context);
         String user = Variables.required(env, USER);
         return new Allocation(id, spool.attempt(), user, env.get(QUEUE), limits, origin, objection);
     }
 
-    private LimitValues limits(Map<String, String> env, GridEngineSpool spool, boolean takesOver) {
-        Map<String, String> config = spool.config();
-        int slots = slots(env, config);
+    /** Also notes in the context what follows from them. */
+    private LimitValues limits(
+            Map<String, String> env, Map<String, String> config, GridEngineMaster master, Map<String, String> context) {
+        JobId id = identify(env).id();
+        int everywhere = Ints.saturatedCast(Long.parseLong(Variables.number(env, SLOTS)));
+        int slots = slots(everywhere, config);
+        String queue = Variables.required(env, QUEUE) + "@" + config.getOrDefault(HOST, "*");
+        String user = Variables.required(env, USER);
+        Optional<Qstat> listed = master.ask("qstat", "-xml", "-r", "-s", "rs", "-F", "h_rt", "-q", queue, "-u", user)
+                .map(xml -> new Qstat(xml, id));
+        master.failure().ifPresent(why -> LOG.warn("job {} has no wall limit: {}", id, why));
+        String name = config.getOrDefault("pe", "none");
+        ParallelEnvironment parallel = slots == 1 || name.equals("none")
+                ? ParallelEnvironment.NONE
+                : definitions.parallelEnvironment(master, name);
+        if (everywhere > slots || !parallel.oneHost()) {
+            context.put(Origin.THREADS, "0");
+        }
+        int factor = parallel.sumsLimits() ? 1 : slots;
+        Span processCpuTime = cpuTime(config, "h_cpu", slots);
+        if (processCpuTime != null && !processCpuTime.isUnlimited()) {
+            context.put(PROCESS_CPU_NANOS, Long.toString(processCpuTime.nanos()));
+        }
+        Size vmem = GridEngineValues.size("h_vmem", config.get("h_vmem"));
+        Size rss = GridEngineValues.size("h_rss", config.get("h_rss"));
+        if (Size.ZERO.equals(rss) && definitions.mayRssBeConsumable(master)) {
+            rss = null;
+        }
+        // Grid Engine writes no flag for h_rss, so one in the config would be the owner's. A queue's limit is a slot's.
+        boolean rssOnce = rss != null
+                && factor > 1
+                && listed.filter(job -> job.claims("h_rss")).isPresent()
+                && definitions.isRssForAllSlots(master);
+        if (listed.isPresent()) {
+            master.failure().ifPresent(why -> LOG.warn("job {} has its limits read at their highest: {}", id, why));
+        }
         return new LimitValues(
                 slots,
-                memory(config, slots),
+                Stream.concat(
+                                memory(rss, !parallel.sumsLimits() && !rssOnce),
+                                memory(vmem, !parallel.sumsLimits() && isPerSlot(config, "h_vmem")))
+                        .min(Comparator.comparing(memory -> memory.total(slots)))
+                        .orElse(null),
                 null,
-                cpuTime(config, "h_cpu", slots),
+                cpuTime(config, "h_cpu", factor),
                 // While Grid Engine polls, it sends the soft limit's signal itself.
-                takesOver ? cpuTime(config, "s_cpu", slots) : null,
-                wallTime(env, spool, config),
+                settings.get().gridEngine().enforceWallTime() ? cpuTime(config, "s_cpu", factor) : null,
+                listed.isPresent() ? wallTime(listed.get()) : Span.UNLIMITED,
                 null);
     }
 
@@ -132,7 +184,39 @@ public final class GridEngineAdapter implements SchedulerAdapter {
 
     @Override
     public Standing standing(JobFacts job, boolean mayBeSuspended) {
-        return Standing.of(spool(job).map(GridEngineSpool::listing).orElse(Listing.UNKNOWN));
+        Origin origin = job.origin();
+        Optional<GridEngineSpool> spool = spool(job);
+        if (origin == null || spool.isEmpty()) {
+            return Standing.UNKNOWN;
+        }
+        Listing listing = spool.get().listing();
+        if (!mayBeSuspended || listing != Listing.LISTED) {
+            return Standing.of(listing);
+        }
+        // The spool's trace would tell too, but the owner can write to that.
+        GridEngineMaster master = master(spool.get(), origin.context());
+        String queues = "*@" + origin.context().getOrDefault(HOST, "*");
+        Optional<String> xml = master.ask("qstat", "-xml", "-s", "rs", "-q", queues, "-u", job.user());
+        master.failure().ifPresent(why -> LOG.warn("job {}: {}", job.id(), why));
+        return Standing.of(xml.map(text -> new Qstat(text, origin.nativeId()))
+                .map(listed -> listed.isSuspended() ? Listing.SUSPENDED : Listing.LISTED)
+                .orElse(Listing.UNKNOWN));
+    }
+
+    /** A stop of the job's process group reaches its starter, which outlives the kill and would hold the slots for ever. */
+    @Override
+    public void noteKill(JobRecord record) {
+        JobFacts job = record.facts();
+        Origin origin = job.origin();
+        Optional<GridEngineSpool> spool = spool(job).filter(GridEngineSpool::hasStoppedProcess);
+        if (origin != null && spool.isPresent()) {
+            GridEngineMaster master = master(spool.get(), origin.context());
+            if (master.ask("qmod", "-f", "-usj", origin.nativeId().text().replace('_', '.'))
+                    .isEmpty()) {
+                LOG.warn(
+                        "job {} may stay listed: {}", job.id(), master.failure().orElse(""));
+            }
+        }
     }
 
     /**
@@ -154,19 +238,20 @@ public final class GridEngineAdapter implements SchedulerAdapter {
                 .map(directory -> new GridEngineSpool(Path.of(directory)));
     }
 
+    private GridEngineMaster master(GridEngineSpool spool, Map<String, String> context) {
+        Map<String, String> cluster = new HashMap<>(Variables.only(context, List.of(ROOT)));
+        cluster.putAll(spool.cluster());
+        return new GridEngineMaster(runner, settings.get().gridEngine().binDir(), cluster);
+    }
+
     /** NSLOTS counts every host. It also bounds a host_slots that the owner added to a config that had none. */
-    private static int slots(Map<String, String> env, Map<String, String> config) {
-        int everywhere = Ints.saturatedCast(Long.parseLong(Variables.number(env, SLOTS)));
+    private static int slots(int everywhere, Map<String, String> config) {
         Integer here = Ints.tryParse(config.getOrDefault("host_slots", ""));
         return Math.max(1, here == null ? everywhere : Math.min(here, everywhere));
     }
 
-    private static LimitValues.@Nullable Memory memory(Map<String, String> config, int slots) {
-        return Stream.of("h_rss", "h_vmem")
-                .flatMap(name -> Stream.ofNullable(GridEngineValues.size(name, config.get(name)))
-                        .map(size -> new LimitValues.Memory(size, isPerSlot(config, name))))
-                .min(Comparator.comparing(memory -> memory.total(slots)))
-                .orElse(null);
+    private static Stream<LimitValues.Memory> memory(@Nullable Size size, boolean perSlot) {
+        return size == null ? Stream.empty() : Stream.of(new LimitValues.Memory(size, perSlot));
     }
 
     private static @Nullable Span cpuTime(Map<String, String> config, String name, int slots) {
@@ -174,44 +259,16 @@ public final class GridEngineAdapter implements SchedulerAdapter {
         return time == null || !isPerSlot(config, name) ? time : time.times(slots);
     }
 
-    /** Grid Engine writes no such flag for h_rss, so one found there would be the owner's. */
     private static boolean isPerSlot(Map<String, String> config, String name) {
-        return name.equals("h_rss") || !"1".equals(config.get(name + "_is_consumable_job"));
+        return !"1".equals(config.get(name + "_is_consumable_job"));
     }
 
-    /** The lower of the job's h_rt and its queue's. A silent master costs the job this limit alone. */
-    private @Nullable Span wallTime(Map<String, String> env, GridEngineSpool spool, Map<String, String> config) {
-        Map<String, String> cluster = new HashMap<>(Variables.only(env, List.of(ROOT)));
-        cluster.putAll(spool.cluster());
-        String qstat = Client.locate(settings.get().gridEngine().binDir(), "qstat");
-        String queue = Variables.required(env, QUEUE) + "@" + config.getOrDefault("host", "*");
-        String user = Variables.required(env, USER);
-        String xml;
-        try {
-            xml = runner.run(List.of(qstat, "-xml", "-r", "-s", "rs", "-F", "h_rt", "-q", queue, "-u", user), cluster)
-                    .succeeded()
-                    .output();
-        } catch (Refusal e) {
-            LOG.warn("job {} has no wall limit: {}", identify(env).id(), e.getMessage());
-            return Span.UNLIMITED;
-        }
-        // Not a parser, which a control character in any job's name would stop. Owners' text cannot hold a "<".
-        String marker = "<JB_job_number>" + env.get(JOB) + "</JB_job_number>";
-        Stream<String> requests = Splitter.on("<job_list")
-                .splitToStream(xml)
-                .filter(job -> job.contains(marker))
-                .flatMap(job -> values("hard_request", job));
-        return Stream.concat(values("resource", xml), requests)
+    /** The lower of the job's h_rt and its queue's. */
+    private static @Nullable Span wallTime(Qstat job) {
+        return Stream.concat(job.queueLimits("h_rt"), job.requests("h_rt"))
                 .flatMap(text -> Stream.ofNullable(GridEngineValues.time("h_rt", text)))
                 .filter(time -> !time.equals(Span.ZERO))
                 .min(Comparator.naturalOrder())
                 .orElse(null);
-    }
-
-    private static Stream<String> values(String element, String xml) {
-        return Pattern.compile("<" + element + " name=\"h_rt\"[^>]*>([^<]*)<")
-                .matcher(xml)
-                .results()
-                .map(found -> found.group(1));
     }
 }

@@ -15,8 +15,11 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.cgwarden.linux.ProcessTable;
 import org.cgwarden.model.Attempt;
 import org.cgwarden.model.Listing;
+import org.cgwarden.model.Pid;
 import org.cgwarden.model.Refusal;
 import org.cgwarden.model.Text;
 import org.cgwarden.scheduler.Variables;
@@ -70,8 +73,31 @@ record GridEngineSpool(Path directory) {
     /** How to reach the master, from the shepherd's environment: the owner can change that of the hooks. */
     Map<String, String> cluster() {
         Long shepherd = Longs.tryParse(optional(directory.resolve("pid"), 32).strip());
-        String environment = shepherd == null ? "" : optional(Path.of("/proc/" + shepherd + "/environ"), LONGEST_FILE);
+        return shepherd == null ? Map.of() : clusterOf(shepherd);
+    }
+
+    static Map<String, String> clusterOf(long daemon) {
+        String environment = optional(Path.of("/proc/" + daemon + "/environ"), LONGEST_FILE);
         return Variables.only(map(environment, '\0'), CLUSTER_VARIABLES);
+    }
+
+    /** A parallel job's hosts. Not from the path in the config or the environment, which the owner could give. */
+    List<String> hosts() {
+        return optional(directory.resolve("pe_hostfile"), LONGEST_FILE)
+                .lines()
+                .filter(line -> !line.isBlank())
+                .map(line -> line.strip().replaceFirst("\\s.*", ""))
+                .distinct()
+                .toList();
+    }
+
+    /** Whether the process that the shepherd waits for, or one beneath it, has been stopped by a signal. */
+    boolean hasStoppedProcess() {
+        return Stream.ofNullable(Longs.tryParse(
+                        optional(directory.resolve("job_pid"), 32).strip()))
+                .flatMap(starter -> ProcessHandle.of(starter).stream())
+                .flatMap(starter -> Stream.concat(Stream.of(starter), starter.descendants()))
+                .anyMatch(process -> ProcessTable.isStopped(new Pid((int) process.pid())));
     }
 
     /** The daemon keeps the directory for just as long as it holds the job. */

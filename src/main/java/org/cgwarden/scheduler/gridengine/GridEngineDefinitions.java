@@ -1,0 +1,87 @@
+package org.cgwarden.scheduler.gridengine;
+
+import com.google.common.base.Splitter;
+import com.google.common.base.Suppliers;
+import com.google.common.base.Ticker;
+import com.google.common.cache.Cache;
+import com.google.common.cache.CacheBuilder;
+import java.time.Duration;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.Predicate;
+import java.util.function.Supplier;
+
+/**
+ * How the cluster defines h_rss and its parallel environments, which the spool does not tell. Whatever is unknown is
+ * read so as to give the higher limit, and only an answer that gives it is remembered: a stale one then kills nobody.
+ */
+final class GridEngineDefinitions {
+    private static final Duration MEMORY = Duration.ofSeconds(30);
+    private static final int CONSUMABLE_COLUMN = 4;
+
+    /**
+     * @param sumsLimits whether the spool's limits are those of all the host's slots together
+     * @param oneHost whether it keeps each job on one host, as those for threaded programs do
+     */
+    record ParallelEnvironment(boolean sumsLimits, boolean oneHost) {
+        static final ParallelEnvironment NONE = new ParallelEnvironment(false, true);
+    }
+
+    private record Question(Map<String, String> cluster, List<String> words) {}
+
+    private final Supplier<Cache<Question, Map<String, String>>> remembered;
+
+    GridEngineDefinitions(Ticker ticker) {
+        remembered = Suppliers.memoize(() -> CacheBuilder.newBuilder()
+                .ticker(ticker)
+                .expireAfterWrite(MEMORY)
+                .build());
+    }
+
+    /** Whether h_rss is consumed once for each job or host, however many slots it has. */
+    boolean isRssForAllSlots(GridEngineMaster master) {
+        Predicate<Map<String, String>> once = table -> Set.of("JOB", "HOST").contains(rssConsumable(table));
+        return recall(master, once, "-sc").filter(once).isPresent();
+    }
+
+    /** If so, an h_rss of 0 is its default, and no request. */
+    boolean mayRssBeConsumable(GridEngineMaster master) {
+        return master.ask("qconf", "-sc")
+                .map(GridEngineMaster::object)
+                .filter(table -> rssConsumable(table).equals("NO"))
+                .isEmpty();
+    }
+
+    ParallelEnvironment parallelEnvironment(GridEngineMaster master, String name) {
+        Map<String, String> definition =
+                recall(master, GridEngineDefinitions::sumsLimits, "-sp", name).orElse(Map.of());
+        return new ParallelEnvironment(sumsLimits(definition), "$pe_slots".equals(definition.get("allocation_rule")));
+    }
+
+    private Optional<Map<String, String>> recall(
+            GridEngineMaster master, Predicate<Map<String, String>> lowersLimits, String... words) {
+        Question question = new Question(master.cluster(), List.of(words));
+        return Optional.ofNullable(remembered.get().getIfPresent(question)).or(() -> {
+            Optional<Map<String, String>> answer = master.ask("qconf", words).map(GridEngineMaster::object);
+            answer.filter(lowersLimits.negate())
+                    .ifPresent(harmless -> remembered.get().put(question, harmless));
+            return answer;
+        });
+    }
+
+    private static String rssConsumable(Map<String, String> complexes) {
+        List<String> columns = Splitter.onPattern("\\s+").splitToList(complexes.getOrDefault("h_rss", ""));
+        return columns.size() > CONSUMABLE_COLUMN
+                ? columns.get(CONSUMABLE_COLUMN).toUpperCase(Locale.ROOT)
+                : "";
+    }
+
+    /** Open Cluster Scheduler's settings for a task that forks the others. */
+    private static boolean sumsLimits(Map<String, String> definition) {
+        Predicate<String> isOn = key -> "TRUE".equalsIgnoreCase(definition.get(key));
+        return isOn.test("control_slaves") && (isOn.test("master_forks_slaves") || isOn.test("daemon_forks_slaves"));
+    }
+}

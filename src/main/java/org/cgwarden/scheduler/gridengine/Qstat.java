@@ -1,0 +1,50 @@
+package org.cgwarden.scheduler.gridengine;
+
+import com.google.common.base.Splitter;
+import java.util.List;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
+import org.cgwarden.model.JobId;
+
+/**
+ * What {@code qstat -xml} says of one job or task. Not a parser, which a control character in any job's name would
+ * stop. Owners' text cannot hold a "&lt;".
+ */
+record Qstat(String xml, JobId id) {
+    /** By the owner or an admin, with its queue, or for the host's load. */
+    private static final Pattern SUSPENDED = Pattern.compile("<state>[A-Za-z]*[sST]");
+
+    boolean isSuspended() {
+        List<String> parts = Splitter.on('_').splitToList(id.text());
+        return rows().filter(row -> parts.size() == 1 || row.contains("<tasks>" + parts.get(1) + "</tasks>"))
+                .anyMatch(SUSPENDED.asPredicate());
+    }
+
+    /** Open Cluster Scheduler lists apart what is asked for the master task. */
+    Stream<String> requests(String resource) {
+        return rows().flatMap(row -> values("(?:master_)?hard_request", resource, row));
+    }
+
+    Stream<String> queueLimits(String resource) {
+        return values("resource", resource, xml);
+    }
+
+    /** Whether the job has the resource by a request of any scope, or by a consumable's default. */
+    boolean claims(String resource) {
+        return rows().flatMap(row -> values("(?:\\w+_)?hard_request", resource, row))
+                .findAny()
+                .isPresent();
+    }
+
+    private Stream<String> rows() {
+        String marker = "<JB_job_number>" + id.text().replaceFirst("_.*", "") + "</JB_job_number>";
+        return Splitter.on("<job_list").splitToStream(xml).filter(row -> row.contains(marker));
+    }
+
+    private static Stream<String> values(String element, String resource, String xml) {
+        return Pattern.compile("<" + element + " name=\"" + resource + "\"[^>]*>([^<]*)<")
+                .matcher(xml)
+                .results()
+                .map(found -> found.group(1));
+    }
+}
