@@ -7,12 +7,13 @@ import com.google.common.primitives.Ints;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.HashMap;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.function.Supplier;
 import org.cgwarden.config.Settings;
+import org.cgwarden.model.HostList;
 import org.cgwarden.model.JobFacts;
 import org.cgwarden.model.JobId;
 import org.cgwarden.model.LimitValues;
@@ -21,6 +22,7 @@ import org.cgwarden.model.Origin;
 import org.cgwarden.model.Refusal;
 import org.cgwarden.model.Scheduler;
 import org.cgwarden.model.SchedulerExit;
+import org.cgwarden.model.Spread;
 import org.cgwarden.model.Standing;
 import org.cgwarden.model.Text;
 import org.cgwarden.scheduler.Allocation;
@@ -71,13 +73,22 @@ public final class LsfAdapter implements SchedulerAdapter {
     @Override
     public Allocation describe(Map<String, String> env) {
         JobId id = identify(env).id();
+        Map<String, Integer> slots = slotsByHost(Variables.required(env, HOSTS));
+        // LSF may know a job's only host by another name than the kernel's.
+        String here = slots.size() == 1 ? Iterables.getOnlyElement(slots.keySet()) : shortName(hostName());
+        if (!slots.containsKey(here)) {
+            throw Refusal.ofNode(HOSTS + " does not list " + hostName() + ": give the host the name that LSF uses");
+        }
+        Spread spread = Spread.of(here, slots.size(), new HostList(String.join(",", slots.keySet())));
         return new Allocation(
                 id,
                 null,
                 Variables.required(env, env.containsKey(EXECUTION_USER) ? EXECUTION_USER : SUBMISSION_USER),
                 Variables.required(env, QUEUE),
-                new LimitValues(slots(Variables.required(env, HOSTS)), null, null, null, null, null, null),
-                new Origin(Scheduler.LSF, id, false),
+                new LimitValues(slots.get(here), null, null, null, null, null, null),
+                slots.size() == 1
+                        ? new Origin(Scheduler.LSF, id, false)
+                        : new Origin(Scheduler.LSF, id, false, spread, Map.of(Origin.THREADS, "0")),
                 null);
     }
 
@@ -114,9 +125,9 @@ public final class LsfAdapter implements SchedulerAdapter {
         }
     }
 
-    /** From pairs of host and slots. LSF may know a job's only host by another name than the kernel's. */
-    private int slots(String hosts) {
-        Map<String, Integer> slots = new HashMap<>();
+    /** From pairs of host and slots, which LSF writes over any that the owner brought. */
+    private static Map<String, Integer> slotsByHost(String hosts) {
+        Map<String, Integer> slots = new LinkedHashMap<>();
         for (List<String> pair :
                 Lists.partition(Splitter.on(' ').omitEmptyStrings().splitToList(hosts), 2)) {
             Integer count = pair.size() == 2 ? Ints.tryParse(pair.get(1)) : null;
@@ -125,11 +136,7 @@ public final class LsfAdapter implements SchedulerAdapter {
             }
             slots.merge(shortName(pair.get(0)), count, (one, other) -> Ints.saturatedCast((long) one + other));
         }
-        Integer here = slots.size() == 1 ? Iterables.getOnlyElement(slots.values()) : slots.get(shortName(hostName()));
-        if (here == null) {
-            throw Refusal.ofNode(HOSTS + " does not list " + hostName() + ": give the host the name that LSF uses");
-        }
-        return here;
+        return slots;
     }
 
     private String hostName() {

@@ -8,8 +8,11 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.HashMap;
 import java.util.Map;
+import org.cgwarden.model.HostList;
 import org.cgwarden.model.Listing;
+import org.cgwarden.model.Origin;
 import org.cgwarden.model.Refusal;
+import org.cgwarden.model.Spread;
 import org.cgwarden.scheduler.Fixtures;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -43,6 +46,18 @@ class LsfAdapterTest {
         assertThatThrownBy(() -> adapter.describe(env))
                 .isInstanceOfSatisfying(
                         Refusal.class, e -> assertThat(e.fault()).isEqualTo(fault));
+    }
+
+    @Test
+    void onlyAJobOnSeveralHostsNamesThemAndGetsNoThreadVariables() {
+        env.put("LSB_MCPU_HOSTS", "node1 1 node1 1");
+        assertThat(adapter.describe(env).origin().spread()).isNull();
+        assertThat(adapter.describe(env).origin().context()).isEmpty();
+
+        env.put("LSB_MCPU_HOSTS", "z 4 NODE1.site 2 z 1");
+
+        assertThat(adapter.describe(env).origin().spread()).isEqualTo(new Spread("node1", 2, new HostList("z,node1")));
+        assertThat(adapter.describe(env).origin().context()).containsEntry(Origin.THREADS, "0");
     }
 
     @Test
