@@ -59,8 +59,10 @@ record SlurmConf(Path file, List<Map<String, String>> lines, boolean unified) {
     private static void include(Path main, Path file, List<Map<String, String>> lines, int depthLeft)
             throws IOException {
         String text = new String(Files.readAllBytes(file), UTF_8)
+                .replace("\uFEFF", "")
                 .replaceAll("(?<!\\\\)#.*", "")
-                .replaceAll("\\\\[ \\t]*\\R", " ");
+                .replaceAll("\\\\[ \\t]*\\R", "")
+                .replace("\\#", "#");
         for (String line : text.lines().toList()) {
             Matcher include = INCLUDE.matcher(line);
             if (include.matches() && depthLeft > 0) {
