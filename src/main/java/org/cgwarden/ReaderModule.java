@@ -15,6 +15,11 @@ import org.cgwarden.model.JobRecord;
 
 /** A JVM that runs one command with no agent. */
 final class ReaderModule extends AbstractModule {
+    @Override
+    protected void configure() {
+        install(new SchedulerModule());
+    }
+
     @Provides
     @Singleton
     static Settings settings(ConfigFile file) {

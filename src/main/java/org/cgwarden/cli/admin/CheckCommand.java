@@ -23,6 +23,7 @@ public final class CheckCommand implements Action {
     private final ConfigFile file;
     private final Provider<HostCheck> host;
     private final NodeWarnings node;
+    private final Provider<SchedulerWarnings> schedulers;
 
     @Option(names = "--no-host", description = "Validate the configuration alone. Needs no root.")
     private boolean noHost;
@@ -31,7 +32,8 @@ public final class CheckCommand implements Action {
     private boolean json;
 
     @Inject
-    CheckCommand(ConfigFile file, Provider<HostCheck> host, NodeWarnings node) {
+    CheckCommand(ConfigFile file, Provider<HostCheck> host, NodeWarnings node, Provider<SchedulerWarnings> schedulers) {
+        this.schedulers = schedulers;
         this.node = node;
         this.file = file;
         this.host = host;
@@ -62,8 +64,10 @@ public final class CheckCommand implements Action {
             return new CheckReport(file.path(), loaded.isBuiltIn(), List.of(), warnings, null);
         }
         warnings.addAll(node.about(settings));
+        warnings.addAll(schedulers.get().about(settings));
+        HostCheck.Findings findings = host.get().run(settings);
+        warnings.addAll(findings.warnings());
         List<String> unfit = settings.memory().objection(Host.memory()).stream().toList();
-        return new CheckReport(
-                file.path(), loaded.isBuiltIn(), unfit, warnings, host.get().run(settings));
+        return new CheckReport(file.path(), loaded.isBuiltIn(), unfit, warnings, findings);
     }
 }

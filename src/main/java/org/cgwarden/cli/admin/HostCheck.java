@@ -32,18 +32,21 @@ import org.cgwarden.model.OnOom;
 import org.cgwarden.model.Refusal;
 import org.cgwarden.model.Size;
 import org.cgwarden.model.Text;
+import org.cgwarden.scheduler.Client;
 import org.cgwarden.state.JobStateStore;
 
 /** Tries each capability of the host on a throwaway subtree, as the agent would use it. */
 final class HostCheck {
     /** Every capability, in order. */
-    record Findings(String layout, List<Capability> capabilities) {}
+    record Findings(String layout, List<Capability> capabilities, List<String> warnings) {}
 
     private final Mounts mounts;
     private final TrialBackends backends;
+    private final Client.Runner runner;
 
     @Inject
-    HostCheck(Mounts mounts, TrialBackends backends) {
+    HostCheck(Mounts mounts, TrialBackends backends, Client.Runner runner) {
+        this.runner = runner;
         this.mounts = mounts;
         this.backends = backends;
     }
@@ -65,7 +68,16 @@ final class HostCheck {
                 backend.layout(),
                 Stream.of(Kind.values())
                         .map(kind -> found.getOrDefault(kind, kind.untested("mend the above first")))
-                        .toList());
+                        .toList(),
+                usesScope(settings)
+                        ? new SystemdWarnings(
+                                        mounts, Path.of("/boot/config-" + System.getProperty("os.version")), runner)
+                                .on(backend.layout())
+                        : List.of());
+    }
+
+    private static boolean usesScope(Settings settings) {
+        return SystemdScope.isAvailable() && settings.agent().cgroupParent() == null;
     }
 
     private Capability controllers(String layout) {
@@ -110,7 +122,7 @@ final class HostCheck {
             job.limitMemory(Size.mebibytes(64), Size.ZERO);
             job.limitPids(new Count(1));
             note.accept(Kind.DELEGATION.working(
-                    SystemdScope.isAvailable() && settings.agent().cgroupParent() == null
+                    usesScope(settings)
                             ? "jobs get a delegated systemd scope"
                             : "jobs go beneath " + subtree.parent().distinct().get(0)));
             note.accept(cpus(cpus, settings.cores().reserved()));

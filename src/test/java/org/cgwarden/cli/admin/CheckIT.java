@@ -107,6 +107,21 @@ class CheckIT {
         assertThat(result.err()).hasLineCount(1);
     }
 
+    @Test
+    void slurmsSettingsAreReadWithTheHostAndFailNothing() {
+        String file = Node.SCRATCH + "/slurm.conf";
+        node.write(file, "TaskPlugin=task/cgroup\nProlog=" + Node.TREE + "/conf/slurm/prolog\nPartitionName=batch\n");
+        node.write(Node.SCRATCH + "/cgroup.conf", "ConstrainRAMSpace=yes\n");
+        agent.configure("rules += { name = a, match.queue = [batch, bach], maximum.memory = 100M }");
+
+        assertThat(node.sh("SLURM_CONF=" + file + " cgwarden check").text())
+                .contains(": TaskProlog does not lead", "maximum for memory will not apply", "the queue \"bach\"")
+                .doesNotContain(": Prolog does not lead");
+        assertThat(node.sh("SLURM_CONF=" + file + " cgwarden check --no-host").text())
+                .doesNotContain("warning");
+        assertThat(node.sh("cgwarden check").text()).doesNotContain("Slurm", "Grid Engine", "LSF", "bach");
+    }
+
     /** Runs a command after a change of mounts that it alone sees. */
     private static Result after(String change, String command) {
         return node.sh("unshare --mount bash -ec " + Node.quote(change + "; " + command));

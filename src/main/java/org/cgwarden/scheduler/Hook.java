@@ -1,0 +1,153 @@
+package org.cgwarden.scheduler;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import java.io.IOException;
+import java.io.InputStream;
+import java.nio.file.AccessDeniedException;
+import java.nio.file.DirectoryIteratorException;
+import java.nio.file.DirectoryStream;
+import java.nio.file.Files;
+import java.nio.file.InvalidPathException;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Objects;
+import java.util.Set;
+import java.util.regex.MatchResult;
+import java.util.regex.Pattern;
+import java.util.regex.PatternSyntaxException;
+
+/**
+ * One of cgwarden's hooks, and whether a scheduler's setting leads to it, perhaps through a site's own scripts. Those
+ * are read and never run, so what they do is a guess, and a doubt counts in their favour.
+ *
+ * @param file its place beneath conf, such as {@code slurm/prolog}
+ * @param commands those of cgwarden with which a site's script can do the hook's work itself, as a regular expression
+ */
+public record Hook(String file, String commands) {
+    private static final int MOST_SCRIPTS = 256;
+    private static final int LONGEST_SCRIPT = 256 << 10;
+    private static final Pattern COMMENT = Pattern.compile("(?m)(?:^|[ \\t])#.*");
+    private static final Pattern WORD = Pattern.compile("[^\\s;&|<>()=`]++");
+    private static final Pattern SOURCING = Pattern.compile("(?:^|[\\s;&])(?:\\.|source)\\s");
+    private static final Pattern EXEC = Pattern.compile("(?:^|[\\s;&|)])exec\\s");
+
+    /** From worst to best. */
+    public enum Reach {
+        NONE,
+        AS_CHILD,
+        IN_PLACE
+    }
+
+    /** Where the packages put it. */
+    public String usualPath() {
+        return "/usr/lib/cgwarden/conf/" + file;
+    }
+
+    /** The setting is a command line, whose paths may be patterns. */
+    public Reach reachFrom(String setting) {
+        return reachFrom("exec " + setting, "", Path.of("/"), new HashSet<>());
+    }
+
+    public boolean isReachedFrom(String setting) {
+        return reachFrom(setting) != Reach.NONE;
+    }
+
+    private Reach reachFrom(String line, String script, Path directory, Set<Path> seen) {
+        if (Pattern.compile("(?i:cgwarden)\\S*\\s+(?:" + commands + ")\\s.*--from")
+                .matcher(line)
+                .find()) {
+            return Reach.IN_PLACE;
+        }
+        boolean sourced = SOURCING.matcher(line).find();
+        Reach best = Reach.NONE;
+        for (String word : WORD.matcher(line.replaceAll("[\"']", ""))
+                .results()
+                .map(MatchResult::group)
+                .toList()) {
+            // What follows a variable or $(dirname $0) may be the hook's name, or lie beside the script.
+            String rest = word.replaceFirst("^.*\\$[^/]*", "");
+            if (!rest.startsWith("/")) {
+                continue;
+            }
+            if (word.contains("$") && rest.endsWith("/" + Path.of(file).getFileName()) && script.contains("cgwarden")) {
+                best = better(best, Reach.IN_PLACE);
+            }
+            List<Path> programs = new ArrayList<>(programs(directory + rest, line));
+            if (!word.contains("$") && directory.getParent() != null) {
+                programs.addAll(programs(word, line));
+            }
+            for (Path program : programs) {
+                if (sourced || Files.isExecutable(program)) {
+                    best = better(best, reachFrom(program, seen));
+                }
+            }
+        }
+        boolean keepsProcess = sourced || EXEC.matcher(line).find() || line.matches("\\s*(?:\\w+ )?\\w+=\\S*\\s*");
+        return best == Reach.IN_PLACE && !keepsProcess ? Reach.AS_CHILD : best;
+    }
+
+    private Reach reachFrom(Path program, Set<Path> seen) {
+        try {
+            Path real = program.toRealPath();
+            // A copy does not find the rest of cgwarden.
+            if (real.endsWith(file) && Files.exists(real.resolveSibling("../hooks.bash"))) {
+                return Reach.IN_PLACE;
+            }
+            if (!Files.isRegularFile(real) || seen.size() >= MOST_SCRIPTS || !seen.add(real)) {
+                return Reach.NONE;
+            }
+            String script = text(real);
+            Path directory = Objects.requireNonNull(program.getParent());
+            return script.lines()
+                    .map(line -> reachFrom(line, script, directory, seen))
+                    .reduce(Reach.NONE, Hook::better);
+        } catch (AccessDeniedException notRoot) {
+            return Reach.IN_PLACE;
+        } catch (IOException missing) {
+            return Reach.NONE;
+        }
+    }
+
+    private static String text(Path script) throws IOException {
+        try (InputStream stream = Files.newInputStream(script)) {
+            String text = new String(stream.readNBytes(LONGEST_SCRIPT), UTF_8);
+            return text.indexOf('\0') >= 0
+                    ? ""
+                    : COMMENT.matcher(text).replaceAll("").replace("\\\n", "");
+        }
+    }
+
+    /** The file, those that a pattern matches, or those in a directory of scripts. */
+    private static List<Path> programs(String word, String line) {
+        try {
+            Path path = Path.of(word);
+            if (Files.isDirectory(path)) {
+                return word.matches(".*\\.d/?") || line.contains("run-parts") ? matching(path, "*") : List.of();
+            }
+            return path.toFile().getName().matches(".*[*?\\[].*")
+                    ? matching(
+                            Objects.requireNonNull(path.getParent()),
+                            path.toFile().getName())
+                    : List.of(path);
+        } catch (IOException | DirectoryIteratorException | InvalidPathException | PatternSyntaxException noPath) {
+            return List.of();
+        }
+    }
+
+    private static List<Path> matching(Path directory, String pattern) throws IOException {
+        List<Path> found = new ArrayList<>();
+        try (DirectoryStream<Path> entries = Files.newDirectoryStream(directory, pattern)) {
+            entries.forEach(found::add);
+        }
+        found.sort(Comparator.naturalOrder());
+        return found;
+    }
+
+    private static Reach better(Reach one, Reach other) {
+        return one.compareTo(other) >= 0 ? one : other;
+    }
+}
