@@ -138,23 +138,18 @@ public final class GridEngineAdapter implements SchedulerAdapter {
             context.put(Origin.THREADS, "0");
         }
         int factor = parallel.sumsLimits() ? 1 : slots;
-        Span processCpuTime = cpuTime(config, "h_cpu", slots);
-        if (processCpuTime != null && !processCpuTime.isUnlimited()) {
-            context.put(PROCESS_CPU_NANOS, Long.toString(processCpuTime.nanos()));
-        }
-        Size vmem = GridEngineValues.size("h_vmem", config.get("h_vmem"));
-        Size rss = GridEngineValues.size("h_rss", config.get("h_rss"));
-        if (Size.ZERO.equals(rss) && definitions.mayRssBeConsumable(master)) {
-            rss = null;
-        }
+        Optional.ofNullable(cpuTime(config, "h_cpu", slots))
+                .filter(time -> !time.isUnlimited())
+                .ifPresent(time -> context.put(PROCESS_CPU_NANOS, Long.toString(time.nanos())));
+        Size vmem = size(config, "h_vmem", master);
+        Size rss = size(config, "h_rss", master);
         // Grid Engine writes no flag for h_rss, so one in the config would be the owner's. A queue's limit is a slot's.
         boolean rssOnce = rss != null
                 && factor > 1
                 && listed.filter(job -> job.claims("h_rss")).isPresent()
                 && definitions.isRssForAllSlots(master);
-        if (listed.isPresent()) {
-            master.failure().ifPresent(why -> LOG.warn("job {} has its limits read at their highest: {}", id, why));
-        }
+        listed.flatMap(answered -> master.failure())
+                .ifPresent(why -> LOG.warn("job {} has its limits read at their highest: {}", id, why));
         return new LimitValues(
                 slots,
                 Stream.concat(
@@ -248,6 +243,12 @@ public final class GridEngineAdapter implements SchedulerAdapter {
     private static int slots(int everywhere, Map<String, String> config) {
         Integer here = Ints.tryParse(config.getOrDefault("host_slots", ""));
         return Math.max(1, here == null ? everywhere : Math.min(here, everywhere));
+    }
+
+    /** A job that does not ask for a consumable gets its default, which is 0 unless the site gives one. */
+    private static @Nullable Size size(Map<String, String> config, String name, GridEngineMaster master) {
+        Size size = GridEngineValues.size(name, config.get(name));
+        return Size.ZERO.equals(size) && GridEngineDefinitions.mayBeConsumable(master, name) ? null : size;
     }
 
     private static Stream<LimitValues.Memory> memory(@Nullable Size size, boolean perSlot) {

@@ -43,15 +43,14 @@ final class GridEngineDefinitions {
 
     /** Whether h_rss is consumed once for each job or host, however many slots it has. */
     boolean isRssForAllSlots(GridEngineMaster master) {
-        Predicate<Map<String, String>> once = table -> Set.of("JOB", "HOST").contains(rssConsumable(table));
+        Predicate<Map<String, String>> once = table -> Set.of("JOB", "HOST").contains(consumable(table, "h_rss"));
         return recall(master, once, "-sc").filter(once).isPresent();
     }
 
-    /** If so, an h_rss of 0 is its default, and no request. */
-    boolean mayRssBeConsumable(GridEngineMaster master) {
+    static boolean mayBeConsumable(GridEngineMaster master, String name) {
         return master.ask("qconf", "-sc")
                 .map(GridEngineMaster::object)
-                .filter(table -> rssConsumable(table).equals("NO"))
+                .filter(table -> consumable(table, name).equals("NO"))
                 .isEmpty();
     }
 
@@ -72,8 +71,8 @@ final class GridEngineDefinitions {
         });
     }
 
-    private static String rssConsumable(Map<String, String> complexes) {
-        List<String> columns = Splitter.onPattern("\\s+").splitToList(complexes.getOrDefault("h_rss", ""));
+    private static String consumable(Map<String, String> complexes, String name) {
+        List<String> columns = Splitter.onPattern("\\s+").splitToList(complexes.getOrDefault(name, ""));
         return columns.size() > CONSUMABLE_COLUMN
                 ? columns.get(CONSUMABLE_COLUMN).toUpperCase(Locale.ROOT)
                 : "";

@@ -128,6 +128,17 @@ class GridEngineMasterTest {
     }
 
     @Test
+    void aVmemOfZeroIsALimitOnlyWhereItCannotBeADefault() throws IOException {
+        master.answer("qstat", "");
+        master.answer("qconf -sc", "h_vmem h_vmem MEMORY <= YES YES 0 0");
+        assertThat(describe("h_vmem=0").limits().memory()).isNull();
+
+        master.answer("qconf -sc", "h_vmem h_vmem MEMORY <= YES NO 0 0");
+
+        assertThat(memory("h_vmem=0")).isEqualTo(Size.ZERO);
+    }
+
+    @Test
     void onlyThePerSlotAnswerIsRememberedAndNotForLong() throws IOException {
         lists("hard_request", "h_rss", "200M");
         rssIs("JOB");
