@@ -86,8 +86,12 @@ public record Hook(String file, String commands) {
                 }
             }
         }
-        boolean keepsProcess = sourced || EXEC.matcher(line).find() || line.matches("\\s*(?:\\w+ )?\\w+=\\S*\\s*");
-        return best == Reach.IN_PLACE && !keepsProcess ? Reach.AS_CHILD : best;
+        return best == Reach.IN_PLACE && !sourced && startsChild(line) ? Reach.AS_CHILD : best;
+    }
+
+    /** A line that only sets a variable does not show how the program is run. */
+    private static boolean startsChild(String line) {
+        return !EXEC.matcher(line).find() && !line.matches("\\s*(?:\\w+ )?\\w+=\\S*\\s*");
     }
 
     private Reach reachFrom(Path program, Set<Path> seen) {

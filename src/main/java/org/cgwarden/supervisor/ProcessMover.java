@@ -20,6 +20,7 @@ import org.cgwarden.linux.ProcessTable;
 import org.cgwarden.linux.SystemError;
 import org.cgwarden.linux.ThisProcess;
 import org.cgwarden.model.CgroupPaths;
+import org.cgwarden.model.CpuSet;
 import org.cgwarden.model.JobFacts;
 import org.cgwarden.model.JobId;
 import org.cgwarden.model.JobKey;
@@ -61,7 +62,6 @@ public final class ProcessMover {
             throw Refusal.ofRequest("process " + pid + " is not wholly " + job.user() + "'s: only root may attach it");
         }
         CgroupPaths paths = pathsOutsideOtherJobs(pid, job.key());
-        Origin origin = job.origin();
         BatchCgroup batch = BatchCgroup.around(paths, this::agentsCgroups).orElse(null);
         if (batch != null && !isOwn(batch, job, caller)) {
             return leftAlone(batch, command);
@@ -69,12 +69,7 @@ public final class ProcessMover {
         CgroupPaths foreign = batch == null
                 ? CgroupPaths.NONE
                 : backend.cgroupOf(CgroupName.of(job), batch.paths()).foreign();
-        // An owner can give a process of their own any affinity.
-        boolean follows = origin != null
-                && settings.get().cores().source() == Settings.Cores.Source.SCHEDULER
-                && (caller.uid().isRoot() || isSchedulers(pid, job));
-        Event.Join join = new Event.Join(
-                command, foreign, follows ? ProcessTable.affinity(pid).orElse(null) : null, wishes);
+        Event.Join join = new Event.Join(command, foreign, schedulersCpus(job, pid, caller), wishes);
         return new Arrival(join, null, true, (cgroup, now, watch) -> {
             if (!caller.isWaiting()) {
                 throw Refusal.ofNode("the caller has stopped waiting");
@@ -91,6 +86,14 @@ public final class ProcessMover {
             }
             whileItLives(process, () -> shedInheritance(pid, now));
         });
+    }
+
+    /** Null unless the job is to follow them. An owner can give a process of their own any affinity. */
+    private @Nullable CpuSet schedulersCpus(JobFacts job, Pid pid, Launcher caller) {
+        boolean follows = job.origin() != null
+                && settings.get().cores().source() == Settings.Cores.Source.SCHEDULER
+                && (caller.uid().isRoot() || isSchedulers(pid, job));
+        return follows ? ProcessTable.affinity(pid).orElse(null) : null;
     }
 
     /** Only in cgroups that hold this very job can the agent count and kill. */
