@@ -129,23 +129,22 @@ final class Deadlines {
                 && !job.inquiry.notBefore().exceeds(job.now)) {
             job.ask(interval);
         }
-        // On a multiple of the interval, so that the agent wakes once for all its jobs; but a question keeps its
-        // jitter.
-        Span next = interval.times(job.now.nanos() / interval.nanos() + 1);
-        if (job.hasScheduler() && isDue(event, Deadline.IDLE) && isIdle(job)) {
-            Span first = job.pace
-                    .activeAt()
-                    .plus(interval)
-                    .plus(interval.dividedBy(100)
-                            .times(Math.floorMod(job.before.facts().key().hex().hashCode(), 50)));
-            next = Comparators.max(job.now.plus(SHORTEST_IDLE_CHECK), Comparators.max(first, job.inquiry.notBefore()));
-        }
+        Span next = nextIdleLook(job, event, interval);
         // A scheduler's job may have ended while no agent ran, and then its epilog has given up.
         boolean soon = event instanceof Event.Adopted && job.hasScheduler();
         job.agenda = job.agenda.at(Deadline.IDLE, soon ? job.now.plus(WAITING_HOOKS) : next);
     }
 
-    private static boolean awaitsEpilog(Draft job) {
+    /** On a multiple of the interval, so that the agent wakes once for all its jobs; but a question keeps its jitter. */
+private static Span nextIdleLook(Draft job, Event event, Span interval) {
+if (!job.hasScheduler() || !isDue(event, Deadline.IDLE) || !isIdle(job)) {
+return interval.times(job.now.nanos() / interval.nanos() + 1);
+}
+Span jitter = interval.dividedBy(100).times(Math.floorMod(job.before.facts().key().hex().hashCode(), 50));
+return Comparators.max(job.now.plus(SHORTEST_IDLE_CHECK), Comparators.max(job.pace.activeAt().plus(interval).plus(jitter), job.inquiry.notBefore()));
+}
+
+private static boolean awaitsEpilog(Draft job) {
         return job.is(Mark.AWAITS_EPILOG)
                 && (job.isRunning() || job.state == Job.State.RECORDING || job.state == Job.State.CLOSED);
     }

@@ -74,8 +74,7 @@ final class Verdicts {
             return List.of();
         }
         boolean reportIsDue = !joining && CommandRules.awaitsReport(job);
-        boolean occupied =
-                joining || (job.seen.isPopulated() && !(reportIsDue && job.pace.reportWaits() < MOST_REPORT_WAITS));
+        boolean occupied = joining || isOccupied(job, reportIsDue);
         List<Verdict> reached = new ArrayList<>();
         if (cpu && (occupied || audited)) {
             reached.add(Verdict.of(Reason.CPU_TIME_LIMIT));
@@ -87,7 +86,11 @@ final class Verdicts {
         return reached;
     }
 
-    private static boolean hasNeverRun(Draft job) {
+    private static boolean isOccupied(Draft job, boolean reportIsDue) {
+return job.seen.isPopulated() && !(reportIsDue && job.pace.reportWaits() < MOST_REPORT_WAITS);
+}
+
+private static boolean hasNeverRun(Draft job) {
         return job.seen.isEmpty()
                 && job.commands.isEmpty()
                 && job.outcome == null

@@ -116,7 +116,7 @@ return new Needs(all.memory() == null ? null : Needs.of(fullest()).memory(), nul
         return count == 0
                 ? ""
                 : "\n\nThere is no record here from " + names
-                        + ".\nA node has none if it is down, still runs the job or ran no step of it."
+                        + ".\nA node has none if it is down, still runs the job or ran no hook for it."
 + "\nAnother node's record shows only through history.archive-dir.";
     }
 

@@ -138,7 +138,7 @@ private @Nullable CounterSample sample;
                                     .anyMatch(command -> running.getOrDefault(command.child(), false))
                             || !cgroup.processes().isEmpty();
                 case STOPPED ->
-                    stopped = job.facts().origin() == null || !job.isRunning() ? null : cgroup.seemsStopped();
+                    stopped = (job.facts().origin() == null || !job.isRunning()) ? null : cgroup.seemsStopped();
                 case CPU -> {
                     foreignCpu = counters.foreignCpuTime().orElse(null);
                     cpu = counters.cpuTime().orElse(null);

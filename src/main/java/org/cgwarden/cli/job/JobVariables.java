@@ -88,8 +88,7 @@ variables.putAll(GpuVariables.of(job.usage().gpus(), jobs.gpus(), brought, byInd
         JobRecord job = entered.job();
         CpuSet cpus = job.cpus();
         Origin origin = job.facts().origin();
-        int most = Integer.parseInt((origin == null ? Map.<String, String>of() : origin.context())
-                .getOrDefault(Origin.THREADS, Integer.toString(Integer.MAX_VALUE)));
+int most = mostThreads(origin);
         Map<String, String> variables = new LinkedHashMap<>();
         if (cpus == null
                 || most == 0
@@ -98,16 +97,9 @@ variables.putAll(GpuVariables.of(job.usage().gpus(), jobs.gpus(), brought, byInd
                 || job.facts().mode() != Mode.ENFORCE) {
             return variables;
         }
-        int width = Math.min(
-                Math.min(cpus.size(), most), job.watched() ? job.facts().slots() : most);
-        boolean hasSteps = origin != null && origin.scheduler() == Scheduler.SLURM;
-        if (hasSteps) {
-            int tasks = Objects.requireNonNullElse(Ints.tryParse(brought.getOrDefault(STEP_TASKS, "")), 1);
-            width = Math.min(
-                    width / Math.max(1, tasks),
-                    ProcessTable.affinity(process).map(CpuSet::size).orElse(width));
-        }
-        String count = Integer.toString(Math.max(1, width));
+        int width = Math.min(Math.min(cpus.size(), most), job.watched() ? job.facts().slots() : most);
+boolean hasSteps = origin != null && origin.scheduler() == Scheduler.SLURM;
+String count = Integer.toString(hasSteps ? shareOfStep(width, brought, process) : width);
         for (String name : settings.get().environment().threadVariables()) {
             if (!brought.containsKey(name) || (hasSteps && brought.get(name).equals(brought.get(GIVEN)))) {
                 variables.put(name, count);
@@ -118,4 +110,14 @@ variables.putAll(GpuVariables.of(job.usage().gpus(), jobs.gpus(), brought, byInd
         }
         return variables;
     }
+
+private static int mostThreads(@Nullable Origin origin) {
+String most = origin == null ? null : origin.context().get(Origin.THREADS);
+return most == null ? Integer.MAX_VALUE : Integer.parseInt(most);
+}
+
+private static int shareOfStep(int width, Map<String, String> brought, Pid process) {
+int tasks = Math.max(1, Objects.requireNonNullElse(Ints.tryParse(brought.getOrDefault(STEP_TASKS, "")), 1));
+return Math.max(1, Math.min(width / tasks, ProcessTable.affinity(process).map(CpuSet::size).orElse(width)));
+}
 }

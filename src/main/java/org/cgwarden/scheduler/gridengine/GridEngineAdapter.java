@@ -1,5 +1,7 @@
 package org.cgwarden.scheduler.gridengine;
 
+import org.cgwarden.model.Labels;
+
 import com.google.common.base.Ticker;
 import com.google.common.primitives.Ints;
 import java.nio.file.Path;
@@ -98,11 +100,13 @@ public final class GridEngineAdapter implements SchedulerAdapter {
         Map<String, String> context = new HashMap<>(Variables.only(env, rootsVariables()));
         LimitValues limits = LimitValues.NONE;
         Spread spread = null;
+Labels labels = Labels.NONE;
         Refusal objection = null;
         try {
             Map<String, String> config = spool.config();
             context.putAll(Variables.only(config, List.of(HOST)));
-            List<String> hosts = spool.hosts();
+            labels = new Labels(config.get("job_name"), config.get("account"), null);
+List<String> hosts = spool.hosts();
             if (hosts.size() > 1) {
                 spread = Spread.of(
                         config.getOrDefault(HOST, hosts.get(0)), hosts.size(), new HostList(String.join(",", hosts)));
@@ -116,7 +120,7 @@ public final class GridEngineAdapter implements SchedulerAdapter {
         }
         Origin origin = new Origin(Scheduler.GRIDENGINE, id, !takesOver, spread, context);
         String user = Variables.required(env, USER);
-        return new Allocation(id, spool.attempt(), user, env.get(QUEUE), limits, origin, objection);
+        return new Allocation(id, spool.attempt(), user, env.get(QUEUE), limits, origin, objection).with(labels);
     }
 
     /** Also notes in the context what follows from them. */

@@ -1,5 +1,7 @@
 package org.cgwarden.scheduler.lsf;
 
+import org.cgwarden.model.Labels;
+
 import com.google.common.base.Splitter;
 import com.google.common.collect.Iterables;
 import com.google.common.collect.Lists;
@@ -39,7 +41,9 @@ public final class LsfAdapter implements SchedulerAdapter {
     private static final String JOB = "LSB_JOBID";
     private static final String INDEX = "LSB_JOBINDEX";
     private static final String QUEUE = "LSB_QUEUE";
-    private static final String HOSTS = "LSB_MCPU_HOSTS";
+    private static final String NAME = "LSB_JOBNAME";
+private static final String PROJECT = "LSB_PROJECT_NAME";
+private static final String HOSTS = "LSB_MCPU_HOSTS";
     private static final String WAIT_STATUS = "LSB_JOBEXIT_STAT";
     private static final String EXIT_INFO = "LSB_JOBEXIT_INFO";
     private static final String EXECUTION_USER = "LSB_JOB_EXECUSER";
@@ -57,7 +61,7 @@ public final class LsfAdapter implements SchedulerAdapter {
 
     @Override
     public List<String> variables() {
-        return List.of(JOB, INDEX, QUEUE, HOSTS, WAIT_STATUS, EXIT_INFO, EXECUTION_USER, SUBMISSION_USER);
+        return List.of(JOB, INDEX, QUEUE, NAME, PROJECT, HOSTS, WAIT_STATUS, EXIT_INFO, EXECUTION_USER, SUBMISSION_USER);
     }
 
     @Override
@@ -88,8 +92,7 @@ public final class LsfAdapter implements SchedulerAdapter {
                 new LimitValues(slots.get(here), null, null, null, null, null, null),
                 slots.size() == 1
                         ? new Origin(Scheduler.LSF, id, false)
-                        : new Origin(Scheduler.LSF, id, false, spread, Map.of(Origin.THREADS, "0")),
-                null);
+                        : new Origin(Scheduler.LSF, id, false, spread, Map.of(Origin.THREADS, "0")), null).with(new Labels(env.get(NAME), env.get(PROJECT), null));
     }
 
     /** LSF sets LSB_JOBEXIT_INFO, to "SIGNAL -14 SIG_TERM_USER" for one, only if it signalled the job itself. */

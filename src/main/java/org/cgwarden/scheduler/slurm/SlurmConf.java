@@ -112,7 +112,7 @@ record SlurmConf(Path file, List<Map<String, String>> lines, boolean unified) {
         return Maps.filterValues(
                         Map.of(
                                 Controller.FREEZER,
-                                tracks,
+                                tracks, Controller.DEVICES, constrains("ConstrainDevices"),
                                 Controller.CPUACCT,
                                 gathers,
                                 Controller.CPUSET,
