@@ -1,5 +1,7 @@
 /* `run` and `exec`: the child joins the job and becomes the command; the parent stays outside and reports its end. */
+#include "relay.h"
 #include "wire.h"
+#include "witness.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -50,50 +52,21 @@ static _Noreturn void join_and_execute(char **command, char *ticket, enum absenc
     fail(errno == ENOENT ? NOT_FOUND : CANNOT_EXECUTE, "cannot run %s: %m", command[0]);
 }
 
-static void act_by_default(int number) {
-    sigset_t one;
-    sigemptyset(&one);
-    sigaddset(&one, number);
-    raise(number);
-    sigprocmask(SIG_UNBLOCK, &one, NULL);
-    sigprocmask(SIG_BLOCK, &one, NULL);
-}
-
-/* A terminal signals the whole process group, which holds the child too, but tells only a session's leader of a
- * hang-up. */
-static bool reached_child_too(const struct signalfd_siginfo *signal) {
-    int number = (int)signal->ssi_signo;
-    if (signal->ssi_code != SI_KERNEL || number == SIGALRM)
-        return false;
-    return (number != SIGHUP && number != SIGCONT) || getsid(0) != getpid();
-}
-
 static int open_process(pid_t pid) {
     return pid > 0 ? (int)syscall(SYS_pidfd_open, pid, 0) : -1;
 }
 
 /* Returns the child's wait status. */
 static int wait_for(pid_t child, int signals, pid_t agent, bool *interrupted) {
-    struct pollfd waits[] = {{signals, POLLIN, 0}, {open_process(agent), POLLIN, 0}};
+    struct pollfd waits[] = {{signals, POLLIN, 0}, {open_process(agent), POLLIN, 0}, {-1, POLLIN, 0}};
     int status;
-    while (waitpid(child, &status, WNOHANG) != child) {
-        struct signalfd_siginfo signal;
-        if (poll(waits, 2, -1) < 0)
-            continue;
-        if (waits[1].revents) {
+    for (int timeout = -1; waitpid(child, &status, WNOHANG) != child;) {
+        waits[2].fd = witness_descriptor();
+        if (poll(waits, 3, timeout) > 0 && waits[1].revents) {
             close(waits[1].fd);
             waits[1].fd = open_process(ask("ping", NULL, 0, false, START_AGENT).watched_agent);
         }
-        if (!waits[0].revents || read(signals, &signal, sizeof signal) != sizeof signal)
-            continue;
-        int number = (int)signal.ssi_signo;
-        if (number == SIGCHLD || signal.ssi_pid == (uint32_t)child)
-            continue;
-        if (!reached_child_too(&signal))
-            kill(child, number);
-        *interrupted |= number == SIGINT && signal.ssi_code == SI_KERNEL;
-        if (number == SIGTSTP || number == SIGTTIN || number == SIGTTOU)
-            act_by_default(number);
+        timeout = relay_signals(signals, child, interrupted);
     }
     return status;
 }
@@ -109,7 +82,7 @@ int run_command(char **command, const struct answer *job, bool may_start_agent) 
     sigfillset(&all);
     sigprocmask(SIG_BLOCK, &all, &callers_mask);
     sighandler_t callers_sigchld = signal(SIGCHLD, SIG_DFL);
-    int signals = signalfd(-1, &all, SFD_CLOEXEC);
+    int signals = signalfd(-1, &all, SFD_CLOEXEC | SFD_NONBLOCK);
     pid_t child = began == MAP_FAILED || signals < 0 ? -1 : fork_into(job->birthplace);
     if (child < 0)
         fail(REFUSED, "cannot start the command: %m; check ulimit -u and -n");
@@ -127,9 +100,12 @@ int run_command(char **command, const struct answer *job, bool may_start_agent) 
         if (fd != signals)
             close(fd);
     close_descriptors(STDERR_FILENO + 1, signals);
+    /* While the child waits for the agent, so the start is no slower. */
+    start_witness(signals, command);
 
     bool interrupted = false;
     int status = wait_for(child, signals, may_start_agent ? job->watched_agent : 0, &interrupted);
+    end_witness();
     int own = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
     if (!*began && own == NO_AGENT)
         return own;

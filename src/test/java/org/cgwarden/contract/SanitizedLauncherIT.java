@@ -19,7 +19,7 @@ import org.junit.jupiter.api.Test;
 
 /** The chapters that exercise the launcher, and answers that no agent would give, under AddressSanitizer. */
 @NeedsSandbox
-class SanitizedLauncherIT extends SharedNode implements Transparency, Access, BadInput {
+class SanitizedLauncherIT extends SharedNode implements Transparency, Signals, Access, BadInput {
     private static final String FINDINGS = Node.SCRATCH + "/sanitizer";
     private static final String FALSE_AGENT = "CGWARDEN_SOCKET=" + Node.SCRATCH + "/";
 

@@ -69,7 +69,7 @@ class AwkwardJobsIT extends OnFreshNode {
     void limitsHoldInNestedCgroups(String script, String limit) {
         jobs.start("nested", "--memory 32M --cpu-time 1s");
         Running nested = execOnTrigger("nested", script);
-        nest("nested", node.sh("pgrep -P " + nested.pid()).number());
+        nest("nested", node.sh("pgrep -x bash -P " + nested.pid()).number());
 
         trigger("nested");
 
