@@ -17,7 +17,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { OLDEST_JAVA = 17 };
+enum { OLDEST_JAVA = 17, WARNS_OF_VFORK = 25 };
 
 static const char *const paths[] = {"CGWARDEN_SOCKET", "CGWARDEN_CONFIG", "JAVA_HOME"};
 
@@ -27,14 +27,18 @@ static const char *absolute(const char *variable) {
     return !path || !*path ? NULL : *path == '/' ? path : text("%s/%s", getcwd(NULL, 0), path);
 }
 
-static bool is_recent_java(const char *home) {
+static int java_version(const char *home) {
     FILE *release = home ? fopen(text("%s/release", home), "re") : NULL;
     int version = 0;
     for (char line[256]; release && fgets(line, sizeof line, release);)
         sscanf(line, "JAVA_VERSION=\"%d", &version);
     if (release)
         fclose(release);
-    return version >= OLDEST_JAVA && home[0] == '/' && !access(text("%s/bin/java", home), X_OK);
+    return version;
+}
+
+static bool is_recent_java(const char *home) {
+    return java_version(home) >= OLDEST_JAVA && home[0] == '/' && !access(text("%s/bin/java", home), X_OK);
 }
 
 static const char *java_home(void) {
@@ -57,12 +61,16 @@ void become_java(char **words) {
     if (!self)
         fail(REFUSED, "cannot find its own file: %m; mount /proc");
     const char *lib = text("%s/lib", dirname(dirname(self)));
+    const char *home = java_home();
+    /* Java's own way to start a program needs its jspawnhelper, which an update replaces under a running agent. */
+    const char *launch = java_version(home) < WARNS_OF_VFORK ? "VFORK" : "FORK";
     /* Naming an archive that is missing would cost the JVM its own. */
     const char *archive = text("%s/cgwarden.jsa", lib);
-    char *head[] = {text("%s/bin/java", java_home()),
+    char *head[] = {text("%s/bin/java", home),
                     text("@%s/jvm.options", lib),
                     access(archive, R_OK) ? "-Xshare:auto" : text("-XX:SharedArchiveFile=%s", archive),
                     text("-Djffi.boot.library.path=%s/jni", lib),
+                    text("-Djdk.lang.Process.launchMechanism=%s", launch),
                     "-jar",
                     "cgwarden.jar"};
     /* The class archive fits only a jar of the same name, wherever the tree has been moved. */

@@ -25,6 +25,18 @@ public final class Packages {
         return found.get(0).toPath();
     }
 
+    /** An installed Java of that version, without which the test is skipped. */
+    static String javaHome(int version) {
+        String home = Project.run(
+                        "sh",
+                        "-c",
+                        "grep -ls '^JAVA_VERSION=\"" + version + "[.\"]' /usr/lib/jvm/*/release | head -n 1")
+                .text()
+                .replaceFirst("/release$", "");
+        Skips.unless(!home.isEmpty(), "the test on Java " + version, "none is installed under /usr/lib/jvm");
+        return home;
+    }
+
     /** The .deb as its next release might be: a higher version, and a changed sample configuration. */
     public static Path laterDeb() {
         String script = """

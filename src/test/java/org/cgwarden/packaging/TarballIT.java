@@ -10,7 +10,6 @@ import org.cgwarden.harness.Node;
 import org.cgwarden.harness.Project;
 import org.cgwarden.harness.Result;
 import org.cgwarden.harness.Running;
-import org.cgwarden.harness.Skips;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
@@ -50,10 +49,7 @@ class TarballIT {
     @ParameterizedTest
     @ValueSource(ints = {17, 25})
     void runsWithoutWarningsOnJava(int version) {
-        String home = node.sh("grep -ls '^JAVA_VERSION=\"" + version + "[.\"]' /usr/lib/jvm/*/release | head -n 1")
-                .text()
-                .replaceFirst("/release$", "");
-        Skips.unless(!home.isEmpty(), "the test on Java " + version, "none is installed under /usr/lib/jvm");
+        String home = Packages.javaHome(version);
         String environment = "env JAVA_HOME=" + Node.quote(home) + " PATH=/run/bin:/usr/bin:/bin";
 
         assertThat(node.sh(environment + " cgwarden check").ok().err()).isEmpty();
