@@ -41,7 +41,7 @@ static bool is_recent_java(const char *home) {
     return java_version(home) >= OLDEST_JAVA && home[0] == '/' && !access(text("%s/bin/java", home), X_OK);
 }
 
-static const char *java_home(void) {
+const char *java_home(void) {
     if (is_recent_java(getenv("JAVA_HOME")))
         return getenv("JAVA_HOME");
     char *usual = realpath("/usr/bin/java", NULL);
@@ -64,8 +64,10 @@ void become_java(char **words) {
     const char *home = java_home();
     /* Java's own way to start a program needs its jspawnhelper, which an update replaces under a running agent. */
     const char *launch = java_version(home) < WARNS_OF_VFORK ? "VFORK" : "FORK";
+    const char *archive = text("%s/local.jsa", lib);
+    if (access(archive, R_OK))
+        archive = text("%s/cgwarden.jsa", lib);
     /* Naming an archive that is missing would cost the JVM its own. */
-    const char *archive = text("%s/cgwarden.jsa", lib);
     char *head[] = {text("%s/bin/java", home),
                     text("@%s/jvm.options", lib),
                     access(archive, R_OK) ? "-Xshare:auto" : text("-XX:SharedArchiveFile=%s", archive),

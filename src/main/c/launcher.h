@@ -19,6 +19,9 @@ const char *socket_path(void);
 /* Closes every descriptor from `first` on, but `kept`. */
 void close_descriptors(int first, int kept);
 
+/* The Java that the launcher starts. If there is none, exits with a message. */
+const char *java_home(void);
+
 _Noreturn void become_java(char **words);
 
 /* Returns once an agent listens or another is about to. If the agent cannot start, exits with its message. */

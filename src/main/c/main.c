@@ -1,5 +1,6 @@
 #include "wire.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -17,6 +18,8 @@ int main(int count, char **arguments) {
         return REFUSED;
     char **words = arguments + 1;
     const char *name = count > 1 ? words[0] : "";
+    if (IS(name, "--java-home"))
+        return puts(java_home()) < 0;
     bool reads_records = IS(name, "report", "history");
     if (!reads_records &&
         !IS(name, "run", "start", "exec", "attach", "end", "summary", "status", "kill", "update", "release", "reload"))
