@@ -50,6 +50,20 @@ class V2ContractIT extends Contract implements WholeMachine, WatchedJobs {
     }
 
     @Test
+    void systemdsSignalToTheLaunchersUnitReachesTheCommandOnce() {
+        Running job = node().background(
+                        "exec systemd-run --quiet --wait --pipe --collect --unit=signalled %s/bin/cgwarden run -- %s/list-signals"
+                                .formatted(Node.TREE, Node.WORKLOADS))
+                .awaitOutput("ready");
+        node().awaitSuccess("pgrep -x signal-witness");
+
+        node().sh("systemctl kill --signal=TERM signalled && systemctl kill --signal=64 --kill-whom=main signalled")
+                .ok();
+
+        assertThat(job.result().lines()).hasSize(2).endsWith("15");
+    }
+
+    @Test
     void loweringALimitTakesBackFileCacheButNeverKills() {
         jobs().start("lowered", "--memory 200M");
         jobs().exec("lowered", "dd if=/dev/zero of=" + Node.SCRATCH + "/cached bs=1M count=80 conv=fsync")
