@@ -80,14 +80,5 @@ return ProcessCensus.of(processes(), thorough);
 /** Whether a process in those cgroups is limited and counted with the job. */
 boolean counts(CgroupPaths places);
 
-/**
- * Whether a process that has joined, or a child of a member, runs outside the job. A child from before
- * {@code attachedAt} may never have been inside.
- */
-default boolean hasLost(List<ProcessIdentity> joined, Span attachedAt, Function<Pid, CgroupPaths> placesOf) {
-Set<Pid> members = processes();
-Stream<ProcessIdentity> children = members.stream().limit(256).flatMap(ProcessTable::children).filter(child -> !members.contains(child))
-.flatMap(child -> ProcessTable.identity(child).stream()).filter(child -> ProcessTable.startOf(child).exceeds(attachedAt));
-return Stream.concat(joined.stream(), children).anyMatch(process -> !counts(placesOf.apply(process.pid())) && ProcessTable.isLively(process));
-}
+
 }

@@ -43,6 +43,7 @@ final class Deadlines {
                 Suspensions.watch(job, event);
             }
             Sampling.set(job, event, begins);
+GpuSamples.set(job, event);
         }
         if (job.isRunning() || job.state == Job.State.DRAINING) {
             retry(job, event);

@@ -1,5 +1,7 @@
 package org.cgwarden.lifecycle;
 
+import java.util.stream.Stream;
+
 import org.cgwarden.model.JobRecord;
 import java.util.List;
 import java.util.Objects;
@@ -23,26 +25,30 @@ if (event instanceof Event.RollCalled call) {
 job.agenda = job.agenda.done(Task.ROLL_CALL, job.now);
 warnIf(job, call.missing());
 } else if (event instanceof Event.Join join && join.process() != null) {
-job.roll = job.roll.with(join.process());
-job.roll = join.command() == null ? new Roll(job.roll.joined(), Span.UNLIMITED) : job.roll;
+job.roll = job.roll.with(Stream.concat(Stream.of(join.process()), job.roll.joined().stream()));
+job.roll = join.command() == null ? job.roll.attached(Span.UNLIMITED) : job.roll;
 } else if (event instanceof Event.Joined joined) {
-boolean attached = job.changes == 1 && job.roll.attachedAt().isUnlimited();
-job.roll = new Roll(joined.failed() ? List.of() : job.roll.joined(), attached ? job.now : job.roll.attachedAt());
+job.roll = joined.failed() ? job.roll.with(Stream.empty()) : job.roll;
+job.roll = job.changes == 1 && job.roll.attachedAt().isUnlimited() ? job.roll.attached(job.now) : job.roll;
 } else if (event instanceof Event.Adopted) {
-job.roll = new Roll(List.of(), job.now);
+job.roll = new Roll(List.of(), job.now, job.now.plus(JOINS_SETTLE), 0).with(job.commands.values().stream().flatMap(command -> Stream.ofNullable(command.child())));
 } else if (event instanceof Event.Exited report) {
-Command command = job.commands.get(report.request());
-boolean counted = command != null && command.child() != null && job.seen.cpu() != null && !job.meter.doubted() && job.foreign.directories().isEmpty();
-warnIf(job, counted && report.exit().cpu().exceeds(job.meter.used().plus(job.meter.used().dividedBy(20)).plus(SLACK)));
+warnIf(job, usedMoreThanWasCounted(job, report));
 }
 }
 
-/** With a sample. A process that is joining just now is not inside yet. */
-static void callRoll(Draft job) {
-if (job.changes == 0 && !job.warnings.contains(WARNING)) {
-if (job.roll.joined().isEmpty() && job.now.exceeds(job.roll.attachedAt().plus(JOINS_SETTLE))) {
-job.commands.values().stream().map(Command::child).filter(Objects::nonNull).forEach(child -> job.roll = job.roll.with(child));
+private static boolean usedMoreThanWasCounted(Draft job, Event.Exited report) {
+Command command = job.commands.get(report.request());
+Span counted = job.meter.used();
+return command != null && command.child() != null && report.exit().began() && job.seen.cpu() != null && !job.meter.doubted() && job.foreign.directories().isEmpty()
+&& report.exit().cpu().exceeds(counted.plus(counted.dividedBy(20)).plus(SLACK));
 }
+
+/** With a sample. A process that is joining just now is not inside yet, and a list of processes may be a little old. */
+static void callRoll(Draft job, boolean hasRun) {
+job.roll = job.roll.searching(hasRun ? 2 : job.roll.searches() - 1);
+boolean anyone = !job.roll.joined().isEmpty() || job.roll.searches() > 0;
+if (anyone && job.changes == 0 && !job.warnings.contains(WARNING) && job.now.exceeds(job.roll.notBefore())) {
 job.want(Task.ROLL_CALL);
 }
 }

@@ -15,24 +15,26 @@ private static final Span RAREST = Span.seconds(10);
 
 private GpuSamples() {}
 
-static void take(Draft job, Event event) {
-Span age = job.now.minus(job.before.startedAt());
-Span interval = Comparators.min(Sampling.usualInterval(age), RAREST);
-if (event instanceof Event.GpusRead read) {
+static void take(Draft job, Event.GpusRead read) {
 job.agenda = job.agenda.done(Task.READ_GPUS, job.now);
+double weight = Math.min(1, interval(job).toSeconds() / Math.max(1, job.now.minus(job.before.startedAt()).toSeconds()));
 if (job.isRunning()) {
-job.usage = job.usage.with(job.usage.gpus().changed(gpu -> gpu.after(read.readings().get(gpu.device()), Math.min(1, interval.toSeconds() / Math.max(1, age.toSeconds())))));
+job.usage = job.usage.with(job.usage.gpus().changed(gpu -> gpu.after(read.readings().get(gpu.device()), weight)));
 }
 }
-if (job.isRunning() && !job.usage.gpus().held().isEmpty()) {
-boolean due = Deadlines.isDue(event, Deadline.GPU_SAMPLE);
-if (due) {
+
+/** For a running job. */
+static void set(Draft job, Event event) {
+if (Deadlines.isDue(event, Deadline.GPU_SAMPLE)) {
 job.want(Task.READ_GPUS);
+job.lookIn(Deadline.GPU_SAMPLE, interval(job));
+} else if (!job.usage.gpus().held().isEmpty() && !job.agenda.has(Deadline.GPU_SAMPLE)) {
+job.lookIn(Deadline.GPU_SAMPLE, Sampling.FIRST.dividedBy(2));
 }
-if (due || !job.agenda.has(Deadline.GPU_SAMPLE)) {
-job.lookIn(Deadline.GPU_SAMPLE, due ? interval : Sampling.FIRST.dividedBy(2));
 }
-}
+
+private static Span interval(Draft job) {
+return Comparators.min(Sampling.usualInterval(job.now.minus(job.before.startedAt())), RAREST);
 }
 
 /** A point of the timeline, with the latest figures of the job's GPUs if all are known. */

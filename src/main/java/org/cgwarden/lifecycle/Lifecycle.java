@@ -63,7 +63,7 @@ Verdict claim = takeRequest(job, event);
         job.agenda = job.agenda.aged(job.now);
         advance(job, event);
         Deadlines.set(job, event);
-GpuSamples.take(job, event);
+
         job.agenda = job.agenda.beginDue(job.now, task -> job.effects.add(new Effect.Begin(task)));
         return new Step(job.toJob(), List.copyOf(job.effects));
     }
@@ -134,7 +134,9 @@ GpuSamples.take(job, event);
         } else if (event instanceof Event.ThreadsCounted counted) {
             job.agenda = job.agenda.done(Task.COUNT_THREADS, job.now);
             Readings.takeThreads(job, counted.busy());
-        } else if (event instanceof Event.Appended appended) {
+        } else if (event instanceof Event.GpusRead read) {
+GpuSamples.take(job, read);
+} else if (event instanceof Event.Appended appended) {
             job.agenda = job.agenda.done(Task.APPEND, job.now);
             close(job, appended);
         }

@@ -61,7 +61,7 @@ Insights.plot(job, latest.resident());
 Span shared = EACH_SLEEPER.times(job.seen.node().jobs());
 interval = age.exceeds(YOUNG) || job.seen.node().jobs() > CROWD ? Comparators.max(interval, shared) : interval;
 }
-Escapes.callRoll(job);
+Escapes.callRoll(job, progress.nanos() > 0);
 if (progress.times(20).exceeds(job.pace.sampleInterval())) {
 job.want(Task.COUNT_THREADS);
 }

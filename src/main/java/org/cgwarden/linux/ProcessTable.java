@@ -50,9 +50,9 @@ public static boolean isLively(ProcessIdentity process) {
 return stat(process.pid()).filter(fields -> Long.parseLong(fields.get(START_TIME_FIELD)) == process.startTicks() && (Long.parseLong(fields.get(FLAGS_FIELD)) & EXITING) == 0).isPresent();
 }
 
-/** Those of its first thread. None where the kernel does not list them. */
-public static Stream<Pid> children(Pid pid) {
-return Splitter.on(' ').omitEmptyStrings().splitToStream(KernelFiles.tryRead(file(pid, "task/" + pid + "/children")).orElse("")).map(id -> new Pid(Integer.parseInt(id)));
+/** Empty if it is gone. */
+static Optional<Pid> parentOf(Pid pid) {
+return stat(pid).map(fields -> Integer.valueOf(fields.get(1))).filter(id -> id > 0).map(Pid::new);
 }
 
 /** On the monotonic clock, rounded down, on a node that has never slept. */
@@ -98,7 +98,7 @@ public static boolean isRunning(ProcessIdentity process) {
         }
         Optional<String> namespace = link(caller, "ns/pid");
         Stream<Pid> ancestors = Stream.iterate(
-                        Optional.of(caller), Optional::isPresent, child -> child.flatMap(ProcessTable::parent))
+                        Optional.of(caller), Optional::isPresent, child -> child.flatMap(ProcessTable::parentOf))
                 .limit(MOST_ANCESTORS)
                 .flatMap(Optional::stream);
         Stream<Pid> all = Stream.of(0)
@@ -117,12 +117,7 @@ public static boolean isRunning(ProcessIdentity process) {
                 .splitToList(status(pid, "NSpid").orElse(""));
     }
 
-    private static Optional<Pid> parent(Pid pid) {
-        return status(pid, "PPid")
-                .map(id -> Integer.valueOf(id.strip()))
-                .filter(id -> id > 0)
-                .map(Pid::new);
-    }
+
 
     /** Whether its real, effective, saved and file-system user are all this one. */
     public static boolean belongsWhollyTo(Pid pid, Uid uid) {
@@ -141,7 +136,7 @@ public static boolean isRunning(ProcessIdentity process) {
         for (int left = MOST_ANCESTORS;
                 left > 0 && above.filter(next -> belongsWhollyTo(next, user)).isPresent();
                 left--) {
-            above = parent(above.get());
+            above = parentOf(above.get());
         }
         return above.filter(found -> realUser(found).filter(Uid::isRoot).isPresent())
                 .flatMap(ProcessTable::program);

@@ -1,5 +1,7 @@
 package org.cgwarden.supervisor;
 
+import org.cgwarden.linux.Parentage;
+
 import org.cgwarden.model.Gpu;
 import org.cgwarden.model.GpuReading;
 import org.cgwarden.model.Gpus;
@@ -52,6 +54,7 @@ public final class LinuxKernel implements Kernel {
     private final Accounts accounts;
 private final KernelLog log;
 private final Mounts mounts;
+private final Parentage parentage = new Parentage();
 private final Nvml nvml = new Nvml();
     private final String bootId = Host.bootId();
     private final Set<String> logged = ConcurrentHashMap.newKeySet();
@@ -91,7 +94,9 @@ return nvml.read(gpus().stream().filter(gpu -> held.holds(gpu) && !gpu.isAmd()).
 
 @Override
 public boolean hasLost(JobCgroup cgroup, Roll roll) {
-return cgroup.hasLost(roll.joined(), roll.attachedAt(), mounts::placesOf);
+// A child from before its parent was attached may never have been inside.
+Stream<ProcessIdentity> children = roll.searches() == 0 ? Stream.empty() : parentage.childrenOf(cgroup.processes()).stream().filter(child -> ProcessTable.startOf(child).exceeds(roll.attachedAt()));
+return Stream.concat(roll.joined().stream(), children).anyMatch(process -> !cgroup.counts(mounts.placesOf(process.pid())) && ProcessTable.isLively(process));
 }
 
 @Override

@@ -121,13 +121,12 @@ assertThat(report("again")).contains("thrashing at its memory limit");
 
 @Test
 void waitingForASharedCpuAndForADiskIsNamed() {
-Skips.unless(node.exists("/proc/pressure/cpu") && node.exists("/sys/fs/cgroup/unified"), "ReportsIT: waits", "it needs pressure counters");
+Skips.unless(node.exists("/proc/pressure/cpu") && node.exists("/sys/fs/cgroup/unified") && node.exists("/sys/fs/cgroup/blkio"), "ReportsIT: waits", "it needs pressure counters on hybrid cgroups");
 String cpu = node.sh("sed -n 's/^Cpus_allowed_list:.\\([0-9]*\\).*/\\1/p' /proc/self/status").text();
 node.sh("for n in 1 2 3; do cgwarden run --job shares$n --cpus %s -- timeout 3 burn & done; wait".formatted(cpu)).ok();
 assertThat(report("shares1")).contains("for CPUs that it shares");
 
-String disk = "$(d=/sys/dev/block/$(stat -c %Hd:%Ld " + Node.SCRATCH + "); [ -e $d/partition ] && cat $d/../dev || cat $d/dev)";
-Running writer = node.background("cd /sys/fs/cgroup/blkio && mkdir slow && echo " + disk + " 100000 >slow/blkio.throttle.write_bps_device && echo $$ >slow/cgroup.procs"
+Running writer = node.background("cd /sys/fs/cgroup/blkio && mkdir slow && for disk in $(cat /sys/block/*/dev); do echo $disk 100000 >slow/blkio.throttle.write_bps_device; done; echo $$ >slow/cgroup.procs"
 + " && exec cgwarden run --job writes --wall-time 60s -- dd if=/dev/zero of=" + Node.SCRATCH + "/synced bs=64k oflag=direct");
 node.awaitSuccess("cgwarden status writes");
 node.await().untilAsserted(() -> assertThat(report("writes")).contains("waiting for I/O"));

@@ -22,7 +22,7 @@ class GpuUseIT extends OnFreshNode {
     void useIsReportedScrapedAndAdvisedOn() {
         startWithFakeDriver("allocate");
         jobs.startSleeper("4711", "--gpus 2");
-        node.await().until(() -> jobs.report("4711").json().get("timeline").findValues("gpu_utilization").size() >= 3);
+        node.await().until(() -> jobs.report("4711").json().get("timeline").findValues("gpu_utilization").size() >= 3 && jobs.report("4711").number("gpus/1/samples") >= 3);
 
         String labels = "{jobid=\"4711\",minor_number=\"0\",name=\"Fake 0\",uuid=\"GPU-fa4e0000\"} ";
         assertThat(node.sh("python3 -c 'import http.client as h; c = h.HTTPConnection(\"127.0.0.1:9306\"); c.request(\"GET\", \"/metrics\"); print(c.getresponse().read().decode())'").lines())
