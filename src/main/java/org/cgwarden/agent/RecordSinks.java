@@ -1,12 +1,11 @@
 package org.cgwarden.agent;
 
-import org.cgwarden.linux.Host;
-
 import jakarta.inject.Inject;
 import jakarta.inject.Provider;
 import java.net.InetSocketAddress;
 import java.nio.file.Path;
 import org.cgwarden.config.Settings;
+import org.cgwarden.linux.Host;
 import org.cgwarden.model.Refusal;
 import org.cgwarden.record.ArchiveWriter;
 import org.cgwarden.record.History;

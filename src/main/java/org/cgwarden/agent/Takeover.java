@@ -1,13 +1,12 @@
 package org.cgwarden.agent;
 
-import org.cgwarden.linux.KernelLog;
-
 import jakarta.inject.Inject;
 import jakarta.inject.Provider;
 import java.util.concurrent.Executors;
 import org.cgwarden.config.Settings;
 import org.cgwarden.linux.EventLoop;
 import org.cgwarden.linux.HostEvents;
+import org.cgwarden.linux.KernelLog;
 import org.cgwarden.state.JobStateStore;
 import org.cgwarden.supervisor.Platform;
 import org.cgwarden.supervisor.Recovery;
@@ -21,7 +20,7 @@ final class Takeover {
     private static final Logger LOG = LoggerFactory.getLogger(Takeover.class);
 
     private final EventLoop loop;
-private final KernelLog kernelLog;
+    private final KernelLog kernelLog;
     private final Platform platform;
     private final Subtree subtree;
     private final JobStateStore store;
@@ -31,7 +30,8 @@ private final KernelLog kernelLog;
 
     @Inject
     Takeover(
-            EventLoop loop, KernelLog kernelLog,
+            EventLoop loop,
+            KernelLog kernelLog,
             Platform platform,
             Subtree subtree,
             JobStateStore store,
@@ -39,7 +39,7 @@ private final KernelLog kernelLog;
             Supervisor supervisor,
             Provider<Settings> settings) {
         this.loop = loop;
-this.kernelLog = kernelLog;
+        this.kernelLog = kernelLog;
         this.platform = platform;
         this.subtree = subtree;
         this.store = store;
@@ -58,7 +58,7 @@ this.kernelLog = kernelLog;
         subtree.survey(settings.get());
         store.discardDrafts();
         recovery.run();
-        kernelLog.follow( () -> supervisor.lookForOomKills(loop));
+        kernelLog.follow(() -> supervisor.lookForOomKills(loop));
         HostEvents.onCpuHotplug(
                 loop,
                 () -> platform.offload(

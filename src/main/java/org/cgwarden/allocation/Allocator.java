@@ -52,11 +52,11 @@ public final class Allocator {
 
     /** CPUs for a new job: free ones as close together as possible, and then the least loaded. */
     public CpuSet place(int slots, Multiset<CpuSet> others) {
-return place(slots, others, CpuSet.EMPTY);
-}
+        return place(slots, others, CpuSet.EMPTY);
+    }
 
-/** Among equally loaded CPUs, the {@code preferred} come first. */
-public CpuSet place(int slots, Multiset<CpuSet> others, CpuSet preferred) {
+    /** Among equally loaded CPUs, the {@code preferred} come first. */
+    public CpuSet place(int slots, Multiset<CpuSet> others, CpuSet preferred) {
         checkSlots(slots);
         Occupancy occupancy = occupancyOf(others);
         int width = Math.min(slots, usableSeats);

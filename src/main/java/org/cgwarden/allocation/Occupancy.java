@@ -65,17 +65,21 @@ final class Occupancy {
     }
 
     /** Takes up to that many of the least loaded seats beside those held, and returns the new ones. */
-    BitSet take(int count, BitSet held) { return take(count, held, new BitSet()); }
+    BitSet take(int count, BitSet held) {
+        return take(count, held, new BitSet());
+    }
 
-BitSet take(int count, BitSet held, BitSet preferred) {
+    BitSet take(int count, BitSet held, BitSet preferred) {
         BitSet all = (BitSet) held.clone();
         for (int missing = count; missing > 0; ) {
             BitSet candidates = leastLoaded(all);
             if (candidates.isEmpty()) {
                 break;
             }
-            if (candidates.intersects(preferred)) { candidates.and(preferred); }
-BitSet picked = candidates.cardinality() <= missing ? candidates : packer.pick(candidates, missing, all);
+            if (candidates.intersects(preferred)) {
+                candidates.and(preferred);
+            }
+            BitSet picked = candidates.cardinality() <= missing ? candidates : packer.pick(candidates, missing, all);
             all.or(picked);
             missing -= picked.cardinality();
         }

@@ -1,10 +1,9 @@
 package org.cgwarden.cgroup;
 
-import org.cgwarden.model.Gpu;
 import java.util.List;
-
 import org.cgwarden.model.Count;
 import org.cgwarden.model.CpuSet;
+import org.cgwarden.model.Gpu;
 import org.cgwarden.model.OnOom;
 import org.cgwarden.model.Size;
 
@@ -23,8 +22,8 @@ public interface CgroupControls {
 
     void limitPids(Count pids);
 
-/** Keeps processes that join from now on from opening these devices. */
-void deny(List<Gpu> gpus);
+    /** Keeps processes that join from now on from opening these devices. */
+    void deny(List<Gpu> gpus);
 
     /** Whether the kernel's OOM killer takes the whole job, where it can. Elsewhere the agent does. */
     default void chooseVictims(OnOom onOom) {}

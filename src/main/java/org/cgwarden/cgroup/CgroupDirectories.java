@@ -10,7 +10,6 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.LinkedHashSet;
 import java.util.List;
-import java.util.Map;
 import java.util.Set;
 import java.util.function.Consumer;
 import java.util.function.Predicate;
@@ -20,11 +19,9 @@ import org.cgwarden.linux.PinnedProcess;
 import org.cgwarden.linux.SystemError;
 import org.cgwarden.model.Count;
 import org.cgwarden.model.CpuSet;
-import org.cgwarden.model.MemorySample;
 import org.cgwarden.model.Pid;
 import org.cgwarden.model.Refusal;
 import org.cgwarden.model.Signal;
-import org.cgwarden.model.Size;
 import org.jspecify.annotations.Nullable;
 
 /** What is the same on every version of cgroups: making, joining, listing and removing directories. */
@@ -138,6 +135,4 @@ public final class CgroupDirectories {
         // Like the kernel, count a job too short for any tick as having run in user mode.
         return rest == 0 ? 1 : part / ((double) part + rest);
     }
-
-
 }

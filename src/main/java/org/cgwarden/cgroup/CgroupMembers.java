@@ -1,19 +1,12 @@
 package org.cgwarden.cgroup;
 
-import java.util.function.Function;
-import java.util.List;
-import org.cgwarden.model.ProcessIdentity;
-import org.cgwarden.model.Span;
-import java.util.stream.Stream;
-
-import org.cgwarden.model.Census;
-import org.cgwarden.linux.ProcessCensus;
-
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import java.util.Set;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.Predicate;
+import org.cgwarden.linux.ProcessCensus;
 import org.cgwarden.linux.ProcessTable;
+import org.cgwarden.model.Census;
 import org.cgwarden.model.CgroupPaths;
 import org.cgwarden.model.Pid;
 import org.cgwarden.model.Signal;
@@ -73,12 +66,10 @@ public interface CgroupMembers {
                 threads().stream().limit(1024).filter(ProcessTable::wantsCpu).count();
     }
 
-default Census census(boolean thorough) {
-return ProcessCensus.of(processes(), thorough);
-}
+    default Census census(boolean thorough) {
+        return ProcessCensus.of(processes(), thorough);
+    }
 
-/** Whether a process in those cgroups is limited and counted with the job. */
-boolean counts(CgroupPaths places);
-
-
+    /** Whether a process in those cgroups is limited and counted with the job. */
+    boolean counts(CgroupPaths places);
 }

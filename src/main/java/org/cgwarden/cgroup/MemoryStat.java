@@ -1,18 +1,18 @@
 package org.cgwarden.cgroup;
 
-import org.cgwarden.model.Amount;
+import java.nio.file.Path;
+import java.util.Map;
+import java.util.regex.Pattern;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.cgwarden.linux.Host;
 import org.cgwarden.linux.KernelFiles;
-import java.util.Map;
+import org.cgwarden.model.Amount;
 import org.cgwarden.model.MemorySample;
-import org.jspecify.annotations.Nullable;
-import java.nio.file.Path;
-import java.util.regex.Pattern;
 import org.cgwarden.model.Size;
 import org.cgwarden.model.Span;
 import org.cgwarden.model.Strain;
-import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /** One reading of a cgroup's memory.stat. On v1, the figures with those of nested cgroups have a {@code prefix}. */
 public record MemoryStat(Map<String, Long> figures, String prefix) {
@@ -28,8 +28,15 @@ public record MemoryStat(Map<String, Long> figures, String prefix) {
         if (total == null || size(keys[0]) == null || size(keys[1]) == null) {
             return null;
         }
-        long[] bytes = Stream.of(keys).mapToLong(key -> figures.getOrDefault(prefix + key, 0L)).toArray();
-        return new MemorySample(new Size(bytes[0]), new Size(bytes[2]), new Size(Math.max(0, bytes[1] - bytes[2])), new Size(bytes[3] + bytes[4]), new Size(total));
+        long[] bytes = Stream.of(keys)
+                .mapToLong(key -> figures.getOrDefault(prefix + key, 0L))
+                .toArray();
+        return new MemorySample(
+                new Size(bytes[0]),
+                new Size(bytes[2]),
+                new Size(Math.max(0, bytes[1] - bytes[2])),
+                new Size(bytes[3] + bytes[4]),
+                new Size(total));
     }
 
     public @Nullable Size size(String key) {
@@ -42,8 +49,13 @@ public record MemoryStat(Map<String, Long> figures, String prefix) {
         Map<String, Span> cpu = pressure(unified, "cpu");
         Path counted = cpu.isEmpty() ? null : unified;
         // The second key is that of Linux before 5.9.
-        return new Strain(Amount.larger(pages("workingset_refault_file"), pages("workingset_refault")), pages("workingset_refault_anon"),
-            pressure(counted, "memory").get("some"), pressure(counted, "io").get("full"), cpu.get("some"), cpu.get("full"));
+        return new Strain(
+                Amount.larger(pages("workingset_refault_file"), pages("workingset_refault")),
+                pages("workingset_refault_anon"),
+                pressure(counted, "memory").get("some"),
+                pressure(counted, "io").get("full"),
+                cpu.get("some"),
+                cpu.get("full"));
     }
 
     private @Nullable Size pages(String key) {
@@ -52,7 +64,12 @@ public record MemoryStat(Map<String, Long> figures, String prefix) {
     }
 
     private static Map<String, Span> pressure(@Nullable Path cgroup, String resource) {
-        String text = cgroup == null ? "" : KernelFiles.tryRead(cgroup.resolve(resource + ".pressure")).orElse("");
-        return PRESSURE.matcher(text).results().collect(Collectors.toMap(line -> line.group(1), line -> new Span(1000 * Long.parseLong(line.group(2)))));
+        String text = cgroup == null
+                ? ""
+                : KernelFiles.tryRead(cgroup.resolve(resource + ".pressure")).orElse("");
+        return PRESSURE.matcher(text)
+                .results()
+                .collect(Collectors.toMap(
+                        line -> line.group(1), line -> new Span(1000 * Long.parseLong(line.group(2)))));
     }
 }

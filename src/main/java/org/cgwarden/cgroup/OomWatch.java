@@ -12,11 +12,13 @@ public interface OomWatch extends AutoCloseable {
     void follow(Pid process);
 
     /** Whether the kernel could also tell when memory comes near the limit, and has not been asked to. */
-default boolean lacksWarning() { return false; }
+    default boolean lacksWarning() {
+        return false;
+    }
 
-/** Blocks. */
-default void askForWarning() {}
+    /** Blocks. */
+    default void askForWarning() {}
 
-@Override
+    @Override
     void close();
 }

@@ -1,7 +1,5 @@
 package org.cgwarden.config;
 
-import org.cgwarden.model.Gpu;
-
 import java.util.ArrayList;
 import java.util.EnumMap;
 import java.util.List;
@@ -9,6 +7,7 @@ import java.util.Map;
 import java.util.Set;
 import java.util.function.Function;
 import org.cgwarden.model.Count;
+import org.cgwarden.model.Gpu;
 import org.cgwarden.model.LimitValues;
 import org.cgwarden.model.Mode;
 import org.cgwarden.model.OnOom;
@@ -80,7 +79,8 @@ final class PolicySchema {
                     time(LimitKey.CPU_TIME),
                     time(LimitKey.CPU_TIME_SOFT),
                     time(LimitKey.WALL_TIME),
-                    value(LimitKey.PIDS, Count::parse), value(LimitKey.GPUS, gpus));
+                    value(LimitKey.PIDS, Count::parse),
+                    value(LimitKey.GPUS, gpus));
             return new Stated(values, places);
         }
 

@@ -1,7 +1,5 @@
 package org.cgwarden.config;
 
-import org.cgwarden.model.Refusal;
-
 import com.typesafe.config.ConfigFactory;
 import java.net.InetSocketAddress;
 import java.nio.file.Path;
@@ -12,6 +10,7 @@ import org.cgwarden.allocation.SlotKind;
 import org.cgwarden.allocation.WhenFull;
 import org.cgwarden.model.CpuSet;
 import org.cgwarden.model.Keyword;
+import org.cgwarden.model.Refusal;
 import org.cgwarden.model.Size;
 import org.cgwarden.model.Span;
 import org.cgwarden.policy.Policy;
@@ -20,7 +19,8 @@ import org.jspecify.annotations.Nullable;
 /** The whole configuration, checked. cgwarden.conf(5) explains each value. */
 public record Settings(
         Agent agent,
-        Cores cores, Gpus gpus,
+        Cores cores,
+        Gpus gpus,
         Memory memory,
         Access access,
         Environment environment,
@@ -52,19 +52,24 @@ public record Settings(
     }
 
     /** With no {@code devices}, they are found. */
-public record Gpus(Source source, List<Path> devices) {
-/** Who chooses a job's GPUs. */
-public enum Source implements Keyword { NONE, ALLOCATE, SCHEDULER }
+    public record Gpus(Source source, List<Path> devices) {
+        /** Who chooses a job's GPUs. */
+        public enum Source implements Keyword {
+            NONE,
+            ALLOCATE,
+            SCHEDULER
+        }
 
-/** Refuses {@code --gpus} unless cgwarden chooses them. */
-public void checkOption(@Nullable Integer asked) {
-if (asked != null && asked > 0 && source != Source.ALLOCATE) {
-throw Refusal.ofRequest("--gpus needs gpus.source = allocate, and it is " + source.word() + ": " + (source == Source.NONE ? "set that in the configuration" : "ask the scheduler for GPUs"));
-}
-}
-}
+        /** Refuses {@code --gpus} unless cgwarden chooses them. */
+        public void checkOption(@Nullable Integer asked) {
+            if (asked != null && asked > 0 && source != Source.ALLOCATE) {
+                throw Refusal.ofRequest("--gpus needs gpus.source = allocate, and it is " + source.word() + ": "
+                        + (source == Source.NONE ? "set that in the configuration" : "ask the scheduler for GPUs"));
+            }
+        }
+    }
 
-public record Memory(Size reserved, boolean bindNodes) {
+    public record Memory(Size reserved, boolean bindNodes) {
         /** Why a node with that much memory cannot use these settings. */
         public Optional<String> objection(Size ofTheNode) {
             return ofTheNode.exceeds(reserved)

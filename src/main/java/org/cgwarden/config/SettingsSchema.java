@@ -24,7 +24,8 @@ final class SettingsSchema {
         root.ignore("vars");
         return new Settings(
                 agent(root.section("agent")),
-                cores(root.section("cores")), gpus(root.section("gpus")),
+                cores(root.section("cores")),
+                gpus(root.section("gpus")),
                 memory(root.section("memory")),
                 access(root.section("access")),
                 new Settings.Environment(
@@ -54,14 +55,21 @@ final class SettingsSchema {
     }
 
     private static Settings.Gpus gpus(Section gpus) {
-return new Settings.Gpus(gpus.value("source", Values.keyword(Settings.Gpus.Source.class), Settings.Gpus.Source.NONE), gpus.list("devices", Values::directory, List.of()).stream().map(Path::normalize).distinct().toList());
-}
+        return new Settings.Gpus(
+                gpus.value("source", Values.keyword(Settings.Gpus.Source.class), Settings.Gpus.Source.NONE),
+                gpus.list("devices", Values::directory, List.of()).stream()
+                        .map(Path::normalize)
+                        .distinct()
+                        .toList());
+    }
 
-private static Settings.Access access(Section access) {
-return new Settings.Access(Set.copyOf(access.list("trusted", Values::name, List.of())), Set.copyOf(access.list("login-groups", Values::name, List.of())));
-}
+    private static Settings.Access access(Section access) {
+        return new Settings.Access(
+                Set.copyOf(access.list("trusted", Values::name, List.of())),
+                Set.copyOf(access.list("login-groups", Values::name, List.of())));
+    }
 
-private static Settings.Memory memory(Section memory) {
+    private static Settings.Memory memory(Section memory) {
         return new Settings.Memory(
                 memory.value("reserved", Values::finiteSize, Size.ZERO),
                 memory.value("bind-nodes", Values::flag, false));

@@ -1,7 +1,5 @@
 package org.cgwarden.config;
 
-import org.cgwarden.model.Gpu;
-
 import com.google.common.base.Splitter;
 import com.google.common.net.HostAndPort;
 import com.google.common.primitives.Ints;
@@ -12,6 +10,7 @@ import java.util.Locale;
 import java.util.function.Function;
 import java.util.regex.Pattern;
 import org.cgwarden.model.CpuSet;
+import org.cgwarden.model.Gpu;
 import org.cgwarden.model.Keyword;
 import org.cgwarden.model.Refusal;
 import org.cgwarden.model.Size;
@@ -51,9 +50,11 @@ final class Values {
         return text.strip().equalsIgnoreCase("unlimited") ? Integer.MAX_VALUE : slots(text);
     }
 
-    static int mostGpus(String text) { return text.strip().equalsIgnoreCase("unlimited") ? Integer.MAX_VALUE : Gpu.parseCount(text); }
+    static int mostGpus(String text) {
+        return text.strip().equalsIgnoreCase("unlimited") ? Integer.MAX_VALUE : Gpu.parseCount(text);
+    }
 
-static Path directory(String text) {
+    static Path directory(String text) {
         try {
             Path path = Path.of(Text.checkedName("path", text, 1024).strip());
             if (!path.isAbsolute()) {

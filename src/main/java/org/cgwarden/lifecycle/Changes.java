@@ -1,12 +1,11 @@
 package org.cgwarden.lifecycle;
 
-import org.cgwarden.model.Gpus;
-
 import java.util.Objects;
 import org.cgwarden.lifecycle.Job.Mark;
 import org.cgwarden.model.Controller;
 import org.cgwarden.model.Count;
 import org.cgwarden.model.CpuSet;
+import org.cgwarden.model.Gpus;
 import org.cgwarden.model.KernelLimits;
 import org.cgwarden.model.Limit;
 import org.cgwarden.model.LimitValues;
@@ -188,9 +187,9 @@ final class Changes {
     }
 
     private static void takeSchedulersLimits(Draft job, KernelLimits kernel) {
-if (job.foreign.has(Controller.DEVICES)) {
-job.usage = job.usage.with(new Gpus(job.usage.gpus().held(), false));
-}
+        if (job.foreign.has(Controller.DEVICES)) {
+            job.usage = job.usage.with(new Gpus(job.usage.gpus().held(), false));
+        }
         if (job.foreign.has(Controller.CPUSET)) {
             job.cpus = kernel.cpus();
             job.marks.add(Mark.CPUS_CHOSEN);

@@ -16,11 +16,15 @@ import org.cgwarden.model.Verdict;
 public record CommandExit(int status, boolean signalled, boolean began, Span at, Span cpu) {
     private static final int SIGNAL_BASE = 128;
 
-    CommandExit(int status, boolean signalled, boolean began, Span at) { this(status, signalled, began, at, Span.ZERO); }
+    CommandExit(int status, boolean signalled, boolean began, Span at) {
+        this(status, signalled, began, at, Span.ZERO);
+    }
 
-public CommandExit having(Span used) { return new CommandExit(status, signalled, began, at, used); }
+    public CommandExit having(Span used) {
+        return new CommandExit(status, signalled, began, at, used);
+    }
 
-public static CommandExit ofWaitStatus(int waitStatus, boolean began, Span at) {
+    public static CommandExit ofWaitStatus(int waitStatus, boolean began, Span at) {
         int signal = waitStatus & 0x7f;
         return new CommandExit(signal == 0 ? (waitStatus >> 8) & 0xff : SIGNAL_BASE + signal, signal != 0, began, at);
     }

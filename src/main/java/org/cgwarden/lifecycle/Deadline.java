@@ -19,9 +19,9 @@ public enum Deadline {
     TIME_IS_UP(Set.of(COMMANDS, MEMBERS, Snapshot.Part.STOPPED, CPU)),
     OOM_KILL(Set.of(OOM)),
     AUDIT(Set.of(USAGE)),
-/** A process has joined, and has had time to become its program. */
-CENSUS(Set.of()),
-GPU_SAMPLE(Set.of()),
+    /** A process has joined, and has had time to become its program. */
+    CENSUS(Set.of()),
+    GPU_SAMPLE(Set.of()),
     SAMPLE(Set.of(Snapshot.Part.STOPPED, CPU)),
     /** The rest of a sample, for a job that has run since the last. */
     FULL_SAMPLE(Set.of(OOM, USAGE, LIMITS, EXISTENCE)),

@@ -5,13 +5,12 @@ import java.util.Objects;
 import java.util.Set;
 import org.cgwarden.lifecycle.Job.Mark;
 import org.cgwarden.model.Listing;
-import org.cgwarden.model.Reason;
 import org.cgwarden.model.Span;
 
 /** Decides when a job is looked at next.  */
 final class Deadlines {
     private static final Span REPORT_WAIT = Span.millis(50);
-    
+
     private static final Span SHORTEST_RETRY = Span.millis(1);
     private static final Span LONGEST_RETRY = Span.seconds(2);
     private static final Span SCHEDULER_CHECK = Span.seconds(30);
@@ -43,7 +42,7 @@ final class Deadlines {
                 Suspensions.watch(job, event);
             }
             Sampling.set(job, event, begins);
-GpuSamples.set(job, event);
+            GpuSamples.set(job, event);
         }
         if (job.isRunning() || job.state == Job.State.DRAINING) {
             retry(job, event);
@@ -59,7 +58,8 @@ GpuSamples.set(job, event);
         if (begins || job.seen.parts().contains(Snapshot.Part.CPU)) {
             boolean fresh = begins || (job.seen.cpu() != null && !job.meter.doubted());
             job.effects.add(new Effect.WatchCpu(
-                    cpuLeft && fresh ? Insights.nextStop(job, threshold).minus(job.meter.used()) : Span.UNLIMITED, job.reach()));
+                    cpuLeft && fresh ? Insights.nextStop(job, threshold).minus(job.meter.used()) : Span.UNLIMITED,
+                    job.reach()));
         }
         job.agenda = job.agenda.at(Deadline.WALL_LIMIT, wallLeft ? wall : Span.UNLIMITED);
         boolean wallDue =
@@ -80,8 +80,6 @@ GpuSamples.set(job, event);
             job.lookIn(Deadline.TIME_IS_UP, REPORT_WAIT);
         }
     }
-
-
 
     /** After a reading that failed or was rejected, everything is read again until all of it can be. */
     private static void retry(Draft job, Event event) {
@@ -137,15 +135,18 @@ GpuSamples.set(job, event);
     }
 
     /** On a multiple of the interval, so that the agent wakes once for all its jobs; but a question keeps its jitter. */
-private static Span nextIdleLook(Draft job, Event event, Span interval) {
-if (!job.hasScheduler() || !isDue(event, Deadline.IDLE) || !isIdle(job)) {
-return interval.times(job.now.nanos() / interval.nanos() + 1);
-}
-Span jitter = interval.dividedBy(100).times(Math.floorMod(job.before.facts().key().hex().hashCode(), 50));
-return Comparators.max(job.now.plus(SHORTEST_IDLE_CHECK), Comparators.max(job.pace.activeAt().plus(interval).plus(jitter), job.inquiry.notBefore()));
-}
+    private static Span nextIdleLook(Draft job, Event event, Span interval) {
+        if (!job.hasScheduler() || !isDue(event, Deadline.IDLE) || !isIdle(job)) {
+            return interval.times(job.now.nanos() / interval.nanos() + 1);
+        }
+        Span jitter = interval.dividedBy(100)
+                .times(Math.floorMod(job.before.facts().key().hex().hashCode(), 50));
+        return Comparators.max(
+                job.now.plus(SHORTEST_IDLE_CHECK),
+                Comparators.max(job.pace.activeAt().plus(interval).plus(jitter), job.inquiry.notBefore()));
+    }
 
-private static boolean awaitsEpilog(Draft job) {
+    private static boolean awaitsEpilog(Draft job) {
         return job.is(Mark.AWAITS_EPILOG)
                 && (job.isRunning() || job.state == Job.State.RECORDING || job.state == Job.State.CLOSED);
     }

@@ -59,8 +59,8 @@ final class Draft {
     long saved;
     Pace pace;
     Inquiry inquiry;
-Witness witness;
-Roll roll;
+    Witness witness;
+    Roll roll;
     Agenda agenda;
 
     Draft(Job job, Snapshot seen) {
@@ -90,8 +90,8 @@ Roll roll;
         saved = job.saved();
         pace = job.pace();
         inquiry = job.inquiry();
-witness = job.witness();
-roll = job.roll();
+        witness = job.witness();
+        roll = job.roll();
         agenda = job.agenda();
     }
 
@@ -121,7 +121,10 @@ roll = job.roll();
                 revision,
                 saved,
                 pace,
-                inquiry, witness, roll, agenda);
+                inquiry,
+                witness,
+                roll,
+                agenda);
     }
 
     boolean isRunning() {

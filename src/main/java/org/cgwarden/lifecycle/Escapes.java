@@ -1,61 +1,68 @@
 package org.cgwarden.lifecycle;
 
-import java.util.stream.Stream;
-
-import org.cgwarden.model.JobRecord;
 import java.util.List;
-import java.util.Objects;
+import java.util.stream.Stream;
+import org.cgwarden.model.JobRecord;
 import org.cgwarden.model.Span;
 
 /** Notices that a process has left a running job's cgroups. That earns a warning, and never a verdict. */
 final class Escapes {
-private static final String WARNING = JobRecord.UNCOUNTED + "left its cgroups, and was then neither limited nor counted";
+    private static final String WARNING =
+            JobRecord.UNCOUNTED + "left its cgroups, and was then neither limited nor counted";
 
-/** A join that an earlier agent had begun is sent again, or given up, within this time. */
-private static final Span JOINS_SETTLE = Span.seconds(25);
+    /** A join that an earlier agent had begun is sent again, or given up, within this time. */
+    private static final Span JOINS_SETTLE = Span.seconds(25);
 
-/** A command's own count includes its moments before it joined, and is rounded to ticks. */
-private static final Span SLACK = Span.millis(100);
+    /** A command's own count includes its moments before it joined, and is rounded to ticks. */
+    private static final Span SLACK = Span.millis(100);
 
-private Escapes() {}
+    private Escapes() {}
 
-/** After the step's readings, and before its verdict. */
-static void take(Draft job, Event event) {
-if (event instanceof Event.RollCalled call) {
-job.agenda = job.agenda.done(Task.ROLL_CALL, job.now);
-warnIf(job, call.missing());
-} else if (event instanceof Event.Join join && join.process() != null) {
-job.roll = job.roll.with(Stream.concat(Stream.of(join.process()), job.roll.joined().stream()));
-job.roll = join.command() == null ? job.roll.attached(Span.UNLIMITED) : job.roll;
-} else if (event instanceof Event.Joined joined) {
-job.roll = joined.failed() ? job.roll.with(Stream.empty()) : job.roll;
-job.roll = job.changes == 1 && job.roll.attachedAt().isUnlimited() ? job.roll.attached(job.now) : job.roll;
-} else if (event instanceof Event.Adopted) {
-job.roll = new Roll(List.of(), job.now, job.now.plus(JOINS_SETTLE), 0).with(job.commands.values().stream().flatMap(command -> Stream.ofNullable(command.child())));
-} else if (event instanceof Event.Exited report) {
-warnIf(job, usedMoreThanWasCounted(job, report));
-}
-}
+    /** After the step's readings, and before its verdict. */
+    static void take(Draft job, Event event) {
+        if (event instanceof Event.RollCalled call) {
+            job.agenda = job.agenda.done(Task.ROLL_CALL, job.now);
+            warnIf(job, call.missing());
+        } else if (event instanceof Event.Join join && join.process() != null) {
+            job.roll = job.roll.with(Stream.concat(Stream.of(join.process()), job.roll.joined().stream()));
+            job.roll = join.command() == null ? job.roll.attached(Span.UNLIMITED) : job.roll;
+        } else if (event instanceof Event.Joined joined) {
+            job.roll = joined.failed() ? job.roll.with(Stream.empty()) : job.roll;
+            job.roll = job.changes == 1 && job.roll.attachedAt().isUnlimited() ? job.roll.attached(job.now) : job.roll;
+        } else if (event instanceof Event.Adopted) {
+            job.roll = new Roll(List.of(), job.now, job.now.plus(JOINS_SETTLE), 0)
+                    .with(job.commands.values().stream().flatMap(command -> Stream.ofNullable(command.child())));
+        } else if (event instanceof Event.Exited report) {
+            warnIf(job, usedMoreThanWasCounted(job, report));
+        }
+    }
 
-private static boolean usedMoreThanWasCounted(Draft job, Event.Exited report) {
-Command command = job.commands.get(report.request());
-Span counted = job.meter.used();
-return command != null && command.child() != null && report.exit().began() && job.seen.cpu() != null && !job.meter.doubted() && job.foreign.directories().isEmpty()
-&& report.exit().cpu().exceeds(counted.plus(counted.dividedBy(20)).plus(SLACK));
-}
+    private static boolean usedMoreThanWasCounted(Draft job, Event.Exited report) {
+        Command command = job.commands.get(report.request());
+        Span counted = job.meter.used();
+        return command != null
+                && command.child() != null
+                && report.exit().began()
+                && job.seen.cpu() != null
+                && !job.meter.doubted()
+                && job.foreign.directories().isEmpty()
+                && report.exit()
+                        .cpu()
+                        .exceeds(counted.plus(counted.dividedBy(20)).plus(SLACK));
+    }
 
-/** With a sample. A process that is joining just now is not inside yet, and a list of processes may be a little old. */
-static void callRoll(Draft job, boolean hasRun) {
-job.roll = job.roll.searching(hasRun ? 2 : job.roll.searches() - 1);
-boolean anyone = !job.roll.joined().isEmpty() || job.roll.searches() > 0;
-if (anyone && job.changes == 0 && !job.warnings.contains(WARNING) && job.now.exceeds(job.roll.notBefore())) {
-job.want(Task.ROLL_CALL);
-}
-}
+    /** With a sample. A process that is joining just now is not inside yet, and a list of processes may be a little old. */
+    static void callRoll(Draft job, boolean hasRun) {
+        job.roll = job.roll.searching(hasRun ? 2 : job.roll.searches() - 1);
+        boolean anyone = !job.roll.joined().isEmpty() || job.roll.searches() > 0;
+        if (anyone && job.changes == 0 && !job.warnings.contains(WARNING) && job.now.exceeds(job.roll.notBefore())) {
+            job.want(Task.ROLL_CALL);
+        }
+    }
 
-private static void warnIf(Draft job, boolean escaped) {
-if (escaped && job.isRunning() && !job.seen.isRemoved()) {
-job.warn(WARNING);
-}
-}
+    private static void warnIf(Draft job, boolean escaped) {
+        if (escaped && job.isRunning() && !job.seen.isRemoved()) {
+            job.warn(WARNING);
+        }
+    }
 }

@@ -1,21 +1,19 @@
 package org.cgwarden.lifecycle;
 
-import org.cgwarden.model.GpuReading;
-import java.util.Map;
-import org.cgwarden.model.ProcessIdentity;
-
-import org.cgwarden.model.Census;
-
 import java.util.EnumSet;
+import java.util.Map;
 import java.util.Set;
 import java.util.function.BiPredicate;
 import org.cgwarden.lifecycle.Snapshot.Part;
+import org.cgwarden.model.Census;
 import org.cgwarden.model.CgroupPaths;
 import org.cgwarden.model.CpuSet;
+import org.cgwarden.model.GpuReading;
 import org.cgwarden.model.JobRecord;
 import org.cgwarden.model.LimitValues;
 import org.cgwarden.model.Limits;
 import org.cgwarden.model.Pid;
+import org.cgwarden.model.ProcessIdentity;
 import org.cgwarden.model.RequestId;
 import org.cgwarden.model.SchedulerExit;
 import org.cgwarden.model.Span;
@@ -77,20 +75,22 @@ public sealed interface Event {
      *
      * @param foreign the scheduler's cgroups that hold it
      * @param affinity the CPUs to which the scheduler has bound it, if the job is to follow those
- * @param process null if it will stay outside
- */
+     * @param process null if it will stay outside
+     */
     record Join(
             @Nullable Command command,
             CgroupPaths foreign,
             @Nullable CpuSet affinity,
-            Wishes wishes, @Nullable ProcessIdentity process) implements Event {
-public Join(@Nullable Command command, CgroupPaths foreign, @Nullable CpuSet affinity, Wishes wishes) {
-this(command, foreign, affinity, wishes, command == null ? null : command.child());
-}
+            Wishes wishes,
+            @Nullable ProcessIdentity process)
+            implements Event {
+        public Join(@Nullable Command command, CgroupPaths foreign, @Nullable CpuSet affinity, Wishes wishes) {
+            this(command, foreign, affinity, wishes, command == null ? null : command.child());
+        }
 
-public Join of(@Nullable ProcessIdentity joining) {
-return new Join(command, foreign, affinity, wishes, joining);
-}
+        public Join of(@Nullable ProcessIdentity joining) {
+            return new Join(command, foreign, affinity, wishes, joining);
+        }
 
         @Override
         public Set<Part> parts(Job job) {
@@ -163,12 +163,12 @@ return new Join(command, foreign, affinity, wishes, joining);
 
     record ThreadsCounted(int busy) implements Blind {}
 
-record Counted(Task task, Census census) implements Blind {}
+    record Counted(Task task, Census census) implements Blind {}
 
-record RollCalled(boolean missing) implements Blind {}
+    record RollCalled(boolean missing) implements Blind {}
 
-/** By device. */
-record GpusRead(Map<String, GpuReading> readings) implements Blind {}
+    /** By device. */
+    record GpusRead(Map<String, GpuReading> readings) implements Blind {}
 
     /** The history holds this record of the job, {@code already} if an earlier agent wrote it. */
     record Appended(JobRecord record, boolean already) implements Blind {}

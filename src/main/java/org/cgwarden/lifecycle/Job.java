@@ -63,7 +63,10 @@ public record Job(
         long revision,
         long saved,
         Pace pace,
-        Inquiry inquiry, Witness witness, Roll roll, Agenda agenda) {
+        Inquiry inquiry,
+        Witness witness,
+        Roll roll,
+        Agenda agenda) {
     /** A job only moves down this list. cgwarden-internals(7) has the transitions. */
     public enum State {
         /** Its cgroups are being made, and its state saved. */
@@ -156,7 +159,9 @@ public record Job(
                 saved.revision(),
                 Pace.from(saved.startedAt()),
                 Inquiry.from(saved.startedAt().plus(record.wall())),
-                Witness.NONE, Roll.EMPTY, Agenda.NONE);
+                Witness.NONE,
+                Roll.EMPTY,
+                Agenda.NONE);
     }
 
     public JobState toState(String bootId, Span now) {

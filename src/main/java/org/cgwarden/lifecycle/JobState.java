@@ -1,11 +1,10 @@
 package org.cgwarden.lifecycle;
 
-import org.cgwarden.model.Gpus;
-
 import java.util.List;
 import org.cgwarden.model.CgroupPaths;
 import org.cgwarden.model.Conduct;
 import org.cgwarden.model.CpuSet;
+import org.cgwarden.model.Gpus;
 import org.cgwarden.model.JobFacts;
 import org.cgwarden.model.JobRecord;
 import org.cgwarden.model.Limits;
@@ -48,7 +47,8 @@ public record JobState(
             Limits limits,
             Conduct conduct,
             @Nullable CpuSet cpus,
-            boolean chosen, Gpus gpus,
+            boolean chosen,
+            Gpus gpus,
             @Nullable Command command,
             String bootId,
             Span now) {

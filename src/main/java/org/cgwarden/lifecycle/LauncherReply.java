@@ -30,10 +30,13 @@ public record LauncherReply(int status, @Nullable String message) {
         if (reason.isKill()) {
             return new LauncherReply(KILLED, job.message());
         }
-        
+
         boolean endedForIt = reason != Reason.SIGNALLED && reason != Reason.RELEASED && exit.diedOf(Signal.KILL);
-        boolean eventful =
-                endedForIt || reason == Reason.LOST || job.phase() == Phase.STUCK || job.oomKills() > 0 || !job.isWhollyCounted();
+        boolean eventful = endedForIt
+                || reason == Reason.LOST
+                || job.phase() == Phase.STUCK
+                || job.oomKills() > 0
+                || !job.isWhollyCounted();
         return new LauncherReply(exit.status(), eventful ? job.message() : null);
     }
 }

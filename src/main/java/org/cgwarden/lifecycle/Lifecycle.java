@@ -45,8 +45,8 @@ public final class Lifecycle {
         }
         Verdict oomKill = Readings.takeIn(job, event);
         Insights.take(job, event);
-Escapes.take(job, event);
-Verdict claim = takeRequest(job, event);
+        Escapes.take(job, event);
+        Verdict claim = takeRequest(job, event);
         takeResult(job, event);
         if (job.isRunning()) {
             Suspensions.take(job, event);
@@ -135,8 +135,8 @@ Verdict claim = takeRequest(job, event);
             job.agenda = job.agenda.done(Task.COUNT_THREADS, job.now);
             Readings.takeThreads(job, counted.busy());
         } else if (event instanceof Event.GpusRead read) {
-GpuSamples.take(job, read);
-} else if (event instanceof Event.Appended appended) {
+            GpuSamples.take(job, read);
+        } else if (event instanceof Event.Appended appended) {
             job.agenda = job.agenda.done(Task.APPEND, job.now);
             close(job, appended);
         }
@@ -178,7 +178,14 @@ GpuSamples.take(job, read);
             job.agenda = job.agenda.want(Task.SIGNAL_SOFT_LIMIT, job.now, job.now.plus(SAVE_BEFORE_SIGNAL));
         }
         if (!job.isRunning()) {
-            job.drop(Task.BIND, Task.SIGNAL_SOFT_LIMIT, Task.COUNT_THREADS, Task.SURVEY, Task.ROLL_CALL, Task.READ_GPUS, Task.FREEZE);
+            job.drop(
+                    Task.BIND,
+                    Task.SIGNAL_SOFT_LIMIT,
+                    Task.COUNT_THREADS,
+                    Task.SURVEY,
+                    Task.ROLL_CALL,
+                    Task.READ_GPUS,
+                    Task.FREEZE);
         }
         if (job.state == State.DRAINING) {
             advanceDrain(job, event);
@@ -247,8 +254,9 @@ GpuSamples.take(job, read);
             job.logWarning(" is stuck: it keeps its CPUs until its last process is gone");
         }
         // A process that is joining just now is not listed yet.
-        boolean naming = job.agenda.awaits(Task.CENSUS) && Objects.requireNonNull(job.ending).verdict().reason().isKill();
-if (job.agenda.has(Task.EMPTY) || job.changes > 0 || naming) {
+        boolean naming = job.agenda.awaits(Task.CENSUS)
+                && Objects.requireNonNull(job.ending).verdict().reason().isKill();
+        if (job.agenda.has(Task.EMPTY) || job.changes > 0 || naming) {
             return;
         }
         if (job.seen.parts().containsAll(FINAL_FIGURES) && (job.seen.failure() == null || job.is(Mark.STUCK))) {
@@ -262,7 +270,7 @@ if (job.agenda.has(Task.EMPTY) || job.changes > 0 || naming) {
     private static void conclude(Draft job) {
         Job.Ending end = Objects.requireNonNull(job.ending);
         Insights.conclude(job, end);
-job.state = State.RECORDING;
+        job.state = State.RECORDING;
         job.marks.remove(Mark.STUCK);
         job.agenda = job.agenda.withoutDeadlines();
         job.ending = new Job.Ending(

@@ -94,7 +94,10 @@ final class Readings {
         job.usage = new Usage(
                 cpu(job, sample.userShare()),
                 memory(job, sample, atKill),
-                new Usage.Tasks(latest(sample.refusedForks(), tasks.refusedForks()), tasks.busyThreads()), job.usage.insight(), job.usage.gpus()); }
+                new Usage.Tasks(latest(sample.refusedForks(), tasks.refusedForks()), tasks.busyThreads()),
+                job.usage.insight(),
+                job.usage.gpus());
+    }
 
     private static Usage.Cpu cpu(Draft job, @Nullable Double userShare) {
         Usage.Cpu last = job.usage.cpu();
@@ -139,8 +142,12 @@ final class Readings {
         Usage.Tasks tasks = job.usage.tasks();
         job.pace = job.pace.counted(busy);
         if (sustained > Objects.requireNonNullElse(tasks.busyThreads(), 0)) {
-            job.usage =
-                    new Usage(job.usage.cpu(), job.usage.memory(), new Usage.Tasks(tasks.refusedForks(), sustained), job.usage.insight(), job.usage.gpus());
+            job.usage = new Usage(
+                    job.usage.cpu(),
+                    job.usage.memory(),
+                    new Usage.Tasks(tasks.refusedForks(), sustained),
+                    job.usage.insight(),
+                    job.usage.gpus());
         }
     }
 

@@ -1,7 +1,5 @@
 package org.cgwarden.lifecycle;
 
-import org.cgwarden.model.OomTestimony;
-
 import java.time.Instant;
 import java.util.Map;
 import java.util.Objects;
@@ -10,6 +8,7 @@ import org.cgwarden.model.CounterSample;
 import org.cgwarden.model.CpuSet;
 import org.cgwarden.model.KernelLimits;
 import org.cgwarden.model.OomEvidence;
+import org.cgwarden.model.OomTestimony;
 import org.cgwarden.model.ProcessIdentity;
 import org.cgwarden.model.Span;
 import org.jspecify.annotations.Nullable;
@@ -36,7 +35,8 @@ public record Snapshot(
         @Nullable Span cpu,
         @Nullable Span foreignCpu,
         @Nullable OomEvidence oom,
-        Span listeningSince, OomTestimony testimony,
+        Span listeningSince,
+        OomTestimony testimony,
         @Nullable CounterSample sample,
         @Nullable KernelLimits inForce,
         @Nullable Boolean exists,

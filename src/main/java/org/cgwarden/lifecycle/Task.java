@@ -14,13 +14,13 @@ public enum Task {
     BIND(Span.seconds(5)),
     SIGNAL_SOFT_LIMIT(Span.UNLIMITED),
     COUNT_THREADS(Span.UNLIMITED),
-/** Finds which processes hold most. A kill never waits for it, but the record does. */
-CENSUS(Span.millis(250)),
-/** A thorough census, with a sample. */
-SURVEY(Span.UNLIMITED),
-/** Looks for processes that have left the job. */
-ROLL_CALL(Span.UNLIMITED),
-READ_GPUS(Span.UNLIMITED),
+    /** Finds which processes hold most. A kill never waits for it, but the record does. */
+    CENSUS(Span.millis(250)),
+    /** A thorough census, with a sample. */
+    SURVEY(Span.UNLIMITED),
+    /** Looks for processes that have left the job. */
+    ROLL_CALL(Span.UNLIMITED),
+    READ_GPUS(Span.UNLIMITED),
     /** Freezes or thaws the job, whichever it is to be. */
     FREEZE(Span.seconds(8)),
     ASK_SCHEDULER(Span.millis(1500)),

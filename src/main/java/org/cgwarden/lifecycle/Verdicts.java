@@ -87,10 +87,10 @@ final class Verdicts {
     }
 
     private static boolean isOccupied(Draft job, boolean reportIsDue) {
-return job.seen.isPopulated() && !(reportIsDue && job.pace.reportWaits() < MOST_REPORT_WAITS);
-}
+        return job.seen.isPopulated() && !(reportIsDue && job.pace.reportWaits() < MOST_REPORT_WAITS);
+    }
 
-private static boolean hasNeverRun(Draft job) {
+    private static boolean hasNeverRun(Draft job) {
         return job.seen.isEmpty()
                 && job.commands.isEmpty()
                 && job.outcome == null

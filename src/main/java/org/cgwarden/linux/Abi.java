@@ -6,7 +6,8 @@ import org.cgwarden.model.Refusal;
 record Abi(
         int openat,
         int ioctl,
-        int perfEventOpen, int bpf,
+        int perfEventOpen,
+        int bpf,
         int schedSetattr,
         int peerCredentials,
         long perfSetPeriod,

@@ -1,25 +1,25 @@
 package org.cgwarden.linux;
 
-import java.util.ArrayList;
-import org.cgwarden.model.CpuSet;
-import java.nio.file.Files;
-import org.cgwarden.model.Gpu;
-import java.util.HashMap;
 import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Locale;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 import java.util.Map;
-import java.util.regex.Matcher;
-import org.jspecify.annotations.Nullable;
 import java.util.Objects;
 import java.util.Optional;
-import java.nio.file.Path;
-import java.util.regex.Pattern;
 import java.util.Set;
-import org.cgwarden.model.Span;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 import java.util.stream.Stream;
+import org.cgwarden.model.CpuSet;
+import org.cgwarden.model.Gpu;
+import org.cgwarden.model.Span;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /** Finds a node's NVIDIA and AMD GPUs. It opens no device. */
 public final class GpuFinder {
@@ -47,15 +47,24 @@ public final class GpuFinder {
         List<Path> devices = listed.isEmpty() ? all(cards.keySet()) : listed;
         List<Gpu> found = new ArrayList<>();
         for (int index = 0; index < devices.size() && index < Gpu.MOST; index++) {
-            describe(index, devices.get(index), cards).filter(gpu -> found.stream().noneMatch(other -> other.major() == gpu.major() && other.minor() == gpu.minor())).ifPresent(found::add);
+            describe(index, devices.get(index), cards)
+                    .filter(gpu -> found.stream()
+                            .noneMatch(other -> other.major() == gpu.major() && other.minor() == gpu.minor()))
+                    .ifPresent(found::add);
         }
         return List.copyOf(found);
     }
 
     /** NVIDIA's nodes may be made only when a program first needs them. */
     private List<Path> all(Set<Integer> cards) {
-        Stream<Path> nvidia = Stream.concat(cards.stream(), numbersIn("dev", NVIDIA)).distinct().sorted().map(minor -> root.resolve("dev/nvidia" + minor));
-        Stream<Path> amd = numbersIn("dev/dri", RENDER).sorted().map(minor -> root.resolve("dev/dri/renderD" + minor)).filter(node -> read(drm(node).resolve("vendor")).equals(AMD));
+        Stream<Path> nvidia = Stream.concat(cards.stream(), numbersIn("dev", NVIDIA))
+                .distinct()
+                .sorted()
+                .map(minor -> root.resolve("dev/nvidia" + minor));
+        Stream<Path> amd = numbersIn("dev/dri", RENDER)
+                .sorted()
+                .map(minor -> root.resolve("dev/dri/renderD" + minor))
+                .filter(node -> read(drm(node).resolve("vendor")).equals(AMD));
         return Stream.concat(nvidia, amd).toList();
     }
 
@@ -67,13 +76,22 @@ public final class GpuFinder {
             return Optional.empty();
         }
         int major = number == null ? NVIDIA_MAJOR : (int) (number >> 8 & 0xfff);
-        int minor = number == null ? Integer.parseInt(name.group(1)) : (int) ((number & 0xff) | (number >> 12 & 0xfff00));
+        int minor =
+                number == null ? Integer.parseInt(name.group(1)) : (int) ((number & 0xff) | (number >> 12 & 0xfff00));
         Card card = major == NVIDIA_MAJOR ? cards.get(minor) : null;
         if (card != null) {
-            return Optional.of(new Gpu(index, device.toString(), major, minor, card.uuid, card.bus, near(root.resolve("sys/bus/pci/devices/" + card.bus))));
+            return Optional.of(new Gpu(
+                    index,
+                    device.toString(),
+                    major,
+                    minor,
+                    card.uuid,
+                    card.bus,
+                    near(root.resolve("sys/bus/pci/devices/" + card.bus))));
         }
         String id = read(drm(device).resolve("unique_id"));
-        return Optional.of(new Gpu(index, device.toString(), major, minor, id.isEmpty() ? null : "GPU-" + id, "", near(drm(device))));
+        return Optional.of(new Gpu(
+                index, device.toString(), major, minor, id.isEmpty() ? null : "GPU-" + id, "", near(drm(device))));
     }
 
     private Map<Integer, Card> cards() {
@@ -82,20 +100,29 @@ public final class GpuFinder {
             String text = read(root.resolve("proc/driver/nvidia/gpus/" + bus + "/information"));
             String minor = match("Device Minor:\\s*([0-9]{1,3})", text);
             if (minor != null && match("GPU Excluded:\\s*(Yes)", text) == null) {
-                cards.put(Integer.valueOf(minor), new Card(bus.toLowerCase(Locale.ROOT), match("GPU UUID:\\s*(GPU-[0-9a-f-]+)", text)));
+                cards.put(
+                        Integer.valueOf(minor),
+                        new Card(bus.toLowerCase(Locale.ROOT), match("GPU UUID:\\s*(GPU-[0-9a-f-]+)", text)));
             }
         }
         return cards;
     }
 
     private static @Nullable String match(String regex, String text) {
-        return Pattern.compile(regex).matcher(text).results().findFirst().map(found -> found.group(1)).orElse(null);
+        return Pattern.compile(regex)
+                .matcher(text)
+                .results()
+                .findFirst()
+                .map(found -> found.group(1))
+                .orElse(null);
     }
 
     private static @Nullable Long numberOf(Path device) {
         try {
             Map<String, Object> found = Files.readAttributes(device, "unix:mode,rdev");
-            return ((Integer) Objects.requireNonNull(found.get("mode")) & TYPE) == CHARACTER_DEVICE ? (Long) found.get("rdev") : null;
+            return ((Integer) Objects.requireNonNull(found.get("mode")) & TYPE) == CHARACTER_DEVICE
+                    ? (Long) found.get("rdev")
+                    : null;
         } catch (IOException missing) {
             return null;
         }
@@ -110,7 +137,10 @@ public final class GpuFinder {
     }
 
     private Stream<Integer> numbersIn(String directory, Pattern name) {
-        return namesIn(directory).map(name::matcher).filter(Matcher::matches).map(found -> Integer.valueOf(found.group(1)));
+        return namesIn(directory)
+                .map(name::matcher)
+                .filter(Matcher::matches)
+                .map(found -> Integer.valueOf(found.group(1)));
     }
 
     private Stream<String> namesIn(String directory) {

@@ -2,7 +2,6 @@ package org.cgwarden.linux;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import java.nio.file.Path;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -12,12 +11,10 @@ public final class HostEvents {
     private static final int NETLINK = 16;
     private static final int DATAGRAM = 2;
     private static final int DEVICE_EVENTS = 15;
-    
+
     private static final int MESSAGES_AT_A_TIME = 64;
 
     private HostEvents() {}
-
-
 
     public static void onCpuHotplug(EventLoop loop, Runnable handler) {
         try {

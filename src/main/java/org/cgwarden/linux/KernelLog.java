@@ -1,18 +1,19 @@
 package org.cgwarden.linux;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import jakarta.inject.Inject;
+import jakarta.inject.Singleton;
+import java.nio.file.Path;
 import java.util.List;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import org.cgwarden.model.OomTestimony;
+import org.cgwarden.model.Span;
+import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
-import java.util.regex.Matcher;
-import org.jspecify.annotations.Nullable;
-import org.cgwarden.model.OomTestimony;
-import java.nio.file.Path;
-import java.util.regex.Pattern;
-import jakarta.inject.Singleton;
-import org.cgwarden.model.Span;
-import static java.nio.charset.StandardCharsets.UTF_8;
 
 /** Follows the kernel's log for OOM kills, on the event thread. It wakes the agent and names processes, but proves nothing. */
 @Singleton
@@ -44,7 +45,9 @@ public final class KernelLog {
             loop.watch(opened, Fd.READABLE, this::read);
             log = opened;
         } catch (SystemError refused) {
-            LOG.info("{}: a memory kill may name no program, and on cgroup v1 one for the host's sake may be noticed late", refused.getMessage());
+            LOG.info(
+                    "{}: a memory kill may name no program, and on cgroup v1 one for the host's sake may be noticed late",
+                    refused.getMessage());
         }
     }
 

@@ -1,27 +1,27 @@
 package org.cgwarden.linux;
 
+import com.google.common.base.Splitter;
+import com.google.common.collect.Comparators;
+import com.google.common.collect.Iterables;
+import com.google.common.primitives.Longs;
+import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
-import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import java.util.Comparator;
-import com.google.common.collect.Comparators;
 import java.util.Deque;
-import java.util.stream.IntStream;
-import com.google.common.collect.Iterables;
 import java.util.List;
-import com.google.common.primitives.Longs;
+import java.util.function.Predicate;
 import java.util.regex.MatchResult;
 import java.util.regex.Matcher;
-import org.jspecify.annotations.Nullable;
-import org.cgwarden.model.OomTestimony;
 import java.util.regex.Pattern;
+import java.util.stream.IntStream;
+import org.cgwarden.model.OomTestimony;
 import org.cgwarden.model.Pid;
-import java.util.function.Predicate;
 import org.cgwarden.model.ProcessUse;
 import org.cgwarden.model.Sighting;
 import org.cgwarden.model.Size;
 import org.cgwarden.model.Span;
-import com.google.common.base.Splitter;
+import org.jspecify.annotations.Nullable;
 
 /**
  * What the kernel's log has told of the latest OOM kills. Each kill has a line with its victim. The table of processes
@@ -31,12 +31,19 @@ public final class OomReports {
     private static final int MOST_KEPT = 512;
     private static final Pattern HEADINGS = Pattern.compile("\\[ *pid *] +(.*) name");
     private static final Pattern ROW = Pattern.compile("\\[ *([1-9][0-9]{0,8})] +(-?[0-9].*)");
-    private static final Pattern SCOPE = Pattern.compile("oom-kill:.*?,(?:oom_memcg=(.*?)|global_oom),task_memcg=(.*?),task=.*,pid=([0-9]{1,9}),uid=[0-9]+");
-    private static final Pattern VICTIM = Pattern.compile("[^(]*Killed process ([1-9][0-9]{0,8}) \\((.*)\\) total-vm:[0-9]+kB, anon-rss:([0-9]{1,15})kB, file-rss:([0-9]{1,15})kB, shmem-rss:([0-9]{1,15})kB.*");
-    private static final Pattern GROUP = Pattern.compile("Tasks in (.*) are going to be killed due to memory.oom.group set");
+    private static final Pattern SCOPE = Pattern.compile(
+            "oom-kill:.*?,(?:oom_memcg=(.*?)|global_oom),task_memcg=(.*?),task=.*,pid=([0-9]{1,9}),uid=[0-9]+");
+    private static final Pattern VICTIM = Pattern.compile(
+            "[^(]*Killed process ([1-9][0-9]{0,8}) \\((.*)\\) total-vm:[0-9]+kB, anon-rss:([0-9]{1,15})kB, file-rss:([0-9]{1,15})kB, shmem-rss:([0-9]{1,15})kB.*");
+    private static final Pattern GROUP =
+            Pattern.compile("Tasks in (.*) are going to be killed due to memory.oom.group set");
 
     /** {@code limited} is the cgroup that ran out, whose processes are in {@code table}; {@code home} is the victim's. */
-    private record Kill(Sighting victim, @Nullable String home, @Nullable String limited, List<Sighting> table) {}
+    private record Kill(
+            Sighting victim,
+            @Nullable String home,
+            @Nullable String limited,
+            List<Sighting> table) {}
 
     private final Size page;
     private final Deque<Kill> kills = new ArrayDeque<>();
@@ -77,8 +84,11 @@ public final class OomReports {
     }
 
     private void takeRow(MatchResult row, Span now) {
-        List<String> cells = Splitter.on(' ').omitEmptyStrings().limit(headings.size() + 1).splitToList(row.group(2));
-        Long pages = cells.size() > headings.size() && headings.contains("rss") ? Longs.tryParse(cells.get(headings.indexOf("rss"))) : null;
+        List<String> cells =
+                Splitter.on(' ').omitEmptyStrings().limit(headings.size() + 1).splitToList(row.group(2));
+        Long pages = cells.size() > headings.size() && headings.contains("rss")
+                ? Longs.tryParse(cells.get(headings.indexOf("rss")))
+                : null;
         // Slurm keeps its own daemon in each step.
         if (pages != null && pages >= 0 && !Iterables.getLast(cells).equals("slurmstepd")) {
             table.add(sighting(row.group(1), Iterables.getLast(cells), page.times(pages), now));
@@ -88,9 +98,14 @@ public final class OomReports {
     }
 
     private void takeVictim(MatchResult line, Span now) {
-        long kibibytes = IntStream.rangeClosed(3, 5).mapToLong(group -> Long.parseLong(line.group(group))).sum();
+        long kibibytes = IntStream.rangeClosed(3, 5)
+                .mapToLong(group -> Long.parseLong(line.group(group)))
+                .sum();
         Sighting victim = sighting(line.group(1), line.group(2), new Size(1024).times(kibibytes), now);
-        kills.add(scope != null && scope.group(3).equals(line.group(1)) ? new Kill(victim, scope.group(2), scope.group(1), List.copyOf(table)) : new Kill(victim, null, null, List.of()));
+        kills.add(
+                scope != null && scope.group(3).equals(line.group(1))
+                        ? new Kill(victim, scope.group(2), scope.group(1), List.copyOf(table))
+                        : new Kill(victim, null, null, List.of()));
         if (kills.size() > MOST_KEPT) {
             lostAt = Comparators.max(lostAt, kills.removeFirst().victim.at());
         }
@@ -104,10 +119,22 @@ public final class OomReports {
 
     /** What the log has said since that time of the cgroups whose paths hold one of these parts. */
     public OomTestimony about(List<String> cgroups, Span since) {
-        Predicate<@Nullable String> within = path -> path != null && cgroups.stream().anyMatch(part -> (path + "/").contains("/" + part + "/"));
-        List<Kill> recent = kills.stream().filter(kill -> !since.exceeds(kill.victim.at())).toList();
-        List<Sighting> own = recent.stream().filter(kill -> within.test(kill.home)).findFirst()
-            .map(kill -> within.test(kill.limited) && !kill.table.isEmpty() ? kill.table : List.of(kill.victim)).orElse(List.of());
-        return new OomTestimony(own, lostAt.exceeds(since) ? List.of() : recent.stream().filter(kill -> kill.home == null).map(Kill::victim).toList());
+        Predicate<@Nullable String> within =
+                path -> path != null && cgroups.stream().anyMatch(part -> (path + "/").contains("/" + part + "/"));
+        List<Kill> recent =
+                kills.stream().filter(kill -> !since.exceeds(kill.victim.at())).toList();
+        List<Sighting> own = recent.stream()
+                .filter(kill -> within.test(kill.home))
+                .findFirst()
+                .map(kill -> within.test(kill.limited) && !kill.table.isEmpty() ? kill.table : List.of(kill.victim))
+                .orElse(List.of());
+        return new OomTestimony(
+                own,
+                lostAt.exceeds(since)
+                        ? List.of()
+                        : recent.stream()
+                                .filter(kill -> kill.home == null)
+                                .map(Kill::victim)
+                                .toList());
     }
 }

@@ -1,39 +1,51 @@
 package org.cgwarden.linux;
 
-import java.util.stream.Collectors;
-import java.io.File;
 import com.google.common.primitives.Ints;
+import java.io.File;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
+import java.util.Set;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.cgwarden.model.Pid;
 import org.cgwarden.model.ProcessIdentity;
-import java.util.Set;
 import org.cgwarden.model.Span;
-import java.util.stream.Stream;
 
 /** Who is whose child on this node. Not every kernel lists a process's children, so each new process is asked for its parent. */
 public final class Parentage {
-private static final Span FRESH = Span.millis(250);
+    private static final Span FRESH = Span.millis(250);
 
-private Map<Pid, Optional<Pid>> parents = Map.of();
-private Span listedAt = Span.ZERO;
+    private Map<Pid, Optional<Pid>> parents = Map.of();
+    private Span listedAt = Span.ZERO;
 
-/** Those that are not among the parents themselves. Blocks. */
-public List<ProcessIdentity> childrenOf(Set<Pid> wanted) {
-// An id may have passed to another process since it was first seen.
-return list().entrySet().stream().filter(child -> !wanted.contains(child.getKey()) && child.getValue().filter(wanted::contains).isPresent())
-.flatMap(child -> ProcessTable.identity(child.getKey()).stream()).filter(child -> ProcessTable.parentOf(child.pid()).filter(wanted::contains).isPresent()).toList();
-}
+    /** Those that are not among the parents themselves. Blocks. */
+    public List<ProcessIdentity> childrenOf(Set<Pid> wanted) {
+        // An id may have passed to another process since it was first seen.
+        return list().entrySet().stream()
+                .filter(child -> !wanted.contains(child.getKey())
+                        && child.getValue().filter(wanted::contains).isPresent())
+                .flatMap(child -> ProcessTable.identity(child.getKey()).stream())
+                .filter(child -> ProcessTable.parentOf(child.pid())
+                        .filter(wanted::contains)
+                        .isPresent())
+                .toList();
+    }
 
-private synchronized Map<Pid, Optional<Pid>> list() {
-if (Span.sinceBoot().minus(listedAt).exceeds(FRESH)) {
-Map<Pid, Optional<Pid>> known = parents;
-parents = Stream.ofNullable(new File("/proc").list()).flatMap(Stream::of).flatMap(name -> Stream.ofNullable(Ints.tryParse(name))).map(Pid::new)
-.collect(Collectors.toMap(pid -> pid, pid -> Objects.requireNonNullElseGet(known.get(pid), () -> ProcessTable.parentOf(pid)), (one, same) -> one));
-listedAt = Span.sinceBoot();
-}
-return parents;
-}
+    private synchronized Map<Pid, Optional<Pid>> list() {
+        if (Span.sinceBoot().minus(listedAt).exceeds(FRESH)) {
+            Map<Pid, Optional<Pid>> known = parents;
+            parents = Stream.ofNullable(new File("/proc").list())
+                    .flatMap(Stream::of)
+                    .flatMap(name -> Stream.ofNullable(Ints.tryParse(name)))
+                    .map(Pid::new)
+                    .collect(Collectors.toMap(
+                            pid -> pid,
+                            pid -> Objects.requireNonNullElseGet(known.get(pid), () -> ProcessTable.parentOf(pid)),
+                            (one, same) -> one));
+            listedAt = Span.sinceBoot();
+        }
+        return parents;
+    }
 }

@@ -1,7 +1,5 @@
 package org.cgwarden.linux;
 
-import org.cgwarden.model.Span;
-
 import com.google.common.base.Splitter;
 import com.google.common.collect.Iterables;
 import java.io.File;
@@ -17,16 +15,17 @@ import java.util.stream.Stream;
 import org.cgwarden.model.CpuSet;
 import org.cgwarden.model.Pid;
 import org.cgwarden.model.ProcessIdentity;
+import org.cgwarden.model.Span;
 import org.cgwarden.model.Uid;
 
 /** What /proc says about a process: who it is and where it lives, never what it has used. */
 public final class ProcessTable {
     static final Span TICK = Span.millis(10);
 
-private static final int FLAGS_FIELD = 6;
-private static final int EXITING = 4;
-private static final int REAPED_TIME_FIELD = 13;
-private static final int THREADS_FIELD = 17;
+    private static final int FLAGS_FIELD = 6;
+    private static final int EXITING = 4;
+    private static final int REAPED_TIME_FIELD = 13;
+    private static final int THREADS_FIELD = 17;
     private static final int START_TIME_FIELD = 19;
     private static final int MOST_ANCESTORS = 16;
 
@@ -34,38 +33,48 @@ private static final int THREADS_FIELD = 17;
 
     /** Empty if the process has exited, even if nobody has waited for it yet. */
     public static Optional<ProcessIdentity> identity(Pid pid) {
-return stat(pid)
-// A process whose first thread has exited looks like a zombie while its other threads run.
+        return stat(pid)
+                // A process whose first thread has exited looks like a zombie while its other threads run.
                 .filter(fields -> !"ZX".contains(fields.get(0)) || Integer.parseInt(fields.get(THREADS_FIELD)) > 1)
                 .map(fields -> new ProcessIdentity(pid, Long.parseLong(fields.get(START_TIME_FIELD))));
     }
 
     /** The CPU time of the children for which it has waited. */
-public static Optional<Span> reapedTime(Pid pid) {
-return stat(pid).map(fields -> TICK.times(Long.parseLong(fields.get(REAPED_TIME_FIELD)) + Long.parseLong(fields.get(REAPED_TIME_FIELD + 1))));
-}
+    public static Optional<Span> reapedTime(Pid pid) {
+        return stat(pid)
+                .map(fields -> TICK.times(Long.parseLong(fields.get(REAPED_TIME_FIELD))
+                        + Long.parseLong(fields.get(REAPED_TIME_FIELD + 1))));
+    }
 
-/** Whether it runs and has not begun to exit. On cgroup v1, one that has shows as being in the root cgroup. */
-public static boolean isLively(ProcessIdentity process) {
-return stat(process.pid()).filter(fields -> Long.parseLong(fields.get(START_TIME_FIELD)) == process.startTicks() && (Long.parseLong(fields.get(FLAGS_FIELD)) & EXITING) == 0).isPresent();
-}
+    /** Whether it runs and has not begun to exit. On cgroup v1, one that has shows as being in the root cgroup. */
+    public static boolean isLively(ProcessIdentity process) {
+        return stat(process.pid())
+                .filter(fields -> Long.parseLong(fields.get(START_TIME_FIELD)) == process.startTicks()
+                        && (Long.parseLong(fields.get(FLAGS_FIELD)) & EXITING) == 0)
+                .isPresent();
+    }
 
-/** Empty if it is gone. */
-static Optional<Pid> parentOf(Pid pid) {
-return stat(pid).map(fields -> Integer.valueOf(fields.get(1))).filter(id -> id > 0).map(Pid::new);
-}
+    /** Empty if it is gone. */
+    static Optional<Pid> parentOf(Pid pid) {
+        return stat(pid)
+                .map(fields -> Integer.valueOf(fields.get(1)))
+                .filter(id -> id > 0)
+                .map(Pid::new);
+    }
 
-/** On the monotonic clock, rounded down, on a node that has never slept. */
-public static Span startOf(ProcessIdentity process) {
-return TICK.times(process.startTicks());
-}
+    /** On the monotonic clock, rounded down, on a node that has never slept. */
+    public static Span startOf(ProcessIdentity process) {
+        return TICK.times(process.startTicks());
+    }
 
-private static Optional<List<String>> stat(Pid pid) {
-// The name before the last parenthesis is the process's own choice, and may hold anything.
-return KernelFiles.tryRead(file(pid, "stat")).map(line -> Splitter.on(' ').omitEmptyStrings().splitToList(line.substring(line.lastIndexOf(')') + 1))).filter(fields -> fields.size() > START_TIME_FIELD);
-}
+    private static Optional<List<String>> stat(Pid pid) {
+        // The name before the last parenthesis is the process's own choice, and may hold anything.
+        return KernelFiles.tryRead(file(pid, "stat"))
+                .map(line -> Splitter.on(' ').omitEmptyStrings().splitToList(line.substring(line.lastIndexOf(')') + 1)))
+                .filter(fields -> fields.size() > START_TIME_FIELD);
+    }
 
-public static boolean isRunning(ProcessIdentity process) {
+    public static boolean isRunning(ProcessIdentity process) {
         return identity(process.pid()).filter(process::equals).isPresent();
     }
 
@@ -116,8 +125,6 @@ public static boolean isRunning(ProcessIdentity process) {
                 .omitEmptyStrings()
                 .splitToList(status(pid, "NSpid").orElse(""));
     }
-
-
 
     /** Whether its real, effective, saved and file-system user are all this one. */
     public static boolean belongsWhollyTo(Pid pid, Uid uid) {

@@ -10,8 +10,8 @@ public interface Amount<T extends Amount<T>> extends Comparable<T> {
         return compareTo(other) > 0;
     }
 
-/** Null only if both are unknown. */
-static <T extends Amount<T>> @Nullable T larger(@Nullable T one, @Nullable T other) {
-return one == null || (other != null && other.exceeds(one)) ? other : one;
-}
+    /** Null only if both are unknown. */
+    static <T extends Amount<T>> @Nullable T larger(@Nullable T one, @Nullable T other) {
+        return one == null || (other != null && other.exceeds(one)) ? other : one;
+    }
 }

@@ -10,7 +10,7 @@ public enum Controller {
     CPU("cpu"),
     CPUACCT("cpuacct"),
     DEVICES("devices"),
-PERF_EVENT("perf_event"),
+    PERF_EVENT("perf_event"),
     SYSTEMD("name=systemd"),
     UNIFIED("");
 

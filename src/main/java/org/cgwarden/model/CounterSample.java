@@ -8,7 +8,9 @@ public record CounterSample(
         @Nullable MemorySample memory,
         @Nullable Size peak,
         @Nullable Double userShare,
-        @Nullable Long refusedForks, @Nullable Size swapPeak, Strain strain) {
+        @Nullable Long refusedForks,
+        @Nullable Size swapPeak,
+        Strain strain) {
     public static final CounterSample UNKNOWN = new CounterSample(null, null, null, null, null, Strain.UNKNOWN);
 
     /** Two peaks need not have come together, so the higher stands. */
@@ -25,6 +27,9 @@ public record CounterSample(
         return new CounterSample(
                 both,
                 peak == null || other.peak == null ? peak : Comparators.max(peak, other.peak),
-                userShare, refusedForks, swapPeak, strain);
+                userShare,
+                refusedForks,
+                swapPeak,
+                strain);
     }
 }

@@ -9,13 +9,17 @@ import com.google.common.collect.Comparators;
  * @param sizesOwnHeap whether one of them takes a share of the memory limit for its heap, as Java does
  */
 public record Footprint(Size files, Size hugePages, boolean sizesOwnHeap) {
-public static final Footprint NOTHING = new Footprint(Size.ZERO, Size.ZERO, false);
+    public static final Footprint NOTHING = new Footprint(Size.ZERO, Size.ZERO, false);
 
-public Footprint plus(Footprint other) {
-return new Footprint(files.plus(other.files), hugePages.plus(other.hugePages), sizesOwnHeap || other.sizesOwnHeap);
-}
+    public Footprint plus(Footprint other) {
+        return new Footprint(
+                files.plus(other.files), hugePages.plus(other.hugePages), sizesOwnHeap || other.sizesOwnHeap);
+    }
 
-public Footprint atLeast(Footprint other) {
-return new Footprint(Comparators.max(files, other.files), Comparators.max(hugePages, other.hugePages), sizesOwnHeap || other.sizesOwnHeap);
-}
+    public Footprint atLeast(Footprint other) {
+        return new Footprint(
+                Comparators.max(files, other.files),
+                Comparators.max(hugePages, other.hugePages),
+                sizesOwnHeap || other.sizesOwnHeap);
+    }
 }

@@ -10,5 +10,5 @@ import org.jspecify.annotations.Nullable;
  * @param confine whether it is to be kept from the others
  */
 public record GpuRequest(int count, @Nullable List<Integer> chosen, boolean confine) {
-public static final GpuRequest NONE = new GpuRequest(0, null, false);
+    public static final GpuRequest NONE = new GpuRequest(0, null, false);
 }

@@ -19,7 +19,10 @@ public record HostList(String text) {
         List<String> names = new ArrayList<>();
         int end = -1;
         for (Matcher name = NAME.matcher(text); name.find(); end = name.end()) {
-            if (name.start() != end + 1 || (end >= 0 && text.charAt(end) != ',') || name.group().length() > 4096 || !expand("", name.group(), names, 8)) {
+            if (name.start() != end + 1
+                    || (end >= 0 && text.charAt(end) != ',')
+                    || name.group().length() > 4096
+                    || !expand("", name.group(), names, 8)) {
                 return List.of();
             }
         }

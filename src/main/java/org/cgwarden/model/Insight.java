@@ -10,22 +10,29 @@ import org.jspecify.annotations.Nullable;
  * @param lately null unless the job runs
  * @param footprint null if its processes were never looked at
  */
-public record Insight(List<ProcessUse> processes, Timeline timeline, Strain strain, Strain.@Nullable Period lately, @Nullable Size swapPeak, @Nullable Footprint footprint) {
-public static final Insight NONE = new Insight(List.of(), Timeline.EMPTY, Strain.UNKNOWN, null, null, null);
+public record Insight(
+        List<ProcessUse> processes,
+        Timeline timeline,
+        Strain strain,
+        Strain.@Nullable Period lately,
+        @Nullable Size swapPeak,
+        @Nullable Footprint footprint) {
+    public static final Insight NONE = new Insight(List.of(), Timeline.EMPTY, Strain.UNKNOWN, null, null, null);
 
-public Insight with(List<ProcessUse> largest) {
-return new Insight(List.copyOf(largest), timeline, strain, lately, swapPeak, footprint);
-}
+    public Insight with(List<ProcessUse> largest) {
+        return new Insight(List.copyOf(largest), timeline, strain, lately, swapPeak, footprint);
+    }
 
-public Insight with(Timeline.Point point) {
-return new Insight(processes, timeline.with(point), strain, lately, swapPeak, footprint);
-}
+    public Insight with(Timeline.Point point) {
+        return new Insight(processes, timeline.with(point), strain, lately, swapPeak, footprint);
+    }
 
-public Insight with(Footprint seen) {
-return new Insight(processes, timeline, strain, lately, swapPeak, footprint == null ? seen : footprint.atLeast(seen));
-}
+    public Insight with(Footprint seen) {
+        return new Insight(
+                processes, timeline, strain, lately, swapPeak, footprint == null ? seen : footprint.atLeast(seen));
+    }
 
-public Insight with(Strain counted, Strain.@Nullable Period recent, @Nullable Size swap) {
-return new Insight(processes, timeline, counted, recent, Amount.larger(swapPeak, swap), footprint);
-}
+    public Insight with(Strain counted, Strain.@Nullable Period recent, @Nullable Size swap) {
+        return new Insight(processes, timeline, counted, recent, Amount.larger(swapPeak, swap), footprint);
+    }
 }

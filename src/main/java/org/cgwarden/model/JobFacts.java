@@ -15,10 +15,23 @@ public record JobFacts(
         @Nullable String queue,
         @Nullable Origin origin,
         int slots,
-        Mode mode, Instant started, Labels labels) {
-public JobFacts(JobKey key, JobId id, @Nullable Attempt attempt, String node, String user, Uid uid, @Nullable String queue, @Nullable Origin origin, int slots, Mode mode, Instant started) {
-this(key, id, attempt, node, user, uid, queue, origin, slots, mode, started, Labels.NONE);
-}
+        Mode mode,
+        Instant started,
+        Labels labels) {
+    public JobFacts(
+            JobKey key,
+            JobId id,
+            @Nullable Attempt attempt,
+            String node,
+            String user,
+            Uid uid,
+            @Nullable String queue,
+            @Nullable Origin origin,
+            int slots,
+            Mode mode,
+            Instant started) {
+        this(key, id, attempt, node, user, uid, queue, origin, slots, mode, started, Labels.NONE);
+    }
 
     /** Only a job's state keeps its scheduler's context, which is not for owners to read. */
     public JobFacts withContext(Map<String, String> context) {
@@ -38,8 +51,8 @@ this(key, id, attempt, node, user, uid, queue, origin, slots, mode, started, Lab
         return origin == null ? null : origin.spread();
     }
 
-/** Whether its scheduler starts several tasks on its slots. */
-public boolean hasSeveralTasks() {
-return origin != null && "0".equals(origin.context().get(Origin.THREADS));
-}
+    /** Whether its scheduler starts several tasks on its slots. */
+    public boolean hasSeveralTasks() {
+        return origin != null && "0".equals(origin.context().get(Origin.THREADS));
+    }
 }

@@ -1,9 +1,8 @@
 package org.cgwarden.model;
 
-import java.util.Objects;
-
 import java.time.Instant;
 import java.util.List;
+import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -35,9 +34,9 @@ public record JobRecord(
         Wording wording) {
 
     /** How each warning begins that tells of a process outside the job's cgroups. */
-public static final String UNCOUNTED = "a process ";
+    public static final String UNCOUNTED = "a process ";
 
-/** From an archive, these are untrusted text. */
+    /** From an archive, these are untrusted text. */
     public record Wording(
             @Nullable String scheduler,
             String mode,
@@ -156,18 +155,19 @@ public static final String UNCOUNTED = "a process ";
                 message);
     }
 
-/** Processes that the kernel is known to have killed for lack of memory. */
-public long oomKills() {
-return Objects.requireNonNullElse(usage.memory().oomKills(), 0L);
-}
+    /** Processes that the kernel is known to have killed for lack of memory. */
+    public long oomKills() {
+        return Objects.requireNonNullElse(usage.memory().oomKills(), 0L);
+    }
 
-/** Whether it has ended otherwise than with status 0. One that completed with no known status has not, unless it lost a process. */
-public boolean hasFailed() {
-return verdict != null && (!endedAs(Reason.COMPLETED) || (exitStatus == null ? oomKills() > 0 : exitStatus != 0));
-}
+    /** Whether it has ended otherwise than with status 0. One that completed with no known status has not, unless it lost a process. */
+    public boolean hasFailed() {
+        return verdict != null
+                && (!endedAs(Reason.COMPLETED) || (exitStatus == null ? oomKills() > 0 : exitStatus != 0));
+    }
 
-/** Whether no process of the job is known to have run outside its cgroups. */
-public boolean isWhollyCounted() {
-return warnings.stream().noneMatch(warning -> warning.startsWith(UNCOUNTED));
-}
+    /** Whether no process of the job is known to have run outside its cgroups. */
+    public boolean isWhollyCounted() {
+        return warnings.stream().noneMatch(warning -> warning.startsWith(UNCOUNTED));
+    }
 }

@@ -21,4 +21,5 @@ public record JobRequest(
         LimitValues scheduled,
         @Nullable OnOom onOom,
         @Nullable Origin origin,
-        Set<Controller> heldByScheduler, Labels labels) {}
+        Set<Controller> heldByScheduler,
+        Labels labels) {}

@@ -10,18 +10,26 @@ public record LimitValues(
         @Nullable Span cpuTime,
         @Nullable Span cpuTimeSoft,
         @Nullable Span wallTime,
-        @Nullable Count pids, @Nullable Integer gpus) {
+        @Nullable Count pids,
+        @Nullable Integer gpus) {
     public static final LimitValues NONE = new LimitValues(null, null, null, null, null, null, null);
 
-    public LimitValues(@Nullable Integer slots, @Nullable Memory memory, @Nullable Size swap, @Nullable Span cpuTime, @Nullable Span cpuTimeSoft, @Nullable Span wallTime, @Nullable Count pids) {
-this(slots, memory, swap, cpuTime, cpuTimeSoft, wallTime, pids, null);
-}
+    public LimitValues(
+            @Nullable Integer slots,
+            @Nullable Memory memory,
+            @Nullable Size swap,
+            @Nullable Span cpuTime,
+            @Nullable Span cpuTimeSoft,
+            @Nullable Span wallTime,
+            @Nullable Count pids) {
+        this(slots, memory, swap, cpuTime, cpuTimeSoft, wallTime, pids, null);
+    }
 
-public LimitValues withGpus(@Nullable Integer count) {
-return new LimitValues(slots, memory, swap, cpuTime, cpuTimeSoft, wallTime, pids, count);
-}
+    public LimitValues withGpus(@Nullable Integer count) {
+        return new LimitValues(slots, memory, swap, cpuTime, cpuTimeSoft, wallTime, pids, count);
+    }
 
-/** {@code memory} and {@code memory-per-slot}, which count as one key. */
+    /** {@code memory} and {@code memory-per-slot}, which count as one key. */
     public record Memory(Size size, boolean perSlot) {
         public Size total(int slots) {
             return perSlot ? size.times(slots) : size;
@@ -37,6 +45,7 @@ return new LimitValues(slots, memory, swap, cpuTime, cpuTimeSoft, wallTime, pids
                 cpuTime != null ? cpuTime : fallback.cpuTime,
                 cpuTimeSoft != null ? cpuTimeSoft : fallback.cpuTimeSoft,
                 wallTime != null ? wallTime : fallback.wallTime,
-                pids != null ? pids : fallback.pids, gpus != null ? gpus : fallback.gpus);
+                pids != null ? pids : fallback.pids,
+                gpus != null ? gpus : fallback.gpus);
     }
 }

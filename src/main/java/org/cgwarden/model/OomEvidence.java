@@ -20,8 +20,15 @@ public record OomEvidence(
         @Nullable Span nestedAt,
         @Nullable Long kills,
         boolean peakAtLimit,
-        boolean poolPeakAtLimit, @Nullable Span nearLimitAt) {
-public OomEvidence(@Nullable Span ownLimitAt, @Nullable Span poolAt, @Nullable Span nestedAt, @Nullable Long kills, boolean peakAtLimit, boolean poolPeakAtLimit) {
-this(ownLimitAt, poolAt, nestedAt, kills, peakAtLimit, poolPeakAtLimit, null);
-}
+        boolean poolPeakAtLimit,
+        @Nullable Span nearLimitAt) {
+    public OomEvidence(
+            @Nullable Span ownLimitAt,
+            @Nullable Span poolAt,
+            @Nullable Span nestedAt,
+            @Nullable Long kills,
+            boolean peakAtLimit,
+            boolean poolPeakAtLimit) {
+        this(ownLimitAt, poolAt, nestedAt, kills, peakAtLimit, poolPeakAtLimit, null);
+    }
 }

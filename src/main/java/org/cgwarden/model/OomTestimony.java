@@ -9,5 +9,5 @@ import java.util.List;
  * @param unplaced every victim of that time for which it names no cgroup
  */
 public record OomTestimony(List<Sighting> own, List<Sighting> unplaced) {
-public static final OomTestimony NONE = new OomTestimony(List.of(), List.of());
+    public static final OomTestimony NONE = new OomTestimony(List.of(), List.of());
 }

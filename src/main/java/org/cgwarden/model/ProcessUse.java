@@ -9,8 +9,14 @@ import org.jspecify.annotations.Nullable;
  * @param name its program, and an interpreter's script
  * @param cpu with that of the children for which it has waited
  */
-public record ProcessUse(@Nullable Pid pid, String name, @Nullable Size memory, @Nullable Span cpu) {
-public static final int MOST = 5;
-public static final Comparator<ProcessUse> BY_MEMORY = Comparator.comparing(ProcessUse::memory, Comparator.nullsLast(Comparator.<Size>reverseOrder()));
-public static final Comparator<ProcessUse> BY_CPU = Comparator.comparing(ProcessUse::cpu, Comparator.nullsLast(Comparator.<Span>reverseOrder()));
+public record ProcessUse(
+        @Nullable Pid pid,
+        String name,
+        @Nullable Size memory,
+        @Nullable Span cpu) {
+    public static final int MOST = 5;
+    public static final Comparator<ProcessUse> BY_MEMORY =
+            Comparator.comparing(ProcessUse::memory, Comparator.nullsLast(Comparator.<Size>reverseOrder()));
+    public static final Comparator<ProcessUse> BY_CPU =
+            Comparator.comparing(ProcessUse::cpu, Comparator.nullsLast(Comparator.<Span>reverseOrder()));
 }

@@ -12,17 +12,25 @@ public final class ProgramName {
     /** The options that may stand before the script: those alone, those that take the next word, and those that name it. */
     private record Interpreter(Pattern program, Pattern flags, Pattern pairs, Pattern prefix) {
         Interpreter(String program, String flags, String pairs, String prefix) {
-            this(Pattern.compile(program), Pattern.compile(flags), Pattern.compile(pairs), Pattern.compile("^(?:" + prefix + ")"));
+            this(
+                    Pattern.compile(program),
+                    Pattern.compile(flags),
+                    Pattern.compile(pairs),
+                    Pattern.compile("^(?:" + prefix + ")"));
         }
     }
 
     private static final String NONE = "(?!)";
     private static final List<Interpreter> INTERPRETERS = List.of(
-        new Interpreter("(python|pypy)[0-9.]*", "-[bBdEiIOPqsSuvx]*[bBdEiImOPqsSuvx]|-[WX].+", "-[WX]", NONE),
-        new Interpreter("(ba|da|z|k|t?c)?sh", "-[aeflpuvxCE]+|--(login|noprofile|norc)", "-o", NONE),
-        new Interpreter("java", "-(X|D|ea|server|jar).*", "-cp|-classpath|--class-path", NONE),
-        new Interpreter("R", "--(no-[a-z-]+|slave|vanilla|quiet)|-f", NONE, "--file="),
-        new Interpreter("(perl|ruby|node|nodejs|Rscript|julia|lua|php|tclsh|octave)[0-9.]*", "-[wW]|--vanilla|--(max-old-space-size|project|threads)=.*", NONE, NONE));
+            new Interpreter("(python|pypy)[0-9.]*", "-[bBdEiIOPqsSuvx]*[bBdEiImOPqsSuvx]|-[WX].+", "-[WX]", NONE),
+            new Interpreter("(ba|da|z|k|t?c)?sh", "-[aeflpuvxCE]+|--(login|noprofile|norc)", "-o", NONE),
+            new Interpreter("java", "-(X|D|ea|server|jar).*", "-cp|-classpath|--class-path", NONE),
+            new Interpreter("R", "--(no-[a-z-]+|slave|vanilla|quiet)|-f", NONE, "--file="),
+            new Interpreter(
+                    "(perl|ruby|node|nodejs|Rscript|julia|lua|php|tclsh|octave)[0-9.]*",
+                    "-[wW]|--vanilla|--(max-old-space-size|project|threads)=.*",
+                    NONE,
+                    NONE));
 
     private ProgramName() {}
 
@@ -31,7 +39,10 @@ public final class ProgramName {
         String program = words.isEmpty() ? "" : fileName(words.get(0)).replaceFirst("^-", "");
         for (Interpreter interpreter : INTERPRETERS) {
             if (interpreter.program.matcher(program).matches()) {
-                return program + script(interpreter, words).map(script -> " " + fileName(script)).orElse("");
+                return program
+                        + script(interpreter, words)
+                                .map(script -> " " + fileName(script))
+                                .orElse("");
             }
         }
         return task.length() == 15 && program.startsWith(task) && words.get(0).matches("[\\w./+-]+") ? program : task;
@@ -46,7 +57,8 @@ public final class ProgramName {
             } else if (interpreter.flags.matcher(word).matches()) {
                 at++;
             } else {
-                return Optional.of(interpreter.prefix.matcher(word).replaceFirst("")).filter(name -> name.matches("(?s)[^-+@].*"));
+                return Optional.of(interpreter.prefix.matcher(word).replaceFirst(""))
+                        .filter(name -> name.matches("(?s)[^-+@].*"));
             }
         }
         return Optional.empty();

@@ -11,18 +11,19 @@ import org.jspecify.annotations.Nullable;
 public record Standing(
         Listing listing,
         @Nullable Span suspendedFor,
-        @Nullable Span timeLimit, @Nullable Verdict ending) {
+        @Nullable Span timeLimit,
+        @Nullable Verdict ending) {
     public static final Standing UNKNOWN = of(Listing.UNKNOWN);
 
     public Standing(Listing listing, @Nullable Span suspendedFor, @Nullable Span timeLimit) {
-this(listing, suspendedFor, timeLimit, null);
-}
+        this(listing, suspendedFor, timeLimit, null);
+    }
 
-public Standing endingAs(Verdict verdict) {
-return new Standing(listing, suspendedFor, timeLimit, verdict);
-}
+    public Standing endingAs(Verdict verdict) {
+        return new Standing(listing, suspendedFor, timeLimit, verdict);
+    }
 
-public static Standing of(Listing listing) {
+    public static Standing of(Listing listing) {
         return new Standing(listing, null, null);
     }
 }

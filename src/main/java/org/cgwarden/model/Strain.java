@@ -10,26 +10,44 @@ import org.jspecify.annotations.Nullable;
  * @param ioWait time in which all that could have run waited for I/O
  * @param cpuWait time in which some waited for a CPU; in {@code cpuStarved}, all did
  */
-public record Strain(@Nullable Size refaulted, @Nullable Size swappedIn, @Nullable Span memoryWait, @Nullable Span ioWait, @Nullable Span cpuWait, @Nullable Span cpuStarved) {
-public static final Strain UNKNOWN = new Strain(null, null, null, null, null, null);
+public record Strain(
+        @Nullable Size refaulted,
+        @Nullable Size swappedIn,
+        @Nullable Span memoryWait,
+        @Nullable Span ioWait,
+        @Nullable Span cpuWait,
+        @Nullable Span cpuStarved) {
+    public static final Strain UNKNOWN = new Strain(null, null, null, null, null, null);
 
-/** What was counted in so much active time. */
-public record Period(Span length, Strain strain) {}
+    /** What was counted in so much active time. */
+    public record Period(Span length, Strain strain) {}
 
-public Strain since(Strain earlier) {
-return new Strain(less(refaulted, earlier.refaulted), less(swappedIn, earlier.swappedIn), less(memoryWait, earlier.memoryWait), less(ioWait, earlier.ioWait), less(cpuWait, earlier.cpuWait), less(cpuStarved, earlier.cpuStarved));
-}
+    public Strain since(Strain earlier) {
+        return new Strain(
+                less(refaulted, earlier.refaulted),
+                less(swappedIn, earlier.swappedIn),
+                less(memoryWait, earlier.memoryWait),
+                less(ioWait, earlier.ioWait),
+                less(cpuWait, earlier.cpuWait),
+                less(cpuStarved, earlier.cpuStarved));
+    }
 
-/** A counter that is gone, or has begun again, keeps its last value. */
-public Strain atLeast(Strain earlier) {
-return new Strain(Amount.larger(refaulted, earlier.refaulted), Amount.larger(swappedIn, earlier.swappedIn), Amount.larger(memoryWait, earlier.memoryWait), Amount.larger(ioWait, earlier.ioWait), Amount.larger(cpuWait, earlier.cpuWait), Amount.larger(cpuStarved, earlier.cpuStarved));
-}
+    /** A counter that is gone, or has begun again, keeps its last value. */
+    public Strain atLeast(Strain earlier) {
+        return new Strain(
+                Amount.larger(refaulted, earlier.refaulted),
+                Amount.larger(swappedIn, earlier.swappedIn),
+                Amount.larger(memoryWait, earlier.memoryWait),
+                Amount.larger(ioWait, earlier.ioWait),
+                Amount.larger(cpuWait, earlier.cpuWait),
+                Amount.larger(cpuStarved, earlier.cpuStarved));
+    }
 
-private static @Nullable Size less(@Nullable Size now, @Nullable Size then) {
-return now == null || then == null ? null : new Size(Math.max(0, now.bytes() - then.bytes()));
-}
+    private static @Nullable Size less(@Nullable Size now, @Nullable Size then) {
+        return now == null || then == null ? null : new Size(Math.max(0, now.bytes() - then.bytes()));
+    }
 
-private static @Nullable Span less(@Nullable Span now, @Nullable Span then) {
-return now == null || then == null ? null : now.minus(then);
-}
+    private static @Nullable Span less(@Nullable Span now, @Nullable Span then) {
+        return now == null || then == null ? null : now.minus(then);
+    }
 }

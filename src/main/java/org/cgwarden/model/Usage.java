@@ -6,10 +6,13 @@ import org.jspecify.annotations.Nullable;
 public record Usage(Cpu cpu, Memory memory, Tasks tasks, Insight insight, Gpus gpus) {
     public static final Usage UNKNOWN = new Usage(Cpu.UNKNOWN, Memory.UNKNOWN, Tasks.UNKNOWN, Insight.NONE, Gpus.NONE);
 
-public Usage with(Insight other) {
-return new Usage(cpu, memory, tasks, other, gpus); }
+    public Usage with(Insight other) {
+        return new Usage(cpu, memory, tasks, other, gpus);
+    }
 
-public Usage with(Gpus other) { return new Usage(cpu, memory, tasks, insight, other); }
+    public Usage with(Gpus other) {
+        return new Usage(cpu, memory, tasks, insight, other);
+    }
 
     /** {@code user} and {@code system} add up to {@code total}. */
     public record Cpu(

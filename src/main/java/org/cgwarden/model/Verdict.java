@@ -15,9 +15,9 @@ public record Verdict(
         boolean softLimit,
         @Nullable String detail) {
     /** The detail for a job that its scheduler has ended at its time limit. */
-public static final String TIMED_OUT = "its time ran out";
+    public static final String TIMED_OUT = "its time ran out";
 
-public static Verdict of(Reason reason) {
+    public static Verdict of(Reason reason) {
         return new Verdict(reason, true, false, null);
     }
 

@@ -14,7 +14,9 @@ import org.jspecify.annotations.Nullable;
  */
 public record Grant(
         int slots,
-        String slotsSource, int gpus, String gpusSource,
+        String slotsSource,
+        int gpus,
+        String gpusSource,
         Limits limits,
         Mode mode,
         Conduct conduct,

@@ -54,12 +54,15 @@ final class Granting {
         MinimumLimits.check(request.asked().or(request.scheduled()), slots.value());
         Limits limits = limits(slots.value());
         Choice<Integer> gpus = gpus();
-boolean fixed = rule != null && rule.terms().onOom() != null;
+        boolean fixed = rule != null && rule.terms().onOom() != null;
         Choice<OnOom> onOom = onOom(fixed);
         Choice<Summary> summary = setting(Terms::summary, Summary.ALWAYS);
         return new Grant(
                 slots.value(),
-                slots.source(), gpus.value(), gpus.source(), limits,
+                slots.source(),
+                gpus.value(),
+                gpus.source(),
+                limits,
                 mode.value(),
                 new Conduct(onOom.value(), fixed, summary.value()),
                 enforced ? List.copyOf(notices) : List.of(),
@@ -97,16 +100,16 @@ boolean fixed = rule != null && rule.terms().onOom() != null;
     }
 
     private Choice<Integer> gpus() {
-Choice<Integer> wish = wishes.choose(LimitKey.GPUS, LimitValues::gpus, 0);
-Choice<Integer> most = maxima.choose(LimitKey.GPUS, LimitValues::gpus, Integer.MAX_VALUE);
-if (wish.value() <= most.value()) {
-return wish;
-}
-notice("GPUs", wish, most);
-return most;
-}
+        Choice<Integer> wish = wishes.choose(LimitKey.GPUS, LimitValues::gpus, 0);
+        Choice<Integer> most = maxima.choose(LimitKey.GPUS, LimitValues::gpus, Integer.MAX_VALUE);
+        if (wish.value() <= most.value()) {
+            return wish;
+        }
+        notice("GPUs", wish, most);
+        return most;
+    }
 
-private Limits limits(int slots) {
+    private Limits limits(int slots) {
         Choice<Memory> wish = wishes.choose(LimitKey.MEMORY, LimitValues::memory, ANY_MEMORY);
         Choice<Memory> most = maxima.choose(LimitKey.MEMORY, LimitValues::memory, ANY_MEMORY);
         Limit<Size> memory = lowered("memory", total(wish, slots), total(most, slots));

@@ -10,5 +10,6 @@ public enum LimitKey implements Keyword {
     CPU_TIME,
     CPU_TIME_SOFT,
     WALL_TIME,
-    PIDS, GPUS
+    PIDS,
+    GPUS
 }

@@ -79,7 +79,7 @@ final class Lint {
                 LimitKey.MEMORY,
                 values -> values.memory() == null ? null : values.memory().total(slots));
         compare(terms, LimitKey.GPUS, values -> values.gpus() == null ? null : new Count(values.gpus()));
-compare(terms, LimitKey.SWAP, LimitValues::swap);
+        compare(terms, LimitKey.SWAP, LimitValues::swap);
         compare(terms, LimitKey.CPU_TIME, LimitValues::cpuTime);
         compare(terms, LimitKey.CPU_TIME_SOFT, LimitValues::cpuTimeSoft);
         compare(terms, LimitKey.WALL_TIME, LimitValues::wallTime);

@@ -72,9 +72,11 @@ final class JsonFields {
         return Math.toIntExact(number(name));
     }
 
-    double share(String name) { return Math.max(0, Math.min(1, required(name, BigDecimal.class).doubleValue())); }
+    double share(String name) {
+        return Math.max(0, Math.min(1, required(name, BigDecimal.class).doubleValue()));
+    }
 
-Size size(String name) {
+    Size size(String name) {
         return new Size(number(name));
     }
 
@@ -95,12 +97,15 @@ Size size(String name) {
     }
 
     /** None if the field is absent. */
-List<JsonFields> objects(String name) {
-List<?> items = values.containsKey(name) ? required(name, List.class) : List.of();
-return items.stream().filter(JsonFields.class::isInstance).map(JsonFields.class::cast).toList();
-}
+    List<JsonFields> objects(String name) {
+        List<?> items = values.containsKey(name) ? required(name, List.class) : List.of();
+        return items.stream()
+                .filter(JsonFields.class::isInstance)
+                .map(JsonFields.class::cast)
+                .toList();
+    }
 
-List<String> texts(String name) {
+    List<String> texts(String name) {
         List<?> items = required(name, List.class);
         return items.stream().map(String::valueOf).toList();
     }

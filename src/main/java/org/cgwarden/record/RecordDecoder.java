@@ -1,7 +1,5 @@
 package org.cgwarden.record;
 
-import org.cgwarden.model.Labels;
-
 import com.google.common.base.Preconditions;
 import java.util.Map;
 import java.util.Objects;
@@ -16,6 +14,7 @@ import org.cgwarden.model.JobId;
 import org.cgwarden.model.JobKey;
 import org.cgwarden.model.JobRecord;
 import org.cgwarden.model.Keyword;
+import org.cgwarden.model.Labels;
 import org.cgwarden.model.Limit;
 import org.cgwarden.model.Limits;
 import org.cgwarden.model.MemorySample;
@@ -84,7 +83,11 @@ final class RecordDecoder {
                 json.optional("scheduler", name -> origin(json)),
                 json.integer("slots"),
                 keyword(Mode.class, json.text("mode")),
-                json.instant("started"), new Labels(json.optional("name", json::text), json.optional("account", json::text), json.optional("qos", json::text)));
+                json.instant("started"),
+                new Labels(
+                        json.optional("name", json::text),
+                        json.optional("account", json::text),
+                        json.optional("qos", json::text)));
     }
 
     private static Origin origin(JsonFields json) {
@@ -98,7 +101,9 @@ final class RecordDecoder {
                                 json.text(name),
                                 json.integer("scheduler_node_count"),
                                 json.optional("scheduler_nodes", all -> new HostList(json.text(all))))),
-                Objects.requireNonNullElse(json.optional("several_tasks", json::flag), false) ? Map.of(Origin.THREADS, "0") : Map.of());
+                Objects.requireNonNullElse(json.optional("several_tasks", json::flag), false)
+                        ? Map.of(Origin.THREADS, "0")
+                        : Map.of());
     }
 
     private static Verdict verdict(JsonFields json) {
@@ -125,7 +130,9 @@ final class RecordDecoder {
                         samples.integer("count"),
                         json.optional("oom_kills", json::number)),
                 new Usage.Tasks(
-                        json.optional("refused_forks", json::number), json.optional("busy_threads", json::integer)), InsightJson.read(json), GpusJson.read(json));
+                        json.optional("refused_forks", json::number), json.optional("busy_threads", json::integer)),
+                InsightJson.read(json),
+                GpusJson.read(json));
     }
 
     private static MemorySample sample(JsonFields json) {

@@ -43,8 +43,8 @@ final class RecordEncoder {
         json.writeObjectField("refused_forks", record.usage().tasks().refusedForks());
         json.writeObjectField("busy_threads", record.usage().tasks().busyThreads());
         limits(record.limits());
-InsightJson.write(record.usage().insight(), json, this);
-GpusJson.write(record.usage().gpus(), json, this);
+        InsightJson.write(record.usage().insight(), json, this);
+        GpusJson.write(record.usage().gpus(), json, this);
     }
 
     private void facts(JobFacts facts, JobRecord.Wording wording) throws IOException {
@@ -55,9 +55,9 @@ GpusJson.write(record.usage().gpus(), json, this);
         text("user", facts.user());
         json.writeNumberField("uid", facts.uid().value());
         text("queue", facts.queue());
-text("name", facts.labels().name());
-text("account", facts.labels().account());
-text("qos", facts.labels().qos());
+        text("name", facts.labels().name());
+        text("account", facts.labels().account());
+        text("qos", facts.labels().qos());
         Origin origin = facts.origin();
         text("scheduler", wording.scheduler());
         text("scheduler_job", origin == null ? null : origin.nativeId());
@@ -67,7 +67,7 @@ text("qos", facts.labels().qos());
         text("scheduler_nodes", spread == null ? null : spread.all());
         json.writeObjectField("scheduler_node_count", spread == null ? null : spread.count());
         json.writeBooleanField("several_tasks", facts.hasSeveralTasks());
-text("mode", wording.mode());
+        text("mode", wording.mode());
         json.writeNumberField("slots", facts.slots());
     }
 
@@ -164,11 +164,11 @@ text("mode", wording.mode());
     }
 
     /** From 0 to 1. */
-void share(String name, @Nullable Double share) throws IOException {
-literal(name, share == null ? null : Decimals.rounded(share, 6));
-}
+    void share(String name, @Nullable Double share) throws IOException {
+        literal(name, share == null ? null : Decimals.rounded(share, 6));
+    }
 
-private void literal(String name, @Nullable String digits) throws IOException {
+    private void literal(String name, @Nullable String digits) throws IOException {
         json.writeFieldName(name);
         json.writeNumber(digits);
     }

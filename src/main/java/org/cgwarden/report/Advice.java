@@ -1,197 +1,261 @@
 package org.cgwarden.report;
 
-import org.cgwarden.model.GpuUse;
-
-import java.util.ArrayList;
-import java.util.stream.Collectors;
 import com.google.common.collect.Comparators;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Objects;
+import java.util.stream.Collectors;
 import org.cgwarden.model.Count;
 import org.cgwarden.model.Decimals;
+import org.cgwarden.model.GpuUse;
 import org.cgwarden.model.Insight;
 import org.cgwarden.model.JobRecord;
 import org.cgwarden.model.Limit;
-import java.util.List;
-import org.jspecify.annotations.Nullable;
-import java.util.Objects;
 import org.cgwarden.model.Reason;
 import org.cgwarden.model.Size;
 import org.cgwarden.model.Span;
 import org.cgwarden.model.Text;
+import org.jspecify.annotations.Nullable;
 
 /** What to do next time. Each piece needs its own evidence, and without it there is none. */
 final class Advice {
-private static final int FEWEST_GPU_SAMPLES = 3;
-private static final double CLOSE_TO_LIMIT = 0.85;
-private static final Size LEAST_SAVING = Size.mebibytes(32);
+    private static final int FEWEST_GPU_SAMPLES = 3;
+    private static final double CLOSE_TO_LIMIT = 0.85;
+    private static final Size LEAST_SAVING = Size.mebibytes(32);
 
-/** {@code option} can be pasted into the next request as it is. A piece that {@code saves} asks for less. */
-record Piece(String text, @Nullable String option, boolean saves) {
-@Override
-public String toString() {
-return text + (option == null ? "" : " (" + option + ")");
-}
-}
+    /** {@code option} can be pasted into the next request as it is. A piece that {@code saves} asks for less. */
+    record Piece(String text, @Nullable String option, boolean saves) {
+        @Override
+        public String toString() {
+            return text + (option == null ? "" : " (" + option + ")");
+        }
+    }
 
-private final JobRecord job;
-private final Needs needs;
-private final Dialect dialect;
-private final List<Piece> pieces = new ArrayList<>();
+    private final JobRecord job;
+    private final Needs needs;
+    private final Dialect dialect;
+    private final List<Piece> pieces = new ArrayList<>();
 
-private Advice(JobRecord job, Needs needs) {
-this.job = job;
-this.needs = needs;
-dialect = Dialect.of(job);
-}
+    private Advice(JobRecord job, Needs needs) {
+        this.job = job;
+        this.needs = needs;
+        dialect = Dialect.of(job);
+    }
 
-static List<Piece> on(JobRecord job) {
-return on(job, false);
-}
+    static List<Piece> on(JobRecord job) {
+        return on(job, false);
+    }
 
-/** One request serves all the nodes of a job and all the tasks of an array, so no single one can ask for less. */
-static List<Piece> on(JobRecord job, boolean finishing) {
-return on(job, job.facts().spread() != null || job.facts().id().array().isPresent() ? Needs.DOUBT : Needs.of(job, finishing));
-}
+    /** One request serves all the nodes of a job and all the tasks of an array, so no single one can ask for less. */
+    static List<Piece> on(JobRecord job, boolean finishing) {
+        return on(
+                job,
+                job.facts().spread() != null || job.facts().id().array().isPresent()
+                        ? Needs.DOUBT
+                        : Needs.of(job, finishing));
+    }
 
-/** For runs of one request, of which {@code job} is the fullest. */
-static List<Piece> on(JobRecord job, Needs needs) {
-Advice advice = new Advice(job, needs);
-if (job.isUnderstood() && job.isWhollyCounted()) {
-advice.refusedForks();
-advice.moreMemory();
-advice.waits();
-advice.tooManyThreads();
-advice.idleGpus();
-advice.fewerSlots();
-advice.lessMemory();
-advice.lessTime();
-}
-return advice.pieces;
-}
+    /** For runs of one request, of which {@code job} is the fullest. */
+    static List<Piece> on(JobRecord job, Needs needs) {
+        Advice advice = new Advice(job, needs);
+        if (job.isUnderstood() && job.isWhollyCounted()) {
+            advice.refusedForks();
+            advice.moreMemory();
+            advice.waits();
+            advice.tooManyThreads();
+            advice.idleGpus();
+            advice.fewerSlots();
+            advice.lessMemory();
+            advice.lessTime();
+        }
+        return advice.pieces;
+    }
 
-/** The options of all the pieces, or nothing. */
-static String toPaste(List<Piece> pieces) {
-return pieces.stream().map(Piece::option).filter(Objects::nonNull).collect(Collectors.joining(" "));
-}
+    /** The options of all the pieces, or nothing. */
+    static String toPaste(List<Piece> pieces) {
+        return pieces.stream().map(Piece::option).filter(Objects::nonNull).collect(Collectors.joining(" "));
+    }
 
-static String rows(List<Piece> pieces) {
-String options = toPaste(pieces);
-return pieces.stream().map(piece -> Words.row("advice", piece.text())).collect(Collectors.joining()) + (options.isEmpty() ? "" : Words.row("paste", options));
-}
+    static String rows(List<Piece> pieces) {
+        String options = toPaste(pieces);
+        return pieces.stream().map(piece -> Words.row("advice", piece.text())).collect(Collectors.joining())
+                + (options.isEmpty() ? "" : Words.row("paste", options));
+    }
 
-private void refusedForks() {
-long refused = Objects.requireNonNullElse(job.usage().tasks().refusedForks(), 0L);
-Limit<Count> pids = job.limits().pids();
-if (refused > 0) {
-pieces.add(new Piece("the job was refused " + Text.count(refused, "fork") + (pids.isSet() ? " at its limit of " + pids.value() + " processes and threads" : "")
-+ ": start fewer at once" + (dialect == Dialect.PLAIN && pids.isSet() && !pids.capped() ? ", or raise --pids" : ""), null, false));
-}
-}
+    private void refusedForks() {
+        long refused = Objects.requireNonNullElse(job.usage().tasks().refusedForks(), 0L);
+        Limit<Count> pids = job.limits().pids();
+        if (refused > 0) {
+            pieces.add(new Piece(
+                    "the job was refused " + Text.count(refused, "fork")
+                            + (pids.isSet() ? " at its limit of " + pids.value() + " processes and threads" : "")
+                            + ": start fewer at once"
+                            + (dialect == Dialect.PLAIN && pids.isSet() && !pids.capped() ? ", or raise --pids" : ""),
+                    null,
+                    false));
+        }
+    }
 
-private void moreMemory() {
-Limit<Size> limit = job.limits().memory();
-if (!limit.isSet() || job.endedAs(Reason.MEMORY_LIMIT)) {
-return;
-}
-Insight insight = job.usage().insight();
-Size swap = Objects.requireNonNullElse(insight.swapPeak(), Size.ZERO);
-Size resident = Objects.requireNonNullElse(new MemoryUse(job).resident(), Size.ZERO);
-// Swap counts only if the job's own limit sent it there.
-boolean spilt = swap.bytes() > 0 && Slowness.isAtLimit(job);
-Size held = spilt ? limit.value().plus(swap) : resident;
-if (Slowness.of(job).stream().anyMatch(slow -> slow.kind() == Slowness.Kind.THRASHING)) {
-Size files = insight.footprint() == null ? Size.ZERO : insight.footprint().files();
-askForMore("the job needs room for the files that it reads again", Comparators.max(limit.value().times(2), withMargin(held.plus(files))));
-} else if (held.bytes() >= CLOSE_TO_LIMIT * limit.value().bytes()) {
-String finding = "the job held " + held + (spilt ? " with swap" : "") + ", " + (held.exceeds(limit.value()) ? "over" : "close to") + " its " + limit.value();
-// What a victim would have taken is not known, so no figure has a basis.
-askForMore(finding + (job.oomKills() > 0 ? ", and the kernel killed a process" : ""), job.oomKills() > 0 ? null : withMargin(Comparators.max(held, limit.value())));
-}
-}
+    private void moreMemory() {
+        Limit<Size> limit = job.limits().memory();
+        if (!limit.isSet() || job.endedAs(Reason.MEMORY_LIMIT)) {
+            return;
+        }
+        Insight insight = job.usage().insight();
+        Size swap = Objects.requireNonNullElse(insight.swapPeak(), Size.ZERO);
+        Size resident = Objects.requireNonNullElse(new MemoryUse(job).resident(), Size.ZERO);
+        // Swap counts only if the job's own limit sent it there.
+        boolean spilt = swap.bytes() > 0 && Slowness.isAtLimit(job);
+        Size held = spilt ? limit.value().plus(swap) : resident;
+        if (Slowness.of(job).stream().anyMatch(slow -> slow.kind() == Slowness.Kind.THRASHING)) {
+            Size files = insight.footprint() == null
+                    ? Size.ZERO
+                    : insight.footprint().files();
+            askForMore(
+                    "the job needs room for the files that it reads again",
+                    Comparators.max(limit.value().times(2), withMargin(held.plus(files))));
+        } else if (held.bytes() >= CLOSE_TO_LIMIT * limit.value().bytes()) {
+            String finding = "the job held " + held + (spilt ? " with swap" : "") + ", "
+                    + (held.exceeds(limit.value()) ? "over" : "close to") + " its " + limit.value();
+            // What a victim would have taken is not known, so no figure has a basis.
+            askForMore(
+                    finding + (job.oomKills() > 0 ? ", and the kernel killed a process" : ""),
+                    job.oomKills() > 0 ? null : withMargin(Comparators.max(held, limit.value())));
+        }
+    }
 
-private static Size withMargin(Size size) {
-return new Size(size.bytes() / 4).times(5);
-}
+    private static Size withMargin(Size size) {
+        return new Size(size.bytes() / 4).times(5);
+    }
 
-private void askForMore(String finding, @Nullable Size enough) {
-pieces.add(job.limits().memory().capped() ? new Piece(finding + ", and the site allows no more here: use less memory", null, false)
-: new Piece(finding + ": ask for more memory", enough == null ? null : dialect.askForMemory(enough, slots(), job), false));
-}
+    private void askForMore(String finding, @Nullable Size enough) {
+        pieces.add(
+                job.limits().memory().capped()
+                        ? new Piece(finding + ", and the site allows no more here: use less memory", null, false)
+                        : new Piece(
+                                finding + ": ask for more memory",
+                                enough == null ? null : dialect.askForMemory(enough, slots(), job),
+                                false));
+    }
 
-private void waits() {
-for (Slowness slow : Slowness.of(job)) {
-switch (slow.kind()) {
-case IO -> pieces.add(new Piece("use a faster or local disk, or fewer and larger reads and writes", null, false));
-case SHARED_CPUS -> pieces.add(new Piece("other work runs on its CPUs: tell the admins, or use another node", null, false));
-case SWAPPING -> {
-if (!Slowness.isAtLimit(job)) {
-pieces.add(new Piece("the node is short of memory: tell the admins, or use another node", null, false));
-}
-}
-case THRASHING -> {}
-}
-}
-}
+    private void waits() {
+        for (Slowness slow : Slowness.of(job)) {
+            switch (slow.kind()) {
+                case IO ->
+                    pieces.add(
+                            new Piece("use a faster or local disk, or fewer and larger reads and writes", null, false));
+                case SHARED_CPUS ->
+                    pieces.add(new Piece(
+                            "other work runs on its CPUs: tell the admins, or use another node", null, false));
+                case SWAPPING -> {
+                    if (!Slowness.isAtLimit(job)) {
+                        pieces.add(new Piece(
+                                "the node is short of memory: tell the admins, or use another node", null, false));
+                    }
+                }
+                case THRASHING -> {}
+            }
+        }
+    }
 
-private void tooManyThreads() {
-int busy = Objects.requireNonNullElse(job.usage().tasks().busyThreads(), 0);
-int held = Math.max(job.facts().slots(), job.cpusHeld());
-if (busy >= 2 * held && busy >= held + 2 && !Needs.SHORTEST_ENDED.exceeds(job.active())) {
-// Not to be pasted: the node may not have so many.
-String more = dialect.askForSlots(Needs.slotsFor(job, busy), job);
-pieces.add(new Piece(busy + " busy threads ran on " + Text.count(job.facts().slots(), "slot") + ": run only " + held + ", or ask for more slots" + (more == null ? "" : " (" + more + ")"), null, false));
-}
-}
+    private void tooManyThreads() {
+        int busy = Objects.requireNonNullElse(job.usage().tasks().busyThreads(), 0);
+        int held = Math.max(job.facts().slots(), job.cpusHeld());
+        if (busy >= 2 * held && busy >= held + 2 && !Needs.SHORTEST_ENDED.exceeds(job.active())) {
+            // Not to be pasted: the node may not have so many.
+            String more = dialect.askForSlots(Needs.slotsFor(job, busy), job);
+            pieces.add(new Piece(
+                    busy + " busy threads ran on " + Text.count(job.facts().slots(), "slot") + ": run only " + held
+                            + ", or ask for more slots" + (more == null ? "" : " (" + more + ")"),
+                    null,
+                    false));
+        }
+    }
 
-/** Not to be pasted: samples can miss a short use, without which the job would fail. */
-private void idleGpus() {
-List<GpuUse> held = job.usage().gpus().held();
-long idle = held.stream().filter(gpu -> gpu.samples() >= FEWEST_GPU_SAMPLES && Objects.equals(gpu.utilization(), 0.0)).count();
-if (idle > 0 && (job.verdict() == null || !job.hasFailed())) {
-pieces.add(new Piece((held.size() == 1 ? "its GPU was" : idle + " of its " + held.size() + " GPUs " + (idle == 1 ? "was" : "were")) + " idle in every sample: check that the program uses "
-+ (idle == 1 ? "it" : "them") + ", or ask for " + (idle == held.size() ? "no GPU" : Text.count(held.size() - idle, "GPU")), null, false));
-}
-}
+    /** Not to be pasted: samples can miss a short use, without which the job would fail. */
+    private void idleGpus() {
+        List<GpuUse> held = job.usage().gpus().held();
+        long idle = held.stream()
+                .filter(gpu -> gpu.samples() >= FEWEST_GPU_SAMPLES && Objects.equals(gpu.utilization(), 0.0))
+                .count();
+        if (idle > 0 && (job.verdict() == null || !job.hasFailed())) {
+            pieces.add(new Piece(
+                    (held.size() == 1
+                                    ? "its GPU was"
+                                    : idle + " of its " + held.size() + " GPUs " + (idle == 1 ? "was" : "were"))
+                            + " idle in every sample: check that the program uses " + (idle == 1 ? "it" : "them")
+                            + ", or ask for "
+                            + (idle == held.size() ? "no GPU" : Text.count(held.size() - idle, "GPU")),
+                    null,
+                    false));
+        }
+    }
 
-private void fewerSlots() {
-if (slots() < job.facts().slots()) {
-String option = dialect.askForSlots(slots(), job);
-pieces.add(new Piece("the job asked for " + job.facts().slots() + " slots and kept " + Decimals.rounded(Needs.busyCpus(job), 1) + " CPUs busy: ask for " + (option == null ? Text.count(slots(), "slot") : "fewer slots"), option, true));
-}
-}
+    private void fewerSlots() {
+        if (slots() < job.facts().slots()) {
+            String option = dialect.askForSlots(slots(), job);
+            pieces.add(new Piece(
+                    "the job asked for " + job.facts().slots() + " slots and kept "
+                            + Decimals.rounded(Needs.busyCpus(job), 1) + " CPUs busy: ask for "
+                            + (option == null ? Text.count(slots(), "slot") : "fewer slots"),
+                    option,
+                    true));
+        }
+    }
 
-/** The slots that the job had, unless half would have done, for the limits that go by slot too. */
-private long slots() {
-long had = job.facts().slots();
-long enough = Objects.requireNonNullElse(needs.slots(), had);
-Size perSlot = job.limits().memoryPerSlot();
-if (perSlot != null) {
-enough = Math.max(enough, needs.memory() == null ? had : (long) Math.ceil((double) needs.memory().bytes() / Math.max(1, perSlot.bytes())));
-}
-Limit<Span> cpuTime = job.limits().cpuTime();
-if (dialect == Dialect.GRIDENGINE && cpuTime.isSet()) {
-enough = Math.max(enough, (long) Math.ceil(2.0 * had * Needs.busyCpus(job) * job.active().toSeconds() / cpuTime.value().toSeconds()));
-}
-return enough * 2 <= had ? enough : had;
-}
+    /** The slots that the job had, unless half would have done, for the limits that go by slot too. */
+    private long slots() {
+        long had = job.facts().slots();
+        long enough = Objects.requireNonNullElse(needs.slots(), had);
+        Size perSlot = job.limits().memoryPerSlot();
+        if (perSlot != null) {
+            enough = Math.max(
+                    enough,
+                    needs.memory() == null
+                            ? had
+                            : (long) Math.ceil((double) needs.memory().bytes() / Math.max(1, perSlot.bytes())));
+        }
+        Limit<Span> cpuTime = job.limits().cpuTime();
+        if (dialect == Dialect.GRIDENGINE && cpuTime.isSet()) {
+            enough = Math.max(enough, (long) Math.ceil(2.0
+                    * had
+                    * Needs.busyCpus(job)
+                    * job.active().toSeconds()
+                    / cpuTime.value().toSeconds()));
+        }
+        return enough * 2 <= had ? enough : had;
+    }
 
-private void lessMemory() {
-Size perSlot = job.limits().memoryPerSlot();
-Size limit = perSlot == null ? job.limits().memory().value() : Comparators.min(perSlot.times(slots()), job.limits().memory().value());
-Size enough = needs.memory();
-if (enough != null && !limit.isUnlimited() && !enough.times(2).exceeds(limit) && !enough.plus(LEAST_SAVING).exceeds(limit)) {
-String option = dialect.askForMemory(enough, slots(), job);
-if (option != null) {
-pieces.add(new Piece("the job used " + new MemoryUse(job).most() + " of its " + job.limits().memory().value() + ": ask for less memory", option, true));
-}
-}
-}
+    private void lessMemory() {
+        Size perSlot = job.limits().memoryPerSlot();
+        Size limit = perSlot == null
+                ? job.limits().memory().value()
+                : Comparators.min(perSlot.times(slots()), job.limits().memory().value());
+        Size enough = needs.memory();
+        if (enough != null
+                && !limit.isUnlimited()
+                && !enough.times(2).exceeds(limit)
+                && !enough.plus(LEAST_SAVING).exceeds(limit)) {
+            String option = dialect.askForMemory(enough, slots(), job);
+            if (option != null) {
+                pieces.add(new Piece(
+                        "the job used " + new MemoryUse(job).most() + " of its "
+                                + job.limits().memory().value() + ": ask for less memory",
+                        option,
+                        true));
+            }
+        }
+    }
 
-private void lessTime() {
-Span limit = job.limits().wallTime().value();
-Span enough = needs.time();
-String option = enough == null || limit.isUnlimited() || enough.times(2).exceeds(limit) ? null : dialect.askForTime(Reason.WALL_TIME_LIMIT, enough, job);
-if (option != null) {
-pieces.add(new Piece("the job ran for " + job.active() + " of its " + limit + ": ask for less time", option, true));
-}
-}
+    private void lessTime() {
+        Span limit = job.limits().wallTime().value();
+        Span enough = needs.time();
+        String option = enough == null || limit.isUnlimited() || enough.times(2).exceeds(limit)
+                ? null
+                : dialect.askForTime(Reason.WALL_TIME_LIMIT, enough, job);
+        if (option != null) {
+            pieces.add(new Piece(
+                    "the job ran for " + job.active() + " of its " + limit + ": ask for less time", option, true));
+        }
+    }
 }

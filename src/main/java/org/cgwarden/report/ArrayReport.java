@@ -1,20 +1,17 @@
 package org.cgwarden.report;
 
-import java.util.SortedSet;
-
-import com.google.common.primitives.Longs;
-import java.util.TreeSet;
-
 import com.google.common.collect.Iterables;
 import com.google.common.collect.Lists;
+import com.google.common.primitives.Longs;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
-import java.util.Set;
+import java.util.SortedSet;
 import java.util.TreeMap;
+import java.util.TreeSet;
 import java.util.function.LongFunction;
 import java.util.function.ToLongFunction;
 import java.util.stream.Collectors;
@@ -49,7 +46,7 @@ public final class ArrayReport {
     private @Nullable Totals totals;
     private @Nullable JobRecord hungriest;
     private Needs needs = new Needs(Size.ZERO, 1L, Span.ZERO);
-private final SortedSet<Long> failed = new TreeSet<>();
+    private final SortedSet<Long> failed = new TreeSet<>();
 
     /** {@code trouble} is null for a task that runs or ended well. */
     private record Task(
@@ -69,7 +66,8 @@ private final SortedSet<Long> failed = new TreeSet<>();
             outcome = "other";
         }
         boolean well = completed && status == 0 && job.oomKills() == 0;
-        String trouble = well || job.verdict() == null ? null : completed && status != 0 ? "exit status " + status : outcome;
+        String trouble =
+                well || job.verdict() == null ? null : completed && status != 0 ? "exit status " + status : outcome;
         outcomes.merge(outcome, 1, Integer::sum);
         Double efficiency = whole.efficiency();
         tasks.add(new Task(
@@ -84,10 +82,11 @@ private final SortedSet<Long> failed = new TreeSet<>();
             hungriest = one;
         }
         needs = needs.and(job.verdict() == null ? Needs.DOUBT : whole.needs());
-Long index = Longs.tryParse(job.facts().id().text().substring(array.text().length() + 1));
-if (job.hasFailed() && index != null && index < Long.MAX_VALUE) {
-failed.add(index);
-}
+        Long index =
+                Longs.tryParse(job.facts().id().text().substring(array.text().length() + 1));
+        if (job.hasFailed() && index != null && index < Long.MAX_VALUE) {
+            failed.add(index);
+        }
     }
 
     private void addToTotals(JobRecord node) {
@@ -134,17 +133,19 @@ failed.add(index);
         odd(text, Task::memory, ODD_BYTES, bytes -> "used " + new Size(bytes));
         odd(text, Task::efficiency, ODD_PERCENT, percent -> "was " + percent + "% efficient");
         if (!failed.isEmpty()) {
-text.append(Words.row("rerun", Dialect.of(all).askForTasks(failed)));
-}
-// One request serves every task, so what it saves must suit them all.
-List<Advice.Piece> advice = Advice.on(Objects.requireNonNull(hungriest), needs);
-text.append(Advice.rows(Lists.transform(advice, piece -> new Advice.Piece(piece.text().replaceFirst("^the job", "the largest task"), piece.option(), piece.saves()))));
+            text.append(Words.row("rerun", Dialect.of(all).askForTasks(failed)));
+        }
+        // One request serves every task, so what it saves must suit them all.
+        List<Advice.Piece> advice = Advice.on(Objects.requireNonNull(hungriest), needs);
+        text.append(Advice.rows(Lists.transform(
+                advice,
+                piece -> new Advice.Piece(
+                        piece.text().replaceFirst("^the job", "the largest task"), piece.option(), piece.saves()))));
         if (sum.decisive().wasKilled()) {
             text.append("\n\n").append(OwnerText.message(sum.decisive()));
         }
-        return Lines.wrapped(text.toString()); }
-
-
+        return Lines.wrapped(text.toString());
+    }
 
     private void troubled(StringBuilder text) {
         Map<String, List<JobId>> byTrouble = new TreeMap<>();
@@ -207,6 +208,4 @@ text.append(Advice.rows(Lists.transform(advice, piece -> new Advice.Piece(piece.
         Size needed = new MemoryUse(job).needed();
         return needed == null ? UNKNOWN : needed.bytes();
     }
-
-
 }

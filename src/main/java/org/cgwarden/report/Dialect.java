@@ -1,17 +1,15 @@
 package org.cgwarden.report;
 
-import java.util.SortedSet;
-
-import java.util.ArrayList;
 import com.google.common.collect.Iterables;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
-import org.cgwarden.model.Span;
-
+import java.util.SortedSet;
 import org.cgwarden.model.JobRecord;
 import org.cgwarden.model.Origin;
 import org.cgwarden.model.Reason;
 import org.cgwarden.model.Size;
+import org.cgwarden.model.Span;
 import org.jspecify.annotations.Nullable;
 
 /** How the owner asks for things, in the option names of the scheduler that the job came from. */
@@ -49,50 +47,53 @@ enum Dialect {
         };
     }
 
+    /** Whether the owner has any way to raise that limit. */
+    boolean canRaise(Reason limit) {
+        return (limit == Reason.MEMORY_LIMIT ? memory : limit == Reason.CPU_TIME_LIMIT ? cpuTime : wallTime) != null;
+    }
 
+    /** Null where the words depend on more than the count: on the job's tasks, or on the name of its parallel environment. */
+    @Nullable
+    String askForSlots(long count, JobRecord record) {
+        return switch (this) {
+            case SLURM -> record.facts().hasSeveralTasks() ? null : slots + "=" + count;
+            case GRIDENGINE, UNKNOWN -> null;
+            case PLAIN, LSF -> slots + " " + count;
+        };
+    }
 
-/** Whether the owner has any way to raise that limit. */
-boolean canRaise(Reason limit) {
-return (limit == Reason.MEMORY_LIMIT ? memory : limit == Reason.CPU_TIME_LIMIT ? cpuTime : wallTime) != null;
-}
+    /** The words that ask for that much wall or CPU time, or null if the owner has none. */
+    @Nullable
+    String askForTime(Reason limit, Span total, JobRecord record) {
+        String option = limit == Reason.CPU_TIME_LIMIT ? cpuTime : wallTime;
+        double seconds = total.toSeconds()
+                / (this == GRIDENGINE && limit == Reason.CPU_TIME_LIMIT
+                        ? record.facts().slots()
+                        : 1);
+        long step = seconds > 6 * 3600 ? 3600 : seconds > 300 ? 300 : seconds > 60 || this == SLURM ? 60 : 1;
+        long whole = (long) Math.ceil(seconds / step) * step;
+        String clock = String.format(Locale.ROOT, "%d:%02d:%02d", whole / 3600, whole / 60 % 60, whole % 60);
+        String plain = whole % 3600 == 0 ? whole / 3600 + "h" : whole % 60 == 0 ? whole / 60 + "m" : whole + "s";
+        return option == null || this == UNKNOWN ? null : this == PLAIN ? option + " " + plain : option + "=" + clock;
+    }
 
-/** Null where the words depend on more than the count: on the job's tasks, or on the name of its parallel environment. */
-@Nullable String askForSlots(long count, JobRecord record) {
-return switch (this) {
-case SLURM -> record.facts().hasSeveralTasks() ? null : slots + "=" + count;
-case GRIDENGINE, UNKNOWN -> null;
-case PLAIN, LSF -> slots + " " + count;
-};
-}
-
-/** The words that ask for that much wall or CPU time, or null if the owner has none. */
-@Nullable String askForTime(Reason limit, Span total, JobRecord record) {
-String option = limit == Reason.CPU_TIME_LIMIT ? cpuTime : wallTime;
-double seconds = total.toSeconds() / (this == GRIDENGINE && limit == Reason.CPU_TIME_LIMIT ? record.facts().slots() : 1);
-long step = seconds > 6 * 3600 ? 3600 : seconds > 300 ? 300 : seconds > 60 || this == SLURM ? 60 : 1;
-long whole = (long) Math.ceil(seconds / step) * step;
-String clock = String.format(Locale.ROOT, "%d:%02d:%02d", whole / 3600, whole / 60 % 60, whole % 60);
-String plain = whole % 3600 == 0 ? whole / 3600 + "h" : whole % 60 == 0 ? whole / 60 + "m" : whole + "s";
-return option == null || this == UNKNOWN ? null : this == PLAIN ? option + " " + plain : option + "=" + clock;
-}
-
-/** The words that run those tasks of an array again. */
-String askForTasks(SortedSet<Long> tasks) {
-List<String> ranges = new ArrayList<>();
-long first = tasks.first();
-for (long task : tasks) {
-if (!tasks.contains(task + 1)) {
-ranges.add(first == task ? Long.toString(task) : first + "-" + task);
-first = Iterables.getFirst(tasks.tailSet(task + 1), task);
-}
-}
-return switch (this) {
-// It takes one range a job.
-case GRIDENGINE -> "-t " + String.join(", then -t ", ranges);
-case LSF -> "-J 'again[" + String.join(",", ranges) + "]'";
-case PLAIN, SLURM, UNKNOWN -> "--array=" + String.join(",", ranges);
-};
-}
+    /** The words that run those tasks of an array again. */
+    String askForTasks(SortedSet<Long> tasks) {
+        List<String> ranges = new ArrayList<>();
+        long first = tasks.first();
+        for (long task : tasks) {
+            if (!tasks.contains(task + 1)) {
+                ranges.add(first == task ? Long.toString(task) : first + "-" + task);
+                first = Iterables.getFirst(tasks.tailSet(task + 1), task);
+            }
+        }
+        return switch (this) {
+            // It takes one range a job.
+            case GRIDENGINE -> "-t " + String.join(", then -t ", ranges);
+            case LSF -> "-J 'again[" + String.join(",", ranges) + "]'";
+            case PLAIN, SLURM, UNKNOWN -> "--array=" + String.join(",", ranges);
+        };
+    }
 
     /** The words that ask for that much memory on this node, or null if the owner has none. */
     @Nullable

@@ -17,7 +17,9 @@ final class Headline {
                         case STUCK -> "is stuck after ";
                         case UNKNOWN -> "was recorded after ";
                         default -> "has run for ";
-                    } + job.wall() + loss(job).replace("but", "and");
+                    }
+                    + job.wall()
+                    + loss(job).replace("but", "and");
         }
         String probably = verdict.certain() ? "" : "probably ";
         String after = " after " + job.wall();
@@ -33,7 +35,8 @@ final class Headline {
                     case HOST_OUT_OF_MEMORY -> "killed: the node " + probably + "ran out of memory" + after + aside;
                     case POOL_OUT_OF_MEMORY ->
                         "killed: the memory that it shares with other jobs " + probably + "ran out" + after + aside;
-                    case COMPLETED -> "completed" + (job.oomKills() == 0 ? status(job) + after : "") + loss(job) + aside;
+                    case COMPLETED ->
+                        "completed" + (job.oomKills() == 0 ? status(job) + after : "") + loss(job) + aside;
                     case SIGNALLED ->
                         "was " + probably + "ended" + (by.isEmpty() ? " by a signal" : by) + after + because;
                     case ENDED_BY_SCHEDULER -> "was " + probably + "ended by the scheduler" + after + aside;
@@ -53,10 +56,10 @@ final class Headline {
     }
 
     private static String loss(JobRecord job) {
-return job.oomKills() == 0 ? "" : ", but lost " + Text.count(job.oomKills(), "process") + " to an OOM kill";
-}
+        return job.oomKills() == 0 ? "" : ", but lost " + Text.count(job.oomKills(), "process") + " to an OOM kill";
+    }
 
-private static String status(JobRecord job) {
+    private static String status(JobRecord job) {
         return job.exitStatus() == null ? "" : " with status " + job.exitStatus();
     }
 

@@ -50,7 +50,12 @@ final class HistoryCsv implements JobList {
                 job.limits().memory().value(),
                 job.limits().cpuTime().value(),
                 job.limits().wallTime().value(),
-                job.suspended().total(), facts.labels().name(), facts.labels().account(), facts.labels().qos(), job.usage().insight().swapPeak(), job.usage().memory().oomKills());
+                job.suspended().total(),
+                facts.labels().name(),
+                facts.labels().account(),
+                facts.labels().qos(),
+                job.usage().insight().swapPeak(),
+                job.usage().memory().oomKills());
     }
 
     @Override

@@ -54,9 +54,12 @@ final class HistoryTable implements JobList {
         String exceeded = Words.exceeded(job, ",");
         if (!exceeded.isEmpty()) {
             return new Table.Cell(
-                    withExceeded ? exceeded : Words.outcomeInFull(job) + " (exceeded " + exceeded + ")", Table.Colour.YELLOW);
+                    withExceeded ? exceeded : Words.outcomeInFull(job) + " (exceeded " + exceeded + ")",
+                    Table.Colour.YELLOW);
         }
-        return new Table.Cell(Words.outcomeInFull(job), job.wasKilled() || job.oomKills() > 0 ? Table.Colour.RED : Table.Colour.PLAIN);
+        return new Table.Cell(
+                Words.outcomeInFull(job),
+                job.wasKilled() || job.oomKills() > 0 ? Table.Colour.RED : Table.Colour.PLAIN);
     }
 
     @Override

@@ -1,7 +1,5 @@
 package org.cgwarden.report;
 
-import org.cgwarden.model.Size;
-
 import com.google.common.util.concurrent.ThreadFactoryBuilder;
 import com.sun.net.httpserver.HttpServer;
 import io.prometheus.metrics.core.metrics.Counter;
@@ -27,6 +25,7 @@ import org.cgwarden.model.JobRecord;
 import org.cgwarden.model.Keyword;
 import org.cgwarden.model.Reason;
 import org.cgwarden.model.Refusal;
+import org.cgwarden.model.Size;
 import org.cgwarden.model.Span;
 import org.cgwarden.model.Verdict;
 
@@ -104,7 +103,8 @@ public final class JobMetrics implements AutoCloseable {
     }
 
     /** May block on a name lookup. The suppliers are called at each scrape, on the server's threads. */
-    public static JobMetrics start(InetSocketAddress address, Supplier<List<JobRecord>> running, IntSupplier freeCpus, Size nodesMemory) {
+    public static JobMetrics start(
+            InetSocketAddress address, Supplier<List<JobRecord>> running, IntSupplier freeCpus, Size nodesMemory) {
         PrometheusRegistry registry = new PrometheusRegistry();
         registry.register(new JobSeries(running, nodesMemory));
         GaugeWithCallback.builder()

@@ -1,23 +1,21 @@
 package org.cgwarden.report;
 
-import org.cgwarden.model.GpuUse;
-
 import com.google.common.base.Ascii;
 import com.google.common.base.Joiner;
-import org.cgwarden.model.Labels;
-import java.util.List;
-import org.cgwarden.model.Reason;
-
 import java.time.Instant;
 import java.time.ZoneId;
 import java.time.format.DateTimeFormatter;
+import java.util.List;
 import java.util.Locale;
+import org.cgwarden.model.GpuUse;
 import org.cgwarden.model.JobFacts;
 import org.cgwarden.model.JobRecord;
+import org.cgwarden.model.Labels;
 import org.cgwarden.model.Limit;
 import org.cgwarden.model.Limits;
 import org.cgwarden.model.MemorySample;
 import org.cgwarden.model.Mode;
+import org.cgwarden.model.Reason;
 import org.cgwarden.model.Size;
 import org.cgwarden.model.Span;
 import org.cgwarden.model.Text;
@@ -32,16 +30,18 @@ public final class JobReport {
 
     /** With no trailing newline. A killed job's report begins with its message. */
     public static String text(JobRecord job) {
-return text(job, Advice.on(job));
-}
+        return text(job, Advice.on(job));
+    }
 
-static String text(JobRecord job, List<Advice.Piece> advice) {
+    static String text(JobRecord job, List<Advice.Piece> advice) {
         boolean killed = job.wasKilled();
         StringBuilder text = new StringBuilder(killed ? OwnerText.message(job) + "\n" : Headline.of(job));
-        text.append(Words.row("job", identity(job))).append(labels(job.facts().labels())).append(Words.row("ran", period(job)));
+        text.append(Words.row("job", identity(job)))
+                .append(labels(job.facts().labels()))
+                .append(Words.row("ran", period(job)));
         cpu(job, text);
         memory(job, text);
-gpus(job, text);
+        gpus(job, text);
         Limits limits = job.limits();
         if (limits.wallTime().isSet()) {
             String limit = job.active() + " of " + limits.wallTime().value() + Words.from(limits.wallTime());
@@ -50,17 +50,22 @@ gpus(job, text);
                     gauge(job.active().nanos(), limits.wallTime().value().nanos()) + limit));
         }
         Slowness.of(job).forEach(slow -> text.append(Words.row("slow", slow.finding())));
-if (!killed) {
-text.append(job.oomKills() > 0 ? KillText.heldBy(job) : "");
+        if (!killed) {
+            text.append(job.oomKills() > 0 ? KillText.heldBy(job) : "");
             OwnerText.notes(job).forEach(note -> text.append(Words.row("note", note)));
         }
         return Lines.wrapped(text + Advice.rows(advice));
-}
+    }
 
-private static String labels(Labels labels) {
-String all = Joiner.on(", ").skipNulls().join(labels.name() == null ? null : Text.quote(Ascii.truncate(labels.name(), 64, "...")), labels.account() == null ? null : "account " + labels.account(), labels.qos() == null ? null : "QOS " + labels.qos());
-return all.isEmpty() ? "" : Words.row(labels.name() == null ? "" : "name", Text.printable(all));
-}
+    private static String labels(Labels labels) {
+        String all = Joiner.on(", ")
+                .skipNulls()
+                .join(
+                        labels.name() == null ? null : Text.quote(Ascii.truncate(labels.name(), 64, "...")),
+                        labels.account() == null ? null : "account " + labels.account(),
+                        labels.qos() == null ? null : "QOS " + labels.qos());
+        return all.isEmpty() ? "" : Words.row(labels.name() == null ? "" : "name", Text.printable(all));
+    }
 
     private static String identity(JobRecord job) {
         JobFacts facts = job.facts();
@@ -92,7 +97,7 @@ return all.isEmpty() ? "" : Words.row(labels.name() == null ? "" : "name", Text.
             text.append(Words.row("", cpu.user() + " user, " + cpu.system() + " system"));
         }
         new Chart(job).cpu().ifPresent(chart -> text.append(Words.row("", chart)));
-Limit<Span> limit = job.limits().cpuTime();
+        Limit<Span> limit = job.limits().cpuTime();
         if (limit.isSet() && cpu.total() != null) {
             text.append(Words.row(
                     "",
@@ -112,8 +117,11 @@ Limit<Span> limit = job.limits().cpuTime();
         } else {
             text.append(Words.row("memory", Words.memoryUsed(job) + ", with no limit"));
         }
-        new Chart(job).memory().filter(any -> !job.endedAs(Reason.MEMORY_LIMIT)).ifPresent(chart -> text.append(Words.row("", chart)));
-MemorySample sample = memory.fullest();
+        new Chart(job)
+                .memory()
+                .filter(any -> !job.endedAs(Reason.MEMORY_LIMIT))
+                .ifPresent(chart -> text.append(Words.row("", chart)));
+        MemorySample sample = memory.fullest();
         if (sample != null) {
             text.append(Words.row(
                     "",
@@ -126,15 +134,21 @@ MemorySample sample = memory.fullest();
     }
 
     private static void gpus(JobRecord job, StringBuilder text) {
-String label = "gpu";
-for (GpuUse gpu : job.usage().gpus().held()) {
-text.append(Words.row(label, (gpu.utilization() == null ? "" : gauge(gpu.utilization())) + Text.printable(gpu.device()) + (gpu.memoryPeak() != null ? ", " + gpu.memoryPeak() + " at peak" : gpu.utilization() == null ? ", use unknown" : "")));
-label = "";
-}
-new Chart(job).gpus().ifPresent(chart -> text.append(Words.row("", chart)));
-}
+        String label = "gpu";
+        for (GpuUse gpu : job.usage().gpus().held()) {
+            text.append(Words.row(
+                    label,
+                    (gpu.utilization() == null ? "" : gauge(gpu.utilization()))
+                            + Text.printable(gpu.device())
+                            + (gpu.memoryPeak() != null
+                                    ? ", " + gpu.memoryPeak() + " at peak"
+                                    : gpu.utilization() == null ? ", use unknown" : "")));
+            label = "";
+        }
+        new Chart(job).gpus().ifPresent(chart -> text.append(Words.row("", chart)));
+    }
 
-static String gauge(long used, long allowed) {
+    static String gauge(long used, long allowed) {
         return gauge(allowed == 0 ? 1 : (double) used / allowed);
     }
 

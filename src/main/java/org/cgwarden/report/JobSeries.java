@@ -1,11 +1,7 @@
 package org.cgwarden.report;
 
-import org.cgwarden.model.GpuReading;
-import org.cgwarden.model.GpuUse;
-import com.google.common.primitives.Longs;
-import java.util.Objects;
 import com.google.common.base.Strings;
-
+import com.google.common.primitives.Longs;
 import io.prometheus.metrics.model.registry.MultiCollector;
 import io.prometheus.metrics.model.snapshots.GaugeSnapshot;
 import io.prometheus.metrics.model.snapshots.GaugeSnapshot.GaugeDataPointSnapshot;
@@ -14,12 +10,13 @@ import io.prometheus.metrics.model.snapshots.MetricSnapshots;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.function.Function;
 import java.util.function.Supplier;
+import org.cgwarden.model.GpuReading;
+import org.cgwarden.model.GpuUse;
 import org.cgwarden.model.JobFacts;
 import org.cgwarden.model.JobRecord;
-import org.cgwarden.model.Limit;
-import org.cgwarden.model.Limits;
 import org.cgwarden.model.MemorySample;
 import org.cgwarden.model.Origin;
 import org.cgwarden.model.Phase;
@@ -32,10 +29,10 @@ import org.jspecify.annotations.Nullable;
 /** The series of the running jobs, read at each scrape. Those named {@code cgroup_} are the ones that jobstats queries. */
 final class JobSeries implements MultiCollector {
     private final Supplier<List<JobRecord>> running;
-private final Size nodesMemory;
+    private final Size nodesMemory;
 
-JobSeries(Supplier<List<JobRecord>> running, Size nodesMemory) {
-this.nodesMemory = nodesMemory;
+    JobSeries(Supplier<List<JobRecord>> running, Size nodesMemory) {
+        this.nodesMemory = nodesMemory;
         this.running = running;
     }
 
@@ -51,17 +48,26 @@ this.nodesMemory = nodesMemory;
         series.add("cgroup_cpu_total_seconds", "CPU time", job -> cpu(job).total());
         series.add("cgroup_cpu_user_seconds", "CPU time in user mode", job -> cpu(job).user());
         series.add("cgroup_cpu_system_seconds", "CPU time in the kernel", job -> cpu(job).system());
-        series.add("cgroup_memory_total_bytes", "The memory limit, or the node's memory", job -> job.limits().memory().isSet() ? job.limits().memory().value() : nodesMemory);
+        series.add(
+                "cgroup_memory_total_bytes",
+                "The memory limit, or the node's memory",
+                job -> job.limits().memory().isSet() ? job.limits().memory().value() : nodesMemory);
         series.add("cgroup_memory_used_bytes", "Memory in use, with file cache", job -> now(job, MemorySample::total));
         series.add("cgroup_memory_rss_bytes", "Program memory", job -> now(job, MemorySample::program));
         series.add("cgroup_memory_shmem_bytes", "Shared memory", job -> now(job, MemorySample::shared));
         series.add("cgroup_memory_cache_bytes", "File cache", job -> now(job, MemorySample::cache));
         series.add("cgwarden_job_memory_peak_bytes", "Peak memory, with file cache", job -> new MemoryUse(job).peak());
-        series.add("cgwarden_job_cpu_limit_seconds", "The CPU time limit", job -> job.limits().cpuTime().value());
+        series.add(
+                "cgwarden_job_cpu_limit_seconds",
+                "The CPU time limit",
+                job -> job.limits().cpuTime().value());
         series.add("cgwarden_job_wall_seconds", "Time since the job's start", JobRecord::wall);
-        series.add("cgwarden_job_wall_limit_seconds", "The wall time limit", job -> job.limits().wallTime().value());
+        series.add(
+                "cgwarden_job_wall_limit_seconds",
+                "The wall time limit",
+                job -> job.limits().wallTime().value());
         gpus(all, series.snapshots());
-GaugeSnapshot.Builder counts =
+        GaugeSnapshot.Builder counts =
                 GaugeSnapshot.builder().name("cgwarden_jobs").help("Jobs on this node");
         for (Phase phase : List.of(Phase.RUNNING, Phase.STUCK)) {
             long count = all.stream().filter(job -> job.phase() == phase).count();
@@ -72,23 +78,41 @@ GaugeSnapshot.Builder counts =
 
     private record Held(JobRecord job, GpuReading now) {}
 
-/** jobstats joins these by their labels, so all have the same. */
-private static void gpus(List<JobRecord> all, MetricSnapshots.Builder snapshots) {
-Map<Labels, Held> gpus = new HashMap<>();
-for (JobRecord job : all) {
-job.usage().gpus().held().stream().map(GpuUse::latest).filter(Objects::nonNull).forEach(now -> gpus.put(
-Labels.of("jobid", jobId(job.facts()), "minor_number", Integer.toString(now.minor()), "uuid", Strings.nullToEmpty(now.uuid()), "name", Strings.nullToEmpty(now.model())), new Held(job, now)));
-}
-Series<Held> series = new Series<>(gpus, snapshots);
-series.add("nvidia_gpu_jobId", "The job that holds the GPU", gpu -> Longs.tryParse(jobId(gpu.job.facts())));
-series.add("nvidia_gpu_jobUid", "Its owner's user id", gpu -> gpu.job.facts().uid().value());
-series.add("nvidia_gpu_duty_cycle", "Utilization in percent", gpu -> gpu.now.utilization() == null ? null : Math.round(100 * gpu.now.utilization()));
-series.add("nvidia_gpu_memory_used_bytes", "Memory in use", gpu -> gpu.now.used());
-series.add("nvidia_gpu_memory_total_bytes", "All its memory", gpu -> gpu.now.total());
-}
+    /** jobstats joins these by their labels, so all have the same. */
+    private static void gpus(List<JobRecord> all, MetricSnapshots.Builder snapshots) {
+        Map<Labels, Held> gpus = new HashMap<>();
+        for (JobRecord job : all) {
+            job.usage().gpus().held().stream()
+                    .map(GpuUse::latest)
+                    .filter(Objects::nonNull)
+                    .forEach(now -> gpus.put(
+                            Labels.of(
+                                    "jobid",
+                                    jobId(job.facts()),
+                                    "minor_number",
+                                    Integer.toString(now.minor()),
+                                    "uuid",
+                                    Strings.nullToEmpty(now.uuid()),
+                                    "name",
+                                    Strings.nullToEmpty(now.model())),
+                            new Held(job, now)));
+        }
+        Series<Held> series = new Series<>(gpus, snapshots);
+        series.add("nvidia_gpu_jobId", "The job that holds the GPU", gpu -> Longs.tryParse(jobId(gpu.job.facts())));
+        series.add(
+                "nvidia_gpu_jobUid",
+                "Its owner's user id",
+                gpu -> gpu.job.facts().uid().value());
+        series.add(
+                "nvidia_gpu_duty_cycle",
+                "Utilization in percent",
+                gpu -> gpu.now.utilization() == null ? null : Math.round(100 * gpu.now.utilization()));
+        series.add("nvidia_gpu_memory_used_bytes", "Memory in use", gpu -> gpu.now.used());
+        series.add("nvidia_gpu_memory_total_bytes", "All its memory", gpu -> gpu.now.total());
+    }
 
-private record Series<T>(Map<Labels, T> jobs, MetricSnapshots.Builder snapshots) {
-void add(String name, String help, Function<T, @Nullable Object> reading) {
+    private record Series<T>(Map<Labels, T> jobs, MetricSnapshots.Builder snapshots) {
+        void add(String name, String help, Function<T, @Nullable Object> reading) {
             GaugeSnapshot.Builder gauge = GaugeSnapshot.builder().name(name).help(help);
             jobs.forEach((labels, job) -> {
                 Double value = number(reading.apply(job));
@@ -98,8 +122,6 @@ void add(String name, String help, Function<T, @Nullable Object> reading) {
             });
             snapshots.metricSnapshot(gauge.build());
         }
-
-
     }
 
     private static GaugeDataPointSnapshot point(Labels labels, double value) {

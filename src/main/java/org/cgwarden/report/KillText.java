@@ -1,19 +1,18 @@
 package org.cgwarden.report;
 
-import java.util.function.Function;
-import org.jspecify.annotations.Nullable;
 import java.util.Objects;
-import org.cgwarden.model.ProcessUse;
-import org.cgwarden.model.Size;
-import org.cgwarden.model.Text;
-
+import java.util.function.Function;
 import org.cgwarden.model.JobRecord;
 import org.cgwarden.model.Limit;
 import org.cgwarden.model.Limits;
 import org.cgwarden.model.MemorySample;
+import org.cgwarden.model.ProcessUse;
 import org.cgwarden.model.Reason;
+import org.cgwarden.model.Size;
 import org.cgwarden.model.Span;
+import org.cgwarden.model.Text;
 import org.cgwarden.model.Verdict;
+import org.jspecify.annotations.Nullable;
 
 /** The rows under the first line of a kill message: the limit and its source, the usage, the cause, the next step. */
 final class KillText {
@@ -31,7 +30,13 @@ final class KillText {
                                 "limit",
                                 limit.value() + " over all processes"
                                         + (job.facts().spread() == null ? "" : " on each node") + Words.from(limit))
-                        + used + culprits("used by", job, ProcessUse::cpu) + new Chart(job).cpu().map(chart -> Words.row("cpu", chart)).orElse("") + cause
+                        + used
+                        + culprits("used by", job, ProcessUse::cpu)
+                        + new Chart(job)
+                                .cpu()
+                                .map(chart -> Words.row("cpu", chart))
+                                .orElse("")
+                        + cause
                         + (verdict.certain()
                                 ? ""
                                 : Words.row(
@@ -43,15 +48,18 @@ final class KillText {
                 Words.row("limit", limits.wallTime().value() + Words.from(limits.wallTime()))
                         + used
                         + Words.row("next", moreTime(job, verdict.reason(), limits.wallTime(), "wall time"));
-            case HOST_OUT_OF_MEMORY, POOL_OUT_OF_MEMORY -> shortage(job, verdict, used + heldBy(job)); default -> used;
+            case HOST_OUT_OF_MEMORY, POOL_OUT_OF_MEMORY -> shortage(job, verdict, used + heldBy(job));
+            default -> used;
         };
     }
 
     private static String memoryLimit(JobRecord job, Verdict verdict, String used) {
-        StringBuilder rows = new StringBuilder(Words.row("limit", Words.memoryLimit(job))).append(used).append(heldBy(job));
-Chart chart = new Chart(job);
-chart.memory().ifPresent(drawn -> rows.append(Words.row("memory", drawn)));
-MemorySample sample = job.usage().memory().atKill();
+        StringBuilder rows = new StringBuilder(Words.row("limit", Words.memoryLimit(job)))
+                .append(used)
+                .append(heldBy(job));
+        Chart chart = new Chart(job);
+        chart.memory().ifPresent(drawn -> rows.append(Words.row("memory", drawn)));
+        MemorySample sample = job.usage().memory().atKill();
         // The victim may have freed its own memory before the sample, so a part is weighed against the limit.
         long third = job.limits().memory().value().bytes() / 3;
         String instead = chart.course() == Chart.Course.GROWING ? "look for a leak" + suspect(job) + ", or " : "";
@@ -68,35 +76,45 @@ MemorySample sample = job.usage().memory().atKill();
         if (!verdict.certain()) {
             rows.append(Words.row("doubt", "the kernel killed a process, but left no proof of whose memory ran out"));
         }
-        return rows.append(Words.row("next", instead + moreMemory(job, instead.isEmpty() ? " memory" : ""))).toString();
+        return rows.append(Words.row("next", instead + moreMemory(job, instead.isEmpty() ? " memory" : "")))
+                .toString();
     }
 
     static String heldBy(JobRecord job) {
-return culprits("held by", job, ProcessUse::memory);
-}
+        return culprits("held by", job, ProcessUse::memory);
+    }
 
-/** As many as fit on the line. */
-private static String culprits(String label, JobRecord job, Function<ProcessUse, @Nullable Object> amount) {
-String row = "";
-for (ProcessUse process : job.usage().insight().processes()) {
-String one = Text.printable(process.name()) + (amount.apply(process) == null ? "" : " " + amount.apply(process));
-if (row.isEmpty()) {
-row = Words.row(label, one);
-} else if (row.length() + one.length() < Lines.WIDTH - 1 && !Span.ZERO.equals(amount.apply(process))) {
-row += ", " + one;
-}
-}
-return row;
-}
+    /** As many as fit on the line. */
+    private static String culprits(String label, JobRecord job, Function<ProcessUse, @Nullable Object> amount) {
+        String row = "";
+        for (ProcessUse process : job.usage().insight().processes()) {
+            String one =
+                    Text.printable(process.name()) + (amount.apply(process) == null ? "" : " " + amount.apply(process));
+            if (row.isEmpty()) {
+                row = Words.row(label, one);
+            } else if (row.length() + one.length() < Lines.WIDTH - 1 && !Span.ZERO.equals(amount.apply(process))) {
+                row += ", " + one;
+            }
+        }
+        return row;
+    }
 
-/** The script or else the program that held most, if that was most of the memory. */
-private static String suspect(JobRecord job) {
-return job.usage().insight().processes().stream().limit(1).filter(process -> process.memory() != null && process.memory().times(2).exceeds(job.limits().memory().value()))
-.map(process -> " in " + Text.printable(process.name().substring(process.name().indexOf(' ') + 1))).findFirst().orElse("");
-}
+    /** The script or else the program that held most, if that was most of the memory. */
+    private static String suspect(JobRecord job) {
+        return job.usage().insight().processes().stream()
+                .limit(1)
+                .filter(process -> process.memory() != null
+                        && process.memory()
+                                .times(2)
+                                .exceeds(job.limits().memory().value()))
+                .map(process -> " in "
+                        + Text.printable(process.name().substring(process.name().indexOf(' ') + 1)))
+                .findFirst()
+                .orElse("");
+    }
 
-/** What the job would have taken is not known. Twice its limit is the next thing to try. */
-private static String moreMemory(JobRecord job, String noun) {
+    /** What the job would have taken is not known. Twice its limit is the next thing to try. */
+    private static String moreMemory(JobRecord job, String noun) {
         Dialect dialect = Dialect.of(job);
         boolean bySlot = job.limits().memoryPerSlot() != null;
         if (job.limits().memory().capped()) {
@@ -104,15 +122,19 @@ private static String moreMemory(JobRecord job, String noun) {
                     + ": this is the most that the site allows" + (bySlot ? " for a slot" : " for this job");
         }
         if (!dialect.canRaise(Reason.MEMORY_LIMIT)) {
-return "ask for " + (bySlot ? "more slots or " : "") + "a queue with more memory";
-}
-Size had = job.limits().memory().value().plus(Objects.requireNonNullElse(job.usage().insight().swapPeak(), Size.ZERO));
-return "ask for more" + noun + toPaste(dialect.askForMemory(had.times(2), job.facts().slots(), job));
-}
+            return "ask for " + (bySlot ? "more slots or " : "") + "a queue with more memory";
+        }
+        Size had = job.limits()
+                .memory()
+                .value()
+                .plus(Objects.requireNonNullElse(job.usage().insight().swapPeak(), Size.ZERO));
+        return "ask for more" + noun
+                + toPaste(dialect.askForMemory(had.times(2), job.facts().slots(), job));
+    }
 
-private static String toPaste(@Nullable String option) {
-return option == null ? "" : ": " + option;
-}
+    private static String toPaste(@Nullable String option) {
+        return option == null ? "" : ": " + option;
+    }
 
     static String moreTime(JobRecord job, Reason reason, Limit<Span> limit, String what) {
         if (limit.capped()) {
@@ -122,7 +144,11 @@ return option == null ? "" : ": " + option;
         if (!dialect.canRaise(reason)) {
             return "split the work into shorter jobs, or ask for a queue with more " + what;
         }
-        return "ask for more " + what + toPaste(limit.isSet() && !Verdict.softCpuLimit().equals(job.verdict()) ? dialect.askForTime(reason, limit.value().times(2), job) : null);
+        return "ask for more " + what
+                + toPaste(
+                        limit.isSet() && !Verdict.softCpuLimit().equals(job.verdict())
+                                ? dialect.askForTime(reason, limit.value().times(2), job)
+                                : null);
     }
 
     private static String shortage(JobRecord job, Verdict verdict, String used) {

@@ -1,13 +1,13 @@
 package org.cgwarden.report;
 
 import com.google.common.base.CharMatcher;
-import java.util.function.Function;
-import java.util.List;
+import com.google.common.base.Splitter;
 import com.google.common.collect.Lists;
+import java.util.List;
 import java.util.Locale;
+import java.util.function.Function;
 import java.util.regex.MatchResult;
 import java.util.regex.Pattern;
-import com.google.common.base.Splitter;
 import java.util.stream.Stream;
 
 /** Fits text to a terminal. */
@@ -21,7 +21,8 @@ public final class Lines {
     private static final int MARGIN = 10;
 
     /** A space at which a line may end: not within an amount, and not between an option and its value. */
-    private static final Pattern BREAK = Pattern.compile("(?<! --?[a-z-]{1,16}| ) (?!(?:[KMGTP]iB|B|ms|s|min|h|d)\\b| )");
+    private static final Pattern BREAK =
+            Pattern.compile("(?<! --?[a-z-]{1,16}| ) (?!(?:[KMGTP]iB|B|ms|s|min|h|d)\\b| )");
 
     private Lines() {}
 
@@ -44,10 +45,21 @@ public final class Lines {
         if (line.length() <= WIDTH) {
             return 0;
         }
-        List<Integer> places = BREAK.matcher(line).results().map(MatchResult::start).filter(place -> place > MARGIN).toList();
-        List<Integer> fitting = Lists.reverse(places.stream().filter(place -> place <= WIDTH).toList());
-        return Stream.of(fitting.stream().filter(place -> place > WIDTH / 3 && ",:;".indexOf(line.charAt(place - 1)) >= 0), fitting.stream(), places.stream())
-            .flatMap(Function.identity()).findFirst().orElse(0);
+        List<Integer> places = BREAK.matcher(line)
+                .results()
+                .map(MatchResult::start)
+                .filter(place -> place > MARGIN)
+                .toList();
+        List<Integer> fitting =
+                Lists.reverse(places.stream().filter(place -> place <= WIDTH).toList());
+        return Stream.of(
+                        fitting.stream()
+                                .filter(place -> place > WIDTH / 3 && ",:;".indexOf(line.charAt(place - 1)) >= 0),
+                        fitting.stream(),
+                        places.stream())
+                .flatMap(Function.identity())
+                .findFirst()
+                .orElse(0);
     }
 
     /** The first line of a text as it was before it was wrapped. */

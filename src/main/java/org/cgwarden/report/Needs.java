@@ -1,95 +1,112 @@
 package org.cgwarden.report;
 
 import com.google.common.collect.Comparators;
+import java.util.List;
+import java.util.Objects;
+import java.util.stream.IntStream;
 import org.cgwarden.model.Footprint;
 import org.cgwarden.model.Insight;
-import java.util.stream.IntStream;
 import org.cgwarden.model.JobRecord;
-import java.util.List;
 import org.cgwarden.model.Mode;
-import org.jspecify.annotations.Nullable;
-import java.util.Objects;
 import org.cgwarden.model.Reason;
 import org.cgwarden.model.Size;
 import org.cgwarden.model.Span;
 import org.cgwarden.model.Timeline;
+import org.jspecify.annotations.Nullable;
 
 /**
  * What would safely have sufficed for some runs, margins included. Null is doubt, and doubt about one run is doubt about
  * them all.
  */
-record Needs(@Nullable Size memory, @Nullable Long slots, @Nullable Span time) {
-static final Needs DOUBT = new Needs(null, null, null);
+record Needs(
+        @Nullable Size memory,
+        @Nullable Long slots,
+        @Nullable Span time) {
+    static final Needs DOUBT = new Needs(null, null, null);
 
-static final Span SHORTEST_ENDED = Span.seconds(2);
+    static final Span SHORTEST_ENDED = Span.seconds(2);
 
-private static final Span SHORTEST_RUNNING = Span.seconds(600);
-private static final Span SPARE_TIME = Span.seconds(300);
-private static final Size SPARE_MEMORY = Size.mebibytes(16);
+    private static final Span SHORTEST_RUNNING = Span.seconds(600);
+    private static final Span SPARE_TIME = Span.seconds(300);
+    private static final Size SPARE_MEMORY = Size.mebibytes(16);
 
-/** A run that failed, was cut short or has hardly begun says little about what a whole one takes. */
-static Needs of(JobRecord job) {
-return of(job, false);
-}
+    /** A run that failed, was cut short or has hardly begun says little about what a whole one takes. */
+    static Needs of(JobRecord job) {
+        return of(job, false);
+    }
 
-/** {@code finishing} says that its script has just ended, although its scheduler has yet to say how. */
-static Needs of(JobRecord job, boolean finishing) {
-boolean whole = job.verdict() == null ? finishing && Objects.requireNonNullElse(job.exitStatus(), 0) == 0 : job.endedAs(Reason.COMPLETED) && !job.hasFailed();
-boolean wellOn = job.verdict() == null && !SHORTEST_RUNNING.exceeds(job.active());
-if (!job.isUnderstood() || !job.isWhollyCounted() || job.oomKills() > 0  || SHORTEST_ENDED.exceeds(job.active()) || !(whole || wellOn)) {
-return DOUBT;
-}
-List<Slowness> slow = Slowness.of(job);
-// A job that was held back might use more CPUs once it is not.
-Long slots = slow.isEmpty() ? slotsOf(job) : null;
-Size memory = slow.stream().anyMatch(Slowness::isForLackOfMemory) ? null : memoryOf(job);
-return new Needs(memory, slots, whole ? Comparators.max(job.active().times(2), job.active().plus(SPARE_TIME)) : null);
-}
+    /** {@code finishing} says that its script has just ended, although its scheduler has yet to say how. */
+    static Needs of(JobRecord job, boolean finishing) {
+        boolean whole = job.verdict() == null
+                ? finishing && Objects.requireNonNullElse(job.exitStatus(), 0) == 0
+                : job.endedAs(Reason.COMPLETED) && !job.hasFailed();
+        boolean wellOn = job.verdict() == null && !SHORTEST_RUNNING.exceeds(job.active());
+        if (!job.isUnderstood()
+                || !job.isWhollyCounted()
+                || job.oomKills() > 0
+                || SHORTEST_ENDED.exceeds(job.active())
+                || !(whole || wellOn)) {
+            return DOUBT;
+        }
+        List<Slowness> slow = Slowness.of(job);
+        // A job that was held back might use more CPUs once it is not.
+        Long slots = slow.isEmpty() ? slotsOf(job) : null;
+        Size memory = slow.stream().anyMatch(Slowness::isForLackOfMemory) ? null : memoryOf(job);
+        return new Needs(
+                memory,
+                slots,
+                whole ? Comparators.max(job.active().times(2), job.active().plus(SPARE_TIME)) : null);
+    }
 
+    /**
+     * Only the kernel's peak bounds a spike between samples. It leaves out swap, huge pages, and files for whose cache
+     * another cgroup is charged.
+     */
+    private static @Nullable Size memoryOf(JobRecord job) {
+        Size peak = job.usage().memory().peak();
+        Insight insight = job.usage().insight();
+        Footprint footprint = insight.footprint();
+        if (peak == null || footprint == null || footprint.hugePages().bytes() > 0) {
+            return null;
+        }
+        Size used = peak.plus(Objects.requireNonNullElse(insight.swapPeak(), Size.ZERO));
+        Size enough =
+                new Size(used.bytes() / 2).times(3).plus(footprint.files()).plus(SPARE_MEMORY);
+        enough = footprint.sizesOwnHeap() ? Comparators.max(enough, used.times(4)) : enough;
+        return used.equals(peak) && job.facts().mode() == Mode.ENFORCE
+                ? Comparators.min(enough, job.limits().memory().value())
+                : enough;
+    }
 
+    /** Its busiest stretch counts, and threads that wanted a CPU: the job may work in bursts. */
+    private static @Nullable Long slotsOf(JobRecord job) {
+        if (job.usage().cpu().total() == null) {
+            return null;
+        }
+        Timeline timeline = job.usage().insight().timeline();
+        double busiest = IntStream.range(0, timeline.points().size())
+                .mapToDouble(timeline::busyCpus)
+                .reduce(busyCpus(job), Math::max);
+        int threads = Objects.requireNonNullElse(job.usage().tasks().busyThreads(), 0);
+        return Math.min(job.facts().slots(), slotsFor(job, Math.max(threads, Math.max(1, Math.ceil(busiest - 0.1)))));
+    }
 
-/**
- * Only the kernel's peak bounds a spike between samples. It leaves out swap, huge pages, and files for whose cache
- * another cgroup is charged.
- */
-private static @Nullable Size memoryOf(JobRecord job) {
-Size peak = job.usage().memory().peak();
-Insight insight = job.usage().insight();
-Footprint footprint = insight.footprint();
-if (peak == null || footprint == null || footprint.hugePages().bytes() > 0) {
-return null;
-}
-Size used = peak.plus(Objects.requireNonNullElse(insight.swapPeak(), Size.ZERO));
-Size enough = new Size(used.bytes() / 2).times(3).plus(footprint.files()).plus(SPARE_MEMORY);
-enough = footprint.sizesOwnHeap() ? Comparators.max(enough, used.times(4)) : enough;
-return used.equals(peak) && job.facts().mode() == Mode.ENFORCE ? Comparators.min(enough, job.limits().memory().value()) : enough;
-}
+    static double busyCpus(JobRecord job) {
+        return Objects.requireNonNullElse(job.usage().cpu().total(), Span.ZERO).toSeconds()
+                / job.active().toSeconds();
+    }
 
-/** Its busiest stretch counts, and threads that wanted a CPU: the job may work in bursts. */
-private static @Nullable Long slotsOf(JobRecord job) {
-if (job.usage().cpu().total() == null) {
-return null;
-}
-Timeline timeline = job.usage().insight().timeline();
-double busiest = IntStream.range(0, timeline.points().size()).mapToDouble(timeline::busyCpus).reduce(busyCpus(job), Math::max);
-int threads = Objects.requireNonNullElse(job.usage().tasks().busyThreads(), 0);
-return Math.min(job.facts().slots(), slotsFor(job, Math.max(threads, Math.max(1, Math.ceil(busiest - 0.1)))));
-}
+    /** A slot may be a whole core of several CPUs. */
+    static long slotsFor(JobRecord job, double cpus) {
+        return (long)
+                Math.ceil(cpus * job.facts().slots() / Math.max(job.facts().slots(), job.cpusHeld()));
+    }
 
-static double busyCpus(JobRecord job) {
-return Objects.requireNonNullElse(job.usage().cpu().total(), Span.ZERO).toSeconds() / job.active().toSeconds();
-}
+    Needs and(Needs other) {
+        return new Needs(both(memory, other.memory), both(slots, other.slots), both(time, other.time));
+    }
 
-/** A slot may be a whole core of several CPUs. */
-static long slotsFor(JobRecord job, double cpus) {
-return (long) Math.ceil(cpus * job.facts().slots() / Math.max(job.facts().slots(), job.cpusHeld()));
-}
-
-Needs and(Needs other) {
-return new Needs(both(memory, other.memory), both(slots, other.slots), both(time, other.time));
-}
-
-private static <T extends Comparable<T>> @Nullable T both(@Nullable T one, @Nullable T other) {
-return one == null || other == null ? null : Comparators.max(one, other);
-}
+    private static <T extends Comparable<T>> @Nullable T both(@Nullable T one, @Nullable T other) {
+        return one == null || other == null ? null : Comparators.max(one, other);
+    }
 }

@@ -1,11 +1,8 @@
 package org.cgwarden.report;
 
-import org.cgwarden.model.Footprint;
-import org.jspecify.annotations.Nullable;
-
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Objects;
+import org.cgwarden.model.Footprint;
 import org.cgwarden.model.JobRecord;
 import org.cgwarden.model.Keyword;
 import org.cgwarden.model.Phase;
@@ -16,6 +13,7 @@ import org.cgwarden.model.Summary;
 import org.cgwarden.model.Suspended;
 import org.cgwarden.model.Text;
 import org.cgwarden.model.Verdict;
+import org.jspecify.annotations.Nullable;
 
 /** What a job's owner is told. No text ends in a newline. */
 public final class OwnerText {
@@ -26,18 +24,16 @@ public final class OwnerText {
 
     /** Whether the job's output is to get its {@link #message}. One that lost a process to the kernel always does. */
     public static boolean isWanted(JobRecord job, Summary setting) {
-        return setting == Summary.ALWAYS
-                || job.wasKilled()
-                || job.oomKills() > 0 || !job.isWhollyCounted();
+        return setting == Summary.ALWAYS || job.wasKilled() || job.oomKills() > 0 || !job.isWhollyCounted();
     }
 
     /** Why the job was killed and what to do about it, or else the summary. */
     public static String message(JobRecord job) {
-return message(job, null);
-}
+        return message(job, null);
+    }
 
-/** {@code foreseen} is how a job will end whose script just has. Its status is not known yet. */
-public static String message(JobRecord job, @Nullable Verdict foreseen) {
+    /** {@code foreseen} is how a job will end whose script just has. Its status is not known yet. */
+    public static String message(JobRecord job, @Nullable Verdict foreseen) {
         Verdict verdict = job.verdict();
         if (verdict == null || !verdict.reason().isKill()) {
             return summary(job, verdict == null ? foreseen : verdict);
@@ -47,25 +43,33 @@ public static String message(JobRecord job, @Nullable Verdict foreseen) {
         return Lines.wrapped(text.toString());
     }
 
-/** How well a running or ended job used what it asked for, in a few rows. */
-private static String summary(JobRecord job, @Nullable Verdict ending) {
-boolean finishing = job.verdict() == null && ending != null && ending.reason() == Reason.COMPLETED;
-StringBuilder text = new StringBuilder(Headline.of(job)).append(Words.row("cpu", cpu(job))).append(Words.row("memory", memory(job)));
-text.append(job.oomKills() > 0 ? KillText.heldBy(job) : "");
-Slowness.of(job).stream().limit(1).forEach(slow -> text.append(Words.row("slow", slow.finding())));
-List<String> notes = notes(job);
-text.append(notes.isEmpty() ? "" : Words.row("note", String.join("; ", notes)));
-List<Advice.Piece> advice = Advice.on(job, finishing);
-String options = Advice.toPaste(advice);
-if (ending != null && Verdict.TIMED_OUT.equals(ending.detail())) {
-text.append(Words.row("next", KillText.moreTime(job, Reason.WALL_TIME_LIMIT, job.limits().wallTime(), "time")));
-} else if (!options.isEmpty() && advice.stream().allMatch(Advice.Piece::saves)) {
-text.append(Words.row("next", (job.verdict() == null ? "if it " + (finishing ? "went well, " : "goes on so, ") : "") + "ask for less: " + options));
-} else if (!advice.isEmpty()) {
-text.append(Words.row("next", advice.get(0).text())).append(options.isEmpty() ? "" : Words.row("paste", options));
-}
-return Lines.wrapped(text.toString());
-}
+    /** How well a running or ended job used what it asked for, in a few rows. */
+    private static String summary(JobRecord job, @Nullable Verdict ending) {
+        boolean finishing = job.verdict() == null && ending != null && ending.reason() == Reason.COMPLETED;
+        StringBuilder text = new StringBuilder(Headline.of(job))
+                .append(Words.row("cpu", cpu(job)))
+                .append(Words.row("memory", memory(job)));
+        text.append(job.oomKills() > 0 ? KillText.heldBy(job) : "");
+        Slowness.of(job).stream().limit(1).forEach(slow -> text.append(Words.row("slow", slow.finding())));
+        List<String> notes = notes(job);
+        text.append(notes.isEmpty() ? "" : Words.row("note", String.join("; ", notes)));
+        List<Advice.Piece> advice = Advice.on(job, finishing);
+        String options = Advice.toPaste(advice);
+        if (ending != null && Verdict.TIMED_OUT.equals(ending.detail())) {
+            text.append(Words.row(
+                    "next",
+                    KillText.moreTime(job, Reason.WALL_TIME_LIMIT, job.limits().wallTime(), "time")));
+        } else if (!options.isEmpty() && advice.stream().allMatch(Advice.Piece::saves)) {
+            text.append(Words.row(
+                    "next",
+                    (job.verdict() == null ? "if it " + (finishing ? "went well, " : "goes on so, ") : "")
+                            + "ask for less: " + options));
+        } else if (!advice.isEmpty()) {
+            text.append(Words.row("next", advice.get(0).text()))
+                    .append(options.isEmpty() ? "" : Words.row("paste", options));
+        }
+        return Lines.wrapped(text.toString());
+    }
 
     private static String cpu(JobRecord job) {
         Double efficiency = job.cpuEfficiency();
@@ -108,10 +112,10 @@ return Lines.wrapped(text.toString());
             notes.add("a process cannot be killed, so the job still holds its CPUs");
         }
         Footprint footprint = job.usage().insight().footprint();
-if (footprint != null && footprint.hugePages().bytes() > 0) {
-notes.add("it also held " + footprint.hugePages() + " of huge pages, outside its memory limit");
-}
-Size left = new MemoryUse(job).sharedLeft();
+        if (footprint != null && footprint.hugePages().bytes() > 0) {
+            notes.add("it also held " + footprint.hugePages() + " of huge pages, outside its memory limit");
+        }
+        Size left = new MemoryUse(job).sharedLeft();
         if (left != null) {
             notes.add("the job left " + left + " of shared memory behind, in /dev/shm or another tmpfs: delete it");
         }

@@ -1,83 +1,100 @@
 package org.cgwarden.report;
 
 import java.util.ArrayList;
+import java.util.List;
+import java.util.Objects;
 import org.cgwarden.model.Insight;
 import org.cgwarden.model.JobRecord;
-import java.util.List;
 import org.cgwarden.model.Mode;
-import org.jspecify.annotations.Nullable;
-import java.util.Objects;
 import org.cgwarden.model.Size;
 import org.cgwarden.model.Span;
 import org.cgwarden.model.Strain;
+import org.jspecify.annotations.Nullable;
 
 /** Why a job is slow, where the kernel's counters show it. A running job is judged by its last stretch too. */
 record Slowness(Kind kind, String finding) {
-enum Kind { THRASHING, SWAPPING, IO, SHARED_CPUS }
+    enum Kind {
+        THRASHING,
+        SWAPPING,
+        IO,
+        SHARED_CPUS
+    }
 
-private static final Span SHORTEST = Span.seconds(1);
-private static final Size LEAST_SWAPPED_IN = Size.mebibytes(32);
-private static final double NOTICEABLE = 0.05;
-private static final double SLOW = 0.25;
+    private static final Span SHORTEST = Span.seconds(1);
+    private static final Size LEAST_SWAPPED_IN = Size.mebibytes(32);
+    private static final double NOTICEABLE = 0.05;
+    private static final double SLOW = 0.25;
 
-/** Without pressure counters, this rate of bytes read again stands for a noticeable wait. */
-private static final double NOTICEABLE_RATE = 5 << 20;
+    /** Without pressure counters, this rate of bytes read again stands for a noticeable wait. */
+    private static final double NOTICEABLE_RATE = 5 << 20;
 
-static List<Slowness> of(JobRecord job) {
-Insight insight = job.usage().insight();
-List<Slowness> lately = insight.lately() == null ? List.of() : within(job, insight.lately());
-return !job.isUnderstood() ? List.of() : lately.isEmpty() ? within(job, new Strain.Period(job.active(), insight.strain())) : lately;
-}
+    static List<Slowness> of(JobRecord job) {
+        Insight insight = job.usage().insight();
+        List<Slowness> lately = insight.lately() == null ? List.of() : within(job, insight.lately());
+        return !job.isUnderstood()
+                ? List.of()
+                : lately.isEmpty() ? within(job, new Strain.Period(job.active(), insight.strain())) : lately;
+    }
 
-private static List<Slowness> within(JobRecord job, Strain.Period period) {
-Strain strain = period.strain();
-List<Slowness> found = new ArrayList<>();
-Size limit = job.limits().memory().value();
-Size again = Objects.requireNonNullElse(strain.refaulted(), Size.ZERO);
-Size swapped = Objects.requireNonNullElse(strain.swappedIn(), Size.ZERO);
-// Reading a file once drops its pages too, but never reads them again.
-if (isAtLimit(job) && again.exceeds(limit.times(2)) && costsTime(again, period)) {
-found.add(new Slowness(Kind.THRASHING, "thrashing at its memory limit: it reread " + again + " of dropped data"));
-}
-if (swapped.exceeds(LEAST_SWAPPED_IN) && costsTime(swapped, period)) {
-found.add(new Slowness(Kind.SWAPPING, "swapping: it read " + swapped + " back from swap"));
-}
-if (SHORTEST.exceeds(period.length())) {
-return found;
-}
-if (found.isEmpty() && share(strain.ioWait(), period) >= SLOW) {
-found.add(new Slowness(Kind.IO, "waiting for I/O " + Words.percent(share(strain.ioWait(), period)) + " of the time"));
-}
-double cpu = share(lostCpuTime(job, strain), period);
-if (cpu >= SLOW) {
-found.add(new Slowness(Kind.SHARED_CPUS, "waiting " + Words.percent(cpu) + " of the time for CPUs that it shares"));
-}
-return found;
-}
+    private static List<Slowness> within(JobRecord job, Strain.Period period) {
+        Strain strain = period.strain();
+        List<Slowness> found = new ArrayList<>();
+        Size limit = job.limits().memory().value();
+        Size again = Objects.requireNonNullElse(strain.refaulted(), Size.ZERO);
+        Size swapped = Objects.requireNonNullElse(strain.swappedIn(), Size.ZERO);
+        // Reading a file once drops its pages too, but never reads them again.
+        if (isAtLimit(job) && again.exceeds(limit.times(2)) && costsTime(again, period)) {
+            found.add(new Slowness(
+                    Kind.THRASHING, "thrashing at its memory limit: it reread " + again + " of dropped data"));
+        }
+        if (swapped.exceeds(LEAST_SWAPPED_IN) && costsTime(swapped, period)) {
+            found.add(new Slowness(Kind.SWAPPING, "swapping: it read " + swapped + " back from swap"));
+        }
+        if (SHORTEST.exceeds(period.length())) {
+            return found;
+        }
+        if (found.isEmpty() && share(strain.ioWait(), period) >= SLOW) {
+            found.add(new Slowness(
+                    Kind.IO, "waiting for I/O " + Words.percent(share(strain.ioWait(), period)) + " of the time"));
+        }
+        double cpu = share(lostCpuTime(job, strain), period);
+        if (cpu >= SLOW) {
+            found.add(new Slowness(
+                    Kind.SHARED_CPUS, "waiting " + Words.percent(cpu) + " of the time for CPUs that it shares"));
+        }
+        return found;
+    }
 
-/** More threads than CPUs wait for each other, which is no neighbour's doing. */
-private static @Nullable Span lostCpuTime(JobRecord job, Strain strain) {
-Integer busy = job.usage().tasks().busyThreads();
-return busy != null && busy <= job.cpusHeld() && strain.cpuStarved() == null ? strain.cpuWait() : strain.cpuStarved();
-}
+    /** More threads than CPUs wait for each other, which is no neighbour's doing. */
+    private static @Nullable Span lostCpuTime(JobRecord job, Strain strain) {
+        Integer busy = job.usage().tasks().busyThreads();
+        return busy != null && busy <= job.cpusHeld() && strain.cpuStarved() == null
+                ? strain.cpuWait()
+                : strain.cpuStarved();
+    }
 
-/** Where the kernel keeps no peak, the data read again has to speak alone. */
-static boolean isAtLimit(JobRecord job) {
-Size peak = job.usage().memory().peak();
-Size limit = job.limits().memory().value();
-return job.facts().mode() == Mode.ENFORCE && !limit.isUnlimited() && (peak == null || peak.bytes() >= 0.9 * limit.bytes());
-}
+    /** Where the kernel keeps no peak, the data read again has to speak alone. */
+    static boolean isAtLimit(JobRecord job) {
+        Size peak = job.usage().memory().peak();
+        Size limit = job.limits().memory().value();
+        return job.facts().mode() == Mode.ENFORCE
+                && !limit.isUnlimited()
+                && (peak == null || peak.bytes() >= 0.9 * limit.bytes());
+    }
 
-private static boolean costsTime(Size read, Strain.Period period) {
-Strain strain = period.strain();
-return share(strain.memoryWait(), period) + share(strain.ioWait(), period) >= NOTICEABLE || read.bytes() >= NOTICEABLE_RATE * period.length().toSeconds();
-}
+    private static boolean costsTime(Size read, Strain.Period period) {
+        Strain strain = period.strain();
+        return share(strain.memoryWait(), period) + share(strain.ioWait(), period) >= NOTICEABLE
+                || read.bytes() >= NOTICEABLE_RATE * period.length().toSeconds();
+    }
 
-private static double share(@Nullable Span wait, Strain.Period period) {
-return wait == null ? 0 : Math.min(1, wait.toSeconds() / Math.max(0.001, period.length().toSeconds()));
-}
+    private static double share(@Nullable Span wait, Strain.Period period) {
+        return wait == null
+                ? 0
+                : Math.min(1, wait.toSeconds() / Math.max(0.001, period.length().toSeconds()));
+    }
 
-boolean isForLackOfMemory() {
-return kind == Kind.THRASHING || kind == Kind.SWAPPING;
-}
+    boolean isForLackOfMemory() {
+        return kind == Kind.THRASHING || kind == Kind.SWAPPING;
+    }
 }

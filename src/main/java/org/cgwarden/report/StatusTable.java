@@ -1,14 +1,5 @@
 package org.cgwarden.report;
 
-import java.util.stream.Collectors;
-import org.cgwarden.model.Gpu;
-import org.cgwarden.model.GpuReading;
-import org.cgwarden.model.GpuUse;
-import java.util.Optional;
-
-import org.cgwarden.model.Mode;
-import org.cgwarden.model.Suspended;
-
 import com.google.common.collect.Iterables;
 import java.io.PrintWriter;
 import java.util.LinkedHashMap;
@@ -16,19 +7,26 @@ import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.function.Predicate;
 import java.util.function.ToLongFunction;
+import java.util.stream.Collectors;
 import org.cgwarden.model.Amount;
 import org.cgwarden.model.CpuSet;
+import org.cgwarden.model.Gpu;
+import org.cgwarden.model.GpuReading;
+import org.cgwarden.model.GpuUse;
 import org.cgwarden.model.JobFacts;
 import org.cgwarden.model.JobRecord;
 import org.cgwarden.model.Limit;
 import org.cgwarden.model.MemorySample;
+import org.cgwarden.model.Mode;
 import org.cgwarden.model.Phase;
 import org.cgwarden.model.Size;
 import org.cgwarden.model.Span;
+import org.cgwarden.model.Suspended;
 import org.jspecify.annotations.Nullable;
 
 /** Running jobs, with usage against limits, and who holds which CPU. */
@@ -45,25 +43,28 @@ public final class StatusTable {
 
     public void jobs(List<JobRecord> jobs) {
         Table table = new Table(
-                out,
-                coloured,
-                "JOB",
-                "USER",
-                "QUEUE",
-                "STATE",
-                "MODE",
-                ">SLOTS",
-                "CPUS",
-                ">CPU-TIME",
-                ">EFF",
-                ">MEMORY",
-                ">PEAK", ">WALL", ">SUSPENDED").narrowedBy("SLOTS", "PEAK", "QUEUE", "CPUS", "EFF", "USER", "CPU-TIME", "MODE");
-if (jobs.stream().allMatch(job -> job.facts().mode() == Mode.ENFORCE && !job.watched())) {
-table.hide("MODE");
-}
-if (jobs.stream().allMatch(job -> job.suspended().equals(Suspended.NEVER))) {
-table.hide("SUSPENDED");
-}
+                        out,
+                        coloured,
+                        "JOB",
+                        "USER",
+                        "QUEUE",
+                        "STATE",
+                        "MODE",
+                        ">SLOTS",
+                        "CPUS",
+                        ">CPU-TIME",
+                        ">EFF",
+                        ">MEMORY",
+                        ">PEAK",
+                        ">WALL",
+                        ">SUSPENDED")
+                .narrowedBy("SLOTS", "PEAK", "QUEUE", "CPUS", "EFF", "USER", "CPU-TIME", "MODE");
+        if (jobs.stream().allMatch(job -> job.facts().mode() == Mode.ENFORCE && !job.watched())) {
+            table.hide("MODE");
+        }
+        if (jobs.stream().allMatch(job -> job.suspended().equals(Suspended.NEVER))) {
+            table.hide("SUSPENDED");
+        }
         for (JobRecord job : jobs) {
             JobFacts facts = job.facts();
             MemorySample now = job.usage().memory().latest();
@@ -73,13 +74,17 @@ table.hide("SUSPENDED");
                     facts.user(),
                     facts.queue(),
                     state(job),
-                    job.watched() && facts.mode() == Mode.ENFORCE ? "watched" : facts.mode().word(),
+                    job.watched() && facts.mode() == Mode.ENFORCE
+                            ? "watched"
+                            : facts.mode().word(),
                     facts.slots(),
                     job.cpus(),
                     against(job.usage().cpu().total(), job.limits().cpuTime(), Span::nanos),
                     efficiency == null ? null : Words.percent(efficiency),
                     against(now == null ? null : now.resident(), job.limits().memory(), Size::bytes),
-                    brief(job.usage().memory().peak()), against(job.active(), job.limits().wallTime(), Span::nanos), brief(job.suspended().total()));
+                    brief(job.usage().memory().peak()),
+                    against(job.active(), job.limits().wallTime(), Span::nanos),
+                    brief(job.suspended().total()));
         }
         table.finish();
     }
@@ -91,10 +96,12 @@ table.hide("SUSPENDED");
                         Words.outcome(job), job.phase() == Phase.RUNNING ? Table.Colour.PLAIN : Table.Colour.RED);
     }
 
-/** As options take it: 350M, 1h30m. */
-private static String brief(@Nullable Object amount) {
-return amount == null ? "-" : amount.toString().replace("iB", "").replace("min", "m").replace(" ", "");
-}
+    /** As options take it: 350M, 1h30m. */
+    private static String brief(@Nullable Object amount) {
+        return amount == null
+                ? "-"
+                : amount.toString().replace("iB", "").replace("min", "m").replace(" ", "");
+    }
 
     private static <T extends Amount<T>> Table.Cell against(@Nullable T used, Limit<T> limit, ToLongFunction<T> units) {
         String text = brief(used) + (limit.isSet() ? "/" + brief(limit.value()) : "");
@@ -121,27 +128,49 @@ return amount == null ? "-" : amount.toString().replace("iB", "").replace("min",
     }
 
     /** Nothing on a node without GPUs. */
-public void gpuMap(List<Gpu> gpus, List<JobRecord> jobs, Predicate<JobRecord> visible) {
-if (gpus.isEmpty()) {
-return;
-}
-out.println();
-Table table = new Table(out, coloured, "GPU", "HELD BY", ">BUSY", ">MEMORY");
-for (Gpu gpu : gpus) {
-List<JobRecord> holders = jobs.stream().filter(job -> job.usage().gpus().holds(gpu)).toList();
-Optional<GpuReading> now = holders.stream().filter(visible).flatMap(job -> job.usage().gpus().held().stream()).filter(use -> use.device().equals(gpu.device())).findFirst().map(GpuUse::latest);
-table.row(gpu.device(), holdersCell(holders.stream().map(job -> visible.test(job) ? job.facts().id().text() : "(taken)").collect(Collectors.toCollection(LinkedHashSet::new))),
-now.map(GpuReading::utilization).map(Words::percent).orElse(null), brief(now.map(GpuReading::used).orElse(null)));
-}
-table.finish();
-}
+    public void gpuMap(List<Gpu> gpus, List<JobRecord> jobs, Predicate<JobRecord> visible) {
+        if (gpus.isEmpty()) {
+            return;
+        }
+        out.println();
+        Table table = new Table(out, coloured, "GPU", "HELD BY", ">BUSY", ">MEMORY");
+        for (Gpu gpu : gpus) {
+            List<JobRecord> holders =
+                    jobs.stream().filter(job -> job.usage().gpus().holds(gpu)).toList();
+            Optional<GpuReading> now = holders.stream()
+                    .filter(visible)
+                    .flatMap(job -> job.usage().gpus().held().stream())
+                    .filter(use -> use.device().equals(gpu.device()))
+                    .findFirst()
+                    .map(GpuUse::latest);
+            table.row(
+                    gpu.device(),
+                    holdersCell(holders.stream()
+                            .map(job -> visible.test(job) ? job.facts().id().text() : "(taken)")
+                            .collect(Collectors.toCollection(LinkedHashSet::new))),
+                    now.map(GpuReading::utilization).map(Words::percent).orElse(null),
+                    brief(now.map(GpuReading::used).orElse(null)));
+        }
+        table.finish();
+    }
 
-private static Table.Cell holdersCell(Set<String> names) {
+    private static Table.Cell holdersCell(Set<String> names) {
         if (names.isEmpty()) {
             return new Table.Cell("(free)", Table.Colour.GREEN);
         }
         return new Table.Cell(
-                Words.some(Iterables.limit(names, Math.max(1, NAMES_WIDTH / (2 + names.stream().mapToInt(String::length).max().orElseThrow()))), names.size()),
+                Words.some(
+                        Iterables.limit(
+                                names,
+                                Math.max(
+                                        1,
+                                        NAMES_WIDTH
+                                                / (2
+                                                        + names.stream()
+                                                                .mapToInt(String::length)
+                                                                .max()
+                                                                .orElseThrow()))),
+                        names.size()),
                 names.size() > 1 ? Table.Colour.YELLOW : Table.Colour.PLAIN);
     }
 }

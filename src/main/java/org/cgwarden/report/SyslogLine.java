@@ -30,9 +30,9 @@ public final class SyslogLine {
         pairs.add("user", facts.user());
         pairs.add("uid", facts.uid());
         pairs.add("queue", facts.queue());
-pairs.add("name", facts.labels().name());
-pairs.add("account", facts.labels().account());
-pairs.add("qos", facts.labels().qos());
+        pairs.add("name", facts.labels().name());
+        pairs.add("account", facts.labels().account());
+        pairs.add("qos", facts.labels().qos());
         pairs.add("mode", facts.mode().word());
         pairs.add("reason", job.wording().reason());
         pairs.add("reason_uncertain", verdict == null || verdict.certain() ? null : "true");

@@ -1,13 +1,12 @@
 package org.cgwarden.report;
 
-import java.util.HashSet;
-import java.util.stream.IntStream;
 import com.google.common.collect.Lists;
-import java.util.Set;
-
 import java.io.PrintWriter;
 import java.util.ArrayList;
+import java.util.HashSet;
 import java.util.List;
+import java.util.Set;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.cgwarden.model.Text;
 import org.jspecify.annotations.Nullable;
@@ -25,8 +24,8 @@ final class Table {
     private final boolean[] right;
     private final List<List<Cell>> waiting = new ArrayList<>();
     private final List<Integer> dispensable = new ArrayList<>();
-private final Set<Integer> hidden = new HashSet<>();
-private boolean streaming;
+    private final Set<Integer> hidden = new HashSet<>();
+    private boolean streaming;
 
     enum Colour {
         PLAIN(""),
@@ -59,16 +58,18 @@ private boolean streaming;
     }
 
     /** Leaves out these columns, in this order, until the table fits a terminal. */
-Table narrowedBy(String... headings) {
-Stream.of(headings).forEach(heading -> dispensable.add(Lists.transform(waiting.get(0), Cell::text).indexOf(heading)));
-return this;
-}
+    Table narrowedBy(String... headings) {
+        Stream.of(headings)
+                .forEach(heading -> dispensable.add(
+                        Lists.transform(waiting.get(0), Cell::text).indexOf(heading)));
+        return this;
+    }
 
-void hide(String heading) {
-hidden.add(Lists.transform(waiting.get(0), Cell::text).indexOf(heading));
-}
+    void hide(String heading) {
+        hidden.add(Lists.transform(waiting.get(0), Cell::text).indexOf(heading));
+    }
 
-/** Null is shown as a dash. */
+    /** Null is shown as a dash. */
     void row(@Nullable Object... values) {
         List<Cell> cells = Stream.of(values).map(Table::cell).toList();
         for (int column = 0; column < widths.length; column++) {
@@ -89,12 +90,16 @@ hidden.add(Lists.transform(waiting.get(0), Cell::text).indexOf(heading));
     }
 
     void finish() {
-for (int column : dispensable) {
-if (IntStream.range(0, widths.length).filter(shown -> !hidden.contains(shown)).map(shown -> widths[shown] + 2).sum() > Lines.WIDTH + 2) {
-hidden.add(column);
-}
-}
-dispensable.clear();
+        for (int column : dispensable) {
+            if (IntStream.range(0, widths.length)
+                            .filter(shown -> !hidden.contains(shown))
+                            .map(shown -> widths[shown] + 2)
+                            .sum()
+                    > Lines.WIDTH + 2) {
+                hidden.add(column);
+            }
+        }
+        dispensable.clear();
         waiting.forEach(this::print);
         waiting.clear();
     }
@@ -102,8 +107,10 @@ dispensable.clear();
     private void print(List<Cell> cells) {
         StringBuilder line = new StringBuilder();
         for (int column = 0; column < widths.length; column++) {
-            if (hidden.contains(column)) { continue; }
-Cell cell = cells.get(column);
+            if (hidden.contains(column)) {
+                continue;
+            }
+            Cell cell = cells.get(column);
             String padding = " ".repeat(Math.max(0, widths[column] - cell.text().length()));
             String text = coloured && cell.colour() != Colour.PLAIN
                     ? cell.colour().code + cell.text() + "\033[0m"

@@ -1,10 +1,5 @@
 package org.cgwarden.report;
 
-import org.cgwarden.model.Gpus;
-
-import org.cgwarden.model.Insight;
-import org.cgwarden.model.Strain;
-
 import com.google.common.collect.Comparators;
 import com.google.common.math.LongMath;
 import java.time.Instant;
@@ -17,6 +12,8 @@ import java.util.TreeSet;
 import java.util.function.BinaryOperator;
 import org.cgwarden.model.Amount;
 import org.cgwarden.model.Count;
+import org.cgwarden.model.Gpus;
+import org.cgwarden.model.Insight;
 import org.cgwarden.model.JobFacts;
 import org.cgwarden.model.JobId;
 import org.cgwarden.model.JobRecord;
@@ -27,6 +24,7 @@ import org.cgwarden.model.MemorySample;
 import org.cgwarden.model.Reason;
 import org.cgwarden.model.Size;
 import org.cgwarden.model.Span;
+import org.cgwarden.model.Strain;
 import org.cgwarden.model.Suspended;
 import org.cgwarden.model.Usage;
 import org.cgwarden.model.Verdict;
@@ -119,7 +117,9 @@ public final class Totals {
                         lead.queue(),
                         lead.origin(),
                         slots,
-                        lead.mode(), started, lead.labels()),
+                        lead.mode(),
+                        started,
+                        lead.labels()),
                 null,
                 decisive.watched(),
                 limits,
@@ -127,7 +127,9 @@ public final class Totals {
                 decisive.verdict(),
                 decisive.exitStatus(),
                 ended.equals(Instant.MAX) ? null : ended,
-                wall, new Suspended(suspended, decisive.suspended().now()), usage.with(usage.insight().with(decisive.usage().insight().processes())),
+                wall,
+                new Suspended(suspended, decisive.suspended().now()),
+                usage.with(usage.insight().with(decisive.usage().insight().processes())),
                 exceeded.stream().map(Totals::reason).toList(),
                 List.copyOf(warnings),
                 decisive.message(),
@@ -189,7 +191,12 @@ public final class Totals {
                         both(x.oomKills(), y.oomKills(), Long::sum)),
                 new Usage.Tasks(
                         both(a.tasks().refusedForks(), b.tasks().refusedForks(), Long::sum),
-                        both(a.tasks().busyThreads(), b.tasks().busyThreads(), Integer::sum)), Insight.NONE.with(Strain.UNKNOWN, null, both(a.insight().swapPeak(), b.insight().swapPeak(), Size::plus)), Gpus.NONE);
+                        both(a.tasks().busyThreads(), b.tasks().busyThreads(), Integer::sum)),
+                Insight.NONE.with(
+                        Strain.UNKNOWN,
+                        null,
+                        both(a.insight().swapPeak(), b.insight().swapPeak(), Size::plus)),
+                Gpus.NONE);
     }
 
     private static MemorySample sum(MemorySample a, MemorySample b) {

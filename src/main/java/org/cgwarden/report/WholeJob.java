@@ -1,18 +1,17 @@
 package org.cgwarden.report;
 
-import java.util.Collections;
-import java.util.Objects;
-import org.cgwarden.model.Size;
-
 import com.google.common.collect.Iterables;
 import java.io.PrintWriter;
 import java.io.StringWriter;
+import java.util.Collections;
 import java.util.Comparator;
 import java.util.List;
+import java.util.Objects;
 import java.util.Set;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.cgwarden.model.JobRecord;
+import org.cgwarden.model.Size;
 import org.cgwarden.model.Spread;
 import org.cgwarden.model.Text;
 import org.jspecify.annotations.Nullable;
@@ -55,33 +54,42 @@ public record WholeJob(
         out.println();
         out.println(
                 "That is " + Text.printable(decisive.facts().node()) + ", one of the job's " + nodeCount() + " nodes:");
-        Table table =
-                new Table(out, false, "  NODE", ">SLOTS", "REASON", ">WALL", ">CPU-TIME", ">EFF", ">PEAK", ">LIMIT").narrowedBy("EFF", "SLOTS", "WALL");
+        Table table = new Table(
+                        out, false, "  NODE", ">SLOTS", "REASON", ">WALL", ">CPU-TIME", ">EFF", ">PEAK", ">LIMIT")
+                .narrowedBy("EFF", "SLOTS", "WALL");
         for (JobRecord node : nodes) {
             row(table, node.facts().node(), node, node.cpuEfficiency());
         }
         row(table, nodeCount() > nodes.size() ? "in these" : "in all", record, efficiency);
         table.finish();
         List<Advice.Piece> advice = Advice.on(fullest(), needs());
-return text.toString().stripTrailing() + (advice.isEmpty() ? "" : Lines.wrapped("\n\nGoing by the fullest node, " + Text.printable(fullest().facts().node()) + ":" + Advice.rows(advice)));
-}
+        return text.toString().stripTrailing()
+                + (advice.isEmpty()
+                        ? ""
+                        : Lines.wrapped("\n\nGoing by the fullest node, "
+                                + Text.printable(fullest().facts().node()) + ":" + Advice.rows(advice)));
+    }
 
-/** The node on which the request was tightest. */
-JobRecord fullest() {
-return Collections.max(nodes, Comparator.comparingDouble(node -> {
-Size used = Objects.requireNonNullElse(Needs.of(node).memory(), Objects.requireNonNullElse(new MemoryUse(node).most(), Size.ZERO));
-return (double) used.bytes() / (node.limits().memoryPerSlot() == null ? 1 : node.facts().slots());
-}));
-}
+    /** The node on which the request was tightest. */
+    JobRecord fullest() {
+        return Collections.max(nodes, Comparator.comparingDouble(node -> {
+            Size used = Objects.requireNonNullElse(
+                    Needs.of(node).memory(), Objects.requireNonNullElse(new MemoryUse(node).most(), Size.ZERO));
+            return (double) used.bytes()
+                    / (node.limits().memoryPerSlot() == null ? 1 : node.facts().slots());
+        }));
+    }
 
-/** What would have sufficed on every node, as the fullest would ask for it. A missing node leaves doubt. */
-Needs needs() {
-if (nodeCount() == 1) {
-return Needs.of(record);
-}
-Needs all = nodes.stream().map(Needs::of).reduce(nodeCount() > nodes.size() ? Needs.DOUBT : Needs.of(fullest()), Needs::and);
-return new Needs(all.memory() == null ? null : Needs.of(fullest()).memory(), null, all.time());
-}
+    /** What would have sufficed on every node, as the fullest would ask for it. A missing node leaves doubt. */
+    Needs needs() {
+        if (nodeCount() == 1) {
+            return Needs.of(record);
+        }
+        Needs all = nodes.stream()
+                .map(Needs::of)
+                .reduce(nodeCount() > nodes.size() ? Needs.DOUBT : Needs.of(fullest()), Needs::and);
+        return new Needs(all.memory() == null ? null : Needs.of(fullest()).memory(), null, all.time());
+    }
 
     private int nodeCount() {
         Spread spread = decisive.facts().spread();
@@ -117,7 +125,7 @@ return new Needs(all.memory() == null ? null : Needs.of(fullest()).memory(), nul
                 ? ""
                 : "\n\nThere is no record here from " + names
                         + ".\nA node has none if it is down, still runs the job or ran no hook for it."
-+ "\nAnother node's record shows only through history.archive-dir.";
+                        + "\nAnother node's record shows only through history.archive-dir.";
     }
 
     private static void row(Table table, String name, JobRecord job, @Nullable Double efficiency) {

@@ -59,7 +59,7 @@ final class Words {
         MemoryUse memory = new MemoryUse(record);
         if (memory.peak() != null) {
             Size swap = record.usage().insight().swapPeak();
-return memory.peak() + " at peak" + (swap == null || swap.bytes() == 0 ? "" : " and " + swap + " of swap");
+            return memory.peak() + " at peak" + (swap == null || swap.bytes() == 0 ? "" : " and " + swap + " of swap");
         }
         return memory.resident() == null ? "unknown memory" : "at least " + memory.resident() + " of memory";
     }
@@ -72,11 +72,11 @@ return memory.peak() + " at peak" + (swap == null || swap.bytes() == 0 ? "" : " 
     }
 
     /** For people, who must not take a job that lost a process for one that went well. */
-static String outcomeInFull(JobRecord job) {
-return outcome(job) + (job.oomKills() > 0 && job.endedAs(Reason.COMPLETED) ? " (OOM kill)" : "");
-}
+    static String outcomeInFull(JobRecord job) {
+        return outcome(job) + (job.oomKills() > 0 && job.endedAs(Reason.COMPLETED) ? " (OOM kill)" : "");
+    }
 
-static String exceeded(JobRecord job, String separator) {
+    static String exceeded(JobRecord job, String separator) {
         return Text.printable(String.join(separator, job.wording().exceeded()));
     }
 

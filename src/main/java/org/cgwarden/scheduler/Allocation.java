@@ -1,14 +1,12 @@
 package org.cgwarden.scheduler;
 
 import java.util.List;
-
-import org.cgwarden.model.Labels;
-
 import java.util.Set;
 import org.cgwarden.model.Attempt;
 import org.cgwarden.model.Controller;
 import org.cgwarden.model.CpuSet;
 import org.cgwarden.model.JobId;
+import org.cgwarden.model.Labels;
 import org.cgwarden.model.LimitValues;
 import org.cgwarden.model.Origin;
 import org.cgwarden.model.Refusal;
@@ -33,10 +31,22 @@ public record Allocation(
         Origin origin,
         @Nullable Refusal objection,
         Set<Controller> held,
-        int heldCpus, Labels labels, @Nullable List<Integer> gpus) {
-public Allocation(JobId id, @Nullable Attempt attempt, String user, @Nullable String queue, @Nullable CpuSet cpus, LimitValues limits, Origin origin, @Nullable Refusal objection, Set<Controller> held, int heldCpus) {
-this(id, attempt, user, queue, cpus, limits, origin, objection, held, heldCpus, Labels.NONE, null);
-}
+        int heldCpus,
+        Labels labels,
+        @Nullable List<Integer> gpus) {
+    public Allocation(
+            JobId id,
+            @Nullable Attempt attempt,
+            String user,
+            @Nullable String queue,
+            @Nullable CpuSet cpus,
+            LimitValues limits,
+            Origin origin,
+            @Nullable Refusal objection,
+            Set<Controller> held,
+            int heldCpus) {
+        this(id, attempt, user, queue, cpus, limits, origin, objection, held, heldCpus, Labels.NONE, null);
+    }
 
     public Allocation(
             JobId id,
@@ -49,8 +59,12 @@ this(id, attempt, user, queue, cpus, limits, origin, objection, held, heldCpus, 
         this(id, attempt, user, queue, null, limits, origin, objection, Set.of(), 0);
     }
 
-public Allocation with(Labels given) {
-return new Allocation(id, attempt, user, queue, cpus, limits, origin, objection, held, heldCpus, given, gpus); }
+    public Allocation with(Labels given) {
+        return new Allocation(id, attempt, user, queue, cpus, limits, origin, objection, held, heldCpus, given, gpus);
+    }
 
-public Allocation withGpus(List<Integer> chosen) { return new Allocation(id, attempt, user, queue, cpus, limits, origin, objection, held, heldCpus, labels, chosen); }
+    public Allocation withGpus(List<Integer> chosen) {
+        return new Allocation(
+                id, attempt, user, queue, cpus, limits, origin, objection, held, heldCpus, labels, chosen);
+    }
 }

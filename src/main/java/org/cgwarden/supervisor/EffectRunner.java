@@ -1,29 +1,27 @@
 package org.cgwarden.supervisor;
 
-import org.cgwarden.model.Gpu;
-import org.cgwarden.model.Gpus;
-import java.util.List;
-
-import org.cgwarden.model.Census;
-import java.util.concurrent.Executors;
-import org.cgwarden.cgroup.OomWatch;
-
 import jakarta.inject.Inject;
 import jakarta.inject.Singleton;
 import java.io.IOException;
+import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.Executors;
 import java.util.function.Consumer;
 import org.cgwarden.cgroup.CgroupName;
 import org.cgwarden.cgroup.JobCgroup;
+import org.cgwarden.cgroup.OomWatch;
 import org.cgwarden.lifecycle.Effect;
 import org.cgwarden.lifecycle.Event;
 import org.cgwarden.lifecycle.Job;
 import org.cgwarden.lifecycle.Suspension;
 import org.cgwarden.lifecycle.Task;
 import org.cgwarden.linux.SystemError;
+import org.cgwarden.model.Census;
+import org.cgwarden.model.Gpu;
+import org.cgwarden.model.Gpus;
 import org.cgwarden.model.JobKey;
 import org.cgwarden.model.JobRecord;
 import org.cgwarden.model.Limits;
@@ -82,10 +80,13 @@ public final class EffectRunner {
                     () -> perform(task, job, cgroup, entry.probe, now),
                     result,
                     cause -> result.accept(new Event.Failed(task, cause)));
-OomWatch watch = entry.probe.watch();
-if ((task == Task.CENSUS || task == Task.SURVEY) && job.isRunning() && watch != null && watch.lacksWarning()) {
-platform.offload(Pool.CGROUPS, Executors.callable(watch::askForWarning), asked -> {}, failure -> {});
-}
+            OomWatch watch = entry.probe.watch();
+            if ((task == Task.CENSUS || task == Task.SURVEY)
+                    && job.isRunning()
+                    && watch != null
+                    && watch.lacksWarning()) {
+                platform.offload(Pool.CGROUPS, Executors.callable(watch::askForWarning), asked -> {}, failure -> {});
+            }
         } else if (effect instanceof Effect.WatchCpu order) {
             entry.cpuTimer.watch(order, cgroup);
         } else if (effect instanceof Effect.WatchScheduler) {
@@ -104,9 +105,9 @@ platform.offload(Pool.CGROUPS, Executors.callable(watch::askForWarning), asked -
         return switch (task) {
             case CREATE, BIND, FREEZE, COUNT_THREADS, ROLL_CALL, REMOVE_CGROUPS -> Pool.CGROUPS;
             case CENSUS -> Pool.CENSUSES;
-case SURVEY -> Pool.SURVEYS;
-case READ_GPUS -> Pool.GPUS;
-case SAVE, DELETE_STATE -> Pool.STATE;
+            case SURVEY -> Pool.SURVEYS;
+            case READ_GPUS -> Pool.GPUS;
+            case SAVE, DELETE_STATE -> Pool.STATE;
             case SAVE_SPARE -> Pool.SPARE_STATE;
             case SIGNAL_SOFT_LIMIT -> Pool.KILLS;
             case EMPTY -> job.sparesProcesses() ? Pool.EVICTIONS : Pool.KILLS;
@@ -132,25 +133,34 @@ case SAVE, DELETE_STATE -> Pool.STATE;
             // The child of a run enters by itself, and may do so after its job was let go.
             case REMOVE_CGROUPS ->
                 require(cgroup.remove() || (job.sparesProcesses() && cgroup.evict(any -> true) && cgroup.remove()));
-            default -> { return find(task, job, cgroup, now); }
+            default -> {
+                return find(task, job, cgroup, now);
+            }
         }
         return new Event.Done(task, job.revision());
     }
 
     /** The tasks that bring a result. */
-private Event find(Task task, Job job, JobCgroup cgroup, Span now) throws IOException {
-return switch (task) {
-case APPEND -> append(job, job.record(now));
-case CENSUS, SURVEY -> new Event.Counted(task, census(cgroup, task == Task.SURVEY));
-case COUNT_THREADS -> new Event.ThreadsCounted(cgroup.busyThreads());
-case ROLL_CALL -> new Event.RollCalled(job.changes() == 0 && kernel.hasLost(cgroup, job.roll()));
-case READ_GPUS -> new Event.GpusRead(kernel.readGpus(job.usage().gpus()));
-case ASK_SCHEDULER -> new Event.Answered(adapterOf(job).standing(job.facts(), job.inquiry().doubt() || job.suspension().isOn()), true);
-default -> throw new IllegalArgumentException(task.name());
-};
-}
+    private Event find(Task task, Job job, JobCgroup cgroup, Span now) throws IOException {
+        return switch (task) {
+            case APPEND -> append(job, job.record(now));
+            case CENSUS, SURVEY -> new Event.Counted(task, census(cgroup, task == Task.SURVEY));
+            case COUNT_THREADS -> new Event.ThreadsCounted(cgroup.busyThreads());
+            case ROLL_CALL -> new Event.RollCalled(job.changes() == 0 && kernel.hasLost(cgroup, job.roll()));
+            case READ_GPUS -> new Event.GpusRead(kernel.readGpus(job.usage().gpus()));
+            case ASK_SCHEDULER ->
+                new Event.Answered(
+                        adapterOf(job)
+                                .standing(
+                                        job.facts(),
+                                        job.inquiry().doubt()
+                                                || job.suspension().isOn()),
+                        true);
+            default -> throw new IllegalArgumentException(task.name());
+        };
+    }
 
-private void create(Job job, JobCgroup cgroup, UsageProbe probe) {
+    private void create(Job job, JobCgroup cgroup, UsageProbe probe) {
 
         try {
             cgroup.create(job.onOom());
@@ -171,23 +181,25 @@ private void create(Job job, JobCgroup cgroup, UsageProbe probe) {
             cgroup.limitPids(limits.pids().value());
         }
         Gpus gpus = job.usage().gpus();
-List<Gpu> denied = kernel.gpus().stream().filter(gpu -> gpus.confined() && !gpus.holds(gpu)).toList();
-if (!denied.isEmpty()) {
-cgroup.deny(denied);
-}
-probe.listenFromTheStart();
+        List<Gpu> denied = kernel.gpus().stream()
+                .filter(gpu -> gpus.confined() && !gpus.holds(gpu))
+                .toList();
+        if (!denied.isEmpty()) {
+            cgroup.deny(denied);
+        }
+        probe.listenFromTheStart();
     }
 
     /** One that fails is not worth another try: the next sample brings one. */
-private static Census census(JobCgroup cgroup, boolean thorough) {
-try {
-return cgroup.census(thorough);
-} catch (SystemError failed) {
-return Census.NONE;
-}
-}
+    private static Census census(JobCgroup cgroup, boolean thorough) {
+        try {
+            return cgroup.census(thorough);
+        } catch (SystemError failed) {
+            return Census.NONE;
+        }
+    }
 
-private void bind(Job job, JobCgroup cgroup) {
+    private void bind(Job job, JobCgroup cgroup) {
         if (job.cpus() != null) {
             cgroup.bind(job.cpus(), kernel.machine().memoryNodesFor(job.cpus()));
         }

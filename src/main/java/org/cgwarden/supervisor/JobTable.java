@@ -76,9 +76,11 @@ public final class JobTable {
         return List.copyOf(byKey.values());
     }
 
-    int size() { return byKey.size(); }
+    int size() {
+        return byKey.size();
+    }
 
-public boolean isEmpty() {
+    public boolean isEmpty() {
         return byKey.isEmpty();
     }
 

@@ -1,9 +1,5 @@
 package org.cgwarden.supervisor;
 
-import org.cgwarden.model.Gpu;
-import org.cgwarden.model.GpuRequest;
-import org.cgwarden.linux.ProcessTable;
-
 import com.google.common.collect.Lists;
 import jakarta.inject.Inject;
 import jakarta.inject.Singleton;
@@ -26,8 +22,11 @@ import org.cgwarden.lifecycle.Wishes;
 import org.cgwarden.linux.EventLoop;
 import org.cgwarden.linux.Host;
 import org.cgwarden.linux.PinnedProcess;
+import org.cgwarden.linux.ProcessTable;
 import org.cgwarden.model.Controller;
 import org.cgwarden.model.CpuSet;
+import org.cgwarden.model.Gpu;
+import org.cgwarden.model.GpuRequest;
 import org.cgwarden.model.JobFacts;
 import org.cgwarden.model.JobId;
 import org.cgwarden.model.JobKey;
@@ -99,7 +98,12 @@ public final class Jobs {
 
     /** {@code command} is that of a {@code run}, with which the job will end. */
     public JobRecord start(
-            JobRequest request, Grant grant, Settings.Cores cores, GpuRequest gpus, @Nullable Command command, Launcher caller) {
+            JobRequest request,
+            Grant grant,
+            Settings.Cores cores,
+            GpuRequest gpus,
+            @Nullable Command command,
+            Launcher caller) {
         Pid launcher = command == null ? null : command.launcher().pid();
         JobId enclosing = launcher == null
                 ? null
@@ -119,9 +123,12 @@ public final class Jobs {
                 request.origin(),
                 grant.slots(),
                 grant.mode(),
-                Instant.EPOCH, request.labels());
-        if (!gpus.equals(GpuRequest.NONE)) { subtree.findLateGpus(); }
-Limits limits = subtree.asTheKernelHolds(grant.limits(), grant.mode());
+                Instant.EPOCH,
+                request.labels());
+        if (!gpus.equals(GpuRequest.NONE)) {
+            subtree.findLateGpus();
+        }
+        Limits limits = subtree.asTheKernelHolds(grant.limits(), grant.mode());
         return ask(() -> {
             if (launcher != null) {
                 refuseIfInAnother(launcher, enclosing, facts);
@@ -142,8 +149,10 @@ Limits limits = subtree.asTheKernelHolds(grant.limits(), grant.mode());
     public Entered join(
             JobFacts job, PinnedProcess process, Launcher caller, @Nullable Command command, Wishes wishes) {
         ProcessMover.Arrival arrival = mover.examine(job, process, caller, command, wishes);
-        Event.Join join = command == null && arrival.inside() ? arrival.join().of(ProcessTable.identity(process.pid()).orElse(null)) : arrival.join();
-JobRecord joined = orRecord(job.key(), () -> {
+        Event.Join join = command == null && arrival.inside()
+                ? arrival.join().of(ProcessTable.identity(process.pid()).orElse(null))
+                : arrival.join();
+        JobRecord joined = orRecord(job.key(), () -> {
             refuseIfInAnother(process.pid(), arrival.slurmJob(), job);
             return requests.join(job.key(), join, arrival.move());
         });
@@ -242,9 +251,11 @@ JobRecord joined = orRecord(job.key(), () -> {
                 .map(job -> job.record(Span.ZERO)));
     }
 
-    public List<Gpu> gpus() { return subtree.gpus(); }
+    public List<Gpu> gpus() {
+        return subtree.gpus();
+    }
 
-public CpuSet usableCpus() {
+    public CpuSet usableCpus() {
         return subtree.machine().allocator().usable();
     }
 

@@ -1,14 +1,7 @@
 package org.cgwarden.supervisor;
 
-import org.cgwarden.model.Gpu;
-import org.cgwarden.model.GpuReading;
-import org.cgwarden.model.Gpus;
 import java.util.List;
 import java.util.Map;
-import org.cgwarden.lifecycle.Roll;
-
-import org.cgwarden.model.OomTestimony;
-
 import java.util.Set;
 import java.util.function.Consumer;
 import org.cgwarden.allocation.Allocator;
@@ -16,8 +9,13 @@ import org.cgwarden.allocation.Topology;
 import org.cgwarden.cgroup.CgroupName;
 import org.cgwarden.cgroup.JobCgroup;
 import org.cgwarden.cgroup.OomWatch;
+import org.cgwarden.lifecycle.Roll;
 import org.cgwarden.model.CgroupPaths;
 import org.cgwarden.model.CpuSet;
+import org.cgwarden.model.Gpu;
+import org.cgwarden.model.GpuReading;
+import org.cgwarden.model.Gpus;
+import org.cgwarden.model.OomTestimony;
 import org.cgwarden.model.ProcessIdentity;
 import org.cgwarden.model.Span;
 import org.cgwarden.model.Uid;
@@ -45,14 +43,14 @@ public interface Kernel {
 
     CpuSet onlineCpus();
 
-/** As they were last found. */
-List<Gpu> gpus();
+    /** As they were last found. */
+    List<Gpu> gpus();
 
-/** By device, as far as the driver answers. Blocks for a bounded time, and never throws. */
-Map<String, GpuReading> readGpus(Gpus held);
+    /** By device, as far as the driver answers. Blocks for a bounded time, and never throws. */
+    Map<String, GpuReading> readGpus(Gpus held);
 
-/** Whether a process of the roll, or a child of a member, runs outside the cgroups. Blocks. */
-boolean hasLost(JobCgroup cgroup, Roll roll);
+    /** Whether a process of the roll, or a child of a member, runs outside the cgroups. Blocks. */
+    boolean hasLost(JobCgroup cgroup, Roll roll);
 
     /** Names a job's cgroups and touches nothing. */
     JobCgroup cgroupOf(CgroupName name, CgroupPaths foreign);
@@ -67,9 +65,9 @@ boolean hasLost(JobCgroup cgroup, Roll roll);
     OomWatch watchOom(JobCgroup cgroup, Runnable handler);
 
     /** What the kernel's log has said since that time of OOM kills in the job. Never throws. */
-OomTestimony testimony(CgroupName name, CgroupPaths foreign, Span since);
+    OomTestimony testimony(CgroupName name, CgroupPaths foreign, Span since);
 
-/** Blocks. */
+    /** Blocks. */
     Alarm openAlarm(JobCgroup cgroup, CpuSet cpus, Runnable handler);
 
     /** Calls the handler whenever the process may have exited. Returns what calls that off. Never throws. */

@@ -1,41 +1,38 @@
 package org.cgwarden.supervisor;
 
-import org.cgwarden.linux.Parentage;
-
-import org.cgwarden.model.Gpu;
-import org.cgwarden.model.GpuReading;
-import org.cgwarden.model.Gpus;
-import java.util.List;
-import java.util.Map;
-import org.cgwarden.cgroup.Mounts;
-import org.cgwarden.linux.Nvml;
-import org.cgwarden.lifecycle.Roll;
-
-import org.cgwarden.model.Controller;
-import org.cgwarden.linux.KernelLog;
-import org.cgwarden.model.OomTestimony;
-import java.util.stream.Stream;
-
 import jakarta.inject.Inject;
 import jakarta.inject.Singleton;
 import java.nio.file.Path;
+import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.stream.Stream;
 import org.cgwarden.cgroup.CgroupBackend;
 import org.cgwarden.cgroup.CgroupName;
 import org.cgwarden.cgroup.JobCgroup;
+import org.cgwarden.cgroup.Mounts;
 import org.cgwarden.cgroup.OomWatch;
+import org.cgwarden.lifecycle.Roll;
 import org.cgwarden.linux.Accounts;
 import org.cgwarden.linux.CpuAlarm;
 import org.cgwarden.linux.EventLoop;
 import org.cgwarden.linux.Fd;
 import org.cgwarden.linux.Host;
+import org.cgwarden.linux.KernelLog;
+import org.cgwarden.linux.Nvml;
+import org.cgwarden.linux.Parentage;
 import org.cgwarden.linux.PinnedProcess;
 import org.cgwarden.linux.ProcessTable;
 import org.cgwarden.linux.SystemError;
 import org.cgwarden.model.CgroupPaths;
+import org.cgwarden.model.Controller;
 import org.cgwarden.model.CpuSet;
+import org.cgwarden.model.Gpu;
+import org.cgwarden.model.GpuReading;
+import org.cgwarden.model.Gpus;
+import org.cgwarden.model.OomTestimony;
 import org.cgwarden.model.ProcessIdentity;
 import org.cgwarden.model.Span;
 import org.cgwarden.model.Uid;
@@ -52,17 +49,18 @@ public final class LinuxKernel implements Kernel {
     private final CgroupBackend backend;
     private final Subtree subtree;
     private final Accounts accounts;
-private final KernelLog log;
-private final Mounts mounts;
-private final Parentage parentage = new Parentage();
-private final Nvml nvml = new Nvml();
+    private final KernelLog log;
+    private final Mounts mounts;
+    private final Parentage parentage = new Parentage();
+    private final Nvml nvml = new Nvml();
     private final String bootId = Host.bootId();
     private final Set<String> logged = ConcurrentHashMap.newKeySet();
 
     @Inject
-    LinuxKernel(EventLoop loop, CgroupBackend backend, Subtree subtree, Accounts accounts, KernelLog log, Mounts mounts) {
-this.mounts = mounts;
-this.log = log;
+    LinuxKernel(
+            EventLoop loop, CgroupBackend backend, Subtree subtree, Accounts accounts, KernelLog log, Mounts mounts) {
+        this.mounts = mounts;
+        this.log = log;
         this.loop = loop;
         this.backend = backend;
         this.subtree = subtree;
@@ -85,21 +83,28 @@ this.log = log;
     }
 
     @Override
-public List<Gpu> gpus() { return subtree.gpus(); }
+    public List<Gpu> gpus() {
+        return subtree.gpus();
+    }
 
-@Override
-public Map<String, GpuReading> readGpus(Gpus held) {
-return nvml.read(gpus().stream().filter(gpu -> held.holds(gpu) && !gpu.isAmd()).toList());
-}
+    @Override
+    public Map<String, GpuReading> readGpus(Gpus held) {
+        return nvml.read(
+                gpus().stream().filter(gpu -> held.holds(gpu) && !gpu.isAmd()).toList());
+    }
 
-@Override
-public boolean hasLost(JobCgroup cgroup, Roll roll) {
-// A child from before its parent was attached may never have been inside.
-Stream<ProcessIdentity> children = roll.searches() == 0 ? Stream.empty() : parentage.childrenOf(cgroup.processes()).stream().filter(child -> ProcessTable.startOf(child).exceeds(roll.attachedAt()));
-return Stream.concat(roll.joined().stream(), children).anyMatch(process -> !cgroup.counts(mounts.placesOf(process.pid())) && ProcessTable.isLively(process));
-}
+    @Override
+    public boolean hasLost(JobCgroup cgroup, Roll roll) {
+        // A child from before its parent was attached may never have been inside.
+        Stream<ProcessIdentity> children = roll.searches() == 0
+                ? Stream.empty()
+                : parentage.childrenOf(cgroup.processes()).stream()
+                        .filter(child -> ProcessTable.startOf(child).exceeds(roll.attachedAt()));
+        return Stream.concat(roll.joined().stream(), children)
+                .anyMatch(process -> !cgroup.counts(mounts.placesOf(process.pid())) && ProcessTable.isLively(process));
+    }
 
-@Override
+    @Override
     public JobCgroup cgroupOf(CgroupName name, CgroupPaths foreign) {
         return backend.cgroupOf(name, foreign);
     }
@@ -120,13 +125,15 @@ return Stream.concat(roll.joined().stream(), children).anyMatch(process -> !cgro
     }
 
     /** The log's paths begin at the first cgroup namespace, so only their ends can be compared. */
-@Override
-public OomTestimony testimony(CgroupName name, CgroupPaths foreign, Span since) {
-Stream<String> theirs = foreign.find(Controller.MEMORY).stream().map(path -> path.subpath(path.getNameCount() - 2, path.getNameCount()).toString());
-return log.about(Stream.concat(Stream.of(name.toString()), theirs).toList(), since);
-}
+    @Override
+    public OomTestimony testimony(CgroupName name, CgroupPaths foreign, Span since) {
+        Stream<String> theirs = foreign.find(Controller.MEMORY).stream()
+                .map(path -> path.subpath(path.getNameCount() - 2, path.getNameCount())
+                        .toString());
+        return log.about(Stream.concat(Stream.of(name.toString()), theirs).toList(), since);
+    }
 
-@Override
+    @Override
     public Alarm openAlarm(JobCgroup cgroup, CpuSet cpus, Runnable handler) {
         Path directory = cgroup.counters()
                 .perfDirectory()

@@ -10,7 +10,10 @@ public interface Platform {
     /** Work that can hang for one cause shares a pool with no other. */
     enum Pool {
         CGROUPS,
-        KILLS, CENSUSES, SURVEYS, GPUS,
+        KILLS,
+        CENSUSES,
+        SURVEYS,
+        GPUS,
         EVICTIONS,
         STATE,
         SPARE_STATE,

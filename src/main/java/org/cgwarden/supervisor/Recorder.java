@@ -1,7 +1,5 @@
 package org.cgwarden.supervisor;
 
-import org.cgwarden.report.Lines;
-
 import jakarta.inject.Inject;
 import jakarta.inject.Provider;
 import jakarta.inject.Singleton;
@@ -25,6 +23,7 @@ import org.cgwarden.model.Reason;
 import org.cgwarden.model.Text;
 import org.cgwarden.record.History;
 import org.cgwarden.record.OwnerLog;
+import org.cgwarden.report.Lines;
 import org.cgwarden.report.SyslogLine;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;

@@ -1,7 +1,5 @@
 package org.cgwarden.supervisor;
 
-import org.cgwarden.model.Gpus;
-
 import com.google.common.collect.Maps;
 import jakarta.inject.Inject;
 import jakarta.inject.Provider;
@@ -22,6 +20,7 @@ import org.cgwarden.lifecycle.JobState;
 import org.cgwarden.model.CgroupPaths;
 import org.cgwarden.model.Conduct;
 import org.cgwarden.model.CpuSet;
+import org.cgwarden.model.Gpus;
 import org.cgwarden.model.JobFacts;
 import org.cgwarden.model.JobKey;
 import org.cgwarden.model.Limits;
@@ -128,7 +127,10 @@ public final class Recovery {
                 facts,
                 Limits.none("its state, which is lost"),
                 Conduct.fixed(OnOom.PROCESS),
-                cpus, true, Gpus.NONE, null,
+                cpus,
+                true,
+                Gpus.NONE,
+                null,
                 kernel.bootId(),
                 platform.now());
         jobs.put(Job.of(state, CgroupPaths.NONE, false), new Event.Adopted(false, true));

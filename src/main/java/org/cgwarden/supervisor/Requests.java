@@ -1,8 +1,5 @@
 package org.cgwarden.supervisor;
 
-import org.cgwarden.model.GpuRequest;
-import org.cgwarden.model.Gpus;
-
 import jakarta.inject.Inject;
 import jakarta.inject.Singleton;
 import java.util.List;
@@ -26,6 +23,8 @@ import org.cgwarden.lifecycle.Task;
 import org.cgwarden.model.CgroupPaths;
 import org.cgwarden.model.Conduct;
 import org.cgwarden.model.CpuSet;
+import org.cgwarden.model.GpuRequest;
+import org.cgwarden.model.Gpus;
 import org.cgwarden.model.JobFacts;
 import org.cgwarden.model.JobId;
 import org.cgwarden.model.JobKey;
@@ -71,7 +70,8 @@ public final class Requests {
             Limits limits,
             Conduct conduct,
             @Nullable CpuSet chosen,
-            Settings.Cores.Source source, GpuRequest gpus,
+            Settings.Cores.Source source,
+            GpuRequest gpus,
             @Nullable Command command,
             BooleanSupplier wanted) {}
 
@@ -142,14 +142,16 @@ public final class Requests {
     private CompletableFuture<JobRecord> create(Start start) {
         boolean bound = start.facts.mode() != Mode.AUDIT;
         GpuLedger ledger = new GpuLedger(kernel.gpus(), table);
-Gpus gpus = ledger.grant(start.gpus, cpus::free, start.facts.slots());
-CpuSet granted = bound ? cpus.place(start.facts.slots(), start.chosen, start.source, ledger.cpusNear(gpus)) : null;
+        Gpus gpus = ledger.grant(start.gpus, cpus::free, start.facts.slots());
+        CpuSet granted =
+                bound ? cpus.place(start.facts.slots(), start.chosen, start.source, ledger.cpusNear(gpus)) : null;
         JobState state = JobState.initial(
                 start.facts.startedAt(platform.date()),
                 start.limits,
                 start.conduct,
                 granted,
-                bound && start.chosen != null, gpus,
+                bound && start.chosen != null,
+                gpus,
                 start.command,
                 kernel.bootId(),
                 platform.now());

@@ -1,9 +1,5 @@
 package org.cgwarden.supervisor;
 
-import org.cgwarden.model.Gpu;
-import org.cgwarden.linux.GpuFinder;
-import java.util.List;
-
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.google.common.hash.Hashing;
@@ -12,15 +8,18 @@ import jakarta.inject.Provider;
 import jakarta.inject.Singleton;
 import java.io.IOException;
 import java.nio.file.Path;
+import java.util.List;
 import java.util.Objects;
 import org.cgwarden.allocation.Allocator;
 import org.cgwarden.allocation.Topology;
 import org.cgwarden.cgroup.CgroupBackend;
 import org.cgwarden.config.Settings;
+import org.cgwarden.linux.GpuFinder;
 import org.cgwarden.linux.Host;
 import org.cgwarden.linux.TopologyReader;
 import org.cgwarden.model.CgroupPaths;
 import org.cgwarden.model.FileFaults;
+import org.cgwarden.model.Gpu;
 import org.cgwarden.model.Limit;
 import org.cgwarden.model.Limits;
 import org.cgwarden.model.Mode;
@@ -40,8 +39,8 @@ public final class Subtree {
     private final JobStateStore store;
     private final Provider<Settings> settings;
     private final GpuFinder finder = new GpuFinder(Path.of("/"));
-private volatile List<Gpu> gpus = List.of();
-private boolean opened;
+    private volatile List<Gpu> gpus = List.of();
+    private boolean opened;
     private volatile Kernel.@Nullable Machine machine;
 
     @Inject
@@ -98,17 +97,21 @@ private boolean opened;
                 backend.memoryNodes(),
                 allocator,
                 with.memory().bindNodes());
-gpus = with.gpus().source() == Settings.Gpus.Source.NONE ? List.of() : finder.find(with.gpus().devices());
-}
+        gpus = with.gpus().source() == Settings.Gpus.Source.NONE
+                ? List.of()
+                : finder.find(with.gpus().devices());
+    }
 
-/** The driver may have been loaded after the agent started. */
-void findLateGpus() {
-if (gpus.isEmpty()) {
-gpus = finder.find(settings.get().gpus().devices());
-}
-}
+    /** The driver may have been loaded after the agent started. */
+    void findLateGpus() {
+        if (gpus.isEmpty()) {
+            gpus = finder.find(settings.get().gpus().devices());
+        }
+    }
 
-List<Gpu> gpus() { return gpus; }
+    List<Gpu> gpus() {
+        return gpus;
+    }
 
     Kernel.Machine machine() {
         return Objects.requireNonNull(machine);

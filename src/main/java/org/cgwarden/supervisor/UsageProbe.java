@@ -1,24 +1,23 @@
 package org.cgwarden.supervisor;
 
-import org.cgwarden.cgroup.CgroupName;
-import org.cgwarden.model.OnOom;
-import org.cgwarden.model.OomTestimony;
-import org.cgwarden.lifecycle.Witness;
-
 import java.util.EnumSet;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.Set;
 import java.util.stream.Stream;
 import org.cgwarden.cgroup.CgroupCounters;
+import org.cgwarden.cgroup.CgroupName;
 import org.cgwarden.cgroup.JobCgroup;
 import org.cgwarden.cgroup.OomWatch;
 import org.cgwarden.lifecycle.Job;
 import org.cgwarden.lifecycle.Snapshot;
 import org.cgwarden.lifecycle.Snapshot.Part;
+import org.cgwarden.lifecycle.Witness;
 import org.cgwarden.model.CounterSample;
 import org.cgwarden.model.KernelLimits;
+import org.cgwarden.model.OnOom;
 import org.cgwarden.model.OomEvidence;
+import org.cgwarden.model.OomTestimony;
 import org.cgwarden.model.ProcessIdentity;
 import org.cgwarden.model.Span;
 import org.jspecify.annotations.Nullable;
@@ -83,7 +82,7 @@ final class UsageProbe {
         private @Nullable Span foreignCpu;
         private @Nullable OomEvidence oom;
         private OomTestimony testimony = OomTestimony.NONE;
-private @Nullable CounterSample sample;
+        private @Nullable CounterSample sample;
         private @Nullable KernelLimits inForce;
         private @Nullable Boolean exists;
 
@@ -118,7 +117,9 @@ private @Nullable CounterSample sample;
                     cpu,
                     foreignCpu,
                     oom,
-                    listeningSince, testimony, sample,
+                    listeningSince,
+                    testimony,
+                    sample,
                     inForce,
                     exists,
                     failure);
@@ -146,7 +147,7 @@ private @Nullable CounterSample sample;
                 }
                 case OOM -> {
                     oom = readOom();
-readTestimony();
+                    readTestimony();
                     parts.addAll(oom != null && job.oom().isNews(oom) ? Set.of(Part.USAGE, Part.LIMITS) : Set.of());
                 }
                 case USAGE -> sample = counters.sample();
@@ -163,15 +164,18 @@ readTestimony();
         }
 
         /** Not on the way to a kill, which it would slow: the look at the emptied job comes soon enough. */
-private void readTestimony() {
-Witness witness = job.witness();
-boolean struck = witness.isStruck(platform.now()) || (!job.isRunning() && witness.struckAt() != null);
-if (struck || (oom != null && job.oom().isNews(oom) && job.onOom() == OnOom.PROCESS)) {
-testimony = kernel.testimony(CgroupName.of(job.facts()), job.foreign(), struck ? witness.quietAt() : job.oom().lookedAt());
-}
-}
+        private void readTestimony() {
+            Witness witness = job.witness();
+            boolean struck = witness.isStruck(platform.now()) || (!job.isRunning() && witness.struckAt() != null);
+            if (struck || (oom != null && job.oom().isNews(oom) && job.onOom() == OnOom.PROCESS)) {
+                testimony = kernel.testimony(
+                        CgroupName.of(job.facts()),
+                        job.foreign(),
+                        struck ? witness.quietAt() : job.oom().lookedAt());
+            }
+        }
 
-/** Null if the cgroup is gone. An agent that is short of descriptors reads the counters, and does not listen. */
+        /** Null if the cgroup is gone. An agent that is short of descriptors reads the counters, and does not listen. */
         private @Nullable OomEvidence readOom() {
             OomWatch listening = watch;
             if (listening != null) {

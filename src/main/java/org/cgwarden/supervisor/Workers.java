@@ -1,7 +1,5 @@
 package org.cgwarden.supervisor;
 
-import org.cgwarden.supervisor.Platform.Pool;
-
 import com.google.common.collect.Maps;
 import jakarta.inject.Inject;
 import jakarta.inject.Singleton;
@@ -17,6 +15,7 @@ import java.util.function.Consumer;
 import org.cgwarden.linux.EventLoop;
 import org.cgwarden.linux.Threads;
 import org.cgwarden.model.Span;
+import org.cgwarden.supervisor.Platform.Pool;
 
 /** The real clocks, and the threads for whatever can block. */
 @Singleton

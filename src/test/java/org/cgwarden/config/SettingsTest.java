@@ -47,10 +47,10 @@ class SettingsTest {
                                 Size.parse("64M")),
                         new Settings.Cores(
                                 Settings.Cores.Source.ALLOCATE, CpuSet.EMPTY, SlotKind.THREAD, WhenFull.SHARE),
-                        new Settings.Gpus(Settings.Gpus.Source.NONE, List.of()), new Settings.Memory(Size.ZERO, false),
+                        new Settings.Gpus(Settings.Gpus.Source.NONE, List.of()),
+                        new Settings.Memory(Size.ZERO, false),
                         new Settings.Access(Set.of(), Set.of()),
-                        new Settings.Environment(List.of(
-                                "OMP_NUM_THREADS")),
+                        new Settings.Environment(List.of("OMP_NUM_THREADS")),
                         new Settings.History(Size.parse("64M"), null, true),
                         new Settings.Metrics(null),
                         new Schedulers(
@@ -82,7 +82,8 @@ class SettingsTest {
                                 Path.of("/s"), Path.of("/l"), "/batch", Span.UNLIMITED, "n1.example", Size.parse("1M")),
                         new Settings.Cores(
                                 Settings.Cores.Source.SCHEDULER, CpuSet.of(0, 1, 8), SlotKind.CORE, WhenFull.REFUSE),
-                        new Settings.Gpus(Settings.Gpus.Source.NONE, List.of()), new Settings.Memory(Size.parse("4G"), true),
+                        new Settings.Gpus(Settings.Gpus.Source.NONE, List.of()),
+                        new Settings.Memory(Size.parse("4G"), true),
                         new Settings.Access(Set.of("slurm", "sgeadmin"), Set.of()),
                         new Settings.Environment(List.of("GOMAXPROCS")),
                         new Settings.History(Size.parse("2M"), Path.of("/a"), false),

@@ -11,4 +11,6 @@ public abstract class Contract extends SharedNode
                 Access,
                 BadInput,
                 Suspending,
-                OwnersChoices, Explanations, Confinement {}
+                OwnersChoices,
+                Explanations,
+                Confinement {}

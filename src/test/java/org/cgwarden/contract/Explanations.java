@@ -1,63 +1,95 @@
 package org.cgwarden.contract;
 
+import static org.assertj.core.api.Assertions.assertThat;
+
+import java.util.List;
 import org.cgwarden.harness.JobReport;
 import org.cgwarden.harness.Jobs;
-import java.util.List;
 import org.cgwarden.harness.Node;
 import org.cgwarden.harness.Result;
 import org.junit.jupiter.api.Test;
-import static org.assertj.core.api.Assertions.assertThat;
 
 /** A kill names its program, and shows how it got there. */
 interface Explanations extends OnNode {
-@Test
-default void aLeakIsNamedByItsScriptAndDrawn() {
-String script = Node.SCRATCH + "/leak.pl";
-node().write(script, "push(@kept, 'x') and $kept[-1] x= 3 << 20 and select(undef, undef, undef, 0.25) while 1;");
-Result result = jobs().run("leak", "--memory 64M", Jobs.bash("perl " + script + " secret | cat"));
+    @Test
+    default void aLeakIsNamedByItsScriptAndDrawn() {
+        String script = Node.SCRATCH + "/leak.pl";
+        node().write(
+                        script,
+                        "push(@kept, 'x') and $kept[-1] x= 3 << 20 and select(undef, undef, undef, 0.25) while 1;");
+        Result result = jobs().run("leak", "--memory 64M", Jobs.bash("perl " + script + " secret | cat"));
 
-assertThat(result.expect(137).err()).containsPattern("held by perl leak.pl [56][0-9.]+ MiB").containsPattern("memory  [▁-█]+  growing by").contains("look for a leak in leak.pl, or ask for more: --memory 130M");
-JobReport job = jobs().report("leak");
-assertThat(job.json().toString()).doesNotContain("secret");
-assertThat(job.json().get("timeline").size()).isBetween(4, (int) job.number("wall_seconds") * 2 + 2);
-assertThat(node().sh("LC_ALL=C cgwarden report leak").lines()).allMatch(line -> line.matches("\\p{ASCII}{0,80}")).anyMatch(line -> line.contains("#  growing by"));
-}
+        assertThat(result.expect(137).err())
+                .containsPattern("held by perl leak.pl [56][0-9.]+ MiB")
+                .containsPattern("memory  [▁-█]+  growing by")
+                .contains("look for a leak in leak.pl, or ask for more: --memory 130M");
+        JobReport job = jobs().report("leak");
+        assertThat(job.json().toString()).doesNotContain("secret");
+        assertThat(job.json().get("timeline").size()).isBetween(4, (int) job.number("wall_seconds") * 2 + 2);
+        assertThat(node().sh("LC_ALL=C cgwarden report leak").lines())
+                .allMatch(line -> line.matches("\\p{ASCII}{0,80}"))
+                .anyMatch(line -> line.contains("#  growing by"));
+    }
 
-@Test
-default void aBurstOfSuddenKillsNamesEachProgramAndNeverAnother() {
-int count = node().slowness() > 1 ? 12 : 24;
-node().sh("cd %s; for n in $(seq %d); do cp $(type -p hold) hog$n; cgwarden run --job burst$n --memory 24M -- sh -c \"./hog$n 99 0; sleep 60\"; done; rm hog*".formatted(Node.SCRATCH, count)).ok();
+    @Test
+    default void aBurstOfSuddenKillsNamesEachProgramAndNeverAnother() {
+        int count = node().slowness() > 1 ? 12 : 24;
+        node().sh(
+                        "cd %s; for n in $(seq %d); do cp $(type -p hold) hog$n; cgwarden run --job burst$n --memory 24M -- sh -c \"./hog$n 99 0; sleep 60\"; done; rm hog*"
+                                .formatted(Node.SCRATCH, count))
+                .ok();
 
-List<JobReport> burst = jobs().listed("history --reason memory-limit").stream().filter(job -> job.text("job").startsWith("burst")).toList();
-assertThat(burst).hasSize(count).allSatisfy(job -> assertThat(job.json().get("processes").findValuesAsText("name")).as("%s", job).isSubsetOf("sh", job.text("job").replace("burst", "hog")));
-assertThat(burst).filteredOn(job -> job.json().at("/processes/0/name").asText().startsWith("hog")).as("%s", burst).hasSizeGreaterThan(count * 3 / 4);
-}
+        List<JobReport> burst = jobs().listed("history --reason memory-limit").stream()
+                .filter(job -> job.text("job").startsWith("burst"))
+                .toList();
+        assertThat(burst)
+                .hasSize(count)
+                .allSatisfy(job -> assertThat(job.json().get("processes").findValuesAsText("name"))
+                        .as("%s", job)
+                        .isSubsetOf("sh", job.text("job").replace("burst", "hog")));
+        assertThat(burst)
+                .filteredOn(job -> job.json().at("/processes/0/name").asText().startsWith("hog"))
+                .as("%s", burst)
+                .hasSizeGreaterThan(count * 3 / 4);
+    }
 
-@Test
-default void aCpuTimeKillNamesWhoUsedTheTime() {
-Result result = jobs().run("spent", "--cpu-time " + node().slowness() * 400 + "ms", Jobs.bash("sleep 3600 & burn; true"));
+    @Test
+    default void aCpuTimeKillNamesWhoUsedTheTime() {
+        Result result = jobs().run(
+                        "spent", "--cpu-time " + node().slowness() * 400 + "ms", Jobs.bash("sleep 3600 & burn; true"));
 
-assertThat(result.expect(137).err()).contains("used by burn", "ask for more CPU time: --cpu-time ");
-JobReport job = jobs().report("spent");
-assertThat(job.number("processes/0/cpu_seconds")).isBetween(job.cpuSeconds() / 2, job.cpuSeconds() + 0.02);
-}
+        assertThat(result.expect(137).err()).contains("used by burn", "ask for more CPU time: --cpu-time ");
+        JobReport job = jobs().report("spent");
+        assertThat(job.number("processes/0/cpu_seconds")).isBetween(job.cpuSeconds() / 2, job.cpuSeconds() + 0.02);
+    }
 
-@Test
-default void aJobThatLostAProcessSaysSoEverywhere() {
-assertThat(jobs().run("bereft", "--memory 32M --on-oom process", Jobs.bash("hold 64 0; true")).ok().err()).contains("completed, but lost 1 process to an OOM kill");
+    @Test
+    default void aJobThatLostAProcessSaysSoEverywhere() {
+        assertThat(jobs().run("bereft", "--memory 32M --on-oom process", Jobs.bash("hold 64 0; true"))
+                        .ok()
+                        .err())
+                .contains("completed, but lost 1 process to an OOM kill");
 
-jobs().report("bereft").expectEnded("completed");
-assertThat(node().sh("cgwarden history --job bereft").text()).contains("completed (OOM kill)");
-}
+        jobs().report("bereft").expectEnded("completed");
+        assertThat(node().sh("cgwarden history --job bereft").text()).contains("completed (OOM kill)");
+    }
 
-@Test
-default void namesAreAnyTextAndSelectJobs() {
-node().sh("cgwarden run --job named --name $'=a\\e[2J\\nb' --account physics --qos high -- false; cgwarden run --job other --account physics -- true").ok();
+    @Test
+    default void namesAreAnyTextAndSelectJobs() {
+        node().sh(
+                        "cgwarden run --job named --name $'=a\\e[2J\\nb' --account physics --qos high -- false; cgwarden run --job other --account physics -- true")
+                .ok();
 
-assertThat(jobs().report("named").text("name")).isEqualTo("=a\033[2J\nb");
-assertThat(node().sh("cgwarden report named; cgwarden history --csv; cgwarden history --summary --by name").text()).contains("=a\\x1b[2J\\x0ab").doesNotContain("\033", ",=a");
-assertThat(jobs().listed("history --account physics")).hasSize(2);
-assertThat(jobs().listed("history --account physics --failed")).isEqualTo(jobs().listed("history --qos high")).hasSize(1);
-assertThat(node().sh("cgwarden history --summary --by account --csv").lines()).anyMatch(line -> line.startsWith("physics,2,0,"));
-}
+        assertThat(jobs().report("named").text("name")).isEqualTo("=a\033[2J\nb");
+        assertThat(node().sh("cgwarden report named; cgwarden history --csv; cgwarden history --summary --by name")
+                        .text())
+                .contains("=a\\x1b[2J\\x0ab")
+                .doesNotContain("\033", ",=a");
+        assertThat(jobs().listed("history --account physics")).hasSize(2);
+        assertThat(jobs().listed("history --account physics --failed"))
+                .isEqualTo(jobs().listed("history --qos high"))
+                .hasSize(1);
+        assertThat(node().sh("cgwarden history --summary --by account --csv").lines())
+                .anyMatch(line -> line.startsWith("physics,2,0,"));
+    }
 }

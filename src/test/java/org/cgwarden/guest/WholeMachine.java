@@ -1,7 +1,5 @@
 package org.cgwarden.guest;
 
-import org.cgwarden.harness.Running;
-
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.cgwarden.harness.Jobs.bash;
 import static org.cgwarden.harness.Jobs.killLine;
@@ -10,6 +8,7 @@ import com.fasterxml.jackson.databind.JsonNode;
 import org.cgwarden.contract.OnNode;
 import org.cgwarden.harness.Node;
 import org.cgwarden.harness.Result;
+import org.cgwarden.harness.Running;
 import org.junit.jupiter.api.Test;
 
 /** What only a whole machine can show: systemd, swap, OOM immunity, a host's shortage and a CPU going offline. */
@@ -49,10 +48,12 @@ interface WholeMachine extends OnNode {
                             .text())
                     .isEqualTo("48");
 
-jobs().start("spilt", "--memory 32M --swap 64M");
-jobs().execUntilReady("spilt", "hold 60 3600 | sed -u s/60/ready/");
-assertThat(jobs().end("spilt").mebibytes("swap_peak_bytes")).isBetween(28.0, 62.0);
-assertThat(node().sh("cgwarden report spilt").text()).contains("with swap").containsPattern("--memory (8|9|1[0-2])0M");
+            jobs().start("spilt", "--memory 32M --swap 64M");
+            jobs().execUntilReady("spilt", "hold 60 3600 | sed -u s/60/ready/");
+            assertThat(jobs().end("spilt").mebibytes("swap_peak_bytes")).isBetween(28.0, 62.0);
+            assertThat(node().sh("cgwarden report spilt").text())
+                    .contains("with swap")
+                    .containsPattern("--memory (8|9|1[0-2])0M");
             assertThat(killLine(jobs().run("overswapped", "--memory 32M --swap 16M", "hold 80 0")))
                     .contains("memory limit");
         } finally {
@@ -61,21 +62,28 @@ assertThat(node().sh("cgwarden report spilt").text()).contains("with swap").cont
     }
 
     @Test
-default void hugePagesAreCountedAndBarAdviceToAskForLess() {
-node().sh("echo 12 >/proc/sys/vm/nr_hugepages").ok();
-try {
-jobs().start("huge", "--memory 512M");
-Running holder = jobs().execUntilReady("huge", "echo ready; HOLD_HUGE_PAGES=1 exec hold 20 3600");
-node().await().until(() -> jobs().report("huge").json().path("huge_pages_bytes").asLong() == 20 << 20);
+    default void hugePagesAreCountedAndBarAdviceToAskForLess() {
+        node().sh("echo 12 >/proc/sys/vm/nr_hugepages").ok();
+        try {
+            jobs().start("huge", "--memory 512M");
+            Running holder = jobs().execUntilReady("huge", "echo ready; HOLD_HUGE_PAGES=1 exec hold 20 3600");
+            node().await()
+                    .until(() -> jobs().report("huge")
+                                    .json()
+                                    .path("huge_pages_bytes")
+                                    .asLong()
+                            == 20 << 20);
 
-assertThat(node().sh("cgwarden end --job huge").text()).contains("20 MiB of huge pages").doesNotContain("less memory");
-holder.result();
-} finally {
-node().sh("echo 0 >/proc/sys/vm/nr_hugepages").ok();
-}
-}
+            assertThat(node().sh("cgwarden end --job huge").text())
+                    .contains("20 MiB of huge pages")
+                    .doesNotContain("less memory");
+            holder.result();
+        } finally {
+            node().sh("echo 0 >/proc/sys/vm/nr_hugepages").ok();
+        }
+    }
 
-@Test
+    @Test
     default void aJobInheritsNoImmunityToTheOomKiller() {
         Result result = node().sh("choom -n -1000 -- cgwarden run --memory 32M -- "
                 + bash("cat /proc/self/oom_score_adj; hold 64 0"));

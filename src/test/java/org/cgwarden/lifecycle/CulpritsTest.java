@@ -1,7 +1,9 @@
 package org.cgwarden.lifecycle;
 
-import java.util.List;
+import static org.assertj.core.api.Assertions.assertThat;
+
 import com.google.common.collect.Lists;
+import java.util.List;
 import org.cgwarden.model.OomTestimony;
 import org.cgwarden.model.Pid;
 import org.cgwarden.model.ProcessUse;
@@ -9,40 +11,55 @@ import org.cgwarden.model.Sighting;
 import org.cgwarden.model.Size;
 import org.cgwarden.model.Span;
 import org.junit.jupiter.api.Test;
-import static org.assertj.core.api.Assertions.assertThat;
 
 class CulpritsTest {
-private static final Span STRUCK = Span.seconds(100);
+    private static final Span STRUCK = Span.seconds(100);
 
-private static Sighting seen(int pid, String name, long mebibytes, long millisBefore) {
-return new Sighting(new ProcessUse(new Pid(pid), name, Size.mebibytes(mebibytes), null), name.replaceFirst(" .*", ""), STRUCK.minus(Span.millis(millisBefore)));
-}
+    private static Sighting seen(int pid, String name, long mebibytes, long millisBefore) {
+        return new Sighting(
+                new ProcessUse(new Pid(pid), name, Size.mebibytes(mebibytes), null),
+                name.replaceFirst(" .*", ""),
+                STRUCK.minus(Span.millis(millisBefore)));
+    }
 
-private static List<String> named(List<Sighting> census, Sighting... unplaced) {
-Witness witness = Witness.NONE.counted(census, false).struck(Span.ZERO, STRUCK).told(new OomTestimony(List.of(), List.of(unplaced)));
-return Lists.transform(Culprits.ofMemory(witness, Size.mebibytes(100), true), process -> process.name() + " " + process.memory());
-}
+    private static List<String> named(List<Sighting> census, Sighting... unplaced) {
+        Witness witness = Witness.NONE
+                .counted(census, false)
+                .struck(Span.ZERO, STRUCK)
+                .told(new OomTestimony(List.of(), List.of(unplaced)));
+        return Lists.transform(
+                Culprits.ofMemory(witness, Size.mebibytes(100), true),
+                process -> process.name() + " " + process.memory());
+    }
 
-@Test
-void theKernelGivesTheSizeAndAnEarlierLookTheScript() {
-assertThat(named(List.of(seen(7, "python3 a.py", 2, 60_000)), seen(7, "python3", 99, 0), seen(8, "other", 50, 0))).containsExactly("python3 a.py 99 MiB");
-}
+    @Test
+    void theKernelGivesTheSizeAndAnEarlierLookTheScript() {
+        assertThat(named(
+                        List.of(seen(7, "python3 a.py", 2, 60_000)),
+                        seen(7, "python3", 99, 0),
+                        seen(8, "other", 50, 0)))
+                .containsExactly("python3 a.py 99 MiB");
+    }
 
-@Test
-void anotherProcessOfTheSameProgramLendsNoScript() {
-assertThat(named(List.of(seen(6, "python3 before.py", 5, 900)), seen(7, "python3", 99, 0))).containsExactly("python3 99 MiB");
-}
+    @Test
+    void anotherProcessOfTheSameProgramLendsNoScript() {
+        assertThat(named(List.of(seen(6, "python3 before.py", 5, 900)), seen(7, "python3", 99, 0)))
+                .containsExactly("python3 99 MiB");
+    }
 
-@Test
-void victimsThatCannotBeToldApartNameNobodyUnlessTheyShareAName() {
-assertThat(named(List.of(), seen(7, "one", 99, 0), seen(8, "other", 99, 0))).isEmpty();
-assertThat(named(List.of(), seen(7, "same", 99, 0), seen(8, "same", 98, 0))).containsExactly("same 98 MiB");
-}
+    @Test
+    void victimsThatCannotBeToldApartNameNobodyUnlessTheyShareAName() {
+        assertThat(named(List.of(), seen(7, "one", 99, 0), seen(8, "other", 99, 0)))
+                .isEmpty();
+        assertThat(named(List.of(), seen(7, "same", 99, 0), seen(8, "same", 98, 0)))
+                .containsExactly("same 98 MiB");
+    }
 
-@Test
-void neitherAnOldLookNorABystanderIsBlamed() {
-assertThat(named(List.of(seen(6, "earlier", 90, 5000)))).isEmpty();
-assertThat(named(List.of(seen(6, "bash", 3, 0)))).isEmpty();
-assertThat(named(List.of(seen(6, "bash", 3, 0), seen(7, "hog", 80, 10)))).containsExactly("hog 80 MiB", "bash 3 MiB");
-}
+    @Test
+    void neitherAnOldLookNorABystanderIsBlamed() {
+        assertThat(named(List.of(seen(6, "earlier", 90, 5000)))).isEmpty();
+        assertThat(named(List.of(seen(6, "bash", 3, 0)))).isEmpty();
+        assertThat(named(List.of(seen(6, "bash", 3, 0), seen(7, "hog", 80, 10))))
+                .containsExactly("hog 80 MiB", "bash 3 MiB");
+    }
 }

@@ -1,9 +1,5 @@
 package org.cgwarden.lifecycle;
 
-import org.cgwarden.model.Gpus;
-
-import org.cgwarden.model.OomTestimony;
-
 import com.google.common.collect.Iterables;
 import java.time.Instant;
 import java.util.ArrayList;
@@ -13,6 +9,7 @@ import java.util.Map;
 import org.cgwarden.model.CgroupPaths;
 import org.cgwarden.model.Conduct;
 import org.cgwarden.model.CpuSet;
+import org.cgwarden.model.Gpus;
 import org.cgwarden.model.JobFacts;
 import org.cgwarden.model.JobId;
 import org.cgwarden.model.JobKey;
@@ -21,6 +18,7 @@ import org.cgwarden.model.Limits;
 import org.cgwarden.model.Mode;
 import org.cgwarden.model.OnOom;
 import org.cgwarden.model.OomEvidence;
+import org.cgwarden.model.OomTestimony;
 import org.cgwarden.model.Origin;
 import org.cgwarden.model.Pid;
 import org.cgwarden.model.ProcessIdentity;
@@ -38,7 +36,8 @@ final class Scene {
     static final ProcessIdentity LAUNCHER = new ProcessIdentity(new Pid(100), 1);
     static final ProcessIdentity CHILD = new ProcessIdentity(new Pid(101), 2);
     static final RequestId REQUEST = new RequestId("0".repeat(16));
-    private static final Snapshot.Node NODE = new Snapshot.Node(CpuSet.of(0, 1), CpuSet.of(0, 1), Span.seconds(3600), 1);
+    private static final Snapshot.Node NODE =
+            new Snapshot.Node(CpuSet.of(0, 1), CpuSet.of(0, 1), Span.seconds(3600), 1);
 
     final Map<ProcessIdentity, Boolean> running = new HashMap<>(Map.of(LAUNCHER, true, CHILD, true));
     final List<Task> begun = new ArrayList<>();
@@ -92,7 +91,8 @@ final class Scene {
                         limits,
                         new Conduct(onOom, false, Summary.ALWAYS),
                         CpuSet.of(0),
-                        false, Gpus.NONE,
+                        false,
+                        Gpus.NONE,
                         command,
                         "boot",
                         START),
@@ -127,7 +127,9 @@ final class Scene {
                 stopped,
                 cpu,
                 Span.ZERO,
-                oom, Span.ZERO, OomTestimony.NONE,
+                oom,
+                Span.ZERO,
+                OomTestimony.NONE,
                 null,
                 null,
                 exists,

@@ -42,7 +42,7 @@ class AbiTest {
                 Map.entry("__NR_ioctl", abi.ioctl()),
                 Map.entry("__NR_perf_event_open", abi.perfEventOpen()),
                 Map.entry("__NR_bpf", abi.bpf()),
-Map.entry("__NR_pidfd_open", Abi.PIDFD_OPEN),
+                Map.entry("__NR_pidfd_open", Abi.PIDFD_OPEN),
                 Map.entry("__NR_pidfd_send_signal", Abi.PIDFD_SEND_SIGNAL),
                 Map.entry("SO_PEERCRED", abi.peerCredentials()),
                 Map.entry("PERF_EVENT_IOC_PERIOD", abi.perfSetPeriod()),

@@ -1,14 +1,15 @@
 package org.cgwarden.linux;
 
-import org.cgwarden.model.CpuSet;
-import java.nio.file.Files;
-import org.cgwarden.model.Gpu;
-import java.io.IOException;
-import java.util.List;
-import java.nio.file.Path;
-import org.junit.jupiter.api.io.TempDir;
-import org.junit.jupiter.api.Test;
 import static org.assertj.core.api.Assertions.assertThat;
+
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import org.cgwarden.model.CpuSet;
+import org.cgwarden.model.Gpu;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
 
 class GpuFinderTest {
     @TempDir
@@ -27,7 +28,9 @@ class GpuFinderTest {
 
     @Test
     void bothMakesAreFoundWithTheirCpusAndOtherRenderNodesAreNot() throws IOException {
-        write("proc/driver/nvidia/gpus/0000:3B:00.0/information", "Model: \t\t Tesla\nGPU UUID: \t GPU-0a1b-2c\nDevice Minor: \t 3\nGPU Excluded:\t No\n");
+        write(
+                "proc/driver/nvidia/gpus/0000:3B:00.0/information",
+                "Model: \t\t Tesla\nGPU UUID: \t GPU-0a1b-2c\nDevice Minor: \t 3\nGPU Excluded:\t No\n");
         write("sys/bus/pci/devices/0000:3b:00.0/local_cpulist", "8-15\n");
         node("dev/nvidiactl", "/dev/full");
         node("dev/dri/renderD128", "/dev/null");
@@ -36,15 +39,18 @@ class GpuFinderTest {
         write("sys/class/drm/renderD129/device/vendor", "0x1002\n");
         write("sys/class/drm/renderD129/device/unique_id", "abc\n");
 
-        assertThat(new GpuFinder(root).find(List.of())).containsExactly(
-            new Gpu(0, root + "/dev/nvidia3", 195, 3, "GPU-0a1b-2c", "0000:3b:00.0", CpuSet.parse("8-15")),
-            new Gpu(1, root + "/dev/dri/renderD129", 1, 5, "GPU-abc", "", CpuSet.EMPTY));
+        assertThat(new GpuFinder(root).find(List.of()))
+                .containsExactly(
+                        new Gpu(0, root + "/dev/nvidia3", 195, 3, "GPU-0a1b-2c", "0000:3b:00.0", CpuSet.parse("8-15")),
+                        new Gpu(1, root + "/dev/dri/renderD129", 1, 5, "GPU-abc", "", CpuSet.EMPTY));
     }
 
     @Test
     void aListedPathThatIsNoDeviceKeepsItsPlaceInTheCount() throws IOException {
         write("plain", "");
 
-        assertThat(new GpuFinder(root).find(List.of(root.resolve("plain"), Path.of("/dev/zero")))).extracting(Gpu::index).containsExactly(1);
+        assertThat(new GpuFinder(root).find(List.of(root.resolve("plain"), Path.of("/dev/zero"))))
+                .extracting(Gpu::index)
+                .containsExactly(1);
     }
 }

@@ -1,7 +1,5 @@
 package org.cgwarden.policy;
 
-import org.cgwarden.model.Labels;
-
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -15,6 +13,7 @@ import org.cgwarden.model.Count;
 import org.cgwarden.model.CpuSet;
 import org.cgwarden.model.JobId;
 import org.cgwarden.model.JobRequest;
+import org.cgwarden.model.Labels;
 import org.cgwarden.model.Limit;
 import org.cgwarden.model.LimitValues;
 import org.cgwarden.model.LimitValues.Memory;
@@ -66,7 +65,11 @@ class PolicyTest {
                 new Limit<>(Count.UNLIMITED, source, false));
 
         assertThat(Policy.BUILT_IN.grant(request(BOB, null, NONE)))
-                .isEqualTo(new Grant(1, source, 0, source,
+                .isEqualTo(new Grant(
+                        1,
+                        source,
+                        0,
+                        source,
                         limits,
                         Mode.ENFORCE,
                         new Conduct(OnOom.JOB, false, Summary.ALWAYS),
@@ -239,14 +242,25 @@ class PolicyTest {
     }
 
     private static JobRequest onCpus(String cpus) {
-        return new JobRequest(new JobId("1"), null, ANN, null, CpuSet.parse(cpus), NONE, NONE, null, null, Set.of(), Labels.NONE);
+        return new JobRequest(
+                new JobId("1"), null, ANN, null, CpuSet.parse(cpus), NONE, NONE, null, null, Set.of(), Labels.NONE);
     }
 
     private static JobRequest fromSlurm(
             LimitValues asked, LimitValues scheduled, boolean enforces, @Nullable CpuSet cpus) {
         JobId id = new JobId("1");
         return new JobRequest(
-                id, null, BOB, null, cpus, asked, scheduled, null, new Origin(Scheduler.SLURM, id, enforces), Set.of(), Labels.NONE);
+                id,
+                null,
+                BOB,
+                null,
+                cpus,
+                asked,
+                scheduled,
+                null,
+                new Origin(Scheduler.SLURM, id, enforces),
+                Set.of(),
+                Labels.NONE);
     }
 
     private static LimitValues slots(int slots) {

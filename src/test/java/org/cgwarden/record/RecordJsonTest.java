@@ -1,12 +1,5 @@
 package org.cgwarden.record;
 
-import org.cgwarden.model.Footprint;
-import java.util.List;
-import org.cgwarden.model.Pid;
-import org.cgwarden.model.ProcessUse;
-import org.cgwarden.report.SampleJob;
-import org.cgwarden.model.Strain;
-
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.cgwarden.report.SampleJob.job;
@@ -17,15 +10,21 @@ import com.fasterxml.jackson.databind.ObjectMapper;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.List;
 import org.cgwarden.model.Count;
+import org.cgwarden.model.Footprint;
 import org.cgwarden.model.JobRecord;
 import org.cgwarden.model.Limit;
+import org.cgwarden.model.Pid;
+import org.cgwarden.model.ProcessUse;
 import org.cgwarden.model.Reason;
 import org.cgwarden.model.Scheduler;
 import org.cgwarden.model.Size;
 import org.cgwarden.model.Span;
+import org.cgwarden.model.Strain;
 import org.cgwarden.model.Usage;
 import org.cgwarden.model.Verdict;
+import org.cgwarden.report.SampleJob;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -121,13 +120,22 @@ class RecordJsonTest {
                 .isInstanceOf(IOException.class);
     }
 
-@Test
-void whatExplainsAJobSurvivesTheRoundTrip() throws IOException {
-Strain strain = new Strain(new Size(1), new Size(2), Span.seconds(3), Span.seconds(4), null, Span.seconds(6));
-JobRecord record = SampleJob.job("7").on("n1", "n[1-2]").labelled("a\n\"b", "physics", null).suspended("3s", true).running().holdingOverTime(1, 2, 3)
-.insight(seen -> seen.with(List.of(new ProcessUse(new Pid(9), "sh x", new Size(5), Span.seconds(1)), new ProcessUse(null, "y", null, null)))
-.with(strain, new Strain.Period(Span.seconds(5), strain), new Size(7)).with(new Footprint(new Size(8), new Size(9), true))).record();
+    @Test
+    void whatExplainsAJobSurvivesTheRoundTrip() throws IOException {
+        Strain strain = new Strain(new Size(1), new Size(2), Span.seconds(3), Span.seconds(4), null, Span.seconds(6));
+        JobRecord record = SampleJob.job("7")
+                .on("n1", "n[1-2]")
+                .labelled("a\n\"b", "physics", null)
+                .suspended("3s", true)
+                .running()
+                .holdingOverTime(1, 2, 3)
+                .insight(seen -> seen.with(List.of(
+                                new ProcessUse(new Pid(9), "sh x", new Size(5), Span.seconds(1)),
+                                new ProcessUse(null, "y", null, null)))
+                        .with(strain, new Strain.Period(Span.seconds(5), strain), new Size(7))
+                        .with(new Footprint(new Size(8), new Size(9), true)))
+                .record();
 
-assertThat(RecordJson.fromJson(RecordJson.toJson(record))).isEqualTo(record);
-}
+        assertThat(RecordJson.fromJson(RecordJson.toJson(record))).isEqualTo(record);
+    }
 }

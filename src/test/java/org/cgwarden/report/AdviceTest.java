@@ -1,25 +1,23 @@
 package org.cgwarden.report;
 
-import org.cgwarden.model.Footprint;
-import org.cgwarden.model.Insight;
-import java.util.stream.IntStream;
-import org.cgwarden.model.JobId;
-import org.cgwarden.model.JobRecord;
-import com.google.common.base.Joiner;
-import java.util.List;
-import org.cgwarden.model.Span;
-import org.cgwarden.model.Strain;
-import org.cgwarden.model.Timeline;
-
 import static org.assertj.core.api.Assertions.assertThat;
-
 import static org.cgwarden.report.SampleJob.sample;
 
+import com.google.common.base.Joiner;
+import java.util.List;
+import java.util.stream.IntStream;
 import org.cgwarden.model.Count;
+import org.cgwarden.model.Footprint;
+import org.cgwarden.model.Insight;
+import org.cgwarden.model.JobId;
+import org.cgwarden.model.JobRecord;
 import org.cgwarden.model.Limit;
 import org.cgwarden.model.Reason;
 import org.cgwarden.model.Scheduler;
 import org.cgwarden.model.Size;
+import org.cgwarden.model.Span;
+import org.cgwarden.model.Strain;
+import org.cgwarden.model.Timeline;
 import org.cgwarden.model.Usage;
 import org.cgwarden.model.Verdict;
 import org.junit.jupiter.api.Test;
@@ -28,11 +26,11 @@ import org.junit.jupiter.params.provider.CsvSource;
 
 class AdviceTest {
     /** One whose processes were looked at. */
-private static SampleJob job(String id) {
-return SampleJob.job(id).insight(seen -> seen.with(Footprint.NOTHING));
-}
+    private static SampleJob job(String id) {
+        return SampleJob.job(id).insight(seen -> seen.with(Footprint.NOTHING));
+    }
 
-private static String advice(SampleJob job) {
+    private static String advice(SampleJob job) {
         return Joiner.on("\n").join(Advice.on(job.record()));
     }
 
@@ -116,69 +114,96 @@ private static String advice(SampleJob job) {
 
     @Test
     void whatThePeakLeavesOutIsCountedOrLeavesDoubt() {
-Size files = Size.mebibytes(200);
-assertThat(advice(wasteful().insight(seen -> seen.with(new Footprint(files, Size.ZERO, false))))).contains("--memory 600M");
-assertThat(advice(wasteful().insight(seen -> seen.with(new Footprint(Size.ZERO, Size.ZERO, true))))).contains("--memory 800M");
-assertThat(advice(wasteful().insight(seen -> seen.with(Strain.UNKNOWN, null, files)))).contains("--memory 700M");
-assertThat(advice(wasteful().insight(seen -> seen.with(new Footprint(Size.ZERO, files, false))))).doesNotContain("memory");
-assertThat(advice(wasteful().insight(seen -> Insight.NONE))).doesNotContain("memory");
-assertThat(advice(wasteful().memory(new Usage.Memory(null, sample(9, 0, 0, 0), null, null, 99, 0L)))).doesNotContain("memory");
-}
+        Size files = Size.mebibytes(200);
+        assertThat(advice(wasteful().insight(seen -> seen.with(new Footprint(files, Size.ZERO, false)))))
+                .contains("--memory 600M");
+        assertThat(advice(wasteful().insight(seen -> seen.with(new Footprint(Size.ZERO, Size.ZERO, true)))))
+                .contains("--memory 800M");
+        assertThat(advice(wasteful().insight(seen -> seen.with(Strain.UNKNOWN, null, files))))
+                .contains("--memory 700M");
+        assertThat(advice(wasteful().insight(seen -> seen.with(new Footprint(Size.ZERO, files, false)))))
+                .doesNotContain("memory");
+        assertThat(advice(wasteful().insight(seen -> Insight.NONE))).doesNotContain("memory");
+        assertThat(advice(wasteful().memory(new Usage.Memory(null, sample(9, 0, 0, 0), null, null, 99, 0L))))
+                .doesNotContain("memory");
+    }
 
-@Test
-void aSpikeBetweenSamplesCounts() {
-assertThat(advice(wasteful().memory(1000, sample(5, 0, 900, 0)))).contains("--memory 1600M");
-}
+    @Test
+    void aSpikeBetweenSamplesCounts() {
+        assertThat(advice(wasteful().memory(1000, sample(5, 0, 900, 0)))).contains("--memory 1600M");
+    }
 
-@Test
-void swapBeyondTheLimitIsAskedForAsMemory() {
-SampleJob job = job("1").memoryLimit("64M", false).memory(64, sample(60, 0, 0, 0)).insight(seen -> seen.with(Strain.UNKNOWN, null, Size.mebibytes(88)));
-assertThat(advice(job)).contains("held 152 MiB with swap", "--memory 190M");
-}
+    @Test
+    void swapBeyondTheLimitIsAskedForAsMemory() {
+        SampleJob job = job("1").memoryLimit("64M", false)
+                .memory(64, sample(60, 0, 0, 0))
+                .insight(seen -> seen.with(Strain.UNKNOWN, null, Size.mebibytes(88)));
+        assertThat(advice(job)).contains("held 152 MiB with swap", "--memory 190M");
+    }
 
-@Test
-void aBurstOfWorkKeepsItsSlots() {
-SampleJob job = wasteful().insight(seen -> seen.with(new Timeline.Point(Span.seconds(5), Size.ZERO, Span.seconds(39))));
-assertThat(advice(job)).doesNotContain("slots");
-}
+    @Test
+    void aBurstOfWorkKeepsItsSlots() {
+        SampleJob job =
+                wasteful().insight(seen -> seen.with(new Timeline.Point(Span.seconds(5), Size.ZERO, Span.seconds(39))));
+        assertThat(advice(job)).doesNotContain("slots");
+    }
 
-@Test
-void slotsThatBringMemoryThatIsNeededAreKept() {
-assertThat(advice(job("1").holding(8, "0-7").limits(limits -> limits.withMemory(new Limit<>(Size.parse("400M"), "the request", false), Size.parse("50M"))))).isEmpty();
-}
+    @Test
+    void slotsThatBringMemoryThatIsNeededAreKept() {
+        assertThat(advice(job("1").holding(8, "0-7")
+                        .limits(limits -> limits.withMemory(
+                                new Limit<>(Size.parse("400M"), "the request", false), Size.parse("50M")))))
+                .isEmpty();
+    }
 
-@ParameterizedTest
-@CsvSource({",--wall-time 10m", "SLURM,--time=0:10:00", "GRIDENGINE,-l h_rt=0:10:00"})
-void timeThatWasNotNeeded(Scheduler scheduler, String option) {
-SampleJob job = job("1").times("4s", "4s").limits(limits -> limits.withWallTime(new Limit<>(Span.parse("10h"), "the request", false), false));
-assertThat(OwnerText.message((scheduler == null ? job : job.from(scheduler, "1")).record())).endsWith("next    ask for less: " + option);
-}
+    @ParameterizedTest
+    @CsvSource({",--wall-time 10m", "SLURM,--time=0:10:00", "GRIDENGINE,-l h_rt=0:10:00"})
+    void timeThatWasNotNeeded(Scheduler scheduler, String option) {
+        SampleJob job = job("1").times("4s", "4s")
+                .limits(limits -> limits.withWallTime(new Limit<>(Span.parse("10h"), "the request", false), false));
+        assertThat(OwnerText.message((scheduler == null ? job : job.from(scheduler, "1")).record()))
+                .endsWith("next    ask for less: " + option);
+    }
 
-@Test
-void aJobOfSeveralNodesGoesByTheFullestOnceAllAreKnown() {
-JobRecord small = job("1").on("n1", "n[1-2]").memoryLimit("4G", false).memory(10, sample(9, 0, 0, 0)).record();
-JobRecord large = job("1").on("n2", "n[1-2]").memoryLimit("4G", false).memory(361, sample(360, 0, 0, 0)).record();
+    @Test
+    void aJobOfSeveralNodesGoesByTheFullestOnceAllAreKnown() {
+        JobRecord small = job("1").on("n1", "n[1-2]")
+                .memoryLimit("4G", false)
+                .memory(10, sample(9, 0, 0, 0))
+                .record();
+        JobRecord large = job("1").on("n2", "n[1-2]")
+                .memoryLimit("4G", false)
+                .memory(361, sample(360, 0, 0, 0))
+                .record();
 
-assertThat(WholeJob.of(List.of(small, large)).report()).contains("fullest node, n2", "paste   --mem=600M");
-assertThat(small.message() + WholeJob.of(List.of(small)).report()).doesNotContain("--mem");
-}
+        assertThat(WholeJob.of(List.of(small, large)).report()).contains("fullest node, n2", "paste   --mem=600M");
+        assertThat(small.message() + WholeJob.of(List.of(small)).report()).doesNotContain("--mem");
+    }
 
-@Test
-void anArrayGoesByItsLargestTaskAndNamesThoseThatFailed() {
-ArrayReport array = new ArrayReport(new JobId("7"));
-for (int task = 1; task <= 3; task++) {
-JobRecord record = job("7_" + task).from(Scheduler.SLURM, "7").memoryLimit("4G", false).memory(100L * task, sample(9, 0, 0, 0)).record();
-assertThat(record.message()).doesNotContain("--mem");
-array.add(WholeJob.of(List.of(record)));
-}
-assertThat(array.text()).contains("paste   --mem=470M").doesNotContain("--array");
+    @Test
+    void anArrayGoesByItsLargestTaskAndNamesThoseThatFailed() {
+        ArrayReport array = new ArrayReport(new JobId("7"));
+        for (int task = 1; task <= 3; task++) {
+            JobRecord record = job("7_" + task)
+                    .from(Scheduler.SLURM, "7")
+                    .memoryLimit("4G", false)
+                    .memory(100L * task, sample(9, 0, 0, 0))
+                    .record();
+            assertThat(record.message()).doesNotContain("--mem");
+            array.add(WholeJob.of(List.of(record)));
+        }
+        assertThat(array.text()).contains("paste   --mem=470M").doesNotContain("--array");
 
-IntStream.of(231, 17, 230, 232).forEach(task -> array.add(WholeJob.of(List.of(job("7_" + task).from(Scheduler.SLURM, "7").ended(Verdict.of(Reason.COMPLETED), 1).record()))));
-assertThat(array.text()).contains("rerun   --array=17,230-232").doesNotContain("--mem");
-}
+        IntStream.of(231, 17, 230, 232)
+                .forEach(task -> array.add(WholeJob.of(List.of(job("7_" + task)
+                        .from(Scheduler.SLURM, "7")
+                        .ended(Verdict.of(Reason.COMPLETED), 1)
+                        .record()))));
+        assertThat(array.text()).contains("rerun   --array=17,230-232").doesNotContain("--mem");
+    }
 
-@Test
-void aPeakThatNoSampleExplainsGivesNone() {
+    @Test
+    void aPeakThatNoSampleExplainsGivesNone() {
         SampleJob job = job("1").memory(350, sample(5, 0, 0, 0));
         assertThat(advice(job)).isEmpty();
         assertThat(JobReport.text(job.record())).doesNotContain("mostly file cache");

@@ -1,17 +1,18 @@
 package org.cgwarden.report;
 
+import static org.assertj.core.api.Assertions.assertThat;
+
 import com.google.common.collect.ImmutableMap;
 import com.google.common.collect.Iterables;
-import org.cgwarden.harness.JobReport;
-import org.cgwarden.harness.Jobs;
 import java.util.List;
 import java.util.Map;
+import java.util.TreeMap;
+import java.util.function.UnaryOperator;
+import org.cgwarden.harness.JobReport;
+import org.cgwarden.harness.Jobs;
 import org.cgwarden.harness.NeedsSandbox;
 import org.cgwarden.harness.Node;
 import org.junit.jupiter.api.Test;
-import java.util.TreeMap;
-import java.util.function.UnaryOperator;
-import static org.assertj.core.api.Assertions.assertThat;
 
 /** Gives real programs ten times too much, and runs them again as advised, with nothing of theirs in the cache. */
 @NeedsSandbox
@@ -29,24 +30,32 @@ class FollowedAdviceIT {
 
     private static final String FOR_A_WHILE = "import time, random\nend = time.time() + 1.6\n";
     private static final Map<String, String> PROGRAMS = ImmutableMap.<String, String>builder()
-        .put("sort", "sort -S 64M numbers >/dev/null")
-        .put("xz", "xz -3 <few >/dev/null")
-        .put("zstd", "zstd -9 <numbers >/dev/null")
-        .put("bzip2", "bzip2 <few >/dev/null")
-        .put("gzip", "gzip <few | gunzip >/dev/null")
-        .put("gcc", "gcc -O2 -c -o /dev/null many.c")
-        .put("java", "java -XX:TieredStopAtLevel=1 Heap.java")
-        .put("jq", "jq -c 'sort | length' list.json")
-        .put("perl", "perl -ne '$seen{$_}++' few")
-        .put("tar", "tar -cf copy.tar numbers few && rm copy.tar")
-        .put("checksum", "md5sum table")
-        .put("stress", "stress --vm 2 --vm-bytes 30M --vm-hang 1 --timeout 2")
-        .put("spike", "sleep 0.4; hold 80 0")
-        .put("shm", "head -c 40M /dev/zero >/dev/shm/advised$$ && rm /dev/shm/advised$$")
-        .put("python", python("words = {n: str(n) for n in range(300000)}"))
-        .put("mmap", python(FOR_A_WHILE + "import mmap\nf = open('table', 'rb'); m = mmap.mmap(f.fileno(), 0, prot=mmap.PROT_READ)\nwhile time.time() < end: [m[random.randrange(len(m))] for _ in range(5000)]; time.sleep(0.05)"))
-        .put("sqlite", python(FOR_A_WHILE + "import sqlite3\ndb = sqlite3.connect('db')\nwhile time.time() < end: db.execute('select sum(length(v || 1)) from t').fetchall(); time.sleep(0.05)"))
-        .buildOrThrow();
+            .put("sort", "sort -S 64M numbers >/dev/null")
+            .put("xz", "xz -3 <few >/dev/null")
+            .put("zstd", "zstd -9 <numbers >/dev/null")
+            .put("bzip2", "bzip2 <few >/dev/null")
+            .put("gzip", "gzip <few | gunzip >/dev/null")
+            .put("gcc", "gcc -O2 -c -o /dev/null many.c")
+            .put("java", "java -XX:TieredStopAtLevel=1 Heap.java")
+            .put("jq", "jq -c 'sort | length' list.json")
+            .put("perl", "perl -ne '$seen{$_}++' few")
+            .put("tar", "tar -cf copy.tar numbers few && rm copy.tar")
+            .put("checksum", "md5sum table")
+            .put("stress", "stress --vm 2 --vm-bytes 30M --vm-hang 1 --timeout 2")
+            .put("spike", "sleep 0.4; hold 80 0")
+            .put("shm", "head -c 40M /dev/zero >/dev/shm/advised$$ && rm /dev/shm/advised$$")
+            .put("python", python("words = {n: str(n) for n in range(300000)}"))
+            .put(
+                    "mmap",
+                    python(
+                            FOR_A_WHILE
+                                    + "import mmap\nf = open('table', 'rb'); m = mmap.mmap(f.fileno(), 0, prot=mmap.PROT_READ)\nwhile time.time() < end: [m[random.randrange(len(m))] for _ in range(5000)]; time.sleep(0.05)"))
+            .put(
+                    "sqlite",
+                    python(
+                            FOR_A_WHILE
+                                    + "import sqlite3\ndb = sqlite3.connect('db')\nwhile time.time() < end: db.execute('select sum(length(v || 1)) from t').fetchall(); time.sleep(0.05)"))
+            .buildOrThrow();
 
     private static String python(String program) {
         return "python3 -c " + Node.quote(program);
@@ -59,19 +68,27 @@ class FollowedAdviceIT {
             node.sh(INPUTS).ok();
             Map<String, String> advised = new TreeMap<>();
             runAll(node, "measured-", name -> "");
-            runAll(node, "wasteful-", name -> "--wall-time 10h --memory " + tenTimesTheNeed(jobs.report("measured-" + name)) + "M");
+            runAll(
+                    node,
+                    "wasteful-",
+                    name -> "--wall-time 10h --memory " + tenTimesTheNeed(jobs.report("measured-" + name)) + "M");
             for (String name : PROGRAMS.keySet()) {
                 String report = node.sh("cgwarden report wasteful-" + name).text();
                 assertThat(report).as(name).containsPattern("paste   --memory [0-9]+[MG] --wall-time 10m$");
                 advised.put(name, report.substring(report.lastIndexOf("--memory")));
             }
 
-            node.sh("cd " + Node.SCRATCH + "; sync -f .; for file in *; do dd if=$file iflag=nocache count=0; done").ok();
+            node.sh("cd " + Node.SCRATCH + "; sync -f .; for file in *; do dd if=$file iflag=nocache count=0; done")
+                    .ok();
             runAll(node, "advised-", advised::get);
 
             assertThat(PROGRAMS.keySet()).allSatisfy(name -> {
-                assertThat(jobs.report("advised-" + name).expectEnded("completed").number("oom_kills")).isZero();
-                assertThat(node.sh("cgwarden report advised-" + name).text()).doesNotContain("thrashing", "ask for more");
+                assertThat(jobs.report("advised-" + name)
+                                .expectEnded("completed")
+                                .number("oom_kills"))
+                        .isZero();
+                assertThat(node.sh("cgwarden report advised-" + name).text())
+                        .doesNotContain("thrashing", "ask for more");
             });
             System.out.println("advice: " + advised);
         }
@@ -79,14 +96,22 @@ class FollowedAdviceIT {
 
     /** Nobody gives a job less than 200 MiB. */
     private static long tenTimesTheNeed(JobReport job) {
-        return (long) Math.max(200, 10 * Math.max(job.mebibytes("memory_peak_bytes"), job.mebibytes("files_in_use_bytes")));
+        return (long)
+                Math.max(200, 10 * Math.max(job.mebibytes("memory_peak_bytes"), job.mebibytes("files_in_use_bytes")));
     }
 
     /** Each lasts at least the two seconds that advice needs. */
     private static void runAll(Node node, String prefix, UnaryOperator<String> limits) {
         for (List<String> some : Iterables.partition(PROGRAMS.keySet(), 6)) {
-            some.stream().map(name -> node.background("cd %s; exec cgwarden run --job %s %s -- %s".formatted(Node.SCRATCH, prefix + name, limits.apply(name), Jobs.bash("set -e; sleep 2.1 & " + PROGRAMS.get(name) + "; wait"))))
-                .toList().forEach(running -> running.result().ok());
+            some.stream()
+                    .map(name -> node.background("cd %s; exec cgwarden run --job %s %s -- %s"
+                            .formatted(
+                                    Node.SCRATCH,
+                                    prefix + name,
+                                    limits.apply(name),
+                                    Jobs.bash("set -e; sleep 2.1 & " + PROGRAMS.get(name) + "; wait"))))
+                    .toList()
+                    .forEach(running -> running.result().ok());
         }
     }
 }

@@ -1,7 +1,5 @@
 package org.cgwarden.report;
 
-import org.cgwarden.model.Size;
-
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
@@ -22,6 +20,7 @@ import org.cgwarden.model.Limit;
 import org.cgwarden.model.Reason;
 import org.cgwarden.model.Refusal;
 import org.cgwarden.model.Scheduler;
+import org.cgwarden.model.Size;
 import org.cgwarden.model.Span;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
@@ -30,7 +29,11 @@ import org.junit.jupiter.params.provider.ValueSource;
 
 class JobMetricsTest {
     private static JobMetrics start(int port, JobRecord... running) {
-        return JobMetrics.start(InetSocketAddress.createUnresolved("127.0.0.1", port), () -> List.of(running), () -> 3, Size.mebibytes(4));
+        return JobMetrics.start(
+                InetSocketAddress.createUnresolved("127.0.0.1", port),
+                () -> List.of(running),
+                () -> 3,
+                Size.mebibytes(4));
     }
 
     /** On a new connection, which comes after all those that were made before it. */
@@ -57,7 +60,8 @@ class JobMetricsTest {
                             "cgroup_cpu_total_seconds" + labels + "90.0",
                             "cgroup_uid" + labels + "1001.0",
                             "cgroup_memory_total_bytes" + labels + "3.670016E8",
-                            "cgroup_memory_total_bytes{jobid=\"8\",step=\"\",task=\"\"} 4194304.0", "cgwarden_free_cpus 3.0",
+                            "cgroup_memory_total_bytes{jobid=\"8\",step=\"\",task=\"\"} 4194304.0",
+                            "cgwarden_free_cpus 3.0",
                             "cgwarden_jobs{state=\"running\"} 3.0")
                     .noneMatch(line -> line.matches("cgroup_cpu_total_seconds\\{jobid=\"8\".*"));
         }

@@ -1,9 +1,5 @@
 package org.cgwarden.report;
 
-import org.jspecify.annotations.Nullable;
-import org.cgwarden.model.ProcessUse;
-import org.cgwarden.model.Strain;
-
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.cgwarden.report.SampleJob.job;
 import static org.cgwarden.report.SampleJob.sample;
@@ -12,12 +8,15 @@ import java.util.List;
 import org.cgwarden.model.JobRecord;
 import org.cgwarden.model.Limit;
 import org.cgwarden.model.MemorySample;
+import org.cgwarden.model.ProcessUse;
 import org.cgwarden.model.Reason;
 import org.cgwarden.model.Scheduler;
 import org.cgwarden.model.Size;
 import org.cgwarden.model.Span;
+import org.cgwarden.model.Strain;
 import org.cgwarden.model.Usage;
 import org.cgwarden.model.Verdict;
+import org.jspecify.annotations.Nullable;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -33,8 +32,8 @@ class OwnerTextTest {
 
     private static String message(SampleJob job) {
         String text = OwnerText.message(job.record());
-assertThat((text + "\n" + JobReport.text(job.record())).lines()).allMatch(line -> line.length() <= 80);
-return text.replaceAll("\n {10}", " ");
+        assertThat((text + "\n" + JobReport.text(job.record())).lines()).allMatch(line -> line.length() <= 80);
+        return text.replaceAll("\n {10}", " ");
     }
 
     @Test
@@ -78,39 +77,69 @@ return text.replaceAll("\n {10}", " ");
     }
 
     @Test
-void aLeakIsNamedAndDrawn() {
-SampleJob job = atLimit(null).from(Scheduler.SLURM, "4711").memoryLimit("200M", false).holdingOverTime(40, 72, 104, 136, 168, 200)
-.insight(seen -> seen.with(List.of(new ProcessUse(null, "python3 leak.py", Size.mebibytes(191), null), new ProcessUse(null, "gz\033ip", Size.mebibytes(1), null))));
+    void aLeakIsNamedAndDrawn() {
+        SampleJob job = atLimit(null)
+                .from(Scheduler.SLURM, "4711")
+                .memoryLimit("200M", false)
+                .holdingOverTime(40, 72, 104, 136, 168, 200)
+                .insight(seen -> seen.with(List.of(
+                        new ProcessUse(null, "python3 leak.py", Size.mebibytes(191), null),
+                        new ProcessUse(null, "gz\033ip", Size.mebibytes(1), null))));
 
-assertThat(message(job).lines()).contains("  held by python3 leak.py 191 MiB, gz\\x1bip 1 MiB", "  memory  ▂▂▂▄▄▅▅▆▆▇█  growing by 32 MiB a second to the end", "  next    look for a leak in leak.py, or ask for more: --mem=400M");
-assertThat(Lines.forLocale("C", message(job))).matches("\\p{ASCII}+").contains("...--==++*#");
-}
+        assertThat(message(job).lines())
+                .contains(
+                        "  held by python3 leak.py 191 MiB, gz\\x1bip 1 MiB",
+                        "  memory  ▂▂▂▄▄▅▅▆▆▇█  growing by 32 MiB a second to the end",
+                        "  next    look for a leak in leak.py, or ask for more: --mem=400M");
+        assertThat(Lines.forLocale("C", message(job))).matches("\\p{ASCII}+").contains("...--==++*#");
+    }
 
-@Test
-void aSpikeIsNoLeak() {
-assertThat(message(atLimit(null).holdingOverTime(20, 20, 21, 20, 350))).contains("a spike at the end, from 20 MiB").doesNotContain("leak");
-assertThat(message(atLimit(null).holdingOverTime(100, 340, 341, 340, 341, 350))).doesNotContain("leak", "spike");
-}
+    @Test
+    void aSpikeIsNoLeak() {
+        assertThat(message(atLimit(null).holdingOverTime(20, 20, 21, 20, 350)))
+                .contains("a spike at the end, from 20 MiB")
+                .doesNotContain("leak");
+        assertThat(message(atLimit(null).holdingOverTime(100, 340, 341, 340, 341, 350)))
+                .doesNotContain("leak", "spike");
+    }
 
-@Test
-void noHeadlineHidesAnOomKill() {
-Usage.Memory memory = new Usage.Memory(Size.mebibytes(350), null, null, null, 1, 1L);
-assertThat(message(job("1").memory(memory))).startsWith("cgwarden: job 1 completed, but lost 1 process to an OOM kill");
-}
+    @Test
+    void noHeadlineHidesAnOomKill() {
+        Usage.Memory memory = new Usage.Memory(Size.mebibytes(350), null, null, null, 1, 1L);
+        assertThat(message(job("1").memory(memory)))
+                .startsWith("cgwarden: job 1 completed, but lost 1 process to an OOM kill");
+    }
 
-@ParameterizedTest
-@CsvSource({"2000, 0, 0, 0, thrashing at its memory limit", "0, 900, 0, 0, swapping", "0, 0, 60, 0, waiting for I/O 60%", "0, 0, 0, 50, waiting 50% of the time for CPUs", "350, 1, 10, 10,"})
-void slownessIsNamedFromTheCounters(long refaulted, long swappedIn, long io, long cpu, @Nullable String finding) {
-Strain strain = new Strain(Size.mebibytes(refaulted), Size.mebibytes(swappedIn), Span.ZERO, Span.seconds(io), Span.seconds(90), Span.seconds(cpu));
-SampleJob job = job("1").memory(350, sample(9, 0, 340, 0));
-SampleJob longRunning = job("1").memory(350, sample(9, 0, 340, 0)).running().times("100h", "1h");
+    @ParameterizedTest
+    @CsvSource({
+        "2000, 0, 0, 0, thrashing at its memory limit",
+        "0, 900, 0, 0, swapping",
+        "0, 0, 60, 0, waiting for I/O 60%",
+        "0, 0, 0, 50, waiting 50% of the time for CPUs",
+        "350, 1, 10, 10,"
+    })
+    void slownessIsNamedFromTheCounters(long refaulted, long swappedIn, long io, long cpu, @Nullable String finding) {
+        Strain strain = new Strain(
+                Size.mebibytes(refaulted),
+                Size.mebibytes(swappedIn),
+                Span.ZERO,
+                Span.seconds(io),
+                Span.seconds(90),
+                Span.seconds(cpu));
+        SampleJob job = job("1").memory(350, sample(9, 0, 340, 0));
+        SampleJob longRunning =
+                job("1").memory(350, sample(9, 0, 340, 0)).running().times("100h", "1h");
 
-for (SampleJob each : List.of(job.insight(seen -> seen.with(strain, null, null)), longRunning.insight(seen -> seen.with(strain, new Strain.Period(Span.seconds(100), strain), null)))) {
-assertThat(message(each).lines().filter(line -> line.startsWith("  slow"))).hasSize(finding == null ? 0 : 1).allMatch(line -> line.contains(finding));
-}
-}
+        for (SampleJob each : List.of(
+                job.insight(seen -> seen.with(strain, null, null)),
+                longRunning.insight(seen -> seen.with(strain, new Strain.Period(Span.seconds(100), strain), null)))) {
+            assertThat(message(each).lines().filter(line -> line.startsWith("  slow")))
+                    .hasSize(finding == null ? 0 : 1)
+                    .allMatch(line -> line.contains(finding));
+        }
+    }
 
-@Test
+    @Test
     void saysProbablyWithoutProof() {
         assertThat(message(atLimit(null).ended(Verdict.probably(Reason.MEMORY_LIMIT), 137)))
                 .startsWith("cgwarden: job 4711 killed: memory limit of 350 MiB probably reached");

@@ -1,18 +1,17 @@
 package org.cgwarden.report;
 
-import org.cgwarden.harness.Jobs;
-import org.cgwarden.harness.Result;
-import org.cgwarden.harness.Skips;
-
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import java.util.List;
 import java.util.Map;
 import org.cgwarden.harness.Agent;
+import org.cgwarden.harness.Jobs;
 import org.cgwarden.harness.NeedsSandbox;
 import org.cgwarden.harness.Node;
+import org.cgwarden.harness.Result;
 import org.cgwarden.harness.Running;
+import org.cgwarden.harness.Skips;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
@@ -97,52 +96,74 @@ class ReportsIT {
                 .toList()
                 .forEach(Running::result);
 
-        assertThat(report("idle")).contains("ask for fewer slots", "ask for less memory", "paste   --slots 1 --memory ");
+        assertThat(report("idle"))
+                .contains("ask for fewer slots", "ask for less memory", "paste   --slots 1 --memory ");
         assertThat(report("tight")).contains("close to its 60 MiB: ask for more memory");
         assertThat(report("crowd")).contains("busy threads ran on 1 slot");
         assertThat(report("forks")).contains("at its limit of 3 processes");
-        assertThat(report("cache")).contains("the peak is mostly file cache").doesNotContain("ask for more", "thrashing");
+        assertThat(report("cache"))
+                .contains("the peak is mostly file cache")
+                .doesNotContain("ask for more", "thrashing");
         assertThat(report("quick")).doesNotContain("advice");
     }
 
     @Test
-void readingAFileAgainAndAgainIsThrashingAndReadingItOnceIsNot() {
-String file = Node.SCRATCH + "/reread";
-node.sh("dd if=/dev/zero of=" + file + " bs=1M count=80 oflag=direct && cgwarden run --job once --memory 24M -- cksum " + file).ok();
-Running again = node.background("exec cgwarden run --job again --memory 24M -- sh -c 'while cksum " + file + "; do :; done'");
+    void readingAFileAgainAndAgainIsThrashingAndReadingItOnceIsNot() {
+        String file = Node.SCRATCH + "/reread";
+        node.sh("dd if=/dev/zero of=" + file
+                        + " bs=1M count=80 oflag=direct && cgwarden run --job once --memory 24M -- cksum " + file)
+                .ok();
+        Running again = node.background(
+                "exec cgwarden run --job again --memory 24M -- sh -c 'while cksum " + file + "; do :; done'");
 
-assertThat(report("once")).doesNotContain("thrashing");
-node.awaitSuccess("cgwarden status again");
-node.await().untilAsserted(() -> assertThat(report("again")).contains("has run for", "thrashing at its memory limit", "paste   --memory "));
-again.signal("TERM");
-again.result();
-assertThat(report("again")).contains("thrashing at its memory limit");
-}
+        assertThat(report("once")).doesNotContain("thrashing");
+        node.awaitSuccess("cgwarden status again");
+        node.await()
+                .untilAsserted(() -> assertThat(report("again"))
+                        .contains("has run for", "thrashing at its memory limit", "paste   --memory "));
+        again.signal("TERM");
+        again.result();
+        assertThat(report("again")).contains("thrashing at its memory limit");
+    }
 
-@Test
-void waitingForASharedCpuAndForADiskIsNamed() {
-Skips.unless(node.exists("/proc/pressure/cpu") && node.exists("/sys/fs/cgroup/unified") && node.exists("/sys/fs/cgroup/blkio"), "ReportsIT: waits", "it needs pressure counters on hybrid cgroups");
-String cpu = node.sh("sed -n 's/^Cpus_allowed_list:.\\([0-9]*\\).*/\\1/p' /proc/self/status").text();
-node.sh("for n in 1 2 3; do cgwarden run --job shares$n --cpus %s -- timeout 3 burn & done; wait".formatted(cpu)).ok();
-assertThat(report("shares1")).contains("for CPUs that it shares");
+    @Test
+    void waitingForASharedCpuAndForADiskIsNamed() {
+        Skips.unless(
+                node.exists("/proc/pressure/cpu")
+                        && node.exists("/sys/fs/cgroup/unified")
+                        && node.exists("/sys/fs/cgroup/blkio"),
+                "ReportsIT: waits",
+                "it needs pressure counters on hybrid cgroups");
+        String cpu = node.sh("sed -n 's/^Cpus_allowed_list:.\\([0-9]*\\).*/\\1/p' /proc/self/status")
+                .text();
+        node.sh("for n in 1 2 3; do cgwarden run --job shares$n --cpus %s -- timeout 3 burn & done; wait"
+                        .formatted(cpu))
+                .ok();
+        assertThat(report("shares1")).contains("for CPUs that it shares");
 
-Running writer = node.background("cd /sys/fs/cgroup/blkio && mkdir slow && for disk in $(cat /sys/block/*/dev); do echo $disk 100000 >slow/blkio.throttle.write_bps_device; done; echo $$ >slow/cgroup.procs"
-+ " && exec cgwarden run --job writes --wall-time 60s -- dd if=/dev/zero of=" + Node.SCRATCH + "/synced bs=64k oflag=direct");
-node.awaitSuccess("cgwarden status writes");
-node.await().untilAsserted(() -> assertThat(report("writes")).contains("waiting for I/O"));
-writer.signal("TERM");
-writer.result();
-}
+        Running writer = node.background(
+                "cd /sys/fs/cgroup/blkio && mkdir slow && for disk in $(cat /sys/block/*/dev); do echo $disk 100000 >slow/blkio.throttle.write_bps_device; done; echo $$ >slow/cgroup.procs"
+                        + " && exec cgwarden run --job writes --wall-time 60s -- dd if=/dev/zero of=" + Node.SCRATCH
+                        + "/synced bs=64k oflag=direct");
+        node.awaitSuccess("cgwarden status writes");
+        node.await().untilAsserted(() -> assertThat(report("writes")).contains("waiting for I/O"));
+        writer.signal("TERM");
+        writer.result();
+    }
 
-@Test
-void aLimitThatTheJobSetsItselfIsItsOwnAffairButIsNoted() {
-Skips.unless(node.exists("/sys/fs/cgroup/memory"), "ReportsIT: a nested limit", "it needs cgroup v1");
-String nested = "cd /sys/fs/cgroup/memory$(sed -n 's/.*:memory://p' /proc/self/cgroup); mkdir in; echo 16M >in/memory.limit_in_bytes; (echo $BASHPID >in/cgroup.procs; exec hold 40 0); sleep 0.5";
+    @Test
+    void aLimitThatTheJobSetsItselfIsItsOwnAffairButIsNoted() {
+        Skips.unless(node.exists("/sys/fs/cgroup/memory"), "ReportsIT: a nested limit", "it needs cgroup v1");
+        String nested =
+                "cd /sys/fs/cgroup/memory$(sed -n 's/.*:memory://p' /proc/self/cgroup); mkdir in; echo 16M >in/memory.limit_in_bytes; (echo $BASHPID >in/cgroup.procs; exec hold 40 0); sleep 0.5";
 
-assertThat(node.sh("cgwarden run --job nests --memory 200M -- " + Jobs.bash(nested)).ok().err()).contains("completed, but lost 1 process");
-}
+        assertThat(node.sh("cgwarden run --job nests --memory 200M -- " + Jobs.bash(nested))
+                        .ok()
+                        .err())
+                .contains("completed, but lost 1 process");
+    }
 
-@Test
+    @Test
     void anArrayShowsItsOddTask() {
         node.sh("for n in 1 2 3; do cgwarden run --job \"40[$n]\" --memory 30M -- true; done")
                 .ok();
@@ -234,8 +255,8 @@ assertThat(node.sh("cgwarden run --job nests --memory 200M -- " + Jobs.bash(nest
 
     private static String report(String job) {
         Result report = node.sh("cgwarden report " + job);
-assertThat(report.lines()).allMatch(line -> line.length() <= 80);
-return report.text().replaceAll("\n {10}", " ");
+        assertThat(report.lines()).allMatch(line -> line.length() <= 80);
+        return report.text().replaceAll("\n {10}", " ");
     }
 
     private static double query(String expression) {

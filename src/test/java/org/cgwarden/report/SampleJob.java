@@ -1,12 +1,5 @@
 package org.cgwarden.report;
 
-import org.cgwarden.model.Gpus;
-
-import org.cgwarden.model.Footprint;
-import org.cgwarden.model.Insight;
-import org.cgwarden.model.Labels;
-import org.cgwarden.model.Timeline;
-
 import java.time.Instant;
 import java.util.HexFormat;
 import java.util.List;
@@ -16,11 +9,14 @@ import java.util.function.UnaryOperator;
 import org.cgwarden.model.Attempt;
 import org.cgwarden.model.Count;
 import org.cgwarden.model.CpuSet;
+import org.cgwarden.model.Gpus;
 import org.cgwarden.model.HostList;
+import org.cgwarden.model.Insight;
 import org.cgwarden.model.JobFacts;
 import org.cgwarden.model.JobId;
 import org.cgwarden.model.JobKey;
 import org.cgwarden.model.JobRecord;
+import org.cgwarden.model.Labels;
 import org.cgwarden.model.Limit;
 import org.cgwarden.model.Limits;
 import org.cgwarden.model.MemorySample;
@@ -33,6 +29,7 @@ import org.cgwarden.model.Size;
 import org.cgwarden.model.Span;
 import org.cgwarden.model.Spread;
 import org.cgwarden.model.Suspended;
+import org.cgwarden.model.Timeline;
 import org.cgwarden.model.Uid;
 import org.cgwarden.model.Usage;
 import org.cgwarden.model.Verdict;
@@ -75,8 +72,8 @@ public final class SampleJob {
             new Usage.Memory(Size.mebibytes(200), sample(190, 0, 5, 0), sample(0, 0, 5, 0), null, 5, 0L);
     private Usage.Tasks tasks = new Usage.Tasks(0L, 1);
     private Insight insight = Insight.NONE;
-private Labels labels = Labels.NONE;
-private List<Reason> exceeded = List.of();
+    private Labels labels = Labels.NONE;
+    private List<Reason> exceeded = List.of();
     private List<String> warnings = List.of();
 
     private SampleJob(String id) {
@@ -196,24 +193,25 @@ private List<Reason> exceeded = List.of();
     }
 
     public SampleJob insight(UnaryOperator<Insight> change) {
-insight = change.apply(insight);
-return this;
-}
+        insight = change.apply(insight);
+        return this;
+    }
 
-/** A point each second, in MiB. */
-public SampleJob holdingOverTime(long... mebibytes) {
-for (int index = 0; index < mebibytes.length; index++) {
-insight = insight.with(new Timeline.Point(Span.seconds(index + 1), Size.mebibytes(mebibytes[index]), Span.millis(100L * index)));
-}
-return this;
-}
+    /** A point each second, in MiB. */
+    public SampleJob holdingOverTime(long... mebibytes) {
+        for (int index = 0; index < mebibytes.length; index++) {
+            insight = insight.with(new Timeline.Point(
+                    Span.seconds(index + 1), Size.mebibytes(mebibytes[index]), Span.millis(100L * index)));
+        }
+        return this;
+    }
 
-public SampleJob labelled(String name, String account, String qos) {
-labels = new Labels(name, account, qos);
-return this;
-}
+    public SampleJob labelled(String name, String account, String qos) {
+        labels = new Labels(name, account, qos);
+        return this;
+    }
 
-public SampleJob audited(Reason... reasons) {
+    public SampleJob audited(Reason... reasons) {
         exceeded = List.of(reasons);
         return this;
     }

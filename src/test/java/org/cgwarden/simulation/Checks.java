@@ -1,10 +1,5 @@
 package org.cgwarden.simulation;
 
-import org.cgwarden.model.Gpu;
-
-import org.cgwarden.model.Insight;
-import org.cgwarden.model.Timeline;
-
 import com.google.common.collect.Comparators;
 import com.google.common.collect.ListMultimap;
 import com.google.common.collect.Multimaps;
@@ -16,11 +11,14 @@ import java.util.Objects;
 import org.cgwarden.lifecycle.CommandExit;
 import org.cgwarden.lifecycle.Job;
 import org.cgwarden.model.CpuSet;
+import org.cgwarden.model.Gpu;
+import org.cgwarden.model.Insight;
 import org.cgwarden.model.JobKey;
 import org.cgwarden.model.JobRecord;
 import org.cgwarden.model.OnOom;
 import org.cgwarden.model.Reason;
 import org.cgwarden.model.Span;
+import org.cgwarden.model.Timeline;
 import org.cgwarden.model.Verdict;
 
 /** Compares what the agent did with the model's truth. */
@@ -31,7 +29,7 @@ final class Checks {
     static final String ONE_RECORD = "one record an attempt";
     static final String CPUS_FREED = "every CPU freed once";
     static final String ONE_HOLDER = "one job a GPU";
-static final String NOTHING_LEFT = "nothing left";
+    static final String NOTHING_LEFT = "nothing left";
     static final String NOT_UNASKED = "no start after its caller has given up";
 
     /** A launcher's report is waited for 0.8 s. After a fault, a retry may be 2 s away, twice over. */
@@ -74,10 +72,15 @@ static final String NOTHING_LEFT = "nothing left";
             }
         });
         for (Gpu gpu : ModelKernel.GPUS) {
-long holders = node.kernel.cgroups.values().stream().filter(cgroup -> !cgroup.members.isEmpty() && !cgroup.denied.contains(gpu) && !node.trials.get(cgroup.name.key()).audited && !node.mayHaveForgotten(cgroup.name.key())).count();
-world.check(holders <= 1, ONE_HOLDER, () -> holders + " jobs can open " + gpu.device());
-}
-CpuSet held = agent.table
+            long holders = node.kernel.cgroups.values().stream()
+                    .filter(cgroup -> !cgroup.members.isEmpty()
+                            && !cgroup.denied.contains(gpu)
+                            && !node.trials.get(cgroup.name.key()).audited
+                            && !node.mayHaveForgotten(cgroup.name.key()))
+                    .count();
+            world.check(holders <= 1, ONE_HOLDER, () -> holders + " jobs can open " + gpu.device());
+        }
+        CpuSet held = agent.table
                 .jobs()
                 .filter(job -> job.isLive() && !job.suspension().isOn())
                 .map(Job::cpus)
@@ -122,9 +125,17 @@ CpuSet held = agent.table
             world.check(count == 1 || (count == 0 && !owed), ONE_RECORD, () -> trial.id + " has " + count);
             if (count == 1) {
                 JobRecord record = records.get(key).get(0);
-world.check(record.isWhollyCounted() || node.mayHaveForgotten(key), RIGHT_REASON, () -> trial.id + " never left, and has " + record.warnings());
-Insight insight = record.usage().insight();
-world.check(insight.processes().stream().allMatch(process -> process.name().equals(key.hex())) && insight.timeline().points().size() <= Timeline.MOST, RIGHT_REASON, () -> trial.id + " is put down to " + insight.processes());
+                world.check(
+                        record.isWhollyCounted() || node.mayHaveForgotten(key),
+                        RIGHT_REASON,
+                        () -> trial.id + " never left, and has " + record.warnings());
+                Insight insight = record.usage().insight();
+                world.check(
+                        insight.processes().stream()
+                                        .allMatch(process -> process.name().equals(key.hex()))
+                                && insight.timeline().points().size() <= Timeline.MOST,
+                        RIGHT_REASON,
+                        () -> trial.id + " is put down to " + insight.processes());
                 world.check(
                         isRight(trial, record),
                         RIGHT_REASON,

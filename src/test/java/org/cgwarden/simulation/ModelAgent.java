@@ -1,7 +1,5 @@
 package org.cgwarden.simulation;
 
-import org.cgwarden.supervisor.Platform.Pool;
-
 import com.google.common.collect.Comparators;
 import java.io.IOException;
 import java.time.Instant;
@@ -21,6 +19,7 @@ import org.cgwarden.supervisor.EffectRunner;
 import org.cgwarden.supervisor.JobTable;
 import org.cgwarden.supervisor.NodeName;
 import org.cgwarden.supervisor.Platform;
+import org.cgwarden.supervisor.Platform.Pool;
 import org.cgwarden.supervisor.Recovery;
 import org.cgwarden.supervisor.Requests;
 import org.cgwarden.supervisor.Supervisor;
@@ -51,7 +50,8 @@ final class ModelAgent implements Platform {
         Settings.Agent agent = usual.agent();
         return new Settings(
                 new Settings.Agent(agent.stateDir(), agent.logDir(), null, patience, null, agent.logMaxSize()),
-                usual.cores(), usual.gpus(),
+                usual.cores(),
+                usual.gpus(),
                 usual.memory(),
                 usual.access(),
                 usual.environment(),

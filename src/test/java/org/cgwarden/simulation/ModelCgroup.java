@@ -1,13 +1,5 @@
 package org.cgwarden.simulation;
 
-import org.cgwarden.model.Gpu;
-
-import org.cgwarden.model.Census;
-import org.cgwarden.model.Footprint;
-import org.cgwarden.model.ProcessUse;
-import org.cgwarden.model.Sighting;
-import org.cgwarden.model.Strain;
-
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.EnumSet;
@@ -24,19 +16,25 @@ import org.cgwarden.cgroup.SpawnTarget;
 import org.cgwarden.cgroup.v1.V1OomTally;
 import org.cgwarden.linux.EventLoop;
 import org.cgwarden.linux.SystemError;
+import org.cgwarden.model.Census;
 import org.cgwarden.model.CgroupPaths;
 import org.cgwarden.model.Count;
 import org.cgwarden.model.CounterSample;
 import org.cgwarden.model.CpuSet;
+import org.cgwarden.model.Footprint;
+import org.cgwarden.model.Gpu;
 import org.cgwarden.model.KernelLimits;
 import org.cgwarden.model.MemorySample;
 import org.cgwarden.model.OnOom;
 import org.cgwarden.model.OomEvidence;
 import org.cgwarden.model.Pid;
+import org.cgwarden.model.ProcessUse;
 import org.cgwarden.model.Reason;
+import org.cgwarden.model.Sighting;
 import org.cgwarden.model.Signal;
 import org.cgwarden.model.Size;
 import org.cgwarden.model.Span;
+import org.cgwarden.model.Strain;
 import org.jspecify.annotations.Nullable;
 
 /** One job's cgroups in the model kernel, and the truth about what has happened in them. */
@@ -44,7 +42,7 @@ final class ModelCgroup implements JobCgroup, CgroupCounters {
     final CgroupName name;
     final List<ModelProcess> members = new ArrayList<>();
     final List<Listener> listeners = new ArrayList<>();
-final List<Sighting> victims = new ArrayList<>();
+    final List<Sighting> victims = new ArrayList<>();
 
     /** Why the kernel has killed in it, or has run it out of its own memory. */
     final Set<Reason> shortages = EnumSet.noneOf(Reason.class);
@@ -54,7 +52,7 @@ final List<Sighting> victims = new ArrayList<>();
     boolean exists;
     boolean peakedAtLimit;
     boolean frozen;
-List<Gpu> denied = List.of();
+    List<Gpu> denied = List.of();
     CpuSet cpus = ModelKernel.CPUS;
     Size memory = Size.UNLIMITED;
 
@@ -142,7 +140,7 @@ List<Gpu> denied = List.of();
             if (members.contains(victim) && !victim.doomed) {
                 shortages.add(whose);
                 oomKills++;
-victims.add(sight(victim));
+                victims.add(sight(victim));
                 (killsAsAGroup ? List.copyOf(members) : List.of(victim)).forEach(process -> process.kill());
                 if (world.v2) {
                     List.copyOf(listeners).forEach(Listener::ring);
@@ -274,12 +272,17 @@ victims.add(sight(victim));
     }
 
     @Override
-public void deny(List<Gpu> gpus) { write(); denied = gpus; }
+    public void deny(List<Gpu> gpus) {
+        write();
+        denied = gpus;
+    }
 
-@Override
-public boolean counts(CgroupPaths places) { throw new UnsupportedOperationException("the model's kernel knows where a process is"); }
+    @Override
+    public boolean counts(CgroupPaths places) {
+        throw new UnsupportedOperationException("the model's kernel knows where a process is");
+    }
 
-@Override
+    @Override
     public boolean remove() {
         world.call();
         exists &= !members.isEmpty();
@@ -342,17 +345,20 @@ public boolean counts(CgroupPaths places) { throw new UnsupportedOperationExcept
     }
 
     @Override
-public Census census(boolean thorough) {
-world.call();
-return new Census(members.stream().map(this::sight).toList(), thorough ? Footprint.NOTHING : null);
-}
+    public Census census(boolean thorough) {
+        world.call();
+        return new Census(members.stream().map(this::sight).toList(), thorough ? Footprint.NOTHING : null);
+    }
 
-/** Each job runs a program of its own. */
-private Sighting sight(ModelProcess process) {
-return new Sighting(new ProcessUse(process.identity.pid(), name.key().hex(), Size.mebibytes(60), used()), name.key().hex(), world.now());
-}
+    /** Each job runs a program of its own. */
+    private Sighting sight(ModelProcess process) {
+        return new Sighting(
+                new ProcessUse(process.identity.pid(), name.key().hex(), Size.mebibytes(60), used()),
+                name.key().hex(),
+                world.now());
+    }
 
-@Override
+    @Override
     public Set<Pid> threads() {
         return processes();
     }
@@ -398,7 +404,13 @@ return new Sighting(new ProcessUse(process.identity.pid(), name.key().hex(), Siz
         world.call();
         Size held = Size.mebibytes(members.size());
         return exists
-                ? new CounterSample(new MemorySample(held, Size.ZERO, Size.ZERO, Size.ZERO, held), held, 1.0, 0L, null, Strain.UNKNOWN)
+                ? new CounterSample(
+                        new MemorySample(held, Size.ZERO, Size.ZERO, Size.ZERO, held),
+                        held,
+                        1.0,
+                        0L,
+                        null,
+                        Strain.UNKNOWN)
                 : CounterSample.UNKNOWN;
     }
 

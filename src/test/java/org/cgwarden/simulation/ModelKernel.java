@@ -1,39 +1,37 @@
 package org.cgwarden.simulation;
 
-import org.cgwarden.model.Gpu;
-import org.cgwarden.model.GpuReading;
-import org.cgwarden.model.Gpus;
-import org.cgwarden.lifecycle.Roll;
-import org.cgwarden.model.Size;
-
-import java.util.function.Function;
-import org.cgwarden.allocation.Machine;
-import org.cgwarden.model.OomTestimony;
-import org.cgwarden.model.Sighting;
-import java.util.stream.Stream;
-
 import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
+import java.util.function.Function;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.cgwarden.allocation.Allocator;
+import org.cgwarden.allocation.Machine;
 import org.cgwarden.allocation.SlotKind;
 import org.cgwarden.allocation.Topology;
 import org.cgwarden.allocation.WhenFull;
 import org.cgwarden.cgroup.CgroupName;
 import org.cgwarden.cgroup.JobCgroup;
 import org.cgwarden.cgroup.OomWatch;
+import org.cgwarden.lifecycle.Roll;
 import org.cgwarden.linux.SystemError;
 import org.cgwarden.model.CgroupPaths;
 import org.cgwarden.model.CpuSet;
+import org.cgwarden.model.Gpu;
+import org.cgwarden.model.GpuReading;
+import org.cgwarden.model.Gpus;
 import org.cgwarden.model.JobKey;
+import org.cgwarden.model.OomTestimony;
 import org.cgwarden.model.Pid;
 import org.cgwarden.model.ProcessIdentity;
 import org.cgwarden.model.Reason;
+import org.cgwarden.model.Sighting;
+import org.cgwarden.model.Size;
 import org.cgwarden.model.Span;
 import org.cgwarden.supervisor.Kernel;
 import org.jspecify.annotations.Nullable;
@@ -42,9 +40,11 @@ import org.jspecify.annotations.Nullable;
 final class ModelKernel implements Kernel {
     static final CpuSet CPUS = CpuSet.parse("0-3");
 
-    static final List<Gpu> GPUS = IntStream.range(0, 2).mapToObj(index -> new Gpu(index, "gpu" + index, 195, index, null, "", CPUS)).toList();
+    static final List<Gpu> GPUS = IntStream.range(0, 2)
+            .mapToObj(index -> new Gpu(index, "gpu" + index, 195, index, null, "", CPUS))
+            .toList();
 
-private static final Topology TOPOLOGY = new Topology(
+    private static final Topology TOPOLOGY = new Topology(
             CPUS.stream().mapToObj(cpu -> new Topology.Cpu(cpu, cpu, 0, 0, 0)).toList(), CpuSet.of(0), Map.of());
     private static final Machine MACHINE = new Machine(
             TOPOLOGY,
@@ -60,7 +60,7 @@ private static final Topology TOPOLOGY = new Topology(
     private final Set<Object> open = new HashSet<>();
     private final boolean hasAlarms;
     private final double scarcity;
-private final int logStyle;
+    private final int logStyle;
     private int boots;
     private long spawned;
     boolean poolRanOut;
@@ -70,7 +70,7 @@ private final int logStyle;
     ModelKernel(World world) {
         this.world = world;
         hasAlarms = world.chance(0.7);
-logStyle = world.dice.nextInt(3);
+        logStyle = world.dice.nextInt(3);
         corruptReadings = world.rate(0.03);
         scarcity = world.chance(0.1) ? 0.5 : 0;
     }
@@ -140,24 +140,26 @@ logStyle = world.dice.nextInt(3);
     }
 
     @Override
-public List<Gpu> gpus() { return GPUS; }
+    public List<Gpu> gpus() {
+        return GPUS;
+    }
 
-@Override
-public Map<String, GpuReading> readGpus(Gpus held) {
-world.mayDieOrStall();
-return world.faulty(0.3) ? Map.of() : Map.of("gpu0", new GpuReading(0, null, null, 0.5, Size.ZERO, Size.ZERO));
-}
+    @Override
+    public Map<String, GpuReading> readGpus(Gpus held) {
+        world.mayDieOrStall();
+        return world.faulty(0.3) ? Map.of() : Map.of("gpu0", new GpuReading(0, null, null, 0.5, Size.ZERO, Size.ZERO));
+    }
 
-@Override
-public boolean hasLost(JobCgroup cgroup, Roll roll) {
-world.call();
-return roll.joined().stream().anyMatch(identity -> {
-ModelProcess process = find(identity.pid());
-return process != null && process.identity.equals(identity) && !cgroup.equals(process.cgroup);
-});
-}
+    @Override
+    public boolean hasLost(JobCgroup cgroup, Roll roll) {
+        world.call();
+        return roll.joined().stream().anyMatch(identity -> {
+            ModelProcess process = find(identity.pid());
+            return process != null && process.identity.equals(identity) && !cgroup.equals(process.cgroup);
+        });
+    }
 
-@Override
+    @Override
     public CpuSet onlineCpus() {
         world.call();
         return CPUS;
@@ -188,17 +190,21 @@ return process != null && process.identity.equals(identity) && !cgroup.equals(pr
     }
 
     /** The log names the job's victim, or as in a burst names no cgroup, or cannot be read. */
-@Override
-public OomTestimony testimony(CgroupName name, CgroupPaths foreign, Span since) {
-Function<ModelCgroup, Stream<Sighting>> victims = cgroup -> cgroup.victims.stream().filter(victim -> !since.exceeds(victim.at()));
-return switch (logStyle) {
-case 0 -> new OomTestimony(victims.apply(cgroups.get(name.key())).limit(1).toList(), List.of());
-case 1 -> new OomTestimony(List.of(), cgroups.values().stream().flatMap(victims).toList());
-default -> OomTestimony.NONE;
-};
-}
+    @Override
+    public OomTestimony testimony(CgroupName name, CgroupPaths foreign, Span since) {
+        Function<ModelCgroup, Stream<Sighting>> victims =
+                cgroup -> cgroup.victims.stream().filter(victim -> !since.exceeds(victim.at()));
+        return switch (logStyle) {
+            case 0 ->
+                new OomTestimony(victims.apply(cgroups.get(name.key())).limit(1).toList(), List.of());
+            case 1 ->
+                new OomTestimony(
+                        List.of(), cgroups.values().stream().flatMap(victims).toList());
+            default -> OomTestimony.NONE;
+        };
+    }
 
-@Override
+    @Override
     public Alarm openAlarm(JobCgroup cgroup, CpuSet cpus, Runnable handler) {
         world.call();
         if (!hasAlarms) {

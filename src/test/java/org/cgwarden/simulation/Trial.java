@@ -1,7 +1,5 @@
 package org.cgwarden.simulation;
 
-import org.cgwarden.model.GpuRequest;
-
 import java.time.Duration;
 import java.time.Instant;
 import java.util.HexFormat;
@@ -20,6 +18,7 @@ import org.cgwarden.lifecycle.Wishes;
 import org.cgwarden.model.Attempt;
 import org.cgwarden.model.CgroupPaths;
 import org.cgwarden.model.Conduct;
+import org.cgwarden.model.GpuRequest;
 import org.cgwarden.model.JobFacts;
 import org.cgwarden.model.JobId;
 import org.cgwarden.model.JobKey;
@@ -74,7 +73,7 @@ final class Trial {
     private final RequestId request;
     private final @Nullable Attempt attempt;
     private final int slots;
-private final int gpus;
+    private final int gpus;
     private final Span softLimit;
 
     /** As they were asked for. An update doubles them. */
@@ -128,7 +127,7 @@ private final int gpus;
         request = new RequestId(HexFormat.of().toHexDigits((long) number));
         attempt = world.chance(0.5) ? null : new Attempt("a" + number);
         slots = 1 + world.dice.nextInt(2);
-gpus = !audited && world.chance(0.25) ? 1 : 0;
+        gpus = !audited && world.chance(0.25) ? 1 : 0;
         cpuLimit = program == Program.BURNS || world.chance(0.5) ? world.millis(50, 6000) : Span.UNLIMITED;
         softLimit = !cpuLimit.isUnlimited() && world.chance(0.2) ? cpuLimit.dividedBy(2) : Span.UNLIMITED;
         wallLimit = program == Program.OVERSLEEPS || world.chance(0.5) ? world.millis(300, 15_000) : Span.UNLIMITED;
@@ -162,7 +161,8 @@ gpus = !audited && world.chance(0.25) ? 1 : 0;
                                     limits(false),
                                     Conduct.fixed(onOom),
                                     null,
-                                    Settings.Cores.Source.ALLOCATE, new GpuRequest(gpus, null, !audited),
+                                    Settings.Cores.Source.ALLOCATE,
+                                    new GpuRequest(gpus, null, !audited),
                                     command,
                                     call::isWaiting))
                             .thenApply(job -> {

@@ -1,19 +1,23 @@
 package org.cgwarden.system;
 
+import static org.assertj.core.api.Assertions.assertThat;
+
+import java.util.List;
 import org.cgwarden.harness.JobReport;
 import org.cgwarden.harness.Jobs;
-import java.util.List;
 import org.cgwarden.harness.Node;
-import org.junit.jupiter.params.ParameterizedTest;
 import org.cgwarden.harness.StandInGpus;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
-import static org.assertj.core.api.Assertions.assertThat;
 
 /** What a driver tells of a job's GPUs, from a fake library. */
 class GpuUseIT extends OnFreshNode {
     private void startWithFakeDriver(String source) {
-        node.sh(StandInGpus.MAKE + "; mkdir /run/fake-nvml && cd /run/fake-nvml && echo 80 3000 >0 && echo 0 0 >1 && ln -s " + Node.WORKLOADS + "/fake-nvml.so libnvidia-ml.so.1").ok();
+        node.sh(StandInGpus.MAKE
+                        + "; mkdir /run/fake-nvml && cd /run/fake-nvml && echo 80 3000 >0 && echo 0 0 >1 && ln -s "
+                        + Node.WORKLOADS + "/fake-nvml.so libnvidia-ml.so.1")
+                .ok();
         agent.configure("metrics.listen = \"127.0.0.1:9306\"\ngpus.source = " + source + "\n" + StandInGpus.DEVICES);
         agent.start("env LD_LIBRARY_PATH=/run/fake-nvml");
     }
@@ -22,14 +26,33 @@ class GpuUseIT extends OnFreshNode {
     void useIsReportedScrapedAndAdvisedOn() {
         startWithFakeDriver("allocate");
         jobs.startSleeper("4711", "--gpus 2");
-        node.await().until(() -> jobs.report("4711").json().get("timeline").findValues("gpu_utilization").size() >= 3 && jobs.report("4711").number("gpus/1/samples") >= 3);
+        node.await()
+                .until(() -> jobs.report("4711")
+                                        .json()
+                                        .get("timeline")
+                                        .findValues("gpu_utilization")
+                                        .size()
+                                >= 3
+                        && jobs.report("4711").number("gpus/1/samples") >= 3);
 
         String labels = "{jobid=\"4711\",minor_number=\"0\",name=\"Fake 0\",uuid=\"GPU-fa4e0000\"} ";
-        assertThat(node.sh("python3 -c 'import http.client as h; c = h.HTTPConnection(\"127.0.0.1:9306\"); c.request(\"GET\", \"/metrics\"); print(c.getresponse().read().decode())'").lines())
-            .contains("nvidia_gpu_duty_cycle" + labels + "80.0", "nvidia_gpu_jobId" + labels + "4711.0", "nvidia_gpu_memory_used_bytes" + labels + "3.145728E9", "nvidia_gpu_memory_total_bytes" + labels + "1.7179869184E10");
+        assertThat(node.sh(
+                                "python3 -c 'import http.client as h; c = h.HTTPConnection(\"127.0.0.1:9306\"); c.request(\"GET\", \"/metrics\"); print(c.getresponse().read().decode())'")
+                        .lines())
+                .contains(
+                        "nvidia_gpu_duty_cycle" + labels + "80.0",
+                        "nvidia_gpu_jobId" + labels + "4711.0",
+                        "nvidia_gpu_memory_used_bytes" + labels + "3.145728E9",
+                        "nvidia_gpu_memory_total_bytes" + labels + "1.7179869184E10");
         JobReport job = jobs.end("4711");
-        assertThat(List.of(job.text("gpus/0/uuid"), job.number("gpus/0/utilization"), job.mebibytes("gpus/0/memory_peak_bytes"), job.number("gpus/1/utilization"))).isEqualTo(List.of("GPU-fa4e0000", 0.8, 3000.0, 0.0));
-        assertThat(node.sh("cgwarden report 4711").text()).contains("80%  /run/gpus/nvidia0, 3000 MiB at peak", "1 of its 2 GPUs was idle");
+        assertThat(List.of(
+                        job.text("gpus/0/uuid"),
+                        job.number("gpus/0/utilization"),
+                        job.mebibytes("gpus/0/memory_peak_bytes"),
+                        job.number("gpus/1/utilization")))
+                .isEqualTo(List.of("GPU-fa4e0000", 0.8, 3000.0, 0.0));
+        assertThat(node.sh("cgwarden report 4711").text())
+                .contains("80%  /run/gpus/nvidia0, 3000 MiB at peak", "1 of its 2 GPUs was idle");
     }
 
     @ParameterizedTest
@@ -38,12 +61,17 @@ class GpuUseIT extends OnFreshNode {
         startWithFakeDriver("allocate");
         node.sh("cd /run/fake-nvml && " + fault).ok();
 
-        assertThat(Jobs.killLine(jobs.run("killed", "--gpus 1 --wall-time 3s", "sleep 3600"))).contains("wall time limit");
+        assertThat(Jobs.killLine(jobs.run("killed", "--gpus 1 --wall-time 3s", "sleep 3600")))
+                .contains("wall time limit");
         jobs.run("next", "--gpus 2", "sleep 0.5").ok();
 
         for (String id : List.of("killed", "next")) {
-            assertThat(jobs.report(id).isNull("gpus/0/utilization") && jobs.report(id).isNull("gpus/0/memory_peak_bytes")).isTrue();
-            assertThat(node.sh("cgwarden report " + id).text()).contains("use unknown").doesNotContain("idle");
+            assertThat(jobs.report(id).isNull("gpus/0/utilization")
+                            && jobs.report(id).isNull("gpus/0/memory_peak_bytes"))
+                    .isTrue();
+            assertThat(node.sh("cgwarden report " + id).text())
+                    .contains("use unknown")
+                    .doesNotContain("idle");
         }
         jobs.awaitNoCgroups("*");
     }
@@ -53,6 +81,8 @@ class GpuUseIT extends OnFreshNode {
         startWithFakeDriver("none");
         jobs.run("plain", "", "sleep 0.5").ok();
 
-        assertThat(node.read("/proc/" + agent.process().pid() + "/maps")).contains("libjvm").doesNotContain("nvml");
+        assertThat(node.read("/proc/" + agent.process().pid() + "/maps"))
+                .contains("libjvm")
+                .doesNotContain("nvml");
     }
 }

@@ -51,7 +51,11 @@ public final class V1Backend implements CgroupBackend {
         if (saved.directories().keySet().containsAll(REQUIRED)
                 && !CgroupName.within(saved).isEmpty()) {
             // A release that confined no devices has saved no place for them.
-subtree = make(placement.parents().child(name).only(Controller.DEVICES::equals).overlaidWith(saved));
+            subtree = make(placement
+                    .parents()
+                    .child(name)
+                    .only(Controller.DEVICES::equals)
+                    .overlaidWith(saved));
         } else {
             CgroupPaths wanted = parents().child(name);
             if (!wanted.equals(saved)) {
@@ -90,8 +94,10 @@ subtree = make(placement.parents().child(name).only(Controller.DEVICES::equals).
         Set<Controller> made = EnumSet.noneOf(Controller.class);
         wanted.directories().forEach((controller, directory) -> {
             try {
-                if (controller != Controller.DEVICES) { KernelFiles.makeDirectory(directory); }
-made.add(controller);
+                if (controller != Controller.DEVICES) {
+                    KernelFiles.makeDirectory(directory);
+                }
+                made.add(controller);
             } catch (SystemError refused) {
                 if (REQUIRED.contains(controller)) {
                     wanted.distinct().forEach(KernelFiles::removeDirectory);

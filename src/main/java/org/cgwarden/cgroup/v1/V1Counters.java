@@ -1,12 +1,11 @@
 package org.cgwarden.cgroup.v1;
 
-import org.cgwarden.cgroup.MemoryStat;
-
 import java.nio.file.Path;
 import java.util.Map;
 import java.util.Optional;
 import org.cgwarden.cgroup.CgroupCounters;
 import org.cgwarden.cgroup.CgroupDirectories;
+import org.cgwarden.cgroup.MemoryStat;
 import org.cgwarden.cgroup.Mounts;
 import org.cgwarden.cgroup.OomWatch;
 import org.cgwarden.linux.EventLoop;
@@ -30,10 +29,20 @@ record V1Counters(Mounts mounts, CgroupPaths paths, boolean steps) implements Cg
     public CounterSample sample() {
         Map<String, Long> ticks = KernelFiles.table(paths.of(Controller.CPUACCT).resolve("cpuacct.stat"));
         MemoryStat stat = MemoryStat.read(memory().directory(), "total_");
-Size peak = memory().peak().orElse(null);
-return new CounterSample(stat.sample(memory().directory().resolve("memory.usage_in_bytes"), "rss", "cache", "shmem", "dirty", "writeback"), peak,
+        Size peak = memory().peak().orElse(null);
+        return new CounterSample(
+                stat.sample(
+                        memory().directory().resolve("memory.usage_in_bytes"),
+                        "rss",
+                        "cache",
+                        "shmem",
+                        "dirty",
+                        "writeback"),
+                peak,
                 CgroupDirectories.share(ticks.get("user"), ticks.get("system")),
-                CgroupDirectories.refusedForks(paths.of(Controller.PIDS)), memory().swapPeak(stat, peak), stat.strain(paths.find(Controller.UNIFIED).orElse(null)));
+                CgroupDirectories.refusedForks(paths.of(Controller.PIDS)),
+                memory().swapPeak(stat, peak),
+                stat.strain(paths.find(Controller.UNIFIED).orElse(null)));
     }
 
     @Override

@@ -1,16 +1,13 @@
 package org.cgwarden.cgroup.v1;
 
-import org.cgwarden.model.Gpu;
-import java.util.Map;
-import java.util.Optional;
-import org.cgwarden.model.Refusal;
-import java.util.stream.Stream;
-
 import com.google.common.collect.Lists;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.function.Predicate;
+import java.util.stream.Stream;
 import org.cgwarden.cgroup.CgroupCounters;
 import org.cgwarden.cgroup.CgroupDirectories;
 import org.cgwarden.cgroup.JobCgroup;
@@ -22,8 +19,10 @@ import org.cgwarden.model.CgroupPaths;
 import org.cgwarden.model.Controller;
 import org.cgwarden.model.Count;
 import org.cgwarden.model.CpuSet;
+import org.cgwarden.model.Gpu;
 import org.cgwarden.model.OnOom;
 import org.cgwarden.model.Pid;
+import org.cgwarden.model.Refusal;
 import org.cgwarden.model.Signal;
 import org.cgwarden.model.Size;
 
@@ -39,13 +38,13 @@ final class V1JobCgroup implements JobCgroup {
     private final CgroupPaths joined;
     private final boolean limitsSwap;
 
-/** Made only for a job that is denied a device. */
-private final Optional<Path> devices;
+    /** Made only for a job that is denied a device. */
+    private final Optional<Path> devices;
 
     V1JobCgroup(Mounts mounts, CgroupPaths all, CgroupPaths foreign, boolean limitsSwap) {
         this.mounts = mounts;
         own = all.only(controller -> controller != Controller.DEVICES);
-devices = all.find(Controller.DEVICES);
+        devices = all.find(Controller.DEVICES);
         this.foreign = foreign;
         this.limitsSwap = limitsSwap;
 
@@ -117,33 +116,42 @@ devices = all.find(Controller.DEVICES);
     }
 
     /** One at a time: once a whole major is denied, the kernel allows none of its minors again. */
-@Override
-public void deny(List<Gpu> gpus) {
-Path directory = devices.orElseThrow(() -> Refusal.ofNode("the devices cgroup controller is not mounted: mount it, or set gpus.source = none"));
-KernelFiles.makeDirectory(directory.resolve("..").normalize());
-KernelFiles.makeDirectory(directory);
-gpus.forEach(gpu -> KernelFiles.write(directory.resolve("devices.deny"), "c " + gpu.major() + ":" + gpu.minor() + " rwm"));
-}
+    @Override
+    public void deny(List<Gpu> gpus) {
+        Path directory = devices.orElseThrow(() ->
+                Refusal.ofNode("the devices cgroup controller is not mounted: mount it, or set gpus.source = none"));
+        KernelFiles.makeDirectory(directory.resolve("..").normalize());
+        KernelFiles.makeDirectory(directory);
+        gpus.forEach(gpu ->
+                KernelFiles.write(directory.resolve("devices.deny"), "c " + gpu.major() + ":" + gpu.minor() + " rwm"));
+    }
 
-private CgroupPaths toJoin() {
-return foreign.has(Controller.DEVICES) ? joined : withDevices(joined);
-}
+    private CgroupPaths toJoin() {
+        return foreign.has(Controller.DEVICES) ? joined : withDevices(joined);
+    }
 
-private CgroupPaths withDevices(CgroupPaths paths) {
-return devices.filter(KernelFiles::mayExist).map(directory -> paths.overlaidWith(new CgroupPaths(Map.of(Controller.DEVICES, directory)))).orElse(paths);
-}
+    private CgroupPaths withDevices(CgroupPaths paths) {
+        return devices.filter(KernelFiles::mayExist)
+                .map(directory -> paths.overlaidWith(new CgroupPaths(Map.of(Controller.DEVICES, directory))))
+                .orElse(paths);
+    }
 
-/** The kernel itself moves processes out of a cpuset that has lost its CPUs. */
-@Override
-public boolean counts(CgroupPaths places) {
-return Stream.of(Controller.MEMORY, Controller.CPUACCT, Controller.PIDS).allMatch(controller -> places.find(controller)
-.map(place -> place.startsWith(own.of(controller)) || foreign.find(controller).filter(place::startsWith).isPresent()).orElse(true));
-}
+    /** The kernel itself moves processes out of a cpuset that has lost its CPUs. */
+    @Override
+    public boolean counts(CgroupPaths places) {
+        return Stream.of(Controller.MEMORY, Controller.CPUACCT, Controller.PIDS)
+                .allMatch(controller -> places.find(controller)
+                        .map(place -> place.startsWith(own.of(controller))
+                                || foreign.find(controller)
+                                        .filter(place::startsWith)
+                                        .isPresent())
+                        .orElse(true));
+    }
 
-@Override
-public void join(Pid pid) {
-CgroupDirectories.join(toJoin().distinct(), pid);
-}
+    @Override
+    public void join(Pid pid) {
+        CgroupDirectories.join(toJoin().distinct(), pid);
+    }
 
     @Override
     public SpawnTarget spawnTarget() {
@@ -156,7 +164,9 @@ CgroupDirectories.join(toJoin().distinct(), pid);
 
     @Override
     public boolean holds(CgroupPaths places) {
-        return places.directories().entrySet().containsAll(toJoin().directories().entrySet());
+        return places.directories()
+                .entrySet()
+                .containsAll(toJoin().directories().entrySet());
     }
 
     @Override

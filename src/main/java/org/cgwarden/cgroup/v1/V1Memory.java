@@ -1,19 +1,15 @@
 package org.cgwarden.cgroup.v1;
 
-import org.cgwarden.model.Amount;
-import org.cgwarden.cgroup.MemoryStat;
-
 import java.nio.file.Path;
-import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.stream.Stream;
-import org.cgwarden.cgroup.CgroupDirectories;
+import org.cgwarden.cgroup.MemoryStat;
 import org.cgwarden.linux.Fd;
 import org.cgwarden.linux.Host;
 import org.cgwarden.linux.KernelFiles;
 import org.cgwarden.linux.SystemError;
-import org.cgwarden.model.MemorySample;
+import org.cgwarden.model.Amount;
 import org.cgwarden.model.Size;
 import org.jspecify.annotations.Nullable;
 
@@ -70,28 +66,32 @@ record V1Memory(Path directory) {
                 KernelFiles.table(directory.resolve("memory.oom_control")).get("oom_kill"));
     }
 
-/** The two peaks need not have come together, so this is a lower bound. Null where swap is not accounted for. */
-@Nullable Size swapPeak(MemoryStat stat, @Nullable Size peak) {
-Size now = stat.size("swap");
-Size both = now == null ? null : size("memory.memsw.max_usage_in_bytes").orElse(null);
-// The two counters are charged one after the other, in batches.
-return both == null || peak == null || !both.exceeds(peak.plus(PEAK_SLACK)) ? now : Amount.larger(now, new Size(both.bytes() - peak.bytes()));
-}
+    /** The two peaks need not have come together, so this is a lower bound. Null where swap is not accounted for. */
+    @Nullable
+    Size swapPeak(MemoryStat stat, @Nullable Size peak) {
+        Size now = stat.size("swap");
+        Size both = now == null ? null : size("memory.memsw.max_usage_in_bytes").orElse(null);
+        // The two counters are charged one after the other, in batches.
+        return both == null || peak == null || !both.exceeds(peak.plus(PEAK_SLACK))
+                ? now
+                : Amount.larger(now, new Size(both.bytes() - peak.bytes()));
+    }
 
     /** Returns an eventfd that counts each time this cgroup or an enclosing one runs out, and its removal. */
     Fd subscribe() {
-return subscribe("memory.oom_control", "");
-}
+        return subscribe("memory.oom_control", "");
+    }
 
-/** Returns an eventfd that counts each time the usage crosses that size. The kernel takes milliseconds for this. */
-Fd subscribe(Size threshold) {
-return subscribe("memory.usage_in_bytes", " " + threshold.bytes());
-}
+    /** Returns an eventfd that counts each time the usage crosses that size. The kernel takes milliseconds for this. */
+    Fd subscribe(Size threshold) {
+        return subscribe("memory.usage_in_bytes", " " + threshold.bytes());
+    }
 
-private Fd subscribe(String file, String argument) {
-Fd events = Fd.eventCounter();
-try (Fd control = Fd.toRead(directory.resolve(file))) {
-KernelFiles.write(directory.resolve("cgroup.event_control"), events.number() + " " + control.number() + argument);
+    private Fd subscribe(String file, String argument) {
+        Fd events = Fd.eventCounter();
+        try (Fd control = Fd.toRead(directory.resolve(file))) {
+            KernelFiles.write(
+                    directory.resolve("cgroup.event_control"), events.number() + " " + control.number() + argument);
             return events;
         } catch (SystemError refused) {
             events.close();

@@ -1,12 +1,11 @@
 package org.cgwarden.cgroup.v1;
 
-import java.util.Optional;
-
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import org.cgwarden.cgroup.Mounts;
 import org.cgwarden.cgroup.OomWatch;
 import org.cgwarden.linux.EventLoop;
@@ -32,7 +31,7 @@ final class V1OomWatch implements OomWatch {
     private final Map<Path, Listener> listeners = new HashMap<>();
     private final Map<Path, Long> killsByCgroup = new HashMap<>();
     private final V1Warning warning = new V1Warning();
-private @Nullable Span ownLimitAt;
+    private @Nullable Span ownLimitAt;
     private @Nullable Span poolAt;
     private @Nullable Span nestedAt;
     private boolean closed;
@@ -115,16 +114,18 @@ private @Nullable Span ownLimitAt;
     }
 
     @Override
-public boolean lacksWarning() { return !warning.wasAsked(); }
+    public boolean lacksWarning() {
+        return !warning.wasAsked();
+    }
 
-@Override
-public void askForWarning() {
-warning.ask(job, loop, handler);
-}
+    @Override
+    public void askForWarning() {
+        warning.ask(job, loop, handler);
+    }
 
-@Override
+    @Override
     public synchronized OomEvidence read() {
-Span nearLimitAt = warning.heardAt();
+        Span nearLimitAt = warning.heardAt();
         // The count comes first: the shortage behind any kill in it has been told of by then.
         try {
             KernelFiles.tree(job.directory()).stream().map(V1Memory::new).forEach(this::countKills);
@@ -138,20 +139,24 @@ Span nearLimitAt = warning.heardAt();
                 nestedAt,
                 killsByCgroup.isEmpty() ? null : Long.valueOf(kills),
                 kills > 0 && job.peakedAtLimit(),
-                kills > 0 && job.parent().andAncestors().anyMatch(V1Memory::peakedAtLimit), nearLimitAt);
-}
+                kills > 0 && job.parent().andAncestors().anyMatch(V1Memory::peakedAtLimit),
+                nearLimitAt);
+    }
 
-/** A nested cgroup's count goes with it, so each is remembered. One that the job has made is not listened to. */
-private void countKills(V1Memory cgroup) {
-long known = killsByCgroup.getOrDefault(cgroup.directory(), 0L);
-Optional<Long> count = cgroup.oomKills();
-if (count.orElse(0L) > known && !steps && cgroup.andAncestors().takeWhile(level -> !level.equals(job)).anyMatch(V1Memory::peakedAtLimit)) {
-nestedAt = Span.sinceBoot();
-}
-count.filter(kills -> kills > 0 || cgroup.equals(job)).ifPresent(kills -> killsByCgroup.put(cgroup.directory(), kills));
-}
+    /** A nested cgroup's count goes with it, so each is remembered. One that the job has made is not listened to. */
+    private void countKills(V1Memory cgroup) {
+        long known = killsByCgroup.getOrDefault(cgroup.directory(), 0L);
+        Optional<Long> count = cgroup.oomKills();
+        if (count.orElse(0L) > known
+                && !steps
+                && cgroup.andAncestors().takeWhile(level -> !level.equals(job)).anyMatch(V1Memory::peakedAtLimit)) {
+            nestedAt = Span.sinceBoot();
+        }
+        count.filter(kills -> kills > 0 || cgroup.equals(job))
+                .ifPresent(kills -> killsByCgroup.put(cgroup.directory(), kills));
+    }
 
-private void hear(Listener listener) {
+    private void hear(Listener listener) {
         V1OomTally tally = listener.tally;
         tally.read(listener.own::takeCount, listener.parents::takeCount, () -> isFull(listener), Span::sinceBoot);
         if (listener.tighter) {
@@ -185,7 +190,7 @@ private void hear(Listener listener) {
     @Override
     public synchronized void close() {
         closed = true;
-warning.close();
+        warning.close();
         listeners.values().forEach(Listener::close);
         listeners.clear();
     }

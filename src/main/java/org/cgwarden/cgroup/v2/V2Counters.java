@@ -1,14 +1,12 @@
 package org.cgwarden.cgroup.v2;
 
-import org.cgwarden.cgroup.MemoryStat;
-
 import java.nio.file.Path;
-import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.TimeUnit;
 import org.cgwarden.cgroup.CgroupCounters;
 import org.cgwarden.cgroup.CgroupDirectories;
+import org.cgwarden.cgroup.MemoryStat;
 import org.cgwarden.cgroup.OomWatch;
 import org.cgwarden.linux.EventLoop;
 import org.cgwarden.linux.KernelFiles;
@@ -31,11 +29,15 @@ record V2Counters(Path directory, boolean steps, AncestorOomWatch ancestors) imp
     public CounterSample sample() {
         Map<String, Long> micros = KernelFiles.table(directory.resolve("cpu.stat"));
         MemoryStat stat = MemoryStat.read(directory, "");
-Size swapPeak = size("memory.swap.peak");
-return new CounterSample(stat.sample(directory.resolve("memory.current"), "anon", "file", "shmem", "file_dirty", "file_writeback"),
+        Size swapPeak = size("memory.swap.peak");
+        return new CounterSample(
+                stat.sample(
+                        directory.resolve("memory.current"), "anon", "file", "shmem", "file_dirty", "file_writeback"),
                 size("memory.peak"),
                 CgroupDirectories.share(micros.get("user_usec"), micros.get("system_usec")),
-                CgroupDirectories.refusedForks(directory), swapPeak == null ? size("memory.swap.current") : swapPeak, stat.strain(directory));
+                CgroupDirectories.refusedForks(directory),
+                swapPeak == null ? size("memory.swap.current") : swapPeak,
+                stat.strain(directory));
     }
 
     @Override

@@ -1,8 +1,5 @@
 package org.cgwarden.cgroup.v2;
 
-import org.cgwarden.linux.DeviceProgram;
-import org.cgwarden.model.Gpu;
-
 import com.google.common.collect.Maps;
 import java.nio.file.Path;
 import java.util.EnumSet;
@@ -16,11 +13,13 @@ import org.cgwarden.cgroup.CgroupName;
 import org.cgwarden.cgroup.JobCgroup;
 import org.cgwarden.cgroup.SpawnTarget;
 import org.cgwarden.cgroup.WatchedCounters;
+import org.cgwarden.linux.DeviceProgram;
 import org.cgwarden.linux.KernelFiles;
 import org.cgwarden.model.CgroupPaths;
 import org.cgwarden.model.Controller;
 import org.cgwarden.model.Count;
 import org.cgwarden.model.CpuSet;
+import org.cgwarden.model.Gpu;
 import org.cgwarden.model.OnOom;
 import org.cgwarden.model.Pid;
 import org.cgwarden.model.Signal;
@@ -122,14 +121,18 @@ final class V2JobCgroup implements JobCgroup {
     }
 
     @Override
-public void deny(List<Gpu> gpus) { DeviceProgram.attach(own, gpus); }
+    public void deny(List<Gpu> gpus) {
+        DeviceProgram.attach(own, gpus);
+    }
 
-@Override
-public boolean counts(CgroupPaths places) {
-return places.find(Controller.UNIFIED).map(place -> place.startsWith(own) || (theirs != null && place.startsWith(theirs))).orElse(true);
-}
+    @Override
+    public boolean counts(CgroupPaths places) {
+        return places.find(Controller.UNIFIED)
+                .map(place -> place.startsWith(own) || (theirs != null && place.startsWith(theirs)))
+                .orElse(true);
+    }
 
-@Override
+    @Override
     public void join(Pid pid) {
         if (theirs == null) {
             CgroupDirectories.join(List.of(own), pid);

@@ -1,12 +1,11 @@
 package org.cgwarden.cli.admin;
 
-import org.cgwarden.config.Settings;
-
 import jakarta.inject.Inject;
 import java.util.Set;
 import org.cgwarden.cli.common.Action;
 import org.cgwarden.cli.common.LimitOptions;
 import org.cgwarden.config.ConfigFile;
+import org.cgwarden.config.Settings;
 import org.cgwarden.config.SettingsLoader;
 import org.cgwarden.linux.Accounts;
 import org.cgwarden.model.Account;
@@ -54,10 +53,11 @@ public final class ExplainCommand implements Action {
                 LimitValues.NONE,
                 limits.onOom(),
                 null,
-                Set.of(), limits.labels());
+                Set.of(),
+                limits.labels());
         Settings settings = SettingsLoader.load(configFile).settings();
-settings.gpus().checkOption(request.asked().gpus());
-Explanation explanation = new Explanation(request, settings.policy().grant(request));
+        settings.gpus().checkOption(request.asked().gpus());
+        Explanation explanation = new Explanation(request, settings.policy().grant(request));
         caller.out().println(json ? explanation.json() : explanation.table());
         return 0;
     }

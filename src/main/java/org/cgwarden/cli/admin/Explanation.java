@@ -32,7 +32,7 @@ record Explanation(JobRequest request, Grant grant) {
                 : " = " + Text.count(grant.slots(), "slot") + " × " + limits.memoryPerSlot();
         List<Row> rows = List.of(
                 new Row("slots", grant.slots(), grant.slotsSource()),
-new Row("gpus", grant.gpus(), grant.gpusSource()),
+                new Row("gpus", grant.gpus(), grant.gpusSource()),
                 new Row(
                         "memory",
                         limits.memory().value() + product,
@@ -67,7 +67,9 @@ new Row("gpus", grant.gpus(), grant.gpusSource()),
                 .put("queue", request.queue())
                 .put("rule", rule == null ? null : rule.name())
                 .put("slots", grant.slots())
-                .put("slots_source", grant.slotsSource()).put("gpus", grant.gpus()).put("gpus_source", grant.gpusSource())
+                .put("slots_source", grant.slotsSource())
+                .put("gpus", grant.gpus())
+                .put("gpus_source", grant.gpusSource())
                 .put("mode", grant.mode().word())
                 .put("on_oom", grant.conduct().onOom().word())
                 .put("summary", grant.conduct().summary().word());

@@ -1,23 +1,22 @@
 package org.cgwarden.cli.admin;
 
-import org.cgwarden.model.Gpu;
-import org.cgwarden.linux.GpuFinder;
 import com.google.common.collect.Lists;
-import java.util.Objects;
-import org.cgwarden.policy.Terms;
-
 import jakarta.inject.Inject;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Objects;
 import java.util.Set;
 import java.util.function.Predicate;
 import java.util.stream.Stream;
 import org.cgwarden.config.Settings;
 import org.cgwarden.linux.Accounts;
+import org.cgwarden.linux.GpuFinder;
+import org.cgwarden.model.Gpu;
 import org.cgwarden.model.Text;
 import org.cgwarden.policy.Rule;
+import org.cgwarden.policy.Terms;
 
 /** Finds why a valid configuration may not do on this node what its admin expects. */
 final class NodeWarnings {
@@ -41,9 +40,10 @@ final class NodeWarnings {
         }
         unknown("access.trusted", "user", settings.access().trusted(), accounts::hasUser)
                 .forEach(found::add);
-        unknown("access.login-groups", "group", settings.access().loginGroups(), accounts::hasGroup).forEach(found::add);
-found.addAll(aboutGpus(settings));
-Path archive = settings.history().archiveDir();
+        unknown("access.login-groups", "group", settings.access().loginGroups(), accounts::hasGroup)
+                .forEach(found::add);
+        found.addAll(aboutGpus(settings));
+        Path archive = settings.history().archiveDir();
         if (archive != null && !Files.isDirectory(archive)) {
             found.add("history.archive-dir: there is no directory " + archive + ": make it, or mount it");
         }
@@ -57,23 +57,32 @@ Path archive = settings.history().archiveDir();
     }
 
     private static List<String> aboutGpus(Settings settings) {
-Settings.Gpus gpus = settings.gpus();
-List<String> found = new ArrayList<>();
-Stream<Terms> terms = Stream.concat(Stream.of(settings.policy().general()), settings.policy().rules().stream().map(Rule::terms));
-if (gpus.source() != Settings.Gpus.Source.ALLOCATE && terms.anyMatch(each -> Objects.requireNonNullElse(each.defaults().values().gpus(), 0) > 0)) {
-found.add("a default of gpus does nothing while gpus.source is " + gpus.source().word() + ": set that to allocate");
-}
-if (gpus.source() != Settings.Gpus.Source.NONE) {
-List<String> present = Lists.transform(new GpuFinder(Path.of("/")).find(gpus.devices()), Gpu::device);
-gpus.devices().stream().filter(device -> !present.contains(device.toString())).forEach(device -> found.add("gpus.devices: " + device + " is not a GPU's character device, or repeats one: check its spelling"));
-if (present.isEmpty() && gpus.devices().isEmpty()) {
-found.add("gpus.source is " + gpus.source().word() + ", but this node shows no GPU: load its driver, or set gpus.devices");
-}
-}
-return found;
-}
+        Settings.Gpus gpus = settings.gpus();
+        List<String> found = new ArrayList<>();
+        Stream<Terms> terms = Stream.concat(
+                Stream.of(settings.policy().general()),
+                settings.policy().rules().stream().map(Rule::terms));
+        if (gpus.source() != Settings.Gpus.Source.ALLOCATE
+                && terms.anyMatch(each ->
+                        Objects.requireNonNullElse(each.defaults().values().gpus(), 0) > 0)) {
+            found.add("a default of gpus does nothing while gpus.source is "
+                    + gpus.source().word() + ": set that to allocate");
+        }
+        if (gpus.source() != Settings.Gpus.Source.NONE) {
+            List<String> present = Lists.transform(new GpuFinder(Path.of("/")).find(gpus.devices()), Gpu::device);
+            gpus.devices().stream()
+                    .filter(device -> !present.contains(device.toString()))
+                    .forEach(device -> found.add("gpus.devices: " + device
+                            + " is not a GPU's character device, or repeats one: check its spelling"));
+            if (present.isEmpty() && gpus.devices().isEmpty()) {
+                found.add("gpus.source is " + gpus.source().word()
+                        + ", but this node shows no GPU: load its driver, or set gpus.devices");
+            }
+        }
+        return found;
+    }
 
-private static Stream<String> unknown(String where, String kind, Set<String> names, Predicate<String> exists) {
+    private static Stream<String> unknown(String where, String kind, Set<String> names, Predicate<String> exists) {
         return names.stream()
                 .sorted()
                 .filter(exists.negate())

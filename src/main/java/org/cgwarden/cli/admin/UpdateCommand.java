@@ -1,7 +1,5 @@
 package org.cgwarden.cli.admin;
 
-import org.cgwarden.model.Labels;
-
 import jakarta.inject.Inject;
 import java.util.List;
 import java.util.Optional;
@@ -15,6 +13,7 @@ import org.cgwarden.cli.common.LimitOptions;
 import org.cgwarden.linux.Accounts;
 import org.cgwarden.model.JobKey;
 import org.cgwarden.model.JobRecord;
+import org.cgwarden.model.Labels;
 import org.cgwarden.model.Limit;
 import org.cgwarden.model.LimitValues;
 import org.cgwarden.model.Limits;
@@ -58,8 +57,14 @@ public final class UpdateCommand implements Action {
     public int run(Caller caller) {
         Access.requireTrusted(caller, "update jobs");
         LimitValues change = limits.values();
-        if (change.slots() != null || change.gpus() != null || limits.cpus() != null || limits.user() != null || limits.queue() != null || !limits.labels().equals(Labels.NONE)) {
-            throw Refusal.ofRequest("a job's slots, CPUs, GPUs, user, queue and names cannot change: start a new attempt instead");
+        if (change.slots() != null
+                || change.gpus() != null
+                || limits.cpus() != null
+                || limits.user() != null
+                || limits.queue() != null
+                || !limits.labels().equals(Labels.NONE)) {
+            throw Refusal.ofRequest(
+                    "a job's slots, CPUs, GPUs, user, queue and names cannot change: start a new attempt instead");
         }
         if (limits.onOom() != null) {
             throw Refusal.ofRequest(
@@ -94,7 +99,8 @@ public final class UpdateCommand implements Action {
     static final class HidingWhatIsFixed implements IModelTransformer {
         @Override
         public CommandSpec transform(CommandSpec command) {
-            for (String name : List.of("--slots", "--cpus", "--gpus", "--user", "--queue", "--on-oom", "--name", "--account", "--qos")) {
+            for (String name : List.of(
+                    "--slots", "--cpus", "--gpus", "--user", "--queue", "--on-oom", "--name", "--account", "--qos")) {
                 OptionSpec option = command.findOption(name);
                 command.remove(option).addOption(option.toBuilder().hidden(true).build());
             }

@@ -1,13 +1,12 @@
 package org.cgwarden.cli.common;
 
-import org.cgwarden.report.Lines;
 import com.google.common.collect.Lists;
-
 import java.util.List;
 import java.util.Map;
 import org.cgwarden.model.JobRecord;
 import org.cgwarden.model.Uid;
 import org.cgwarden.protocol.Caller;
+import org.cgwarden.report.Lines;
 import org.jspecify.annotations.Nullable;
 
 /** What a caller may see of jobs, and how it is shown to them. */
@@ -39,15 +38,23 @@ public record Audience(Caller caller) {
         caller.err().println("cgwarden: " + message);
     }
 
-/** In plain ASCII, unless the caller's locale is UTF-8. */
-public String fit(String text) {
-if (!Lines.needsUnicode(text)) {
-return text;
-}
-List<String> names = List.of("LC_ALL", "LC_CTYPE", "LANG");
-Map<String, String> environment = caller.environment(Lists.asList("TERM", names.toArray(String[]::new)));
-String locale = names.stream().map(name -> environment.getOrDefault(name, "")).filter(value -> !value.isEmpty()).findFirst().orElse("");
-// The console's font has no blocks.
-return Lines.forLocale(caller.onTerminal() && environment.getOrDefault("TERM", "").matches("dumb|linux|vt[0-9]+") ? "C" : locale, text);
-}
+    /** In plain ASCII, unless the caller's locale is UTF-8. */
+    public String fit(String text) {
+        if (!Lines.needsUnicode(text)) {
+            return text;
+        }
+        List<String> names = List.of("LC_ALL", "LC_CTYPE", "LANG");
+        Map<String, String> environment = caller.environment(Lists.asList("TERM", names.toArray(String[]::new)));
+        String locale = names.stream()
+                .map(name -> environment.getOrDefault(name, ""))
+                .filter(value -> !value.isEmpty())
+                .findFirst()
+                .orElse("");
+        // The console's font has no blocks.
+        return Lines.forLocale(
+                caller.onTerminal() && environment.getOrDefault("TERM", "").matches("dumb|linux|vt[0-9]+")
+                        ? "C"
+                        : locale,
+                text);
+    }
 }

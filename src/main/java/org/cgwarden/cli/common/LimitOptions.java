@@ -1,11 +1,9 @@
 package org.cgwarden.cli.common;
 
-import org.cgwarden.model.Gpu;
-
-import org.cgwarden.model.Labels;
-
 import org.cgwarden.model.Count;
 import org.cgwarden.model.CpuSet;
+import org.cgwarden.model.Gpu;
+import org.cgwarden.model.Labels;
 import org.cgwarden.model.LimitValues;
 import org.cgwarden.model.OnOom;
 import org.cgwarden.model.Refusal;
@@ -25,9 +23,9 @@ public final class LimitOptions {
     private @Nullable CpuSet cpus;
 
     @Option(names = "--gpus", paramLabel = "N", description = "GPUs, which no other job can open (default: 0).")
-private @Nullable String gpus;
+    private @Nullable String gpus;
 
-@Option(names = "--memory", paramLabel = "SIZE", description = "Memory for the whole job, such as 350M or 1.5G.")
+    @Option(names = "--memory", paramLabel = "SIZE", description = "Memory for the whole job, such as 350M or 1.5G.")
     private @Nullable Size memory;
 
     @Option(names = "--memory-per-slot", paramLabel = "SIZE", description = "Memory for each slot.")
@@ -55,24 +53,26 @@ private @Nullable String gpus;
     private @Nullable String queue;
 
     @Option(names = "--name", paramLabel = "TEXT", description = "The job's name, for reports.")
-private @Nullable String name;
+    private @Nullable String name;
 
-@Option(names = "--account", paramLabel = "NAME", description = "The account that the job is charged to.")
-private @Nullable String account;
+    @Option(names = "--account", paramLabel = "NAME", description = "The account that the job is charged to.")
+    private @Nullable String account;
 
-@Option(names = "--qos", paramLabel = "NAME", description = "The job's quality of service.")
-private @Nullable String qos;
+    @Option(names = "--qos", paramLabel = "NAME", description = "The job's quality of service.")
+    private @Nullable String qos;
 
-@Mixin
+    @Mixin
     private final OnOomOption onOom = new OnOomOption();
 
     public @Nullable OnOom onOom() {
         return onOom.value();
     }
 
-    public Labels labels() { return new Labels(name, account, qos); }
+    public Labels labels() {
+        return new Labels(name, account, qos);
+    }
 
-public LimitValues values() {
+    public LimitValues values() {
         if (slots != null && slots < 1) {
             throw Refusal.ofRequest("--slots " + slots + " is too few: ask for 1 or more");
         }
@@ -85,7 +85,8 @@ public LimitValues values() {
         LimitValues.Memory stated = memory != null
                 ? new LimitValues.Memory(memory, false)
                 : memoryPerSlot != null ? new LimitValues.Memory(memoryPerSlot, true) : null;
-        return new LimitValues(slots, stated, swap, cpuTime, cpuTimeSoft, wallTime, pids, gpus == null ? null : Gpu.parseCount(gpus));
+        return new LimitValues(
+                slots, stated, swap, cpuTime, cpuTimeSoft, wallTime, pids, gpus == null ? null : Gpu.parseCount(gpus));
     }
 
     @Nullable

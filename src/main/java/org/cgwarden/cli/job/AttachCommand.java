@@ -1,10 +1,9 @@
 package org.cgwarden.cli.job;
 
-import org.cgwarden.cli.common.Audience;
-
 import jakarta.inject.Inject;
 import java.util.Map;
 import org.cgwarden.cli.common.Action;
+import org.cgwarden.cli.common.Audience;
 import org.cgwarden.cli.common.JobOptions;
 import org.cgwarden.cli.common.JsonOption;
 import org.cgwarden.cli.common.OnOomOption;
@@ -72,7 +71,9 @@ public final class AttachCommand implements Action {
                         JobVariables.wishes(printsVariables ? brought : Map.of(), onOom.value()));
             }
             if (LauncherRequests.isClosedByKill(entered.job())) {
-                caller.err().println(new Audience(caller).fit(String.valueOf(entered.job().message())));
+                caller.err()
+                        .println(new Audience(caller)
+                                .fit(String.valueOf(entered.job().message())));
                 return Status.KILLED;
             }
             if (printsVariables) {

@@ -46,7 +46,8 @@ final class JobVariables {
     /** The caller's values of all the variables that have a say. */
     Map<String, String> brought(Caller caller) {
         return caller.environment(ImmutableSet.<String>builder()
-                .add(ON_OOM, OMP, GIVEN, STEP_TASKS).addAll(GpuVariables.NAMES)
+                .add(ON_OOM, OMP, GIVEN, STEP_TASKS)
+                .addAll(GpuVariables.NAMES)
                 .addAll(settings.get().environment().threadVariables())
                 .build());
     }
@@ -76,10 +77,11 @@ final class JobVariables {
                 "CGWARDEN_CPUS",
                 Objects.requireNonNullElseGet(entered.inside() ? job.cpus() : null, jobs::usableCpus)
                         .toString());
-if (entered.inside() && job.verdict() == null) {
-boolean byIndex = job.facts().origin() != null && settings.get().gpus().source() == Settings.Gpus.Source.SCHEDULER;
-variables.putAll(GpuVariables.of(job.usage().gpus(), jobs.gpus(), brought, byIndex));
-}
+        if (entered.inside() && job.verdict() == null) {
+            boolean byIndex =
+                    job.facts().origin() != null && settings.get().gpus().source() == Settings.Gpus.Source.SCHEDULER;
+            variables.putAll(GpuVariables.of(job.usage().gpus(), jobs.gpus(), brought, byIndex));
+        }
         return variables;
     }
 
@@ -88,7 +90,7 @@ variables.putAll(GpuVariables.of(job.usage().gpus(), jobs.gpus(), brought, byInd
         JobRecord job = entered.job();
         CpuSet cpus = job.cpus();
         Origin origin = job.facts().origin();
-int most = mostThreads(origin);
+        int most = mostThreads(origin);
         Map<String, String> variables = new LinkedHashMap<>();
         if (cpus == null
                 || most == 0
@@ -97,9 +99,10 @@ int most = mostThreads(origin);
                 || job.facts().mode() != Mode.ENFORCE) {
             return variables;
         }
-        int width = Math.min(Math.min(cpus.size(), most), job.watched() ? job.facts().slots() : most);
-boolean hasSteps = origin != null && origin.scheduler() == Scheduler.SLURM;
-String count = Integer.toString(hasSteps ? shareOfStep(width, brought, process) : width);
+        int width = Math.min(
+                Math.min(cpus.size(), most), job.watched() ? job.facts().slots() : most);
+        boolean hasSteps = origin != null && origin.scheduler() == Scheduler.SLURM;
+        String count = Integer.toString(hasSteps ? shareOfStep(width, brought, process) : width);
         for (String name : settings.get().environment().threadVariables()) {
             if (!brought.containsKey(name) || (hasSteps && brought.get(name).equals(brought.get(GIVEN)))) {
                 variables.put(name, count);
@@ -111,13 +114,17 @@ String count = Integer.toString(hasSteps ? shareOfStep(width, brought, process) 
         return variables;
     }
 
-private static int mostThreads(@Nullable Origin origin) {
-String most = origin == null ? null : origin.context().get(Origin.THREADS);
-return most == null ? Integer.MAX_VALUE : Integer.parseInt(most);
-}
+    private static int mostThreads(@Nullable Origin origin) {
+        String most = origin == null ? null : origin.context().get(Origin.THREADS);
+        return most == null ? Integer.MAX_VALUE : Integer.parseInt(most);
+    }
 
-private static int shareOfStep(int width, Map<String, String> brought, Pid process) {
-int tasks = Math.max(1, Objects.requireNonNullElse(Ints.tryParse(brought.getOrDefault(STEP_TASKS, "")), 1));
-return Math.max(1, Math.min(width / tasks, ProcessTable.affinity(process).map(CpuSet::size).orElse(width)));
-}
+    private static int shareOfStep(int width, Map<String, String> brought, Pid process) {
+        int tasks = Math.max(1, Objects.requireNonNullElse(Ints.tryParse(brought.getOrDefault(STEP_TASKS, "")), 1));
+        return Math.max(
+                1,
+                Math.min(
+                        width / tasks,
+                        ProcessTable.affinity(process).map(CpuSet::size).orElse(width)));
+    }
 }

@@ -1,16 +1,13 @@
 package org.cgwarden.cli.job;
 
-import java.util.concurrent.ConcurrentHashMap;
-import org.cgwarden.model.RequestId;
-
-import org.cgwarden.cli.common.Audience;
-
 import com.google.common.primitives.Longs;
 import jakarta.inject.Inject;
 import jakarta.inject.Singleton;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
 import org.cgwarden.cli.common.Access;
+import org.cgwarden.cli.common.Audience;
 import org.cgwarden.lifecycle.Command;
 import org.cgwarden.lifecycle.CommandExit;
 import org.cgwarden.lifecycle.LauncherReply;
@@ -24,6 +21,7 @@ import org.cgwarden.model.Pid;
 import org.cgwarden.model.ProcessIdentity;
 import org.cgwarden.model.Reason;
 import org.cgwarden.model.Refusal;
+import org.cgwarden.model.RequestId;
 import org.cgwarden.model.Span;
 import org.cgwarden.protocol.CommandHandle;
 import org.cgwarden.protocol.Launcher;
@@ -35,12 +33,12 @@ import org.cgwarden.supervisor.Jobs;
 public final class LauncherRequests {
     private static final int MOST_REMEMBERED = 8192;
 
-private final Jobs jobs;
+    private final Jobs jobs;
     private final Accounts accounts;
     private final JobVariables variables;
 
-/** What each launcher's children had used before its command began, for a launcher may have been another program. */
-private final Map<RequestId, Span> reapedBefore = new ConcurrentHashMap<>();
+    /** What each launcher's children had used before its command began, for a launcher may have been another program. */
+    private final Map<RequestId, Span> reapedBefore = new ConcurrentHashMap<>();
 
     @Inject
     LauncherRequests(Jobs jobs, Accounts accounts, JobVariables variables) {
@@ -100,11 +98,11 @@ private final Map<RequestId, Span> reapedBefore = new ConcurrentHashMap<>();
             child.becomeUser(owner);
         }
         if (reapedBefore.size() >= MOST_REMEMBERED) {
-// Those of launchers that were killed are never asked for.
-reapedBefore.clear();
-}
-ProcessTable.reapedTime(ticket.launcher().pid()).ifPresent(time -> reapedBefore.put(child.requestId(), time));
-child.proceed();
+            // Those of launchers that were killed are never asked for.
+            reapedBefore.clear();
+        }
+        ProcessTable.reapedTime(ticket.launcher().pid()).ifPresent(time -> reapedBefore.put(child.requestId(), time));
+        child.proceed();
         return Status.OK;
     }
 
@@ -112,8 +110,15 @@ child.proceed();
     public int ended(Launcher launcher, List<String> words) {
         CommandHandle ticket = CommandHandle.parse(word(words, 0));
         Span before = reapedBefore.remove(launcher.requestId());
-Span used = before == null ? Span.ZERO : ProcessTable.reapedTime(ticket.launcher().pid()).filter(any -> ticket.launcher().pid().equals(launcher.pid())).orElse(Span.ZERO).minus(before);
-CommandExit end = CommandExit.ofWaitStatus((int) number(words, 1), number(words, 2) == 1, new Span(number(words, 3))).having(used);
+        Span used = before == null
+                ? Span.ZERO
+                : ProcessTable.reapedTime(ticket.launcher().pid())
+                        .filter(any -> ticket.launcher().pid().equals(launcher.pid()))
+                        .orElse(Span.ZERO)
+                        .minus(before);
+        CommandExit end = CommandExit.ofWaitStatus(
+                        (int) number(words, 1), number(words, 2) == 1, new Span(number(words, 3)))
+                .having(used);
         LauncherReply outcome = jobs.lookUp(ticket.job())
                 .filter(job -> Access.mayJoin(launcher, job))
                 .map(job -> jobs.exited(job, launcher, end))

@@ -1,7 +1,5 @@
 package org.cgwarden.cli.job;
 
-import org.cgwarden.model.Labels;
-
 import jakarta.inject.Inject;
 import jakarta.inject.Provider;
 import java.time.Instant;
@@ -18,6 +16,7 @@ import org.cgwarden.model.Attempt;
 import org.cgwarden.model.JobId;
 import org.cgwarden.model.JobRecord;
 import org.cgwarden.model.JobRequest;
+import org.cgwarden.model.Labels;
 import org.cgwarden.model.LimitValues;
 import org.cgwarden.model.Mode;
 import org.cgwarden.model.ProcessIdentity;
@@ -56,17 +55,18 @@ final class Starter {
         Optional<Allocation> allocation =
                 job.source(caller, schedulers).map(source -> source.adapter().describe(source.variables()));
         GpuPlan gpus = new GpuPlan(settings.get().gpus().source(), allocation);
-JobRequest request = request(caller, job, limits, gpus, command);
+        JobRequest request = request(caller, job, limits, gpus, command);
         if (command != null && !caller.uid().isRoot() && !request.owner().uid().equals(caller.uid())) {
             throw Refusal.ofRequest("only root may run a command as another user: leave out --user");
         }
         settings.get().gpus().checkOption(request.asked().gpus());
-Grant grant = settings.get().policy().grant(request);
+        Grant grant = settings.get().policy().grant(request);
         Optional<Refusal> objection = allocation.map(Allocation::objection);
         if (objection.isPresent() && grant.mode() != Mode.AUDIT) {
             throw objection.get();
         }
-        JobRecord started = jobs.start(request, grant, settings.get().cores(), gpus.request(grant), command, Launcher.of(caller));
+        JobRecord started =
+                jobs.start(request, grant, settings.get().cores(), gpus.request(grant), command, Launcher.of(caller));
         if (command != null && caller.uid().isRoot()) {
             Launcher.of(caller)
                     .offer(mover.spawnTarget(
@@ -77,11 +77,8 @@ Grant grant = settings.get().policy().grant(request);
     }
 
     private JobRequest request(
-            Caller caller,
-            JobOptions job,
-            LimitOptions limits,
-            GpuPlan gpus, @Nullable Command command) {
-Optional<Allocation> allocation = gpus.allocation();
+            Caller caller, JobOptions job, LimitOptions limits, GpuPlan gpus, @Nullable Command command) {
+        Optional<Allocation> allocation = gpus.allocation();
         LimitValues asked = limits.values();
         boolean takesSchedulersCpus = settings.get().cores().source() == Settings.Cores.Source.SCHEDULER;
         return new JobRequest(
@@ -106,7 +103,8 @@ Optional<Allocation> allocation = gpus.allocation();
                 allocation.map(this::limitsOf).orElse(LimitValues.NONE).withGpus(gpus.scheduled()),
                 limits.onOom(),
                 allocation.map(Allocation::origin).orElse(null),
-                allocation.map(Allocation::held).orElse(Set.of()), limits.labels().or(allocation.map(Allocation::labels).orElse(Labels.NONE)));
+                allocation.map(Allocation::held).orElse(Set.of()),
+                limits.labels().or(allocation.map(Allocation::labels).orElse(Labels.NONE)));
     }
 
     /** A job that runs one thread a core holds the other threads too, or it would be packed onto half its cores. */

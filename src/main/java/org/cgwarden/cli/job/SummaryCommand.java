@@ -1,21 +1,20 @@
 package org.cgwarden.cli.job;
 
-import org.cgwarden.cli.common.Audience;
-import org.cgwarden.model.Standing;
-import org.cgwarden.model.Verdict;
-
 import com.google.common.cache.CacheBuilder;
 import jakarta.inject.Inject;
 import jakarta.inject.Singleton;
 import java.util.Map;
 import org.cgwarden.cli.common.Access;
 import org.cgwarden.cli.common.Action;
+import org.cgwarden.cli.common.Audience;
 import org.cgwarden.cli.common.JobOptions;
 import org.cgwarden.model.JobFacts;
 import org.cgwarden.model.JobKey;
 import org.cgwarden.model.JobRecord;
 import org.cgwarden.model.Origin;
+import org.cgwarden.model.Standing;
 import org.cgwarden.model.Summary;
+import org.cgwarden.model.Verdict;
 import org.cgwarden.protocol.Caller;
 import org.cgwarden.protocol.Launcher;
 import org.cgwarden.protocol.Status;
@@ -70,11 +69,11 @@ public final class SummaryCommand implements Action {
             JobRecord now = jobs.find(facts.id()).orElseThrow(() -> Access.noSuchJob(caller, facts.id()));
             Origin origin = facts.origin();
             Verdict foreseen = null;
-if (origin != null && !now.wasKilled() && !ifKilled && isSchedulersHook(caller, facts)) {
-Standing standing = schedulers.of(origin.scheduler()).scriptEnded(facts);
-foreseen = standing.ending();
-now = jobs.inform(facts.key(), standing);
-}
+            if (origin != null && !now.wasKilled() && !ifKilled && isSchedulersHook(caller, facts)) {
+                Standing standing = schedulers.of(origin.scheduler()).scriptEnded(facts);
+                foreseen = standing.ending();
+                now = jobs.inform(facts.key(), standing);
+            }
             Summary wanted = jobs.lookUp(facts.id())
                     .map(held -> held.conduct().summary())
                     .orElse(Summary.ALWAYS);

@@ -1,11 +1,10 @@
 package org.cgwarden.cli.query;
 
-import org.cgwarden.model.Gpu;
-
 import jakarta.inject.Inject;
 import java.util.List;
 import java.util.Optional;
 import org.cgwarden.model.CpuSet;
+import org.cgwarden.model.Gpu;
 import org.cgwarden.model.JobId;
 import org.cgwarden.model.JobRecord;
 import org.cgwarden.supervisor.Jobs;
@@ -39,6 +38,8 @@ public final class AgentsJobs implements LiveJobs {
         return jobs.unrecorded();
     }
 
-@Override
-public List<Gpu> gpus() { return jobs.gpus(); }
+    @Override
+    public List<Gpu> gpus() {
+        return jobs.gpus();
+    }
 }

@@ -1,9 +1,5 @@
 package org.cgwarden.cli.query;
 
-import org.cgwarden.report.Grouping;
-import org.jspecify.annotations.Nullable;
-import java.util.Objects;
-
 import com.google.common.hash.BloomFilter;
 import com.google.common.hash.Funnels;
 import jakarta.inject.Inject;
@@ -13,6 +9,7 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.List;
+import java.util.Objects;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.BiConsumer;
 import java.util.function.Consumer;
@@ -28,9 +25,11 @@ import org.cgwarden.record.Bookmark;
 import org.cgwarden.record.History;
 import org.cgwarden.record.NodeJoiner;
 import org.cgwarden.record.Records;
+import org.cgwarden.report.Grouping;
 import org.cgwarden.report.JobList;
 import org.cgwarden.report.WasteSummary;
 import org.cgwarden.report.WholeJob;
+import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
@@ -60,8 +59,8 @@ public final class HistoryCommand implements Action {
     @Option(names = "--summary", description = "Rank users by wasted core-hours and memory.")
     private boolean summary;
 
-@Option(names = "--by", paramLabel = "WHAT", description = "Sum up by user (default), account, queue or name.")
-private @Nullable Grouping by;
+    @Option(names = "--by", paramLabel = "WHAT", description = "Sum up by user (default), account, queue or name.")
+    private @Nullable Grouping by;
 
     @Option(names = "--json", description = "Print an array of records.")
     private boolean json;
@@ -81,8 +80,10 @@ private @Nullable Grouping by;
         if (json && csv) {
             throw Refusal.ofRequest("--json and --csv both choose the format: give one of them");
         }
-        if (by != null && !summary) { throw Refusal.ofRequest("--by groups a summary: add --summary"); }
-Audience audience = new Audience(caller);
+        if (by != null && !summary) {
+            throw Refusal.ofRequest("--by groups a summary: add --summary");
+        }
+        Audience audience = new Audience(caller);
         HistoryFilter.Choice choice = filter.choice(Instant.now());
         Path archiveDir = local ? null : settings.get().history().archiveDir();
         try (Records records = new Records(live.unrecorded(), history, archiveDir, audience.onlyOwner())) {

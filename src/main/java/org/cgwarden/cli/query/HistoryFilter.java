@@ -1,7 +1,5 @@
 package org.cgwarden.cli.query;
 
-import org.cgwarden.model.Labels;
-
 import com.google.common.base.Splitter;
 import com.google.common.collect.Iterables;
 import java.time.DateTimeException;
@@ -21,6 +19,7 @@ import org.cgwarden.model.JobFacts;
 import org.cgwarden.model.JobId;
 import org.cgwarden.model.JobRecord;
 import org.cgwarden.model.Keyword;
+import org.cgwarden.model.Labels;
 import org.cgwarden.model.Origin;
 import org.cgwarden.model.Reason;
 import org.cgwarden.model.Refusal;
@@ -42,18 +41,18 @@ final class HistoryFilter {
     private @Nullable String queue;
 
     @Option(names = "--name", paramLabel = "NAME", description = "Only jobs of this name.")
-private @Nullable String name;
+    private @Nullable String name;
 
-@Option(names = "--account", paramLabel = "NAME", description = "Only this account's jobs.")
-private @Nullable String account;
+    @Option(names = "--account", paramLabel = "NAME", description = "Only this account's jobs.")
+    private @Nullable String account;
 
-@Option(names = "--qos", paramLabel = "NAME", description = "Only jobs of this quality of service.")
-private @Nullable String qos;
+    @Option(names = "--qos", paramLabel = "NAME", description = "Only jobs of this quality of service.")
+    private @Nullable String qos;
 
-@Option(names = "--failed", description = "Only jobs that did not end with status 0.")
-private boolean failed;
+    @Option(names = "--failed", description = "Only jobs that did not end with status 0.")
+    private boolean failed;
 
-@Option(names = "--node", paramLabel = "NAME", description = "Only jobs that ran on this node.")
+    @Option(names = "--node", paramLabel = "NAME", description = "Only jobs that ran on this node.")
     private @Nullable String node;
 
     @Option(names = "--job", paramLabel = "ID", description = "Only this job's attempts, or this array's tasks.")
@@ -89,7 +88,12 @@ private boolean failed;
                     Objects.requireNonNullElse(record.ended(), record.facts().started());
             return (since == null || !ended.isBefore(from)) && ended.isBefore(to);
         };
-        return new Choice(inTime.and(record -> isAbout(record.facts()) && isLabelled(record.facts().labels()) && (!failed || record.hasFailed()) && endedAs(record, wanted)), from);
+        return new Choice(
+                inTime.and(record -> isAbout(record.facts())
+                        && isLabelled(record.facts().labels())
+                        && (!failed || record.hasFailed())
+                        && endedAs(record, wanted)),
+                from);
     }
 
     @Nullable
@@ -118,10 +122,10 @@ private boolean failed;
     }
 
     private boolean isLabelled(Labels labels) {
-return new Labels(name, account, qos).or(labels).equals(labels);
-}
+        return new Labels(name, account, qos).or(labels).equals(labels);
+    }
 
-private boolean endedAs(JobRecord record, Set<Reason> wanted) {
+    private boolean endedAs(JobRecord record, Set<Reason> wanted) {
         Verdict verdict = record.verdict();
         if (exceeded) {
             return record.exceeded().stream().anyMatch(reason -> wanted.isEmpty() || wanted.contains(reason));

@@ -1,10 +1,9 @@
 package org.cgwarden.cli.query;
 
-import org.cgwarden.model.Gpu;
-
 import java.util.List;
 import java.util.Optional;
 import org.cgwarden.model.CpuSet;
+import org.cgwarden.model.Gpu;
 import org.cgwarden.model.JobId;
 import org.cgwarden.model.JobRecord;
 
@@ -22,6 +21,8 @@ public interface LiveJobs {
     /** The CPUs that jobs may be given. */
     CpuSet usableCpus();
 
-/** The GPUs that jobs may be given. */
-default List<Gpu> gpus() { return List.of(); }
+    /** The GPUs that jobs may be given. */
+    default List<Gpu> gpus() {
+        return List.of();
+    }
 }

@@ -1,7 +1,5 @@
 package org.cgwarden.cli.query;
 
-import org.cgwarden.report.Lines;
-
 import jakarta.inject.Inject;
 import jakarta.inject.Provider;
 import java.io.PrintWriter;
@@ -28,6 +26,7 @@ import org.cgwarden.record.NodeJoiner;
 import org.cgwarden.record.RecordJson;
 import org.cgwarden.record.Records;
 import org.cgwarden.report.ArrayReport;
+import org.cgwarden.report.Lines;
 import org.cgwarden.report.OwnerText;
 import org.cgwarden.report.Totals;
 import org.cgwarden.report.WholeJob;
@@ -131,7 +130,7 @@ public final class ReportCommand implements Action {
     }
 
     private void print(WholeJob job, Audience audience) {
-PrintWriter out = audience.caller().out();
+        PrintWriter out = audience.caller().out();
         if (json) {
             JsonOutput output = new JsonOutput(out);
             output.add(job);

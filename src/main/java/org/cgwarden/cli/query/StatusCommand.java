@@ -64,7 +64,7 @@ public final class StatusCommand implements Action {
         }
         caller.out().println();
         table.cpuMap(live.usableCpus(), all, audience::maySee);
-table.gpuMap(live.gpus(), all, audience::maySee);
+        table.gpuMap(live.gpus(), all, audience::maySee);
         return 0;
     }
 
@@ -83,8 +83,8 @@ table.gpuMap(live.gpus(), all, audience::maySee);
             out.println(RecordJson.toJson(job));
         } else {
             StatusTable table = new StatusTable(out, audience.wantsColour());
-table.jobs(List.of(job));
-table.gpuMap(live.gpus().stream().filter(job.usage().gpus()::holds).toList(), List.of(job), any -> true);
+            table.jobs(List.of(job));
+            table.gpuMap(live.gpus().stream().filter(job.usage().gpus()::holds).toList(), List.of(job), any -> true);
         }
     }
 }

@@ -1,7 +1,5 @@
 package org.cgwarden.scheduler.gridengine;
 
-import org.cgwarden.model.Labels;
-
 import com.google.common.base.Ticker;
 import com.google.common.primitives.Ints;
 import java.nio.file.Path;
@@ -17,6 +15,7 @@ import org.cgwarden.model.HostList;
 import org.cgwarden.model.JobFacts;
 import org.cgwarden.model.JobId;
 import org.cgwarden.model.JobRecord;
+import org.cgwarden.model.Labels;
 import org.cgwarden.model.LimitValues;
 import org.cgwarden.model.Listing;
 import org.cgwarden.model.Origin;
@@ -100,13 +99,13 @@ public final class GridEngineAdapter implements SchedulerAdapter {
         Map<String, String> context = new HashMap<>(Variables.only(env, rootsVariables()));
         LimitValues limits = LimitValues.NONE;
         Spread spread = null;
-Labels labels = Labels.NONE;
+        Labels labels = Labels.NONE;
         Refusal objection = null;
         try {
             Map<String, String> config = spool.config();
             context.putAll(Variables.only(config, List.of(HOST)));
             labels = new Labels(config.get("job_name"), config.get("account"), null);
-List<String> hosts = spool.hosts();
+            List<String> hosts = spool.hosts();
             if (hosts.size() > 1) {
                 spread = Spread.of(
                         config.getOrDefault(HOST, hosts.get(0)), hosts.size(), new HostList(String.join(",", hosts)));

@@ -1,7 +1,5 @@
 package org.cgwarden.scheduler.lsf;
 
-import org.cgwarden.model.Labels;
-
 import com.google.common.base.Splitter;
 import com.google.common.collect.Iterables;
 import com.google.common.collect.Lists;
@@ -18,6 +16,7 @@ import org.cgwarden.config.Settings;
 import org.cgwarden.model.HostList;
 import org.cgwarden.model.JobFacts;
 import org.cgwarden.model.JobId;
+import org.cgwarden.model.Labels;
 import org.cgwarden.model.LimitValues;
 import org.cgwarden.model.Listing;
 import org.cgwarden.model.Origin;
@@ -42,8 +41,8 @@ public final class LsfAdapter implements SchedulerAdapter {
     private static final String INDEX = "LSB_JOBINDEX";
     private static final String QUEUE = "LSB_QUEUE";
     private static final String NAME = "LSB_JOBNAME";
-private static final String PROJECT = "LSB_PROJECT_NAME";
-private static final String HOSTS = "LSB_MCPU_HOSTS";
+    private static final String PROJECT = "LSB_PROJECT_NAME";
+    private static final String HOSTS = "LSB_MCPU_HOSTS";
     private static final String WAIT_STATUS = "LSB_JOBEXIT_STAT";
     private static final String EXIT_INFO = "LSB_JOBEXIT_INFO";
     private static final String EXECUTION_USER = "LSB_JOB_EXECUSER";
@@ -61,7 +60,8 @@ private static final String HOSTS = "LSB_MCPU_HOSTS";
 
     @Override
     public List<String> variables() {
-        return List.of(JOB, INDEX, QUEUE, NAME, PROJECT, HOSTS, WAIT_STATUS, EXIT_INFO, EXECUTION_USER, SUBMISSION_USER);
+        return List.of(
+                JOB, INDEX, QUEUE, NAME, PROJECT, HOSTS, WAIT_STATUS, EXIT_INFO, EXECUTION_USER, SUBMISSION_USER);
     }
 
     @Override
@@ -85,14 +85,16 @@ private static final String HOSTS = "LSB_MCPU_HOSTS";
         }
         Spread spread = Spread.of(here, slots.size(), new HostList(String.join(",", slots.keySet())));
         return new Allocation(
-                id,
-                null,
-                Variables.required(env, env.containsKey(EXECUTION_USER) ? EXECUTION_USER : SUBMISSION_USER),
-                Variables.required(env, QUEUE),
-                new LimitValues(slots.get(here), null, null, null, null, null, null),
-                slots.size() == 1
-                        ? new Origin(Scheduler.LSF, id, false)
-                        : new Origin(Scheduler.LSF, id, false, spread, Map.of(Origin.THREADS, "0")), null).with(new Labels(env.get(NAME), env.get(PROJECT), null));
+                        id,
+                        null,
+                        Variables.required(env, env.containsKey(EXECUTION_USER) ? EXECUTION_USER : SUBMISSION_USER),
+                        Variables.required(env, QUEUE),
+                        new LimitValues(slots.get(here), null, null, null, null, null, null),
+                        slots.size() == 1
+                                ? new Origin(Scheduler.LSF, id, false)
+                                : new Origin(Scheduler.LSF, id, false, spread, Map.of(Origin.THREADS, "0")),
+                        null)
+                .with(new Labels(env.get(NAME), env.get(PROJECT), null));
     }
 
     /** LSF sets LSB_JOBEXIT_INFO, to "SIGNAL -14 SIG_TERM_USER" for one, only if it signalled the job itself. */

@@ -112,7 +112,9 @@ record SlurmConf(Path file, List<Map<String, String>> lines, boolean unified) {
         return Maps.filterValues(
                         Map.of(
                                 Controller.FREEZER,
-                                tracks, Controller.DEVICES, constrains("ConstrainDevices"),
+                                tracks,
+                                Controller.DEVICES,
+                                constrains("ConstrainDevices"),
                                 Controller.CPUACCT,
                                 gathers,
                                 Controller.CPUSET,
