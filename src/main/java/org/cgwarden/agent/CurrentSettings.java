@@ -103,7 +103,7 @@ public final class CurrentSettings implements Provider<Settings> {
                         old.cgroupParent(),
                         next.agent().abandonAfter(),
                         old.nodeName(),
-                        old.logMaxSize()),
+                        old.logMaxSize(), old.role()),
                 next.cores(),
                 next.gpus(),
                 next.memory(),
@@ -112,8 +112,8 @@ public final class CurrentSettings implements Provider<Settings> {
                 new Settings.History(
                         settings.history().maxSize(),
                         settings.history().archiveDir(),
-                        next.history().syslog()),
-                settings.metrics(),
+                        next.history().syslog(), settings.history().database()),
+                settings.metrics(), next.hooks(),
                 next.schedulers(),
                 next.policy());
     }

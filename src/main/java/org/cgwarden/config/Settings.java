@@ -25,7 +25,7 @@ public record Settings(
         Access access,
         Environment environment,
         History history,
-        Metrics metrics,
+        Metrics metrics, Hooks hooks,
         Schedulers schedulers,
         Policy policy) {
 
@@ -40,7 +40,10 @@ public record Settings(
             @Nullable String cgroupParent,
             Span abandonAfter,
             @Nullable String nodeName,
-            Size logMaxSize) {}
+            Size logMaxSize, Role role) {
+/** An agent on a login node only answers queries. */
+public enum Role implements Keyword { COMPUTE, LOGIN }
+}
 
     public record Cores(Source source, CpuSet reserved, SlotKind slot, WhenFull whenFull) {
         /** Who chooses a job's CPUs. */
@@ -69,21 +72,29 @@ public record Settings(
         }
     }
 
-    public record Memory(Size reserved, boolean bindNodes) {
-        /** Why a node with that much memory cannot use these settings. */
-        public Optional<String> objection(Size ofTheNode) {
-            return ofTheNode.exceeds(reserved)
-                    ? Optional.empty()
-                    : Optional.of("memory.reserved of " + reserved + " leaves nothing of this node's " + ofTheNode
-                            + ": lower it");
-        }
+    /** One of {@code reserved} and {@code reservedPercent} is zero. */
+public record Memory(Size reserved, double reservedPercent, boolean bindNodes) {
+public Size reservedOf(Size ofTheNode) {
+return reserved.plus(new Size((long) (ofTheNode.bytes() * reservedPercent / 100)));
+}
+
+/** Why a node with that much memory cannot use these settings. */
+public Optional<String> objection(Size ofTheNode) {
+return ofTheNode.exceeds(reserved) ? Optional.empty() : Optional.of("memory.reserved of " + reserved + " leaves nothing of this node's " + ofTheNode + ": lower it");
+}
     }
 
     public record Access(Set<String> trusted, Set<String> loginGroups) {}
 
     public record Environment(List<String> threadVariables) {}
 
-    public record History(Size maxSize, @Nullable Path archiveDir, boolean syslog) {}
+    public record History(Size maxSize, @Nullable Path archiveDir, boolean syslog, @Nullable Database database) {}
+
+/** The password itself is read only where it is used. */
+public record Database(String url, @Nullable String user, @Nullable Path passwordFile) {}
+
+/** Programs that get a job's record. */
+public record Hooks(@Nullable Path onKill, @Nullable Path onStuck, Span timeout) {}
 
     /** The Prometheus endpoint. {@code listen} is unresolved, since a name lookup may block. */
     public record Metrics(@Nullable InetSocketAddress listen) {}

@@ -31,7 +31,7 @@ final class SettingsSchema {
                 new Settings.Environment(
                         root.section("environment").list("thread-variables", Values::variable, THREAD_VARIABLES)),
                 history(root.section("history")),
-                new Settings.Metrics(root.section("metrics").unlessEmpty("listen", Values::address)),
+                new Settings.Metrics(root.section("metrics").unlessEmpty("listen", Values::address)), hooks(root.section("hooks")),
                 schedulers(root.section("schedulers")),
                 PolicySchema.read(root));
     }
@@ -43,7 +43,7 @@ final class SettingsSchema {
                 agent.unlessEmpty("cgroup-parent", Values::cgroup),
                 agent.value("abandon-after", text -> MinimumLimits.time(Span.parse(text)), Span.seconds(3600)),
                 agent.unlessEmpty("node-name", Values::nodeName),
-                agent.value("log-max-size", Values::fileSize, FILE_SIZE));
+                agent.value("log-max-size", Values::fileSize, FILE_SIZE), agent.value("role", Values.keyword(Settings.Agent.Role.class), Settings.Agent.Role.COMPUTE));
     }
 
     private static Settings.Cores cores(Section cores) {
@@ -70,17 +70,27 @@ final class SettingsSchema {
     }
 
     private static Settings.Memory memory(Section memory) {
-        return new Settings.Memory(
-                memory.value("reserved", Values::finiteSize, Size.ZERO),
-                memory.value("bind-nodes", Values::flag, false));
+        boolean bindNodes = memory.value("bind-nodes", Values::flag, false);
+return memory.value("reserved", text -> text.strip().endsWith("%") ? new Settings.Memory(Size.ZERO, Values.percent(text), bindNodes) : new Settings.Memory(Values.finiteSize(text), 0, bindNodes), new Settings.Memory(Size.ZERO, 0, bindNodes));
     }
 
     private static Settings.History history(Section history) {
         return new Settings.History(
                 history.value("max-size", Values::fileSize, FILE_SIZE),
                 history.unlessEmpty("archive-dir", Values::directory),
-                history.value("syslog", Values::flag, true));
-    }
+                history.value("syslog", Values::flag, true), database(history.section("database")));
+}
+
+private static Settings.@Nullable Database database(Section database) {
+String url = database.unlessEmpty("url", Values::databaseUrl);
+String user = database.unlessEmpty("user", Values::name);
+Path passwordFile = database.unlessEmpty("password-file", Values::directory);
+return url == null ? null : new Settings.Database(url, user, passwordFile);
+}
+
+private static Settings.Hooks hooks(Section hooks) {
+return new Settings.Hooks(hooks.unlessEmpty("on-kill", Values::directory), hooks.unlessEmpty("on-stuck", Values::directory), hooks.value("timeout", Values::timeout, Span.seconds(30)));
+}
 
     private static Schedulers schedulers(Section schedulers) {
         Section slurm = schedulers.section("slurm");

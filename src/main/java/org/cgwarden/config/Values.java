@@ -107,7 +107,27 @@ final class Values {
         return size;
     }
 
-    static Size fileSize(String text) {
+    static double percent(String text) {
+String number = text.strip().replaceFirst("\\s*%$", "");
+if (!number.matches("[0-9]{1,2}(\\.[0-9]{1,6})?")) {
+throw refusal(text, "is not a share of the memory: write less than 100%, like 5%");
+}
+return Double.parseDouble(number);
+}
+
+/** A refusal does not repeat it, since it may hold a password. */
+static String databaseUrl(String text) {
+String url = text.strip();
+if (!url.startsWith("jdbc:postgresql:") || !url.equals(Text.printable(url))) {
+throw Refusal.ofRequest("write it in quotes, like \"jdbc:postgresql://HOST/DATABASE\"");
+}
+if (url.matches("(?i).*[?&](ssl)?password=.*|[^?]*//[^/]*@.*")) {
+throw Refusal.ofRequest("every user can read this file: take the password out, and set password-file");
+}
+return url;
+}
+
+static Size fileSize(String text) {
         Size size = finiteSize(text);
         if (LEAST_FILE_SIZE.exceeds(size)) {
             throw refusal(text, "is too small: write 1K or more");

@@ -127,7 +127,7 @@ public final class Subtree {
 
     /** Returns the memory for all jobs together. */
     private static Size checkPool(Settings with) {
-        Size reserved = with.memory().reserved();
+        Size reserved = with.memory().reservedOf(Host.memory());
         if (reserved.bytes() == 0 || with.policy().mode() == Mode.AUDIT) {
             return Size.UNLIMITED;
         }

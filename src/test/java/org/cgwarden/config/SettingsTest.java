@@ -43,16 +43,14 @@ class SettingsTest {
                                 Path.of("/var/log/cgwarden"),
                                 null,
                                 Span.parse("1h"),
-                                null,
-                                Size.parse("64M")),
+                                null, Size.parse("64M"), Settings.Agent.Role.COMPUTE),
                         new Settings.Cores(
                                 Settings.Cores.Source.ALLOCATE, CpuSet.EMPTY, SlotKind.THREAD, WhenFull.SHARE),
                         new Settings.Gpus(Settings.Gpus.Source.NONE, List.of()),
-                        new Settings.Memory(Size.ZERO, false),
+                        new Settings.Memory(Size.ZERO, 0, false),
                         new Settings.Access(Set.of(), Set.of()),
                         new Settings.Environment(List.of("OMP_NUM_THREADS")),
-                        new Settings.History(Size.parse("64M"), null, true),
-                        new Settings.Metrics(null),
+                        new Settings.History(Size.parse("64M"), null, true, null), new Settings.Metrics(null), new Settings.Hooks(null, null, Span.seconds(30)),
                         new Schedulers(
                                 Span.seconds(5),
                                 new Schedulers.Slurm(null, false),
@@ -68,7 +66,11 @@ class SettingsTest {
                 agent { node-name = n1.example, log-max-size = 1M }
                 cores { source = scheduler, reserved = "0-1,8", slot = core, when-full = refuse }
                 memory { reserved = 4G, bind-nodes = yes }
-                access.trusted = [slurm, sgeadmin]
+                access { trusted = [slurm, sgeadmin], login-groups = ops }
+                agent.role = Login
+                gpus { source = scheduler, devices = [/dev/g] }
+                history.database { url = "jdbc:postgresql://db/jobs", user = node, password-file = /p }
+                hooks { on-kill = /k, on-stuck = /t, timeout = 9s }
                 environment.thread-variables = [GOMAXPROCS]
                 history { max-size = 2M, archive-dir = /a, syslog = off }
                 metrics.listen = "[::1]:9306"
@@ -79,15 +81,13 @@ class SettingsTest {
         assertThat(settings)
                 .isEqualTo(new Settings(
                         new Settings.Agent(
-                                Path.of("/s"), Path.of("/l"), "/batch", Span.UNLIMITED, "n1.example", Size.parse("1M")),
-                        new Settings.Cores(
+                                Path.of("/s"), Path.of("/l"), "/batch", Span.UNLIMITED, "n1.example", Size.parse("1M"), Settings.Agent.Role.LOGIN), new Settings.Cores(
                                 Settings.Cores.Source.SCHEDULER, CpuSet.of(0, 1, 8), SlotKind.CORE, WhenFull.REFUSE),
-                        new Settings.Gpus(Settings.Gpus.Source.NONE, List.of()),
-                        new Settings.Memory(Size.parse("4G"), true),
-                        new Settings.Access(Set.of("slurm", "sgeadmin"), Set.of()),
+                        new Settings.Gpus(Settings.Gpus.Source.SCHEDULER, List.of(Path.of("/dev/g"))), new Settings.Memory(Size.parse("4G"), 0, true),
+                        new Settings.Access(Set.of("slurm", "sgeadmin"), Set.of("ops")),
                         new Settings.Environment(List.of("GOMAXPROCS")),
-                        new Settings.History(Size.parse("2M"), Path.of("/a"), false),
-                        new Settings.Metrics(InetSocketAddress.createUnresolved("::1", 9306)),
+                        new Settings.History(Size.parse("2M"), Path.of("/a"), false, new Settings.Database("jdbc:postgresql://db/jobs", "node", Path.of("/p"))),
+                        new Settings.Metrics(InetSocketAddress.createUnresolved("::1", 9306)), new Settings.Hooks(Path.of("/k"), Path.of("/t"), Span.seconds(9)),
                         new Schedulers(
                                 Span.seconds(2),
                                 new Schedulers.Slurm(Path.of("/b1"), true),

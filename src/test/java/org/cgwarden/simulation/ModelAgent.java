@@ -49,14 +49,14 @@ final class ModelAgent implements Platform {
         Settings usual = Settings.builtIn();
         Settings.Agent agent = usual.agent();
         return new Settings(
-                new Settings.Agent(agent.stateDir(), agent.logDir(), null, patience, null, agent.logMaxSize()),
+                new Settings.Agent(agent.stateDir(), agent.logDir(), null, patience, null, agent.logMaxSize(), agent.role()),
                 usual.cores(),
                 usual.gpus(),
                 usual.memory(),
                 usual.access(),
                 usual.environment(),
                 usual.history(),
-                usual.metrics(),
+                usual.metrics(), usual.hooks(),
                 usual.schedulers(),
                 usual.policy());
     }
