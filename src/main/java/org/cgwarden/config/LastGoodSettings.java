@@ -1,5 +1,7 @@
 package org.cgwarden.config;
 
+import java.util.List;
+
 import com.typesafe.config.Config;
 import com.typesafe.config.ConfigException;
 import com.typesafe.config.ConfigFactory;
@@ -75,7 +77,7 @@ public final class LastGoodSettings {
                 return Optional.of(Settings.builtIn());
             }
             return Optional.of(
-                    SettingsLoader.load(file, path -> textOf(path, texts)).settings());
+                    SettingsLoader.load(file, new Copy(texts)).settings());
         } catch (NoSuchFileException e) {
             return Optional.empty();
         } catch (IOException | ConfigException | Refusal e) {
@@ -84,10 +86,18 @@ public final class LastGoodSettings {
         }
     }
 
-    private static String textOf(Path file, Map<String, Object> texts) throws IOException {
-        if (texts.get(file.toString()) instanceof String text) {
-            return text;
-        }
-        throw new IOException("the copy lacks it");
-    }
+private record Copy(Map<String, Object> texts) implements Sources.Reader {
+@Override
+public String read(Path file) throws IOException {
+if (texts.get(file.toString()) instanceof String text) {
+return text;
+}
+throw new NoSuchFileException(file.toString());
+}
+
+@Override
+public List<Path> list(Path directory, Path main) {
+return texts.keySet().stream().map(Path::of).filter(file -> directory.equals(file.getParent())).toList();
+}
+}
 }

@@ -9,7 +9,5 @@ import java.util.Map;
  * @param texts the text of the file and of each that it includes: none if the built-in defaults stood in for it
  */
 public record Loaded(ConfigFile file, Settings settings, Map<Path, String> texts) {
-    public boolean isBuiltIn() {
-        return texts.isEmpty();
-    }
+public boolean isBuiltIn() { return texts.isEmpty(); }
 }

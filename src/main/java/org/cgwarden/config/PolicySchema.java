@@ -1,5 +1,9 @@
 package org.cgwarden.config;
 
+import com.google.common.collect.ImmutableSet;
+import com.google.common.collect.Iterables;
+import org.cgwarden.policy.Names;
+
 import java.util.ArrayList;
 import java.util.EnumMap;
 import java.util.List;
@@ -37,7 +41,7 @@ final class PolicySchema {
             String position = "#" + (rules.size() + 1);
             String name = rule.value(
                     "name", text -> Text.checkedName("rule name", text, 64).strip(), position);
-            rules.add(new Rule(name, rule.place(), match(rule.section("match")), terms(rule)));
+            rules.add(new Rule(name, rule.place(), match(rule.section("match")), rule.unlessEmpty("until", Values::day), rule.unlessEmpty("continue", Values::flag), terms(rule)));
         }
         return new Policy(general, rules);
     }
@@ -52,15 +56,15 @@ final class PolicySchema {
     }
 
     private static Match match(Section match) {
-        return new Match(names(match, "queue"), names(match, "user"), names(match, "group"));
-    }
+        return new Match(names(match, "queue", Values::pattern), names(match, "user", Values::pattern), names(match, "group", Values::pattern), names(match, "account", Values::pattern), names(match, "qos", Values::pattern), names(match, "node", Values::nodes));
+}
 
-    private static Set<String> names(Section match, String key) {
-        if (match.isEmptyList(key)) {
-            match.refuse(key, "an empty list can never match: name one, or leave the key out to match any");
-        }
-        return Set.copyOf(match.list(key, Values::name, List.of()));
-    }
+private static Names names(Section match, String key, Function<String, List<String>> parser) {
+if (match.isEmptyList(key)) {
+match.refuse(key, "an empty list can never match: name one, or leave the key out to match any");
+}
+return new Names(ImmutableSet.copyOf(Iterables.concat(match.list(key, parser, List.of()))));
+}
 
     /** One {@code defaults} or {@code maximum} block. */
     private static final class LimitBlock {
@@ -80,7 +84,7 @@ final class PolicySchema {
                     time(LimitKey.CPU_TIME_SOFT),
                     time(LimitKey.WALL_TIME),
                     value(LimitKey.PIDS, Count::parse),
-                    value(LimitKey.GPUS, gpus));
+                    value(LimitKey.GPUS, gpus), cpuTimePerSlot());
             return new Stated(values, places);
         }
 
@@ -99,7 +103,16 @@ final class PolicySchema {
             return new LimitValues.Memory(perSlot.value(), true);
         }
 
-        private @Nullable Span time(LimitKey key) {
+        /** After {@code cpu-time}. */
+private @Nullable Span cpuTimePerSlot() {
+Placed<Span> perSlot = section.placed("cpu-time-per-slot", text -> MinimumLimits.time(Span.parse(text)));
+if (perSlot != null && places.put(LimitKey.CPU_TIME, perSlot.place()) != null) {
+section.refuse("cpu-time", "cpu-time-per-slot (" + perSlot.place() + ") sets the same limit: keep one of them");
+}
+return perSlot == null ? null : perSlot.value();
+}
+
+private @Nullable Span time(LimitKey key) {
             return value(key, text -> MinimumLimits.time(Span.parse(text)));
         }
 

@@ -1,5 +1,9 @@
 package org.cgwarden.config;
 
+import org.cgwarden.model.Inode;
+import java.util.stream.Stream;
+import org.cgwarden.model.Uid;
+
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.google.common.base.Ascii;
@@ -26,13 +30,13 @@ public final class SettingsLoader {
 
     /** Refuses a bad file with its first error. */
     public static Loaded load(ConfigFile file) {
-        return load(file, SettingsLoader::readText);
+        return load(file, new Disk());
     }
 
     /** Every error, a line each that begins with file and line. Empty if {@link #load} would succeed. */
     public static List<String> errors(ConfigFile file) {
         Problems problems = new Problems(file.path());
-        read(file, SettingsLoader::readText, problems);
+        read(file, new Disk(), problems);
         return problems.lines();
     }
 
@@ -57,18 +61,10 @@ public final class SettingsLoader {
 
     private static ConfigObject resolve(ConfigFile file, Sources sources, Problems problems) {
         try {
-            ConfigObject parsed = sources.parse(file.path());
+            ConfigObject parsed = sources.withDropIns(file.path(), parseMain(file, sources, problems));
             // After a failed include, what its absence causes would only bury it.
             if (problems.isEmpty()) {
                 return parsed.toConfig().resolve(RESOLVE).root();
-            }
-        } catch (IOException e) {
-            if (file.named() || !(e instanceof NoSuchFileException) || Files.isSymbolicLink(file.path())) {
-                problems.add(
-                        file.path(),
-                        0,
-                        "cannot read the configuration: " + FileFaults.cause(e)
-                                + ": mend that, or name another file in CGWARDEN_CONFIG");
             }
         } catch (ConfigException e) {
             problems.add(e.origin(), describe(e));
@@ -78,7 +74,18 @@ public final class SettingsLoader {
         return ConfigFactory.empty().root();
     }
 
-    private static String describe(ConfigException failure) {
+    private static ConfigObject parseMain(ConfigFile file, Sources sources, Problems problems) {
+try {
+return sources.parse(file.path());
+} catch (IOException e) {
+if (file.named() || !(e instanceof NoSuchFileException) || Files.isSymbolicLink(file.path())) {
+problems.add(file.path(), 0, "cannot read the configuration: " + FileFaults.cause(e) + ": mend that, or name another file in CGWARDEN_CONFIG");
+}
+return ConfigFactory.empty().root();
+}
+}
+
+private static String describe(ConfigException failure) {
         String message = String.valueOf(failure.getMessage());
         if (failure.origin() != null) {
             message = message.replace(failure.origin().description() + ": ", "");
@@ -101,13 +108,31 @@ public final class SettingsLoader {
                 "...");
     }
 
-    private static String readText(Path file) throws IOException {
-        try (InputStream in = Files.newInputStream(file)) {
-            byte[] bytes = in.readNBytes(Sources.MOST_BYTES + 1);
-            if (bytes.length > Sources.MOST_BYTES) {
-                throw new IOException("it is larger than " + new Size(Sources.MOST_BYTES));
-            }
-            return new String(bytes, UTF_8);
-        }
-    }
+private static final class Disk implements Sources.Reader {
+@Override
+public String read(Path file) throws IOException {
+try (InputStream in = Files.newInputStream(file)) {
+byte[] bytes = in.readNBytes(Sources.MOST_BYTES + 1);
+if (bytes.length > Sources.MOST_BYTES) {
+throw new IOException("it is larger than " + new Size(Sources.MOST_BYTES));
+}
+return new String(bytes, UTF_8);
+}
+}
+
+/** Beside a file in a place like /tmp, anybody could have made that directory. */
+@Override
+public List<Path> list(Path directory, Path main) throws IOException {
+if (!Files.isDirectory(directory)) {
+return List.of();
+}
+Uid owner = Inode.of(directory).owner();
+if (!owner.isRoot() && !owner.equals(Inode.self()) && !(Files.exists(main) && owner.equals(Inode.of(main).owner()))) {
+throw new IOException("it belongs neither to root nor to the owner of " + main.getFileName());
+}
+try (Stream<Path> files = Files.list(directory)) {
+return files.filter(file -> !Files.isDirectory(file)).toList();
+}
+}
+}
 }

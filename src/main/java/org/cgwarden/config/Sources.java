@@ -1,5 +1,8 @@
 package org.cgwarden.config;
 
+import java.nio.file.Files;
+import java.util.List;
+
 import com.typesafe.config.ConfigException;
 import com.typesafe.config.ConfigFactory;
 import com.typesafe.config.ConfigIncludeContext;
@@ -55,6 +58,9 @@ final class Sources {
     /** The disk, or a snapshot of it. */
     interface Reader {
         String read(Path file) throws IOException;
+
+/** The files of a directory of further settings that the main file has beside it. None if there is none. */
+List<Path> list(Path directory, Path main) throws IOException;
     }
 
     private final Reader reader;
@@ -78,7 +84,34 @@ final class Sources {
         return substituted;
     }
 
-    ConfigObject parse(Path file) throws IOException {
+    /** Lays each *.conf of conf.d over what has been read, in the order of their names, unless it is included already. */
+ConfigObject withDropIns(Path main, ConfigObject parsed) {
+Path file = main.resolveSibling("conf.d");
+ConfigObject all = parsed;
+try {
+List<Path> found = reader.list(file, main).stream().filter(each -> each.toFile().getName().matches("[^.].*\\.conf")).sorted().toList();
+if (found.size() > MOST_INCLUDES) {
+throw new IOException("it holds more than " + MOST_INCLUDES + " files");
+}
+for (Path dropIn : found) {
+file = dropIn;
+all = texts.keySet().stream().anyMatch(read -> isSame(read, dropIn)) ? all : parse(dropIn).withFallback(all);
+}
+} catch (IOException e) {
+problems.add(file, 0, "cannot read it: " + FileFaults.cause(e) + ": mend that, or move it away");
+}
+return all;
+}
+
+private static boolean isSame(Path one, Path other) {
+try {
+return one.normalize().equals(other.normalize()) || Files.isSameFile(one, other);
+} catch (IOException gone) {
+return false;
+}
+}
+
+ConfigObject parse(Path file) throws IOException {
         String text = reader.read(file).lines().collect(Collectors.joining("\n"));
         if (text.indexOf('\0') >= 0) {
             throw new IOException("it is not UTF-8 text");

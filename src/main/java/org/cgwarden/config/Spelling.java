@@ -22,7 +22,8 @@ final class Spelling {
     static String advice(String key, Set<String> neighbours, List<String> everywhere, String block) {
         String typed =
                 key.substring(0, Math.min(key.length(), LONGEST_COMPARED)).toLowerCase(Locale.ROOT);
-        // An abbreviation, such as mem, is many letters away from what it means.
+        if (typed.matches("partitions?") && (neighbours.contains("queue") || block.equals("rules"))) { return "did you mean " + (block.equals("rules") ? "match { queue = ... }" : "\"queue\"") + "? A partition is a queue here"; }
+// An abbreviation, such as mem, is many letters away from what it means.
         Comparator<String> abbreviatedFirst = Comparator.comparing(known -> !known.startsWith(typed));
         String nearest =
                 Collections.min(neighbours, abbreviatedFirst.thenComparingInt(known -> distance(typed, known)));

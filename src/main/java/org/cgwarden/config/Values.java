@@ -1,5 +1,10 @@
 package org.cgwarden.config;
 
+import java.time.format.DateTimeParseException;
+import org.cgwarden.model.HostList;
+import java.util.List;
+import java.time.LocalDate;
+
 import com.google.common.base.Splitter;
 import com.google.common.net.HostAndPort;
 import com.google.common.primitives.Ints;
@@ -91,7 +96,33 @@ final class Values {
         return name;
     }
 
-    static String variable(String text) {
+    /** A name, in which a star stands for any text. */
+static List<String> pattern(String text) {
+String name = Text.checkedName("name", text, 256).strip();
+if (name.contains(",")) {
+throw refusal(text, "is not one name: write patterns or exact names in a list, like [first, second]");
+}
+return List.of(name);
+}
+
+/** The same, or ranges as Slurm writes them. */
+static List<String> nodes(String text) {
+List<String> names = text.contains("[") ? new HostList(text.strip()).names() : pattern(text);
+if (names.isEmpty()) {
+throw refusal(text, "is not a list of nodes: write it like \"gpu[01-16]\" or \"gpu*\"");
+}
+return names;
+}
+
+static LocalDate day(String text) {
+try {
+return LocalDate.parse(text.strip());
+} catch (DateTimeParseException e) {
+throw refusal(text, "is not a day: write year, month and day, like 2027-01-15");
+}
+}
+
+static String variable(String text) {
         String name = text.strip();
         if (!VARIABLE.matcher(name).matches() || name.startsWith("CGWARDEN_")) {
             throw refusal(text, "cannot be set: use letters, digits and _, not beginning with a digit or CGWARDEN_");

@@ -110,7 +110,7 @@ final class Changes {
     }
 
     static void checkUpdate(Draft job, LimitValues change) {
-        refuseIfPassed(change.cpuTime(), job.meter.used(), "CPU time");
+        refuseIfPassed(change.cpuTimeFor(job.before.facts().slots()), job.meter.used(), "CPU time");
         refuseIfPassed(change.cpuTimeSoft(), job.meter.used(), "CPU time");
         refuseIfPassed(
                 change.wallTime(),

@@ -1,5 +1,7 @@
 package org.cgwarden.model;
 
+import java.time.LocalDate;
+
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
@@ -22,4 +24,4 @@ public record JobRequest(
         @Nullable OnOom onOom,
         @Nullable Origin origin,
         Set<Controller> heldByScheduler,
-        Labels labels) {}
+        Labels labels, String node, LocalDate day) {}

@@ -11,7 +11,7 @@ public record LimitValues(
         @Nullable Span cpuTimeSoft,
         @Nullable Span wallTime,
         @Nullable Count pids,
-        @Nullable Integer gpus) {
+        @Nullable Integer gpus, @Nullable Span cpuTimePerSlot) {
     public static final LimitValues NONE = new LimitValues(null, null, null, null, null, null, null);
 
     public LimitValues(
@@ -22,11 +22,11 @@ public record LimitValues(
             @Nullable Span cpuTimeSoft,
             @Nullable Span wallTime,
             @Nullable Count pids) {
-        this(slots, memory, swap, cpuTime, cpuTimeSoft, wallTime, pids, null);
+        this(slots, memory, swap, cpuTime, cpuTimeSoft, wallTime, pids, null, null);
     }
 
     public LimitValues withGpus(@Nullable Integer count) {
-        return new LimitValues(slots, memory, swap, cpuTime, cpuTimeSoft, wallTime, pids, count);
+        return new LimitValues(slots, memory, swap, cpuTime, cpuTimeSoft, wallTime, pids, count, cpuTimePerSlot);
     }
 
     /** {@code memory} and {@code memory-per-slot}, which count as one key. */
@@ -36,16 +36,21 @@ public record LimitValues(
         }
     }
 
-    /** These values, with the fallback's wherever none is stated. */
+    /** {@code cpu-time} and {@code cpu-time-per-slot} count as one key. */
+public @Nullable Span cpuTimeFor(int slotCount) {
+return cpuTimePerSlot == null ? cpuTime : cpuTimePerSlot.times(slotCount);
+}
+
+/** These values, with the fallback's wherever none is stated. */
     public LimitValues or(LimitValues fallback) {
         return new LimitValues(
                 slots != null ? slots : fallback.slots,
                 memory != null ? memory : fallback.memory,
                 swap != null ? swap : fallback.swap,
-                cpuTime != null ? cpuTime : fallback.cpuTime,
+                cpuTimeFor(1) != null ? cpuTime : fallback.cpuTime,
                 cpuTimeSoft != null ? cpuTimeSoft : fallback.cpuTimeSoft,
                 wallTime != null ? wallTime : fallback.wallTime,
                 pids != null ? pids : fallback.pids,
-                gpus != null ? gpus : fallback.gpus);
+                gpus != null ? gpus : fallback.gpus, cpuTimeFor(1) != null ? cpuTimePerSlot : fallback.cpuTimePerSlot);
     }
 }

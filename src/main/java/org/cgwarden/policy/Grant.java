@@ -10,7 +10,7 @@ import org.jspecify.annotations.Nullable;
  * What a job gets, and why.
  *
  * @param notices a line for the owner about each thing that they asked for beyond the maximum; none in audit
- * @param rule the rule that matched
+ * @param rules those that had a say, in order
  */
 public record Grant(
         int slots,
@@ -24,4 +24,4 @@ public record Grant(
         String modeSource,
         String onOomSource,
         String summarySource,
-        @Nullable Rule rule) {}
+        List<Rule> rules) {}

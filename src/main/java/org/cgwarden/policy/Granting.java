@@ -31,20 +31,20 @@ final class Granting {
 
     private final JobRequest request;
     private final Terms general;
-    private final @Nullable Rule rule;
+    private final List<Rule> rules;
     private final Layers wishes;
     private final Layers maxima;
     private final List<String> notices = new ArrayList<>();
 
-    Granting(JobRequest request, Terms general, @Nullable Rule rule) {
+    Granting(JobRequest request, Terms general, List<Rule> rules) {
         this.request = request;
         this.general = general;
-        this.rule = rule;
+        this.rules = List.copyOf(rules);
         wishes = new Layers()
                 .requested(request.asked(), REQUEST)
                 .requested(request.scheduled(), schedulerName(request.origin()))
-                .defaults(general, rule);
-        maxima = new Layers().maximum(general, rule);
+                .defaults(general, rules);
+        maxima = new Layers().maximum(general, rules);
     }
 
     Grant grant() {
@@ -54,7 +54,7 @@ final class Granting {
         MinimumLimits.check(request.asked().or(request.scheduled()), slots.value());
         Limits limits = limits(slots.value());
         Choice<Integer> gpus = gpus();
-        boolean fixed = rule != null && rule.terms().onOom() != null;
+        boolean fixed = rules.stream().anyMatch(rule -> rule.terms().onOom() != null);
         Choice<OnOom> onOom = onOom(fixed);
         Choice<Summary> summary = setting(Terms::summary, Summary.ALWAYS);
         return new Grant(
@@ -68,8 +68,7 @@ final class Granting {
                 enforced ? List.copyOf(notices) : List.of(),
                 mode.source(),
                 onOom.source(),
-                summary.source(),
-                rule);
+                summary.source(), rules);
     }
 
     private Choice<OnOom> onOom(boolean fixed) {
@@ -122,7 +121,7 @@ final class Granting {
             // These two would bind only a process that joins from outside the scheduler's cgroups.
             notices.removeIf(notice -> notice.startsWith("memory") || notice.startsWith("swap"));
         }
-        Limit<Span> cpuTime = limit("CPU time", LimitKey.CPU_TIME, LimitValues::cpuTime, Span.UNLIMITED);
+        Limit<Span> cpuTime = limit("CPU time", LimitKey.CPU_TIME, values -> values.cpuTimeFor(slots), Span.UNLIMITED);
         Limit<Span> soft = limit("soft CPU time", LimitKey.CPU_TIME_SOFT, LimitValues::cpuTimeSoft, Span.UNLIMITED);
         Limit<Span> wallTime = limit("wall time", LimitKey.WALL_TIME, LimitValues::wallTime, Span.UNLIMITED);
         return new Limits(
@@ -166,8 +165,8 @@ final class Granting {
     }
 
     private <T> Choice<T> setting(Function<Terms, @Nullable Placed<T>> part, T builtIn) {
-        if (rule != null) {
-            Placed<T> own = part.apply(rule.terms());
+        for (Rule rule : rules) {
+Placed<T> own = part.apply(rule.terms());
             if (own != null) {
                 return new Choice<>(own.value(), rule.title() + " (" + own.place() + ")", false);
             }

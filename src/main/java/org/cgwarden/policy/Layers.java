@@ -22,16 +22,16 @@ final class Layers {
         return this;
     }
 
-    Layers defaults(Terms general, @Nullable Rule rule) {
-        if (rule != null) {
+    Layers defaults(Terms general, List<Rule> rules) {
+for (Rule rule : rules) {
             add(rule.terms().defaults(), rule.title());
         }
         add(general.defaults(), "defaults");
         return this;
     }
 
-    Layers maximum(Terms general, @Nullable Rule rule) {
-        if (rule != null) {
+    Layers maximum(Terms general, List<Rule> rules) {
+for (Rule rule : rules) {
             add(rule.terms().maximum(), "the maximum of " + rule.title());
         }
         add(general.maximum(), "the maximum");

@@ -1,5 +1,11 @@
 package org.cgwarden.policy;
 
+import com.google.common.collect.Lists;
+import com.google.common.math.LongMath;
+import java.util.stream.Stream;
+import com.google.common.collect.Streams;
+import com.google.common.base.Strings;
+
 import com.google.common.collect.Sets;
 import java.util.ArrayList;
 import java.util.LinkedHashSet;
@@ -14,10 +20,12 @@ import org.cgwarden.model.Count;
 import org.cgwarden.model.LimitValues;
 import org.jspecify.annotations.Nullable;
 
-/** Finds rules that no job can reach, and defaults that a maximum always lowers. */
+/** Finds rules that no job can reach, exceptions that drop limits unseen, and defaults that a maximum always lowers. */
 final class Lint {
-    /** Stands for a queue, user or group that no rule names. */
-    private static final Set<String> ANOTHER = Set.of("");
+    /** Stands for a name that no rule has. */
+private static final Set<String> ANOTHER = Set.of("");
+
+private static final int MOST_CASES = 100_000;
 
     private final Terms general;
     private final List<String> findings = new ArrayList<>();
@@ -32,7 +40,8 @@ final class Lint {
         for (int index = 0; index < policy.rules().size(); index++) {
             Rule rule = policy.rules().get(index);
             lint.checkReachable(rule, policy.rules().subList(0, index));
-            lint.compareDefaults(rule.terms());
+            lint.checkException(rule, policy.rules().subList(index + 1, policy.rules().size()));
+lint.compareDefaults(rule.terms());
         }
         return List.copyOf(lint.findings);
     }
@@ -40,14 +49,14 @@ final class Lint {
     /** A job whose owner has just one of the rule's groups is the hardest for earlier rules to take. */
     private void checkReachable(Rule rule, List<Rule> earlier) {
         Set<Rule> takers = new LinkedHashSet<>();
-        Match match = rule.match();
-        for (List<String> job :
-                Sets.cartesianProduct(cases(match.queues()), cases(match.users()), cases(match.groups()))) {
-            Optional<Rule> taker = earlier.stream()
-                    .filter(other -> allows(other.match().queues(), job.get(0))
-                            && allows(other.match().users(), job.get(1))
-                            && allows(other.match().groups(), job.get(2)))
-                    .findFirst();
+        List<Set<String>> cases = Lists.transform(rule.match().parts(), names -> names.isOpen() ? ANOTHER : names.patterns());
+if (cases.stream().mapToLong(Set::size).reduce(1, LongMath::saturatedMultiply) > MOST_CASES) {
+return;
+}
+for (List<String> job : Sets.cartesianProduct(cases)) {
+// A pattern that fits another's text, stars and all, fits whatever that one does.
+Optional<Rule> taker = earlier.stream().filter(other -> other.isLast() && (other.until() == null || rule.hasExpiredBy(other.until().plusDays(1)))
+&& Streams.zip(other.match().parts().stream(), job.stream(), (names, name) -> names.fit(Strings.emptyToNull(name))).allMatch(fits -> fits)).findFirst();
             if (taker.isEmpty()) {
                 return;
             }
@@ -61,13 +70,20 @@ final class Lint {
                 + ": move it up, or remove it");
     }
 
-    private static Set<String> cases(Set<String> names) {
-        return names.isEmpty() ? ANOTHER : names;
-    }
 
-    private static boolean allows(Set<String> names, String name) {
-        return names.isEmpty() || names.contains(name);
-    }
+
+private void checkException(Rule rule, List<Rule> later) {
+for (Rule other : rule.continues() == null ? later : List.<Rule>of()) {
+Terms terms = other.terms();
+List<String> dropped = Stream.concat(
+Sets.difference(terms.defaults().places().keySet(), rule.terms().defaults().places().keySet()).stream().sorted().map(key -> "defaults." + key.word()),
+Sets.difference(terms.maximum().places().keySet(), rule.terms().maximum().places().keySet()).stream().sorted().map(key -> "maximum." + key.word())).toList();
+if (!dropped.isEmpty() && rule.match().isExceptionTo(other.match())) {
+findings.add(rule.place() + ": the jobs of " + rule.title() + " do not get " + String.join(", ", dropped) + " from " + other.title() + " (" + other.place() + "): add continue = true, or continue = false if that is meant");
+return;
+}
+}
+}
 
     /** A rule's maximum below the general default is no mistake: that is how a rule tightens a limit. */
     private void compareDefaults(Terms terms) {
@@ -80,7 +96,7 @@ final class Lint {
                 values -> values.memory() == null ? null : values.memory().total(slots));
         compare(terms, LimitKey.GPUS, values -> values.gpus() == null ? null : new Count(values.gpus()));
         compare(terms, LimitKey.SWAP, LimitValues::swap);
-        compare(terms, LimitKey.CPU_TIME, LimitValues::cpuTime);
+        compare(terms, LimitKey.CPU_TIME, values -> values.cpuTimeFor(slots));
         compare(terms, LimitKey.CPU_TIME_SOFT, LimitValues::cpuTimeSoft);
         compare(terms, LimitKey.WALL_TIME, LimitValues::wallTime);
         compare(terms, LimitKey.PIDS, LimitValues::pids);

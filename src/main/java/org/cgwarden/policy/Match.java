@@ -1,16 +1,29 @@
 package org.cgwarden.policy;
 
-import java.util.Collections;
-import java.util.Set;
 import org.cgwarden.model.JobRequest;
+import java.util.List;
+import java.util.stream.Stream;
+import com.google.common.collect.Streams;
 
-/** Which jobs a rule is for: those that fit every part. An empty part fits any job. */
-public record Match(Set<String> queues, Set<String> users, Set<String> groups) {
-    boolean fits(JobRequest request) {
-        String queue = request.queue();
-        return (queues.isEmpty() || (queue != null && queues.contains(queue)))
-                && (users.isEmpty() || users.contains(request.owner().name()))
-                && (groups.isEmpty()
-                        || !Collections.disjoint(groups, request.owner().groups()));
-    }
+/** Which jobs a rule is for: those that fit every part. */
+public record Match(Names queues, Names users, Names groups, Names accounts, Names qos, Names nodes) {
+boolean fits(JobRequest request) {
+return queues.fit(request.queue()) && users.fit(request.owner().name()) && (groups.isOpen() || request.owner().groups().stream().anyMatch(groups::fit))
+&& accounts.fit(request.labels().account()) && qos.fit(request.labels().qos()) && nodes.fit(request.node());
+}
+
+List<Names> parts() {
+return List.of(queues, users, groups, accounts, qos, nodes);
+}
+
+/** Whether it picks some people's jobs out of those that the other takes. */
+boolean isExceptionTo(Match other) {
+boolean picks = Streams.zip(people(), other.people(), (own, theirs) -> !own.isOpen() && theirs.isOpen()).anyMatch(narrower -> narrower);
+return picks && Streams.zip(parts().stream(), other.parts().stream(), Names::overlap).allMatch(shared -> shared)
+&& Streams.zip(people(), other.people(), (own, theirs) -> !own.isOpen() || theirs.isOpen()).allMatch(known -> known);
+}
+
+private Stream<Names> people() {
+return Stream.of(users, groups, accounts, qos);
+}
 }

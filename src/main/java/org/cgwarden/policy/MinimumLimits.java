@@ -34,7 +34,7 @@ public final class MinimumLimits {
         if (values.memory() != null) {
             memory(values.memory().total(slots));
         }
-        Stream.of(values.cpuTime(), values.cpuTimeSoft(), values.wallTime())
+        Stream.of(values.cpuTimeFor(slots), values.cpuTimeSoft(), values.wallTime())
                 .filter(Objects::nonNull)
                 .forEach(MinimumLimits::time);
     }

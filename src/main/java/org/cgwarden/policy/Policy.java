@@ -1,5 +1,8 @@
 package org.cgwarden.policy;
 
+import java.util.ArrayList;
+import java.time.LocalDate;
+
 import java.util.List;
 import org.cgwarden.model.Amount;
 import org.cgwarden.model.JobRequest;
@@ -19,14 +22,19 @@ public record Policy(Terms general, List<Rule> rules) {
         rules = List.copyOf(rules);
     }
 
-    /** Each limit comes from the request, the scheduler, the first rule that matches or the defaults. */
-    public Grant grant(JobRequest request) {
-        Rule rule = rules.stream()
-                .filter(candidate -> candidate.match().fits(request))
-                .findFirst()
-                .orElse(null);
-        return new Granting(request, general, rule).grant();
-    }
+/** Each limit comes from the request, the scheduler, the rules that match up to the first that does not continue, or the defaults. */
+public Grant grant(JobRequest request) {
+List<Rule> chain = new ArrayList<>();
+for (Rule rule : rules) {
+if (!rule.hasExpiredBy(request.day()) && rule.match().fits(request)) {
+chain.add(rule);
+if (rule.isLast()) {
+break;
+}
+}
+}
+return new Granting(request, general, chain).grant();
+}
 
     /** The mode of a job whose rule sets none. */
     public Mode mode() {
@@ -38,7 +46,12 @@ public record Policy(Terms general, List<Rule> rules) {
         return Lint.of(this);
     }
 
-    /** A running job's limits after an admin's change, which no maximum lowers. */
+    /** A line for each rule that no longer matches on that day. */
+public List<String> expired(LocalDate day) {
+return rules.stream().filter(rule -> rule.hasExpiredBy(day)).map(rule -> rule.place() + ": " + rule.title() + " expired after " + rule.until() + ": remove it, or give it a later day").toList();
+}
+
+/** A running job's limits after an admin's change, which no maximum lowers. */
     public static Limits update(Limits current, int slots, LimitValues change, String source) {
         if (change.slots() != null && change.slots() != slots) {
             throw Refusal.ofRequest("the slots of a running job cannot change: start it again with --slots");
@@ -46,7 +59,7 @@ public record Policy(Terms general, List<Rule> rules) {
         MinimumLimits.check(change, slots);
         Limits limits = current.withSwap(changed(current.swap(), change.swap(), source))
                 .withCpuTime(
-                        changed(current.cpuTime(), change.cpuTime(), source),
+                        changed(current.cpuTime(), change.cpuTimeFor(slots), source),
                         changed(current.cpuTimeSoft(), change.cpuTimeSoft(), source))
                 .withWallTime(
                         changed(current.wallTime(), change.wallTime(), source),

@@ -1,10 +1,25 @@
 package org.cgwarden.policy;
 
+import java.time.LocalDate;
+import org.jspecify.annotations.Nullable;
 import org.cgwarden.model.Text;
 
-/** Terms for some jobs. */
-public record Rule(String name, ConfigLocation place, Match match, Terms terms) {
-    public String title() {
-        return "rule " + Text.quote(name);
-    }
+/**
+ * Terms for some jobs.
+ *
+ * @param until the last day on which it matches
+ * @param continues whether later rules supply what it does not state; null if the admin has not said
+ */
+public record Rule(String name, ConfigLocation place, Match match, @Nullable LocalDate until, @Nullable Boolean continues, Terms terms) {
+public String title() {
+return "rule " + Text.quote(name);
+}
+
+boolean isLast() {
+return continues == null || !continues;
+}
+
+boolean hasExpiredBy(LocalDate day) {
+return until != null && day.isAfter(until);
+}
 }

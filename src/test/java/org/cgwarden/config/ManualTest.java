@@ -37,7 +37,7 @@ class ManualTest {
         assertThat(sample.policy().mode()).isEqualTo(builtIn.policy().mode());
         assertThat(sample)
                 .usingRecursiveComparison()
-                .ignoringFieldsMatchingRegexes("policy", "metrics", ".*(cgroupParent|nodeName|archiveDir|[bB]inDir)")
+                .ignoringFieldsMatchingRegexes("policy", "metrics", ".*(cgroupParent|nodeName|archiveDir|onKill|onStuck|[bB]inDir)")
                 .isEqualTo(builtIn);
     }
 

@@ -173,7 +173,7 @@ class SettingsTest {
                 .rules()
                 .get(0);
 
-        assertThat(rule.match().queues()).containsExactlyInAnyOrder("007", "1.10", "24h");
+        assertThat(rule.match().queues().patterns()).containsExactlyInAnyOrder("007", "1.10", "24h");
     }
 
     @Test

@@ -1,5 +1,7 @@
 package org.cgwarden.policy;
 
+import java.time.LocalDate;
+
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -74,10 +76,7 @@ class PolicyTest {
                         Mode.ENFORCE,
                         new Conduct(OnOom.JOB, false, Summary.ALWAYS),
                         List.of(),
-                        source,
-                        source,
-                        source,
-                        null));
+                        source, source, source, List.of()));
     }
 
     @Test
@@ -107,7 +106,7 @@ class PolicyTest {
     @Test
     void everyPartOfAMatchMustFit() {
         assertThat(site().grant(request(ANN, null, NONE)).slotsSource()).isEqualTo("rule \"staff\" (cgwarden.conf:8)");
-        assertThat(site().grant(request(BOB, null, NONE)).rule()).isNull();
+        assertThat(site().grant(request(BOB, null, NONE)).rules()).isEmpty();
     }
 
     @Test
@@ -238,12 +237,12 @@ class PolicyTest {
     }
 
     private static JobRequest request(Account owner, @Nullable String queue, LimitValues asked) {
-        return new JobRequest(new JobId("1"), null, owner, queue, null, asked, NONE, null, null, Set.of(), Labels.NONE);
+        return new JobRequest(new JobId("1"), null, owner, queue, null, asked, NONE, null, null, Set.of(), Labels.NONE, "n1", LocalDate.EPOCH);
     }
 
     private static JobRequest onCpus(String cpus) {
         return new JobRequest(
-                new JobId("1"), null, ANN, null, CpuSet.parse(cpus), NONE, NONE, null, null, Set.of(), Labels.NONE);
+                new JobId("1"), null, ANN, null, CpuSet.parse(cpus), NONE, NONE, null, null, Set.of(), Labels.NONE, "n1", LocalDate.EPOCH);
     }
 
     private static JobRequest fromSlurm(
@@ -260,7 +259,7 @@ class PolicyTest {
                 null,
                 new Origin(Scheduler.SLURM, id, enforces),
                 Set.of(),
-                Labels.NONE);
+                Labels.NONE, "n1", LocalDate.EPOCH);
     }
 
     private static LimitValues slots(int slots) {

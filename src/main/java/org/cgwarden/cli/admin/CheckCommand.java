@@ -1,5 +1,8 @@
 package org.cgwarden.cli.admin;
 
+import java.time.LocalDate;
+import java.time.ZoneId;
+
 import jakarta.inject.Inject;
 import jakarta.inject.Provider;
 import java.util.ArrayList;
@@ -55,19 +58,20 @@ public final class CheckCommand implements Action {
         List<String> errors = SettingsLoader.errors(file);
         if (!errors.isEmpty()) {
             // The file says where jobs go, so without it a verdict on the host could be wrong.
-            return new CheckReport(file.path(), false, errors, List.of(), null);
+            return new CheckReport(file.path(), List.of(), errors, List.of(), null);
         }
         Loaded loaded = SettingsLoader.load(file);
         Settings settings = loaded.settings();
         List<String> warnings = new ArrayList<>(settings.policy().lint());
-        if (noHost) {
-            return new CheckReport(file.path(), loaded.isBuiltIn(), List.of(), warnings, null);
+        warnings.addAll(settings.policy().expired(LocalDate.now(ZoneId.systemDefault())));
+if (noHost) {
+            return new CheckReport(file.path(), List.copyOf(loaded.texts().keySet()), List.of(), warnings, null);
         }
         warnings.addAll(node.about(settings));
         warnings.addAll(schedulers.get().about(settings));
         HostCheck.Findings findings = host.get().run(settings);
         warnings.addAll(findings.warnings());
         List<String> unfit = settings.memory().objection(Host.memory()).stream().toList();
-        return new CheckReport(file.path(), loaded.isBuiltIn(), unfit, warnings, findings);
+        return new CheckReport(file.path(), List.copyOf(loaded.texts().keySet()), unfit, warnings, findings);
     }
 }

@@ -14,10 +14,11 @@ import org.jspecify.annotations.Nullable;
 /**
  * What {@code check} found.
  *
+ * @param read the files that were read, in order; none if there are errors
  * @param host null if the host was not checked
  */
 record CheckReport(
-        Path file, boolean builtIn, List<String> errors, List<String> warnings, HostCheck.@Nullable Findings host) {
+        Path file, List<Path> read, List<String> errors, List<String> warnings, HostCheck.@Nullable Findings host) {
     /** The first thing that would stop the agent. */
     Optional<String> fault() {
         if (!errors.isEmpty()) {
@@ -33,9 +34,10 @@ record CheckReport(
         List<String> lines = new ArrayList<>();
         String verdict = !errors.isEmpty()
                 ? Text.count(errors.size(), "error")
-                : builtIn ? "absent, so the built-in defaults apply" : "valid";
+                : builtIn() ? "absent, so the built-in defaults apply" : "valid";
         lines.add("Configuration " + file + ": " + verdict);
-        errors.forEach(error -> lines.add("  error    " + error));
+        read.stream().filter(each -> !each.equals(file) || read.size() > 1).forEach(each -> lines.add("  read     " + each));
+errors.forEach(error -> lines.add("  error    " + error));
         warnings.forEach(warning -> lines.add("  warning  " + warning));
         if (host != null) {
             lines.add("Host, with cgroup " + host.layout() + ":");
@@ -53,8 +55,9 @@ record CheckReport(
     String json() {
         ObjectNode root = JsonNodeFactory.instance.objectNode().put("ok", fault().isEmpty());
         ObjectNode configuration =
-                root.putObject("configuration").put("file", file.toString()).put("built_in", builtIn);
-        errors.forEach(configuration.putArray("errors")::add);
+                root.putObject("configuration").put("file", file.toString()).put("built_in", builtIn());
+        read.stream().map(Path::toString).forEach(configuration.putArray("files")::add);
+errors.forEach(configuration.putArray("errors")::add);
         warnings.forEach(configuration.putArray("warnings")::add);
         root.put("cgroup_layout", host == null ? null : host.layout());
         if (host == null) {
@@ -71,7 +74,9 @@ record CheckReport(
         return root.toString();
     }
 
-    private List<Capability> capabilities() {
+    private boolean builtIn() { return read.isEmpty() && errors.isEmpty(); }
+
+private List<Capability> capabilities() {
         return host == null ? List.of() : host.capabilities();
     }
 }

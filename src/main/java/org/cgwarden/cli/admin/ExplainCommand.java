@@ -1,5 +1,11 @@
 package org.cgwarden.cli.admin;
 
+import org.cgwarden.linux.Host;
+import java.time.LocalDate;
+import org.jspecify.annotations.Nullable;
+import java.util.Objects;
+import java.time.ZoneId;
+
 import jakarta.inject.Inject;
 import java.util.Set;
 import org.cgwarden.cli.common.Action;
@@ -30,7 +36,10 @@ public final class ExplainCommand implements Action {
     @Mixin
     private LimitOptions limits = new LimitOptions();
 
-    @Option(names = "--json", description = "Print one JSON object.")
+    @Option(names = "--node", paramLabel = "NAME", description = "The node that the job is on (default: this one).")
+private @Nullable String node;
+
+@Option(names = "--json", description = "Print one JSON object.")
     private boolean json;
 
     @Inject
@@ -41,7 +50,8 @@ public final class ExplainCommand implements Action {
 
     @Override
     public int run(Caller caller) {
-        String user = limits.user();
+        Settings settings = SettingsLoader.load(configFile).settings();
+String user = limits.user();
         Account owner = user == null ? accounts.byUid(caller.uid()) : accounts.byName(user);
         JobRequest request = new JobRequest(
                 new JobId("explain"),
@@ -54,8 +64,8 @@ public final class ExplainCommand implements Action {
                 limits.onOom(),
                 null,
                 Set.of(),
-                limits.labels());
-        Settings settings = SettingsLoader.load(configFile).settings();
+                limits.labels(), Objects.requireNonNullElseGet(node == null ? settings.agent().nodeName() : node, Host::name), LocalDate.now(ZoneId.systemDefault()));
+        
         settings.gpus().checkOption(request.asked().gpus());
         Explanation explanation = new Explanation(request, settings.policy().grant(request));
         caller.out().println(json ? explanation.json() : explanation.table());

@@ -1,5 +1,8 @@
 package org.cgwarden.cli.admin;
 
+import java.util.stream.Collectors;
+import com.google.common.collect.Iterables;
+
 import com.fasterxml.jackson.databind.node.JsonNodeFactory;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import com.google.common.base.Strings;
@@ -60,12 +63,12 @@ record Explanation(JobRequest request, Grant grant) {
 
     /** The keys are those of a job's record. */
     String json() {
-        Rule rule = grant.rule();
-        ObjectNode root = JsonNodeFactory.instance
+        Rule rule = Iterables.getFirst(grant.rules(), null);
+ObjectNode root = JsonNodeFactory.instance
                 .objectNode()
                 .put("user", request.owner().name())
                 .put("queue", request.queue())
-                .put("rule", rule == null ? null : rule.name())
+                .put("account", request.labels().account()).put("qos", request.labels().qos()).put("node", request.node()).put("rule", rule == null ? null : rule.name())
                 .put("slots", grant.slots())
                 .put("slots_source", grant.slotsSource())
                 .put("gpus", grant.gpus())
@@ -80,16 +83,17 @@ record Explanation(JobRequest request, Grant grant) {
         put(root, "cpu_soft_seconds", limits.cpuTimeSoft(), Explanation::seconds);
         put(root, "wall_seconds", limits.wallTime(), Explanation::seconds);
         put(root, "pids", limits.pids(), count -> BigDecimal.valueOf(count.value()));
-        grant.notices().forEach(root.putArray("notices")::add);
+        grant.rules().stream().map(Rule::name).forEach(root.putArray("rules")::add);
+grant.notices().forEach(root.putArray("notices")::add);
         return root.toString();
     }
 
     private String headline() {
-        Rule rule = grant.rule();
-        String queue = request.queue();
+        String rules = grant.rules().stream().map(rule -> rule.title() + " (" + rule.place() + (rule.until() == null ? "" : ", until " + rule.until()) + ")").collect(Collectors.joining(",\n  and then "));
+String queue = request.queue();
         return "A job of " + Text.printable(request.owner().name())
                 + (queue == null ? " in no queue" : " in queue " + Text.quote(queue)) + " matches "
-                + (rule == null ? "no rule" : "rule " + Text.quote(rule.name()) + " (" + rule.place() + ")") + ":";
+                + (rules.isEmpty() ? "no rule" : rules) + ":";
     }
 
     private static <T extends Amount<T>> void put(

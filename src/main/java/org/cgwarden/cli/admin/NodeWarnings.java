@@ -1,5 +1,7 @@
 package org.cgwarden.cli.admin;
 
+import java.util.Collection;
+
 import com.google.common.collect.Lists;
 import jakarta.inject.Inject;
 import java.nio.file.Files;
@@ -35,8 +37,8 @@ final class NodeWarnings {
         List<String> found = new ArrayList<>();
         for (Rule rule : settings.policy().rules()) {
             String where = rule.place() + ": " + rule.title();
-            unknown(where, "user", rule.match().users(), accounts::hasUser).forEach(found::add);
-            unknown(where, "group", rule.match().groups(), accounts::hasGroup).forEach(found::add);
+            unknown(where, "user", rule.match().users().exact(), accounts::hasUser).forEach(found::add);
+            unknown(where, "group", rule.match().groups().exact(), accounts::hasGroup).forEach(found::add);
         }
         unknown("access.trusted", "user", settings.access().trusted(), accounts::hasUser)
                 .forEach(found::add);
@@ -82,7 +84,7 @@ final class NodeWarnings {
         return found;
     }
 
-    private static Stream<String> unknown(String where, String kind, Set<String> names, Predicate<String> exists) {
+    private static Stream<String> unknown(String where, String kind, Collection<String> names, Predicate<String> exists) {
         return names.stream()
                 .sorted()
                 .filter(exists.negate())

@@ -1,5 +1,7 @@
 package org.cgwarden.cli.admin;
 
+import org.cgwarden.policy.Names;
+
 import com.google.common.base.Throwables;
 import jakarta.inject.Inject;
 import java.util.ArrayList;
@@ -70,9 +72,7 @@ final class SchedulerWarnings {
     }
 
     private static Stream<String> unknownQueues(Rule rule, Set<String> queues) {
-        return rule.match().queues().stream()
-                .sorted()
-                .filter(name -> !queues.contains(name))
+        return rule.match().queues().patterns().stream().sorted().filter(name -> queues.stream().noneMatch(queue -> Names.matches(name, queue)))
                 .map(name -> rule.place() + ": " + rule.title() + " names the queue " + Text.quote(name)
                         + ", which the scheduler's settings do not have: check its spelling");
     }

@@ -83,7 +83,7 @@ public final class UpdateCommand implements Action {
         return Stream.of(
                         part(change.memory(), "memory", now.memory()),
                         part(change.swap(), "swap", now.swap()),
-                        part(change.cpuTime(), "CPU time", now.cpuTime()),
+                        part(change.cpuTimeFor(1), "CPU time", now.cpuTime()),
                         part(change.cpuTimeSoft(), "soft CPU time", now.cpuTimeSoft()),
                         part(change.wallTime(), "wall time", now.wallTime()),
                         part(change.pids(), "pids", now.pids()))

@@ -37,7 +37,10 @@ public final class LimitOptions {
     @Option(names = "--cpu-time", paramLabel = "T", description = "CPU time of all processes, such as 90s or 1h30m.")
     private @Nullable Span cpuTime;
 
-    @Option(names = "--cpu-time-soft", paramLabel = "T", description = "CPU time at which each process gets SIGXCPU.")
+    @Option(names = "--cpu-time-per-slot", paramLabel = "T", description = "CPU time for each slot.")
+private @Nullable Span cpuTimePerSlot;
+
+@Option(names = "--cpu-time-soft", paramLabel = "T", description = "CPU time at which each process gets SIGXCPU.")
     private @Nullable Span cpuTimeSoft;
 
     @Option(names = "--wall-time", paramLabel = "T", description = "Time from the job's start.")
@@ -82,11 +85,12 @@ public final class LimitOptions {
         if (memory != null && memoryPerSlot != null) {
             throw Refusal.ofRequest("--memory and --memory-per-slot both set the memory limit: give one of them");
         }
-        LimitValues.Memory stated = memory != null
+        if (cpuTime != null && cpuTimePerSlot != null) { throw Refusal.ofRequest("--cpu-time and --cpu-time-per-slot both set the CPU-time limit: give one of them"); }
+LimitValues.Memory stated = memory != null
                 ? new LimitValues.Memory(memory, false)
                 : memoryPerSlot != null ? new LimitValues.Memory(memoryPerSlot, true) : null;
         return new LimitValues(
-                slots, stated, swap, cpuTime, cpuTimeSoft, wallTime, pids, gpus == null ? null : Gpu.parseCount(gpus));
+                slots, stated, swap, cpuTime, cpuTimeSoft, wallTime, pids, gpus == null ? null : Gpu.parseCount(gpus), cpuTimePerSlot);
     }
 
     @Nullable

@@ -1,5 +1,9 @@
 package org.cgwarden.cli.job;
 
+import java.time.LocalDate;
+import org.cgwarden.supervisor.NodeName;
+import java.time.ZoneId;
+
 import jakarta.inject.Inject;
 import jakarta.inject.Provider;
 import java.time.Instant;
@@ -36,10 +40,12 @@ final class Starter {
     private final ProcessMover mover;
     private final Accounts accounts;
     private final Schedulers schedulers;
+private final NodeName node;
     private final Provider<Settings> settings;
 
     @Inject
-    Starter(Jobs jobs, ProcessMover mover, Accounts accounts, Schedulers schedulers, Provider<Settings> settings) {
+    Starter(Jobs jobs, ProcessMover mover, Accounts accounts, Schedulers schedulers, NodeName node, Provider<Settings> settings) {
+this.node = node;
         this.jobs = jobs;
         this.mover = mover;
         this.accounts = accounts;
@@ -104,7 +110,7 @@ final class Starter {
                 limits.onOom(),
                 allocation.map(Allocation::origin).orElse(null),
                 allocation.map(Allocation::held).orElse(Set.of()),
-                limits.labels().or(allocation.map(Allocation::labels).orElse(Labels.NONE)));
+                limits.labels().or(allocation.map(Allocation::labels).orElse(Labels.NONE)), node.text(), LocalDate.now(ZoneId.systemDefault()));
     }
 
     /** A job that runs one thread a core holds the other threads too, or it would be packed onto half its cores. */

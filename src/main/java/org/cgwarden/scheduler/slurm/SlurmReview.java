@@ -1,5 +1,7 @@
 package org.cgwarden.scheduler.slurm;
 
+import org.cgwarden.scheduler.SchedulerReview.Findings;
+
 import com.google.common.primitives.Doubles;
 import java.util.ArrayList;
 import java.util.Collections;
@@ -135,8 +137,7 @@ public final class SlurmReview implements SchedulerReview {
     /** What the configuration states, but Slurm's cgroups decide. */
     private static Stream<String> idleLimits(Policy policy, Set<Controller> held, Set<String> partitions) {
         Stream<Terms> ofRules = policy.rules().stream()
-                .filter(rule -> rule.match().queues().isEmpty()
-                        || !Collections.disjoint(rule.match().queues(), partitions))
+                .filter(rule -> rule.match().queues().isOpen() || partitions.stream().anyMatch(rule.match().queues()::fit))
                 .map(Rule::terms);
         return Stream.concat(Stream.of(policy.general()), ofRules)
                 .flatMap(terms -> Stream.concat(

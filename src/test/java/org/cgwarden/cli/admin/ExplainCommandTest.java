@@ -58,6 +58,13 @@ class ExplainCommandTest {
     }
 
     @Test
+void showsEveryRuleThatHadASay() {
+String rules = "rules += { name = a, match { account = x, qos = y }, continue = true }\nrules += { name = b, match.node = \"n*\", maximum.pids = 9 }";
+
+assertThat(explain(rules, "--account x --qos y --node n1")).contains("matches rule \"a\" (cgwarden.conf:1),\n  and then rule \"b\" (cgwarden.conf:2):");
+}
+
+@Test
     void refusesABadFileOrAnUnknownUser() {
         assertThatThrownBy(() -> explain("mdoe = audit", "--slots 1"))
                 .hasMessageContaining("cgwarden.conf:1: unknown key");

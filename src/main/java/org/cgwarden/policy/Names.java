@@ -1,0 +1,43 @@
+package org.cgwarden.policy;
+
+import com.google.common.collect.Iterables;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+import java.util.Set;
+import com.google.common.base.Splitter;
+
+/** One part of a match: names, in which a star stands for any text. With none, any job fits. */
+public record Names(Set<String> patterns) {
+public boolean isOpen() {
+return patterns.isEmpty();
+}
+
+/** A job that has no such name fits only where none is asked for. */
+public boolean fit(@Nullable String name) {
+return isOpen() || (name != null && (patterns.contains(name) || patterns.stream().anyMatch(pattern -> matches(pattern, name))));
+}
+
+/** Those without a star, in order. */
+public List<String> exact() {
+return patterns.stream().filter(pattern -> !pattern.contains("*")).sorted().toList();
+}
+
+/** Whether some name plainly fits both. */
+boolean overlap(Names other) {
+return isOpen() || other.isOpen() || patterns.stream().anyMatch(other::fit) || other.patterns.stream().anyMatch(this::fit);
+}
+
+/** In one pass, since the name may be an owner's text. */
+public static boolean matches(String pattern, String name) {
+List<String> pieces = Splitter.on('*').splitToList(pattern);
+if (pieces.size() == 1) {
+return pattern.equals(name);
+}
+int at = name.startsWith(pieces.get(0)) ? pieces.get(0).length() : -1;
+for (String piece : pieces.subList(1, pieces.size() - 1)) {
+int found = at < 0 ? -1 : name.indexOf(piece, at);
+at = found < 0 ? -1 : found + piece.length();
+}
+return at >= 0 && name.substring(at).endsWith(Iterables.getLast(pieces));
+}
+}

@@ -1,0 +1,105 @@
+package org.cgwarden.policy;
+
+import org.cgwarden.model.Account;
+import org.cgwarden.config.ConfigDir;
+import org.cgwarden.model.Count;
+import org.junit.jupiter.params.provider.CsvSource;
+import java.io.IOException;
+import org.cgwarden.model.JobId;
+import org.cgwarden.model.JobRequest;
+import org.cgwarden.model.Labels;
+import org.cgwarden.config.LastGoodSettings;
+import org.cgwarden.model.LimitValues;
+import java.util.List;
+import java.time.LocalDate;
+import org.cgwarden.model.Mode;
+import org.cgwarden.model.OnOom;
+import org.junit.jupiter.params.ParameterizedTest;
+import java.nio.file.Path;
+import java.util.Set;
+import org.cgwarden.config.Settings;
+import org.cgwarden.config.SettingsLoader;
+import org.cgwarden.model.Size;
+import org.cgwarden.model.Span;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.api.Test;
+import org.cgwarden.model.Uid;
+import static org.assertj.core.api.Assertions.assertThat;
+
+/** What a real site writes: exceptions, days, patterns and a folder of files. */
+class SitePolicyTest {
+private static final Account ANN = new Account("ann", new Uid(1000), 100, List.of(), Set.of("lab-a"), "/");
+private static final String QUEUE = "rules += { name = gpu, match.queue = \"gpu-*\", maximum { memory = 1G, cpu-time-per-slot = 1h }, on-oom = job }\n";
+private static final String EXCEPTION = "rules += { name = ann, match.user = ann, maximum.memory = 8G, until = 2027-01-15 %s }\n";
+
+@TempDir
+Path dir;
+
+private Policy policy(String text) {
+return new ConfigDir(dir).load(text).policy();
+}
+
+private static Grant grant(Policy policy, String day) {
+return policy.grant(new JobRequest(new JobId("1"), null, ANN, "gpu-long", null, new LimitValues(4, null, null, null, null, null, null), LimitValues.NONE, OnOom.PROCESS, null, Set.of(), new Labels(null, "physics", null), "gpu07", LocalDate.parse(day)));
+}
+
+@Test
+void anExceptionThatContinuesKeepsItsQueuesOtherLimitsUntilItsDayIsOver() {
+Policy policy = policy(EXCEPTION.formatted(", continue = true") + QUEUE + "rules += { name = rest, maximum.pids = 5 }");
+Grant lastDay = grant(policy, "2027-01-15");
+
+assertThat(lastDay.rules()).extracting(Rule::name).containsExactly("ann", "gpu");
+assertThat(List.<Object>of(lastDay.limits().memory().value(), lastDay.limits().cpuTime().value(), lastDay.limits().pids().value(), lastDay.conduct().onOom())).isEqualTo(List.<Object>of(Size.parse("8G"), Span.parse("4h"), Count.UNLIMITED, OnOom.JOB));
+assertThat(grant(policy, "2027-01-16").limits().memory().value()).isEqualTo(Size.parse("1G"));
+assertThat(policy.expired(LocalDate.parse("2027-01-15"))).isEmpty();
+assertThat(policy.expired(LocalDate.parse("2027-01-16"))).singleElement().asString().contains("\"ann\" expired after 2027-01-15");
+assertThat(policy.lint()).isEmpty();
+}
+
+@Test
+void anExceptionThatDropsLimitsIsPointedOutUnlessThatIsMeant() {
+assertThat(grant(policy(EXCEPTION.formatted("") + QUEUE), "2027-01-01").limits().cpuTime().isSet()).isFalse();
+assertThat(policy(EXCEPTION.formatted("") + QUEUE).lint()).singleElement().asString().contains("do not get maximum.cpu-time from rule \"gpu\"");
+assertThat(policy(EXCEPTION.formatted(", continue = false") + QUEUE).lint()).isEmpty();
+assertThat(policy(QUEUE + "rules += { match.queue = \"gpu-a*\" }").lint()).singleElement().asString().contains("can never match");
+assertThat(policy("rules += { until = 2027-01-15 }\n" + QUEUE).lint()).isEmpty();
+}
+
+@ParameterizedTest
+@CsvSource(delimiter = ';', value = {"account = physics; 1", "account = phys; 0", "qos = \"*\"; 0", "node = \"gpu[01-08]\"; 1", "node = \"gpu[1-8]\"; 0", "node = \"g*u*7\"; 1", "group = \"lab-*\"; 1", "user = \"an*nn\"; 0", "queue = \"gpu.*\"; 0"})
+void everyPartOfAMatchTakesPatterns(String match, int rules) {
+assertThat(grant(policy("rules += { match { " + match + " } }"), "2027-01-01").rules()).hasSize(rules);
+}
+
+@ParameterizedTest
+@CsvSource(delimiter = ';', value = {
+"rules += { match.partition = a }; did you mean \"queue\"",
+"rules += { until = 01/02/2027 }; like 2027-01-15",
+"rules += { until = 2027-02-30 }; is not a day",
+"rules += { match.node = \"n[1-\" }; not a list of nodes",
+"maximum { cpu-time = 1h, cpu-time-per-slot = 1m }; keep one of them",
+"memory.reserved = 100%; less than 100%",
+"history.database.url = \"jdbc:postgresql://db/x?password=secret\"; set password-file"})
+void mistakesAreNamed(String text, String message) {
+assertThat(new ConfigDir(dir).errors(text)).singleElement().asString().contains(message).doesNotContain("secret");
+}
+
+@Test
+void aShareOfMemoryIsOfEachNodesOwn() {
+assertThat(new ConfigDir(dir).load("memory.reserved = 12.5 %").memory().reservedOf(Size.parse("64G"))).isEqualTo(Size.parse("8G"));
+}
+
+@Test
+void theFolderIsReadAfterTheFileInOrderAndOnceAlsoFromTheLastGoodCopy() throws IOException {
+ConfigDir config = new ConfigDir(dir).with("conf.d/20-b.conf", "rules += { name = b }, mode = audit").with("conf.d/10-a.conf", "rules += { name = a }").with("conf.d/30-c.conf", "rules += { name = c }")
+.with("conf.d/40-d.conf.rpmsave", "bad").with("conf.d/.#10-a.conf", "bad");
+Settings settings = config.load("mode = enforce\ninclude \"./conf.d/30-c.conf\"\nrules += { name = main }");
+LastGoodSettings copy = new LastGoodSettings(dir.resolve("copy"));
+copy.save(SettingsLoader.load(config.file()));
+
+assertThat(settings.policy().rules()).extracting(Rule::name).containsExactly("c", "main", "a", "b");
+assertThat(settings.policy().mode()).isEqualTo(Mode.AUDIT);
+assertThat(config.with("conf.d/10-a.conf", "\nmdoe = 1").errors("")).singleElement().asString().startsWith("conf.d/10-a.conf:2: unknown key");
+assertThat(copy.load(config.file())).contains(settings);
+}
+}
