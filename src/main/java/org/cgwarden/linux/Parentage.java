@@ -1,5 +1,7 @@
 package org.cgwarden.linux;
 
+import java.util.Comparator;
+
 import com.google.common.primitives.Ints;
 import java.io.File;
 import java.util.List;
@@ -15,18 +17,18 @@ import org.cgwarden.model.Span;
 
 /** Who is whose child on this node. Not every kernel lists a process's children, so each new process is asked for its parent. */
 public final class Parentage {
-    private static final Span FRESH = Span.millis(250);
+    private static final int MOST = 64;
+private static final Span FRESH = Span.millis(250);
 
     private Map<Pid, Optional<Pid>> parents = Map.of();
     private Span listedAt = Span.ZERO;
 
-    /** Those that are not among the parents themselves. Blocks. */
+    /** Up to 64, with those that are not among the parents themselves first. Blocks. */
     public List<ProcessIdentity> childrenOf(Set<Pid> wanted) {
         // An id may have passed to another process since it was first seen.
         return list().entrySet().stream()
-                .filter(child -> !wanted.contains(child.getKey())
-                        && child.getValue().filter(wanted::contains).isPresent())
-                .flatMap(child -> ProcessTable.identity(child.getKey()).stream())
+                .filter(child -> child.getValue().filter(wanted::contains).isPresent())
+                .sorted(Comparator.comparing(child -> wanted.contains(child.getKey()))).limit(MOST).flatMap(child -> ProcessTable.identity(child.getKey()).stream())
                 .filter(child -> ProcessTable.parentOf(child.pid())
                         .filter(wanted::contains)
                         .isPresent())

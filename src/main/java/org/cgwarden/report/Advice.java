@@ -216,7 +216,7 @@ final class Advice {
                             : (long) Math.ceil((double) needs.memory().bytes() / Math.max(1, perSlot.bytes())));
         }
         Limit<Span> cpuTime = job.limits().cpuTime();
-        if (dialect == Dialect.GRIDENGINE && cpuTime.isSet()) {
+        if (cpuTime.isSet()) {
             enough = Math.max(enough, (long) Math.ceil(2.0
                     * had
                     * Needs.busyCpus(job)

@@ -77,7 +77,12 @@ public final class ArrayReport {
                 job.active().nanos(),
                 needed(job),
                 efficiency == null ? UNKNOWN : Math.round(efficiency * 100)));
-        JobRecord one = whole.fullest();
+        noteNeeds(whole);
+}
+
+private void noteNeeds(WholeJob whole) {
+JobRecord job = whole.record();
+JobRecord one = whole.fullest();
         if (hungriest == null || needed(one) > needed(hungriest)) {
             hungriest = one;
         }
