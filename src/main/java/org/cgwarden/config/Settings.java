@@ -42,7 +42,7 @@ public record Settings(
             @Nullable String nodeName,
             Size logMaxSize) {}
 
-    public record Cores(Source source, CpuSet reserved, SlotKind slot, WhenFull whenFull) {
+    public record Cores(Cores.Source source, CpuSet reserved, SlotKind slot, WhenFull whenFull) {
         /** Who chooses a job's CPUs. */
         public enum Source implements Keyword {
             ALLOCATE,
@@ -52,7 +52,7 @@ public record Settings(
     }
 
     /** With no {@code devices}, they are found. */
-    public record Gpus(Source source, List<Path> devices) {
+    public record Gpus(Gpus.Source source, List<Path> devices) {
         /** Who chooses a job's GPUs. */
         public enum Source implements Keyword {
             NONE,
@@ -62,9 +62,9 @@ public record Settings(
 
         /** Refuses {@code --gpus} unless cgwarden chooses them. */
         public void checkOption(@Nullable Integer asked) {
-            if (asked != null && asked > 0 && source != Source.ALLOCATE) {
+            if (asked != null && asked > 0 && source != Gpus.Source.ALLOCATE) {
                 throw Refusal.ofRequest("--gpus needs gpus.source = allocate, and it is " + source.word() + ": "
-                        + (source == Source.NONE ? "set that in the configuration" : "ask the scheduler for GPUs"));
+                        + (source == Gpus.Source.NONE ? "set that in the configuration" : "ask the scheduler for GPUs"));
             }
         }
     }

@@ -5,7 +5,7 @@ import java.util.stream.Stream;
 import org.cgwarden.model.JobRecord;
 import org.cgwarden.model.Span;
 
-/** Notices that a process has left a running job's cgroups. That earns a warning, and never a verdict. */
+/** Notices that a process has left a job's cgroups. That earns a warning, and never a verdict. */
 final class Escapes {
     private static final String WARNING =
             JobRecord.UNCOUNTED + "left its cgroups, and was then neither limited nor counted";
@@ -34,6 +34,8 @@ final class Escapes {
                     .with(job.commands.values().stream().flatMap(command -> Stream.ofNullable(command.child())));
         } else if (event instanceof Event.Exited report) {
             warnIf(job, usedMoreThanWasCounted(job, report));
+Command command = job.commands.get(report.request());
+job.roll = job.roll.with(job.roll.joined().stream().filter(process -> command == null || !process.equals(command.child()) || job.seen.runs(process)));
         }
     }
 
@@ -51,17 +53,29 @@ final class Escapes {
                         .exceeds(counted.plus(counted.dividedBy(20)).plus(SLACK));
     }
 
-    /** With a sample. A process that is joining just now is not inside yet, and a list of processes may be a little old. */
-    static void callRoll(Draft job, boolean hasRun) {
+    /** With a sample; for a job that sleeps, only when it is {@code due}. A process that is joining just now is not inside yet, and a list of processes may be a little old. */
+    static void callRoll(Draft job, boolean hasRun, boolean due) {
         job.roll = job.roll.searching(hasRun ? 2 : job.roll.searches() - 1);
-        boolean anyone = !job.roll.joined().isEmpty() || job.roll.searches() > 0;
+        boolean anyone = (due && !job.roll.joined().isEmpty()) || job.roll.searches() > 0;
         if (anyone && job.changes == 0 && !job.warnings.contains(WARNING) && job.now.exceeds(job.roll.notBefore())) {
             job.want(Task.ROLL_CALL);
         }
     }
 
-    private static void warnIf(Draft job, boolean escaped) {
-        if (escaped && job.isRunning() && !job.seen.isRemoved()) {
+    /** For a job that has just got its verdict: what has left it will outlive it. */
+static void callLastRoll(Draft job) {
+job.roll = job.roll.searching(0);
+if (!job.roll.joined().isEmpty() && job.changes == 0 && job.now.exceeds(job.roll.notBefore()) && isHeld(job)) {
+job.want(Task.ROLL_CALL);
+}
+}
+
+private static boolean isHeld(Draft job) {
+return job.isRunning() || (job.state == Job.State.DRAINING && !job.toJob().sparesProcesses());
+}
+
+private static void warnIf(Draft job, boolean escaped) {
+if (escaped && isHeld(job) && !job.seen.isRemoved()) {
             job.warn(WARNING);
         }
     }

@@ -182,9 +182,7 @@ public final class Lifecycle {
                     Task.BIND,
                     Task.SIGNAL_SOFT_LIMIT,
                     Task.COUNT_THREADS,
-                    Task.SURVEY,
-                    Task.ROLL_CALL,
-                    Task.READ_GPUS,
+                    Task.SURVEY, Task.READ_GPUS,
                     Task.FREEZE);
         }
         if (job.state == State.DRAINING) {
@@ -243,7 +241,8 @@ public final class Lifecycle {
         job.save();
         job.agenda = job.agenda.withoutDeadlines();
         job.lookIn(Deadline.STUCK, STUCK_AFTER);
-        if (!job.seen.isEmpty()) {
+Escapes.callLastRoll(job);
+if (!job.seen.isEmpty()) {
             job.agenda = job.agenda.want(Task.EMPTY, job.now, job.now.plus(SAVE_BEFORE_SIGNAL));
         }
     }
@@ -256,7 +255,7 @@ public final class Lifecycle {
         // A process that is joining just now is not listed yet.
         boolean naming = job.agenda.awaits(Task.CENSUS)
                 && Objects.requireNonNull(job.ending).verdict().reason().isKill();
-        if (job.agenda.has(Task.EMPTY) || job.changes > 0 || naming) {
+        if (job.agenda.has(Task.EMPTY) || job.changes > 0 || naming || job.agenda.awaits(Task.ROLL_CALL)) {
             return;
         }
         if (job.seen.parts().containsAll(FINAL_FIGURES) && (job.seen.failure() == null || job.is(Mark.STUCK))) {
@@ -270,6 +269,7 @@ public final class Lifecycle {
     private static void conclude(Draft job) {
         Job.Ending end = Objects.requireNonNull(job.ending);
         Insights.conclude(job, end);
+job.drop(Task.ROLL_CALL);
         job.state = State.RECORDING;
         job.marks.remove(Mark.STUCK);
         job.agenda = job.agenda.withoutDeadlines();

@@ -61,9 +61,9 @@ final class Sampling {
             }
             Span shared = EACH_SLEEPER.times(job.seen.node().jobs());
             interval =
-                    age.exceeds(YOUNG) || job.seen.node().jobs() > CROWD ? Comparators.max(interval, shared) : interval;
+                    age.exceeds(YOUNG) || job.seen.node().jobs() > CROWD ? Comparators.max(Comparators.min(age.dividedBy(4), RAREST), Comparators.max(interval, shared)) : interval;
         }
-        Escapes.callRoll(job, progress.nanos() > 0);
+        Escapes.callRoll(job, progress.nanos() > 0, passes(job, YOUNG));
         if (progress.times(20).exceeds(job.pace.sampleInterval())) {
             job.want(Task.COUNT_THREADS);
         }

@@ -19,7 +19,7 @@ public enum Task {
     /** A thorough census, with a sample. */
     SURVEY(Span.UNLIMITED),
     /** Looks for processes that have left the job. */
-    ROLL_CALL(Span.UNLIMITED),
+    ROLL_CALL(Span.millis(250)),
     READ_GPUS(Span.UNLIMITED),
     /** Freezes or thaws the job, whichever it is to be. */
     FREEZE(Span.seconds(8)),

@@ -90,8 +90,8 @@ public final class OomReports {
                 ? Longs.tryParse(cells.get(headings.indexOf("rss")))
                 : null;
         // Slurm keeps its own daemon in each step.
-        if (pages != null && pages >= 0 && !Iterables.getLast(cells).equals("slurmstepd")) {
-            table.add(sighting(row.group(1), Iterables.getLast(cells), page.times(pages), now));
+        if (pages != null && pages >= 0 && !cells.get(cells.size() - 1).equals("slurmstepd")) {
+            table.add(sighting(row.group(1), cells.get(cells.size() - 1), page.times(pages), now));
             table.sort(Comparator.comparing(Sighting::process, ProcessUse.BY_MEMORY));
             table.subList(Math.min(table.size(), ProcessUse.MOST), table.size()).clear();
         }

@@ -36,7 +36,7 @@ public record Timeline(List<Point> points) {
     }
 
     public Span end() {
-        return points.isEmpty() ? Span.ZERO : Iterables.getLast(points).at;
+        return points.isEmpty() ? Span.ZERO : points.get(points.size() - 1).at;
     }
 
     /** When it is full, the point between the closest neighbours makes room, unless it is the fullest. */

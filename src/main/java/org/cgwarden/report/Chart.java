@@ -37,7 +37,7 @@ record Chart(JobRecord job) {
                         && !job.limits()
                                 .memory()
                                 .value()
-                                .exceeds(Iterables.getLast(all).memory()));
+                                .exceeds(all.get(all.size() - 1).memory()));
         return whole ? all : all.subList(0, all.size() - 1);
     }
 
@@ -90,7 +90,7 @@ record Chart(JobRecord job) {
         if (points.size() < FEWEST_POINTS) {
             return Course.UNCLEAR;
         }
-        Timeline.Point last = Iterables.getLast(points);
+        Timeline.Point last = points.get(points.size() - 1);
         Timeline.Point before = points.get(points.size() - 2);
         double leap = (double) last.memory().bytes() - before.memory().bytes();
         double lastly = rate(points.get(points.size() - FEWEST_POINTS), before);
@@ -111,7 +111,7 @@ record Chart(JobRecord job) {
 
     private String growth() {
         List<Timeline.Point> points = points();
-        double rate = Math.max(0, rate(points.get(0), Iterables.getLast(points)));
+        double rate = Math.max(0, rate(points.get(0), points.get(points.size() - 1)));
         int seconds = rate >= 1 << 20 ? 1 : rate * 60 >= 1 << 20 ? 60 : 3600;
         return Size.mebibytes(Math.max(1, Math.round(rate * seconds / (1 << 20))))
                 + (seconds == 1 ? " a second" : seconds == 60 ? " a minute" : " an hour");
@@ -125,7 +125,7 @@ record Chart(JobRecord job) {
     /** Each column is an equal time, and shows its highest point, or else the one before it. */
     private static String draw(List<Timeline.Point> points, IntToDoubleFunction share) {
         int width = Math.min(WIDEST, 2 * points.size() - 1);
-        double step = Iterables.getLast(points).at().toSeconds() / width;
+        double step = points.get(points.size() - 1).at().toSeconds() / width;
         StringBuilder line = new StringBuilder();
         int next = 0;
         for (int column = 1; column <= width; column++) {

@@ -84,7 +84,7 @@ enum Dialect {
         for (long task : tasks) {
             if (!tasks.contains(task + 1)) {
                 ranges.add(first == task ? Long.toString(task) : first + "-" + task);
-                first = Iterables.getFirst(tasks.tailSet(task + 1), task);
+                first = task == tasks.last() ? task : tasks.tailSet(task + 1).first();
             }
         }
         return switch (this) {

@@ -77,7 +77,19 @@ interface Confinement extends OnNode {
                 .untilAsserted(() -> assertThat(agent().log()).contains("job leaves: a process left its cgroups"));
     }
 
-    private void withGpus(String more, Runnable test) {
+    @Test
+default void aProcessThatSomebodyElseMovesOutIsMissedAtTheEndAtTheLatest() {
+jobs().start("robbed", "");
+Running victim = jobs().execUntilReady("robbed", "echo ready $$; exec sleep 3600");
+String pid = victim.soFar().out().strip().replace("ready ", "");
+node().sh("for file in /sys/fs/cgroup/{,*/}cgroup.procs; do [ ! -e $file ] || echo " + pid + " >$file; done").ok();
+
+assertThat(jobs().end("robbed").list("warnings")).singleElement().asString().contains("a process left");
+node().sh("kill " + pid).ok();
+victim.result();
+}
+
+private void withGpus(String more, Runnable test) {
         node().sh(StandInGpus.MAKE).ok();
         withConfiguration("gpus.source = allocate\n" + StandInGpus.DEVICES + more, test);
     }

@@ -79,7 +79,7 @@ public final class LsfAdapter implements SchedulerAdapter {
         JobId id = identify(env).id();
         Map<String, Integer> slots = slotsByHost(Variables.required(env, HOSTS));
         // LSF may know a job's only host by another name than the kernel's.
-        String here = slots.size() == 1 ? Iterables.getOnlyElement(slots.keySet()) : shortName(hostName());
+        String here = slots.size() == 1 ? slots.keySet().iterator().next() : shortName(hostName());
         if (!slots.containsKey(here)) {
             throw Refusal.ofNode(HOSTS + " does not list " + hostName() + ": give the host the name that LSF uses");
         }

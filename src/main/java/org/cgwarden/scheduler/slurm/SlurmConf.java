@@ -1,5 +1,7 @@
 package org.cgwarden.scheduler.slurm;
 
+import com.google.common.collect.Streams;
+
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.google.common.collect.Iterables;
@@ -87,7 +89,7 @@ record SlurmConf(Path file, List<Map<String, String>> lines, boolean unified) {
     }
 
     String value(String key, String byDefault) {
-        return Iterables.getLast(values(key), byDefault);
+        return Streams.findLast(values(key).stream()).orElse(byDefault);
     }
 
     boolean mentions(String key, String word) {
