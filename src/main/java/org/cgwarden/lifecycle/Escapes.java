@@ -23,9 +23,6 @@ final class Escapes {
         if (event instanceof Event.RollCalled call) {
             job.agenda = job.agenda.done(Task.ROLL_CALL, job.now);
             warnIf(job, call.missing());
-        } else if (event instanceof Event.Join join && join.process() != null) {
-            job.roll = job.roll.with(Stream.concat(Stream.of(join.process()), job.roll.joined().stream()));
-            job.roll = join.command() == null ? job.roll.attached(Span.UNLIMITED) : job.roll;
         } else if (event instanceof Event.Joined joined) {
             job.roll = joined.failed() ? job.roll.with(Stream.empty()) : job.roll;
             job.roll = job.changes == 1 && job.roll.attachedAt().isUnlimited() ? job.roll.attached(job.now) : job.roll;
@@ -39,7 +36,15 @@ job.roll = job.roll.with(job.roll.joined().stream().filter(process -> command ==
         }
     }
 
-    private static boolean usedMoreThanWasCounted(Draft job, Event.Exited report) {
+    /** For a process that has been admitted. */
+static void enrol(Draft job, Event.Join join) {
+if (join.process() != null) {
+job.roll = job.roll.with(Stream.concat(Stream.of(join.process()), job.roll.joined().stream()));
+job.roll = join.command() == null ? job.roll.attached(Span.UNLIMITED) : job.roll;
+}
+}
+
+private static boolean usedMoreThanWasCounted(Draft job, Event.Exited report) {
         Command command = job.commands.get(report.request());
         Span counted = job.meter.used();
         return command != null

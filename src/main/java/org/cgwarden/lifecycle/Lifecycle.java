@@ -56,6 +56,7 @@ public final class Lifecycle {
             } else if (event instanceof Event.Join join) {
                 CommandRules.admit(job, join.command());
                 Changes.place(job, join);
+Escapes.enrol(job, join);
             } else if (event instanceof Event.Update update) {
                 Changes.checkUpdate(job, update.change());
             }

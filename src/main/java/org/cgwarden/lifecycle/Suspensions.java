@@ -69,7 +69,11 @@ final class Suspensions {
             }
         } else if (!job.suspension.isOn()
                 || job.now.exceeds(job.inquiry.movingAt().plus(STOP_FOLLOWS))) {
-            job.inquiry = job.inquiry.moving(job.now);
+            if (job.suspension.isOn()) {
+// It may have been going for long, as while no agent ran.
+job.ask(FIRST_PAUSE);
+}
+job.inquiry = job.inquiry.moving(job.now);
             change(job, Kind.NONE, job.now);
         }
     }

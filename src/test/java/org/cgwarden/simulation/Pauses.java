@@ -86,12 +86,12 @@ final class Pauses {
         return node.mayHaveForgotten(trial.key) ? Span.ZERO : trial.cgroup.frozenFor();
     }
 
-    /** The most time that may go uncharged. An owner gains some only while the scheduler is silent. */
+    /** The most time that may go uncharged. A silent scheduler leaves the job the benefit of the doubt. */
     Span allowed() {
         if (from.isUnlimited() || (byOwner && !unheard)) {
             return Span.ZERO;
         }
-        return until.isUnlimited() || (!byOwner && !byScheduler && node.mayHaveForgotten(trial.key))
+        return until.isUnlimited() || (byScheduler && unheard) || (!byOwner && !byScheduler && node.mayHaveForgotten(trial.key))
                 ? Span.UNLIMITED
                 : lasted().plus(byScheduler || byOwner ? NOTICED_WITHIN : Span.ZERO);
     }
