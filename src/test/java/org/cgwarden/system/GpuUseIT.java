@@ -77,6 +77,17 @@ class GpuUseIT extends OnFreshNode {
     }
 
     @Test
+void aGpuStaysWithItsJobAcrossARestart() {
+startWithFakeDriver("allocate");
+jobs.start("first", "--gpus 1");
+agent.kill();
+agent.start();
+
+assertThat(jobs.run("second", "--gpus 1", Jobs.bash(StandInGpus.PROBE)).text()).isEqualTo("nvidia1 nvidiactl [0] [0]");
+assertThat(jobs.exec("first", Jobs.bash(StandInGpus.PROBE)).text()).isEqualTo("nvidia0 nvidiactl [0] [0]");
+}
+
+@Test
     void byDefaultNoLibraryIsLoaded() {
         startWithFakeDriver("none");
         jobs.run("plain", "", "sleep 0.5").ok();
