@@ -18,6 +18,9 @@ public sealed interface Effect {
     /** What to tell whoever asked for a job that cannot start. */
     record Reject(RuntimeException cause) implements Effect {}
 
+    /** Tell the admin that the job has become stuck. Nothing waits for that. */
+    record TellStuck() implements Effect {}
+
     /** The line follows the job's name, and has a pair of braces for each value. */
     record Log(boolean warning, String format, List<Object> values) implements Effect {}
 }

@@ -120,6 +120,7 @@ public record Job(
                         Map.of(
                                 Mark.AWAITS_EPILOG, saved.awaitsEpilog(),
                                 Mark.CPUS_CHOSEN, saved.cpusChosen(),
+                                Mark.STUCK, record.phase() == Phase.STUCK,
                                 Mark.SOFT_LIMIT_SENT, saved.softLimitSent()),
                         set -> set)
                 .keySet();

@@ -189,6 +189,7 @@ public final class Lifecycle {
         }
         if (job.state == State.DRAINING) {
             advanceDrain(job, event);
+            tellIfNewlyStuck(job);
         }
         if (job.saved == job.revision) {
             job.drop(Task.SAVE_SPARE);
@@ -263,6 +264,14 @@ public final class Lifecycle {
             conclude(job);
         } else if (job.seen.failure() == null && !job.agenda.has(Deadline.RETRY)) {
             job.lookIn(Deadline.RETRY, Span.ZERO);
+        }
+    }
+
+    /** The step that marks a job may also find it empty. The mark is saved, or a later agent would tell it again. */
+    private static void tellIfNewlyStuck(Draft job) {
+        if (job.is(Mark.STUCK) && !job.before.is(Mark.STUCK)) {
+            job.save();
+            job.effects.add(new Effect.TellStuck());
         }
     }
 

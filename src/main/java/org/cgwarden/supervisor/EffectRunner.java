@@ -95,6 +95,8 @@ public final class EffectRunner {
             result.accept(new Event.Watched());
         } else if (effect instanceof Effect.Reject reject) {
             entry.rejection = reject.cause();
+        } else if (effect instanceof Effect.TellStuck) {
+            records.stuck(job.record(platform.now()));
         } else if (effect instanceof Effect.Log line) {
             LOG.atLevel(line.warning() ? Level.WARN : Level.INFO)
                     .log(job + line.format(), line.values().toArray());

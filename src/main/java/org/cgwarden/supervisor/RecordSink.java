@@ -6,7 +6,7 @@ import java.util.Set;
 import org.cgwarden.model.JobKey;
 import org.cgwarden.model.JobRecord;
 
-/** Where ended jobs go. Every method may block. */
+/** Where ended jobs go. Every method but the last may block. */
 public interface RecordSink {
     /** Adds the whole record to the history, or nothing. */
     void append(JobRecord record) throws IOException;
@@ -16,4 +16,7 @@ public interface RecordSink {
 
     /** Tells the logs. */
     void announce(JobRecord record);
+
+    /** Tells the admin of a job whose processes will not go. The event thread calls it. */
+    void stuck(JobRecord record);
 }

@@ -23,6 +23,7 @@ import org.cgwarden.model.Reason;
 import org.cgwarden.model.Text;
 import org.cgwarden.record.History;
 import org.cgwarden.record.OwnerLog;
+import org.cgwarden.report.HookFailure.Hook;
 import org.cgwarden.report.Lines;
 import org.cgwarden.report.SyslogLine;
 import org.slf4j.Logger;
@@ -30,7 +31,7 @@ import org.slf4j.LoggerFactory;
 import org.slf4j.Marker;
 import org.slf4j.MarkerFactory;
 
-/** Writes an ended job down wherever it belongs: history, logs, archive and metrics. */
+/** Writes an ended job down wherever it belongs: history, logs, archive, metrics and the admin's hooks. */
 @Singleton
 public final class Recorder implements RecordSink {
     /** Marks a log line that must be on disk before the job's launcher is answered. */
@@ -38,6 +39,7 @@ public final class Recorder implements RecordSink {
 
     private static final Logger LOG = LoggerFactory.getLogger(Recorder.class);
     private static final String SYSLOG = "/dev/log";
+    private static final int HOOKS_WAITING = 256;
 
     /** Facility daemon, level info. */
     private static final String SYSLOG_HEAD = "<30>cgwarden: ";
@@ -45,14 +47,21 @@ public final class Recorder implements RecordSink {
     private final History history;
     private final OwnerLog ownerLog;
     private final Provider<Settings> settings;
+    private final Troubles troubles;
+    private final HookQueue onKill;
+    private final HookQueue onStuck;
     private final List<Consumer<JobRecord>> listeners = new CopyOnWriteArrayList<>();
     private final Set<String> failing = ConcurrentHashMap.newKeySet();
 
     @Inject
-    Recorder(History history, OwnerLog ownerLog, Provider<Settings> settings) {
+    Recorder(History history, OwnerLog ownerLog, Provider<Settings> settings, Troubles troubles) {
         this.history = history;
         this.ownerLog = ownerLog;
         this.settings = settings;
+        this.troubles = troubles;
+        // A queue each, so that a storm of kills cannot keep a node from being drained.
+        onKill = new HookQueue(Hook.ON_KILL, HOOKS_WAITING, troubles);
+        onStuck = new HookQueue(Hook.ON_STUCK, HOOKS_WAITING, troubles);
     }
 
     /** The listener hears of each record once it is in the history, and must not block. */
@@ -66,6 +75,18 @@ public final class Recorder implements RecordSink {
             throw new IOException("the record waits");
         }
         attempt("tell the archive and the metrics", () -> listeners.forEach(listener -> listener.accept(record)));
+        troubles.noteEnd(record);
+        // Only this step happens once whatever crashes: the logs may be told again.
+        if (Objects.requireNonNull(record.verdict()).reason().isKill()) {
+            Settings.Hooks hooks = settings.get().hooks();
+            onKill.offer(record, hooks.onKill(), hooks.timeout());
+        }
+    }
+
+    @Override
+    public void stuck(JobRecord record) {
+        Settings.Hooks hooks = settings.get().hooks();
+        onStuck.offer(record, hooks.onStuck(), hooks.timeout());
     }
 
     @Override

@@ -30,6 +30,7 @@ final class Checks {
     static final String CPUS_FREED = "every CPU freed once";
     static final String ONE_HOLDER = "one job a GPU";
     static final String NOTHING_LEFT = "nothing left";
+    static final String STUCK_TOLD = "a stuck job told once";
     static final String NOT_UNASKED = "no start after its caller has given up";
 
     /** A launcher's report is waited for 0.8 s. After a fault, a retry may be 2 s away, twice over. */
@@ -71,6 +72,11 @@ final class Checks {
                 checkEnforcement(trial, trial.cgroup);
             }
         });
+        agent.table
+                .jobs()
+                .filter(job -> job.isLive() && job.is(Job.Mark.STUCK))
+                .forEach(job -> world.check(
+                        node.disk.everToldStuck.contains(job.facts().key()), STUCK_TOLD, () -> job + " is not told"));
         for (Gpu gpu : ModelKernel.GPUS) {
             long holders = node.kernel.cgroups.values().stream()
                     .filter(cgroup -> !cgroup.members.isEmpty()

@@ -18,6 +18,7 @@ import org.cgwarden.lifecycle.JobState;
 import org.cgwarden.linux.SystemError;
 import org.cgwarden.model.JobKey;
 import org.cgwarden.model.JobRecord;
+import org.cgwarden.model.Phase;
 import org.cgwarden.model.Span;
 import org.cgwarden.state.StateStore;
 import org.cgwarden.supervisor.RecordSink;
@@ -37,6 +38,12 @@ final class ModelDisk implements StateStore, RecordSink {
 
     /** The jobs whose latest state neither place would take before an agent died. */
     final Set<JobKey> unsaved = new HashSet<>();
+
+    /** The stuck jobs that the present agent has told of. */
+    final Set<JobKey> toldStuck = new HashSet<>();
+
+    /** Those that any agent has. */
+    final Set<JobKey> everToldStuck = new HashSet<>();
 
     private final Set<JobKey> damaged = new HashSet<>();
     private final World world;
@@ -147,5 +154,19 @@ final class ModelDisk implements StateStore, RecordSink {
     @Override
     public void announce(JobRecord record) {
         world.mayDieOrStall();
+    }
+
+    @Override
+    public void stuck(JobRecord record) {
+        JobKey key = record.facts().key();
+        world.note("%s is told as stuck", key);
+        boolean saved = main.containsKey(key) && main.get(key).record().phase() == Phase.STUCK;
+        world.check(
+                record.phase() == Phase.STUCK
+                        && toldStuck.add(key)
+                        && (!saved || forgotten.contains(key) || unread.contains(key)),
+                Checks.STUCK_TOLD,
+                () -> key + " is told again, or is not stuck");
+        everToldStuck.add(key);
     }
 }

@@ -122,6 +122,7 @@ final class Simulation implements SchedulerAdapter {
         world.silentSince = Span.UNLIMITED;
         world.crash = () -> crash(next);
         disk.passes = 0;
+        disk.toldStuck.clear();
         try {
             next.recovery.run();
         } catch (SystemError failed) {

@@ -7,16 +7,19 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.Set;
 import java.util.function.Predicate;
 import java.util.stream.Stream;
 import org.cgwarden.config.Settings;
 import org.cgwarden.linux.Accounts;
 import org.cgwarden.linux.GpuFinder;
+import org.cgwarden.linux.RootsProgram;
 import org.cgwarden.model.Gpu;
 import org.cgwarden.model.Text;
 import org.cgwarden.policy.Rule;
 import org.cgwarden.policy.Terms;
+import org.jspecify.annotations.Nullable;
 
 /** Finds why a valid configuration may not do on this node what its admin expects. */
 final class NodeWarnings {
@@ -43,6 +46,8 @@ final class NodeWarnings {
         unknown("access.login-groups", "group", settings.access().loginGroups(), accounts::hasGroup)
                 .forEach(found::add);
         found.addAll(aboutGpus(settings));
+        aboutHook("on-kill", settings.hooks().onKill()).ifPresent(found::add);
+        aboutHook("on-stuck", settings.hooks().onStuck()).ifPresent(found::add);
         Path archive = settings.history().archiveDir();
         if (archive != null && !Files.isDirectory(archive)) {
             found.add("history.archive-dir: there is no directory " + archive + ": make it, or mount it");
@@ -54,6 +59,12 @@ final class NodeWarnings {
             found.add(DISABLED + " exists, so the schedulers' hooks do nothing: remove it to use cgwarden");
         }
         return found;
+    }
+
+    private static Optional<String> aboutHook(String key, @Nullable Path program) {
+        return Optional.ofNullable(program)
+                .flatMap(RootsProgram::objection)
+                .map(why -> "hooks." + key + " will not be run: " + why);
     }
 
     private static List<String> aboutGpus(Settings settings) {

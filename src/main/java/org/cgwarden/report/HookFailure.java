@@ -1,0 +1,21 @@
+package org.cgwarden.report;
+
+import org.cgwarden.model.Keyword;
+
+/** Why one of the admin's programs did not deal with a record. */
+public record HookFailure(Hook hook, Cause cause) {
+    public enum Hook implements Keyword {
+        ON_KILL,
+        ON_STUCK
+    }
+
+    public enum Cause implements Keyword {
+        /** It could not start, or its status was not 0. */
+        FAILED,
+        TIMED_OUT,
+        /** It is missing, or somebody other than root could have changed it. */
+        REFUSED,
+        /** Too many records were waiting for it. */
+        DROPPED
+    }
+}
