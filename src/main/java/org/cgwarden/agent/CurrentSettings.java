@@ -14,6 +14,7 @@ import org.cgwarden.config.Loaded;
 import org.cgwarden.config.Settings;
 import org.cgwarden.config.SettingsLoader;
 import org.cgwarden.model.Refusal;
+import org.cgwarden.supervisor.Troubles;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -26,19 +27,22 @@ public final class CurrentSettings implements Provider<Settings> {
 
     private final ConfigFile file;
     private final RuntimeFiles files;
+    private final Troubles troubles;
     private volatile Settings settings;
     private @Nullable Loaded loaded;
     private @Nullable Refusal fault;
 
     @Inject
-    CurrentSettings(ConfigFile file, RuntimeFiles files) {
+    CurrentSettings(ConfigFile file, RuntimeFiles files, Troubles troubles) {
         this.file = file;
         this.files = files;
+        this.troubles = troubles;
         try {
             loaded = SettingsLoader.load(file);
             settings = loaded.settings();
         } catch (Refusal bad) {
             fault = bad;
+            troubles.noteReload(true);
             // The file that names the state directory is the bad one, so only the usual directory can be tried.
             settings = copies(Settings.builtIn())
                     .flatMap(copy -> copy.load(file).stream())
@@ -78,9 +82,17 @@ public final class CurrentSettings implements Provider<Settings> {
 
     /** {@code check} may refuse the new settings before they apply. Returns what the admin should know. */
     synchronized List<String> reload(Consumer<Settings> check) {
-        Loaded next = SettingsLoader.load(file);
-        Settings merged = keepingWhatNeedsRestart(next.settings());
-        check.accept(merged);
+        Loaded next;
+        Settings merged;
+        try {
+            next = SettingsLoader.load(file);
+            merged = keepingWhatNeedsRestart(next.settings());
+            check.accept(merged);
+        } catch (RuntimeException failure) {
+            troubles.noteReload(true);
+            throw failure;
+        }
+        troubles.noteReload(false);
         settings = merged;
         loaded = next;
         fault = null;
@@ -103,7 +115,8 @@ public final class CurrentSettings implements Provider<Settings> {
                         old.cgroupParent(),
                         next.agent().abandonAfter(),
                         old.nodeName(),
-                        old.logMaxSize(), old.role()),
+                        old.logMaxSize(),
+                        old.role()),
                 next.cores(),
                 next.gpus(),
                 next.memory(),
@@ -112,8 +125,10 @@ public final class CurrentSettings implements Provider<Settings> {
                 new Settings.History(
                         settings.history().maxSize(),
                         settings.history().archiveDir(),
-                        next.history().syslog(), settings.history().database()),
-                settings.metrics(), next.hooks(),
+                        next.history().syslog(),
+                        settings.history().database()),
+                settings.metrics(),
+                next.hooks(),
                 next.schedulers(),
                 next.policy());
     }

@@ -4,6 +4,7 @@ import jakarta.inject.Inject;
 import jakarta.inject.Provider;
 import java.net.InetSocketAddress;
 import java.nio.file.Path;
+import org.cgwarden.cli.query.HealthProbe;
 import org.cgwarden.config.Settings;
 import org.cgwarden.linux.Host;
 import org.cgwarden.model.Refusal;
@@ -25,14 +26,22 @@ final class RecordSinks {
     private final History history;
     private final Jobs jobs;
     private final NodeName node;
+    private final HealthProbe health;
 
     @Inject
-    RecordSinks(Provider<Settings> settings, Recorder recorder, History history, Jobs jobs, NodeName node) {
+    RecordSinks(
+            Provider<Settings> settings,
+            Recorder recorder,
+            History history,
+            Jobs jobs,
+            NodeName node,
+            HealthProbe health) {
         this.settings = settings;
         this.recorder = recorder;
         this.history = history;
         this.jobs = jobs;
         this.node = node;
+        this.health = health;
     }
 
     void open() {
@@ -47,7 +56,7 @@ final class RecordSinks {
         if (address != null) {
             try {
                 recorder.onRecord(JobMetrics.start(
-                        address, jobs::running, () -> jobs.freeCpus().size(), Host.memory())::jobEnded);
+                        address, jobs::running, () -> jobs.freeCpus().size(), health::read, Host.memory())::jobEnded);
             } catch (Refusal failed) {
                 LOG.error("metrics are off: {}", failed.getMessage());
             }

@@ -104,9 +104,14 @@ public final class JobMetrics implements AutoCloseable {
 
     /** May block on a name lookup. The suppliers are called at each scrape, on the server's threads. */
     public static JobMetrics start(
-            InetSocketAddress address, Supplier<List<JobRecord>> running, IntSupplier freeCpus, Size nodesMemory) {
+            InetSocketAddress address,
+            Supplier<List<JobRecord>> running,
+            IntSupplier freeCpus,
+            Supplier<NodeHealth> health,
+            Size nodesMemory) {
         PrometheusRegistry registry = new PrometheusRegistry();
         registry.register(new JobSeries(running, nodesMemory));
+        registry.register(new HealthSeries(health));
         GaugeWithCallback.builder()
                 .name("cgwarden_free_cpus")
                 .help("CPUs that no job holds")

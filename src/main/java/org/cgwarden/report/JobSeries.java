@@ -5,8 +5,10 @@ import com.google.common.primitives.Longs;
 import io.prometheus.metrics.model.registry.MultiCollector;
 import io.prometheus.metrics.model.snapshots.GaugeSnapshot;
 import io.prometheus.metrics.model.snapshots.GaugeSnapshot.GaugeDataPointSnapshot;
+import io.prometheus.metrics.model.snapshots.InfoSnapshot;
 import io.prometheus.metrics.model.snapshots.Labels;
 import io.prometheus.metrics.model.snapshots.MetricSnapshots;
+import java.util.Collection;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -23,6 +25,7 @@ import org.cgwarden.model.Phase;
 import org.cgwarden.model.Scheduler;
 import org.cgwarden.model.Size;
 import org.cgwarden.model.Span;
+import org.cgwarden.model.Text;
 import org.cgwarden.model.Usage;
 import org.jspecify.annotations.Nullable;
 
@@ -67,6 +70,7 @@ final class JobSeries implements MultiCollector {
                 "The wall time limit",
                 job -> job.limits().wallTime().value());
         gpus(all, series.snapshots());
+        series.snapshots().metricSnapshot(info(jobs.values()));
         GaugeSnapshot.Builder counts =
                 GaugeSnapshot.builder().name("cgwarden_jobs").help("Jobs on this node");
         for (Phase phase : List.of(Phase.RUNNING, Phase.STUCK)) {
@@ -74,6 +78,24 @@ final class JobSeries implements MultiCollector {
             counts.dataPoint(point(Labels.of("state", phase.word()), (double) count));
         }
         return series.snapshots().metricSnapshot(counts.build()).build();
+    }
+
+    private static InfoSnapshot info(Collection<JobRecord> jobs) {
+        InfoSnapshot.Builder info = InfoSnapshot.builder().name("cgwarden_job").help("Whose job it is");
+        for (JobRecord job : jobs) {
+            JobFacts facts = job.facts();
+            info.dataPoint(new InfoSnapshot.InfoDataPointSnapshot(Labels.of("jobid", jobId(facts))
+                    .add("user", text(facts.user()))
+                    .add("account", text(facts.labels().account()))
+                    .add("queue", text(facts.queue()))
+                    .add("mode", facts.mode().word())));
+        }
+        return info.build();
+    }
+
+    /** The format lets most control characters through, and they would reach a terminal or a mail. */
+    private static String text(@Nullable String owners) {
+        return Text.printable(Strings.nullToEmpty(owners));
     }
 
     private record Held(JobRecord job, GpuReading now) {}
@@ -124,7 +146,7 @@ final class JobSeries implements MultiCollector {
         }
     }
 
-    private static GaugeDataPointSnapshot point(Labels labels, double value) {
+    static GaugeDataPointSnapshot point(Labels labels, double value) {
         return GaugeDataPointSnapshot.builder().labels(labels).value(value).build();
     }
 

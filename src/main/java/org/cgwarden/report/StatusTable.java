@@ -41,6 +41,15 @@ public final class StatusTable {
         this.coloured = coloured;
     }
 
+    /** Nothing on a healthy node. */
+    public void health(NodeHealth health) {
+        List<String> lines = HealthLines.of(health);
+        if (!lines.isEmpty()) {
+            out.println();
+            lines.forEach(out::println);
+        }
+    }
+
     public void jobs(List<JobRecord> jobs) {
         Table table = new Table(
                         out,

@@ -33,6 +33,7 @@ class JobMetricsTest {
                 InetSocketAddress.createUnresolved("127.0.0.1", port),
                 () -> List.of(running),
                 () -> 3,
+                () -> SampleHealth.UNREAD,
                 Size.mebibytes(4));
     }
 
@@ -64,6 +65,23 @@ class JobMetricsTest {
                             "cgwarden_free_cpus 3.0",
                             "cgwarden_jobs{state=\"running\"} 3.0")
                     .noneMatch(line -> line.matches("cgroup_cpu_total_seconds\\{jobid=\"8\".*"));
+        }
+    }
+
+    @Test
+    void anOwnersTextStaysOneLabelAndWhatIsUnknownHasNoSeries() throws IOException {
+        JobRecord job = job("7").of("ada", SampleJob.ALICE)
+                .queue("long")
+                .labelled("name", "x\"} 1\nup 0\r", "qos")
+                .running()
+                .record();
+        try (JobMetrics metrics = start(0, job, job)) {
+            assertThat(scrape(metrics))
+                    .containsOnlyOnce(
+                            "cgwarden_job_info{account=\"x\\\"} 1\\\\x0aup 0\\\\x0d\",jobid=\"7\",mode=\"enforce\",queue=\"long\",user=\"ada\"} 1",
+                            "cgwarden_reload_failed 0.0",
+                            "cgwarden_hook_failures_total{cause=\"dropped\",hook=\"on-stuck\"} 0.0")
+                    .noneMatch(line -> line.matches("cgwarden_(disabled|jobs_untouched|dying_cgroups).*"));
         }
     }
 

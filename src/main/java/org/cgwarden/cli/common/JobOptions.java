@@ -15,12 +15,15 @@ import org.cgwarden.model.Refusal;
 import org.cgwarden.model.Scheduler;
 import org.cgwarden.protocol.Caller;
 import org.cgwarden.protocol.Status;
+import org.cgwarden.report.NodeHealth.Stage;
 import org.cgwarden.scheduler.JobName;
 import org.cgwarden.scheduler.SchedulerAdapter;
 import org.cgwarden.scheduler.Schedulers;
 import org.cgwarden.supervisor.Jobs;
 import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Option;
+import picocli.CommandLine.Spec;
 
 /** How a hook names its job: outright, or through its scheduler's variables. */
 public final class JobOptions {
@@ -37,6 +40,9 @@ public final class JobOptions {
             names = "--hook",
             description = "For hooks: exit 69 if the node is at fault, and 66 if there is no such job.")
     private boolean hook;
+
+    @Spec(Spec.Target.MIXEE)
+    private CommandSpec mixee;
 
     @Nullable
     public JobId id() {
@@ -103,7 +109,19 @@ public final class JobOptions {
         } catch (RuntimeException failure) {
             Refusal refusal = Dispatcher.refusalFor(failure);
             caller.err().println("cgwarden: " + refusal.getMessage());
-            return hook && refusal.fault() == Refusal.Fault.NODE ? Status.UNAVAILABLE : Status.REFUSED;
+            boolean unavailable = hook && refusal.fault() == Refusal.Fault.NODE;
+            count(caller, refusal, unavailable);
+            return unavailable ? Status.UNAVAILABLE : Status.REFUSED;
+        }
+    }
+
+    private void count(Caller caller, Refusal refusal, boolean unavailable) {
+        // Whoever may start no job has had none refused.
+        boolean starts = Set.of("start", "run").contains(mixee.name()) && caller.isTrusted();
+        if (unavailable && (starts || Set.of("exec", "attach").contains(mixee.name()))) {
+            Refusals.OF_THIS_AGENT.noteNodeFault(starts ? Stage.START : Stage.JOIN);
+        } else if (starts) {
+            Refusals.OF_THIS_AGENT.noteStart(refusal.fault());
         }
     }
 }

@@ -25,10 +25,12 @@ import picocli.CommandLine.Parameters;
         footer = {
             "",
             "MEMORY is program and shared memory now; PEAK includes file cache.",
+            "Whatever is amiss on the node comes last: see cgwarden-monitoring(7).",
             "An owner sees only their own jobs. NO_COLOR turns colour off."
         })
 public final class StatusCommand implements Action {
     private final LiveJobs live;
+    private final HealthProbe health;
 
     @Parameters(arity = "0..1", paramLabel = "ID", description = "Only this job, or this array's tasks.")
     private @Nullable JobId id;
@@ -37,8 +39,9 @@ public final class StatusCommand implements Action {
     private boolean json;
 
     @Inject
-    StatusCommand(LiveJobs live) {
+    StatusCommand(LiveJobs live, HealthProbe health) {
         this.live = live;
+        this.health = health;
     }
 
     @Override
@@ -65,6 +68,7 @@ public final class StatusCommand implements Action {
         caller.out().println();
         table.cpuMap(live.usableCpus(), all, audience::maySee);
         table.gpuMap(live.gpus(), all, audience::maySee);
+        table.health(health.read());
         return 0;
     }
 

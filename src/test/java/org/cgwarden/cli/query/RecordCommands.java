@@ -28,6 +28,7 @@ import org.cgwarden.model.Size;
 import org.cgwarden.model.Uid;
 import org.cgwarden.protocol.Caller;
 import org.cgwarden.record.History;
+import org.cgwarden.report.SampleHealth;
 import org.cgwarden.report.SampleJob;
 import picocli.CommandLine;
 
@@ -46,9 +47,11 @@ final class RecordCommands implements LiveJobs {
         history = new History(stateDir, Size.mebibytes(100));
         Settings plain = Settings.builtIn();
         Settings settings = mock(Settings.class);
-        when(settings.history()).thenReturn(new Settings.History(plain.history().maxSize(), archiveDir, false));
+        when(settings.history()).thenReturn(new Settings.History(plain.history().maxSize(), archiveDir, false, null));
+        HealthProbe health = mock(HealthProbe.class);
+        when(health.read()).thenReturn(SampleHealth.SOUND);
         for (Action action : List.of(
-                new StatusCommand(this),
+                new StatusCommand(this, health),
                 new ReportCommand(this, () -> settings, history),
                 new HistoryCommand(this, () -> settings, history))) {
             CommandLine command = new CommandLine(action).registerConverter(JobId.class, JobId::parse);

@@ -1,0 +1,87 @@
+package org.cgwarden.cli.query;
+
+import jakarta.inject.Inject;
+import jakarta.inject.Provider;
+import jakarta.inject.Singleton;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.nio.file.Files;
+import java.nio.file.NoSuchFileException;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.TreeMap;
+import java.util.concurrent.CompletableFuture;
+import java.util.stream.Stream;
+import org.cgwarden.cgroup.DyingCgroups;
+import org.cgwarden.cgroup.Mounts;
+import org.cgwarden.cli.common.Refusals;
+import org.cgwarden.config.Settings;
+import org.cgwarden.linux.Errand;
+import org.cgwarden.model.Span;
+import org.cgwarden.record.Backlogs;
+import org.cgwarden.report.NodeHealth;
+import org.cgwarden.supervisor.Troubles;
+
+/** Gathers the node's health, for {@code status} and the metrics. A file that hangs makes its figure unknown. */
+@Singleton
+public final class HealthProbe {
+    private static final Span PATIENCE = Span.seconds(2);
+
+    /** Both as in conf/hooks.bash. */
+    private static final Path DISABLED = Path.of("/etc/cgwarden/disabled");
+
+    private static final Path MARKS = Path.of("/run/cgwarden-hooks");
+
+    private final LiveJobs live;
+    private final Provider<Settings> settings;
+    private final Backlogs backlogs;
+    private final Troubles troubles;
+    private final Errand<Boolean> disabled = new Errand<>("health", PATIENCE, () -> Files.exists(DISABLED));
+    private final Errand<NodeHealth.Marks> marks = new Errand<>("health", PATIENCE, HealthProbe::countMarks);
+    private final Errand<Map<String, Long>> dying =
+            new Errand<>("health", PATIENCE, () -> DyingCgroups.count(Mounts.ofThisHost(), Path.of("/proc/cgroups")));
+
+    @Inject
+    HealthProbe(LiveJobs live, Provider<Settings> settings, Backlogs backlogs, Troubles troubles) {
+        this.live = live;
+        this.settings = settings;
+        this.backlogs = backlogs;
+        this.troubles = troubles;
+    }
+
+    public NodeHealth read() {
+        CompletableFuture<Optional<Boolean>> isDisabled = disabled.send();
+        CompletableFuture<Optional<NodeHealth.Marks>> marked = marks.send();
+        CompletableFuture<Optional<Map<String, Long>>> dyingCgroups = dying.send();
+        Map<String, Long> waiting = new TreeMap<>(backlogs.counts());
+        waiting.put("history", (long) live.unrecorded().size());
+        return new NodeHealth(
+                settings.get().policy().mode(),
+                isDisabled.join().orElse(null),
+                troubles.reloadFailed(),
+                marked.join().orElse(null),
+                waiting,
+                dyingCgroups.join().orElse(Map.of()),
+                new NodeHealth.Counts(
+                        Refusals.OF_THIS_AGENT.starts(),
+                        Refusals.OF_THIS_AGENT.nodeFaults(),
+                        troubles.auditKills(),
+                        troubles.hookFailures(),
+                        Span.sinceBoot()));
+    }
+
+    private static NodeHealth.Marks countMarks() {
+        try (Stream<Path> files = Files.list(MARKS)) {
+            List<String> names = files.map(Path::toString).toList();
+            return new NodeHealth.Marks(
+                    names.stream().filter(name -> name.endsWith(".untouched")).count(),
+                    names.stream().filter(name -> name.endsWith(".refused")).count());
+        } catch (NoSuchFileException noPrologYet) {
+            return new NodeHealth.Marks(0, 0);
+        } catch (IOException failed) {
+            throw new UncheckedIOException(failed);
+        }
+    }
+}

@@ -1,0 +1,63 @@
+package org.cgwarden.report;
+
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import org.cgwarden.model.Mode;
+import org.cgwarden.model.Span;
+import org.cgwarden.model.Text;
+
+/** What is amiss on the node, a line each, for {@code status}. A healthy node has none. */
+final class HealthLines {
+    /** As in the alert rules. File cache keeps a few hundred alive on any busy node. */
+    private static final long MANY_DYING = 1000;
+
+    private static final Span LATELY = Span.seconds(3600);
+
+    private HealthLines() {}
+
+    static List<String> of(NodeHealth health) {
+        List<String> lines = new ArrayList<>();
+        if (Boolean.TRUE.equals(health.disabled())) {
+            lines.add("Disabled: new jobs run untouched while /etc/cgwarden/disabled exists.");
+        }
+        if (health.mode() == Mode.AUDIT) {
+            lines.add("Audit mode: limits kill no new job, unless its rule enforces them.");
+        }
+        if (health.reloadFailed()) {
+            lines.add("Reload failed: the last good configuration holds; run cgwarden check as root.");
+        }
+        NodeHealth.Marks marks = health.marks();
+        if (marks == null || health.disabled() == null) {
+            lines.add("Unknown: /etc/cgwarden or /run/cgwarden-hooks cannot be read in time.");
+        }
+        if (marks != null && marks.untouched() > 0) {
+            lines.add("Untouched: " + Text.count(marks.untouched(), "job") + " without limits; syslog says why.");
+        }
+        if (marks != null && marks.refused() > 0) {
+            lines.add("Barred: " + Text.count(marks.refused(), "job") + " refused by the prolog; syslog says why.");
+        }
+        health.recordsWaiting().forEach((store, count) -> {
+            if (count > 0) {
+                lines.add("Waiting: " + Text.count(count, "record") + " for the " + store + ".");
+            }
+        });
+        health.dyingCgroups().values().stream()
+                .max(Long::compare)
+                .filter(count -> count > MANY_DYING)
+                .ifPresent(count -> lines.add("Dying cgroups: the kernel has yet to free " + count + "."));
+        NodeHealth.Counts counts = health.counts();
+        lately("Refused starts", counts.refused(), counts.now()).ifPresent(lines::add);
+        lately("Node faults", counts.nodeFaults(), counts.now()).ifPresent(lines::add);
+        lately("Would-be kills", counts.auditKills(), counts.now()).ifPresent(lines::add);
+        lately("Hook failures", counts.hookFailures(), counts.now()).ifPresent(lines::add);
+        return lines;
+    }
+
+    private static Optional<String> lately(String what, Occurrences<?> counted, Span now) {
+        Span age = now.minus(counted.last());
+        return counted.total() == 0 || age.exceeds(LATELY)
+                ? Optional.empty()
+                : Optional.of(what + ": " + counted.total() + " since the agent started, the last " + age + " ago.");
+    }
+}

@@ -1,0 +1,131 @@
+package org.cgwarden.report;
+
+import com.google.common.base.Ascii;
+import io.prometheus.metrics.model.registry.MultiCollector;
+import io.prometheus.metrics.model.snapshots.CounterSnapshot;
+import io.prometheus.metrics.model.snapshots.CounterSnapshot.CounterDataPointSnapshot;
+import io.prometheus.metrics.model.snapshots.GaugeSnapshot;
+import io.prometheus.metrics.model.snapshots.GaugeSnapshot.GaugeDataPointSnapshot;
+import io.prometheus.metrics.model.snapshots.InfoSnapshot;
+import io.prometheus.metrics.model.snapshots.InfoSnapshot.InfoDataPointSnapshot;
+import io.prometheus.metrics.model.snapshots.Labels;
+import io.prometheus.metrics.model.snapshots.MetricSnapshots;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.function.Function;
+import java.util.function.Supplier;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.cgwarden.model.Keyword;
+import org.cgwarden.model.Mode;
+import org.cgwarden.model.Reason;
+import org.cgwarden.model.Refusal;
+
+/** The series of the node's health, read at each scrape. */
+final class HealthSeries implements MultiCollector {
+    private static final String VERSION =
+            Objects.requireNonNullElse(HealthSeries.class.getPackage().getImplementationVersion(), "unpackaged");
+
+    private final Supplier<NodeHealth> node;
+
+    HealthSeries(Supplier<NodeHealth> node) {
+        this.node = node;
+    }
+
+    @Override
+    public MetricSnapshots collect() {
+        NodeHealth health = node.get();
+        MetricSnapshots.Builder all = MetricSnapshots.builder();
+        all.metricSnapshot(InfoSnapshot.builder()
+                .name("cgwarden_build")
+                .help("The running agent's version")
+                .dataPoint(new InfoDataPointSnapshot(Labels.of("version", VERSION)))
+                .build());
+        Map<String, Long> modes = Keyword.known(Mode.class).stream()
+                .collect(Collectors.toMap(Mode::word, mode -> mode == health.mode() ? 1L : 0L));
+        all.metricSnapshot(gauge("cgwarden_mode", "1 for the mode of a job whose rule sets none", "mode", modes));
+        Boolean disabled = health.disabled();
+        if (disabled != null) {
+            all.metricSnapshot(gauge("cgwarden_disabled", "1 while the hooks are switched off", disabled ? 1 : 0));
+        }
+        all.metricSnapshot(gauge(
+                "cgwarden_reload_failed",
+                "1 while the configuration in force is the last good one",
+                health.reloadFailed() ? 1 : 0));
+        NodeHealth.Marks marks = health.marks();
+        if (marks != null) {
+            all.metricSnapshot(gauge("cgwarden_jobs_untouched", "Jobs that run without limits", marks.untouched()));
+            all.metricSnapshot(gauge("cgwarden_jobs_barred", "Refused jobs that await their epilog", marks.refused()));
+        }
+        all.metricSnapshot(gauge(
+                "cgwarden_records_waiting", "Records that a store has yet to get", "store", health.recordsWaiting()));
+        all.metricSnapshot(gauge(
+                "cgwarden_dying_cgroups", "Removed cgroups that the kernel holds", "hierarchy", health.dyingCgroups()));
+        counters(health.counts()).forEach(all::metricSnapshot);
+        return all.build();
+    }
+
+    private static List<CounterSnapshot> counters(NodeHealth.Counts counts) {
+        return List.of(
+                counter(
+                        "cgwarden_jobs_refused",
+                        "Starts that were refused, by whose fault",
+                        counts.refused(),
+                        Stream.of(Refusal.Fault.values()),
+                        fault -> Labels.of("fault", Ascii.toLowerCase(fault.name()))),
+                counter(
+                        "cgwarden_node_faults",
+                        "Times that a scheduler's hook was told that the node is at fault",
+                        counts.nodeFaults(),
+                        Stream.of(NodeHealth.Stage.values()),
+                        stage -> Labels.of("stage", stage.word())),
+                counter(
+                        "cgwarden_audit_kills",
+                        "Ended jobs that enforcement would have killed, by reason",
+                        counts.auditKills(),
+                        Stream.of(Reason.MEMORY_LIMIT, Reason.CPU_TIME_LIMIT, Reason.WALL_TIME_LIMIT),
+                        reason -> Labels.of("reason", reason.word())),
+                counter(
+                        "cgwarden_hook_failures",
+                        "Records that on-kill or on-stuck did not deal with",
+                        counts.hookFailures(),
+                        Stream.of(HookFailure.Hook.values())
+                                .flatMap(hook -> Stream.of(HookFailure.Cause.values())
+                                        .map(cause -> new HookFailure(hook, cause))),
+                        failure -> Labels.of(
+                                "hook",
+                                failure.hook().word(),
+                                "cause",
+                                failure.cause().word())));
+    }
+
+    /** Every kind has a series from the start, so that increase() sees the first. */
+    private static <K> CounterSnapshot counter(
+            String name, String help, Occurrences<K> counted, Stream<K> kinds, Function<K, Labels> labels) {
+        CounterSnapshot.Builder counter = CounterSnapshot.builder().name(name).help(help);
+        kinds.forEach(kind -> counter.dataPoint(CounterDataPointSnapshot.builder()
+                .labels(labels.apply(kind))
+                .value((double) counted.of(kind))
+                .build()));
+        return counter.build();
+    }
+
+    private static GaugeSnapshot gauge(String name, String help, long value) {
+        return GaugeSnapshot.builder()
+                .name(name)
+                .help(help)
+                .dataPoint(point(Labels.EMPTY, value))
+                .build();
+    }
+
+    private static GaugeSnapshot gauge(String name, String help, String label, Map<String, Long> values) {
+        GaugeSnapshot.Builder gauge = GaugeSnapshot.builder().name(name).help(help);
+        values.forEach((key, value) -> gauge.dataPoint(point(Labels.of(label, key), value)));
+        return gauge.build();
+    }
+
+    private static GaugeDataPointSnapshot point(Labels labels, long value) {
+        return JobSeries.point(labels, (double) value);
+    }
+}

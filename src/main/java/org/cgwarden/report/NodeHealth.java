@@ -1,0 +1,42 @@
+package org.cgwarden.report;
+
+import java.util.Map;
+import org.cgwarden.model.Keyword;
+import org.cgwarden.model.Mode;
+import org.cgwarden.model.Reason;
+import org.cgwarden.model.Refusal;
+import org.cgwarden.model.Span;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Whether the node enforces, and keeps up. What is null or missing could not be read.
+ *
+ * @param mode that of a job whose rule sets none
+ * @param recordsWaiting by the store that has yet to get them
+ * @param dyingCgroups by hierarchy
+ */
+public record NodeHealth(
+        Mode mode,
+        @Nullable Boolean disabled,
+        boolean reloadFailed,
+        @Nullable Marks marks,
+        Map<String, Long> recordsWaiting,
+        Map<String, Long> dyingCgroups,
+        Counts counts) {
+    /** The jobs that a prolog has left untouched or refused, and whose epilog is yet to come. */
+    public record Marks(long untouched, long refused) {}
+
+    /** Where a scheduler's hook was told that the node is at fault. */
+    public enum Stage implements Keyword {
+        START,
+        JOIN
+    }
+
+    /** What has happened up to {@code now}. */
+    public record Counts(
+            Occurrences<Refusal.Fault> refused,
+            Occurrences<Stage> nodeFaults,
+            Occurrences<Reason> auditKills,
+            Occurrences<HookFailure> hookFailures,
+            Span now) {}
+}

@@ -1,0 +1,68 @@
+package org.cgwarden.report;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import java.util.Map;
+import org.cgwarden.model.Mode;
+import org.cgwarden.model.Reason;
+import org.cgwarden.model.Refusal;
+import org.cgwarden.model.Span;
+import org.junit.jupiter.api.Test;
+
+class HealthLinesTest {
+    private static final long MANY = 999_999_999;
+
+    private static <K> Occurrences<K> many(K kind) {
+        return new Occurrences<>(Map.of(kind, MANY), Span.ZERO);
+    }
+
+    private static NodeHealth.Counts countsAged(long seconds) {
+        return new NodeHealth.Counts(
+                many(Refusal.Fault.NODE),
+                many(NodeHealth.Stage.JOIN),
+                many(Reason.MEMORY_LIMIT),
+                many(new HookFailure(HookFailure.Hook.ON_KILL, HookFailure.Cause.DROPPED)),
+                Span.seconds(seconds));
+    }
+
+    @Test
+    void whatIsOverOrUsualIsNotShown() {
+        assertThat(HealthLines.of(new NodeHealth(
+                        Mode.ENFORCE,
+                        false,
+                        false,
+                        new NodeHealth.Marks(0, 0),
+                        Map.of("history", 0L),
+                        Map.of("unified", 1000L),
+                        countsAged(3601))))
+                .isEmpty();
+    }
+
+    @Test
+    void eachConditionHasALineThatFitsATerminal() {
+        assertThat(HealthLines.of(new NodeHealth(
+                        Mode.AUDIT,
+                        true,
+                        true,
+                        new NodeHealth.Marks(MANY, MANY),
+                        Map.of("database", MANY, "history", 0L),
+                        Map.of("unified", 3L, "memory", 1001L),
+                        countsAged(3599))))
+                .hasSize(11)
+                .allMatch(line -> line.length() <= 80)
+                .contains(
+                        "Waiting: 999999999 records for the database.",
+                        "Dying cgroups: the kernel has yet to free 1001.",
+                        "Refused starts: 999999999 since the agent started, the last 59 min 59 s ago.");
+    }
+
+    @Test
+    void unknownIsNotHealthy() {
+        assertThat(HealthLines.of(
+                        new NodeHealth(Mode.ENFORCE, null, false, null, Map.of(), Map.of(), countsAged(3601))))
+                .singleElement()
+                .asString()
+                .startsWith("Unknown: ")
+                .hasSizeLessThanOrEqualTo(80);
+    }
+}

@@ -1,0 +1,19 @@
+package org.cgwarden.report;
+
+import java.util.Map;
+import org.cgwarden.model.Mode;
+import org.cgwarden.model.Span;
+
+/** Nodes for tests that are about something else. */
+public final class SampleHealth {
+    private static final NodeHealth.Counts NOTHING = new NodeHealth.Counts(
+            Occurrences.none(), Occurrences.none(), Occurrences.none(), Occurrences.none(), Span.ZERO);
+
+    public static final NodeHealth SOUND =
+            new NodeHealth(Mode.ENFORCE, false, false, new NodeHealth.Marks(0, 0), Map.of(), Map.of(), NOTHING);
+
+    /** Its files hang. */
+    static final NodeHealth UNREAD = new NodeHealth(Mode.ENFORCE, null, false, null, Map.of(), Map.of(), NOTHING);
+
+    private SampleHealth() {}
+}
