@@ -390,6 +390,18 @@
                       </when>
                       <mode>0644</mode>
                     </rule>
+                    <rule>
+                      <when>
+                        <suffix>.yml</suffix>
+                      </when>
+                      <mode>0644</mode>
+                    </rule>
+                    <rule>
+                      <when>
+                        <suffix>.json</suffix>
+                      </when>
+                      <mode>0644</mode>
+                    </rule>
                   </rules>
                 </ruleset>
                 <ruleset>

@@ -69,7 +69,10 @@ start_job() {
 
 # For an epilog: ends the job, and prints the kill reason or a short summary.
 end_job() {
-  is_disabled && return 0
+  if is_disabled; then
+    remove_marks
+    return 0
+  fi
   trap '' XFSZ PIPE
   [[ -e $cgw_mark.untouched || -e $cgw_mark.refused ]] || ask end --brief 2>/dev/null
   remove_marks
