@@ -171,11 +171,25 @@ public final class SlurmAdapter implements SchedulerAdapter {
         SchedulerExit own = SchedulerExit.ofWaitStatus(Ints.tryParse(env.getOrDefault(WAIT_STATUS, "")));
         SlurmRow earlier = atScriptEnd.get().asMap().remove(job.key());
         if (earlier != null) {
-            return earlier.isCompleting() ? SchedulerExit.UNKNOWN.causedByScheduler(causeOfStop(earlier, job)) : own;
+            boolean stopped = earlier.isCompleting() || cause(earlier, env, job) != null;
+            return stopped ? SchedulerExit.UNKNOWN.causedByScheduler(causeOfStop(earlier, env, job)) : own;
         }
-        return ask(job).map(row ->
-                        (failed(own) ? own : ifStopped(row, env, job).orElse(own)).with(row.standing(job.attempt())))
+        return ask(job).map(row -> asSeenLate(own, row, env, job).with(row.standing(job.attempt())))
                 .orElse(own);
+    }
+
+    private static SchedulerExit asSeenLate(SchedulerExit own, SlurmRow row, Map<String, String> env, JobFacts job) {
+        if (lostNode(row, env, job)) {
+            return SchedulerExit.UNKNOWN.causedByScheduler(cause(row, env, job));
+        }
+        return failed(own) ? own : ifStopped(row, env, job).orElse(own);
+    }
+
+    /** Later releases give such a job a wait status of 1, as if SIGHUP had ended it. Once it is requeued, only that tells. */
+    private static boolean lostNode(SlurmRow row, Map<String, String> env, JobFacts job) {
+        return row.isAttempt(job.attempt())
+                ? row.get(SlurmRow.Field.REASON).equals("NodeDown")
+                : "1".equals(env.get(WAIT_STATUS));
     }
 
     /** Slurm fills in the Epilog's variables before it stops a job, so they say 0 while the controller knows better. */
@@ -191,8 +205,8 @@ public final class SlurmAdapter implements SchedulerAdapter {
                 && SchedulerExit.ofWaitStatus(stepsNow).signalled()) {
             late = SchedulerExit.ofWaitStatus(stepsNow);
         }
-        return failed(late) || cause(row, job) != null
-                ? Optional.of(late.causedByScheduler(causeOfStop(row, job)))
+        return failed(late) || cause(row, env, job) != null
+                ? Optional.of(late.causedByScheduler(causeOfStop(row, env, job)))
                 : Optional.empty();
     }
 
@@ -297,23 +311,34 @@ public final class SlurmAdapter implements SchedulerAdapter {
     }
 
     /** What by itself shows that Slurm has stopped the job. */
-    private static @Nullable String cause(SlurmRow row, JobFacts job) {
-        if (!row.isAttempt(job.attempt())) {
+    private static @Nullable String cause(SlurmRow row, Map<String, String> env, JobFacts job) {
+        boolean requeued = !row.isAttempt(job.attempt());
+        if (lostNode(row, env, job)) {
+            return "one of its nodes failed" + (requeued ? ", and it was requeued" : "");
+        }
+        if (requeued) {
             return row.wasPreempted() ? "it was preempted and requeued" : "it was requeued";
         }
-        return switch (row.get(SlurmRow.Field.REASON)) {
-            case "TimeLimit" -> "its time ran out";
-            case "NodeDown" -> "one of its nodes failed";
-            default -> null;
-        };
+        return row.get(SlurmRow.Field.REASON).equals("TimeLimit") ? "its time ran out" : null;
     }
 
     /** For a job that Slurm is known to have stopped. A preempted one may also finish by itself, within its grace time. */
-    private static @Nullable String causeOfStop(SlurmRow row, JobFacts job) {
-        String cause = cause(row, job);
+    private static @Nullable String causeOfStop(SlurmRow row, Map<String, String> env, JobFacts job) {
+        String cause = cause(row, env, job);
         if (cause != null || row.wasPreempted()) {
             return Objects.requireNonNullElse(cause, "it was preempted");
         }
-        return row.get(SlurmRow.Field.REASON).equals("None") ? "it was cancelled" : null;
+        if (!row.get(SlurmRow.Field.REASON).equals("None")) {
+            return null;
+        }
+        return preemptsUnseen(env) ? "it was cancelled or preempted" : "it was cancelled";
+    }
+
+    /** Slurm's gang scheduler sets no time of preemption, and the state shows only once the Epilog is over. */
+    private static boolean preemptsUnseen(Map<String, String> env) {
+        return SlurmConf.find(env.get(SlurmClient.CONF))
+                .filter(conf -> !conf.value("PreemptType", "none").endsWith("none"))
+                .filter(conf -> conf.values("PreemptMode").stream().anyMatch(mode -> mode.matches("(?i).*gang.*")))
+                .isPresent();
     }
 }

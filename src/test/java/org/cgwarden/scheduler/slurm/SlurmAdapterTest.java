@@ -188,6 +188,30 @@ class SlurmAdapterTest {
         assertThat(slurm.commands).hasSize(2);
     }
 
+    @ParameterizedTest
+    @CsvSource(
+            delimiter = ';',
+            value = {
+                "0; COMPLETING|None|0|0:15; it was cancelled",
+                "0; COMPLETING|TimeLimit|0|0:15; its time ran out",
+                "0; COMPLETING|None|1|0:0; it was requeued",
+                "0; NODE_FAIL|NodeDown|0|0; one of its nodes failed",
+                "1; COMPLETING|NodeDown|0|0:1; one of its nodes failed",
+                "1; PENDING|None|1|0:0; one of its nodes failed, and it was requeued"
+            })
+    void whyItWasStoppedIsToldWhetherOrNotTheScriptEndedHere(String status, String state, String why) {
+        JobFacts job = started();
+        list(state);
+        env.put("SLURM_JOB_EXIT_CODE", status);
+        SchedulerExit elsewhere = adapter.ending(env, job);
+        adapter.scriptEnded(job);
+
+        assertThat(List.of(elsewhere, adapter.ending(env, job))).allSatisfy(exit -> {
+            assertThat(exit.byScheduler()).isTrue();
+            assertThat(exit.detail()).isEqualTo(why);
+        });
+    }
+
     @Test
     void aLateKillNoteLeavesTheNextAttemptAlone() {
         JobRecord killed = mock(JobRecord.class);
