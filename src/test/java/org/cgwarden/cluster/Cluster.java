@@ -27,6 +27,7 @@ abstract class Cluster implements AutoCloseable {
     final Agent agent;
     final Jobs jobs;
     private final AtomicInteger scripts = new AtomicInteger();
+    private String configured = "";
 
     Cluster(Node node) {
         this.node = node;
@@ -90,7 +91,19 @@ abstract class Cluster implements AutoCloseable {
     }
 
     void configure(String configuration) {
+        configured = configuration;
         agent.configure(PATIENT + configuration);
+    }
+
+    /** Runs the check with these lines at the end of the configuration. */
+    void withSettings(String lines, Runnable check) {
+        String usual = configured;
+        reload(usual + "\n" + lines + "\n");
+        try {
+            check.run();
+        } finally {
+            reload(usual);
+        }
     }
 
     String submit(String options, String script) {
@@ -133,11 +146,15 @@ abstract class Cluster implements AutoCloseable {
     /** Waits until the scheduler is done with the job, its epilog included, and gives what the job printed. */
     @CanIgnoreReturnValue
     String output(String id) {
+        awaitGone(id);
+        return node.read(outputFile(id));
+    }
+
+    void awaitGone(String id) {
         node.await()
                 .atMost(Duration.ofMinutes(3))
                 .pollInterval(Duration.ofMillis(200))
                 .until(() -> !isListed(id));
-        return node.read(outputFile(id));
     }
 
     /** Waits likewise, and checks why the job ended. */

@@ -41,6 +41,7 @@ abstract class OnCluster<C extends Cluster> {
     void stopCluster() {
         if (cluster != null) {
             cluster.close();
+            cluster = null;
         }
     }
 }

@@ -9,7 +9,7 @@ import org.junit.jupiter.api.Test;
 
 /** The steps of cgwarden-rollout(7), in order, on a cluster where one job runs from before the first to after the last. */
 @Tag("schedulers")
-class RolloutIT extends OnCluster<Slurm> {
+class RolloutIT extends OnSlurm {
     private static final String GREEDY = "hold 200 2";
     private static final List<String> STAGES = List.of("audit", "required", "all", "out");
 
@@ -17,7 +17,7 @@ class RolloutIT extends OnCluster<Slurm> {
 
     @Override
     Slurm start() {
-        return Slurm.start(Slurm.PARTITIONS, "");
+        return Slurm.start(release, Slurm.PARTITIONS, "");
     }
 
     /** At each stage the veteran starts a step that is over its limit. */

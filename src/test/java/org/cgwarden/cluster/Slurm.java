@@ -25,18 +25,36 @@ final class Slurm extends Cluster {
     static final String SHORT_RULE = "rules = [{ name = short, match.queue = short, maximum.cpu-time = 2s }]\n";
 
     static final String PARTITIONS = """
-            PartitionName=batch Nodes=node1 Default=YES
-            PartitionName=short Nodes=node1
+            PartitionName=batch Nodes=ALL Default=YES
+            PartitionName=short Nodes=ALL
+            PartitionName=brief Nodes=ALL
+            PartitionName=crowd Nodes=ALL OverSubscribe=FORCE:3
             """;
+
+    /** Slurm's own cgroups, which hold a job once cgroup.conf constrains it. */
+    static final String CGROUPS = """
+            ProctrackType=proctrack/cgroup
+            TaskPlugin=task/cgroup,task/affinity
+            JobAcctGatherType=jobacct_gather/cgroup
+            """;
+
+    /** A requeued job waits until its first credential has expired. */
+    static final String QUICK_REQUEUE = "AuthInfo=cred_expire=12\n";
+
+    /** Open MPI, on a node that has only a loopback interface. */
+    static final String MPIRUN = "mpirun --mca oob_tcp_if_include lo --mca pml ob1 --mca btl self,vader ";
 
     Slurm(Node node) {
         super(node);
     }
 
     /** The hooks' files come with the node, after Slurm has started, and Slurm looks for them only when it needs them. */
-    static Slurm start(String slurmConf, String cgroupConf) {
-        return new Slurm(
-                Node.start(List.of(WRAPPER), Map.of("SLURM_EXTRA", slurmConf, "SLURM_CGROUP_EXTRA", cgroupConf), 1));
+    static Slurm start(SlurmRelease release, String slurmConf, String cgroupConf) {
+        return start(release, Map.of("SLURM_EXTRA", slurmConf, "SLURM_CGROUP_EXTRA", cgroupConf));
+    }
+
+    static Slurm start(SlurmRelease release, Map<String, String> variables) {
+        return new Slurm(Node.start(release.running(WRAPPER), variables, 1));
     }
 
     /** The line for a node whose CPUs are the real ones, which Slurm's own binding needs. */
@@ -108,5 +126,33 @@ final class Slurm extends Cluster {
     /** The id of the latest job. */
     String latest() {
         return node.sh("squeue -h -t all -o %A | sort -n | tail -n 1").text();
+    }
+
+    /** Begins {@code srun} or {@code salloc} on a script that prints "ready" in a task, and gives the job's id. */
+    String interactUntilReady(String command, String script) {
+        node.background(Node.asUser(OWNER, "cd " + Node.SCRATCH + " && " + command + " " + bash(script)))
+                .awaitOutput("ready");
+        return latest();
+    }
+
+    void scontrol(String arguments) {
+        node.sh("scontrol " + arguments).ok();
+    }
+
+    /** Runs the check while the agent's every call of a Slurm command first runs that line of script. */
+    void withCommandsThatFirst(String line, String settings, Runnable check) {
+        String directory = Node.HOME + "/commands";
+        for (String program : List.of("squeue", "scontrol", "scancel", "sinfo")) {
+            node.write(directory + "/" + program, "#!/bin/sh\n" + line + "\nexec /usr/bin/" + program + " \"$@\"\n");
+        }
+        withSettings("schedulers.slurm.bin-dir = \"" + directory + "\"\n" + settings, check);
+    }
+
+    /** Builds test-resources/mpi/ranks.c, and says where it is. */
+    String buildRanks() {
+        String ranks = Node.SCRATCH + "/ranks";
+        node.sh("mpicc -o " + ranks + " " + quote(Project.RESOURCES + "/mpi/ranks.c"))
+                .ok();
+        return ranks;
     }
 }

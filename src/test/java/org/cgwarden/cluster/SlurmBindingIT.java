@@ -11,12 +11,12 @@ import org.junit.jupiter.params.provider.ValueSource;
 
 /** Slurm chooses the CPUs, with task/affinity and no cgroups of its own. */
 @Tag("schedulers")
-class SlurmBindingIT extends OnCluster<Slurm> {
+class SlurmBindingIT extends OnSlurm {
     private static final String WHERE = "sed -n 's/^Cpus_allowed_list:.//p' /proc/self/status";
 
     @Override
     Slurm start() {
-        return Slurm.start(Slurm.HOOKS + Slurm.realNode() + "TaskPlugin=task/affinity", "");
+        return Slurm.start(release, Slurm.HOOKS + Slurm.realNode() + "TaskPlugin=task/affinity", "");
     }
 
     @Override

@@ -2,7 +2,6 @@ package org.cgwarden.cluster;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.cgwarden.harness.Jobs.bash;
-import static org.cgwarden.harness.Node.quote;
 
 import java.time.Duration;
 import java.util.List;
@@ -10,7 +9,6 @@ import java.util.Map;
 import java.util.stream.Stream;
 import org.cgwarden.harness.JobReport;
 import org.cgwarden.harness.Node;
-import org.cgwarden.harness.Project;
 import org.cgwarden.harness.Result;
 import org.cgwarden.harness.Running;
 import org.junit.jupiter.api.Order;
@@ -21,28 +19,29 @@ import org.junit.jupiter.params.provider.CsvSource;
 
 /** Real Slurm, with its own cgroups off. */
 @Tag("schedulers")
-class SlurmIT extends OnCluster<Slurm> implements Incidents, Owners, Outages {
+class SlurmIT extends OnSlurm implements Incidents, Owners, Outages, SlurmEndings, SlurmOwners {
     private static final String CONFIGURATION =
             Slurm.SHORT_RULE + "schedulers.slurm.admin-comment = true, agent.abandon-after = 1s";
 
     private String extended = "";
     private String timedOut = "";
+    private String suspended = "";
 
-    /** A requeued job waits until its first credential has expired. */
     @Override
     Slurm start() {
-        return Slurm.start(Slurm.HOOKS + Slurm.PARTITIONS + "AuthInfo=cred_expire=12", "");
+        return Slurm.start(release, Slurm.HOOKS + Slurm.PARTITIONS + Slurm.QUICK_REQUEUE, "");
     }
 
-    /** Slurm counts time limits in minutes, so two jobs begin now for a test near the end. */
+    /** Slurm counts time limits in minutes, so the jobs for the tests near the end begin now. */
     @Override
     void prepare() {
         cluster().startAgent(CONFIGURATION);
+        suspended = LongSuspension.begin(cluster());
         extended = cluster().submitUntilReady("-t 1", "echo ready; " + Cluster.gate("extended"));
         timedOut = cluster().submitUntilReady("-t 1", "echo ready; sleep 3600");
         cluster()
                 .node
-                .sh("scontrol update JobId=%s TimeLimit=60 && scontrol update JobId=%s EndTime=now"
+                .sh("scontrol update JobId=%s TimeLimit=60 && scontrol update JobId=%s EndTime=now+5"
                         .formatted(extended, timedOut))
                 .ok();
     }
@@ -50,7 +49,8 @@ class SlurmIT extends OnCluster<Slurm> implements Incidents, Owners, Outages {
     @Test
     @Order(Order.DEFAULT + 1)
     void theWallLimitIsShownAndLeftToSlurm() {
-        cluster().ended(timedOut, "ended-by-scheduler");
+        assertThat(cluster().ended(timedOut, "ended-by-scheduler").text("reason_detail"))
+                .isEqualTo("its time ran out");
         assertThat(cluster().field(timedOut, "State")).isEqualTo("TIMEOUT");
 
         cluster()
@@ -61,7 +61,23 @@ class SlurmIT extends OnCluster<Slurm> implements Incidents, Owners, Outages {
                 .until(() -> cluster().jobs.report(extended).expectRunning().number("wall_seconds") > 61);
         cluster().open("extended");
         assertThat(cluster().ended(extended, "completed").number("limits/wall_seconds"))
-                .isEqualTo(60);
+                .isEqualTo(3600);
+    }
+
+    @Test
+    @Order(Order.DEFAULT + 1)
+    void aSuspensionIsChargedNoWallTime() {
+        LongSuspension.expectCompletion(cluster(), suspended);
+    }
+
+    @Test
+    void anOwnerWhoStopsTheirOwnJobGainsNoWallTime() {
+        cluster().withSettings("maximum.wall-time = 3s", () -> {
+            String id = cluster().submit("", "kill -STOP $$");
+
+            assertThat(cluster().ended(id, "wall-time-limit").number("suspended_seconds"))
+                    .isZero();
+        });
     }
 
     @Test
@@ -123,16 +139,6 @@ class SlurmIT extends OnCluster<Slurm> implements Incidents, Owners, Outages {
     }
 
     @Test
-    void aCancelledSrunWasEndedBySlurm() {
-        Running srun = cluster().node.background(Node.asUser(Cluster.OWNER, "srun " + bash("echo ready; sleep 3600")));
-        srun.awaitOutput("ready");
-        String id = cluster().latest();
-        cluster().cancel(id);
-
-        cluster().jobs.awaitEnd(id).expectEnded("ended-by-scheduler");
-    }
-
-    @Test
     void anEmptyJobKeepsItsPlaceBetweenSteps() {
         String steps = "srun burn 0.2; echo ready; " + Cluster.gate("between") + "; srun burn 0.2";
         Running salloc = cluster().node.background(Node.asUser(Cluster.OWNER, "salloc " + bash(steps)));
@@ -185,13 +191,7 @@ class SlurmIT extends OnCluster<Slurm> implements Incidents, Owners, Outages {
 
     @Test
     void openMpiRanksAreCountedAndLimitedTogether() {
-        String ranks = Node.SCRATCH + "/ranks";
-        cluster()
-                .node
-                .sh("mpicc -o " + ranks + " " + quote(Project.RESOURCES + "/mpi/ranks.c"))
-                .ok();
-        String mpirun =
-                "mpirun --oversubscribe --mca oob_tcp_if_include lo --mca pml ob1 --mca btl self,vader " + ranks;
+        String mpirun = Slurm.MPIRUN + "--oversubscribe " + cluster().buildRanks();
         String fits = cluster().submit("-n 2 --mem-per-cpu 200", mpirun + " 100");
         String outgrows = cluster().submit("-n 2 --mem-per-cpu 200", mpirun + " 250; sleep 3600");
 
@@ -200,6 +200,21 @@ class SlurmIT extends OnCluster<Slurm> implements Incidents, Owners, Outages {
         assertThat(job.mebibytes("memory_peak_bytes")).isGreaterThan(200);
         assertThat(job.cpuSeconds()).isGreaterThan(0.6);
         cluster().ended(outgrows, "memory-limit");
+    }
+
+    /** hwloc is told that the job's two CPUs are one core. Without Slurm's variables, Open MPI counts cores itself. */
+    @ParameterizedTest
+    @CsvSource({"true, '', 2 ranks", "true, --bind-to core, binding more", "unset ${!SLURM@}, '', not enough slots"})
+    void openMpiStartsOnOneCoresTwoThreadsWithTheManualsLine(String before, String options, String otherwise) {
+        String mpirun = Slurm.MPIRUN + options + " -np 2 " + cluster().buildRanks() + " 1";
+        String id = cluster().submit("-n 2", """
+                export HWLOC_THISSYSTEM=1 HWLOC_SYNTHETIC='pack:1 core:1 pu:2'; %1$s
+                %2$s; echo ---
+                OMPI_MCA_hwloc_base_use_hwthreads_as_cpus=1 %2$s""".formatted(before, mpirun));
+
+        String[] runs = cluster().output(id).split("(?m)^---\n", 2);
+        assertThat(runs[0]).contains(otherwise);
+        assertThat(runs[1]).startsWith("2 ranks\n");
     }
 
     @Test
@@ -217,34 +232,23 @@ class SlurmIT extends OnCluster<Slurm> implements Incidents, Owners, Outages {
     @Test
     @Order(LAST)
     void aControllerThatDoesNotAnswerLeavesTheJobUntouched() {
-        String silent = Node.HOME + "/silent";
-        cluster().node.write(silent + "/squeue", "#!/bin/sh\nexec sleep 3600\n");
-        cluster().reload("schedulers { timeout = 200ms, slurm.bin-dir = \"" + silent + "\" }");
-        try {
+        cluster().withCommandsThatFirst("exec sleep 3600", "schedulers.timeout = 200ms", () -> {
             String id = cluster().submit("--mem 64", "hold 100 0");
 
             assertThat(cluster().output(id)).isEqualTo("100\n");
             assertThat(Cluster.syslog(cluster().node))
-                    .contains("job " + id + " runs untouched: " + silent + "/squeue gave no answer");
-        } finally {
-            cluster().reload(CONFIGURATION);
-        }
+                    .contains("job " + id + " runs untouched: " + Node.HOME + "/commands/squeue gave no answer");
+        });
     }
 
     @Test
     @Order(LAST)
     void aSlowControllerStillGetsTheKillReason() {
-        String slow = Node.HOME + "/slow";
-        cluster().node.write(slow + "/scontrol", "#!/bin/sh\nsleep 3\nexec /usr/bin/scontrol \"$@\"\n");
-        cluster().node.sh("ln -s /usr/bin/squeue " + slow).ok();
-        cluster().reload(CONFIGURATION + ", schedulers.slurm.bin-dir = \"" + slow + "\"");
-        try {
+        cluster().withCommandsThatFirst("case $0 in */scontrol) sleep 3; esac", "", () -> {
             String id = cluster().submit("--mem 64", "hold 200 3600; sleep 3600");
 
             cluster().ended(id, "memory-limit");
             assertThat(cluster().field(id, "admin_comment")).contains("memory limit of 64 MiB");
-        } finally {
-            cluster().reload(CONFIGURATION);
-        }
+        });
     }
 }

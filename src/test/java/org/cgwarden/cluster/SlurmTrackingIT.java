@@ -7,10 +7,10 @@ import org.junit.jupiter.api.Test;
 
 /** On cgroup v1, Slurm uses the freezer alone to track processes, and the other hierarchies are cgwarden's. */
 @Tag("schedulers")
-class SlurmTrackingIT extends OnCluster<Slurm> {
+class SlurmTrackingIT extends OnSlurm {
     @Override
     Slurm start() {
-        return Slurm.start(Slurm.HOOKS + "ProctrackType=proctrack/cgroup", "");
+        return Slurm.start(release, Slurm.HOOKS + "ProctrackType=proctrack/cgroup", "");
     }
 
     @Override

@@ -2,8 +2,10 @@ package org.cgwarden.cluster;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.stream.Stream;
 import org.cgwarden.harness.Node;
 import org.cgwarden.harness.Project;
 import org.junit.jupiter.api.Tag;
@@ -15,20 +17,26 @@ class SlurmWatchingGuestIT extends Watching {
     private static final int SLOWNESS = 10;
 
     @Override
+    Stream<SlurmRelease> releases() {
+        return SlurmRelease.inGuest();
+    }
+
+    @Override
     Slurm start() {
-        List<String> wrapper = List.of(
+        List<String> wrapper = new ArrayList<>(List.of(
                 Project.RESOURCES.resolve("guest").toString(),
                 "--timeout",
                 "3000",
                 "--share",
-                Project.ROOT.toString(),
+                Project.ROOT.toString()));
+        wrapper.addAll(release.guestOptions());
+        wrapper.addAll(List.of(
                 "--",
                 "env",
                 "SLURM_EXTRA=" + PLUGINS + "GresTypes=gpu\nNodeName=node1 CPUs=2 RealMemory=1500 Gres=gpu:1",
                 "SLURM_CGROUP_EXTRA=" + CONSTRAINTS + "ConstrainDevices=yes",
-                "GRES_CONF=Name=gpu File=/dev/full",
-                Slurm.WRAPPER,
-                "--here");
+                "GRES_CONF=Name=gpu File=/dev/full"));
+        wrapper.addAll(release.running(Slurm.WRAPPER, "--here"));
         return new Slurm(Node.start(wrapper, Map.of(), SLOWNESS));
     }
 
@@ -41,7 +49,15 @@ class SlurmWatchingGuestIT extends Watching {
     /** Slurm 22.05 writes memory plus swap into memory.swap.max. */
     @Override
     int swapMebibytes() {
-        return 170;
+        return release == SlurmRelease.BOOKWORM ? 170 : 20;
+    }
+
+    /** From 26.05 on, the cgroup's name does not hold the job's number. */
+    @Override
+    String inSlurmsCgroup(String id) {
+        return release != SlurmRelease.FORKY
+                ? super.inSlurmsCgroup(id)
+                : "(?m)^0::.*/" + cluster().field(id, "Sluid") + "/step_batch/";
     }
 
     @Test
@@ -53,5 +69,10 @@ class SlurmWatchingGuestIT extends Watching {
         assertThat(cluster().output(without)).contains("Operation not permitted");
         assertThat(cluster().output(with)).startsWith("1\n");
         assertThat(cluster().ended(without, "completed").text("watched")).isEqualTo("true");
+    }
+
+    @Test
+    void slurmStillSaysOutOfMemoryOfEachJobInACrowd() {
+        OomKills.expectSlurmToTell(cluster(), 4);
     }
 }

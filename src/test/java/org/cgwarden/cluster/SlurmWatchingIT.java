@@ -7,10 +7,10 @@ import org.junit.jupiter.api.Test;
 
 /** Watching on this machine's cgroups. */
 @Tag("schedulers")
-class SlurmWatchingIT extends Watching {
+class SlurmWatchingIT extends Watching implements SlurmEndings, SlurmOwners {
     @Override
     Slurm start() {
-        return Slurm.start(PLUGINS + Slurm.realNode(), CONSTRAINTS);
+        return Slurm.start(release, PLUGINS + Slurm.realNode(), CONSTRAINTS);
     }
 
     @Override
@@ -37,6 +37,34 @@ class SlurmWatchingIT extends Watching {
 
         cluster().ended(id, "memory-limit");
         assertThat(cluster().output(id)).contains("killed: memory limit of 150 MiB");
+    }
+
+    @Test
+    void slurmStillSaysOutOfMemoryOfEachJobInACrowd() {
+        OomKills.expectSlurmToTell(cluster(), 24);
+    }
+
+    @Test
+    void aMaximumThatSlurmsCgroupsOverruleIsNotAnnounced() {
+        cluster().withSettings("maximum { memory = 100M, slots = 1 }", () -> {
+            String id = cluster().submit("-c 2 --mem 400", "hold 200 0; nproc");
+
+            assertThat(cluster().ended(id, "completed").mebibytes("limits/memory_bytes"))
+                    .isEqualTo(300);
+            assertThat(cluster().output(id)).startsWith("200\n2\n").doesNotContain("lowered", "100 MiB");
+        });
+    }
+
+    @Test
+    void aControllerThatDoesNotAnswerDoesNotCostAJobItsWatch() {
+        cluster().withCommandsThatFirst("exec sleep 3600", "schedulers.timeout = 200ms", () -> {
+            String greedy = cluster().submit("--mem 200", "hold 200 3600; sleep 3600");
+            String busy = cluster().submit("--mem 200 " + cluster().twoCpuSeconds(), "burn");
+
+            assertThat(cluster().ended(greedy, "memory-limit").text("watched")).isEqualTo("true");
+            assertThat(cluster().output(greedy)).contains("killed: memory limit of 150 MiB");
+            cluster().ended(busy, "cpu-time-limit");
+        });
     }
 
     @Test

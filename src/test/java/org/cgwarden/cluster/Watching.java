@@ -7,15 +7,12 @@ import java.util.ArrayList;
 import java.util.List;
 import org.cgwarden.harness.JobReport;
 import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.Order;
 import org.junit.jupiter.api.Test;
 
 /** Slurm keeps each job in cgroups of its own, and cgwarden adds to them without moving or changing anything. */
-abstract class Watching extends OnCluster<Slurm> {
-    static final String PLUGINS = Slurm.HOOKS + Slurm.PARTITIONS + """
-            ProctrackType=proctrack/cgroup
-            TaskPlugin=task/cgroup,task/affinity
-            JobAcctGatherType=jobacct_gather/cgroup
-            """;
+abstract class Watching extends OnSlurm {
+    static final String PLUGINS = Slurm.HOOKS + Slurm.PARTITIONS + Slurm.CGROUPS;
 
     /**
      * Slurm allows three quarters of what a job asks for, so that the limit in force differs from the request. With more
@@ -29,9 +26,12 @@ abstract class Watching extends OnCluster<Slurm> {
             AllowedSwapSpace=10
             """;
 
+    private String suspended = "";
+
     @Override
     void prepare() {
         cluster().startAgent(Slurm.SHORT_RULE);
+        suspended = LongSuspension.begin(cluster());
     }
 
     /** A script that prints five settings of the cgroup in which Slurm keeps its job. */
@@ -43,7 +43,10 @@ abstract class Watching extends OnCluster<Slurm> {
     /** The node has few CPUs, so a job that a failed test left would hold up the next. */
     @AfterEach
     void cancelLeftovers() {
-        cluster().node.sh("scancel --user " + Cluster.OWNER).ok();
+        cluster()
+                .node
+                .sh("squeue -h -p batch,short,crowd -o %i | xargs -r scancel --quiet")
+                .ok();
     }
 
     @Test
@@ -92,7 +95,7 @@ abstract class Watching extends OnCluster<Slurm> {
 
         cluster().ended(id, "memory-limit");
         assertThat(cluster().output(id)).contains("killed: memory limit of 150 MiB");
-        assertThat(cluster().hasFailed(id)).isTrue();
+        assertThat(cluster().field(id, "State")).isEqualTo("OUT_OF_MEMORY");
         cluster().open("spared");
         assertThat(cluster().ended(innocent, "completed").mebibytes("memory_peak_bytes"))
                 .isGreaterThan(120);
@@ -120,7 +123,27 @@ abstract class Watching extends OnCluster<Slurm> {
         assertThat(job.mebibytes("memory_peak_bytes")).isGreaterThan(60);
     }
 
-    static String inSlurmsCgroup(String id) {
+    @Test
+    void aStepsOwnLimitEndsOnlyThatStep() {
+        String id = cluster()
+                .submit("--mem 400", "srun --mem 50 hold 100 3600; echo first $?; srun hold 100 0; echo second $?");
+
+        JobReport job = cluster().ended(id, "completed");
+        assertThat(cluster().output(id))
+                .containsPattern("first [1-9]")
+                .contains("100\nsecond 0\n")
+                .doesNotContain("killed:");
+        assertThat(cluster().field(id, "State")).isEqualTo("COMPLETED");
+        assertThat(job.mebibytes("limits/memory_bytes")).isEqualTo(300);
+    }
+
+    @Test
+    @Order(Order.DEFAULT + 1)
+    void aSuspensionIsChargedNoWallTime() {
+        LongSuspension.expectCompletion(cluster(), suspended);
+    }
+
+    String inSlurmsCgroup(String id) {
         return "(?m)^(0:|.*memory):.*/job_" + id + "/";
     }
 }
