@@ -52,6 +52,7 @@ class SlurmWatchingIT extends Watching implements SlurmEndings, SlurmOwners {
             assertThat(cluster().ended(id, "completed").mebibytes("limits/memory_bytes"))
                     .isEqualTo(300);
             assertThat(cluster().output(id)).startsWith("200\n2\n").doesNotContain("lowered", "100 MiB");
+assertThat(cluster().node.sh("cgwarden check").out()).contains("the maximum for memory will not apply");
         });
     }
 

@@ -1,5 +1,10 @@
 package org.cgwarden.scheduler.slurm;
 
+import org.cgwarden.model.CpuSet;
+import org.cgwarden.report.Lines;
+import org.cgwarden.model.Reason;
+import org.cgwarden.model.Verdict;
+
 import com.google.common.base.Suppliers;
 import com.google.common.cache.Cache;
 import com.google.common.cache.CacheBuilder;
@@ -47,7 +52,8 @@ public final class SlurmAdapter implements SchedulerAdapter {
     private static final String PARTITION = "SLURM_JOB_PARTITION";
     private static final String RESTARTS = "SLURM_JOB_RESTART_COUNT";
     private static final String WAIT_STATUS = "SLURM_JOB_EXIT_CODE";
-    private static final String NODE = "SLURMD_NODENAME";
+    private static final String GPUS = "SLURM_JOB_GPUS";
+private static final String NODE = "SLURMD_NODENAME";
     private static final String STEPS_STATUS = "SLURM_JOB_DERIVED_EC";
 
     private final Supplier<Settings.Schedulers> settings;
@@ -70,7 +76,7 @@ public final class SlurmAdapter implements SchedulerAdapter {
 
     @Override
     public List<String> variables() {
-        return List.of(JOB, USER, PARTITION, RESTARTS, WAIT_STATUS, STEPS_STATUS, NODE, SlurmShare.CPUS);
+        return List.of(JOB, USER, PARTITION, RESTARTS, WAIT_STATUS, STEPS_STATUS, NODE, SlurmShare.CPUS, GPUS);
     }
 
     @Override
@@ -92,6 +98,12 @@ public final class SlurmAdapter implements SchedulerAdapter {
 
     @Override
     public Allocation describe(Map<String, String> env) {
+Allocation job = share(env);
+String gpus = env.getOrDefault(GPUS, "");
+return gpus.matches("([0-9]{1,3}(,[0-9]{1,3})*)?") ? job.withGpus(CpuSet.parse(gpus).stream().boxed().toList()) : job;
+}
+
+private Allocation share(Map<String, String> env) {
         JobId nativeId = identify(env).id();
         String user = Variables.required(env, USER);
         String counts = Variables.required(env, SlurmShare.CPUS);
@@ -102,7 +114,7 @@ public final class SlurmAdapter implements SchedulerAdapter {
         SlurmClient slurm = client(env);
         SlurmRow row;
         try {
-            row = slurm.job(nativeId)
+            row = slurm.job(nativeId, true)
                     .orElseThrow(() -> Refusal.ofNode(
                             "squeue does not list job " + nativeId + ": check that it asks this node's cluster"));
         } catch (Refusal silent) {
@@ -152,7 +164,7 @@ public final class SlurmAdapter implements SchedulerAdapter {
                         context),
                 null,
                 held,
-                share.cpus(row));
+                share.cpus(row)).with(row.labels());
     }
 
     /**
@@ -163,7 +175,8 @@ public final class SlurmAdapter implements SchedulerAdapter {
     public Standing scriptEnded(JobFacts job) {
         Optional<SlurmRow> found = ask(job);
         found.ifPresent(row -> atScriptEnd.get().put(job.key(), row));
-        return found.map(row -> row.standing(job.attempt())).orElse(Standing.UNKNOWN);
+        Map<String, String> context = job.origin() == null ? Map.of() : job.origin().context();
+return found.map(row -> row.standing(job.attempt()).endingAs(row.isCompleting() ? new Verdict(Reason.ENDED_BY_SCHEDULER, true, false, cause(row, context, job)) : Verdict.of(Reason.COMPLETED))).orElse(Standing.UNKNOWN);
     }
 
     @Override
@@ -304,10 +317,7 @@ public final class SlurmAdapter implements SchedulerAdapter {
     }
 
     private static String headline(JobRecord record) {
-        String message = Objects.requireNonNullElse(record.message(), "");
-        return message.lines()
-                .findFirst()
-                .orElse("cgwarden: job " + record.facts().id() + " killed");
+        return Lines.first(Objects.requireNonNullElse(record.message(), "cgwarden: job " + record.facts().id() + " killed"));
     }
 
     /** What by itself shows that Slurm has stopped the job. */
@@ -319,7 +329,7 @@ public final class SlurmAdapter implements SchedulerAdapter {
         if (requeued) {
             return row.wasPreempted() ? "it was preempted and requeued" : "it was requeued";
         }
-        return row.get(SlurmRow.Field.REASON).equals("TimeLimit") ? "its time ran out" : null;
+        return row.get(SlurmRow.Field.REASON).equals("TimeLimit") ? Verdict.TIMED_OUT : null;
     }
 
     /** For a job that Slurm is known to have stopped. A preempted one may also finish by itself, within its grace time. */

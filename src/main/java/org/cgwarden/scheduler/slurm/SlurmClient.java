@@ -35,9 +35,17 @@ final class SlurmClient {
 
     /** Empty only if the controller answered, and does not know the job. */
     Optional<SlurmRow> job(JobId nativeId) {
+return job(nativeId, false);
+}
+
+/** A line break in a name can add a row that passes for the job's. The job is then asked for without its labels. */
+Optional<SlurmRow> job(JobId nativeId, boolean labels) {
         Instant asked = Instant.now();
         Client.Reply reply =
-                run("squeue", "-h", "--noconvert", "-t", "all", "-j", nativeId.text(), "-O", SlurmRow.format());
+                run("squeue", "-h", "--noconvert", "-t", "all", "-j", nativeId.text(), "-O", SlurmRow.format(labels));
+if (labels && reply.output().lines().filter(line -> line.startsWith(nativeId + "|")).count() > 1) {
+return job(nativeId).map(SlurmRow::withoutComment);
+}
         return reply.status() != 0 && reply.output().contains("Invalid job id")
                 ? Optional.empty()
                 : SlurmRow.find(reply.succeeded().output(), nativeId, asked, Instant.now());

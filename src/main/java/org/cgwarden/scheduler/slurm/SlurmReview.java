@@ -1,5 +1,8 @@
 package org.cgwarden.scheduler.slurm;
 
+import org.cgwarden.scheduler.SchedulerReview.Findings;
+import org.cgwarden.allocation.WhenFull;
+
 import com.google.common.primitives.Doubles;
 import java.util.ArrayList;
 import java.util.Collections;
@@ -94,7 +97,10 @@ public final class SlurmReview implements SchedulerReview {
             found.add("OverMemoryKill kills by polling, and counts shared memory more than once: take it out of"
                     + " JobAcctGatherParams");
         }
-        if (number(conf, "VSizeFactor") > 0) {
+        if (conf.mentions("PreemptMode", "gang") && !conf.held().contains(Controller.CPUSET) && settings.cores().whenFull() == WhenFull.REFUSE) {
+found.add("with gang scheduling a job starts before its victim stops, and could be refused: set cores.when-full = share");
+}
+if (number(conf, "VSizeFactor") > 0) {
             found.add("VSizeFactor limits address space, so a job is refused memory within its limit: remove it");
         }
         if (conf.mentions("TaskPlugin", "affinity")

@@ -1,5 +1,9 @@
 package org.cgwarden.scheduler.slurm;
 
+import org.cgwarden.model.Labels;
+import java.util.List;
+import com.google.common.collect.Maps;
+
 import com.google.common.base.Splitter;
 import com.google.common.primitives.Ints;
 import com.google.common.primitives.Longs;
@@ -22,7 +26,7 @@ import org.cgwarden.model.Span;
 import org.cgwarden.model.Standing;
 import org.jspecify.annotations.Nullable;
 
-/** One job as squeue shows it, in fields that hold no text of the owner's. It was asked and answered at those times. */
+/** One job as squeue shows it, in fields of which only the last may hold an owner's text. It was asked and answered at those times. */
 record SlurmRow(Map<Field, String> fields, Instant asked, Instant answered) {
     private static final Pattern STATUS_AND_SIGNAL = Pattern.compile("([0-9]{1,3}):([0-9]{1,3})");
     private static final Pattern TIME = Pattern.compile("(?:(?:([0-9]{1,6})-)?([0-9]{1,6}):)?([0-9]{1,6}):([0-9]{2})");
@@ -72,11 +76,10 @@ record SlurmRow(Map<Field, String> fields, Instant asked, Instant answered) {
         }
     }
 
-    static String format() {
-        return Stream.of(Field.values())
-                .map(field -> field.column + (field == Field.ADMIN_COMMENT ? ":" : ":|"))
-                .collect(Collectors.joining(","));
-    }
+    /** With {@code labels}, the job's account, QOS and name stand in place of the admin's comment. */
+static String format(boolean labels) {
+return Stream.of(Field.values()).map(field -> field != Field.ADMIN_COMMENT ? field.column + ":|" : labels ? "Account:|,QOS:|,Name:" : field.column + ":").collect(Collectors.joining(","));
+}
 
     /** One task of an array has the array's own number, and for that number squeue lists every task. */
     static Optional<SlurmRow> find(String output, JobId job, Instant asked, Instant answered) {
@@ -113,7 +116,15 @@ record SlurmRow(Map<Field, String> fields, Instant asked, Instant answered) {
                 .map(leader -> new JobId(leader.toString()));
     }
 
-    HostList hosts() {
+    /** For a row that was asked for with them. */
+Labels labels() {
+List<String> texts = Splitter.on('|').limit(3).splitToStream(get(Field.ADMIN_COMMENT)).map(text -> text.equals("(null)") ? "" : text).toList();
+return texts.size() < 3 ? Labels.NONE : new Labels(texts.get(2), texts.get(0), texts.get(1));
+}
+
+SlurmRow withoutComment() { return new SlurmRow(Maps.filterKeys(fields, field -> field != Field.ADMIN_COMMENT), asked, answered); }
+
+HostList hosts() {
         return new HostList(get(Field.NODES));
     }
 

@@ -1,5 +1,8 @@
 package org.cgwarden.scheduler.slurm;
 
+import com.google.common.collect.Iterables;
+import org.cgwarden.model.Labels;
+
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.mockito.Mockito.mock;
@@ -118,6 +121,17 @@ class SlurmAdapterTest {
     }
 
     @Test
+void aNameIsKeptUnlessItForgesARow() {
+String row = "8|8|N/A|RUNNING|None|0|0|1|node1|5:00|1G|cpu=2,mem=1G,node=1" + REST.replace("(null)", "physics|(null)|a|b");
+slurm.answer("squeue", 0, row);
+assertThat(adapter.describe(env).labels()).isEqualTo(new Labels("a|b", "physics", null));
+
+slurm.answer("squeue", 0, row + row);
+assertThat(adapter.describe(env).labels()).isEqualTo(Labels.NONE);
+assertThat(Iterables.getLast(slurm.commands)).doesNotContain("Name");
+}
+
+@Test
     void anIdThatIsNoNumberReachesNoCommand() {
         env.put("SLURM_JOB_ID", "8 --all");
 

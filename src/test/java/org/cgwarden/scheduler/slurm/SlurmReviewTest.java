@@ -80,6 +80,8 @@ class SlurmReviewTest {
             JobAcctGatherParams=UsePss,OverMemoryKill     | false | ''                       | OverMemoryKill
             JobAcctGatherParams=NoOverMemoryKill          | false | ''                       |
             VSizeFactor=110                               | false | ''                       | VSizeFactor
+            PreemptMode=SUSPEND,GANG                      | false | cores.when-full = refuse | gang scheduling
+            PreemptMode=SUSPEND,GANG                      | false | ''                       |
             VSizeFactor=0                                 | false | ''                       |
             TaskPlugin=task/affinity                      | false | ''                       | cores.source = scheduler
             TaskPlugin=task/affinity                      | false | cores.source = scheduler |
