@@ -1,5 +1,10 @@
 package org.cgwarden.scheduler.slurm;
 
+import org.cgwarden.model.CpuSet;
+import org.cgwarden.report.Lines;
+import org.cgwarden.model.Reason;
+import org.cgwarden.model.Verdict;
+
 import com.google.common.base.Suppliers;
 import com.google.common.cache.Cache;
 import com.google.common.cache.CacheBuilder;
@@ -47,7 +52,8 @@ public final class SlurmAdapter implements SchedulerAdapter {
     private static final String PARTITION = "SLURM_JOB_PARTITION";
     private static final String RESTARTS = "SLURM_JOB_RESTART_COUNT";
     private static final String WAIT_STATUS = "SLURM_JOB_EXIT_CODE";
-    private static final String NODE = "SLURMD_NODENAME";
+    private static final String GPUS = "SLURM_JOB_GPUS";
+private static final String NODE = "SLURMD_NODENAME";
     private static final String STEPS_STATUS = "SLURM_JOB_DERIVED_EC";
 
     private final Supplier<Settings.Schedulers> settings;
@@ -70,7 +76,7 @@ public final class SlurmAdapter implements SchedulerAdapter {
 
     @Override
     public List<String> variables() {
-        return List.of(JOB, USER, PARTITION, RESTARTS, WAIT_STATUS, STEPS_STATUS, NODE, SlurmShare.CPUS);
+        return List.of(JOB, USER, PARTITION, RESTARTS, WAIT_STATUS, STEPS_STATUS, NODE, SlurmShare.CPUS, GPUS);
     }
 
     @Override
@@ -92,6 +98,12 @@ public final class SlurmAdapter implements SchedulerAdapter {
 
     @Override
     public Allocation describe(Map<String, String> env) {
+Allocation job = share(env);
+String gpus = env.getOrDefault(GPUS, "");
+return gpus.matches("([0-9]{1,3}(,[0-9]{1,3})*)?") ? job.withGpus(CpuSet.parse(gpus).stream().boxed().toList()) : job;
+}
+
+private Allocation share(Map<String, String> env) {
         JobId nativeId = identify(env).id();
         String user = Variables.required(env, USER);
         String counts = Variables.required(env, SlurmShare.CPUS);
@@ -102,7 +114,7 @@ public final class SlurmAdapter implements SchedulerAdapter {
         SlurmClient slurm = client(env);
         SlurmRow row;
         try {
-            row = slurm.job(nativeId)
+            row = slurm.job(nativeId, true)
                     .orElseThrow(() -> Refusal.ofNode(
                             "squeue does not list job " + nativeId + ": check that it asks this node's cluster"));
         } catch (Refusal silent) {
@@ -152,7 +164,7 @@ public final class SlurmAdapter implements SchedulerAdapter {
                         context),
                 null,
                 held,
-                share.cpus(row));
+                share.cpus(row)).with(row.labels());
     }
 
     /**
@@ -163,7 +175,8 @@ public final class SlurmAdapter implements SchedulerAdapter {
     public Standing scriptEnded(JobFacts job) {
         Optional<SlurmRow> found = ask(job);
         found.ifPresent(row -> atScriptEnd.get().put(job.key(), row));
-        return found.map(row -> row.standing(job.attempt())).orElse(Standing.UNKNOWN);
+        Map<String, String> context = job.origin() == null ? Map.of() : job.origin().context();
+return found.map(row -> row.standing(job.attempt()).endingAs(row.isCompleting() ? new Verdict(Reason.ENDED_BY_SCHEDULER, true, false, cause(row, context, job)) : Verdict.of(Reason.COMPLETED))).orElse(Standing.UNKNOWN);
     }
 
     @Override
@@ -171,11 +184,25 @@ public final class SlurmAdapter implements SchedulerAdapter {
         SchedulerExit own = SchedulerExit.ofWaitStatus(Ints.tryParse(env.getOrDefault(WAIT_STATUS, "")));
         SlurmRow earlier = atScriptEnd.get().asMap().remove(job.key());
         if (earlier != null) {
-            return earlier.isCompleting() ? SchedulerExit.UNKNOWN.causedByScheduler(causeOfStop(earlier, job)) : own;
+            boolean stopped = earlier.isCompleting() || cause(earlier, env, job) != null;
+            return stopped ? SchedulerExit.UNKNOWN.causedByScheduler(causeOfStop(earlier, env, job)) : own;
         }
-        return ask(job).map(row ->
-                        (failed(own) ? own : ifStopped(row, env, job).orElse(own)).with(row.standing(job.attempt())))
+        return ask(job).map(row -> asSeenLate(own, row, env, job).with(row.standing(job.attempt())))
                 .orElse(own);
+    }
+
+    private static SchedulerExit asSeenLate(SchedulerExit own, SlurmRow row, Map<String, String> env, JobFacts job) {
+        if (lostNode(row, env, job)) {
+            return SchedulerExit.UNKNOWN.causedByScheduler(cause(row, env, job));
+        }
+        return failed(own) ? own : ifStopped(row, env, job).orElse(own);
+    }
+
+    /** Later releases give such a job a wait status of 1, as if SIGHUP had ended it. Once it is requeued, only that tells. */
+    private static boolean lostNode(SlurmRow row, Map<String, String> env, JobFacts job) {
+        return row.isAttempt(job.attempt())
+                ? row.get(SlurmRow.Field.REASON).equals("NodeDown")
+                : "1".equals(env.get(WAIT_STATUS));
     }
 
     /** Slurm fills in the Epilog's variables before it stops a job, so they say 0 while the controller knows better. */
@@ -191,8 +218,8 @@ public final class SlurmAdapter implements SchedulerAdapter {
                 && SchedulerExit.ofWaitStatus(stepsNow).signalled()) {
             late = SchedulerExit.ofWaitStatus(stepsNow);
         }
-        return failed(late) || cause(row, job) != null
-                ? Optional.of(late.causedByScheduler(causeOfStop(row, job)))
+        return failed(late) || cause(row, env, job) != null
+                ? Optional.of(late.causedByScheduler(causeOfStop(row, env, job)))
                 : Optional.empty();
     }
 
@@ -290,30 +317,38 @@ public final class SlurmAdapter implements SchedulerAdapter {
     }
 
     private static String headline(JobRecord record) {
-        String message = Objects.requireNonNullElse(record.message(), "");
-        return message.lines()
-                .findFirst()
-                .orElse("cgwarden: job " + record.facts().id() + " killed");
+        return Lines.first(Objects.requireNonNullElse(record.message(), "cgwarden: job " + record.facts().id() + " killed"));
     }
 
     /** What by itself shows that Slurm has stopped the job. */
-    private static @Nullable String cause(SlurmRow row, JobFacts job) {
-        if (!row.isAttempt(job.attempt())) {
+    private static @Nullable String cause(SlurmRow row, Map<String, String> env, JobFacts job) {
+        boolean requeued = !row.isAttempt(job.attempt());
+        if (lostNode(row, env, job)) {
+            return "one of its nodes failed" + (requeued ? ", and it was requeued" : "");
+        }
+        if (requeued) {
             return row.wasPreempted() ? "it was preempted and requeued" : "it was requeued";
         }
-        return switch (row.get(SlurmRow.Field.REASON)) {
-            case "TimeLimit" -> "its time ran out";
-            case "NodeDown" -> "one of its nodes failed";
-            default -> null;
-        };
+        return row.get(SlurmRow.Field.REASON).equals("TimeLimit") ? Verdict.TIMED_OUT : null;
     }
 
     /** For a job that Slurm is known to have stopped. A preempted one may also finish by itself, within its grace time. */
-    private static @Nullable String causeOfStop(SlurmRow row, JobFacts job) {
-        String cause = cause(row, job);
+    private static @Nullable String causeOfStop(SlurmRow row, Map<String, String> env, JobFacts job) {
+        String cause = cause(row, env, job);
         if (cause != null || row.wasPreempted()) {
             return Objects.requireNonNullElse(cause, "it was preempted");
         }
-        return row.get(SlurmRow.Field.REASON).equals("None") ? "it was cancelled" : null;
+        if (!row.get(SlurmRow.Field.REASON).equals("None")) {
+            return null;
+        }
+        return preemptsUnseen(env) ? "it was cancelled or preempted" : "it was cancelled";
+    }
+
+    /** Slurm's gang scheduler sets no time of preemption, and the state shows only once the Epilog is over. */
+    private static boolean preemptsUnseen(Map<String, String> env) {
+        return SlurmConf.find(env.get(SlurmClient.CONF))
+                .filter(conf -> !conf.value("PreemptType", "none").endsWith("none"))
+                .filter(conf -> conf.values("PreemptMode").stream().anyMatch(mode -> mode.matches("(?i).*gang.*")))
+                .isPresent();
     }
 }

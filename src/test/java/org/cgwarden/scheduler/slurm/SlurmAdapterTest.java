@@ -1,5 +1,8 @@
 package org.cgwarden.scheduler.slurm;
 
+import com.google.common.collect.Iterables;
+import org.cgwarden.model.Labels;
+
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.mockito.Mockito.mock;
@@ -118,6 +121,17 @@ class SlurmAdapterTest {
     }
 
     @Test
+void aNameIsKeptUnlessItForgesARow() {
+String row = "8|8|N/A|RUNNING|None|0|0|1|node1|5:00|1G|cpu=2,mem=1G,node=1" + REST.replace("(null)", "physics|(null)|a|b");
+slurm.answer("squeue", 0, row);
+assertThat(adapter.describe(env).labels()).isEqualTo(new Labels("a|b", "physics", null));
+
+slurm.answer("squeue", 0, row + row);
+assertThat(adapter.describe(env).labels()).isEqualTo(Labels.NONE);
+assertThat(Iterables.getLast(slurm.commands)).doesNotContain("Name");
+}
+
+@Test
     void anIdThatIsNoNumberReachesNoCommand() {
         env.put("SLURM_JOB_ID", "8 --all");
 
@@ -186,6 +200,30 @@ class SlurmAdapterTest {
 
         assertThat(adapter.ending(env, job).byScheduler()).isEqualTo(bySlurm);
         assertThat(slurm.commands).hasSize(2);
+    }
+
+    @ParameterizedTest
+    @CsvSource(
+            delimiter = ';',
+            value = {
+                "0; COMPLETING|None|0|0:15; it was cancelled",
+                "0; COMPLETING|TimeLimit|0|0:15; its time ran out",
+                "0; COMPLETING|None|1|0:0; it was requeued",
+                "0; NODE_FAIL|NodeDown|0|0; one of its nodes failed",
+                "1; COMPLETING|NodeDown|0|0:1; one of its nodes failed",
+                "1; PENDING|None|1|0:0; one of its nodes failed, and it was requeued"
+            })
+    void whyItWasStoppedIsToldWhetherOrNotTheScriptEndedHere(String status, String state, String why) {
+        JobFacts job = started();
+        list(state);
+        env.put("SLURM_JOB_EXIT_CODE", status);
+        SchedulerExit elsewhere = adapter.ending(env, job);
+        adapter.scriptEnded(job);
+
+        assertThat(List.of(elsewhere, adapter.ending(env, job))).allSatisfy(exit -> {
+            assertThat(exit.byScheduler()).isTrue();
+            assertThat(exit.detail()).isEqualTo(why);
+        });
     }
 
     @Test
