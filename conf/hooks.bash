@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# What the Slurm, Grid Engine and LSF hooks share. See cgwarden-schedulers(7).
+# What the Slurm, Grid Engine, LSF and PAM hooks share. See cgwarden-schedulers(7).
 #
 # Most hooks run in an environment that the job's owner wrote, and a starter must pass it on as it
 # is. So they run under bash -p, name every program by its path, and keep to variables named cgw_*.
@@ -15,7 +15,8 @@ for_job() {
   cgw_job=${2//[^0123456789]/}.${3//[^0123456789]/}
   cgw_job=${cgw_job%.}
   # Root's word to the later hooks: MARK.seen holds a notice, MARK.refused why the job may not run,
-  # and MARK.untouched spares each of them the wait for an agent that was down.
+  # and MARK.untouched spares each of them the wait for an agent that was down. That one names the
+  # owner, who may log in although the agent knows nothing of the job.
   cgw_mark=$cgw_marks/$cgw_from-$cgw_job
 }
 
@@ -43,21 +44,32 @@ blaming_the_node() { echo "node $HOSTNAME is at fault, not the job: submit it ag
 
 remove_marks() { /bin/rm -f "$cgw_mark".{seen,refused,untouched} 2>/dev/null; }
 
+mark_untouched() {
+  case $cgw_from in
+    slurm) printf %s "$SLURM_JOB_USER" ;;
+    lsf) printf %s "${LSB_JOB_EXECUSER:-$LSFUSER}" ;;
+    *) printf %s "$USER" ;;
+  esac >"$cgw_mark.untouched"
+}
+
 # For a prolog. Its failure would cost the cluster a node, so a refusal is left for the job to find.
 # Fails only if it could not be left.
 start_job() {
-  is_disabled && return 0
   umask 022
   trap '' XFSZ
   /bin/mkdir -p "$cgw_marks"
   remove_marks
+  if is_disabled; then
+    mark_untouched
+    return 0
+  fi
   cgw_said=$(ask start 2>&1 >/dev/null)
   cgw_status=$?
   if ((cgw_status == 0)); then
     printf '%s' "$cgw_said" >"$cgw_mark.seen"
   elif ((cgw_status == 69)) && ! is_required; then
     syslog 'runs untouched' "$cgw_said"
-    true >"$cgw_mark.untouched"
+    mark_untouched
   else
     syslog 'is refused' "$cgw_said"
     if ((cgw_status == 69)); then cgw_said=$(blaming_the_node "$cgw_said"); fi
@@ -69,9 +81,8 @@ start_job() {
 
 # For an epilog: ends the job, and prints the kill reason or a short summary.
 end_job() {
-  is_disabled && return 0
   trap '' XFSZ PIPE
-  [[ -e $cgw_mark.untouched || -e $cgw_mark.refused ]] || ask end --brief 2>/dev/null
+  is_left_alone || [[ -e $cgw_mark.refused ]] || ask end --brief 2>/dev/null
   remove_marks
 }
 

@@ -19,7 +19,7 @@ int main(int count, char **arguments) {
     const char *name = count > 1 ? words[0] : "";
     bool reads_records = IS(name, "report", "history");
     if (!reads_records && !IS(name, "run", "start", "exec", "attach", "end", "summary", "status", "kill", "update",
-                              "release", "reload", "suspend", "resume"))
+                              "release", "reload", "suspend", "resume", "login"))
         become_java(words);
 
     size_t options = 0;

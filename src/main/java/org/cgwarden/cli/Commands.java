@@ -22,6 +22,7 @@ import org.cgwarden.cli.common.Action;
 import org.cgwarden.cli.job.AttachCommand;
 import org.cgwarden.cli.job.EndCommand;
 import org.cgwarden.cli.job.ExecCommand;
+import org.cgwarden.cli.job.LoginCommand;
 import org.cgwarden.cli.job.RunCommand;
 import org.cgwarden.cli.job.StartCommand;
 import org.cgwarden.cli.job.SummaryCommand;
@@ -55,6 +56,7 @@ public final class Commands {
                     .put("start", StartCommand.class)
                     .put("exec", ExecCommand.class)
                     .put("attach", AttachCommand.class)
+                    .put("login", LoginCommand.class)
                     .put("end", EndCommand.class)
                     .put("summary", SummaryCommand.class)
                     .put("status", StatusCommand.class)

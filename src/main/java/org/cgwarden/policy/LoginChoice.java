@@ -1,0 +1,73 @@
+package org.cgwarden.policy;
+
+import com.google.common.base.Ascii;
+import com.google.common.base.Splitter;
+import com.google.common.collect.Streams;
+import com.google.common.net.InetAddresses;
+import java.util.List;
+import java.util.Optional;
+import java.util.function.Predicate;
+import java.util.function.Supplier;
+import org.cgwarden.model.JobFacts;
+import org.cgwarden.model.JobRecord;
+import org.cgwarden.model.Mode;
+import org.cgwarden.model.Reason;
+import org.cgwarden.model.Spread;
+
+/** Whether a user's jobs let them log in, and which of them the login joins. */
+public final class LoginChoice {
+    private LoginChoice() {}
+
+    public static boolean letsOwnerIn(JobRecord job) {
+        return takesLogins(job)
+                || wasLetGo(job)
+                || (job.verdict() == null && job.facts().mode() == Mode.AUDIT);
+    }
+
+    /** Whether it may be running on, outside cgwarden's cgroups. */
+    public static boolean wasLetGo(JobRecord job) {
+        return job.endedAs(Reason.RELEASED) || job.endedAs(Reason.LOST);
+    }
+
+    private static boolean takesLogins(JobRecord job) {
+        return job.verdict() == null && !job.suspended().now();
+    }
+
+    /**
+     * The newest of the jobs that the connection may have come from. A login from a job that was let go joins none.
+     *
+     * @param jobs one user's, oldest first
+     * @param clues each says whether the connection came from a job. The surest is first, and none is asked needlessly
+     */
+    public static Optional<JobRecord> choose(List<JobRecord> jobs, List<Predicate<JobFacts>> clues) {
+        List<JobRecord> possible = jobs.stream().filter(LoginChoice::letsOwnerIn).toList();
+        for (Predicate<JobFacts> clue : clues) {
+            if (possible.size() > 1) {
+                List<JobRecord> named =
+                        possible.stream().filter(job -> clue.test(job.facts())).toList();
+                possible = named.isEmpty() ? possible : named;
+            }
+        }
+        return Streams.findLast(possible.stream().filter(LoginChoice::takesLogins));
+    }
+
+    /** The clue that the host is another of a job's nodes. Its name is asked for only if the job has others. */
+    public static Predicate<JobFacts> runsOn(Supplier<String> host) {
+        return job -> {
+            Spread spread = job.spread();
+            if (spread == null || spread.all() == null) {
+                return false;
+            }
+            String wanted = shortName(host.get());
+            return spread.all().names().stream()
+                    .anyMatch(node ->
+                            !node.equals(spread.here()) && shortName(node).equals(wanted));
+        };
+    }
+
+    private static String shortName(String host) {
+        return InetAddresses.isInetAddress(host)
+                ? host
+                : Ascii.toLowerCase(Splitter.on('.').split(host).iterator().next());
+    }
+}
