@@ -7,6 +7,7 @@ import static org.cgwarden.cluster.Sshd.WHERE;
 import java.util.List;
 import org.cgwarden.harness.JobReport;
 import org.cgwarden.harness.Node;
+import org.cgwarden.harness.Project;
 import org.cgwarden.harness.Result;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
@@ -110,6 +111,20 @@ class GridEngineLoginsIT extends OnCluster<GridEngine> {
         assertThat(cluster().jobs.isAlive(Long.parseLong(output.replaceAll("\\D", ""))))
                 .isFalse();
         cluster().node.awaitSuccess("! pgrep -x rsh-daemon");
+    }
+
+    @Test
+    void openMpiStartsItsRanksOnAnotherHostInsideTheJob() {
+        String ranks = Node.SCRATCH + "/ranks";
+        cluster().node.sh("mpicc -o " + ranks + " " + Node.quote(Project.RESOURCES + "/mpi/ranks.c")).ok();
+        String mpirun = "mpirun -np 3 --bind-to none --mca pml ob1 --mca btl self,tcp --mca mpi_yield_when_idle 1 ";
+        String literal = TASK.replace("-nostdin", "-noshell") + "/bin/echo 'a; $b'";
+
+        String id = cluster().submit(ON_BOTH.replace("50M", "200M"), mpirun + ranks + " 60; " + literal);
+
+        assertThat(cluster().output(id)).contains("3 ranks", "a; $b");
+        assertThat(cluster().jobs.awaitEnd(id).expectEnded("completed").mebibytes("memory_peak_bytes"))
+                .isGreaterThan(120);
     }
 
     @Test
