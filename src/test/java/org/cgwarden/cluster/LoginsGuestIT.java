@@ -35,6 +35,8 @@ class LoginsGuestIT {
                         + " && systemctl unmask systemd-logind && systemctl start systemd-logind")
                 .ok();
         jobs = new Jobs(node, node.startAgent(FakeSlurm.SETTING));
+        // An emulated agent is slow at its first login, and a hook lets in whoever it hears nothing about.
+        node.sh("cgwarden login --user " + OWNER).expect(66);
     }
 
     @AfterAll
