@@ -2,6 +2,7 @@ package org.cgwarden.linux;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import com.google.common.net.InetAddresses;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.ServerSocket;
@@ -14,7 +15,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 class TcpConnectionTest {
     @Test
     void theClientOfALocalConnectionIsFoundByBothItsEnds() throws IOException {
-        InetAddress loopback = InetAddress.getByName("127.0.0.1");
+        InetAddress loopback = InetAddresses.forString("127.0.0.1");
         try (ServerSocket server = new ServerSocket(0, 1, loopback);
                 Socket client = new Socket(loopback, server.getLocalPort())) {
             String ends = "127.0.0.1 " + client.getLocalPort() + " %s " + server.getLocalPort();
