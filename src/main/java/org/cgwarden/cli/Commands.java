@@ -1,7 +1,5 @@
 package org.cgwarden.cli;
 
-import org.cgwarden.report.Grouping;
-
 import com.google.common.collect.ImmutableMap;
 import com.google.common.primitives.Ints;
 import java.lang.reflect.Constructor;
@@ -42,6 +40,7 @@ import org.cgwarden.model.Scheduler;
 import org.cgwarden.model.Size;
 import org.cgwarden.model.Span;
 import org.cgwarden.model.Text;
+import org.cgwarden.report.Grouping;
 import picocli.CommandLine;
 import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Model.OptionSpec;
@@ -112,7 +111,8 @@ public final class Commands {
                 .registerConverter(Integer.class, new Converter<>(Commands::wholeNumber))
                 .registerConverter(Pid.class, new Converter<>(text -> new Pid(wholeNumber(text))))
                 .registerConverter(OnOom.class, new Converter<>(text -> Keyword.parse(OnOom.class, text)))
-                .registerConverter(Grouping.class, new Converter<>(text -> Keyword.parse(Grouping.class, text))).registerConverter(Reason.class, new Converter<>(text -> Keyword.parse(Reason.class, text)))
+                .registerConverter(Grouping.class, new Converter<>(text -> Keyword.parse(Grouping.class, text)))
+                .registerConverter(Reason.class, new Converter<>(text -> Keyword.parse(Reason.class, text)))
                 .registerConverter(Scheduler.class, new Converter<>(text -> Keyword.parse(Scheduler.class, text)));
     }
 

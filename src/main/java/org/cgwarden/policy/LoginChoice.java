@@ -40,7 +40,8 @@ public final class LoginChoice {
      * @param clues each says whether the connection came from a job. The surest is first, and none is asked needlessly
      */
     public static Optional<JobRecord> choose(List<JobRecord> jobs, List<Predicate<JobFacts>> clues) {
-        List<JobRecord> possible = jobs.stream().filter(LoginChoice::letsOwnerIn).toList();
+        List<JobRecord> possible =
+                jobs.stream().filter(LoginChoice::letsOwnerIn).toList();
         for (Predicate<JobFacts> clue : clues) {
             if (possible.size() > 1) {
                 List<JobRecord> named =

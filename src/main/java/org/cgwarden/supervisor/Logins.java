@@ -75,8 +75,8 @@ public final class Logins {
                 .toList());
         // One job at a time, so that no alarm waits long.
         List<CompletableFuture<JobRecord>> looks = entries.stream()
-                .map(entry -> onLoop(() ->
-                        requests.sample(entry, FRESH).thenApply(looked -> entry.job.record(Span.sinceBoot()))))
+                .map(entry -> onLoop(
+                        () -> requests.sample(entry, FRESH).thenApply(looked -> entry.job.record(Span.sinceBoot()))))
                 .toList();
         return looks.stream().map(CompletableFuture::join).toList();
     }

@@ -104,7 +104,8 @@ class GridEngineLoginsIT extends OnCluster<GridEngine> {
 
         assertThat(output).matches("left [0-9]+\n");
         JobReport job = cluster().jobs.awaitEnd(id).expectEnded("completed");
-        assertThat(List.of(job.number("slots"), job.mebibytes("limits/memory_bytes"), job.number("limits/wall_seconds")))
+        assertThat(List.of(
+                        job.number("slots"), job.mebibytes("limits/memory_bytes"), job.number("limits/wall_seconds")))
                 .containsExactly(2.0, 100.0, 3600.0);
         assertThat(job.cpuSeconds()).isGreaterThan(0.6);
         assertThat(cluster().agent.history(id)).hasSize(1);
@@ -116,7 +117,10 @@ class GridEngineLoginsIT extends OnCluster<GridEngine> {
     @Test
     void openMpiStartsItsRanksOnAnotherHostInsideTheJob() {
         String ranks = Node.SCRATCH + "/ranks";
-        cluster().node.sh("mpicc -o " + ranks + " " + Node.quote(Project.RESOURCES + "/mpi/ranks.c")).ok();
+        cluster()
+                .node
+                .sh("mpicc -o " + ranks + " " + Node.quote(Project.RESOURCES + "/mpi/ranks.c"))
+                .ok();
         String mpirun = "mpirun -np 3 --bind-to none --mca pml ob1 --mca btl self,tcp --mca mpi_yield_when_idle 1 ";
         String literal = TASK.replace("-nostdin", "-noshell") + "/bin/echo 'a; $b'";
 

@@ -82,7 +82,8 @@ class SlurmLoginsIT extends OnCluster<Slurm> {
             String one = cluster().submitUntilReady("-w node1 --mem 100", WAITING);
             String other = cluster().submitUntilReady("-w node1 --mem 100", WAITING);
             // That module takes the job whose cgroup changed last, and cgwarden by itself would take the other.
-            node.sh("touch -d tomorrow /sys/fs/cgroup/*/slurm*/uid_*/job_" + one).ok();
+            node.sh("touch -d tomorrow /sys/fs/cgroup/*/slurm*/uid_*/job_" + one)
+                    .ok();
 
             List<String> places = sshd().login(OWNER, "grep :memory: /proc/self/cgroup; " + WHERE)
                     .lines();

@@ -64,8 +64,11 @@ class LoginChoiceTest {
     @Test
     void aJobLetsItsOwnerInWhileItMayBeRunningOrIsOnlyAudited() {
         JobRecord lost = job("lost").ended(Verdict.of(Reason.LOST), null).record();
-        JobRecord audited =
-                job("audited").running().audited(Reason.MEMORY_LIMIT).suspended("1s", true).record();
+        JobRecord audited = job("audited")
+                .running()
+                .audited(Reason.MEMORY_LIMIT)
+                .suspended("1s", true)
+                .record();
 
         assertThat(List.of(OLD, RELEASED, lost, audited)).allMatch(LoginChoice::letsOwnerIn);
         assertThat(List.of(SUSPENDED, KILLED, job("completed").record())).noneMatch(LoginChoice::letsOwnerIn);

@@ -129,7 +129,8 @@ public final class LoginCommand implements Action {
             }
             String fate = job.facts().mode() == Mode.AUDIT ? "" : ", and ends with it";
             caller.out()
-                    .println("cgwarden: this login is part of job " + job.facts().id() + fate);
+                    .println(
+                            "cgwarden: this login is part of job " + job.facts().id() + fate);
             return Status.OK;
         }
     }
