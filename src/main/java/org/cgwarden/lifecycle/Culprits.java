@@ -1,5 +1,7 @@
 package org.cgwarden.lifecycle;
 
+import com.google.common.collect.Comparators;
+
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.Comparator;
@@ -46,8 +48,8 @@ final class Culprits {
         List<ProcessUse> largest = named.stream()
                 .sorted(ProcessUse.BY_MEMORY)
                 .limit(ProcessUse.MOST)
-                .toList();
-        Size held = largest.stream().map(Culprits::memoryOf).reduce(Size.ZERO, Size::plus);
+// A process also counts libraries for which the job is not charged.
+.map(one -> new ProcessUse(one.pid(), one.name(), Comparators.min(memoryOf(one), limit), one.cpu())).toList(); Size held = largest.stream().map(Culprits::memoryOf).reduce(Size.ZERO, Size::plus);
         // Without the kernel's word, the one that mattered may have gone unseen.
         return !told.isEmpty() || held.times(2).exceeds(limit) ? largest : List.of();
     }

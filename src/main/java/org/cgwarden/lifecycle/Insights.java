@@ -109,11 +109,12 @@ final class Insights {
         }
     }
 
-    /** Frequent queries add no points. */
+    /** Frequent queries add no points, unless they find more memory than any has. */
     static void plot(Draft job, Size memory) {
         Span wall = job.now.minus(job.before.startedAt());
         Timeline timeline = job.usage.insight().timeline();
-        if (wall.minus(timeline.end())
+        boolean highest = !timeline.points().isEmpty() && timeline.points().stream().allMatch(point -> memory.bytes() > 1.25 * point.memory().bytes());
+if (highest || wall.minus(timeline.end())
                 .exceeds(
                         timeline.points().isEmpty()
                                 ? Sampling.FIRST.dividedBy(2)

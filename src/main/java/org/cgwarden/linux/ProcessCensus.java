@@ -60,6 +60,8 @@ public final class ProcessCensus {
             return Optional.empty();
         }
         String task = stat.substring(stat.indexOf('(') + 1, end);
+// A task of Slurm's bears its daemon's name until it has become its program.
+if (task.equals("slurmstepd")) { return Optional.empty(); }
         long ticks = fields.subList(FIRST_TIME, FIRST_TIME + 4).stream()
                 .mapToLong(Long::parseLong)
                 .sum();

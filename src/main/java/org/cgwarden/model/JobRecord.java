@@ -1,5 +1,7 @@
 package org.cgwarden.model;
 
+import java.util.Collection;
+
 import java.time.Instant;
 import java.util.List;
 import java.util.Objects;
@@ -167,7 +169,9 @@ public record JobRecord(
     }
 
     /** Whether no process of the job is known to have run outside its cgroups. */
-    public boolean isWhollyCounted() {
+    public boolean isWhollyCounted() { return isWhollyCounted(warnings); }
+
+public static boolean isWhollyCounted(Collection<String> warnings) {
         return warnings.stream().noneMatch(warning -> warning.startsWith(UNCOUNTED));
     }
 }

@@ -114,13 +114,12 @@ final class Advice {
             askForMore(
                     "the job needs room for the files that it reads again",
                     Comparators.max(limit.value().times(2), withMargin(held.plus(files))));
-        } else if (held.bytes() >= CLOSE_TO_LIMIT * limit.value().bytes()) {
+        } else if (job.oomKills() > 0 && job.usage().memory().peak() != null && Slowness.isAtLimit(job)) {
+askForMore("the kernel killed a process at the job's " + limit.value(), limit.value().plus(swap).times(2));
+} else if (held.bytes() >= CLOSE_TO_LIMIT * limit.value().bytes()) {
             String finding = "the job held " + held + (spilt ? " with swap" : "") + ", "
                     + (held.exceeds(limit.value()) ? "over" : "close to") + " its " + limit.value();
-            // What a victim would have taken is not known, so no figure has a basis.
-            askForMore(
-                    finding + (job.oomKills() > 0 ? ", and the kernel killed a process" : ""),
-                    job.oomKills() > 0 ? null : withMargin(Comparators.max(held, limit.value())));
+            askForMore(finding, withMargin(Comparators.max(held, limit.value())));
         }
     }
 
@@ -128,18 +127,18 @@ final class Advice {
         return new Size(size.bytes() / 4).times(5);
     }
 
-    private void askForMore(String finding, @Nullable Size enough) {
+    private void askForMore(String finding, Size enough) {
         pieces.add(
                 job.limits().memory().capped()
                         ? new Piece(finding + ", and the site allows no more here: use less memory", null, false)
                         : new Piece(
                                 finding + ": ask for more memory",
-                                enough == null ? null : dialect.askForMemory(enough, slots(), job),
+                                dialect.askForMemory(enough, slots(), job),
                                 false));
     }
 
     private void waits() {
-        for (Slowness slow : Slowness.of(job)) {
+        for (Slowness slow : job.wasKilled() ? List.<Slowness>of() : Slowness.of(job)) {
             switch (slow.kind()) {
                 case IO ->
                     pieces.add(
@@ -196,7 +195,7 @@ final class Advice {
             String option = dialect.askForSlots(slots(), job);
             pieces.add(new Piece(
                     "the job asked for " + job.facts().slots() + " slots and kept "
-                            + Decimals.rounded(Needs.busyCpus(job), 1) + " CPUs busy: ask for "
+                            + (Needs.busyCpus(job) < 0.05 ? "under 0.1" : Decimals.rounded(Needs.busyCpus(job), 1)) + " CPUs busy: ask for "
                             + (option == null ? Text.count(slots(), "slot") : "fewer slots"),
                     option,
                     true));

@@ -1,5 +1,7 @@
 package org.cgwarden.report;
 
+import org.cgwarden.model.Span;
+
 import com.google.common.collect.Iterables;
 import com.google.common.collect.Lists;
 import java.util.Collections;
@@ -27,6 +29,8 @@ record Chart(JobRecord job) {
 
     private static final int WIDEST = 20;
     private static final int FEWEST_POINTS = 3;
+private static final Span ONE_MOMENT = Span.millis(100);
+private static final double IDLE = 0.05;
 
     /** The last point of an ended job shows what it left behind, unless memory ran out. */
     private List<Timeline.Point> points() {
@@ -38,7 +42,12 @@ record Chart(JobRecord job) {
                                 .memory()
                                 .value()
                                 .exceeds(all.get(all.size() - 1).memory()));
-        return whole ? all : all.subList(0, all.size() - 1);
+        if (!whole || all.isEmpty()) {
+return all.subList(0, Math.max(0, all.size() - 1));
+}
+// The shortage and the kill are one moment.
+Timeline.Point last = all.get(all.size() - 1);
+return all.stream().filter(point -> point.equals(last) || last.at().minus(point.at()).exceeds(ONE_MOMENT)).toList();
     }
 
     /** Empty if there are too few points. */
@@ -48,11 +57,12 @@ record Chart(JobRecord job) {
             return Optional.empty();
         }
         Size most = Collections.max(Lists.transform(points, Timeline.Point::memory));
-        String course = switch (course()) {
+        if (Size.mebibytes(1).exceeds(most)) { return Optional.empty(); }
+String course = switch (course()) {
             case GROWING -> "growing by " + growth() + (job.verdict() == null ? "" : " to the end");
             case SPIKE ->
                 "a spike at the end, from " + points.get(points.size() - 2).memory();
-            case UNCLEAR -> "over time, up to " + most;
+            case UNCLEAR -> "over time, in samples of up to " + most;
         };
         return Optional.of(draw(
                         points, index -> (double) points.get(index).memory().bytes() / Math.max(1, most.bytes()))
@@ -68,7 +78,7 @@ record Chart(JobRecord job) {
         double most = Math.min(
                 job.cpusHeld(),
                 IntStream.range(0, count).mapToDouble(timeline::busyCpus).max().orElseThrow());
-        return Optional.of(draw(timeline.points().subList(0, count), index -> timeline.busyCpus(index) / job.cpusHeld())
+        return most < IDLE ? Optional.empty() : Optional.of(draw(timeline.points().subList(0, count), index -> timeline.busyCpus(index) / job.cpusHeld())
                 + "  over time, up to " + Decimals.rounded(most, 1) + " of " + Text.count(job.cpusHeld(), "CPU"));
     }
 

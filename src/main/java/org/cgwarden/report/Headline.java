@@ -1,5 +1,7 @@
 package org.cgwarden.report;
 
+import org.jspecify.annotations.Nullable;
+
 import org.cgwarden.model.JobRecord;
 import org.cgwarden.model.Text;
 import org.cgwarden.model.Verdict;
@@ -9,8 +11,12 @@ final class Headline {
     private Headline() {}
 
     static String of(JobRecord job) {
-        String start = "cgwarden: job " + job.facts().id() + " ";
-        Verdict verdict = job.verdict();
+return of(job, job.verdict());
+}
+
+/** The verdict may be one that is only foreseen. */
+static String of(JobRecord job, @Nullable Verdict verdict) {
+String start = "cgwarden: job " + job.facts().id() + " ";
         if (verdict == null) {
             return start
                     + switch (job.phase()) {

@@ -48,8 +48,7 @@ record MemoryUse(JobRecord job) {
     boolean peakIsCache() {
         Size peak = peak();
         Size resident = resident();
-        return peak != null
-                && cache().exceeds(TRIFLE)
+        return peak != null && Slowness.of(job).stream().noneMatch(Slowness::isForLackOfMemory) && cache().exceeds(TRIFLE)
                 && cache().times(2).exceeds(peak)
                 && (resident == null || peak.exceeds(resident.times(2)));
     }

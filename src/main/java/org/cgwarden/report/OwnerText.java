@@ -1,5 +1,7 @@
 package org.cgwarden.report;
 
+import org.cgwarden.model.Mode;
+
 import java.util.ArrayList;
 import java.util.List;
 import org.cgwarden.model.Footprint;
@@ -38,7 +40,7 @@ public final class OwnerText {
         if (verdict == null || !verdict.reason().isKill()) {
             return summary(job, verdict == null ? foreseen : verdict);
         }
-        StringBuilder text = new StringBuilder(Headline.of(job)).append(KillText.rows(job, verdict));
+        StringBuilder text = new StringBuilder(Headline.of(job)).append(job.isWhollyCounted() ? KillText.rows(job, verdict) : Words.row("doubt", "a process outside its cgroups was not killed"));
         notes(job).forEach(note -> text.append(Words.row("note", note)));
         return Lines.wrapped(text.toString());
     }
@@ -46,8 +48,7 @@ public final class OwnerText {
     /** How well a running or ended job used what it asked for, in a few rows. */
     private static String summary(JobRecord job, @Nullable Verdict ending) {
         boolean finishing = job.verdict() == null && ending != null && ending.reason() == Reason.COMPLETED;
-        StringBuilder text = new StringBuilder(Headline.of(job))
-                .append(Words.row("cpu", cpu(job)))
+        StringBuilder text = new StringBuilder(Headline.of(job, finishing ? null : ending)).append(Words.row("cpu", cpu(job)))
                 .append(Words.row("memory", memory(job)));
         text.append(job.oomKills() > 0 ? KillText.heldBy(job) : "");
         Slowness.of(job).stream().limit(1).forEach(slow -> text.append(Words.row("slow", slow.finding())));
@@ -95,7 +96,7 @@ public final class OwnerText {
         }
         long oomKills = job.oomKills();
         if (oomKills > 0 && ABOUT_MEMORY.stream().noneMatch(job::endedAs)) {
-            notes.add("the kernel killed " + Text.count(oomKills, "process") + " of the job for lack of memory");
+            notes.add("the kernel killed " + Text.count(oomKills, "process") + " of the job for lack of memory" + (isWellUnderLimit(job) ? ", under the job's own limit: a step may have a lower one" : ""));
         }
         for (String word : job.wording().exceeded()) {
             Reason reason = Keyword.read(Reason.class, word);
@@ -139,4 +140,8 @@ public final class OwnerText {
         }
         return notes;
     }
+
+private static boolean isWellUnderLimit(JobRecord job) {
+return job.facts().mode() == Mode.ENFORCE && job.limits().memory().isSet() && !Slowness.isAtLimit(job);
+}
 }

@@ -20,7 +20,7 @@ record Slowness(Kind kind, String finding) {
         SHARED_CPUS
     }
 
-    private static final Span SHORTEST = Span.seconds(1);
+    private static final Span SHORTEST = Span.seconds(2);
     private static final Size LEAST_SWAPPED_IN = Size.mebibytes(32);
     private static final double NOTICEABLE = 0.05;
     private static final double SLOW = 0.25;

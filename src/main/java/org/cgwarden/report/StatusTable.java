@@ -102,7 +102,7 @@ public final class StatusTable {
         return job.suspended().now()
                 ? new Table.Cell("suspended", Table.Colour.YELLOW)
                 : new Table.Cell(
-                        Words.outcome(job), job.phase() == Phase.RUNNING ? Table.Colour.PLAIN : Table.Colour.RED);
+                        Words.outcomeInFull(job), job.phase() == Phase.RUNNING ? Table.Colour.PLAIN : Table.Colour.RED);
     }
 
     /** As options take it: 350M, 1h30m. */

@@ -73,7 +73,7 @@ final class Words {
 
     /** For people, who must not take a job that lost a process for one that went well. */
     static String outcomeInFull(JobRecord job) {
-        return outcome(job) + (job.oomKills() > 0 && job.endedAs(Reason.COMPLETED) ? " (OOM kill)" : "");
+        return outcome(job) + (job.oomKills() > 0 && job.endedAs(Reason.COMPLETED) ? " (OOM kill)" : "") + (job.isWhollyCounted() ? "" : " (escaped)");
     }
 
     static String exceeded(JobRecord job, String separator) {

@@ -1,5 +1,7 @@
 package org.cgwarden.supervisor;
 
+import org.cgwarden.model.JobRecord;
+
 import java.util.EnumSet;
 import java.util.HashMap;
 import java.util.Map;
@@ -133,10 +135,9 @@ final class UsageProbe {
                             .flatMap(command ->
                                     Stream.concat(Stream.of(command.launcher()), Stream.ofNullable(command.child())))
                             .forEach(process -> running.put(process, kernel.isRunning(process)));
-                // A command that still runs saves listing the processes.
+                // A command that still runs saves listing the processes, unless it may have left.
                 case MEMBERS ->
-                    populated = job.commands().values().stream()
-                                    .anyMatch(command -> running.getOrDefault(command.child(), false))
+                    populated = (JobRecord.isWhollyCounted(job.warnings()) && job.commands().values().stream().anyMatch(command -> running.getOrDefault(command.child(), false)))
                             || !cgroup.processes().isEmpty();
                 case STOPPED ->
                     stopped = (job.facts().origin() == null || !job.isRunning()) ? null : cgroup.seemsStopped();

@@ -21,7 +21,7 @@ class SlurmLoginsIT extends OnCluster<Slurm> {
     @Override
     Slurm start() {
         String node = Slurm.realNode().lines().findFirst().orElseThrow();
-        return Slurm.start(
+        return Slurm.start(SlurmRelease.BOOKWORM,
                 Slurm.HOOKS + node + " Port=7001\n"
                         + node.replace("node1", "node2 NodeHostname=node1 Port=7002") + "\n"
                         + "ProctrackType=proctrack/cgroup\nTaskPlugin=task/cgroup\nPrologFlags=Alloc,Contain\n",

@@ -88,6 +88,15 @@ node().sh("kill " + pid).ok();
 victim.result();
 }
 
+@Test
+default void aCommandThatHasLeftIsNotSaidToHaveBeenKilled() {
+int limit = 2 * (int) Math.sqrt(node().slowness()) + 1;
+String leave = "for file in /sys/fs/cgroup/{,*/}cgroup.procs; do [ ! -e $file ] || echo $$ >$file; done; exec sleep " + (limit + 1);
+
+jobs().run("outside", "--wall-time " + limit + "s", Jobs.bash(leave)).ok();
+assertThat(node().sh("cgwarden history --job outside").text()).contains("completed (escaped)");
+}
+
 private void withGpus(String more, Runnable test) {
         node().sh(StandInGpus.MAKE).ok();
         withConfiguration("gpus.source = allocate\n" + StandInGpus.DEVICES + more, test);

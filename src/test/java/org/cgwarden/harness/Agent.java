@@ -1,5 +1,7 @@
 package org.cgwarden.harness;
 
+import java.time.Duration;
+
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
@@ -60,8 +62,7 @@ public final class Agent implements AutoCloseable {
     /** Starts it through a command that ends by executing its arguments, such as {@code env A=b}. */
     public void start(String through) {
         Running started = launch(through);
-        node.await()
-                .failFast(() -> assertThat(started.isDone())
+        node.await().atMost(Duration.ofSeconds(45L * node.slowness())).failFast(() -> assertThat(started.isDone())
                         .as(() -> "the agent ended with " + started.soFar())
                         .isFalse())
                 .until(() -> sh("cgwarden status").status() == 0);

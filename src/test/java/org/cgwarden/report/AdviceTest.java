@@ -64,11 +64,11 @@ class AdviceTest {
     }
 
     @Test
-    void aJobThatLostAProcessAtItsLimitGetsNoFigure() {
+    void aJobThatLostAProcessAtItsLimitIsToldToTryTwiceThat() {
         Usage.Memory cutShort =
                 new Usage.Memory(Size.mebibytes(350), SampleJob.sample(340, 0, 5, 0), null, null, 3, 1L);
 
-        assertThat(advice(job("1").memory(cutShort))).endsWith("the kernel killed a process: ask for more memory");
+        assertThat(advice(job("1").memory(cutShort))).endsWith("ask for more memory (--memory-per-slot 700M)");
     }
 
     @Test

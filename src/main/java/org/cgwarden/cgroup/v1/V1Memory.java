@@ -49,7 +49,12 @@ record V1Memory(Path directory) {
         return size("memory.max_usage_in_bytes");
     }
 
-    boolean peakedAtLimit() {
+    private boolean maySwap() {
+Size withSwap = limit(LIMIT_WITH_SWAP).orElse(Size.ZERO);
+return Host.hasSwap() && (withSwap.isUnlimited() || withSwap.exceeds(limit(LIMIT).orElse(Size.UNLIMITED)));
+}
+
+boolean peakedAtLimit() {
         return reaches(peak(), limit(LIMIT))
                 || reaches(size("memory.memsw.max_usage_in_bytes"), limit(LIMIT_WITH_SWAP));
     }
@@ -72,7 +77,7 @@ record V1Memory(Path directory) {
         Size now = stat.size("swap");
         Size both = now == null ? null : size("memory.memsw.max_usage_in_bytes").orElse(null);
         // The two counters are charged one after the other, in batches.
-        return both == null || peak == null || !both.exceeds(peak.plus(PEAK_SLACK))
+        return both == null || peak == null || !both.exceeds(peak.plus(PEAK_SLACK)) || !maySwap()
                 ? now
                 : Amount.larger(now, new Size(both.bytes() - peak.bytes()));
     }

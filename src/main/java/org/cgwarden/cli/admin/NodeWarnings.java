@@ -86,7 +86,7 @@ final class NodeWarnings {
             gpus.devices().stream()
                     .filter(device -> !present.contains(device.toString()))
                     .forEach(device -> found.add("gpus.devices: " + device
-                            + " is not a GPU's character device, or repeats one: check its spelling"));
+                            + " is not a GPU's character device, or repeats one: check its spelling, since a GPU that is not listed is open to every job"));
             if (present.isEmpty() && gpus.devices().isEmpty()) {
                 found.add("gpus.source is " + gpus.source().word()
                         + ", but this node shows no GPU: load its driver, or set gpus.devices");

@@ -176,7 +176,7 @@ private Allocation share(Map<String, String> env) {
         Optional<SlurmRow> found = ask(job);
         found.ifPresent(row -> atScriptEnd.get().put(job.key(), row));
         Map<String, String> context = job.origin() == null ? Map.of() : job.origin().context();
-return found.map(row -> row.standing(job.attempt()).endingAs(row.isCompleting() ? new Verdict(Reason.ENDED_BY_SCHEDULER, true, false, cause(row, context, job)) : Verdict.of(Reason.COMPLETED))).orElse(Standing.UNKNOWN);
+return found.map(row -> row.standing(job.attempt()).endingAs(row.isCompleting() ? new Verdict(Reason.ENDED_BY_SCHEDULER, true, false, causeOfStop(row, context, job)) : Verdict.of(Reason.COMPLETED))).orElse(Standing.UNKNOWN);
     }
 
     @Override
