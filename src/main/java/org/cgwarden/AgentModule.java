@@ -2,14 +2,17 @@ package org.cgwarden;
 
 import com.google.inject.AbstractModule;
 import com.google.inject.Provides;
+import jakarta.inject.Provider;
 import jakarta.inject.Singleton;
 import java.util.Objects;
 import org.cgwarden.agent.Agent;
 import org.cgwarden.agent.CurrentSettings;
+import org.cgwarden.agent.LoginAgent;
 import org.cgwarden.agent.RuntimeFiles;
 import org.cgwarden.cli.admin.AgentControl;
 import org.cgwarden.cli.query.AgentsJobs;
 import org.cgwarden.cli.query.LiveJobs;
+import org.cgwarden.cli.query.NoJobs;
 import org.cgwarden.config.Settings;
 import org.cgwarden.linux.EventLoop;
 import org.cgwarden.linux.Host;
@@ -34,8 +37,17 @@ final class AgentModule extends AbstractModule {
         bind(Kernel.class).to(LinuxKernel.class);
         bind(StateStore.class).to(JobStateStore.class);
         bind(RecordSink.class).to(Recorder.class);
-        bind(AgentControl.class).to(Agent.class);
-        bind(LiveJobs.class).to(AgentsJobs.class);
+        }
+
+    /** Only the chosen one is built, so a login node never looks for cgroups. */
+    @Provides
+    static AgentControl agent(Settings settings, Provider<Agent> compute, Provider<LoginAgent> login) {
+        return settings.agent().role() == Settings.Agent.Role.LOGIN ? login.get() : compute.get();
+    }
+
+    @Provides
+    static LiveJobs liveJobs(Settings settings, Provider<AgentsJobs> jobs) {
+        return settings.agent().role() == Settings.Agent.Role.LOGIN ? new NoJobs() : jobs.get();
     }
 
     @Provides

@@ -3,15 +3,11 @@ package org.cgwarden;
 import com.google.inject.AbstractModule;
 import com.google.inject.Provides;
 import jakarta.inject.Singleton;
-import java.util.List;
-import java.util.Optional;
 import org.cgwarden.cli.query.LiveJobs;
+import org.cgwarden.cli.query.NoJobs;
 import org.cgwarden.config.ConfigFile;
 import org.cgwarden.config.Settings;
 import org.cgwarden.config.SettingsLoader;
-import org.cgwarden.model.CpuSet;
-import org.cgwarden.model.JobId;
-import org.cgwarden.model.JobRecord;
 
 /** A JVM that runs one command with no agent. */
 final class ReaderModule extends AbstractModule {
@@ -28,26 +24,6 @@ final class ReaderModule extends AbstractModule {
 
     @Provides
     static LiveJobs liveJobs() {
-        return new LiveJobs() {
-            @Override
-            public List<JobRecord> running() {
-                return List.of();
-            }
-
-            @Override
-            public Optional<JobRecord> find(JobId id) {
-                return Optional.empty();
-            }
-
-            @Override
-            public List<JobRecord> unrecorded() {
-                return List.of();
-            }
-
-            @Override
-            public CpuSet usableCpus() {
-                return CpuSet.EMPTY;
-            }
-        };
+        return new NoJobs();
     }
 }

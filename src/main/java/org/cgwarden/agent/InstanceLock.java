@@ -1,5 +1,6 @@
 package org.cgwarden.agent;
 
+import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -38,6 +39,7 @@ final class InstanceLock {
     }
 
     /** Returns false if an agent on demand is not needed, because another agent serves the socket. */
+    @CanIgnoreReturnValue
     boolean take(boolean onDemand, Consumer<String> repairs) {
         RootsDirectory.ofSocket(files.socket()).prepare(repairs);
         Fd socketLock = Fd.toLock(files.socketLock());

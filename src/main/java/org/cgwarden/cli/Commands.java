@@ -9,8 +9,10 @@ import java.util.Set;
 import java.util.function.Function;
 import org.cgwarden.cli.admin.AgentCommand;
 import org.cgwarden.cli.admin.CheckCommand;
+import org.cgwarden.cli.admin.DatabaseCommand;
 import org.cgwarden.cli.admin.ExplainCommand;
 import org.cgwarden.cli.admin.KillCommand;
+import org.cgwarden.cli.admin.PruneCommand;
 import org.cgwarden.cli.admin.ReleaseCommand;
 import org.cgwarden.cli.admin.ReloadCommand;
 import org.cgwarden.cli.admin.ResumeCommand;
@@ -68,10 +70,12 @@ public final class Commands {
                     .put("reload", ReloadCommand.class)
                     .put("check", CheckCommand.class)
                     .put("explain", ExplainCommand.class)
+.put("database", DatabaseCommand.class)
+.put("prune", PruneCommand.class)
                     .buildOrThrow();
 
-    /** These act on the caller's own process or read the caller's own files, so the agent never runs them. */
-    private static final Set<String> LOCAL = Set.of("agent", "check", "explain");
+    /** These act on the caller's own process, read the caller's own files or take hours, so the agent never runs them. */
+    private static final Set<String> LOCAL = Set.of("agent", "check", "explain", "database", "prune");
 
     /** These need no agent. */
     private static final Set<String> READERS = Set.of("report", "history");

@@ -4,16 +4,21 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.google.common.hash.Hashing;
 import java.io.IOException;
+import java.io.InputStream;
 import java.nio.ByteBuffer;
 import java.nio.channels.FileChannel;
+import java.nio.file.Files;
 import java.nio.file.LinkOption;
 import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
 import java.nio.file.StandardOpenOption;
+import java.util.Arrays;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
+import java.util.concurrent.atomic.AtomicLong;
+import org.apache.commons.io.function.IOConsumer;
 import org.cgwarden.model.JobFacts;
 import org.cgwarden.model.JobId;
 import org.cgwarden.model.Origin;
@@ -32,6 +37,11 @@ final class ArchiveIndex {
     private static final int MOST_SEARCHED = 10_000_000;
 
     record Entry(Uid owner, RecordFile.Line line) {}
+
+    /** Gives null for an entry that goes. */
+    interface Change {
+        @Nullable Entry apply(Entry entry);
+    }
 
     private ArchiveIndex() {}
 
@@ -71,6 +81,45 @@ final class ArchiveIndex {
             return found;
         } catch (NoSuchFileException e) {
             return Set.of();
+        }
+    }
+
+    /** Appends an index's entries to another, after a hole if that would otherwise be shorter than {@code leastSize}. */
+    static void copy(Path index, FileChannel to, long leastSize, Change change) throws IOException {
+        AtomicLong length = new AtomicLong();
+        if (leastSize > 0) {
+            forEachPiece(index, change, piece -> length.addAndGet(piece.length));
+        }
+        long wanted = leastSize / ENTRY * ENTRY;
+        AtomicLong end = new AtomicLong(Math.max(to.size() / ENTRY * ENTRY, wanted - length.get()));
+        forEachPiece(index, change, piece -> RecordFile.writeWhole(to, piece, end.getAndAdd(piece.length)));
+        if (to.size() < wanted) {
+            RecordFile.writeWhole(to, new byte[ENTRY], wanted - ENTRY);
+        }
+        to.force(true);
+    }
+
+    private static void forEachPiece(Path index, Change change, IOConsumer<byte[]> pieces) throws IOException {
+        if (Files.notExists(index)) {
+            return;
+        }
+        try (InputStream in = Files.newInputStream(index, LinkOption.NOFOLLOW_LINKS)) {
+            for (byte[] bytes; (bytes = in.readNBytes(ENTRY * ENTRIES_A_READ)).length >= ENTRY; ) {
+                ByteBuffer old = ByteBuffer.wrap(bytes);
+                ByteBuffer kept = ByteBuffer.allocate(bytes.length);
+                while (old.remaining() >= ENTRY) {
+                    long name = old.getLong();
+                    Uid owner = new Uid(Integer.toUnsignedLong(old.getInt()));
+                    int length = old.getInt();
+                    RecordFile.Line line = new RecordFile.Line(old.getLong(), length);
+                    Entry entry = length == 0 ? null : change.apply(new Entry(owner, line));
+                    if (entry != null) {
+                        kept.putLong(name).putInt((int) owner.value());
+                        kept.putInt(length).putLong(entry.line().offset());
+                    }
+                }
+                pieces.accept(Arrays.copyOf(kept.array(), kept.position()));
+            }
         }
     }
 

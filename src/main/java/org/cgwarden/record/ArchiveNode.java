@@ -33,7 +33,7 @@ final class ArchiveNode {
     static final String LAYOUT = "v1";
 
     private static final String RECORDS = ".jsonl";
-    private static final int HEAD = 32 * 1024;
+    static final int HEAD = 32 * 1024;
     private static final int LONGEST_RECORD = 16 * 1024;
     private static final int MOST_WARNINGS = 100;
     private static final int LONGEST_NAME = 256;
@@ -92,7 +92,12 @@ final class ArchiveNode {
         return keys.contains(job.key());
     }
 
-    /** It grows with every record. */
+    /** An agent holds it while it writes. */
+    ArchiveLock lock() throws IOException {
+        return ArchiveLock.forAgent(directory);
+    }
+
+    /** It grows with every record, and no prune shortens it. */
     long indexSize() throws IOException {
         try {
             return Files.size(rootIndex());
@@ -172,15 +177,15 @@ final class ArchiveNode {
         }
     }
 
-    private Path records(Uid owner) {
+    Path records(Uid owner) {
         return directory.resolve(owner + RECORDS);
     }
 
-    private Path ownerIndex(Uid owner) {
+    Path ownerIndex(Uid owner) {
         return directory.resolve(owner + ".index");
     }
 
-    private Path rootIndex() {
+    Path rootIndex() {
         return directory.resolve("index");
     }
 }

@@ -72,13 +72,16 @@ public final class ArchiveReader implements AutoCloseable {
             ArchiveNode node, BiConsumer<JobRecord, Bookmark> visitor) {
         return (line, record) -> {
             Uid owner = record.facts().uid();
-            patience.step(() -> visitor.accept(record, () -> read(node, owner, line)));
+            int key = record.facts().key().hashCode();
+patience.step(() -> visitor.accept(record, () -> read(node, owner, line, key)));
         };
     }
 
-    private Optional<JobRecord> read(ArchiveNode node, Uid owner, RecordFile.Line line) {
+    private Optional<JobRecord> read(ArchiveNode node, Uid owner, RecordFile.Line line, int key) {
         try {
-            return patience.call(() -> node.read(owner, line));
+            return Optional.of(patience.call(() -> node.read(owner, line))
+                    .filter(record -> record.facts().key().hashCode() == key)
+                    .orElseThrow(() -> new IOException("it was pruned or changed meanwhile")));
         } catch (IOException e) {
             note(e);
             return Optional.empty();

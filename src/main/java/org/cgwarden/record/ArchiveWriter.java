@@ -2,11 +2,14 @@ package org.cgwarden.record;
 
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
+import com.google.common.collect.ConcurrentHashMultiset;
+import com.google.common.collect.Multiset;
 import com.google.common.util.concurrent.RateLimiter;
 import java.io.IOException;
 import java.nio.channels.FileChannel;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Instant;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.Map;
@@ -19,6 +22,7 @@ import java.util.regex.Pattern;
 import org.cgwarden.model.FileFaults;
 import org.cgwarden.model.Inode;
 import org.cgwarden.model.JobKey;
+import org.cgwarden.model.JobRecord;
 import org.cgwarden.model.Uid;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -47,6 +51,11 @@ public final class ArchiveWriter implements AutoCloseable {
 
     private final Thread thread = new Thread(this::copyUntilClosed, "archive");
 
+    private final Backlog backlog = new Backlog();
+
+    /** The owner of each record that the cursor has passed and left to wait. */
+    private final Multiset<Uid> left = ConcurrentHashMultiset.create();
+
     private static final class Cursor {
         /** The last record that was copied or left to wait. With a key that the history lacks, all of it follows. */
         JobKey key = new JobKey("0".repeat(16));
@@ -73,9 +82,15 @@ public final class ArchiveWriter implements AutoCloseable {
 
     /** Call after each append to the history. Never blocks. */
     public void recordAdded() {
+backlog.add(1);
         if (added.availablePermits() == 0) {
             added.release();
         }
+    }
+
+    /** How many records the archive has yet to get. Never blocks. */
+    public long waiting() {
+        return backlog.size() + left.size();
     }
 
     /** Does not wait: the next writer finishes what this one began. */
@@ -84,7 +99,27 @@ public final class ArchiveWriter implements AutoCloseable {
         thread.interrupt();
     }
 
+    /** Without a look at the archive, which may hang. */
+    private void countWaiting() {
+        try {
+            Cursor cursor = savedCursor(Long.MAX_VALUE);
+            backlog.add(history.countAfter(cursor.key));
+            for (Map.Entry<Uid, JobKey> owner : cursor.waiting.entrySet()) {
+                AtomicBoolean passed = new AtomicBoolean(owner.getValue().equals(cursor.key));
+                history.scanAfter(owner.getValue(), record -> {
+                    if (!passed.get() && record.facts().uid().equals(owner.getKey())) {
+                        left.add(owner.getKey());
+                    }
+                    passed.compareAndSet(false, record.facts().key().equals(cursor.key));
+                });
+            }
+        } catch (IOException e) {
+            logOnce("records", e);
+        }
+    }
+
     private void copyUntilClosed() {
+        countWaiting();
         long retryMillis = 0;
         try {
             while (!Thread.currentThread().isInterrupted()) {
@@ -118,13 +153,21 @@ public final class ArchiveWriter implements AutoCloseable {
     /** Copies every record that the archive lacks, once. Returns false if some owner's still wait. */
     boolean catchUp() throws IOException {
         ArchiveNode target = ArchiveNode.prepare(archiveDir, node);
+        ArchiveLock lock = target.lock();
+        try (lock) {
+            return catchUp(target, ArchivePruner.horizon(archiveDir));
+        }
+    }
+
+    private boolean catchUp(ArchiveNode target, Instant horizon) throws IOException {
+        backlog.beginPass();
         long indexSize = target.indexSize();
         Cursor cursor = savedCursor(indexSize);
         // A larger index holds records that the cursor had yet to pass, and those who waited get ahead of it.
         boolean behind = indexSize != cursor.indexSize;
         Set<Uid> waited = Set.copyOf(cursor.waiting.keySet());
         if (!waited.isEmpty() && retries.tryAcquire()) {
-            waited.forEach(owner -> retry(owner, target, cursor));
+            waited.forEach(owner -> retry(owner, target, cursor, horizon));
         }
         // Once one of an owner's records was missing, so are all that follow it.
         Set<Uid> lacking = new HashSet<>();
@@ -132,7 +175,7 @@ public final class ArchiveWriter implements AutoCloseable {
             Uid owner = record.facts().uid();
             boolean mayBeThere = (behind || waited.contains(owner)) && !lacking.contains(owner);
             try {
-                if (!cursor.waiting.containsKey(owner) && target.add(record, mayBeThere)) {
+                if (!cursor.waiting.containsKey(owner) && isKept(record, horizon) && target.add(record, mayBeThere)) {
                     lacking.add(owner);
                 }
             } catch (IOException e) {
@@ -140,17 +183,25 @@ public final class ArchiveWriter implements AutoCloseable {
                 logOnce("the records of uid " + owner, e);
             }
             cursor.key = record.facts().key();
+            left.add(owner, cursor.waiting.containsKey(owner) ? 1 : 0);
+            backlog.passed(1);
         });
+        backlog.endPass();
+        left.retainAll(cursor.waiting.keySet());
         save(cursor, target.indexSize());
         return cursor.waiting.isEmpty();
     }
 
-    private void retry(Uid owner, ArchiveNode target, Cursor cursor) {
+    private static boolean isKept(JobRecord record, Instant horizon) {
+        return record.ended() == null || !record.ended().isBefore(horizon);
+    }
+
+    private void retry(Uid owner, ArchiveNode target, Cursor cursor, Instant horizon) {
         // A write that failed may have got there all the same.
         AtomicBoolean mayBeThere = new AtomicBoolean(true);
         try {
             history.scanAfter(cursor.waiting.get(owner), record -> {
-                if (record.facts().uid().equals(owner) && target.add(record, mayBeThere.get())) {
+                if (record.facts().uid().equals(owner) && isKept(record, horizon) && target.add(record, mayBeThere.get())) {
                     mayBeThere.set(false);
                 }
                 cursor.waiting.put(owner, record.facts().key());

@@ -14,9 +14,11 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Predicate;
 import java.util.stream.Collectors;
 import org.apache.commons.io.IOUtils;
+import org.apache.commons.io.function.IOBiConsumer;
 import org.apache.commons.io.function.IOConsumer;
 import org.cgwarden.model.FileFaults;
 import org.cgwarden.model.JobFacts;
@@ -126,6 +128,17 @@ public final class History {
 
     /** Visits the records that follow the one with that key, or all of them if there is none. */
     void scanAfter(@Nullable JobKey key, IOConsumer<JobRecord> visitor) throws IOException {
+        forEachFileAfter(key, (file, from) -> file.scan(from, Long.MAX_VALUE, "", RecordFile.AtGap.SKIP, (line, record) -> visitor.accept(record)));
+    }
+
+    /** How many records {@link #scanAfter} would visit, without decoding them. */
+    long countAfter(@Nullable JobKey key) throws IOException {
+        AtomicLong count = new AtomicLong();
+        forEachFileAfter(key, (file, from) -> count.addAndGet(file.countLines(from)));
+        return count.get();
+    }
+
+    private void forEachFileAfter(@Nullable JobKey key, IOBiConsumer<RecordFile, Long> reader) throws IOException {
         try (Snapshot snapshot = snapshot()) {
             List<RecordFile> files = snapshot.newestFirst();
             int first = files.size() - 1;
@@ -140,13 +153,7 @@ public final class History {
                 }
             }
             for (int age = first; age >= 0; age--) {
-                files.get(age)
-                        .scan(
-                                age == first ? from : 0,
-                                Long.MAX_VALUE,
-                                "",
-                                RecordFile.AtGap.SKIP,
-                                (line, record) -> visitor.accept(record));
+                reader.accept(files.get(age), age == first ? from : 0);
             }
         }
     }

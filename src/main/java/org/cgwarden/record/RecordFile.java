@@ -3,6 +3,8 @@ package org.cgwarden.record;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import com.google.common.base.CharMatcher;
+import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import java.io.Closeable;
 import java.io.IOException;
 import java.nio.ByteBuffer;
@@ -45,8 +47,12 @@ final class RecordFile implements Closeable {
     record Found(Line line, JobRecord record) {}
 
     RecordFile(Path path, AtomicBoolean damageLogged) throws IOException {
+        this(path, FileChannel.open(path, StandardOpenOption.READ, LinkOption.NOFOLLOW_LINKS), damageLogged);
+    }
+
+    RecordFile(Path path, FileChannel channel, AtomicBoolean damageLogged) throws IOException {
         this.path = path;
-        this.channel = FileChannel.open(path, StandardOpenOption.READ, LinkOption.NOFOLLOW_LINKS);
+        this.channel = channel;
         this.size = channel.size();
         this.damageLogged = damageLogged;
     }
@@ -94,8 +100,9 @@ final class RecordFile implements Closeable {
         scan(from, until, (window, start) -> window.indexOf(needle, start), atGap, visitor);
     }
 
-    /** The needle gives its first place in a window from an index on, or -1. */
-    void scan(
+    /** The needle gives its first place in a window from an index on, or -1. Returns false if it stopped at a gap. */
+    @CanIgnoreReturnValue
+    boolean scan(
             long from,
             long until,
             BiFunction<String, Integer, Integer> needle,
@@ -107,14 +114,14 @@ final class RecordFile implements Closeable {
             String window = window(position, Math.min(size, position + LONGEST_LINE));
             int lastNewline = window.lastIndexOf('\n');
             if (window.isEmpty() || (atGap == AtGap.STOP && lastNewline < 0 && window.length() == LONGEST_LINE)) {
-                return;
+return window.isEmpty();
             }
             int whole = lastNewline < 0 ? window.length() : lastNewline + 1;
             int hit = needle.apply(window, 0);
             while (hit >= 0 && hit < whole) {
                 Line line = lineAround(window, hit, position);
                 if (line.offset() >= until) {
-                    return;
+return true;
                 }
                 Optional<JobRecord> record = parse(window, line, position);
                 if (record.isPresent()) {
@@ -124,6 +131,15 @@ final class RecordFile implements Closeable {
             }
             position += whole;
         }
+        return true;
+    }
+
+    long countLines(long from) throws IOException {
+        long lines = 0;
+        for (long position = from; position < size; position += LONGEST_LINE) {
+            lines += CharMatcher.is('\n').countIn(window(position, Math.min(size, position + LONGEST_LINE)));
+        }
+        return lines;
     }
 
     /** The last wanted record. Only lines that hold the ASCII text are parsed. */

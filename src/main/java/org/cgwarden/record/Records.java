@@ -2,42 +2,67 @@ package org.cgwarden.record;
 
 import com.google.common.collect.Lists;
 import com.google.common.collect.Maps;
+import com.google.common.hash.BloomFilter;
+import com.google.common.hash.Funnels;
 import java.io.IOException;
 import java.nio.file.AccessDeniedException;
 import java.nio.file.Path;
-import java.time.Instant;
+import java.time.Duration;
 import java.util.Arrays;
+import java.util.HashSet;
 import java.util.HexFormat;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.BiConsumer;
+import java.util.function.Consumer;
 import java.util.function.Predicate;
 import java.util.stream.LongStream;
+import org.apache.commons.io.function.Uncheck;
+import org.cgwarden.config.Settings;
 import org.cgwarden.model.FileFaults;
+import org.cgwarden.model.Inode;
 import org.cgwarden.model.JobId;
 import org.cgwarden.model.JobKey;
 import org.cgwarden.model.JobRecord;
 import org.cgwarden.model.Refusal;
 import org.cgwarden.model.Uid;
+import org.cgwarden.report.WasteSummary;
 import org.jspecify.annotations.Nullable;
 
-/** The ended jobs that one caller may see, in this node's history and in the archive. Each is visited once. */
+/** The jobs that one caller may see, in this node's history and in the database or the archive. Each is visited once. */
 public final class Records implements AutoCloseable {
     /** The heap is the whole process's, and owners' questions together must not exhaust it. */
     private static final Semaphore LONG_LISTS = new Semaphore(2);
+
+    /** How much earlier than the rest a job's first node may have ended, and still be joined under --since. */
+    private static final Duration NODES_APART = Duration.ofDays(7);
+
+    /** The file server's clock may be behind. */
+    private static final Duration CLOCKS_APART = Duration.ofHours(1);
 
     private final AtomicBoolean holdsLongList = new AtomicBoolean();
     private final List<JobRecord> waiting;
     private final History.Snapshot local;
     private final @Nullable ArchiveReader archive;
+private final @Nullable DatabaseReader database;
     private final @Nullable Uid onlyOwner;
 
     /** {@code waiting} are records that were not in the history a moment ago. With no owner it shows everybody's. */
     public Records(List<JobRecord> waiting, History history, @Nullable Path archiveDir, @Nullable Uid onlyOwner) {
+        this(waiting, history, archiveDir, null, onlyOwner);
+    }
+
+    /** The database takes the archive's place, but only in a process of root's. */
+    public Records(List<JobRecord> waiting, History history, @Nullable Path archiveDir, Settings.@Nullable Database shared, @Nullable Uid onlyOwner) {
+        Settings.Database usable = shared != null && Uncheck.get(Inode::self).isRoot() ? shared : null;
+        if (shared != null && usable == null && archiveDir == null) {
+            throw Refusal.ofNode("no agent listens, and only root can read the database: ask on a login node whose agent runs");
+        }
         this.waiting = waiting;
         History.Snapshot opened = null;
         try {
@@ -54,7 +79,8 @@ public final class Records implements AutoCloseable {
         }
         this.local = opened == null ? new History.Snapshot(List.of()) : opened;
 
-        this.archive = archiveDir == null ? null : new ArchiveReader(archiveDir, onlyOwner);
+        this.database = usable == null ? null : new DatabaseReader(usable, onlyOwner);
+this.archive = archiveDir == null || usable != null ? null : new ArchiveReader(archiveDir, onlyOwner);
         this.onlyOwner = onlyOwner;
     }
 
@@ -67,19 +93,81 @@ public final class Records implements AutoCloseable {
         }
     }
 
-    /** Visits the records of a job or of an array's tasks, and perhaps a few others. */
+    /** Visits the records of a job or of an array's tasks, and perhaps a few others. The database has running ones too. */
     public void find(JobId name, BiConsumer<JobRecord, Bookmark> visitor) {
         BiConsumer<JobRecord, Bookmark> others = scanHere(RecordFile.needle(name), visitor);
-        if (archive != null) {
+        if (database != null) {
+            database.find(name, others);
+        } else if (archive != null) {
             archive.find(name, others);
         }
     }
 
-    /** Visits this node's records, oldest first, then at least those that were archived from that time on. */
-    public void scan(Instant since, BiConsumer<JobRecord, Bookmark> visitor) {
-        BiConsumer<JobRecord, Bookmark> others = scanHere("", visitor);
-        if (archive != null) {
-            archive.scan(since, others);
+    /** Visits the chosen records of this node, oldest first, and then those of the archive. */
+    public void visitFiles(Selection wanted, Consumer<JobRecord> visitor) {
+        visitFiles(wanted, CLOCKS_APART, wanted::test, (job, bookmark) -> visitor.accept(job));
+    }
+
+    public void sumUp(Selection wanted, WasteSummary summary) {
+        LongStream.Builder counted = LongStream.builder();
+        visitFiles(wanted, job -> {
+            summary.add(job);
+            if (database != null) {
+                counted.add(number(job));
+            }
+        });
+        if (database != null) {
+            database.sumUp(wanted, counted.build().toArray(), summary);
+        }
+    }
+
+    /** Every node's record of the jobs that may be chosen as a whole. Its bookmarks are good until this is closed. */
+    public NodeJoiner join(Selection wanted) {
+        NodeJoiner joiner = joiner();
+        Predicate<JobRecord> mayBelong = wanted::test;
+        // One node's record chooses a job, and a second look finds the others. The caller drops a false hit.
+        BloomFilter<Long> chosen = BloomFilter.create(Funnels.longFunnel(), wanted.tellsNodesApart() ? 4 * NodeJoiner.CAPACITY : 1, 1e-4);
+        Set<String> chosenHere = new HashSet<>();
+        if (wanted.tellsNodesApart()) {
+            visitFiles(wanted, job -> {
+                chosen.put(NodeJoiner.name(job));
+                if (database != null) {
+                    chosenHere.add(job.facts().id().text());
+                }
+            });
+            mayBelong = job -> chosen.mightContain(NodeJoiner.name(job));
+        }
+        if (database != null) {
+            LongStream.Builder keys = LongStream.builder();
+            BiConsumer<JobRecord, Bookmark> add = (job, bookmark) -> {
+                keys.add(number(job));
+                chosen.put(NodeJoiner.name(job));
+                joiner.add(job, bookmark);
+            };
+            if (wanted.tellsNodesApart()) {
+                database.listWithOtherNodes(wanted, chosenHere, wanted.sinceLess(NODES_APART), add);
+            } else {
+                database.list(wanted, add);
+            }
+            long[] seen = keys.build().sorted().toArray();
+            mayBelong = mayBelong.and(job -> Arrays.binarySearch(seen, number(job)) < 0);
+        }
+        visitFiles(wanted, NODES_APART, mayBelong, joiner::add);
+        return joiner;
+    }
+
+    /** The selection only narrows the search, to one job or to what was archived from {@code margin} before it on. */
+    private void visitFiles(Selection scope, Duration margin, Predicate<JobRecord> wanted, BiConsumer<JobRecord, Bookmark> visitor) {
+        JobId job = scope.job();
+        BiConsumer<JobRecord, Bookmark> others = scanHere(job == null ? "" : RecordFile.needle(job), (record, bookmark) -> {
+            if (wanted.test(record)) {
+                visitor.accept(record, bookmark);
+            }
+        });
+        if (archive != null && job == null) {
+            archive.scan(scope.sinceLess(margin), others);
+        } else if (archive != null && job != null) {
+            archive.find(job, others);
         }
     }
 
@@ -97,15 +185,18 @@ public final class Records implements AutoCloseable {
 
     /** Why records may be missing. */
     public Optional<String> problem() {
-        return archive == null ? Optional.empty() : archive.problem();
+        if (database != null) {
+return database.problem();
+}
+return archive == null ? Optional.empty() : archive.problem();
     }
 
-    /** Whether this node has any history to show when the archive fails. */
+    /** Whether this node has any history to show when the shared store fails. */
     public boolean hasHistoryHere() {
         return !local.newestFirst().isEmpty();
     }
 
-    /** Returns the visitor for the archive, which passes over the copies of what was visited here. */
+    /** Returns the visitor for the shared store, which passes over the copies of what was visited here. */
     private BiConsumer<JobRecord, Bookmark> scanHere(String needle, BiConsumer<JobRecord, Bookmark> visitor) {
         LongStream.Builder keys = LongStream.builder();
         Map<JobKey, JobRecord> unwritten = new LinkedHashMap<>(
@@ -116,8 +207,8 @@ public final class Records implements AutoCloseable {
                     unwritten.remove(record.facts().key());
                     if (isVisible(record)) {
                         visitor.accept(record, () -> read(file, line));
-                        if (archive != null) {
-                            keys.add(number(record));
+                        if (archive != null || database != null) {
+keys.add(number(record));
                         }
                     }
                 });
@@ -165,7 +256,10 @@ public final class Records implements AutoCloseable {
         }
         if (archive != null) {
             archive.close();
-        }
+}
+if (database != null) {
+database.close();
+}
         try {
             local.close();
         } catch (IOException e) {

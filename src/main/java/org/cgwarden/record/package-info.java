@@ -1,5 +1,5 @@
 /**
- * Ended jobs on disk: the JSON format, the node's history, the shared archive and owners' logs. Readers keep the
- * records of any release.
+ * Ended jobs: the JSON format, the node's history, the shared archive, the database and owners' logs. Readers keep
+ * the records of any release.
  */
 package org.cgwarden.record;

@@ -19,6 +19,7 @@ import org.cgwarden.model.JobRecord;
 import org.cgwarden.model.Size;
 import org.cgwarden.model.Span;
 import org.cgwarden.model.Text;
+import org.cgwarden.model.Uid;
 import org.jspecify.annotations.Nullable;
 
 /** Groups of jobs, ranked by the core-hours and then the memory that they held and did not use. What is unknown is not waste. */
@@ -35,46 +36,83 @@ public final class WasteSummary {
     private final Grouping by;
     private final Map<Object, Group> groups = new LinkedHashMap<>();
 
-    private static final class Group {
-        private final @Nullable String name;
-        private long jobs;
-        private long killed;
-        private double coreHours;
-        private double wastedCoreHours;
-        private double memoryHours;
-        private double wastedMemoryHours;
-        private Needs needs = new Needs(Size.ZERO, 1L, Span.ZERO);
+    /** What some jobs add up to. What would have been enough for each of them is null if any leaves doubt. */
+    public record Sums(
+            long jobs,
+            long killed,
+            double coreHours,
+            double wastedCoreHours,
+            double memoryHours,
+            double wastedMemoryHours,
+            @Nullable Long enoughMemoryBytes,
+            @Nullable Long enoughSlots,
+            @Nullable Long enoughWallSeconds) {
 
-        Group(@Nullable String name) {
-            this.name = name;
+        public static Sums of(JobRecord job) {
+            return of(job, Needs.of(job));
+        }
+
+        private static Sums of(JobRecord job, Needs needs) {
+            double held = job.active().toSeconds() * job.cpusHeld() / HOUR;
+            Size limit = job.limits().memory().value();
+            double hours = limit.isUnlimited() ? 0 : job.wall().toSeconds() / HOUR;
+            Size needed = Objects.requireNonNullElse(new MemoryUse(job).needed(), limit);
+            return new Sums(
+                    1,
+                    job.wasKilled() ? 1 : 0,
+                    held,
+                    held * (1 - Objects.requireNonNullElse(job.cpuEfficiency(), 1.0)),
+                    hours * limit.bytes() / GIB,
+                    hours * Math.max(0, limit.bytes() - needed.bytes()) / GIB,
+                    needs.memory() == null ? null : needs.memory().bytes(),
+                    needs.slots(),
+                    needs.time() == null ? null : (long) Math.ceil(needs.time().toSeconds()));
+        }
+
+        private Sums plus(Sums other) {
+            return new Sums(
+                    jobs + other.jobs,
+                    killed + other.killed,
+                    coreHours + other.coreHours,
+                    wastedCoreHours + other.wastedCoreHours,
+                    memoryHours + other.memoryHours,
+                    wastedMemoryHours + other.wastedMemoryHours,
+                    most(enoughMemoryBytes, other.enoughMemoryBytes),
+                    most(enoughSlots, other.enoughSlots),
+                    most(enoughWallSeconds, other.enoughWallSeconds));
+        }
+
+        private static @Nullable Long most(@Nullable Long one, @Nullable Long other) {
+            return one == null || other == null ? null : Math.max(one, other);
         }
     }
+
+    private record Group(@Nullable String name, Sums sums) {}
 
     public WasteSummary(Grouping by) {
         this.by = by;
     }
 
+    public Grouping by() {
+        return by;
+    }
+
+    public boolean isEmpty() {
+        return groups.isEmpty();
+    }
+
     public void add(JobRecord job) {
-        String name = by.of(job.facts());
-        Object key = by == Grouping.USER ? job.facts().uid() : Optional.ofNullable(name);
-        Group group = groups.size() < MOST_GROUPS || groups.containsKey(key)
-                ? groups.computeIfAbsent(key, any -> new Group(name))
-                : groups.computeIfAbsent(this, any -> new Group("(others)"));
-        group.jobs++;
-        group.killed += job.wasKilled() ? 1 : 0;
-        double held = job.active().toSeconds() * job.cpusHeld() / HOUR;
-        group.coreHours += held;
-        group.wastedCoreHours += held * (1 - Objects.requireNonNullElse(job.cpuEfficiency(), 1.0));
-        Size limit = job.limits().memory().value();
-        if (!limit.isUnlimited()) {
-            double hours = job.wall().toSeconds() / HOUR;
-            Size needed = Objects.requireNonNullElse(new MemoryUse(job).needed(), limit);
-            group.memoryHours += hours * limit.bytes() / GIB;
-            group.wastedMemoryHours += hours * Math.max(0, limit.bytes() - needed.bytes()) / GIB;
-        }
-        if (by == Grouping.NAME) {
-            group.needs = group.needs.and(Needs.of(job));
-        }
+        add(by.of(job.facts()), job.facts().uid(), Sums.of(job, by == Grouping.NAME ? Needs.of(job) : Needs.DOUBT));
+    }
+
+    /** {@code owner} counts only in a summary by user. */
+    public void add(@Nullable String name, Uid owner, Sums sums) {
+        Object key = by == Grouping.USER ? owner : Optional.ofNullable(name);
+        boolean fits = groups.size() < MOST_GROUPS || groups.containsKey(key);
+        groups.merge(
+                fits ? key : this,
+                new Group(fits ? name : "(others)", sums),
+                (old, more) -> new Group(old.name, old.sums.plus(more.sums)));
     }
 
     public void printTable(PrintWriter out, boolean coloured) {
@@ -93,24 +131,21 @@ public final class WasteSummary {
             table.hide("ENOUGH FOR ALL");
         }
         for (Group group : ranked()) {
-            Needs needs = group.needs;
+            Sums sums = group.sums;
             String enough = Joiner.on(", ")
                     .skipNulls()
                     .join(
-                            needs.memory() == null ? null : Dialect.roundedUp(needs.memory()),
-                            needs.slots() == null ? null : Text.count(needs.slots(), "slot"),
-                            needs.time() == null
-                                    ? null
-                                    : Span.seconds(
-                                            60 * (long) Math.ceil(needs.time().toSeconds() / 60)));
+                            sums.enoughMemoryBytes == null ? null : Dialect.roundedUp(new Size(sums.enoughMemoryBytes)),
+                            sums.enoughSlots == null ? null : Text.count(sums.enoughSlots, "slot"),
+                            sums.enoughWallSeconds == null ? null : Span.seconds((sums.enoughWallSeconds + 59) / 60 * 60));
             table.row(
                     group.name,
-                    group.jobs,
-                    group.killed,
-                    figure(group.coreHours),
-                    wasted(group.wastedCoreHours, group.coreHours),
-                    figure(group.memoryHours),
-                    wasted(group.wastedMemoryHours, group.memoryHours),
+                    sums.jobs,
+                    sums.killed,
+                    figure(sums.coreHours),
+                    wasted(sums.wastedCoreHours, sums.coreHours),
+                    figure(sums.memoryHours),
+                    wasted(sums.wastedMemoryHours, sums.memoryHours),
                     enough.isEmpty() ? null : enough);
         }
         table.finish();
@@ -143,26 +178,17 @@ public final class WasteSummary {
     }
 
     private List<@Nullable Object> values(Group group) {
-        Size memory = group.needs.memory();
-        Span time = group.needs.time();
-        return Arrays.<@Nullable Object>asList(
-                        group.name,
-                        group.jobs,
-                        group.killed,
-                        group.coreHours,
-                        group.wastedCoreHours,
-                        group.memoryHours,
-                        group.wastedMemoryHours,
-                        memory == null ? null : memory.bytes(),
-                        group.needs.slots(),
-                        time == null ? null : (long) Math.ceil(time.toSeconds()))
-                .subList(0, keys().size());
+        Sums sums = group.sums;
+        return Arrays.<@Nullable Object>asList(group.name, sums.jobs, sums.killed, sums.coreHours, sums.wastedCoreHours,
+         sums.memoryHours, sums.wastedMemoryHours, sums.enoughMemoryBytes, sums.enoughSlots, sums.enoughWallSeconds)
+.subList(0, keys().size());
     }
 
     private List<Group> ranked() {
         return groups.values().stream()
-                .sorted(Comparator.<Group>comparingDouble(group -> -group.wastedCoreHours)
-                        .thenComparingDouble(group -> -group.wastedMemoryHours))
+                .sorted(Comparator.<Group>comparingDouble(group -> -group.sums.wastedCoreHours)
+                        .thenComparingDouble(group -> -group.sums.wastedMemoryHours)
+.thenComparing(group -> String.valueOf(group.name)))
                 .toList();
     }
 

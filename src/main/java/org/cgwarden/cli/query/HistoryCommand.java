@@ -1,30 +1,21 @@
 package org.cgwarden.cli.query;
 
-import com.google.common.hash.BloomFilter;
-import com.google.common.hash.Funnels;
 import jakarta.inject.Inject;
 import jakarta.inject.Provider;
 import java.io.PrintWriter;
 import java.nio.file.Path;
-import java.time.Duration;
 import java.time.Instant;
 import java.util.List;
 import java.util.Objects;
-import java.util.concurrent.atomic.AtomicBoolean;
-import java.util.function.BiConsumer;
-import java.util.function.Consumer;
-import java.util.function.Predicate;
 import org.cgwarden.cli.common.Action;
 import org.cgwarden.cli.common.Audience;
 import org.cgwarden.config.Settings;
-import org.cgwarden.model.JobId;
-import org.cgwarden.model.JobRecord;
 import org.cgwarden.model.Refusal;
 import org.cgwarden.protocol.Caller;
-import org.cgwarden.record.Bookmark;
 import org.cgwarden.record.History;
 import org.cgwarden.record.NodeJoiner;
 import org.cgwarden.record.Records;
+import org.cgwarden.record.Selection;
 import org.cgwarden.report.Grouping;
 import org.cgwarden.report.JobList;
 import org.cgwarden.report.WasteSummary;
@@ -43,9 +34,6 @@ import picocli.CommandLine.Option;
             "An owner sees only their own jobs."
         })
 public final class HistoryCommand implements Action {
-    /** How much earlier than the rest a job's first node may have ended, and still be joined under --since. */
-    private static final Duration NODES_APART = Duration.ofDays(7);
-
     private final Provider<Settings> settings;
     private final History history;
     private final LiveJobs live;
@@ -53,7 +41,7 @@ public final class HistoryCommand implements Action {
     @Mixin
     private final HistoryFilter filter = new HistoryFilter();
 
-    @Option(names = "--local", description = "Only this node's history, without the archive.")
+    @Option(names = "--local", description = "Only this node's history, without the archive or the database.")
     private boolean local;
 
     @Option(names = "--summary", description = "Rank users by wasted core-hours and memory.")
@@ -84,26 +72,30 @@ public final class HistoryCommand implements Action {
             throw Refusal.ofRequest("--by groups a summary: add --summary");
         }
         Audience audience = new Audience(caller);
-        HistoryFilter.Choice choice = filter.choice(Instant.now());
+        Selection wanted = filter.selection(Instant.now());
         Path archiveDir = local ? null : settings.get().history().archiveDir();
-        try (Records records = new Records(live.unrecorded(), history, archiveDir, audience.onlyOwner())) {
+        Settings.Database database = local ? null : settings.get().history().database();
+        try (Records records = new Records(live.unrecorded(), history, archiveDir, database, audience.onlyOwner())) {
             if (summary) {
-                summarise(records, choice, audience);
-            } else if (archiveDir == null) {
+                summarise(records, wanted, audience);
+            } else if (archiveDir == null && database == null) {
                 JobList list = list(audience);
-                visitChosen(records, choice, job -> list.add(WholeJob.of(List.of(job))));
+                records.visitFiles(wanted, job -> list.add(WholeJob.of(List.of(job))));
                 list.finish();
             } else {
-                listJoined(records, choice, audience);
+                listJoined(records, wanted, audience);
             }
             records.problem().ifPresent(problem -> audience.warn(problem + ": records may be missing"));
         }
         return 0;
     }
 
-    private void summarise(Records records, HistoryFilter.Choice choice, Audience audience) {
+    private void summarise(Records records, Selection wanted, Audience audience) {
         WasteSummary waste = new WasteSummary(Objects.requireNonNullElse(by, Grouping.USER));
-        visitChosen(records, choice, waste::add);
+        records.sumUp(wanted, waste);
+if (waste.isEmpty()) {
+refuseIfBlind(records);
+}
         PrintWriter out = audience.caller().out();
         if (json) {
             JsonOutput output = new JsonOutput(out);
@@ -116,23 +108,15 @@ public final class HistoryCommand implements Action {
         }
     }
 
-    private void listJoined(Records records, HistoryFilter.Choice choice, Audience audience) {
-        Predicate<JobRecord> mayBelong = choice.test();
-        if (filter.tellsNodesApart()) {
-            // One node's record chooses a job, and a second look finds the others. A false hit is dropped below.
-            BloomFilter<Long> chosen = BloomFilter.create(Funnels.longFunnel(), 4 * NodeJoiner.CAPACITY, 1e-4);
-            visitChosen(records, choice, job -> chosen.put(NodeJoiner.name(job)));
-            mayBelong = job -> chosen.mightContain(NodeJoiner.name(job));
-        }
-        NodeJoiner joiner = records.joiner();
-        visit(records, choice.since().minus(NODES_APART), mayBelong, joiner::add);
-        if (joiner.isEmpty()) {
+    private void listJoined(Records records, Selection wanted, Audience audience) {
+        NodeJoiner joiner = records.join(wanted);
+if (joiner.isEmpty()) {
             refuseIfBlind(records);
         }
         JobList list = list(audience);
         joiner.forEachJob(nodes -> {
             WholeJob job = WholeJob.of(nodes);
-            if (choice.test().test(job.record())) {
+            if (wanted.test(job.record())) {
                 list.add(job);
             }
         });
@@ -143,37 +127,10 @@ public final class HistoryCommand implements Action {
         }
     }
 
-    private void visitChosen(Records records, HistoryFilter.Choice choice, Consumer<JobRecord> visitor) {
-        AtomicBoolean any = new AtomicBoolean();
-        // The file server's clock may be behind.
-        visit(records, choice.since().minus(Duration.ofHours(1)), choice.test(), (job, bookmark) -> {
-            any.set(true);
-            visitor.accept(job);
-        });
-        if (!any.get()) {
-            refuseIfBlind(records);
-        }
-    }
-
-    private void visit(
-            Records records, Instant since, Predicate<JobRecord> wanted, BiConsumer<JobRecord, Bookmark> visitor) {
-        BiConsumer<JobRecord, Bookmark> choosing = (job, bookmark) -> {
-            if (wanted.test(job)) {
-                visitor.accept(job, bookmark);
-            }
-        };
-        JobId job = filter.job();
-        if (job == null) {
-            records.scan(since, choosing);
-        } else {
-            records.find(job, choosing);
-        }
-    }
-
     /** An empty list would say that there were no jobs. */
     private static void refuseIfBlind(Records records) {
         if (records.problem().isPresent() && !records.hasHistoryHere()) {
-            throw Refusal.ofNode(records.problem().get() + ": try again later, or check history.archive-dir");
+            throw Refusal.ofNode(records.problem().get() + ": try again later, or check the settings under history");
         }
     }
 

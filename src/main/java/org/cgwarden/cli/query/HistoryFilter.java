@@ -1,7 +1,6 @@
 package org.cgwarden.cli.query;
 
 import com.google.common.base.Splitter;
-import com.google.common.collect.Iterables;
 import java.time.DateTimeException;
 import java.time.Instant;
 import java.time.LocalDate;
@@ -10,22 +9,16 @@ import java.time.OffsetDateTime;
 import java.time.ZoneId;
 import java.util.EnumSet;
 import java.util.Locale;
-import java.util.Objects;
-import java.util.Optional;
 import java.util.Set;
-import java.util.function.Predicate;
 import java.util.regex.Pattern;
-import org.cgwarden.model.JobFacts;
 import org.cgwarden.model.JobId;
-import org.cgwarden.model.JobRecord;
 import org.cgwarden.model.Keyword;
 import org.cgwarden.model.Labels;
-import org.cgwarden.model.Origin;
 import org.cgwarden.model.Reason;
 import org.cgwarden.model.Refusal;
 import org.cgwarden.model.Span;
 import org.cgwarden.model.Text;
-import org.cgwarden.model.Verdict;
+import org.cgwarden.record.Selection;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Option;
 
@@ -71,66 +64,21 @@ final class HistoryFilter {
     private @Nullable String until;
 
     /** The options' values, checked. */
-    record Choice(Predicate<JobRecord> test, Instant since) {}
-
-    Choice choice(Instant now) {
-        Instant from = since == null ? Instant.EPOCH : moment(since, now);
-        Instant to = until == null ? Instant.MAX : moment(until, now);
-        if (since != null && !from.isBefore(to)) {
+    Selection selection(Instant now) {
+        Instant from = since == null ? null : moment(since, now);
+        Instant to = until == null ? null : moment(until, now);
+        if (from != null && to != null && !from.isBefore(to)) {
             throw Refusal.ofRequest("--since " + from + " is not before --until " + to + ": a date means its midnight");
         }
         Set<Reason> wanted = EnumSet.noneOf(Reason.class);
         if (reasons != null) {
             Splitter.on(',').split(reasons).forEach(word -> wanted.add(Keyword.parse(Reason.class, word)));
         }
-        Predicate<JobRecord> inTime = record -> {
-            Instant ended =
-                    Objects.requireNonNullElse(record.ended(), record.facts().started());
-            return (since == null || !ended.isBefore(from)) && ended.isBefore(to);
-        };
-        return new Choice(
-                inTime.and(record -> isAbout(record.facts())
-                        && isLabelled(record.facts().labels())
-                        && (!failed || record.hasFailed())
-                        && endedAs(record, wanted)),
-                from);
-    }
-
-    @Nullable
-    JobId job() {
-        return job;
+        return new Selection(user, queue, new Labels(name, account, qos), node, job, failed, wanted, exceeded, from, to);
     }
 
     boolean exceeded() {
         return exceeded;
-    }
-
-    /** Whether one node's record may pass while another of the same job does not. */
-    boolean tellsNodesApart() {
-        return node != null || reasons != null || exceeded || failed || since != null || until != null;
-    }
-
-    private boolean isAbout(JobFacts facts) {
-        Origin origin = facts.origin();
-        return (user == null || user.equals(facts.user()))
-                && (queue == null || queue.equals(facts.queue()))
-                && (node == null || Iterables.contains(Splitter.on(',').split(facts.node()), node))
-                && (job == null
-                        || job.equals(facts.id())
-                        || facts.id().array().equals(Optional.of(job))
-                        || (origin != null && origin.nativeId().equals(job)));
-    }
-
-    private boolean isLabelled(Labels labels) {
-        return new Labels(name, account, qos).or(labels).equals(labels);
-    }
-
-    private boolean endedAs(JobRecord record, Set<Reason> wanted) {
-        Verdict verdict = record.verdict();
-        if (exceeded) {
-            return record.exceeded().stream().anyMatch(reason -> wanted.isEmpty() || wanted.contains(reason));
-        }
-        return wanted.isEmpty() || (verdict != null && wanted.contains(verdict.reason()));
     }
 
     private static Instant moment(String text, Instant now) {

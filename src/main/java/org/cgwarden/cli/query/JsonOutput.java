@@ -2,12 +2,14 @@ package org.cgwarden.cli.query;
 
 import com.fasterxml.jackson.core.JsonGenerator;
 import java.io.PrintWriter;
+import java.time.Instant;
 import org.apache.commons.io.function.IOConsumer;
 import org.apache.commons.io.function.Uncheck;
 import org.cgwarden.model.JobRecord;
 import org.cgwarden.record.RecordJson;
 import org.cgwarden.report.JobList;
 import org.cgwarden.report.WholeJob;
+import org.jspecify.annotations.Nullable;
 
 /** What {@code --json} prints, streamed: one value and a newline. */
 final class JsonOutput implements JobList {
@@ -35,9 +37,15 @@ final class JsonOutput implements JobList {
     /** A job of several nodes has their own records under {@code nodes}. */
     @Override
     public void add(WholeJob job) {
+        add(job, null);
+    }
+
+    /** {@code asOf} is the time of figures that running jobs' nodes have sent. */
+    void add(WholeJob job, @Nullable Instant asOf) {
         write(generator -> {
             generator.writeStartObject();
             RecordJson.writeFields(job.record(), job.efficiency(), generator);
+writeAsOf(asOf);
             if (job.decisive().facts().spread() != null) {
                 generator.writeFieldName("missing_nodes");
                 String[] missing = job.missingNodes().toArray(String[]::new);
@@ -52,6 +60,12 @@ final class JsonOutput implements JobList {
             }
             generator.writeEndObject();
         });
+    }
+
+    void writeAsOf(@Nullable Instant asOf) {
+        if (asOf != null) {
+            write(generator -> generator.writeStringField("as_of", asOf.toString()));
+        }
     }
 
     @Override

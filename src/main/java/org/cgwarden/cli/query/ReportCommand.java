@@ -3,7 +3,9 @@ package org.cgwarden.cli.query;
 import jakarta.inject.Inject;
 import jakarta.inject.Provider;
 import java.io.PrintWriter;
-import java.nio.file.Path;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.Collections;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -30,6 +32,7 @@ import org.cgwarden.report.Lines;
 import org.cgwarden.report.OwnerText;
 import org.cgwarden.report.Totals;
 import org.cgwarden.report.WholeJob;
+import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
@@ -37,7 +40,7 @@ import picocli.CommandLine.Parameters;
 @Command(
         name = "report",
         description = "Show what a job used of what it asked for, why it ended, and what to ask for next time.",
-        footer = {"", "With history.archive-dir set, it joins a job's nodes, and works on a login node too."})
+        footer = {"", "With an archive or a database, it joins a job's nodes, and works on a login node too."})
 public final class ReportCommand implements Action {
     private final LiveJobs live;
     private final Provider<Settings> settings;
@@ -65,19 +68,20 @@ public final class ReportCommand implements Action {
             throw Refusal.ofRequest("--json and --brief both choose the format: give one of them");
         }
         Audience audience = new Audience(caller);
-        Path archiveDir = settings.get().history().archiveDir();
+        Settings.History stores = settings.get().history();
+boolean alone = stores.archiveDir() == null && stores.database() == null;
         // A task's epilog asks about its own node's share of the job, perhaps by the scheduler's id, and cannot wait.
-        Predicate<JobRecord> settlesIt = job -> brief ? isCalled(job) : archiveDir == null && hasId(job);
+        Predicate<JobRecord> settlesIt = job -> brief ? isCalled(job) : alone && hasId(job);
         Optional<JobRecord> held = live.find(id).filter(audience::maySee);
         if (held.filter(settlesIt).isPresent()) {
-            print(WholeJob.of(List.of(held.get())), audience);
+            print(WholeJob.of(List.of(held.get())), null, audience);
             return 0;
         }
-        try (Records records = new Records(live.unrecorded(), history, archiveDir, audience.onlyOwner())) {
+        try (Records records = new Records(live.unrecorded(), history, stores.archiveDir(), stores.database(), audience.onlyOwner())) {
             Optional<JobRecord> here =
-                    brief || archiveDir == null ? records.latestHere(id, settlesIt) : Optional.empty();
+                    brief || alone ? records.latestHere(id, settlesIt) : Optional.empty();
             if (here.isPresent()) {
-                print(WholeJob.of(List.of(here.get())), audience);
+                print(WholeJob.of(List.of(here.get())), null, audience);
             } else {
                 search(records, held, audience);
                 records.problem().ifPresent(problem -> audience.warn(problem + ": records may be missing"));
@@ -107,42 +111,48 @@ public final class ReportCommand implements Action {
         }
         held.ifPresent(job -> fresh.put(job.facts().key(), job));
         fresh.values().forEach(job -> sort.accept(job, () -> Optional.of(job)));
-        records.find(id, (job, bookmark) -> {
-            if (!fresh.containsKey(job.facts().key())) {
+        AsOf times = new AsOf();
+records.find(id, (job, bookmark) -> { if (!fresh.containsKey(job.facts().key())) {
+times.note(job, bookmark);
                 sort.accept(job, bookmark);
             }
         });
         // One task of a Slurm array has the array's id as its own, so the array comes before that.
         boolean found = (named.isEmpty() && !tasks.isEmpty())
-                ? printArray(tasks, audience)
-                : printLast(named.isEmpty() ? aliased : named, audience);
+                ? printArray(tasks, times, audience)
+                : printLast(named.isEmpty() ? aliased : named, times, audience);
         if (!found) {
             throw unknown(records, audience);
         }
     }
 
-    private boolean printLast(NodeJoiner records, Audience audience) {
+    private boolean printLast(NodeJoiner records, AsOf times, Audience audience) {
         AtomicReference<List<JobRecord>> last = new AtomicReference<>();
         records.forEachLastAttempt(last::set);
         Optional<List<JobRecord>> nodes = Optional.ofNullable(last.get());
-        nodes.ifPresent(found -> print(WholeJob.of(found), audience));
+        nodes.ifPresent(found -> print(WholeJob.of(found), times.of(found), audience));
         return nodes.isPresent();
     }
 
-    private void print(WholeJob job, Audience audience) {
+    private void print(WholeJob job, @Nullable Instant asOf, Audience audience) {
         PrintWriter out = audience.caller().out();
         if (json) {
             JsonOutput output = new JsonOutput(out);
-            output.add(job);
+            output.add(job, asOf);
             output.finish();
         } else {
-            out.println(audience.fit(brief ? OwnerText.message(job.decisive()) : job.report()));
+            out.println(audience.fit(brief ? OwnerText.message(job.decisive()) : job.report()) + AsOf.line(asOf));
         }
     }
 
-    private boolean printArray(NodeJoiner tasks, Audience audience) {
+    private boolean printArray(NodeJoiner tasks, AsOf times, Audience audience) {
         ArrayReport report = new ArrayReport(id);
-        tasks.forEachLastAttempt(nodes -> report.add(WholeJob.of(nodes)));
+        List<Instant> told = new ArrayList<>();
+        tasks.forEachLastAttempt(nodes -> {
+            report.add(WholeJob.of(nodes));
+            Optional.ofNullable(times.of(nodes)).ifPresent(told::add);
+        });
+        Instant asOf = told.isEmpty() ? null : Collections.min(told);
         if (report.totals().isEmpty()) {
             return false;
         }
@@ -153,14 +163,15 @@ public final class ReportCommand implements Action {
             output.write(generator -> {
                 generator.writeStartObject();
                 RecordJson.writeFields(totals.record(id), totals.efficiency(), generator);
-                generator.writeArrayFieldStart("tasks");
-                tasks.forEachLastAttempt(nodes -> output.add(WholeJob.of(nodes)));
+                output.writeAsOf(asOf);
+generator.writeArrayFieldStart("tasks");
+                tasks.forEachLastAttempt(nodes -> output.add(WholeJob.of(nodes), times.of(nodes)));
                 generator.writeEndArray();
                 generator.writeEndObject();
             });
             output.finish();
         } else {
-            out.println(audience.fit(brief ? Lines.first(report.text()) : report.text()));
+            out.println(audience.fit(brief ? Lines.first(report.text()) : report.text()) + AsOf.line(asOf));
         }
         if (tasks.overflowed()) {
             audience.warn("only the newest " + NodeJoiner.CAPACITY + " records of the array are counted");

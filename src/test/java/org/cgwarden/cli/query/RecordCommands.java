@@ -46,7 +46,7 @@ final class RecordCommands implements LiveJobs {
         history = new History(stateDir, Size.mebibytes(100));
         Settings plain = Settings.builtIn();
         Settings settings = mock(Settings.class);
-        when(settings.history()).thenReturn(new Settings.History(plain.history().maxSize(), archiveDir, false));
+        when(settings.history()).thenReturn(new Settings.History(plain.history().maxSize(), archiveDir, false, null));
         for (Action action : List.of(
                 new StatusCommand(this),
                 new ReportCommand(this, () -> settings, history),

@@ -1,0 +1,51 @@
+package org.cgwarden.agent;
+
+import jakarta.inject.Inject;
+import jakarta.inject.Provider;
+import java.nio.file.Path;
+import org.cgwarden.config.Settings;
+import org.cgwarden.record.ArchiveWriter;
+import org.cgwarden.record.Backlogs;
+import org.cgwarden.record.DatabaseWriter;
+import org.cgwarden.record.History;
+import org.cgwarden.supervisor.Jobs;
+import org.cgwarden.supervisor.NodeName;
+import org.cgwarden.supervisor.Recorder;
+
+/** Starts the writers of the archive and the database, where those are configured. */
+final class SharedStores {
+    private final Provider<Settings> settings;
+    private final Recorder recorder;
+    private final History history;
+    private final Jobs jobs;
+    private final NodeName node;
+    private final Backlogs backlogs;
+
+    @Inject
+    SharedStores(Provider<Settings> settings, Recorder recorder, History history, Jobs jobs, NodeName node, Backlogs backlogs) {
+        this.settings = settings;
+        this.recorder = recorder;
+        this.history = history;
+        this.jobs = jobs;
+        this.node = node;
+        this.backlogs = backlogs;
+    }
+
+    /** Each listens before it starts, so that no record falls between its first look and the first notice. */
+    void open() {
+        Path stateDir = settings.get().agent().stateDir();
+        Settings.History stores = settings.get().history();
+        if (stores.archiveDir() != null) {
+            ArchiveWriter archive = new ArchiveWriter(stores.archiveDir(), stateDir, node.text(), history);
+            recorder.onRecord(record -> archive.recordAdded());
+            backlogs.register("archive", archive::waiting);
+            archive.start();
+        }
+        if (stores.database() != null) {
+            DatabaseWriter database = new DatabaseWriter(stores.database(), stateDir, history, jobs::running);
+            recorder.onRecord(record -> database.recordAdded());
+            backlogs.register("database", database::waiting);
+            database.start();
+        }
+    }
+}

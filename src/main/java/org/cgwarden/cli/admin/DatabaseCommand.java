@@ -1,0 +1,84 @@
+package org.cgwarden.cli.admin;
+
+import jakarta.inject.Inject;
+import jakarta.inject.Provider;
+import java.nio.file.Path;
+import java.util.List;
+import org.cgwarden.cli.common.Action;
+import org.cgwarden.config.Settings;
+import org.cgwarden.model.Refusal;
+import org.cgwarden.model.Text;
+import org.cgwarden.protocol.Caller;
+import org.cgwarden.protocol.Status;
+import org.cgwarden.record.DatabaseAdmin;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Parameters;
+
+@Command(
+        name = "database",
+        description = "Make the schema in history.database, or load an archive into it.",
+        footer = "%nBoth can be repeated, and run beside agents. See man cgwarden-database.")
+public final class DatabaseCommand implements Action {
+    private final Provider<Settings> settings;
+
+    @Parameters(paramLabel = "init|import", description = "Make the schema, or load the archive.")
+    private String deed;
+
+    @Option(names = "--grant", paramLabel = "NAME", description = "For init: give this account what nodes need.")
+    private @Nullable String grantee;
+
+    @Option(names = "--from", paramLabel = "DIR", description = "For import: the archive, if not history.archive-dir.")
+    private @Nullable String from;
+
+    @Mixin
+    private final DatabaseAccount account = new DatabaseAccount();
+
+    @Inject
+    DatabaseCommand(Provider<Settings> settings) {
+        this.settings = settings;
+    }
+
+    @Override
+    public int run(Caller caller) {
+        if (!deed.equals("init") && !deed.equals("import")) {
+            throw Refusal.ofRequest("unknown command database " + Text.quote(deed) + ": use init or import");
+        }
+        if (deed.equals("init") ? from != null : grantee != null) {
+            throw Refusal.ofRequest("--grant is for database init, and --from for database import");
+        }
+        if (!caller.uid().isRoot()) {
+            throw Refusal.ofRequest("only root may use the database's account: use sudo");
+        }
+        DatabaseAdmin admin = account.admin(settings.get());
+        return deed.equals("init") ? init(admin, caller) : importArchive(admin, caller);
+    }
+
+    private int init(DatabaseAdmin admin, Caller caller) {
+        boolean made = admin.init(grantee == null ? List.of() : List.of(grantee));
+        caller.out().println((made ? "Made the schema in " : "The schema is up to date in ") + admin.name());
+        if (grantee != null) {
+            caller.out().println(Text.printable(grantee) + " may now read and add records");
+        }
+        return Status.OK;
+    }
+
+    private int importArchive(DatabaseAdmin admin, Caller caller) {
+        Path archive = from == null ? settings.get().history().archiveDir() : DatabaseAccount.absolute("--from", from);
+        if (archive == null) {
+            throw Refusal.ofRequest("no archive is configured: name one with --from DIR");
+        }
+        ProgressLine progress = new ProgressLine(caller, "importing");
+        DatabaseAdmin.Imported counts;
+        try (progress) {
+            counts = admin.importArchive(archive, progress, progress::fault);
+        }
+        long known = counts.read() - counts.added() - counts.refused();
+        caller.out()
+                .println("Imported " + Text.count(counts.added(), "record") + " from " + archive + " into "
+                        + admin.name() + (known == 0 ? "" : "; " + known + " more were there already, or have been pruned"));
+        return progress.status();
+    }
+}
