@@ -37,7 +37,7 @@ final class AgentModule extends AbstractModule {
         bind(Kernel.class).to(LinuxKernel.class);
         bind(StateStore.class).to(JobStateStore.class);
         bind(RecordSink.class).to(Recorder.class);
-        }
+    }
 
     /** Only the chosen one is built, so a login node never looks for cgroups. */
     @Provides

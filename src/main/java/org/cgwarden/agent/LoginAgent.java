@@ -99,7 +99,8 @@ public final class LoginAgent implements AgentControl {
             throw noJobs();
         }
         if (request.words().equals(List.of("status"))) {
-            caller.out().println("This is a login node, which runs no jobs. See cgwarden report ID, and cgwarden history.");
+            caller.out()
+                    .println("This is a login node, which runs no jobs. See cgwarden report ID, and cgwarden history.");
             return Status.OK;
         }
         if (request.words().isEmpty() || !SERVED.contains(request.words().get(0))) {

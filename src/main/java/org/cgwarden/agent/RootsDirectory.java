@@ -23,7 +23,10 @@ import org.cgwarden.model.Text;
 record RootsDirectory(Path path, String setting, String ownNames, boolean mayBeSticky) {
     static RootsDirectory ofState(Path path) {
         return new RootsDirectory(
-                path, "agent.state-dir", "(history|archive|database|last-good|cgroups)\\.(jsonl?|cursor|conf).*|jobs", false);
+                path,
+                "agent.state-dir",
+                "(history|archive|database|last-good|cgroups)\\.(jsonl?|cursor|conf).*|jobs",
+                false);
     }
 
     static RootsDirectory ofLogs(Path path) {

@@ -22,7 +22,13 @@ final class SharedStores {
     private final Backlogs backlogs;
 
     @Inject
-    SharedStores(Provider<Settings> settings, Recorder recorder, History history, Jobs jobs, NodeName node, Backlogs backlogs) {
+    SharedStores(
+            Provider<Settings> settings,
+            Recorder recorder,
+            History history,
+            Jobs jobs,
+            NodeName node,
+            Backlogs backlogs) {
         this.settings = settings;
         this.recorder = recorder;
         this.history = history;

@@ -70,8 +70,8 @@ public final class Commands {
                     .put("reload", ReloadCommand.class)
                     .put("check", CheckCommand.class)
                     .put("explain", ExplainCommand.class)
-.put("database", DatabaseCommand.class)
-.put("prune", PruneCommand.class)
+                    .put("database", DatabaseCommand.class)
+                    .put("prune", PruneCommand.class)
                     .buildOrThrow();
 
     /** These act on the caller's own process, read the caller's own files or take hours, so the agent never runs them. */

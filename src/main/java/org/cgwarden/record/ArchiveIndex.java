@@ -40,7 +40,8 @@ final class ArchiveIndex {
 
     /** Gives null for an entry that goes. */
     interface Change {
-        @Nullable Entry apply(Entry entry);
+        @Nullable
+        Entry apply(Entry entry);
     }
 
     private ArchiveIndex() {}

@@ -73,7 +73,7 @@ public final class ArchiveReader implements AutoCloseable {
         return (line, record) -> {
             Uid owner = record.facts().uid();
             int key = record.facts().key().hashCode();
-patience.step(() -> visitor.accept(record, () -> read(node, owner, line, key)));
+            patience.step(() -> visitor.accept(record, () -> read(node, owner, line, key)));
         };
     }
 

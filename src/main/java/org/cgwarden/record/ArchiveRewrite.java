@@ -54,7 +54,8 @@ final class ArchiveRewrite {
 
         void add(RecordFile.Line line) {
             Map.Entry<Long, Cut> last = stretches.lastEntry();
-            long shift = line.length() + 1L + (last == null ? 0 : last.getValue().shift());
+            long shift =
+                    line.length() + 1L + (last == null ? 0 : last.getValue().shift());
             boolean adjoins = last != null && last.getValue().end() == line.offset();
             stretches.put(adjoins ? stretches.lastKey() : line.offset(), new Cut(line.next(), shift));
             records++;
@@ -103,7 +104,11 @@ final class ArchiveRewrite {
         try (RecordFile file = new RecordFile(path, open(path), new AtomicBoolean(true))) {
             cuts.fileSize = Files.size(path);
             boolean whole = file.scan(
-                    0, Long.MAX_VALUE, (window, from) -> nextEndedBy(lastDay, window, from), RecordFile.AtGap.STOP, (line, record) -> {
+                    0,
+                    Long.MAX_VALUE,
+                    (window, from) -> nextEndedBy(lastDay, window, from),
+                    RecordFile.AtGap.STOP,
+                    (line, record) -> {
                         if (record.ended() != null && record.ended().isBefore(before)) {
                             cuts.add(line);
                         }
@@ -140,12 +145,16 @@ final class ArchiveRewrite {
             }
         }
         List<Path> files = plans.keySet().stream().map(node::records).toList();
-List<Path> indexes = new ArrayList<>();
+        List<Path> indexes = new ArrayList<>();
         try {
             for (Uid owner : plans.keySet()) {
                 if (Files.exists(node.ownerIndex(owner), LinkOption.NOFOLLOW_LINKS)) {
                     indexes.add(node.ownerIndex(owner));
-                    draftIndex(node.ownerIndex(owner), owner, 0, entry -> entry.owner().equals(owner) ? pastHead(moved(entry)) : null);
+                    draftIndex(
+                            node.ownerIndex(owner),
+                            owner,
+                            0,
+                            entry -> entry.owner().equals(owner) ? pastHead(moved(entry)) : null);
                 }
             }
             indexes.add(node.rootIndex());
@@ -157,8 +166,8 @@ List<Path> indexes = new ArrayList<>();
             }
             for (Path file : Iterables.concat(files, indexes)) {
                 swap(file);
-}
-return planned();
+            }
+            return planned();
         } finally {
             for (Path file : Iterables.concat(files, indexes)) {
                 Files.deleteIfExists(draft(file));

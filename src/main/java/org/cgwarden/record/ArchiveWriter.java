@@ -82,7 +82,7 @@ public final class ArchiveWriter implements AutoCloseable {
 
     /** Call after each append to the history. Never blocks. */
     public void recordAdded() {
-backlog.add(1);
+        backlog.add(1);
         if (added.availablePermits() == 0) {
             added.release();
         }
@@ -201,7 +201,9 @@ backlog.add(1);
         AtomicBoolean mayBeThere = new AtomicBoolean(true);
         try {
             history.scanAfter(cursor.waiting.get(owner), record -> {
-                if (record.facts().uid().equals(owner) && isKept(record, horizon) && target.add(record, mayBeThere.get())) {
+                if (record.facts().uid().equals(owner)
+                        && isKept(record, horizon)
+                        && target.add(record, mayBeThere.get())) {
                     mayBeThere.set(false);
                 }
                 cursor.waiting.put(owner, record.facts().key());

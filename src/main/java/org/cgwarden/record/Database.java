@@ -113,7 +113,10 @@ final class Database implements AutoCloseable {
                         "the password in " + file + " is not root's alone: make it a file of root's with mode 600");
             }
             try (InputStream in = Files.newInputStream(file)) {
-                return new String(in.readNBytes(LONGEST_PASSWORD), UTF_8).lines().findFirst().orElse("");
+                return new String(in.readNBytes(LONGEST_PASSWORD), UTF_8)
+                        .lines()
+                        .findFirst()
+                        .orElse("");
             }
         } catch (IOException e) {
             throw new SQLException("cannot read the password in " + file + ": " + FileFaults.cause(e), e);
@@ -137,8 +140,8 @@ final class Database implements AutoCloseable {
             throw new SQLException("it has no schema yet: run cgwarden database init");
         }
         if (found != VERSION) {
-            throw new SQLException(
-                    "its schema is version " + found + ", and this release knows " + VERSION + ": upgrade cgwarden here");
+            throw new SQLException("its schema is version " + found + ", and this release knows " + VERSION
+                    + ": upgrade cgwarden here");
         }
     }
 

@@ -86,7 +86,8 @@ public final class DatabaseAdmin {
         try (Database database = Database.open(settings, Database.Patience.ADMIN)) {
             DatabaseRows rows = new DatabaseRows(database, (record, why) -> {
                 counts.refused++;
-                faults.accept("job " + record.facts().id() + " on " + record.facts().node() + " is left out: " + why);
+                faults.accept(
+                        "job " + record.facts().id() + " on " + record.facts().node() + " is left out: " + why);
             });
             for (int done = 0; done < nodes.size(); done++) {
                 double share = (double) done / nodes.size();

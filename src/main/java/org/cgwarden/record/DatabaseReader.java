@@ -78,7 +78,8 @@ final class DatabaseReader implements AutoCloseable {
     /** Visits the records of a job or of an array's tasks, running ones too. */
     void find(JobId name, BiConsumer<JobRecord, Bookmark> visitor) {
         DatabaseCondition named = new DatabaseCondition(onlyOwner).named(name);
-        // One statement, so that a job which ends meanwhile is seen once. OFFSET keeps the planner to the indexes by id.
+        // One statement, so that a job which ends meanwhile is seen once. OFFSET keeps the planner to the indexes by
+        // id.
         String sql = "SELECT key, record, as_of, as_of < now() - interval '" + SILENT_AFTER.toSeconds() + " s' FROM ("
                 + "SELECT * FROM (SELECT key, record, ended, null::timestamptz AS as_of FROM cgwarden.jobs"
                 + named.sql() + " OFFSET 0) AS done UNION ALL SELECT key, record, as_of, as_of FROM cgwarden.running"
@@ -123,7 +124,7 @@ final class DatabaseReader implements AutoCloseable {
     /** Visits the newest chosen records. */
     void list(Selection wanted, BiConsumer<JobRecord, Bookmark> visitor) {
         DatabaseCondition chosen = new DatabaseCondition(onlyOwner).chosenBy(wanted);
-listFrom("cgwarden.jobs" + chosen.sql(), chosen, visitor);
+        listFrom("cgwarden.jobs" + chosen.sql(), chosen, visitor);
     }
 
     /** Visits the newest records, from that time on, that share their id with a chosen one or have one of these. */
@@ -136,7 +137,10 @@ listFrom("cgwarden.jobs" + chosen.sql(), chosen, visitor);
                 .and("job = ANY (ARRAY((" + chosenIds + ") UNION SELECT unnest(?)))", values)
                 .and("ended >= ?", List.of(since));
         // OFFSET keeps the planner to the index by id: the chosen jobs may be few and old.
-listFrom("(SELECT key, record, ended FROM cgwarden.jobs" + related.sql() + " OFFSET 0) AS related", related, visitor);
+        listFrom(
+                "(SELECT key, record, ended FROM cgwarden.jobs" + related.sql() + " OFFSET 0) AS related",
+                related,
+                visitor);
     }
 
     private void listFrom(String rows, DatabaseCondition condition, BiConsumer<JobRecord, Bookmark> visitor) {
@@ -233,20 +237,27 @@ listFrom("(SELECT key, record, ended FROM cgwarden.jobs" + related.sql() + " OFF
             return;
         }
         Long silentAt = SILENT_AT.get(settings.url());
-        if (database == null && onlyOwner != null && silentAt != null && System.nanoTime() - silentAt < REST.toNanos()) {
+        if (database == null
+                && onlyOwner != null
+                && silentAt != null
+                && System.nanoTime() - silentAt < REST.toNanos()) {
             note("it did not answer a moment ago");
             return;
         }
         try {
             if (database == null) {
-                database = Database.open(settings, onlyOwner == null ? Database.Patience.ROOT : Database.Patience.OWNER);
+                database =
+                        Database.open(settings, onlyOwner == null ? Database.Patience.ROOT : Database.Patience.OWNER);
             }
             question.ask(database);
         } catch (SQLException e) {
             if (Database.isSilence(e)) {
                 SILENT_AT.put(settings.url(), System.nanoTime());
             }
-            note("57014".equals(e.getSQLState()) ? "it takes too long: choose fewer jobs with --since" : Database.cause(e));
+            note(
+                    "57014".equals(e.getSQLState())
+                            ? "it takes too long: choose fewer jobs with --since"
+                            : Database.cause(e));
         }
     }
 

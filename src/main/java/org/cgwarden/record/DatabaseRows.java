@@ -41,7 +41,11 @@ final class DatabaseRows {
             text("key", row -> row.facts.key()),
             text("job", row -> row.facts.id()),
             text("array_job", row -> row.facts.id().array().orElse(null)),
-            text("scheduler_job", row -> Optional.ofNullable(row.facts.origin()).map(Origin::nativeId).orElse(null)),
+            text(
+                    "scheduler_job",
+                    row -> Optional.ofNullable(row.facts.origin())
+                            .map(Origin::nativeId)
+                            .orElse(null)),
             text("node", row -> row.facts.node()),
             text("user_name", row -> row.facts.user()),
             text("queue", row -> row.facts.queue()),
@@ -58,7 +62,10 @@ final class DatabaseRows {
             text("scheduler", row -> row.job.wording().scheduler()),
             text("mode", row -> row.job.wording().mode()),
             text("reason", row -> row.job.wording().reason()),
-            new Column("exceeded", "string_to_array(exceeded, ',')", row -> String.join(",", row.job.wording().exceeded())),
+            new Column(
+                    "exceeded",
+                    "string_to_array(exceeded, ',')",
+                    row -> String.join(",", row.job.wording().exceeded())),
             typed("ended", "timestamptz", row -> Objects.requireNonNullElse(row.job.ended(), row.facts.started())),
             typed("exit_status", "integer", row -> row.job.exitStatus()),
             typed("killed", "boolean", row -> row.job.wasKilled()),
@@ -69,7 +76,12 @@ final class DatabaseRows {
             typed("cpu_seconds", NUMBER, row -> row.job.usage().cpu().total()),
             typed("cpu_efficiency", NUMBER, row -> row.job.cpuEfficiency()),
             typed("memory_peak_bytes", "bigint", row -> row.job.usage().memory().peak()),
-            typed("memory_resident_bytes", "bigint", row -> Optional.ofNullable(row.job.usage().memory().mostResident()).map(MemorySample::resident).orElse(null)),
+            typed(
+                    "memory_resident_bytes",
+                    "bigint",
+                    row -> Optional.ofNullable(row.job.usage().memory().mostResident())
+                            .map(MemorySample::resident)
+                            .orElse(null)),
             typed("oom_kills", "bigint", row -> row.job.usage().memory().oomKills()),
             typed("limit_memory_bytes", "bigint", row -> finite(row.job.limits().memory())),
             typed("limit_cpu_seconds", NUMBER, row -> finite(row.job.limits().cpuTime())),
@@ -165,7 +177,9 @@ final class DatabaseRows {
                 .map(job -> new Row(job, job.facts(), WasteSummary.Sums.of(job)))
                 .toList();
         return columns.stream()
-                .map(column -> rows.stream().map(row -> asText(column.value().apply(row))).toArray(String[]::new))
+                .map(column -> rows.stream()
+                        .map(row -> asText(column.value().apply(row)))
+                        .toArray(String[]::new))
                 .toArray();
     }
 

@@ -220,6 +220,10 @@ public final class DatabaseWriter implements AutoCloseable {
     }
 
     private void refused(JobRecord record, String why) {
-        LOG.warn("{} does not take the record of job {} ({})", Database.name(settings), record.facts().id(), why);
+        LOG.warn(
+                "{} does not take the record of job {} ({})",
+                Database.name(settings),
+                record.facts().id(),
+                why);
     }
 }

@@ -128,7 +128,10 @@ public final class History {
 
     /** Visits the records that follow the one with that key, or all of them if there is none. */
     void scanAfter(@Nullable JobKey key, IOConsumer<JobRecord> visitor) throws IOException {
-        forEachFileAfter(key, (file, from) -> file.scan(from, Long.MAX_VALUE, "", RecordFile.AtGap.SKIP, (line, record) -> visitor.accept(record)));
+        forEachFileAfter(
+                key,
+                (file, from) -> file.scan(
+                        from, Long.MAX_VALUE, "", RecordFile.AtGap.SKIP, (line, record) -> visitor.accept(record)));
     }
 
     /** How many records {@link #scanAfter} would visit, without decoding them. */

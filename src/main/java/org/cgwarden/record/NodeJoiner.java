@@ -55,7 +55,8 @@ public final class NodeJoiner {
             growing.run();
         }
         JobFacts job = record.facts();
-        Instant ended = Objects.requireNonNullElseGet(record.ended(), () -> Objects.requireNonNullElseGet(bookmark.asOf(), Instant::now));
+        Instant ended = Objects.requireNonNullElseGet(
+                record.ended(), () -> Objects.requireNonNullElseGet(bookmark.asOf(), Instant::now));
         parts.add(new Part(
                 name(record),
                 Objects.hashCode(job.attempt()),

@@ -114,14 +114,14 @@ final class RecordFile implements Closeable {
             String window = window(position, Math.min(size, position + LONGEST_LINE));
             int lastNewline = window.lastIndexOf('\n');
             if (window.isEmpty() || (atGap == AtGap.STOP && lastNewline < 0 && window.length() == LONGEST_LINE)) {
-return window.isEmpty();
+                return window.isEmpty();
             }
             int whole = lastNewline < 0 ? window.length() : lastNewline + 1;
             int hit = needle.apply(window, 0);
             while (hit >= 0 && hit < whole) {
                 Line line = lineAround(window, hit, position);
                 if (line.offset() >= until) {
-return true;
+                    return true;
                 }
                 Optional<JobRecord> record = parse(window, line, position);
                 if (record.isPresent()) {

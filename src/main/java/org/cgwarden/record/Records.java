@@ -49,7 +49,7 @@ public final class Records implements AutoCloseable {
     private final List<JobRecord> waiting;
     private final History.Snapshot local;
     private final @Nullable ArchiveReader archive;
-private final @Nullable DatabaseReader database;
+    private final @Nullable DatabaseReader database;
     private final @Nullable Uid onlyOwner;
 
     /** {@code waiting} are records that were not in the history a moment ago. With no owner it shows everybody's. */
@@ -58,10 +58,16 @@ private final @Nullable DatabaseReader database;
     }
 
     /** The database takes the archive's place, but only in a process of root's. */
-    public Records(List<JobRecord> waiting, History history, @Nullable Path archiveDir, Settings.@Nullable Database shared, @Nullable Uid onlyOwner) {
+    public Records(
+            List<JobRecord> waiting,
+            History history,
+            @Nullable Path archiveDir,
+            Settings.@Nullable Database shared,
+            @Nullable Uid onlyOwner) {
         Settings.Database usable = shared != null && Uncheck.get(Inode::self).isRoot() ? shared : null;
         if (shared != null && usable == null && archiveDir == null) {
-            throw Refusal.ofNode("no agent listens, and only root can read the database: ask on a login node whose agent runs");
+            throw Refusal.ofNode(
+                    "no agent listens, and only root can read the database: ask on a login node whose agent runs");
         }
         this.waiting = waiting;
         History.Snapshot opened = null;
@@ -80,7 +86,7 @@ private final @Nullable DatabaseReader database;
         this.local = opened == null ? new History.Snapshot(List.of()) : opened;
 
         this.database = usable == null ? null : new DatabaseReader(usable, onlyOwner);
-this.archive = archiveDir == null || usable != null ? null : new ArchiveReader(archiveDir, onlyOwner);
+        this.archive = archiveDir == null || usable != null ? null : new ArchiveReader(archiveDir, onlyOwner);
         this.onlyOwner = onlyOwner;
     }
 
@@ -126,7 +132,8 @@ this.archive = archiveDir == null || usable != null ? null : new ArchiveReader(a
         NodeJoiner joiner = joiner();
         Predicate<JobRecord> mayBelong = wanted::test;
         // One node's record chooses a job, and a second look finds the others. The caller drops a false hit.
-        BloomFilter<Long> chosen = BloomFilter.create(Funnels.longFunnel(), wanted.tellsNodesApart() ? 4 * NodeJoiner.CAPACITY : 1, 1e-4);
+        BloomFilter<Long> chosen =
+                BloomFilter.create(Funnels.longFunnel(), wanted.tellsNodesApart() ? 4 * NodeJoiner.CAPACITY : 1, 1e-4);
         Set<String> chosenHere = new HashSet<>();
         if (wanted.tellsNodesApart()) {
             visitFiles(wanted, job -> {
@@ -157,13 +164,15 @@ this.archive = archiveDir == null || usable != null ? null : new ArchiveReader(a
     }
 
     /** The selection only narrows the search, to one job or to what was archived from {@code margin} before it on. */
-    private void visitFiles(Selection scope, Duration margin, Predicate<JobRecord> wanted, BiConsumer<JobRecord, Bookmark> visitor) {
+    private void visitFiles(
+            Selection scope, Duration margin, Predicate<JobRecord> wanted, BiConsumer<JobRecord, Bookmark> visitor) {
         JobId job = scope.job();
-        BiConsumer<JobRecord, Bookmark> others = scanHere(job == null ? "" : RecordFile.needle(job), (record, bookmark) -> {
-            if (wanted.test(record)) {
-                visitor.accept(record, bookmark);
-            }
-        });
+        BiConsumer<JobRecord, Bookmark> others =
+                scanHere(job == null ? "" : RecordFile.needle(job), (record, bookmark) -> {
+                    if (wanted.test(record)) {
+                        visitor.accept(record, bookmark);
+                    }
+                });
         if (archive != null && job == null) {
             archive.scan(scope.sinceLess(margin), others);
         } else if (archive != null && job != null) {
@@ -186,9 +195,9 @@ this.archive = archiveDir == null || usable != null ? null : new ArchiveReader(a
     /** Why records may be missing. */
     public Optional<String> problem() {
         if (database != null) {
-return database.problem();
-}
-return archive == null ? Optional.empty() : archive.problem();
+            return database.problem();
+        }
+        return archive == null ? Optional.empty() : archive.problem();
     }
 
     /** Whether this node has any history to show when the shared store fails. */
@@ -208,7 +217,7 @@ return archive == null ? Optional.empty() : archive.problem();
                     if (isVisible(record)) {
                         visitor.accept(record, () -> read(file, line));
                         if (archive != null || database != null) {
-keys.add(number(record));
+                            keys.add(number(record));
                         }
                     }
                 });
@@ -256,10 +265,10 @@ keys.add(number(record));
         }
         if (archive != null) {
             archive.close();
-}
-if (database != null) {
-database.close();
-}
+        }
+        if (database != null) {
+            database.close();
+        }
         try {
             local.close();
         } catch (IOException e) {

@@ -34,7 +34,8 @@ public record Selection(
         @Nullable Instant until) {
 
     public boolean test(JobRecord record) {
-        Instant ended = Objects.requireNonNullElse(record.ended(), record.facts().started());
+        Instant ended =
+                Objects.requireNonNullElse(record.ended(), record.facts().started());
         Labels own = record.facts().labels();
         return (since == null || !ended.isBefore(since))
                 && (until == null || ended.isBefore(until))

@@ -137,7 +137,9 @@ public final class WasteSummary {
                     .join(
                             sums.enoughMemoryBytes == null ? null : Dialect.roundedUp(new Size(sums.enoughMemoryBytes)),
                             sums.enoughSlots == null ? null : Text.count(sums.enoughSlots, "slot"),
-                            sums.enoughWallSeconds == null ? null : Span.seconds((sums.enoughWallSeconds + 59) / 60 * 60));
+                            sums.enoughWallSeconds == null
+                                    ? null
+                                    : Span.seconds((sums.enoughWallSeconds + 59) / 60 * 60));
             table.row(
                     group.name,
                     sums.jobs,
@@ -179,16 +181,25 @@ public final class WasteSummary {
 
     private List<@Nullable Object> values(Group group) {
         Sums sums = group.sums;
-        return Arrays.<@Nullable Object>asList(group.name, sums.jobs, sums.killed, sums.coreHours, sums.wastedCoreHours,
-         sums.memoryHours, sums.wastedMemoryHours, sums.enoughMemoryBytes, sums.enoughSlots, sums.enoughWallSeconds)
-.subList(0, keys().size());
+        return Arrays.<@Nullable Object>asList(
+                        group.name,
+                        sums.jobs,
+                        sums.killed,
+                        sums.coreHours,
+                        sums.wastedCoreHours,
+                        sums.memoryHours,
+                        sums.wastedMemoryHours,
+                        sums.enoughMemoryBytes,
+                        sums.enoughSlots,
+                        sums.enoughWallSeconds)
+                .subList(0, keys().size());
     }
 
     private List<Group> ranked() {
         return groups.values().stream()
                 .sorted(Comparator.<Group>comparingDouble(group -> -group.sums.wastedCoreHours)
                         .thenComparingDouble(group -> -group.sums.wastedMemoryHours)
-.thenComparing(group -> String.valueOf(group.name)))
+                        .thenComparing(group -> String.valueOf(group.name)))
                 .toList();
     }
 

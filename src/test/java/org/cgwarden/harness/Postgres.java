@@ -18,7 +18,8 @@ public final class Postgres {
 
     /** {@code options} are the server's, such as {@code -c fsync=off}. */
     public Postgres(Node node, String options) {
-        Skips.unless(node.sh("ls /usr/lib/postgresql/*/bin/initdb").status() == 0, "the database", "it needs PostgreSQL");
+        Skips.unless(
+                node.sh("ls /usr/lib/postgresql/*/bin/initdb").status() == 0, "the database", "it needs PostgreSQL");
         this.node = node;
         this.options = options;
         node.sh("install -d -o postgres -m 700 " + HOME).ok();

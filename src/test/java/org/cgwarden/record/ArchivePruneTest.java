@@ -51,7 +51,10 @@ class ArchivePruneTest {
     /** Task N ends N seconds after the first. */
     private void add(int count) throws IOException {
         for (int n = 0; n < count; n++) {
-            JobRecord task = job("7_" + added.size()).of("me", self).startedLater(added.size()).record();
+            JobRecord task = job("7_" + added.size())
+                    .of("me", self)
+                    .startedLater(added.size())
+                    .record();
             added.add(task);
             history.append(task);
         }

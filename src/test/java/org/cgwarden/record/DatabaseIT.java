@@ -41,7 +41,8 @@ class DatabaseIT {
     @BeforeAll
     static void startNode() {
         node = Node.sandbox();
-        node.sh("useradd --no-log-init -ou 1001 alice && useradd --no-log-init -ou 1002 bob").ok();
+        node.sh("useradd --no-log-init -ou 1001 alice && useradd --no-log-init -ou 1002 bob")
+                .ok();
         postgres = new Postgres(node, "-c fsync=off");
     }
 
@@ -74,7 +75,9 @@ class DatabaseIT {
         if (!jobs.isEmpty()) {
             node.write(
                     agent.stateDir() + "/history.jsonl",
-                    jobs.stream().map(job -> RecordJson.toJson(job.record()) + "\n").collect(Collectors.joining()));
+                    jobs.stream()
+                            .map(job -> RecordJson.toJson(job.record()) + "\n")
+                            .collect(Collectors.joining()));
         }
         agent.start();
         return agent;
@@ -106,7 +109,9 @@ class DatabaseIT {
     }
 
     private static List<SampleJob> manyJobs(int count) {
-        return IntStream.range(0, count).mapToObj(task -> job("9_" + task).startedLater(1000 + 600L * task)).toList();
+        return IntStream.range(0, count)
+                .mapToObj(task -> job("9_" + task).startedLater(1000 + 600L * task))
+                .toList();
     }
 
     private static List<SampleJob> variousJobs() {
@@ -114,7 +119,8 @@ class DatabaseIT {
                 job("1").labelled("fit", "physics", "high").from(Scheduler.SLURM, "801"),
                 job("2").labelled("fit", "physics", "low").startedLater(1).times("700s", "20s"),
                 job("3").of("bob", SampleJob.BOB).queue("long").startedLater(2).killed(Reason.MEMORY_LIMIT),
-                job("4").labelled("a\0b\u2400" + "0\\u0000\033[2J\ud800'\"{,}", "NULL", null).startedLater(3),
+                job("4").labelled("a\0b\u2400" + "0\\u0000\033[2J\ud800'\"{,}", "NULL", null)
+                        .startedLater(3),
                 job("5").audited(Reason.CPU_TIME_LIMIT).startedLater(4).times("90s", null),
                 job("6").attempt("0").startedLater(5).ended(Verdict.of(Reason.COMPLETED), 3),
                 job("6").attempt("1").startedLater(2000).memoryLimit("unlimited", false)));
@@ -132,9 +138,21 @@ class DatabaseIT {
         Agent database = login("l1", setting);
         Agent files = login("l2", archive);
         List<String> filters = List.of(
-                "", "--user bob", "--queue long", "--name fit", "--account physics", "--account NULL", "--qos low",
-                "--failed", "--node n1 --job 6", "--job 9", "--job 801", "--reason memory-limit,killed", "--exceeded",
-                "--exceeded --reason cpu-time-limit", "--since 2026-03-02 --until 2026-03-03");
+                "",
+                "--user bob",
+                "--queue long",
+                "--name fit",
+                "--account physics",
+                "--account NULL",
+                "--qos low",
+                "--failed",
+                "--node n1 --job 6",
+                "--job 9",
+                "--job 801",
+                "--reason memory-limit,killed",
+                "--exceeded",
+                "--exceeded --reason cpu-time-limit",
+                "--since 2026-03-02 --until 2026-03-03");
         for (String filter : filters) {
             for (String form : List.of("--json", "--summary --by name")) {
                 String question = "cgwarden history " + filter + " " + form;
@@ -153,29 +171,46 @@ class DatabaseIT {
 
         // Only a shared store can join a job's nodes.
         writer.sh("cgwarden run --job 77 --user alice -- true").ok();
-        start("n2", setting + archive, List.of()).sh("cgwarden run --job 77 --user alice -- false").expect(1);
+        start("n2", setting + archive, List.of())
+                .sh("cgwarden run --job 77 --user alice -- false")
+                .expect(1);
         awaitRecords(459);
         awaitArchived(459);
         assertThat(database.report("77").path("nodes")).hasSize(2);
         for (String user : List.of("root", "alice", "bob")) {
             for (String question : List.of(
-                    "report 3", "report 4 --json", "report 6", "report 9", "report 801", "report 77", "history --csv",
-                    "history --failed --json", "history --node n2 --json", "history --summary")) {
+                    "report 3",
+                    "report 4 --json",
+                    "report 6",
+                    "report 9",
+                    "report 801",
+                    "report 77",
+                    "history --csv",
+                    "history --failed --json",
+                    "history --node n2 --json",
+                    "history --summary")) {
                 Result expected = files.as(user, "cgwarden " + question + " 2>&1");
                 for (Agent agent : List.of(database, writer)) {
-                    assertThat(agent.as(user, "cgwarden " + question + " 2>&1").out()).as("%s: %s", user, question).isEqualTo(expected.out());
+                    assertThat(agent.as(user, "cgwarden " + question + " 2>&1").out())
+                            .as("%s: %s", user, question)
+                            .isEqualTo(expected.out());
                 }
             }
         }
-        assertThat(database.as("bob", "cgwarden history --json").json().findValuesAsText("job")).containsExactly("3");
+        assertThat(database.as("bob", "cgwarden history --json").json().findValuesAsText("job"))
+                .containsExactly("3");
         assertThat(database.as("bob", "cgwarden report 1").expect(125).err()).contains("no job 1 of yours");
-        assertThat(sql("SELECT count(record->>'name'), count(*) FILTER (WHERE killed) FROM cgwarden.jobs")).isEqualTo("3|1");
+        assertThat(sql("SELECT count(record->>'name'), count(*) FILTER (WHERE killed) FROM cgwarden.jobs"))
+                .isEqualTo("3|1");
     }
 
     /** A history is listed in the order in which it was written, and a shared store by time. */
     private static List<String> sorted(Result answer) {
         assertThat(answer.err()).isEmpty();
-        return Splitter.onPattern("\n|^\\[|]$|,?(?=\\{\"format\")").splitToStream(answer.text()).sorted().toList();
+        return Splitter.onPattern("\n|^\\[|]$|,?(?=\\{\"format\")")
+                .splitToStream(answer.text())
+                .sorted()
+                .toList();
     }
 
     /** The order of adding shows in the last digits. */
@@ -244,10 +279,13 @@ class DatabaseIT {
         Agent login = login("l1", setting);
         assertThat(login.sh("cgwarden run -- true").expect(125).err()).contains("login node");
         assertThat(login.sh("cgwarden start --job 6").expect(125).err()).contains("login node");
-        assertThat(node.sh(cgroups).lines()).filteredOn(path -> !path.contains("/agent.")).isSubsetOf(before.lines().toList());
+        assertThat(node.sh(cgroups).lines())
+                .filteredOn(path -> !path.contains("/agent."))
+                .isSubsetOf(before.lines().toList());
 
         awaitAnswer("SELECT job FROM cgwarden.running", 5);
-        assertThat(login.as("alice", "cgwarden report 5").text()).contains("job 5 has run for", "The figures are as of 2");
+        assertThat(login.as("alice", "cgwarden report 5").text())
+                .contains("job 5 has run for", "The figures are as of 2");
         assertThat(login.report("5").path("as_of").asText()).endsWith("Z");
         login.as("bob", "cgwarden report 5").expect(125);
         assertThat(login.sh("cgwarden history --json").json()).isEmpty();
@@ -255,7 +293,9 @@ class DatabaseIT {
         compute.kill();
         sql("UPDATE cgwarden.running SET as_of = now() - interval '11 min'");
         assertThat(login.report("5").path("state").asText()).isEqualTo("silent");
-        assertThat(login.as("alice", "cgwarden report 5").text()).contains("n1 has stopped telling").doesNotContain("has run for");
+        assertThat(login.as("alice", "cgwarden report 5").text())
+                .contains("n1 has stopped telling")
+                .doesNotContain("has run for");
 
         compute.start();
         compute.sh("cgwarden end --job 5").ok();
@@ -308,14 +348,19 @@ class DatabaseIT {
         agent.kill();
         Agent.standard(node).configure(setting + archive);
 
-        assertThat(node.sh("on-terminal '' cgwarden database import").text()).contains("importing: ", "Imported 300 records");
-        assertThat(node.sh("cgwarden database import").text()).startsWith("Imported 0 records").contains("300 more");
+        assertThat(node.sh("on-terminal '' cgwarden database import").text())
+                .contains("importing: ", "Imported 300 records");
+        assertThat(node.sh("cgwarden database import").text())
+                .startsWith("Imported 0 records")
+                .contains("300 more");
 
         String prune = "TZ=UTC cgwarden prune --before 2026-03-02";
         assertThat(refusal(prune)).contains("add --archive or --database");
         assertThat(node.sh(prune + " --database --dry-run").text()).startsWith("Would remove 71 records");
         awaitRecords(300);
-        assertThat(node.sh(prune + " --database" + AS_ADMIN).text()).startsWith("Removed 71 records").contains(name);
+        assertThat(node.sh(prune + " --database" + AS_ADMIN).text())
+                .startsWith("Removed 71 records")
+                .contains(name);
         awaitArchived(300);
         assertThat(node.sh(prune + " --archive").text()).startsWith("Removed 71 records");
 

@@ -58,7 +58,8 @@ class DatabaseScaleIT {
             Postgres postgres = new Postgres(node, "-c shared_buffers=1GB -c max_wal_size=4GB");
             Agent login = Agent.standard(node);
             login.configure(postgres.create("jobs") + "agent.role = login");
-            node.sh("useradd --no-log-init -ou 1001 alice && cgwarden database init --grant node" + Postgres.AS_ADMIN).ok();
+            node.sh("useradd --no-log-init -ou 1001 alice && cgwarden database init --grant node" + Postgres.AS_ADMIN)
+                    .ok();
             for (int first = 0; first < RECORDS - SENT; first += STEP) {
                 postgres.sql("jobs", FILL.formatted(first, first + STEP - 1));
             }
@@ -66,33 +67,46 @@ class DatabaseScaleIT {
             System.out.println("filled, with " + serverCpu(node, postgres) + " s of the server's CPU time");
 
             double cpu = serverCpu(node, postgres);
-            Running nodes = node.background("java -XX:+UseSerialGC -XX:TieredStopAtLevel=1 -cp %s '%s' %s".formatted(
-                    Node.quote(classPath()), Nodes.class.getName(), Node.SCRATCH));
+            Running nodes = node.background("java -XX:+UseSerialGC -XX:TieredStopAtLevel=1 -cp %s '%s' %s"
+                    .formatted(Node.quote(classPath()), Nodes.class.getName(), Node.SCRATCH));
             node.await().atMost(Duration.ofMinutes(10)).until(nodes::isDone);
-System.out.println(Iterables.getLast(nodes.result().lines()) + ", server CPU " + (serverCpu(node, postgres) - cpu) + " s" + load(node));
-            assertThat(postgres.sql("jobs", "SELECT count(*) FROM cgwarden.jobs")).isEqualTo("" + RECORDS);
-            System.out.println("size, and bytes of a row with its indexes and of a whole record: " + postgres.sql("jobs",
-                    ("SELECT pg_size_pretty(pg_total_relation_size(oid)), (pg_relation_size(oid) + pg_indexes_size(oid)) / %d,"
-                            + " pg_total_relation_size(reltoastrelid) / %d FROM pg_class WHERE oid = 'cgwarden.jobs'::regclass")
-                            .formatted(RECORDS, SENT)));
+            System.out.println(Iterables.getLast(nodes.result().lines()) + ", server CPU "
+                    + (serverCpu(node, postgres) - cpu) + " s" + load(node));
+            assertThat(postgres.sql("jobs", "SELECT count(*) FROM cgwarden.jobs"))
+                    .isEqualTo("" + RECORDS);
+            System.out.println("size, and bytes of a row with its indexes and of a whole record: "
+                    + postgres.sql(
+                            "jobs",
+                            ("SELECT pg_size_pretty(pg_total_relation_size(oid)), (pg_relation_size(oid) + pg_indexes_size(oid)) / %d,"
+                                            + " pg_total_relation_size(reltoastrelid) / %d FROM pg_class WHERE oid = 'cgwarden.jobs'::regclass")
+                                    .formatted(RECORDS, SENT)));
 
             login.start();
             measure(node, postgres, "alice", 41, "report sent-500-7", "job sent-500-7 completed");
-            measure(node, postgres, "root", 7, "history --summary --by account --since 2026-01-01 --until 2026-02-01", "account99");
+            measure(
+                    node,
+                    postgres,
+                    "root",
+                    7,
+                    "history --summary --by account --since 2026-01-01 --until 2026-02-01",
+                    "account99");
             measure(node, postgres, "root", 3, "history --summary --by account", "account99");
             measure(node, postgres, "root", 3, "history --node node7 --since 2026-03-01", "sent-7-7");
         }
     }
 
     private static String classPath() {
-        return Splitter.on(':').splitToStream(System.getProperty("java.class.path"))
+        return Splitter.on(':')
+                .splitToStream(System.getProperty("java.class.path"))
                 .map(entry -> Path.of(entry).toAbsolutePath().toString())
                 .collect(Collectors.joining(":"));
     }
 
     /** Of the server's processes that have ended, which are those of its clients. */
     private static double serverCpu(Node node, Postgres postgres) {
-        return node.sh("awk '{ print $16 + $17 }' /proc/" + postgres.pid() + "/stat").number() / 100.0;
+        return node.sh("awk '{ print $16 + $17 }' /proc/" + postgres.pid() + "/stat")
+                        .number()
+                / 100.0;
     }
 
     private static String load(Node node) {
@@ -110,7 +124,12 @@ System.out.println(Iterables.getLast(nodes.result().lines()) + ", server CPU " +
         Collections.sort(times);
         System.out.printf(
                 "%s: median of %d %.3f s, least %.3f s, server CPU %.3f s%s%n",
-                question, runs, times.get(runs / 2), times.get(0), (serverCpu(node, postgres) - cpu) / runs, load(node));
+                question,
+                runs,
+                times.get(runs / 2),
+                times.get(0),
+                (serverCpu(node, postgres) - cpu) / runs,
+                load(node));
     }
 
     /** Runs on the node: each simulated one has a history, a writer and a connection of its own. */
@@ -140,7 +159,8 @@ System.out.println(Iterables.getLast(nodes.result().lines()) + ", server CPU " +
                 assertThat(waiting.get()).isZero();
             }
             pool.shutdown();
-            System.out.println(SENT + " records taken in within " + clock + ", nodes' CPU " + cpu().minus(cpu).toMillis() / 1000.0 + " s");
+            System.out.println(SENT + " records taken in within " + clock + ", nodes' CPU "
+                    + cpu().minus(cpu).toMillis() / 1000.0 + " s");
         }
 
         private static Duration cpu() {

@@ -78,7 +78,8 @@ public final class DatabaseCommand implements Action {
         long known = counts.read() - counts.added() - counts.refused();
         caller.out()
                 .println("Imported " + Text.count(counts.added(), "record") + " from " + archive + " into "
-                        + admin.name() + (known == 0 ? "" : "; " + known + " more were there already, or have been pruned"));
+                        + admin.name()
+                        + (known == 0 ? "" : "; " + known + " more were there already, or have been pruned"));
         return progress.status();
     }
 }

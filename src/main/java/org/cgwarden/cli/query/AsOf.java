@@ -30,7 +30,8 @@ final class AsOf {
     }
 
     /** The oldest among a job's nodes, or null if all are fresh or final. */
-    @Nullable Instant of(List<JobRecord> nodes) {
+    @Nullable
+    Instant of(List<JobRecord> nodes) {
         return nodes.stream()
                 .flatMap(node -> Stream.ofNullable(times.get(node.facts().key())))
                 .min(Comparator.naturalOrder())
@@ -42,7 +43,8 @@ final class AsOf {
         if (asOf == null) {
             return "";
         }
-        Span age = Span.seconds(Math.max(0, Duration.between(asOf, Instant.now()).toSeconds()));
+        Span age =
+                Span.seconds(Math.max(0, Duration.between(asOf, Instant.now()).toSeconds()));
         return "\n\nThe figures are as of " + TIME.format(asOf.atZone(ZoneId.systemDefault())) + ", " + age + " ago.";
     }
 }

@@ -93,9 +93,9 @@ public final class HistoryCommand implements Action {
     private void summarise(Records records, Selection wanted, Audience audience) {
         WasteSummary waste = new WasteSummary(Objects.requireNonNullElse(by, Grouping.USER));
         records.sumUp(wanted, waste);
-if (waste.isEmpty()) {
-refuseIfBlind(records);
-}
+        if (waste.isEmpty()) {
+            refuseIfBlind(records);
+        }
         PrintWriter out = audience.caller().out();
         if (json) {
             JsonOutput output = new JsonOutput(out);
@@ -110,7 +110,7 @@ refuseIfBlind(records);
 
     private void listJoined(Records records, Selection wanted, Audience audience) {
         NodeJoiner joiner = records.join(wanted);
-if (joiner.isEmpty()) {
+        if (joiner.isEmpty()) {
             refuseIfBlind(records);
         }
         JobList list = list(audience);

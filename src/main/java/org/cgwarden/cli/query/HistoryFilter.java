@@ -74,7 +74,8 @@ final class HistoryFilter {
         if (reasons != null) {
             Splitter.on(',').split(reasons).forEach(word -> wanted.add(Keyword.parse(Reason.class, word)));
         }
-        return new Selection(user, queue, new Labels(name, account, qos), node, job, failed, wanted, exceeded, from, to);
+        return new Selection(
+                user, queue, new Labels(name, account, qos), node, job, failed, wanted, exceeded, from, to);
     }
 
     boolean exceeded() {

@@ -45,7 +45,7 @@ final class JsonOutput implements JobList {
         write(generator -> {
             generator.writeStartObject();
             RecordJson.writeFields(job.record(), job.efficiency(), generator);
-writeAsOf(asOf);
+            writeAsOf(asOf);
             if (job.decisive().facts().spread() != null) {
                 generator.writeFieldName("missing_nodes");
                 String[] missing = job.missingNodes().toArray(String[]::new);

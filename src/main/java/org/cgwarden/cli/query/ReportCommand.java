@@ -69,7 +69,7 @@ public final class ReportCommand implements Action {
         }
         Audience audience = new Audience(caller);
         Settings.History stores = settings.get().history();
-boolean alone = stores.archiveDir() == null && stores.database() == null;
+        boolean alone = stores.archiveDir() == null && stores.database() == null;
         // A task's epilog asks about its own node's share of the job, perhaps by the scheduler's id, and cannot wait.
         Predicate<JobRecord> settlesIt = job -> brief ? isCalled(job) : alone && hasId(job);
         Optional<JobRecord> held = live.find(id).filter(audience::maySee);
@@ -77,9 +77,9 @@ boolean alone = stores.archiveDir() == null && stores.database() == null;
             print(WholeJob.of(List.of(held.get())), null, audience);
             return 0;
         }
-        try (Records records = new Records(live.unrecorded(), history, stores.archiveDir(), stores.database(), audience.onlyOwner())) {
-            Optional<JobRecord> here =
-                    brief || alone ? records.latestHere(id, settlesIt) : Optional.empty();
+        try (Records records =
+                new Records(live.unrecorded(), history, stores.archiveDir(), stores.database(), audience.onlyOwner())) {
+            Optional<JobRecord> here = brief || alone ? records.latestHere(id, settlesIt) : Optional.empty();
             if (here.isPresent()) {
                 print(WholeJob.of(List.of(here.get())), null, audience);
             } else {
@@ -112,8 +112,9 @@ boolean alone = stores.archiveDir() == null && stores.database() == null;
         held.ifPresent(job -> fresh.put(job.facts().key(), job));
         fresh.values().forEach(job -> sort.accept(job, () -> Optional.of(job)));
         AsOf times = new AsOf();
-records.find(id, (job, bookmark) -> { if (!fresh.containsKey(job.facts().key())) {
-times.note(job, bookmark);
+        records.find(id, (job, bookmark) -> {
+            if (!fresh.containsKey(job.facts().key())) {
+                times.note(job, bookmark);
                 sort.accept(job, bookmark);
             }
         });
@@ -164,7 +165,7 @@ times.note(job, bookmark);
                 generator.writeStartObject();
                 RecordJson.writeFields(totals.record(id), totals.efficiency(), generator);
                 output.writeAsOf(asOf);
-generator.writeArrayFieldStart("tasks");
+                generator.writeArrayFieldStart("tasks");
                 tasks.forEachLastAttempt(nodes -> output.add(WholeJob.of(nodes), times.of(nodes)));
                 generator.writeEndArray();
                 generator.writeEndObject();

@@ -30,6 +30,8 @@ class PruneCommandTest {
         Caller caller = mock(Caller.class);
         when(caller.uid()).thenReturn(new Uid(uid));
 
-        assertThatThrownBy(() -> command.run(caller)).isInstanceOf(Refusal.class).hasMessageContaining(why);
+        assertThatThrownBy(() -> command.run(caller))
+                .isInstanceOf(Refusal.class)
+                .hasMessageContaining(why);
     }
 }
