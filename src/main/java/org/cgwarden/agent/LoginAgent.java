@@ -1,12 +1,10 @@
 package org.cgwarden.agent;
 
-import com.google.common.base.Suppliers;
 import jakarta.inject.Inject;
 import jakarta.inject.Singleton;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;
-import java.util.function.Supplier;
 import org.cgwarden.cli.Dispatcher;
 import org.cgwarden.cli.admin.AgentControl;
 import org.cgwarden.config.Settings;
@@ -34,6 +32,7 @@ public final class LoginAgent implements AgentControl {
     private final CurrentSettings settings;
     private final Dispatcher dispatcher;
     private final Trust trust;
+    private boolean leaving;
 
     @Inject
     LoginAgent(EventLoop loop, RuntimeFiles files, CurrentSettings settings, Dispatcher dispatcher, Trust trust) {
@@ -75,18 +74,21 @@ public final class LoginAgent implements AgentControl {
         SystemdNotifier systemd = new SystemdNotifier(loop);
         Server server =
                 new Server(loop, tenancy.listen(), trust, caller -> Dispatcher.guarded(caller, () -> answer(caller)));
-        Supplier<Boolean> leave = Suppliers.memoize(() -> {
-            systemd.stopping();
-            server.close();
-            loop.timer(loop::stop).setIn(server.quietFor().nanos() > 0 ? Span.ZERO : DRAIN_TIME);
-            return true;
-        });
-        SignalHandlers.on("TERM", () -> loop.execute(leave::get));
-        SignalHandlers.on("INT", () -> loop.execute(leave::get));
+        SignalHandlers.on("TERM", () -> loop.execute(() -> leave(server, systemd)));
+        SignalHandlers.on("INT", () -> loop.execute(() -> leave(server, systemd)));
         SignalHandlers.on("HUP", this::reloadAndLog);
         loop.execute(server::open);
         systemd.ready();
         LOG.info("listening on {}, as a login node", files.socket());
+    }
+
+    private void leave(Server server, SystemdNotifier systemd) {
+        if (!leaving) {
+            leaving = true;
+            systemd.stopping();
+            server.close();
+            loop.timer(loop::stop).setIn(server.quietFor().nanos() > 0 ? Span.ZERO : DRAIN_TIME);
+        }
     }
 
     /** On a worker. */

@@ -105,7 +105,8 @@ final class ArchiveIndex {
             return;
         }
         try (InputStream in = Files.newInputStream(index, LinkOption.NOFOLLOW_LINKS)) {
-            for (byte[] bytes; (bytes = in.readNBytes(ENTRY * ENTRIES_A_READ)).length >= ENTRY; ) {
+            int most = ENTRY * ENTRIES_A_READ;
+            for (byte[] bytes = in.readNBytes(most); bytes.length >= ENTRY; bytes = in.readNBytes(most)) {
                 ByteBuffer old = ByteBuffer.wrap(bytes);
                 ByteBuffer kept = ByteBuffer.allocate(bytes.length);
                 while (old.remaining() >= ENTRY) {

@@ -2,7 +2,6 @@ package org.cgwarden.record;
 
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
-import com.google.common.collect.Iterables;
 import java.io.IOException;
 import java.nio.channels.FileChannel;
 import java.nio.file.Files;
@@ -205,7 +204,7 @@ public final class DatabaseWriter implements AutoCloseable {
         if (batch.isEmpty()) {
             return;
         }
-        JobKey last = Iterables.getLast(batch).facts().key();
+        JobKey last = batch.get(batch.size() - 1).facts().key();
         boolean kept = rows.addEnded(batch) == batch.size() || rows.holds(last);
         unkept = kept ? null : last;
         cursor = last;

@@ -137,37 +137,7 @@ class DatabaseIT {
         awaitArchived(457);
         Agent database = login("l1", setting);
         Agent files = login("l2", archive);
-        List<String> filters = List.of(
-                "",
-                "--user bob",
-                "--queue long",
-                "--name fit",
-                "--account physics",
-                "--account NULL",
-                "--qos low",
-                "--failed",
-                "--node n1 --job 6",
-                "--job 9",
-                "--job 801",
-                "--reason memory-limit,killed",
-                "--exceeded",
-                "--exceeded --reason cpu-time-limit",
-                "--since 2026-03-02 --until 2026-03-03");
-        for (String filter : filters) {
-            for (String form : List.of("--json", "--summary --by name")) {
-                String question = "cgwarden history " + filter + " " + form;
-                List<String> expected = sorted(writer.sh(question + " --local"));
-                assertThat(expected).as(question).hasSizeGreaterThan(1);
-                assertThat(sorted(files.sh(question))).as(question).isEqualTo(expected);
-                assertThat(sorted(database.sh(question))).as(question).isEqualTo(expected);
-            }
-        }
-        for (String by : List.of("user", "account", "queue", "name")) {
-            String question = "cgwarden history --summary --json --by " + by;
-            JsonNode expected = writer.sh(question + " --local").json();
-            assertSameSums(database.sh(question).json(), expected);
-            assertSameSums(writer.sh(question).json(), expected);
-        }
+        assertSameHistories(writer, files, database);
 
         // Only a shared store can join a job's nodes.
         writer.sh("cgwarden run --job 77 --user alice -- true").ok();
@@ -202,6 +172,40 @@ class DatabaseIT {
         assertThat(database.as("bob", "cgwarden report 1").expect(125).err()).contains("no job 1 of yours");
         assertThat(sql("SELECT count(record->>'name'), count(*) FILTER (WHERE killed) FROM cgwarden.jobs"))
                 .isEqualTo("3|1");
+    }
+
+    private static void assertSameHistories(Agent writer, Agent files, Agent database) {
+        List<String> filters = List.of(
+                "",
+                "--user bob",
+                "--queue long",
+                "--name fit",
+                "--account physics",
+                "--account NULL",
+                "--qos low",
+                "--failed",
+                "--node n1 --job 6",
+                "--job 9",
+                "--job 801",
+                "--reason memory-limit,killed",
+                "--exceeded",
+                "--exceeded --reason cpu-time-limit",
+                "--since 2026-03-02 --until 2026-03-03");
+        for (String filter : filters) {
+            for (String form : List.of("--json", "--summary --by name")) {
+                String question = "cgwarden history " + filter + " " + form;
+                List<String> expected = sorted(writer.sh(question + " --local"));
+                assertThat(expected).as(question).hasSizeGreaterThan(1);
+                assertThat(sorted(files.sh(question))).as(question).isEqualTo(expected);
+                assertThat(sorted(database.sh(question))).as(question).isEqualTo(expected);
+            }
+        }
+        for (String by : List.of("user", "account", "queue", "name")) {
+            String question = "cgwarden history --summary --json --by " + by;
+            JsonNode expected = writer.sh(question + " --local").json();
+            assertSameSums(database.sh(question).json(), expected);
+            assertSameSums(writer.sh(question).json(), expected);
+        }
     }
 
     /** A history is listed in the order in which it was written, and a shared store by time. */
@@ -312,6 +316,14 @@ class DatabaseIT {
             node.sh("kill -CONT " + postgres.pid()).ok();
         }
         awaitRecords(2);
+
+        sql("""
+                INSERT INTO cgwarden.jobs SELECT copy.* FROM cgwarden.jobs, generate_series(1, 2100) AS n,
+                  json_populate_record(jobs, json_build_object('key', lpad(n::text, 16, '0'), 'name', n)) AS copy
+                WHERE jobs.job = '5'
+                """);
+        assertThat(login.sh("cgwarden history --summary --by name --json").json())
+                .hasSize(2101);
         assertThat(login.stop().status()).isZero();
     }
 

@@ -30,7 +30,7 @@ import org.cgwarden.model.Size;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
-/** Prints how fast a database of two million records takes more in, and answers. It needs 3 GiB of disk. */
+/** Prints how fast a database of two million records takes more in, and answers. It needs 4 GiB of disk. */
 @Tag("soak")
 @NeedsSandbox
 class DatabaseScaleIT {
