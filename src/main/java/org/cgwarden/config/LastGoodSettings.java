@@ -1,7 +1,5 @@
 package org.cgwarden.config;
 
-import java.util.List;
-
 import com.typesafe.config.Config;
 import com.typesafe.config.ConfigException;
 import com.typesafe.config.ConfigFactory;
@@ -17,6 +15,7 @@ import java.nio.file.StandardCopyOption;
 import java.nio.file.StandardOpenOption;
 import java.nio.file.attribute.PosixFilePermissions;
 import java.util.LinkedHashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import org.cgwarden.model.FileFaults;
@@ -76,8 +75,7 @@ public final class LastGoodSettings {
             if (texts.isEmpty()) {
                 return Optional.of(Settings.builtIn());
             }
-            return Optional.of(
-                    SettingsLoader.load(file, new Copy(texts)).settings());
+            return Optional.of(SettingsLoader.load(file, new Copy(texts)).settings());
         } catch (NoSuchFileException e) {
             return Optional.empty();
         } catch (IOException | ConfigException | Refusal e) {
@@ -86,18 +84,21 @@ public final class LastGoodSettings {
         }
     }
 
-private record Copy(Map<String, Object> texts) implements Sources.Reader {
-@Override
-public String read(Path file) throws IOException {
-if (texts.get(file.toString()) instanceof String text) {
-return text;
-}
-throw new NoSuchFileException(file.toString());
-}
+    private record Copy(Map<String, Object> texts) implements Sources.Reader {
+        @Override
+        public String read(Path file) throws IOException {
+            if (texts.get(file.toString()) instanceof String text) {
+                return text;
+            }
+            throw new NoSuchFileException(file.toString());
+        }
 
-@Override
-public List<Path> list(Path directory, Path main) {
-return texts.keySet().stream().map(Path::of).filter(file -> directory.equals(file.getParent())).toList();
-}
-}
+        @Override
+        public List<Path> list(Path directory, Path main) {
+            return texts.keySet().stream()
+                    .map(Path::of)
+                    .filter(file -> directory.equals(file.getParent()))
+                    .toList();
+        }
+    }
 }

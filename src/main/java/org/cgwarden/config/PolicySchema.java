@@ -2,13 +2,10 @@ package org.cgwarden.config;
 
 import com.google.common.collect.ImmutableSet;
 import com.google.common.collect.Iterables;
-import org.cgwarden.policy.Names;
-
 import java.util.ArrayList;
 import java.util.EnumMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Set;
 import java.util.function.Function;
 import org.cgwarden.model.Count;
 import org.cgwarden.model.Gpu;
@@ -23,6 +20,7 @@ import org.cgwarden.policy.ConfigLocation;
 import org.cgwarden.policy.LimitKey;
 import org.cgwarden.policy.Match;
 import org.cgwarden.policy.MinimumLimits;
+import org.cgwarden.policy.Names;
 import org.cgwarden.policy.Placed;
 import org.cgwarden.policy.Policy;
 import org.cgwarden.policy.Rule;
@@ -41,7 +39,13 @@ final class PolicySchema {
             String position = "#" + (rules.size() + 1);
             String name = rule.value(
                     "name", text -> Text.checkedName("rule name", text, 64).strip(), position);
-            rules.add(new Rule(name, rule.place(), match(rule.section("match")), rule.unlessEmpty("until", Values::day), rule.unlessEmpty("continue", Values::flag), terms(rule)));
+            rules.add(new Rule(
+                    name,
+                    rule.place(),
+                    match(rule.section("match")),
+                    rule.unlessEmpty("until", Values::day),
+                    rule.unlessEmpty("continue", Values::flag),
+                    terms(rule)));
         }
         return new Policy(general, rules);
     }
@@ -56,15 +60,21 @@ final class PolicySchema {
     }
 
     private static Match match(Section match) {
-        return new Match(names(match, "queue", Values::pattern), names(match, "user", Values::pattern), names(match, "group", Values::pattern), names(match, "account", Values::pattern), names(match, "qos", Values::pattern), names(match, "node", Values::nodes));
-}
+        return new Match(
+                names(match, "queue", Values::pattern),
+                names(match, "user", Values::pattern),
+                names(match, "group", Values::pattern),
+                names(match, "account", Values::pattern),
+                names(match, "qos", Values::pattern),
+                names(match, "node", Values::nodes));
+    }
 
-private static Names names(Section match, String key, Function<String, List<String>> parser) {
-if (match.isEmptyList(key)) {
-match.refuse(key, "an empty list can never match: name one, or leave the key out to match any");
-}
-return new Names(ImmutableSet.copyOf(Iterables.concat(match.list(key, parser, List.of()))));
-}
+    private static Names names(Section match, String key, Function<String, List<String>> parser) {
+        if (match.isEmptyList(key)) {
+            match.refuse(key, "an empty list can never match: name one, or leave the key out to match any");
+        }
+        return new Names(ImmutableSet.copyOf(Iterables.concat(match.list(key, parser, List.of()))));
+    }
 
     /** One {@code defaults} or {@code maximum} block. */
     private static final class LimitBlock {
@@ -84,7 +94,8 @@ return new Names(ImmutableSet.copyOf(Iterables.concat(match.list(key, parser, Li
                     time(LimitKey.CPU_TIME_SOFT),
                     time(LimitKey.WALL_TIME),
                     value(LimitKey.PIDS, Count::parse),
-                    value(LimitKey.GPUS, gpus), cpuTimePerSlot());
+                    value(LimitKey.GPUS, gpus),
+                    cpuTimePerSlot());
             return new Stated(values, places);
         }
 
@@ -104,15 +115,17 @@ return new Names(ImmutableSet.copyOf(Iterables.concat(match.list(key, parser, Li
         }
 
         /** After {@code cpu-time}. */
-private @Nullable Span cpuTimePerSlot() {
-Placed<Span> perSlot = section.placed("cpu-time-per-slot", text -> MinimumLimits.time(Span.parse(text)));
-if (perSlot != null && places.put(LimitKey.CPU_TIME, perSlot.place()) != null) {
-section.refuse("cpu-time", "cpu-time-per-slot (" + perSlot.place() + ") sets the same limit: keep one of them");
-}
-return perSlot == null ? null : perSlot.value();
-}
+        private @Nullable Span cpuTimePerSlot() {
+            Placed<Span> perSlot = section.placed("cpu-time-per-slot", text -> MinimumLimits.time(Span.parse(text)));
+            if (perSlot != null && places.put(LimitKey.CPU_TIME, perSlot.place()) != null) {
+                section.refuse(
+                        "cpu-time",
+                        "cpu-time-per-slot (" + perSlot.place() + ") sets the same limit: keep one of them");
+            }
+            return perSlot == null ? null : perSlot.value();
+        }
 
-private @Nullable Span time(LimitKey key) {
+        private @Nullable Span time(LimitKey key) {
             return value(key, text -> MinimumLimits.time(Span.parse(text)));
         }
 

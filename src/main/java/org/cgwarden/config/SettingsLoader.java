@@ -1,9 +1,5 @@
 package org.cgwarden.config;
 
-import org.cgwarden.model.Inode;
-import java.util.stream.Stream;
-import org.cgwarden.model.Uid;
-
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.google.common.base.Ascii;
@@ -17,9 +13,12 @@ import java.nio.file.Files;
 import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.stream.Stream;
 import org.cgwarden.model.FileFaults;
+import org.cgwarden.model.Inode;
 import org.cgwarden.model.Refusal;
 import org.cgwarden.model.Size;
+import org.cgwarden.model.Uid;
 
 /** Reads the configuration, strictly. */
 public final class SettingsLoader {
@@ -75,17 +74,21 @@ public final class SettingsLoader {
     }
 
     private static ConfigObject parseMain(ConfigFile file, Sources sources, Problems problems) {
-try {
-return sources.parse(file.path());
-} catch (IOException e) {
-if (file.named() || !(e instanceof NoSuchFileException) || Files.isSymbolicLink(file.path())) {
-problems.add(file.path(), 0, "cannot read the configuration: " + FileFaults.cause(e) + ": mend that, or name another file in CGWARDEN_CONFIG");
-}
-return ConfigFactory.empty().root();
-}
-}
+        try {
+            return sources.parse(file.path());
+        } catch (IOException e) {
+            if (file.named() || !(e instanceof NoSuchFileException) || Files.isSymbolicLink(file.path())) {
+                problems.add(
+                        file.path(),
+                        0,
+                        "cannot read the configuration: " + FileFaults.cause(e)
+                                + ": mend that, or name another file in CGWARDEN_CONFIG");
+            }
+            return ConfigFactory.empty().root();
+        }
+    }
 
-private static String describe(ConfigException failure) {
+    private static String describe(ConfigException failure) {
         String message = String.valueOf(failure.getMessage());
         if (failure.origin() != null) {
             message = message.replace(failure.origin().description() + ": ", "");
@@ -108,31 +111,33 @@ private static String describe(ConfigException failure) {
                 "...");
     }
 
-private static final class Disk implements Sources.Reader {
-@Override
-public String read(Path file) throws IOException {
-try (InputStream in = Files.newInputStream(file)) {
-byte[] bytes = in.readNBytes(Sources.MOST_BYTES + 1);
-if (bytes.length > Sources.MOST_BYTES) {
-throw new IOException("it is larger than " + new Size(Sources.MOST_BYTES));
-}
-return new String(bytes, UTF_8);
-}
-}
+    private static final class Disk implements Sources.Reader {
+        @Override
+        public String read(Path file) throws IOException {
+            try (InputStream in = Files.newInputStream(file)) {
+                byte[] bytes = in.readNBytes(Sources.MOST_BYTES + 1);
+                if (bytes.length > Sources.MOST_BYTES) {
+                    throw new IOException("it is larger than " + new Size(Sources.MOST_BYTES));
+                }
+                return new String(bytes, UTF_8);
+            }
+        }
 
-/** Beside a file in a place like /tmp, anybody could have made that directory. */
-@Override
-public List<Path> list(Path directory, Path main) throws IOException {
-if (!Files.isDirectory(directory)) {
-return List.of();
-}
-Uid owner = Inode.of(directory).owner();
-if (!owner.isRoot() && !owner.equals(Inode.self()) && !(Files.exists(main) && owner.equals(Inode.of(main).owner()))) {
-throw new IOException("it belongs neither to root nor to the owner of " + main.getFileName());
-}
-try (Stream<Path> files = Files.list(directory)) {
-return files.filter(file -> !Files.isDirectory(file)).toList();
-}
-}
-}
+        /** Beside a file in a place like /tmp, anybody could have made that directory. */
+        @Override
+        public List<Path> list(Path directory, Path main) throws IOException {
+            if (!Files.isDirectory(directory)) {
+                return List.of();
+            }
+            Uid owner = Inode.of(directory).owner();
+            if (!owner.isRoot()
+                    && !owner.equals(Inode.self())
+                    && !(Files.exists(main) && owner.equals(Inode.of(main).owner()))) {
+                throw new IOException("it belongs neither to root nor to the owner of " + main.getFileName());
+            }
+            try (Stream<Path> files = Files.list(directory)) {
+                return files.filter(file -> !Files.isDirectory(file)).toList();
+            }
+        }
+    }
 }

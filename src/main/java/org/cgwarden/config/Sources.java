@@ -1,8 +1,5 @@
 package org.cgwarden.config;
 
-import java.nio.file.Files;
-import java.util.List;
-
 import com.typesafe.config.ConfigException;
 import com.typesafe.config.ConfigFactory;
 import com.typesafe.config.ConfigIncludeContext;
@@ -16,6 +13,7 @@ import com.typesafe.config.ConfigSyntax;
 import java.io.File;
 import java.io.IOException;
 import java.net.URL;
+import java.nio.file.Files;
 import java.nio.file.InvalidPathException;
 import java.nio.file.Path;
 import java.util.ArrayDeque;
@@ -23,6 +21,7 @@ import java.util.Collections;
 import java.util.Deque;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.regex.Matcher;
@@ -59,8 +58,8 @@ final class Sources {
     interface Reader {
         String read(Path file) throws IOException;
 
-/** The files of a directory of further settings that the main file has beside it. None if there is none. */
-List<Path> list(Path directory, Path main) throws IOException;
+        /** The files of a directory of further settings that the main file has beside it. None if there is none. */
+        List<Path> list(Path directory, Path main) throws IOException;
     }
 
     private final Reader reader;
@@ -85,33 +84,38 @@ List<Path> list(Path directory, Path main) throws IOException;
     }
 
     /** Lays each *.conf of conf.d over what has been read, in the order of their names, unless it is included already. */
-ConfigObject withDropIns(Path main, ConfigObject parsed) {
-Path file = main.resolveSibling("conf.d");
-ConfigObject all = parsed;
-try {
-List<Path> found = reader.list(file, main).stream().filter(each -> each.toFile().getName().matches("[^.].*\\.conf")).sorted().toList();
-if (found.size() > MOST_INCLUDES) {
-throw new IOException("it holds more than " + MOST_INCLUDES + " files");
-}
-for (Path dropIn : found) {
-file = dropIn;
-all = texts.keySet().stream().anyMatch(read -> isSame(read, dropIn)) ? all : parse(dropIn).withFallback(all);
-}
-} catch (IOException e) {
-problems.add(file, 0, "cannot read it: " + FileFaults.cause(e) + ": mend that, or move it away");
-}
-return all;
-}
+    ConfigObject withDropIns(Path main, ConfigObject parsed) {
+        Path file = main.resolveSibling("conf.d");
+        ConfigObject all = parsed;
+        try {
+            List<Path> found = reader.list(file, main).stream()
+                    .filter(each -> each.toFile().getName().matches("[^.].*\\.conf"))
+                    .sorted()
+                    .toList();
+            if (found.size() > MOST_INCLUDES) {
+                throw new IOException("it holds more than " + MOST_INCLUDES + " files");
+            }
+            for (Path dropIn : found) {
+                file = dropIn;
+                all = texts.keySet().stream().anyMatch(read -> isSame(read, dropIn))
+                        ? all
+                        : parse(dropIn).withFallback(all);
+            }
+        } catch (IOException e) {
+            problems.add(file, 0, "cannot read it: " + FileFaults.cause(e) + ": mend that, or move it away");
+        }
+        return all;
+    }
 
-private static boolean isSame(Path one, Path other) {
-try {
-return one.normalize().equals(other.normalize()) || Files.isSameFile(one, other);
-} catch (IOException gone) {
-return false;
-}
-}
+    private static boolean isSame(Path one, Path other) {
+        try {
+            return one.normalize().equals(other.normalize()) || Files.isSameFile(one, other);
+        } catch (IOException gone) {
+            return false;
+        }
+    }
 
-ConfigObject parse(Path file) throws IOException {
+    ConfigObject parse(Path file) throws IOException {
         String text = reader.read(file).lines().collect(Collectors.joining("\n"));
         if (text.indexOf('\0') >= 0) {
             throw new IOException("it is not UTF-8 text");

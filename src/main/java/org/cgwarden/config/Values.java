@@ -1,21 +1,20 @@
 package org.cgwarden.config;
 
-import java.time.format.DateTimeParseException;
-import org.cgwarden.model.HostList;
-import java.util.List;
-import java.time.LocalDate;
-
 import com.google.common.base.Splitter;
 import com.google.common.net.HostAndPort;
 import com.google.common.primitives.Ints;
 import java.net.InetSocketAddress;
 import java.nio.file.InvalidPathException;
 import java.nio.file.Path;
+import java.time.LocalDate;
+import java.time.format.DateTimeParseException;
+import java.util.List;
 import java.util.Locale;
 import java.util.function.Function;
 import java.util.regex.Pattern;
 import org.cgwarden.model.CpuSet;
 import org.cgwarden.model.Gpu;
+import org.cgwarden.model.HostList;
 import org.cgwarden.model.Keyword;
 import org.cgwarden.model.Refusal;
 import org.cgwarden.model.Size;
@@ -97,32 +96,32 @@ final class Values {
     }
 
     /** A name, in which a star stands for any text. */
-static List<String> pattern(String text) {
-String name = Text.checkedName("name", text, 256).strip();
-if (name.contains(",")) {
-throw refusal(text, "is not one name: write patterns or exact names in a list, like [first, second]");
-}
-return List.of(name);
-}
+    static List<String> pattern(String text) {
+        String name = Text.checkedName("name", text, 256).strip();
+        if (name.contains(",")) {
+            throw refusal(text, "is not one name: write patterns or exact names in a list, like [first, second]");
+        }
+        return List.of(name);
+    }
 
-/** The same, or ranges as Slurm writes them. */
-static List<String> nodes(String text) {
-List<String> names = text.contains("[") ? new HostList(text.strip()).names() : pattern(text);
-if (names.isEmpty()) {
-throw refusal(text, "is not a list of nodes: write it like \"gpu[01-16]\" or \"gpu*\"");
-}
-return names;
-}
+    /** The same, or ranges as Slurm writes them. */
+    static List<String> nodes(String text) {
+        List<String> names = text.contains("[") ? new HostList(text.strip()).names() : pattern(text);
+        if (names.isEmpty()) {
+            throw refusal(text, "is not a list of nodes: write it like \"gpu[01-16]\" or \"gpu*\"");
+        }
+        return names;
+    }
 
-static LocalDate day(String text) {
-try {
-return LocalDate.parse(text.strip());
-} catch (DateTimeParseException e) {
-throw refusal(text, "is not a day: write year, month and day, like 2027-01-15");
-}
-}
+    static LocalDate day(String text) {
+        try {
+            return LocalDate.parse(text.strip());
+        } catch (DateTimeParseException e) {
+            throw refusal(text, "is not a day: write year, month and day, like 2027-01-15");
+        }
+    }
 
-static String variable(String text) {
+    static String variable(String text) {
         String name = text.strip();
         if (!VARIABLE.matcher(name).matches() || name.startsWith("CGWARDEN_")) {
             throw refusal(text, "cannot be set: use letters, digits and _, not beginning with a digit or CGWARDEN_");
@@ -139,26 +138,26 @@ static String variable(String text) {
     }
 
     static double percent(String text) {
-String number = text.strip().replaceFirst("\\s*%$", "");
-if (!number.matches("[0-9]{1,2}(\\.[0-9]{1,6})?")) {
-throw refusal(text, "is not a share of the memory: write less than 100%, like 5%");
-}
-return Double.parseDouble(number);
-}
+        String number = text.strip().replaceFirst("\\s*%$", "");
+        if (!number.matches("[0-9]{1,2}(\\.[0-9]{1,6})?")) {
+            throw refusal(text, "is not a share of the memory: write less than 100%, like 5%");
+        }
+        return Double.parseDouble(number);
+    }
 
-/** A refusal does not repeat it, since it may hold a password. */
-static String databaseUrl(String text) {
-String url = text.strip();
-if (!url.startsWith("jdbc:postgresql:") || !url.equals(Text.printable(url))) {
-throw Refusal.ofRequest("write it in quotes, like \"jdbc:postgresql://HOST/DATABASE\"");
-}
-if (url.matches("(?i).*[?&](ssl)?password=.*|[^?]*//[^/]*@.*")) {
-throw Refusal.ofRequest("every user can read this file: take the password out, and set password-file");
-}
-return url;
-}
+    /** A refusal does not repeat it, since it may hold a password. */
+    static String databaseUrl(String text) {
+        String url = text.strip();
+        if (!url.startsWith("jdbc:postgresql:") || !url.equals(Text.printable(url))) {
+            throw Refusal.ofRequest("write it in quotes, like \"jdbc:postgresql://HOST/DATABASE\"");
+        }
+        if (url.matches("(?i).*[?&](ssl)?password=.*|[^?]*//[^/]*@.*")) {
+            throw Refusal.ofRequest("every user can read this file: take the password out, and set password-file");
+        }
+        return url;
+    }
 
-static Size fileSize(String text) {
+    static Size fileSize(String text) {
         Size size = finiteSize(text);
         if (LEAST_FILE_SIZE.exceeds(size)) {
             throw refusal(text, "is too small: write 1K or more");

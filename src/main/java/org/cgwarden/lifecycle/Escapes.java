@@ -31,20 +31,21 @@ final class Escapes {
                     .with(job.commands.values().stream().flatMap(command -> Stream.ofNullable(command.child())));
         } else if (event instanceof Event.Exited report) {
             warnIf(job, usedMoreThanWasCounted(job, report));
-Command command = job.commands.get(report.request());
-job.roll = job.roll.with(job.roll.joined().stream().filter(process -> command == null || !process.equals(command.child()) || job.seen.runs(process)));
+            Command command = job.commands.get(report.request());
+            job.roll = job.roll.with(job.roll.joined().stream()
+                    .filter(process -> command == null || !process.equals(command.child()) || job.seen.runs(process)));
         }
     }
 
     /** For a process that has been admitted. */
-static void enrol(Draft job, Event.Join join) {
-if (join.process() != null) {
-job.roll = job.roll.with(Stream.concat(Stream.of(join.process()), job.roll.joined().stream()));
-job.roll = join.command() == null ? job.roll.attached(Span.UNLIMITED) : job.roll;
-}
-}
+    static void enrol(Draft job, Event.Join join) {
+        if (join.process() != null) {
+            job.roll = job.roll.with(Stream.concat(Stream.of(join.process()), job.roll.joined().stream()));
+            job.roll = join.command() == null ? job.roll.attached(Span.UNLIMITED) : job.roll;
+        }
+    }
 
-private static boolean usedMoreThanWasCounted(Draft job, Event.Exited report) {
+    private static boolean usedMoreThanWasCounted(Draft job, Event.Exited report) {
         Command command = job.commands.get(report.request());
         Span counted = job.meter.used();
         return command != null
@@ -67,20 +68,21 @@ private static boolean usedMoreThanWasCounted(Draft job, Event.Exited report) {
         }
     }
 
-    /** For a job that has just got its verdict: what has left it will outlive it. */
-static void callLastRoll(Draft job) {
-job.roll = job.roll.searching(0);
-if (!job.roll.joined().isEmpty() && job.changes == 0 && job.now.exceeds(job.roll.notBefore()) && isHeld(job)) {
-job.want(Task.ROLL_CALL);
-}
-}
+    /** For a job that has been emptied, once: what has left it has outlived it. */
+    static void callLastRoll(Draft job) {
+        if (!job.roll.joined().isEmpty() && job.now.exceeds(job.roll.notBefore()) && isHeld(job)) {
+            job.roll = new Roll(job.roll.joined(), job.roll.attachedAt(), Span.UNLIMITED, 0);
+            job.want(Task.ROLL_CALL);
+        }
+    }
 
-private static boolean isHeld(Draft job) {
-return job.isRunning() || (job.state == Job.State.DRAINING && !job.toJob().sparesProcesses());
-}
+    private static boolean isHeld(Draft job) {
+        return job.isRunning()
+                || (job.state == Job.State.DRAINING && !job.toJob().sparesProcesses());
+    }
 
-private static void warnIf(Draft job, boolean escaped) {
-if (escaped && isHeld(job) && !job.seen.isRemoved()) {
+    private static void warnIf(Draft job, boolean escaped) {
+        if (escaped && isHeld(job) && !job.seen.isRemoved()) {
             job.warn(WARNING);
         }
     }

@@ -113,12 +113,16 @@ final class Insights {
     static void plot(Draft job, Size memory) {
         Span wall = job.now.minus(job.before.startedAt());
         Timeline timeline = job.usage.insight().timeline();
-        boolean highest = !timeline.points().isEmpty() && timeline.points().stream().allMatch(point -> memory.bytes() > 1.25 * point.memory().bytes());
-if (highest || wall.minus(timeline.end())
-                .exceeds(
-                        timeline.points().isEmpty()
-                                ? Sampling.FIRST.dividedBy(2)
-                                : Sampling.usualInterval(wall).dividedBy(2))) {
+        boolean highest = !timeline.points().isEmpty()
+                && timeline.points().stream()
+                        .allMatch(
+                                point -> memory.bytes() > 1.25 * point.memory().bytes());
+        if (highest
+                || wall.minus(timeline.end())
+                        .exceeds(
+                                timeline.points().isEmpty()
+                                        ? Sampling.FIRST.dividedBy(2)
+                                        : Sampling.usualInterval(wall).dividedBy(2))) {
             job.usage = job.usage.with(job.usage.insight().with(GpuSamples.point(job, wall, memory)));
         }
     }

@@ -56,7 +56,7 @@ public final class Lifecycle {
             } else if (event instanceof Event.Join join) {
                 CommandRules.admit(job, join.command());
                 Changes.place(job, join);
-Escapes.enrol(job, join);
+                Escapes.enrol(job, join);
             } else if (event instanceof Event.Update update) {
                 Changes.checkUpdate(job, update.change());
             }
@@ -179,12 +179,7 @@ Escapes.enrol(job, join);
             job.agenda = job.agenda.want(Task.SIGNAL_SOFT_LIMIT, job.now, job.now.plus(SAVE_BEFORE_SIGNAL));
         }
         if (!job.isRunning()) {
-            job.drop(
-                    Task.BIND,
-                    Task.SIGNAL_SOFT_LIMIT,
-                    Task.COUNT_THREADS,
-                    Task.SURVEY, Task.READ_GPUS,
-                    Task.FREEZE);
+            job.drop(Task.BIND, Task.SIGNAL_SOFT_LIMIT, Task.COUNT_THREADS, Task.SURVEY, Task.READ_GPUS, Task.FREEZE);
         }
         if (job.state == State.DRAINING) {
             advanceDrain(job, event);
@@ -243,8 +238,8 @@ Escapes.enrol(job, join);
         job.save();
         job.agenda = job.agenda.withoutDeadlines();
         job.lookIn(Deadline.STUCK, STUCK_AFTER);
-Escapes.callLastRoll(job);
-if (!job.seen.isEmpty()) {
+
+        if (!job.seen.isEmpty()) {
             job.agenda = job.agenda.want(Task.EMPTY, job.now, job.now.plus(SAVE_BEFORE_SIGNAL));
         }
     }
@@ -255,9 +250,13 @@ if (!job.seen.isEmpty()) {
             job.logWarning(" is stuck: it keeps its CPUs until its last process is gone");
         }
         // A process that is joining just now is not listed yet.
+        if (job.agenda.has(Task.EMPTY) || job.changes > 0) {
+            return;
+        }
+        Escapes.callLastRoll(job);
         boolean naming = job.agenda.awaits(Task.CENSUS)
                 && Objects.requireNonNull(job.ending).verdict().reason().isKill();
-        if (job.agenda.has(Task.EMPTY) || job.changes > 0 || naming || job.agenda.awaits(Task.ROLL_CALL)) {
+        if (naming || job.agenda.awaits(Task.ROLL_CALL)) {
             return;
         }
         if (job.seen.parts().containsAll(FINAL_FIGURES) && (job.seen.failure() == null || job.is(Mark.STUCK))) {
@@ -279,7 +278,7 @@ if (!job.seen.isEmpty()) {
     private static void conclude(Draft job) {
         Job.Ending end = Objects.requireNonNull(job.ending);
         Insights.conclude(job, end);
-job.drop(Task.ROLL_CALL);
+        job.drop(Task.ROLL_CALL);
         job.state = State.RECORDING;
         job.marks.remove(Mark.STUCK);
         job.agenda = job.agenda.withoutDeadlines();

@@ -2,7 +2,6 @@ package org.cgwarden.linux;
 
 import com.google.common.base.Splitter;
 import com.google.common.collect.Comparators;
-import com.google.common.collect.Iterables;
 import com.google.common.primitives.Longs;
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import java.util.ArrayDeque;

@@ -1,9 +1,8 @@
 package org.cgwarden.linux;
 
-import java.util.Comparator;
-
 import com.google.common.primitives.Ints;
 import java.io.File;
+import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
@@ -18,7 +17,7 @@ import org.cgwarden.model.Span;
 /** Who is whose child on this node. Not every kernel lists a process's children, so each new process is asked for its parent. */
 public final class Parentage {
     private static final int MOST = 64;
-private static final Span FRESH = Span.millis(250);
+    private static final Span FRESH = Span.millis(250);
 
     private Map<Pid, Optional<Pid>> parents = Map.of();
     private Span listedAt = Span.ZERO;
@@ -28,7 +27,9 @@ private static final Span FRESH = Span.millis(250);
         // An id may have passed to another process since it was first seen.
         return list().entrySet().stream()
                 .filter(child -> child.getValue().filter(wanted::contains).isPresent())
-                .sorted(Comparator.comparing(child -> wanted.contains(child.getKey()))).limit(MOST).flatMap(child -> ProcessTable.identity(child.getKey()).stream())
+                .sorted(Comparator.comparing(child -> wanted.contains(child.getKey())))
+                .limit(MOST)
+                .flatMap(child -> ProcessTable.identity(child.getKey()).stream())
                 .filter(child -> ProcessTable.parentOf(child.pid())
                         .filter(wanted::contains)
                         .isPresent())

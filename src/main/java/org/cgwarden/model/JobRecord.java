@@ -1,8 +1,7 @@
 package org.cgwarden.model;
 
-import java.util.Collection;
-
 import java.time.Instant;
+import java.util.Collection;
 import java.util.List;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
@@ -169,9 +168,11 @@ public record JobRecord(
     }
 
     /** Whether no process of the job is known to have run outside its cgroups. */
-    public boolean isWhollyCounted() { return isWhollyCounted(warnings); }
+    public boolean isWhollyCounted() {
+        return isWhollyCounted(warnings);
+    }
 
-public static boolean isWhollyCounted(Collection<String> warnings) {
+    public static boolean isWhollyCounted(Collection<String> warnings) {
         return warnings.stream().noneMatch(warning -> warning.startsWith(UNCOUNTED));
     }
 }

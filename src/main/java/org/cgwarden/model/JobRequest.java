@@ -1,7 +1,6 @@
 package org.cgwarden.model;
 
 import java.time.LocalDate;
-
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
@@ -24,4 +23,6 @@ public record JobRequest(
         @Nullable OnOom onOom,
         @Nullable Origin origin,
         Set<Controller> heldByScheduler,
-        Labels labels, String node, LocalDate day) {}
+        Labels labels,
+        String node,
+        LocalDate day) {}

@@ -11,7 +11,8 @@ public record LimitValues(
         @Nullable Span cpuTimeSoft,
         @Nullable Span wallTime,
         @Nullable Count pids,
-        @Nullable Integer gpus, @Nullable Span cpuTimePerSlot) {
+        @Nullable Integer gpus,
+        @Nullable Span cpuTimePerSlot) {
     public static final LimitValues NONE = new LimitValues(null, null, null, null, null, null, null);
 
     public LimitValues(
@@ -37,11 +38,11 @@ public record LimitValues(
     }
 
     /** {@code cpu-time} and {@code cpu-time-per-slot} count as one key. */
-public @Nullable Span cpuTimeFor(int slotCount) {
-return cpuTimePerSlot == null ? cpuTime : cpuTimePerSlot.times(slotCount);
-}
+    public @Nullable Span cpuTimeFor(int slotCount) {
+        return cpuTimePerSlot == null ? cpuTime : cpuTimePerSlot.times(slotCount);
+    }
 
-/** These values, with the fallback's wherever none is stated. */
+    /** These values, with the fallback's wherever none is stated. */
     public LimitValues or(LimitValues fallback) {
         return new LimitValues(
                 slots != null ? slots : fallback.slots,
@@ -51,6 +52,7 @@ return cpuTimePerSlot == null ? cpuTime : cpuTimePerSlot.times(slotCount);
                 cpuTimeSoft != null ? cpuTimeSoft : fallback.cpuTimeSoft,
                 wallTime != null ? wallTime : fallback.wallTime,
                 pids != null ? pids : fallback.pids,
-                gpus != null ? gpus : fallback.gpus, cpuTimeFor(1) != null ? cpuTimePerSlot : fallback.cpuTimePerSlot);
+                gpus != null ? gpus : fallback.gpus,
+                cpuTimeFor(1) != null ? cpuTimePerSlot : fallback.cpuTimePerSlot);
     }
 }

@@ -1,6 +1,5 @@
 package org.cgwarden.model;
 
-import com.google.common.collect.Iterables;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.Comparator;

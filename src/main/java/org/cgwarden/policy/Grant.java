@@ -4,7 +4,6 @@ import java.util.List;
 import org.cgwarden.model.Conduct;
 import org.cgwarden.model.Limits;
 import org.cgwarden.model.Mode;
-import org.jspecify.annotations.Nullable;
 
 /**
  * What a job gets, and why.

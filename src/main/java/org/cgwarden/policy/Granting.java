@@ -68,7 +68,8 @@ final class Granting {
                 enforced ? List.copyOf(notices) : List.of(),
                 mode.source(),
                 onOom.source(),
-                summary.source(), rules);
+                summary.source(),
+                rules);
     }
 
     private Choice<OnOom> onOom(boolean fixed) {
@@ -166,7 +167,7 @@ final class Granting {
 
     private <T> Choice<T> setting(Function<Terms, @Nullable Placed<T>> part, T builtIn) {
         for (Rule rule : rules) {
-Placed<T> own = part.apply(rule.terms());
+            Placed<T> own = part.apply(rule.terms());
             if (own != null) {
                 return new Choice<>(own.value(), rule.title() + " (" + own.place() + ")", false);
             }

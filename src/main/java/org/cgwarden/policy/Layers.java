@@ -23,7 +23,7 @@ final class Layers {
     }
 
     Layers defaults(Terms general, List<Rule> rules) {
-for (Rule rule : rules) {
+        for (Rule rule : rules) {
             add(rule.terms().defaults(), rule.title());
         }
         add(general.defaults(), "defaults");
@@ -31,7 +31,7 @@ for (Rule rule : rules) {
     }
 
     Layers maximum(Terms general, List<Rule> rules) {
-for (Rule rule : rules) {
+        for (Rule rule : rules) {
             add(rule.terms().maximum(), "the maximum of " + rule.title());
         }
         add(general.maximum(), "the maximum");

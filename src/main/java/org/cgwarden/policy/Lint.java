@@ -1,12 +1,10 @@
 package org.cgwarden.policy;
 
-import com.google.common.collect.Lists;
-import com.google.common.math.LongMath;
-import java.util.stream.Stream;
-import com.google.common.collect.Streams;
 import com.google.common.base.Strings;
-
+import com.google.common.collect.Lists;
 import com.google.common.collect.Sets;
+import com.google.common.collect.Streams;
+import com.google.common.math.LongMath;
 import java.util.ArrayList;
 import java.util.LinkedHashSet;
 import java.util.List;
@@ -15,6 +13,7 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.function.Function;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.cgwarden.model.Amount;
 import org.cgwarden.model.Count;
 import org.cgwarden.model.LimitValues;
@@ -23,9 +22,9 @@ import org.jspecify.annotations.Nullable;
 /** Finds rules that no job can reach, exceptions that drop limits unseen, and defaults that a maximum always lowers. */
 final class Lint {
     /** Stands for a name that no rule has. */
-private static final Set<String> ANOTHER = Set.of("");
+    private static final Set<String> ANOTHER = Set.of("");
 
-private static final int MOST_CASES = 100_000;
+    private static final int MOST_CASES = 100_000;
 
     private final Terms general;
     private final List<String> findings = new ArrayList<>();
@@ -40,8 +39,9 @@ private static final int MOST_CASES = 100_000;
         for (int index = 0; index < policy.rules().size(); index++) {
             Rule rule = policy.rules().get(index);
             lint.checkReachable(rule, policy.rules().subList(0, index));
-            lint.checkException(rule, policy.rules().subList(index + 1, policy.rules().size()));
-lint.compareDefaults(rule.terms());
+            lint.checkException(
+                    rule, policy.rules().subList(index + 1, policy.rules().size()));
+            lint.compareDefaults(rule.terms());
         }
         return List.copyOf(lint.findings);
     }
@@ -49,14 +49,23 @@ lint.compareDefaults(rule.terms());
     /** A job whose owner has just one of the rule's groups is the hardest for earlier rules to take. */
     private void checkReachable(Rule rule, List<Rule> earlier) {
         Set<Rule> takers = new LinkedHashSet<>();
-        List<Set<String>> cases = Lists.transform(rule.match().parts(), names -> names.isOpen() ? ANOTHER : names.patterns());
-if (cases.stream().mapToLong(Set::size).reduce(1, LongMath::saturatedMultiply) > MOST_CASES) {
-return;
-}
-for (List<String> job : Sets.cartesianProduct(cases)) {
-// A pattern that fits another's text, stars and all, fits whatever that one does.
-Optional<Rule> taker = earlier.stream().filter(other -> other.isLast() && (other.until() == null || rule.hasExpiredBy(other.until().plusDays(1)))
-&& Streams.zip(other.match().parts().stream(), job.stream(), (names, name) -> names.fit(Strings.emptyToNull(name))).allMatch(fits -> fits)).findFirst();
+        List<Set<String>> cases =
+                Lists.transform(rule.match().parts(), names -> names.isOpen() ? ANOTHER : names.patterns());
+        if (cases.stream().mapToLong(Set::size).reduce(1, LongMath::saturatedMultiply) > MOST_CASES) {
+            return;
+        }
+        for (List<String> job : Sets.cartesianProduct(cases)) {
+            // A pattern that fits another's text, stars and all, fits whatever that one does.
+            Optional<Rule> taker = earlier.stream()
+                    .filter(other -> other.isLast()
+                            && (other.until() == null
+                                    || rule.hasExpiredBy(other.until().plusDays(1)))
+                            && Streams.zip(
+                                            other.match().parts().stream(),
+                                            job.stream(),
+                                            (names, name) -> names.fit(Strings.emptyToNull(name)))
+                                    .allMatch(fits -> fits))
+                    .findFirst();
             if (taker.isEmpty()) {
                 return;
             }
@@ -70,20 +79,31 @@ Optional<Rule> taker = earlier.stream().filter(other -> other.isLast() && (other
                 + ": move it up, or remove it");
     }
 
-
-
-private void checkException(Rule rule, List<Rule> later) {
-for (Rule other : rule.continues() == null ? later : List.<Rule>of()) {
-Terms terms = other.terms();
-List<String> dropped = Stream.concat(
-Sets.difference(terms.defaults().places().keySet(), rule.terms().defaults().places().keySet()).stream().sorted().map(key -> "defaults." + key.word()),
-Sets.difference(terms.maximum().places().keySet(), rule.terms().maximum().places().keySet()).stream().sorted().map(key -> "maximum." + key.word())).toList();
-if (!dropped.isEmpty() && rule.match().isExceptionTo(other.match())) {
-findings.add(rule.place() + ": the jobs of " + rule.title() + " do not get " + String.join(", ", dropped) + " from " + other.title() + " (" + other.place() + "): add continue = true, or continue = false if that is meant");
-return;
-}
-}
-}
+    private void checkException(Rule rule, List<Rule> later) {
+        for (Rule other : rule.continues() == null ? later : List.<Rule>of()) {
+            Terms terms = other.terms();
+            List<String> dropped = Stream.concat(
+                            Sets.difference(
+                                            terms.defaults().places().keySet(),
+                                            rule.terms().defaults().places().keySet())
+                                    .stream()
+                                    .sorted()
+                                    .map(key -> "defaults." + key.word()),
+                            Sets.difference(
+                                            terms.maximum().places().keySet(),
+                                            rule.terms().maximum().places().keySet())
+                                    .stream()
+                                    .sorted()
+                                    .map(key -> "maximum." + key.word()))
+                    .toList();
+            if (!dropped.isEmpty() && rule.match().isExceptionTo(other.match())) {
+                findings.add(rule.place() + ": the jobs of " + rule.title() + " do not get "
+                        + String.join(", ", dropped) + " from " + other.title() + " (" + other.place()
+                        + "): add continue = true, or continue = false if that is meant");
+                return;
+            }
+        }
+    }
 
     /** A rule's maximum below the general default is no mistake: that is how a rule tightens a limit. */
     private void compareDefaults(Terms terms) {

@@ -1,29 +1,37 @@
 package org.cgwarden.policy;
 
-import org.cgwarden.model.JobRequest;
+import com.google.common.collect.Streams;
 import java.util.List;
 import java.util.stream.Stream;
-import com.google.common.collect.Streams;
+import org.cgwarden.model.JobRequest;
 
 /** Which jobs a rule is for: those that fit every part. */
 public record Match(Names queues, Names users, Names groups, Names accounts, Names qos, Names nodes) {
-boolean fits(JobRequest request) {
-return queues.fit(request.queue()) && users.fit(request.owner().name()) && (groups.isOpen() || request.owner().groups().stream().anyMatch(groups::fit))
-&& accounts.fit(request.labels().account()) && qos.fit(request.labels().qos()) && nodes.fit(request.node());
-}
+    boolean fits(JobRequest request) {
+        return queues.fit(request.queue())
+                && users.fit(request.owner().name())
+                && (groups.isOpen() || request.owner().groups().stream().anyMatch(groups::fit))
+                && accounts.fit(request.labels().account())
+                && qos.fit(request.labels().qos())
+                && nodes.fit(request.node());
+    }
 
-List<Names> parts() {
-return List.of(queues, users, groups, accounts, qos, nodes);
-}
+    List<Names> parts() {
+        return List.of(queues, users, groups, accounts, qos, nodes);
+    }
 
-/** Whether it picks some people's jobs out of those that the other takes. */
-boolean isExceptionTo(Match other) {
-boolean picks = Streams.zip(people(), other.people(), (own, theirs) -> !own.isOpen() && theirs.isOpen()).anyMatch(narrower -> narrower);
-return picks && Streams.zip(parts().stream(), other.parts().stream(), Names::overlap).allMatch(shared -> shared)
-&& Streams.zip(people(), other.people(), (own, theirs) -> !own.isOpen() || theirs.isOpen()).allMatch(known -> known);
-}
+    /** Whether it picks some people's jobs out of those that the other takes. */
+    boolean isExceptionTo(Match other) {
+        boolean picks = Streams.zip(people(), other.people(), (own, theirs) -> !own.isOpen() && theirs.isOpen())
+                .anyMatch(narrower -> narrower);
+        return picks
+                && Streams.zip(parts().stream(), other.parts().stream(), Names::overlap)
+                        .allMatch(shared -> shared)
+                && Streams.zip(people(), other.people(), (own, theirs) -> !own.isOpen() || theirs.isOpen())
+                        .allMatch(known -> known);
+    }
 
-private Stream<Names> people() {
-return Stream.of(users, groups, accounts, qos);
-}
+    private Stream<Names> people() {
+        return Stream.of(users, groups, accounts, qos);
+    }
 }

@@ -1,8 +1,7 @@
 package org.cgwarden.policy;
 
-import java.util.ArrayList;
 import java.time.LocalDate;
-
+import java.util.ArrayList;
 import java.util.List;
 import org.cgwarden.model.Amount;
 import org.cgwarden.model.JobRequest;
@@ -22,19 +21,19 @@ public record Policy(Terms general, List<Rule> rules) {
         rules = List.copyOf(rules);
     }
 
-/** Each limit comes from the request, the scheduler, the rules that match up to the first that does not continue, or the defaults. */
-public Grant grant(JobRequest request) {
-List<Rule> chain = new ArrayList<>();
-for (Rule rule : rules) {
-if (!rule.hasExpiredBy(request.day()) && rule.match().fits(request)) {
-chain.add(rule);
-if (rule.isLast()) {
-break;
-}
-}
-}
-return new Granting(request, general, chain).grant();
-}
+    /** Each limit comes from the request, the scheduler, the rules that match up to the first that does not continue, or the defaults. */
+    public Grant grant(JobRequest request) {
+        List<Rule> chain = new ArrayList<>();
+        for (Rule rule : rules) {
+            if (!rule.hasExpiredBy(request.day()) && rule.match().fits(request)) {
+                chain.add(rule);
+                if (rule.isLast()) {
+                    break;
+                }
+            }
+        }
+        return new Granting(request, general, chain).grant();
+    }
 
     /** The mode of a job whose rule sets none. */
     public Mode mode() {
@@ -47,11 +46,15 @@ return new Granting(request, general, chain).grant();
     }
 
     /** A line for each rule that no longer matches on that day. */
-public List<String> expired(LocalDate day) {
-return rules.stream().filter(rule -> rule.hasExpiredBy(day)).map(rule -> rule.place() + ": " + rule.title() + " expired after " + rule.until() + ": remove it, or give it a later day").toList();
-}
+    public List<String> expired(LocalDate day) {
+        return rules.stream()
+                .filter(rule -> rule.hasExpiredBy(day))
+                .map(rule -> rule.place() + ": " + rule.title() + " expired after " + rule.until()
+                        + ": remove it, or give it a later day")
+                .toList();
+    }
 
-/** A running job's limits after an admin's change, which no maximum lowers. */
+    /** A running job's limits after an admin's change, which no maximum lowers. */
     public static Limits update(Limits current, int slots, LimitValues change, String source) {
         if (change.slots() != null && change.slots() != slots) {
             throw Refusal.ofRequest("the slots of a running job cannot change: start it again with --slots");

@@ -1,8 +1,8 @@
 package org.cgwarden.policy;
 
 import java.time.LocalDate;
-import org.jspecify.annotations.Nullable;
 import org.cgwarden.model.Text;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Terms for some jobs.
@@ -10,16 +10,22 @@ import org.cgwarden.model.Text;
  * @param until the last day on which it matches
  * @param continues whether later rules supply what it does not state; null if the admin has not said
  */
-public record Rule(String name, ConfigLocation place, Match match, @Nullable LocalDate until, @Nullable Boolean continues, Terms terms) {
-public String title() {
-return "rule " + Text.quote(name);
-}
+public record Rule(
+        String name,
+        ConfigLocation place,
+        Match match,
+        @Nullable LocalDate until,
+        @Nullable Boolean continues,
+        Terms terms) {
+    public String title() {
+        return "rule " + Text.quote(name);
+    }
 
-boolean isLast() {
-return continues == null || !continues;
-}
+    boolean isLast() {
+        return continues == null || !continues;
+    }
 
-boolean hasExpiredBy(LocalDate day) {
-return until != null && day.isAfter(until);
-}
+    boolean hasExpiredBy(LocalDate day) {
+        return until != null && day.isAfter(until);
+    }
 }

@@ -115,8 +115,10 @@ final class Advice {
                     "the job needs room for the files that it reads again",
                     Comparators.max(limit.value().times(2), withMargin(held.plus(files))));
         } else if (job.oomKills() > 0 && job.usage().memory().peak() != null && Slowness.isAtLimit(job)) {
-askForMore("the kernel killed a process at the job's " + limit.value(), limit.value().plus(swap).times(2));
-} else if (held.bytes() >= CLOSE_TO_LIMIT * limit.value().bytes()) {
+            askForMore(
+                    "the kernel killed a process at the job's " + limit.value(),
+                    limit.value().plus(swap).times(2));
+        } else if (held.bytes() >= CLOSE_TO_LIMIT * limit.value().bytes()) {
             String finding = "the job held " + held + (spilt ? " with swap" : "") + ", "
                     + (held.exceeds(limit.value()) ? "over" : "close to") + " its " + limit.value();
             askForMore(finding, withMargin(Comparators.max(held, limit.value())));
@@ -132,9 +134,7 @@ askForMore("the kernel killed a process at the job's " + limit.value(), limit.va
                 job.limits().memory().capped()
                         ? new Piece(finding + ", and the site allows no more here: use less memory", null, false)
                         : new Piece(
-                                finding + ": ask for more memory",
-                                dialect.askForMemory(enough, slots(), job),
-                                false));
+                                finding + ": ask for more memory", dialect.askForMemory(enough, slots(), job), false));
     }
 
     private void waits() {
@@ -195,7 +195,8 @@ askForMore("the kernel killed a process at the job's " + limit.value(), limit.va
             String option = dialect.askForSlots(slots(), job);
             pieces.add(new Piece(
                     "the job asked for " + job.facts().slots() + " slots and kept "
-                            + (Needs.busyCpus(job) < 0.05 ? "under 0.1" : Decimals.rounded(Needs.busyCpus(job), 1)) + " CPUs busy: ask for "
+                            + (Needs.busyCpus(job) < 0.05 ? "under 0.1" : Decimals.rounded(Needs.busyCpus(job), 1))
+                            + " CPUs busy: ask for "
                             + (option == null ? Text.count(slots(), "slot") : "fewer slots"),
                     option,
                     true));

@@ -78,11 +78,11 @@ public final class ArrayReport {
                 needed(job),
                 efficiency == null ? UNKNOWN : Math.round(efficiency * 100)));
         noteNeeds(whole);
-}
+    }
 
-private void noteNeeds(WholeJob whole) {
-JobRecord job = whole.record();
-JobRecord one = whole.fullest();
+    private void noteNeeds(WholeJob whole) {
+        JobRecord job = whole.record();
+        JobRecord one = whole.fullest();
         if (hungriest == null || needed(one) > needed(hungriest)) {
             hungriest = one;
         }

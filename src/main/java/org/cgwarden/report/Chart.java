@@ -1,8 +1,5 @@
 package org.cgwarden.report;
 
-import org.cgwarden.model.Span;
-
-import com.google.common.collect.Iterables;
 import com.google.common.collect.Lists;
 import java.util.Collections;
 import java.util.List;
@@ -15,6 +12,7 @@ import org.cgwarden.model.JobRecord;
 import org.cgwarden.model.Phase;
 import org.cgwarden.model.Reason;
 import org.cgwarden.model.Size;
+import org.cgwarden.model.Span;
 import org.cgwarden.model.Text;
 import org.cgwarden.model.Timeline;
 
@@ -29,8 +27,8 @@ record Chart(JobRecord job) {
 
     private static final int WIDEST = 20;
     private static final int FEWEST_POINTS = 3;
-private static final Span ONE_MOMENT = Span.millis(100);
-private static final double IDLE = 0.05;
+    private static final Span ONE_MOMENT = Span.millis(100);
+    private static final double IDLE = 0.05;
 
     /** The last point of an ended job shows what it left behind, unless memory ran out. */
     private List<Timeline.Point> points() {
@@ -43,11 +41,14 @@ private static final double IDLE = 0.05;
                                 .value()
                                 .exceeds(all.get(all.size() - 1).memory()));
         if (!whole || all.isEmpty()) {
-return all.subList(0, Math.max(0, all.size() - 1));
-}
-// The shortage and the kill are one moment.
-Timeline.Point last = all.get(all.size() - 1);
-return all.stream().filter(point -> point.equals(last) || last.at().minus(point.at()).exceeds(ONE_MOMENT)).toList();
+            return all.subList(0, Math.max(0, all.size() - 1));
+        }
+        // The shortage and the kill are one moment.
+        Timeline.Point last = all.get(all.size() - 1);
+        return all.stream()
+                .filter(point ->
+                        point.equals(last) || last.at().minus(point.at()).exceeds(ONE_MOMENT))
+                .toList();
     }
 
     /** Empty if there are too few points. */
@@ -57,8 +58,10 @@ return all.stream().filter(point -> point.equals(last) || last.at().minus(point.
             return Optional.empty();
         }
         Size most = Collections.max(Lists.transform(points, Timeline.Point::memory));
-        if (Size.mebibytes(1).exceeds(most)) { return Optional.empty(); }
-String course = switch (course()) {
+        if (Size.mebibytes(1).exceeds(most)) {
+            return Optional.empty();
+        }
+        String course = switch (course()) {
             case GROWING -> "growing by " + growth() + (job.verdict() == null ? "" : " to the end");
             case SPIKE ->
                 "a spike at the end, from " + points.get(points.size() - 2).memory();
@@ -78,8 +81,12 @@ String course = switch (course()) {
         double most = Math.min(
                 job.cpusHeld(),
                 IntStream.range(0, count).mapToDouble(timeline::busyCpus).max().orElseThrow());
-        return most < IDLE ? Optional.empty() : Optional.of(draw(timeline.points().subList(0, count), index -> timeline.busyCpus(index) / job.cpusHeld())
-                + "  over time, up to " + Decimals.rounded(most, 1) + " of " + Text.count(job.cpusHeld(), "CPU"));
+        return most < IDLE
+                ? Optional.empty()
+                : Optional.of(
+                        draw(timeline.points().subList(0, count), index -> timeline.busyCpus(index) / job.cpusHeld())
+                                + "  over time, up to " + Decimals.rounded(most, 1) + " of "
+                                + Text.count(job.cpusHeld(), "CPU"));
     }
 
     Optional<String> gpus() {

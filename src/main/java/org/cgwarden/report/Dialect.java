@@ -1,6 +1,5 @@
 package org.cgwarden.report;
 
-import com.google.common.collect.Iterables;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;

@@ -1,22 +1,21 @@
 package org.cgwarden.report;
 
-import org.jspecify.annotations.Nullable;
-
 import org.cgwarden.model.JobRecord;
 import org.cgwarden.model.Text;
 import org.cgwarden.model.Verdict;
+import org.jspecify.annotations.Nullable;
 
 /** The first line of the owner's text. It names a limit only when that limit ended the job. */
 final class Headline {
     private Headline() {}
 
     static String of(JobRecord job) {
-return of(job, job.verdict());
-}
+        return of(job, job.verdict());
+    }
 
-/** The verdict may be one that is only foreseen. */
-static String of(JobRecord job, @Nullable Verdict verdict) {
-String start = "cgwarden: job " + job.facts().id() + " ";
+    /** The verdict may be one that is only foreseen. */
+    static String of(JobRecord job, @Nullable Verdict verdict) {
+        String start = "cgwarden: job " + job.facts().id() + " ";
         if (verdict == null) {
             return start
                     + switch (job.phase()) {

@@ -40,7 +40,7 @@ public final class Lines {
         return result.substring(0, result.length() - 1);
     }
 
-    /** After a clause if one ends late enough. Zero if the line fits, or has no place to end. */
+    /** Between clauses if one ends late enough. Zero if the line fits, or has no place to end. */
     private static int endOfLine(String line) {
         if (line.length() <= WIDTH) {
             return 0;
@@ -54,7 +54,9 @@ public final class Lines {
                 Lists.reverse(places.stream().filter(place -> place <= WIDTH).toList());
         return Stream.of(
                         fitting.stream()
-                                .filter(place -> place > WIDTH / 3 && ",:;".indexOf(line.charAt(place - 1)) >= 0),
+                                .filter(place -> place > WIDTH / 3
+                                        && (",:;".indexOf(line.charAt(place - 1)) >= 0
+                                                || line.startsWith(" (", place))),
                         fitting.stream(),
                         places.stream())
                 .flatMap(Function.identity())

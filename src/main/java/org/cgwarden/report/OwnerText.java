@@ -1,12 +1,11 @@
 package org.cgwarden.report;
 
-import org.cgwarden.model.Mode;
-
 import java.util.ArrayList;
 import java.util.List;
 import org.cgwarden.model.Footprint;
 import org.cgwarden.model.JobRecord;
 import org.cgwarden.model.Keyword;
+import org.cgwarden.model.Mode;
 import org.cgwarden.model.Phase;
 import org.cgwarden.model.Reason;
 import org.cgwarden.model.Size;
@@ -40,7 +39,11 @@ public final class OwnerText {
         if (verdict == null || !verdict.reason().isKill()) {
             return summary(job, verdict == null ? foreseen : verdict);
         }
-        StringBuilder text = new StringBuilder(Headline.of(job)).append(job.isWhollyCounted() ? KillText.rows(job, verdict) : Words.row("doubt", "a process outside its cgroups was not killed"));
+        StringBuilder text = new StringBuilder(Headline.of(job))
+                .append(
+                        job.isWhollyCounted()
+                                ? KillText.rows(job, verdict)
+                                : Words.row("doubt", "a process outside its cgroups was not killed"));
         notes(job).forEach(note -> text.append(Words.row("note", note)));
         return Lines.wrapped(text.toString());
     }
@@ -48,7 +51,8 @@ public final class OwnerText {
     /** How well a running or ended job used what it asked for, in a few rows. */
     private static String summary(JobRecord job, @Nullable Verdict ending) {
         boolean finishing = job.verdict() == null && ending != null && ending.reason() == Reason.COMPLETED;
-        StringBuilder text = new StringBuilder(Headline.of(job, finishing ? null : ending)).append(Words.row("cpu", cpu(job)))
+        StringBuilder text = new StringBuilder(Headline.of(job, finishing ? null : ending))
+                .append(Words.row("cpu", cpu(job)))
                 .append(Words.row("memory", memory(job)));
         text.append(job.oomKills() > 0 ? KillText.heldBy(job) : "");
         Slowness.of(job).stream().limit(1).forEach(slow -> text.append(Words.row("slow", slow.finding())));
@@ -96,7 +100,8 @@ public final class OwnerText {
         }
         long oomKills = job.oomKills();
         if (oomKills > 0 && ABOUT_MEMORY.stream().noneMatch(job::endedAs)) {
-            notes.add("the kernel killed " + Text.count(oomKills, "process") + " of the job for lack of memory" + (isWellUnderLimit(job) ? ", under the job's own limit: a step may have a lower one" : ""));
+            notes.add("the kernel killed " + Text.count(oomKills, "process") + " of the job for lack of memory"
+                    + (isWellUnderLimit(job) ? ", under the job's own limit: a step may have a lower one" : ""));
         }
         for (String word : job.wording().exceeded()) {
             Reason reason = Keyword.read(Reason.class, word);
@@ -141,7 +146,7 @@ public final class OwnerText {
         return notes;
     }
 
-private static boolean isWellUnderLimit(JobRecord job) {
-return job.facts().mode() == Mode.ENFORCE && job.limits().memory().isSet() && !Slowness.isAtLimit(job);
-}
+    private static boolean isWellUnderLimit(JobRecord job) {
+        return job.facts().mode() == Mode.ENFORCE && job.limits().memory().isSet() && !Slowness.isAtLimit(job);
+    }
 }

@@ -125,7 +125,7 @@ public record WholeJob(
                 ? ""
                 : "\n\nThere is no record here from " + names
                         + ".\nA node has none if it is down, still runs the job or ran no hook for it."
-                        + "\nAnother node's record shows only through history.archive-dir.";
+                        + "\nAnother node's record shows only through an archive or a database.";
     }
 
     private static void row(Table table, String name, JobRecord job, @Nullable Double efficiency) {

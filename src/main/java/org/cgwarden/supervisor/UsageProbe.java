@@ -1,7 +1,5 @@
 package org.cgwarden.supervisor;
 
-import org.cgwarden.model.JobRecord;
-
 import java.util.EnumSet;
 import java.util.HashMap;
 import java.util.Map;
@@ -16,6 +14,7 @@ import org.cgwarden.lifecycle.Snapshot;
 import org.cgwarden.lifecycle.Snapshot.Part;
 import org.cgwarden.lifecycle.Witness;
 import org.cgwarden.model.CounterSample;
+import org.cgwarden.model.JobRecord;
 import org.cgwarden.model.KernelLimits;
 import org.cgwarden.model.OnOom;
 import org.cgwarden.model.OomEvidence;
@@ -137,7 +136,9 @@ final class UsageProbe {
                             .forEach(process -> running.put(process, kernel.isRunning(process)));
                 // A command that still runs saves listing the processes, unless it may have left.
                 case MEMBERS ->
-                    populated = (JobRecord.isWhollyCounted(job.warnings()) && job.commands().values().stream().anyMatch(command -> running.getOrDefault(command.child(), false)))
+                    populated = (JobRecord.isWhollyCounted(job.warnings())
+                                    && job.commands().values().stream()
+                                            .anyMatch(command -> running.getOrDefault(command.child(), false)))
                             || !cgroup.processes().isEmpty();
                 case STOPPED ->
                     stopped = (job.facts().origin() == null || !job.isRunning()) ? null : cgroup.seemsStopped();

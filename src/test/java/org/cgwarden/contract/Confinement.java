@@ -18,7 +18,7 @@ interface Confinement extends OnNode {
     default void eachJobOpensItsOwnGpuAndNoOther() {
         withGpus("", () -> {
             jobs().start("first", "--gpus 1");
-            
+
             jobs().start("second", "--gpus 1");
 
             assertThat(jobs().exec("first", Jobs.bash(StandInGpus.PROBE)).text())
@@ -77,27 +77,33 @@ interface Confinement extends OnNode {
     }
 
     @Test
-default void aProcessThatSomebodyElseMovesOutIsMissedAtTheEndAtTheLatest() {
-jobs().start("robbed", "");
-Running victim = jobs().execUntilReady("robbed", "echo ready $$; exec sleep 3600");
-String pid = victim.soFar().out().strip().replace("ready ", "");
-node().sh("for file in /sys/fs/cgroup/{,*/}cgroup.procs; do [ ! -e $file ] || echo " + pid + " >$file; done").ok();
+    default void aProcessThatSomebodyElseMovesOutIsMissedAtTheEndAtTheLatest() {
+        jobs().start("robbed", "");
+        Running victim = jobs().execUntilReady("robbed", "echo ready $$; exec sleep 3600");
+        String pid = victim.soFar().out().strip().replace("ready ", "");
+        node().sh("for file in /sys/fs/cgroup/{,*/}cgroup.procs; do [ ! -e $file ] || echo " + pid + " >$file; done")
+                .ok();
 
-assertThat(jobs().end("robbed").list("warnings")).singleElement().asString().contains("a process left");
-node().sh("kill " + pid).ok();
-victim.result();
-}
+        assertThat(jobs().end("robbed").list("warnings"))
+                .singleElement()
+                .asString()
+                .contains("a process left");
+        node().sh("kill " + pid).ok();
+        victim.result();
+    }
 
-@Test
-default void aCommandThatHasLeftIsNotSaidToHaveBeenKilled() {
-int limit = 2 * (int) Math.sqrt(node().slowness()) + 1;
-String leave = "for file in /sys/fs/cgroup/{,*/}cgroup.procs; do [ ! -e $file ] || echo $$ >$file; done; exec sleep " + (limit + 1);
+    @Test
+    default void aCommandThatHasLeftIsNotSaidToHaveBeenKilled() {
+        int limit = 2 * (int) Math.sqrt(node().slowness()) + 1;
+        String leave =
+                "for file in /sys/fs/cgroup/{,*/}cgroup.procs; do [ ! -e $file ] || echo $$ >$file; done; exec sleep "
+                        + (limit + 1);
 
-jobs().run("outside", "--wall-time " + limit + "s", Jobs.bash(leave)).ok();
-assertThat(node().sh("cgwarden history --job outside").text()).contains("completed (escaped)");
-}
+        jobs().run("outside", "--wall-time " + limit + "s", Jobs.bash(leave)).ok();
+        assertThat(node().sh("cgwarden history --job outside").text()).contains("completed (escaped)");
+    }
 
-private void withGpus(String more, Runnable test) {
+    private void withGpus(String more, Runnable test) {
         node().sh(StandInGpus.MAKE).ok();
         withConfiguration("gpus.source = allocate\n" + StandInGpus.DEVICES + more, test);
     }

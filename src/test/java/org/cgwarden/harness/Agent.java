@@ -1,12 +1,11 @@
 package org.cgwarden.harness;
 
-import java.time.Duration;
-
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.google.common.collect.Lists;
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
+import java.time.Duration;
 import java.util.List;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
@@ -62,7 +61,9 @@ public final class Agent implements AutoCloseable {
     /** Starts it through a command that ends by executing its arguments, such as {@code env A=b}. */
     public void start(String through) {
         Running started = launch(through);
-        node.await().atMost(Duration.ofSeconds(45L * node.slowness())).failFast(() -> assertThat(started.isDone())
+        node.await()
+                .atMost(Duration.ofSeconds(45L * node.slowness()))
+                .failFast(() -> assertThat(started.isDone())
                         .as(() -> "the agent ended with " + started.soFar())
                         .isFalse())
                 .until(() -> sh("cgwarden status").status() == 0);

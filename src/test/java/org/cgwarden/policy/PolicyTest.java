@@ -1,11 +1,10 @@
 package org.cgwarden.policy;
 
-import java.time.LocalDate;
-
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import java.nio.file.Path;
+import java.time.LocalDate;
 import java.util.List;
 import java.util.Set;
 import org.cgwarden.config.ConfigDir;
@@ -76,7 +75,10 @@ class PolicyTest {
                         Mode.ENFORCE,
                         new Conduct(OnOom.JOB, false, Summary.ALWAYS),
                         List.of(),
-                        source, source, source, List.of()));
+                        source,
+                        source,
+                        source,
+                        List.of()));
     }
 
     @Test
@@ -237,12 +239,37 @@ class PolicyTest {
     }
 
     private static JobRequest request(Account owner, @Nullable String queue, LimitValues asked) {
-        return new JobRequest(new JobId("1"), null, owner, queue, null, asked, NONE, null, null, Set.of(), Labels.NONE, "n1", LocalDate.EPOCH);
+        return new JobRequest(
+                new JobId("1"),
+                null,
+                owner,
+                queue,
+                null,
+                asked,
+                NONE,
+                null,
+                null,
+                Set.of(),
+                Labels.NONE,
+                "n1",
+                LocalDate.EPOCH);
     }
 
     private static JobRequest onCpus(String cpus) {
         return new JobRequest(
-                new JobId("1"), null, ANN, null, CpuSet.parse(cpus), NONE, NONE, null, null, Set.of(), Labels.NONE, "n1", LocalDate.EPOCH);
+                new JobId("1"),
+                null,
+                ANN,
+                null,
+                CpuSet.parse(cpus),
+                NONE,
+                NONE,
+                null,
+                null,
+                Set.of(),
+                Labels.NONE,
+                "n1",
+                LocalDate.EPOCH);
     }
 
     private static JobRequest fromSlurm(
@@ -259,7 +286,9 @@ class PolicyTest {
                 null,
                 new Origin(Scheduler.SLURM, id, enforces),
                 Set.of(),
-                Labels.NONE, "n1", LocalDate.EPOCH);
+                Labels.NONE,
+                "n1",
+                LocalDate.EPOCH);
     }
 
     private static LimitValues slots(int slots) {

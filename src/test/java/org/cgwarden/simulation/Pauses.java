@@ -91,7 +91,9 @@ final class Pauses {
         if (from.isUnlimited() || (byOwner && !unheard)) {
             return Span.ZERO;
         }
-        return until.isUnlimited() || (byScheduler && unheard) || (!byOwner && !byScheduler && node.mayHaveForgotten(trial.key))
+        return until.isUnlimited()
+                        || (byScheduler && unheard)
+                        || (!byOwner && !byScheduler && node.mayHaveForgotten(trial.key))
                 ? Span.UNLIMITED
                 : lasted().plus(byScheduler || byOwner ? NOTICED_WITHIN : Span.ZERO);
     }

@@ -136,15 +136,13 @@ final class V1JobCgroup implements JobCgroup {
                 .orElse(paths);
     }
 
-    /** The kernel itself moves processes out of a cpuset that has lost its CPUs. */
+    /** The kernel itself moves processes out of a cpuset that has lost its CPUs, and a login never enters a scheduler's cgroups. */
     @Override
     public boolean counts(CgroupPaths places) {
         return Stream.of(Controller.MEMORY, Controller.CPUACCT, Controller.PIDS)
+                .filter(joined::has)
                 .allMatch(controller -> places.find(controller)
-                        .map(place -> place.startsWith(own.of(controller))
-                                || foreign.find(controller)
-                                        .filter(place::startsWith)
-                                        .isPresent())
+                        .map(place -> place.startsWith(own.of(controller)))
                         .orElse(true));
     }
 

@@ -50,11 +50,12 @@ record V1Memory(Path directory) {
     }
 
     private boolean maySwap() {
-Size withSwap = limit(LIMIT_WITH_SWAP).orElse(Size.ZERO);
-return Host.hasSwap() && (withSwap.isUnlimited() || withSwap.exceeds(limit(LIMIT).orElse(Size.UNLIMITED)));
-}
+        Size withSwap = limit(LIMIT_WITH_SWAP).orElse(Size.ZERO);
+        return Host.hasSwap()
+                && (withSwap.isUnlimited() || withSwap.exceeds(limit(LIMIT).orElse(Size.UNLIMITED)));
+    }
 
-boolean peakedAtLimit() {
+    boolean peakedAtLimit() {
         return reaches(peak(), limit(LIMIT))
                 || reaches(size("memory.memsw.max_usage_in_bytes"), limit(LIMIT_WITH_SWAP));
     }

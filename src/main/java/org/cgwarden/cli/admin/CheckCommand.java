@@ -1,10 +1,9 @@
 package org.cgwarden.cli.admin;
 
-import java.time.LocalDate;
-import java.time.ZoneId;
-
 import jakarta.inject.Inject;
 import jakarta.inject.Provider;
+import java.time.LocalDate;
+import java.time.ZoneId;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
@@ -64,7 +63,7 @@ public final class CheckCommand implements Action {
         Settings settings = loaded.settings();
         List<String> warnings = new ArrayList<>(settings.policy().lint());
         warnings.addAll(settings.policy().expired(LocalDate.now(ZoneId.systemDefault())));
-if (noHost) {
+        if (noHost || settings.agent().role() == Settings.Agent.Role.LOGIN) {
             return new CheckReport(file.path(), List.copyOf(loaded.texts().keySet()), List.of(), warnings, null);
         }
         warnings.addAll(node.about(settings));

@@ -36,8 +36,10 @@ record CheckReport(
                 ? Text.count(errors.size(), "error")
                 : builtIn() ? "absent, so the built-in defaults apply" : "valid";
         lines.add("Configuration " + file + ": " + verdict);
-        read.stream().filter(each -> !each.equals(file) || read.size() > 1).forEach(each -> lines.add("  read     " + each));
-errors.forEach(error -> lines.add("  error    " + error));
+        read.stream()
+                .filter(each -> !each.equals(file) || read.size() > 1)
+                .forEach(each -> lines.add("  read     " + each));
+        errors.forEach(error -> lines.add("  error    " + error));
         warnings.forEach(warning -> lines.add("  warning  " + warning));
         if (host != null) {
             lines.add("Host, with cgroup " + host.layout() + ":");
@@ -57,7 +59,7 @@ errors.forEach(error -> lines.add("  error    " + error));
         ObjectNode configuration =
                 root.putObject("configuration").put("file", file.toString()).put("built_in", builtIn());
         read.stream().map(Path::toString).forEach(configuration.putArray("files")::add);
-errors.forEach(configuration.putArray("errors")::add);
+        errors.forEach(configuration.putArray("errors")::add);
         warnings.forEach(configuration.putArray("warnings")::add);
         root.put("cgroup_layout", host == null ? null : host.layout());
         if (host == null) {
@@ -74,9 +76,11 @@ errors.forEach(configuration.putArray("errors")::add);
         return root.toString();
     }
 
-    private boolean builtIn() { return read.isEmpty() && errors.isEmpty(); }
+    private boolean builtIn() {
+        return read.isEmpty() && errors.isEmpty();
+    }
 
-private List<Capability> capabilities() {
+    private List<Capability> capabilities() {
         return host == null ? List.of() : host.capabilities();
     }
 }

@@ -1,12 +1,9 @@
 package org.cgwarden.cli.admin;
 
-import org.cgwarden.linux.Host;
-import java.time.LocalDate;
-import org.jspecify.annotations.Nullable;
-import java.util.Objects;
-import java.time.ZoneId;
-
 import jakarta.inject.Inject;
+import java.time.LocalDate;
+import java.time.ZoneId;
+import java.util.Objects;
 import java.util.Set;
 import org.cgwarden.cli.common.Action;
 import org.cgwarden.cli.common.LimitOptions;
@@ -14,11 +11,13 @@ import org.cgwarden.config.ConfigFile;
 import org.cgwarden.config.Settings;
 import org.cgwarden.config.SettingsLoader;
 import org.cgwarden.linux.Accounts;
+import org.cgwarden.linux.Host;
 import org.cgwarden.model.Account;
 import org.cgwarden.model.JobId;
 import org.cgwarden.model.JobRequest;
 import org.cgwarden.model.LimitValues;
 import org.cgwarden.protocol.Caller;
+import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
@@ -37,9 +36,9 @@ public final class ExplainCommand implements Action {
     private LimitOptions limits = new LimitOptions();
 
     @Option(names = "--node", paramLabel = "NAME", description = "The node that the job is on (default: this one).")
-private @Nullable String node;
+    private @Nullable String node;
 
-@Option(names = "--json", description = "Print one JSON object.")
+    @Option(names = "--json", description = "Print one JSON object.")
     private boolean json;
 
     @Inject
@@ -51,7 +50,7 @@ private @Nullable String node;
     @Override
     public int run(Caller caller) {
         Settings settings = SettingsLoader.load(configFile).settings();
-String user = limits.user();
+        String user = limits.user();
         Account owner = user == null ? accounts.byUid(caller.uid()) : accounts.byName(user);
         JobRequest request = new JobRequest(
                 new JobId("explain"),
@@ -64,8 +63,10 @@ String user = limits.user();
                 limits.onOom(),
                 null,
                 Set.of(),
-                limits.labels(), Objects.requireNonNullElseGet(node == null ? settings.agent().nodeName() : node, Host::name), LocalDate.now(ZoneId.systemDefault()));
-        
+                limits.labels(),
+                Objects.requireNonNullElseGet(node == null ? settings.agent().nodeName() : node, Host::name),
+                LocalDate.now(ZoneId.systemDefault()));
+
         settings.gpus().checkOption(request.asked().gpus());
         Explanation explanation = new Explanation(request, settings.policy().grant(request));
         caller.out().println(json ? explanation.json() : explanation.table());

@@ -1,15 +1,14 @@
 package org.cgwarden.cli.admin;
 
-import java.util.stream.Collectors;
-import com.google.common.collect.Iterables;
-
 import com.fasterxml.jackson.databind.node.JsonNodeFactory;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import com.google.common.base.Strings;
+import com.google.common.collect.Iterables;
 import java.math.BigDecimal;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.Function;
+import java.util.stream.Collectors;
 import org.cgwarden.model.Amount;
 import org.cgwarden.model.Decimals;
 import org.cgwarden.model.JobRequest;
@@ -64,11 +63,14 @@ record Explanation(JobRequest request, Grant grant) {
     /** The keys are those of a job's record. */
     String json() {
         Rule rule = Iterables.getFirst(grant.rules(), null);
-ObjectNode root = JsonNodeFactory.instance
+        ObjectNode root = JsonNodeFactory.instance
                 .objectNode()
                 .put("user", request.owner().name())
                 .put("queue", request.queue())
-                .put("account", request.labels().account()).put("qos", request.labels().qos()).put("node", request.node()).put("rule", rule == null ? null : rule.name())
+                .put("account", request.labels().account())
+                .put("qos", request.labels().qos())
+                .put("node", request.node())
+                .put("rule", rule == null ? null : rule.name())
                 .put("slots", grant.slots())
                 .put("slots_source", grant.slotsSource())
                 .put("gpus", grant.gpus())
@@ -84,13 +86,16 @@ ObjectNode root = JsonNodeFactory.instance
         put(root, "wall_seconds", limits.wallTime(), Explanation::seconds);
         put(root, "pids", limits.pids(), count -> BigDecimal.valueOf(count.value()));
         grant.rules().stream().map(Rule::name).forEach(root.putArray("rules")::add);
-grant.notices().forEach(root.putArray("notices")::add);
+        grant.notices().forEach(root.putArray("notices")::add);
         return root.toString();
     }
 
     private String headline() {
-        String rules = grant.rules().stream().map(rule -> rule.title() + " (" + rule.place() + (rule.until() == null ? "" : ", until " + rule.until()) + ")").collect(Collectors.joining(",\n  and then "));
-String queue = request.queue();
+        String rules = grant.rules().stream()
+                .map(rule -> rule.title() + " (" + rule.place()
+                        + (rule.until() == null ? "" : ", until " + rule.until()) + ")")
+                .collect(Collectors.joining(",\n  and then "));
+        String queue = request.queue();
         return "A job of " + Text.printable(request.owner().name())
                 + (queue == null ? " in no queue" : " in queue " + Text.quote(queue)) + " matches "
                 + (rules.isEmpty() ? "no rule" : rules) + ":";

@@ -1,16 +1,14 @@
 package org.cgwarden.cli.admin;
 
-import java.util.Collection;
-
 import com.google.common.collect.Lists;
 import jakarta.inject.Inject;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.Collection;
 import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
-import java.util.Set;
 import java.util.function.Predicate;
 import java.util.stream.Stream;
 import org.cgwarden.config.Settings;
@@ -40,8 +38,10 @@ final class NodeWarnings {
         List<String> found = new ArrayList<>();
         for (Rule rule : settings.policy().rules()) {
             String where = rule.place() + ": " + rule.title();
-            unknown(where, "user", rule.match().users().exact(), accounts::hasUser).forEach(found::add);
-            unknown(where, "group", rule.match().groups().exact(), accounts::hasGroup).forEach(found::add);
+            unknown(where, "user", rule.match().users().exact(), accounts::hasUser)
+                    .forEach(found::add);
+            unknown(where, "group", rule.match().groups().exact(), accounts::hasGroup)
+                    .forEach(found::add);
         }
         unknown("access.trusted", "user", settings.access().trusted(), accounts::hasUser)
                 .forEach(found::add);
@@ -85,8 +85,10 @@ final class NodeWarnings {
             List<String> present = Lists.transform(new GpuFinder(Path.of("/")).find(gpus.devices()), Gpu::device);
             gpus.devices().stream()
                     .filter(device -> !present.contains(device.toString()))
-                    .forEach(device -> found.add("gpus.devices: " + device
-                            + " is not a GPU's character device, or repeats one: check its spelling, since a GPU that is not listed is open to every job"));
+                    .forEach(
+                            device -> found.add(
+                                    "gpus.devices: " + device
+                                            + " is not a GPU's character device, or repeats one: check its spelling, since a GPU that is not listed is open to every job"));
             if (present.isEmpty() && gpus.devices().isEmpty()) {
                 found.add("gpus.source is " + gpus.source().word()
                         + ", but this node shows no GPU: load its driver, or set gpus.devices");
@@ -95,7 +97,8 @@ final class NodeWarnings {
         return found;
     }
 
-    private static Stream<String> unknown(String where, String kind, Collection<String> names, Predicate<String> exists) {
+    private static Stream<String> unknown(
+            String where, String kind, Collection<String> names, Predicate<String> exists) {
         return names.stream()
                 .sorted()
                 .filter(exists.negate())

@@ -1,7 +1,5 @@
 package org.cgwarden.cli.admin;
 
-import org.cgwarden.policy.Names;
-
 import com.google.common.base.Throwables;
 import jakarta.inject.Inject;
 import java.util.ArrayList;
@@ -15,6 +13,7 @@ import java.util.stream.Stream;
 import org.cgwarden.config.Settings;
 import org.cgwarden.model.Span;
 import org.cgwarden.model.Text;
+import org.cgwarden.policy.Names;
 import org.cgwarden.policy.Rule;
 import org.cgwarden.scheduler.SchedulerReview;
 import org.cgwarden.scheduler.SchedulerReview.Findings;
@@ -72,7 +71,9 @@ final class SchedulerWarnings {
     }
 
     private static Stream<String> unknownQueues(Rule rule, Set<String> queues) {
-        return rule.match().queues().patterns().stream().sorted().filter(name -> queues.stream().noneMatch(queue -> Names.matches(name, queue)))
+        return rule.match().queues().patterns().stream()
+                .sorted()
+                .filter(name -> queues.stream().noneMatch(queue -> Names.matches(name, queue)))
                 .map(name -> rule.place() + ": " + rule.title() + " names the queue " + Text.quote(name)
                         + ", which the scheduler's settings do not have: check its spelling");
     }

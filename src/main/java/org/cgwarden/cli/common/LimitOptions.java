@@ -38,9 +38,9 @@ public final class LimitOptions {
     private @Nullable Span cpuTime;
 
     @Option(names = "--cpu-time-per-slot", paramLabel = "T", description = "CPU time for each slot.")
-private @Nullable Span cpuTimePerSlot;
+    private @Nullable Span cpuTimePerSlot;
 
-@Option(names = "--cpu-time-soft", paramLabel = "T", description = "CPU time at which each process gets SIGXCPU.")
+    @Option(names = "--cpu-time-soft", paramLabel = "T", description = "CPU time at which each process gets SIGXCPU.")
     private @Nullable Span cpuTimeSoft;
 
     @Option(names = "--wall-time", paramLabel = "T", description = "Time from the job's start.")
@@ -85,12 +85,22 @@ private @Nullable Span cpuTimePerSlot;
         if (memory != null && memoryPerSlot != null) {
             throw Refusal.ofRequest("--memory and --memory-per-slot both set the memory limit: give one of them");
         }
-        if (cpuTime != null && cpuTimePerSlot != null) { throw Refusal.ofRequest("--cpu-time and --cpu-time-per-slot both set the CPU-time limit: give one of them"); }
-LimitValues.Memory stated = memory != null
+        if (cpuTime != null && cpuTimePerSlot != null) {
+            throw Refusal.ofRequest("--cpu-time and --cpu-time-per-slot both set the CPU-time limit: give one of them");
+        }
+        LimitValues.Memory stated = memory != null
                 ? new LimitValues.Memory(memory, false)
                 : memoryPerSlot != null ? new LimitValues.Memory(memoryPerSlot, true) : null;
         return new LimitValues(
-                slots, stated, swap, cpuTime, cpuTimeSoft, wallTime, pids, gpus == null ? null : Gpu.parseCount(gpus), cpuTimePerSlot);
+                slots,
+                stated,
+                swap,
+                cpuTime,
+                cpuTimeSoft,
+                wallTime,
+                pids,
+                gpus == null ? null : Gpu.parseCount(gpus),
+                cpuTimePerSlot);
     }
 
     @Nullable

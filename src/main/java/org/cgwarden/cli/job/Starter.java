@@ -1,12 +1,10 @@
 package org.cgwarden.cli.job;
 
-import java.time.LocalDate;
-import org.cgwarden.supervisor.NodeName;
-import java.time.ZoneId;
-
 import jakarta.inject.Inject;
 import jakarta.inject.Provider;
 import java.time.Instant;
+import java.time.LocalDate;
+import java.time.ZoneId;
 import java.util.Optional;
 import java.util.Set;
 import org.cgwarden.allocation.SlotKind;
@@ -31,6 +29,7 @@ import org.cgwarden.protocol.Launcher;
 import org.cgwarden.scheduler.Allocation;
 import org.cgwarden.scheduler.Schedulers;
 import org.cgwarden.supervisor.Jobs;
+import org.cgwarden.supervisor.NodeName;
 import org.cgwarden.supervisor.ProcessMover;
 import org.jspecify.annotations.Nullable;
 
@@ -40,12 +39,18 @@ final class Starter {
     private final ProcessMover mover;
     private final Accounts accounts;
     private final Schedulers schedulers;
-private final NodeName node;
+    private final NodeName node;
     private final Provider<Settings> settings;
 
     @Inject
-    Starter(Jobs jobs, ProcessMover mover, Accounts accounts, Schedulers schedulers, NodeName node, Provider<Settings> settings) {
-this.node = node;
+    Starter(
+            Jobs jobs,
+            ProcessMover mover,
+            Accounts accounts,
+            Schedulers schedulers,
+            NodeName node,
+            Provider<Settings> settings) {
+        this.node = node;
         this.jobs = jobs;
         this.mover = mover;
         this.accounts = accounts;
@@ -110,7 +115,9 @@ this.node = node;
                 limits.onOom(),
                 allocation.map(Allocation::origin).orElse(null),
                 allocation.map(Allocation::held).orElse(Set.of()),
-                limits.labels().or(allocation.map(Allocation::labels).orElse(Labels.NONE)), node.text(), LocalDate.now(ZoneId.systemDefault()));
+                limits.labels().or(allocation.map(Allocation::labels).orElse(Labels.NONE)),
+                node.text(),
+                LocalDate.now(ZoneId.systemDefault()));
     }
 
     /** A job that runs one thread a core holds the other threads too, or it would be packed onto half its cores. */

@@ -1,7 +1,6 @@
 package org.cgwarden.scheduler.lsf;
 
 import com.google.common.base.Splitter;
-import com.google.common.collect.Iterables;
 import com.google.common.collect.Lists;
 import com.google.common.primitives.Ints;
 import java.io.IOException;

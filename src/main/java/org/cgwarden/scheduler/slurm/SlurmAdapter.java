@@ -1,10 +1,5 @@
 package org.cgwarden.scheduler.slurm;
 
-import org.cgwarden.model.CpuSet;
-import org.cgwarden.report.Lines;
-import org.cgwarden.model.Reason;
-import org.cgwarden.model.Verdict;
-
 import com.google.common.base.Suppliers;
 import com.google.common.cache.Cache;
 import com.google.common.cache.CacheBuilder;
@@ -21,6 +16,7 @@ import java.util.function.Supplier;
 import org.cgwarden.config.Settings;
 import org.cgwarden.model.Attempt;
 import org.cgwarden.model.Controller;
+import org.cgwarden.model.CpuSet;
 import org.cgwarden.model.JobFacts;
 import org.cgwarden.model.JobId;
 import org.cgwarden.model.JobKey;
@@ -28,6 +24,7 @@ import org.cgwarden.model.JobRecord;
 import org.cgwarden.model.LimitValues;
 import org.cgwarden.model.Listing;
 import org.cgwarden.model.Origin;
+import org.cgwarden.model.Reason;
 import org.cgwarden.model.Refusal;
 import org.cgwarden.model.Scheduler;
 import org.cgwarden.model.SchedulerExit;
@@ -35,6 +32,8 @@ import org.cgwarden.model.Size;
 import org.cgwarden.model.Span;
 import org.cgwarden.model.Spread;
 import org.cgwarden.model.Standing;
+import org.cgwarden.model.Verdict;
+import org.cgwarden.report.Lines;
 import org.cgwarden.scheduler.Allocation;
 import org.cgwarden.scheduler.Client;
 import org.cgwarden.scheduler.JobName;
@@ -53,7 +52,7 @@ public final class SlurmAdapter implements SchedulerAdapter {
     private static final String RESTARTS = "SLURM_JOB_RESTART_COUNT";
     private static final String WAIT_STATUS = "SLURM_JOB_EXIT_CODE";
     private static final String GPUS = "SLURM_JOB_GPUS";
-private static final String NODE = "SLURMD_NODENAME";
+    private static final String NODE = "SLURMD_NODENAME";
     private static final String STEPS_STATUS = "SLURM_JOB_DERIVED_EC";
 
     private final Supplier<Settings.Schedulers> settings;
@@ -98,12 +97,14 @@ private static final String NODE = "SLURMD_NODENAME";
 
     @Override
     public Allocation describe(Map<String, String> env) {
-Allocation job = share(env);
-String gpus = env.getOrDefault(GPUS, "");
-return gpus.matches("([0-9]{1,3}(,[0-9]{1,3})*)?") ? job.withGpus(CpuSet.parse(gpus).stream().boxed().toList()) : job;
-}
+        Allocation job = share(env);
+        String gpus = env.getOrDefault(GPUS, "");
+        return gpus.matches("([0-9]{1,3}(,[0-9]{1,3})*)?")
+                ? job.withGpus(CpuSet.parse(gpus).stream().boxed().toList())
+                : job;
+    }
 
-private Allocation share(Map<String, String> env) {
+    private Allocation share(Map<String, String> env) {
         JobId nativeId = identify(env).id();
         String user = Variables.required(env, USER);
         String counts = Variables.required(env, SlurmShare.CPUS);
@@ -150,21 +151,22 @@ private Allocation share(Map<String, String> env) {
         LimitValues.Memory memory = share.memory(
                 row, () -> held.contains(Controller.MEMORY) ? Optional.empty() : slurm.memoryOn(node, row.id()));
         return new Allocation(
-                row.id(),
-                new Attempt(env.getOrDefault(RESTARTS, row.get(SlurmRow.Field.RESTARTS))),
-                user,
-                env.get(PARTITION),
-                null,
-                new LimitValues(share.slots(), memory, null, null, null, row.timeLimit(), null),
-                new Origin(
-                        Scheduler.SLURM,
-                        nativeId,
-                        true,
-                        row.nodes() > 1 ? Spread.of(node, row.nodes(), row.hosts()) : null,
-                        context),
-                null,
-                held,
-                share.cpus(row)).with(row.labels());
+                        row.id(),
+                        new Attempt(env.getOrDefault(RESTARTS, row.get(SlurmRow.Field.RESTARTS))),
+                        user,
+                        env.get(PARTITION),
+                        null,
+                        new LimitValues(share.slots(), memory, null, null, null, row.timeLimit(), null),
+                        new Origin(
+                                Scheduler.SLURM,
+                                nativeId,
+                                true,
+                                row.nodes() > 1 ? Spread.of(node, row.nodes(), row.hosts()) : null,
+                                context),
+                        null,
+                        held,
+                        share.cpus(row))
+                .with(row.labels());
     }
 
     /**
@@ -175,8 +177,15 @@ private Allocation share(Map<String, String> env) {
     public Standing scriptEnded(JobFacts job) {
         Optional<SlurmRow> found = ask(job);
         found.ifPresent(row -> atScriptEnd.get().put(job.key(), row));
-        Map<String, String> context = job.origin() == null ? Map.of() : job.origin().context();
-return found.map(row -> row.standing(job.attempt()).endingAs(row.isCompleting() ? new Verdict(Reason.ENDED_BY_SCHEDULER, true, false, causeOfStop(row, context, job)) : Verdict.of(Reason.COMPLETED))).orElse(Standing.UNKNOWN);
+        Map<String, String> context =
+                job.origin() == null ? Map.of() : job.origin().context();
+        return found.map(row -> row.standing(job.attempt())
+                        .endingAs(
+                                row.isCompleting()
+                                        ? new Verdict(
+                                                Reason.ENDED_BY_SCHEDULER, true, false, causeOfStop(row, context, job))
+                                        : Verdict.of(Reason.COMPLETED)))
+                .orElse(Standing.UNKNOWN);
     }
 
     @Override
@@ -317,7 +326,8 @@ return found.map(row -> row.standing(job.attempt()).endingAs(row.isCompleting() 
     }
 
     private static String headline(JobRecord record) {
-        return Lines.first(Objects.requireNonNullElse(record.message(), "cgwarden: job " + record.facts().id() + " killed"));
+        return Lines.first(Objects.requireNonNullElse(
+                record.message(), "cgwarden: job " + record.facts().id() + " killed"));
     }
 
     /** What by itself shows that Slurm has stopped the job. */

@@ -1,11 +1,9 @@
 package org.cgwarden.scheduler.slurm;
 
-import com.google.common.collect.Streams;
-
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import com.google.common.collect.Iterables;
 import com.google.common.collect.Maps;
+import com.google.common.collect.Streams;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.InvalidPathException;

@@ -1,11 +1,7 @@
 package org.cgwarden.scheduler.slurm;
 
-import org.cgwarden.scheduler.SchedulerReview.Findings;
-import org.cgwarden.allocation.WhenFull;
-
 import com.google.common.primitives.Doubles;
 import java.util.ArrayList;
-import java.util.Collections;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
@@ -14,6 +10,7 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
+import org.cgwarden.allocation.WhenFull;
 import org.cgwarden.config.Settings;
 import org.cgwarden.model.Controller;
 import org.cgwarden.model.LimitValues;
@@ -24,6 +21,7 @@ import org.cgwarden.policy.Stated;
 import org.cgwarden.policy.Terms;
 import org.cgwarden.scheduler.Hook;
 import org.cgwarden.scheduler.SchedulerReview;
+import org.cgwarden.scheduler.SchedulerReview.Findings;
 
 /** Slurm's settings, from this node's files alone. */
 public final class SlurmReview implements SchedulerReview {
@@ -97,10 +95,13 @@ public final class SlurmReview implements SchedulerReview {
             found.add("OverMemoryKill kills by polling, and counts shared memory more than once: take it out of"
                     + " JobAcctGatherParams");
         }
-        if (conf.mentions("PreemptMode", "gang") && !conf.held().contains(Controller.CPUSET) && settings.cores().whenFull() == WhenFull.REFUSE) {
-found.add("with gang scheduling a job starts before its victim stops, and could be refused: set cores.when-full = share");
-}
-if (number(conf, "VSizeFactor") > 0) {
+        if (conf.mentions("PreemptMode", "gang")
+                && !conf.held().contains(Controller.CPUSET)
+                && settings.cores().whenFull() == WhenFull.REFUSE) {
+            found.add(
+                    "with gang scheduling a job starts before its victim stops, and could be refused: set cores.when-full = share");
+        }
+        if (number(conf, "VSizeFactor") > 0) {
             found.add("VSizeFactor limits address space, so a job is refused memory within its limit: remove it");
         }
         if (conf.mentions("TaskPlugin", "affinity")
@@ -141,7 +142,8 @@ if (number(conf, "VSizeFactor") > 0) {
     /** What the configuration states, but Slurm's cgroups decide. */
     private static Stream<String> idleLimits(Policy policy, Set<Controller> held, Set<String> partitions) {
         Stream<Terms> ofRules = policy.rules().stream()
-                .filter(rule -> rule.match().queues().isOpen() || partitions.stream().anyMatch(rule.match().queues()::fit))
+                .filter(rule -> rule.match().queues().isOpen()
+                        || partitions.stream().anyMatch(rule.match().queues()::fit))
                 .map(Rule::terms);
         return Stream.concat(Stream.of(policy.general()), ofRules)
                 .flatMap(terms -> Stream.concat(

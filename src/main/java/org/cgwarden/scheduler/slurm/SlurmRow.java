@@ -1,13 +1,11 @@
 package org.cgwarden.scheduler.slurm;
 
-import org.cgwarden.model.Labels;
-import java.util.List;
-import com.google.common.collect.Maps;
-
 import com.google.common.base.Splitter;
+import com.google.common.collect.Maps;
 import com.google.common.primitives.Ints;
 import com.google.common.primitives.Longs;
 import java.time.Instant;
+import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
@@ -20,6 +18,7 @@ import java.util.stream.Stream;
 import org.cgwarden.model.Attempt;
 import org.cgwarden.model.HostList;
 import org.cgwarden.model.JobId;
+import org.cgwarden.model.Labels;
 import org.cgwarden.model.Listing;
 import org.cgwarden.model.Size;
 import org.cgwarden.model.Span;
@@ -77,9 +76,13 @@ record SlurmRow(Map<Field, String> fields, Instant asked, Instant answered) {
     }
 
     /** With {@code labels}, the job's account, QOS and name stand in place of the admin's comment. */
-static String format(boolean labels) {
-return Stream.of(Field.values()).map(field -> field != Field.ADMIN_COMMENT ? field.column + ":|" : labels ? "Account:|,QOS:|,Name:" : field.column + ":").collect(Collectors.joining(","));
-}
+    static String format(boolean labels) {
+        return Stream.of(Field.values())
+                .map(field -> field != Field.ADMIN_COMMENT
+                        ? field.column + ":|"
+                        : labels ? "Account:|,QOS:|,Name:" : field.column + ":")
+                .collect(Collectors.joining(","));
+    }
 
     /** One task of an array has the array's own number, and for that number squeue lists every task. */
     static Optional<SlurmRow> find(String output, JobId job, Instant asked, Instant answered) {
@@ -117,14 +120,20 @@ return Stream.of(Field.values()).map(field -> field != Field.ADMIN_COMMENT ? fie
     }
 
     /** For a row that was asked for with them. */
-Labels labels() {
-List<String> texts = Splitter.on('|').limit(3).splitToStream(get(Field.ADMIN_COMMENT)).map(text -> text.equals("(null)") ? "" : text).toList();
-return texts.size() < 3 ? Labels.NONE : new Labels(texts.get(2), texts.get(0), texts.get(1));
-}
+    Labels labels() {
+        List<String> texts = Splitter.on('|')
+                .limit(3)
+                .splitToStream(get(Field.ADMIN_COMMENT))
+                .map(text -> text.equals("(null)") ? "" : text)
+                .toList();
+        return texts.size() < 3 ? Labels.NONE : new Labels(texts.get(2), texts.get(0), texts.get(1));
+    }
 
-SlurmRow withoutComment() { return new SlurmRow(Maps.filterKeys(fields, field -> field != Field.ADMIN_COMMENT), asked, answered); }
+    SlurmRow withoutComment() {
+        return new SlurmRow(Maps.filterKeys(fields, field -> field != Field.ADMIN_COMMENT), asked, answered);
+    }
 
-HostList hosts() {
+    HostList hosts() {
         return new HostList(get(Field.NODES));
     }
 
