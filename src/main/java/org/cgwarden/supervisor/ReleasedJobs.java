@@ -55,7 +55,7 @@ public final class ReleasedJobs {
                 started.minus(LEEWAY), started.plusNanos(job.wall().nanos()).plus(LEEWAY));
         return job.facts().origin() == null
                 && LoginChoice.wasLetGo(job)
-                && births.stream().anyMatch(life::contains);
+                && births.stream().anyMatch(life);
     }
 
     private static List<Instant> birthsOfProcesses(Uid user) {
