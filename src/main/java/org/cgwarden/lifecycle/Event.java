@@ -41,8 +41,11 @@ public sealed interface Event {
     /** Whoever asked for the job has stopped waiting for it. */
     record Withdrawn() implements Blind {}
 
-    /** This agent has taken the job over, from a state file or, if {@code salvaged}, from its cgroups alone. */
-    record Adopted(boolean rebooted, boolean salvaged) implements Event {
+    /**
+     * This agent has taken the job over, from a state file or, if {@code salvaged}, from its cgroups alone. With
+     * {@code doubtful}, a later state may have been lost.
+     */
+    record Adopted(boolean rebooted, boolean salvaged, boolean doubtful) implements Event {
         @Override
         public Set<Part> parts(Job job) {
             // Process ids of another boot mean nothing.

@@ -78,8 +78,8 @@ public final class Lifecycle {
             job.meter = new CpuMeter(Span.ZERO, Span.ZERO, job.meter.widest());
             job.warn("its state could not be read, so it has the kernel's limits only, and its wall time is too short");
         }
-        // A record is written only after its verdict is saved, but a reboot can lose the latest state.
-        if (!job.isRunning() || adopted.rebooted() || adopted.salvaged() || job.seen.isRemoved()) {
+        // A record is written only after its verdict is saved.
+ if (!job.isRunning() || adopted.doubtful() || job.seen.isRemoved()) {
             job.marks.add(Mark.MAY_BE_RECORDED);
         }
         if (adopted.rebooted()) {

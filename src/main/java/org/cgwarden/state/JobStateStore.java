@@ -126,6 +126,11 @@ public final class JobStateStore implements StateStore {
     }
 
     @Override
+    public boolean hasSpare(JobKey key) {
+        return !Files.notExists(spare.resolve(fileOf(key)), LinkOption.NOFOLLOW_LINKS);
+    }
+
+@Override
     public void setAside(JobKey key, boolean toBeReplaced) {
         for (Path file : copiesOf(fileOf(key))) {
             Path aside = file.resolveSibling(key + ".unreadable");

@@ -26,6 +26,9 @@ public interface StateStore {
     /** The later of the job's copies. */
     JobState load(JobKey key) throws IOException;
 
+    /** Whether the job has a spare copy, which may be an old one that stands in for a damaged later one. */
+    boolean hasSpare(JobKey key);
+
     /** Keeps a damaged file for the admin, under a name that no agent reads. It also stays if it is to be replaced. */
     void setAside(JobKey key, boolean toBeReplaced);
 }

@@ -95,7 +95,7 @@ public final class Recovery {
         boolean rebooted = !state.bootId().equals(kernel.bootId());
         CgroupPaths foreign = kernel.cgroupOf(CgroupName.of(state.record().facts()), state.foreign())
                 .foreign();
-        jobs.put(Job.of(state, foreign, rebooted), new Event.Adopted(rebooted, false));
+        jobs.put(Job.of(state, foreign, rebooted), new Event.Adopted(rebooted, false, rebooted || store.hasSpare(state.record().facts().key())));
     }
 
     /** Nobody was told of cgroups that have no state. Returns whether they were empty, and are gone. */
@@ -133,7 +133,7 @@ public final class Recovery {
                 null,
                 kernel.bootId(),
                 platform.now());
-        jobs.put(Job.of(state, CgroupPaths.NONE, false), new Event.Adopted(false, true));
+        jobs.put(Job.of(state, CgroupPaths.NONE, false), new Event.Adopted(false, true, true));
     }
 
     /** The disk failed, and the file may be whole. Its job takes the place of the salvaged one, unless that has changed. */

@@ -128,6 +128,11 @@ final class ModelDisk implements StateStore, RecordSink {
     }
 
     @Override
+    public boolean hasSpare(JobKey key) {
+        return spare.containsKey(key);
+    }
+
+@Override
     public void setAside(JobKey key, boolean toBeReplaced) {
         if (!toBeReplaced) {
             main.remove(key);

@@ -332,10 +332,13 @@ final class Trial {
         node.socket.<Optional<JobRecord>>ask(
                 "end " + id,
                 (requests, call) -> requests.lookUp(id).thenCompose(found -> {
-                    cutShort |= child != null && child.alive;
+                    
                     return found.filter(job -> call.firstSent.exceeds(job.startedAt()))
                             .map(job -> {
-                                node.trials.get(job.facts().key()).epilogSent = true;
+                                // A late epilog can reach the next attempt.
+Trial reached = node.trials.get(job.facts().key());
+reached.epilogSent = true;
+reached.cutShort |= reached.child != null && reached.child.alive;
                                 return requests.tell(job.facts().key(), new Event.Epilog(SchedulerExit.UNKNOWN));
                             })
                             .orElseGet(() -> CompletableFuture.completedFuture(Optional.empty()));
