@@ -30,6 +30,7 @@ RUN_TRUE = ["cgwarden", "run", *LIMITS, "--", "true"]
 FLOOR_TRUE = ["floor", ONE_CPU, "64M", "true"]
 SPINNERS = [["sh", "-c", "while :; do :; done"]] * len(CPUS)
 AN_HOUR = 3600 * 10**9
+HISTORY = "/var/lib/cgwarden/history.jsonl"
 
 # A load's title, its slots, and the range of its limit in milliseconds.
 LOADS = {
@@ -182,6 +183,58 @@ def crowd():
     table("MiB resident", memory | (peers_memory() if options.schedulers else {}))
 
 
+def oomwork():
+    kill = partial(call, "cgwarden", "run", "--memory", "32M", "--", "tail", "/dev/zero", expect=[137])
+
+    def agent_millis():
+        before = agent.cpu_seconds()
+        kill()
+        time.sleep(0.3)
+        return (agent.cpu_seconds() - before) * 1000
+
+    work = {}
+    with warm_agent() as agent:
+        for _ in range(options.rounds):
+            kill()
+        for count in options.jobs, options.jobs // 10, options.jobs // 100:
+            with sleepers(count):
+                time.sleep(min(options.idle, 10))
+                work[f"{count} other jobs"] = [agent_millis() for _ in range(max(1, options.rounds // 2))]
+    table("ms of the agent's CPU time for a job that is OOM-killed", work)
+
+
+def restart():
+    def agent_seconds():
+        with Agent() as agent:
+            return agent.cpu_seconds()
+
+    def measure():
+        return [agent_seconds() for _ in range(max(1, options.rounds // 20))]
+
+    seconds = {"no job": measure()}
+    with Agent():
+        millis_of(RUN_TRUE)
+    with full_history():
+        for count in options.jobs // 5, options.jobs * 2:
+            with contextlib.ExitStack() as jobs:
+                with Agent():
+                    jobs.enter_context(sleepers(count))
+                seconds[f"{count} jobs, and a full history"] = measure()
+                with Agent():
+                    jobs.close()
+    table("s of the agent's CPU time until it answers", seconds)
+
+
+@contextlib.contextmanager
+def full_history():
+    with open(HISTORY) as history:
+        record = history.readline()
+    with open(HISTORY, "w") as history:
+        history.writelines([record] * (options.jobs * 30))
+    yield
+    os.truncate(HISTORY, 0)
+
+
 def peers_memory():
     with background([["srun", "--mem=64M", "sleep", "60"], ["qrsh", "sleep", "60"]]):
         wait_until(lambda: len(pids_of("sleep")) == 2)
@@ -250,7 +303,7 @@ def sleepers(count):
         yield
 
 
-ROWS = {row.__name__: row for row in (overshoot, storm, oom, launch, cold, crowd, slowdown, accuracy)}
+ROWS = {row.__name__: row for row in (overshoot, storm, oom, oomwork, launch, cold, restart, crowd, slowdown, accuracy)}
 
 parser = argparse.ArgumentParser(prog="run")
 parser.add_argument("--rounds", type=int, default=100)

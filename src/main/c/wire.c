@@ -178,6 +178,8 @@ static struct answer apply(struct bytes *all, pid_t agent) {
         char *first = next_field(&at, end), *second = next_field(&at, end);
         if ((type == 'V' || type == 'D') && second)
             setenv(first, second, type == 'V');
+        if (type == 'J' && first)
+            answer.gate = text("%s", first);
         if (type == 'B' && first)
             answer.birthplace = text("%s", first);
         if (type == 'T' && first && answer.task_file_count < sizeof answer.task_files / sizeof *answer.task_files)
@@ -219,7 +221,7 @@ struct answer ask(const char *kind, char **words, size_t count, bool has_command
         int agent = connect_to_agent(&pid);
         if (agent >= 0) {
             const char *flags =
-                text("%s%s%s", isatty(STDOUT_FILENO) ? "t" : "", has_command ? "c" : "", sendings ? "r" : "");
+                text("b%s%s%s", isatty(STDOUT_FILENO) ? "t" : "", has_command ? "c" : "", sendings ? "r" : "");
             const char *head[] = {"cgwarden/1", kind, request_id(), text("%lld", first_sent), flags};
             send_request(agent, head, words, count);
             enum reception reception = receive(agent, &received, reports ? REPORT_SECONDS : PATIENCE_SECONDS);

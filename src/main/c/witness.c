@@ -67,6 +67,11 @@ void start_witness(int signals, char **command) {
         end_witness();
 }
 
+void dismiss_witness(void) {
+    if (witness > 0)
+        kill(witness, SIGKILL);
+}
+
 void end_witness(void) {
     if (witness > 0 && kill(witness, SIGKILL) == 0)
         waitpid(witness, NULL, 0);

@@ -9,6 +9,10 @@ enum { SWEEP_NANOS = 100 * 1000 * 1000 };
 
 /* Every signal must be blocked, and `signals` a signalfd that does not block. If this fails, nothing is witnessed. */
 void start_witness(int signals, char **command);
+
+/* Lets the witness die meanwhile, so that end_witness need not wait for it. */
+void dismiss_witness(void);
+
 void end_witness(void);
 
 /* Readable when `hear_witness` has work, or -1 if there is no witness. */

@@ -141,7 +141,8 @@ public final class Agent implements AgentControl {
         return switch (caller.request().kind()) {
             case COMMAND -> dispatcher.runInAgent(words, caller);
             case JOIN -> children.join(caller, words);
-            case ENDED -> children.ended(caller, words);
+            case BORN -> children.born(caller, words);
+case ENDED -> children.ended(caller, words);
             case PING -> Status.OK;
             case YIELD -> yieldTo(caller);
         };

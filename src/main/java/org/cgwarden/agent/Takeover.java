@@ -1,5 +1,8 @@
 package org.cgwarden.agent;
 
+import org.cgwarden.supervisor.JobTable;
+import org.cgwarden.supervisor.OomHints;
+
 import jakarta.inject.Inject;
 import jakarta.inject.Provider;
 import java.util.concurrent.Executors;
@@ -25,7 +28,8 @@ final class Takeover {
     private final Subtree subtree;
     private final JobStateStore store;
     private final Recovery recovery;
-    private final Supervisor supervisor;
+    private final JobTable table;
+private final Supervisor supervisor;
     private final Provider<Settings> settings;
 
     @Inject
@@ -36,8 +40,8 @@ final class Takeover {
             Subtree subtree,
             JobStateStore store,
             Recovery recovery,
-            Supervisor supervisor,
-            Provider<Settings> settings) {
+            JobTable table, Supervisor supervisor,
+            Provider<Settings> settings) { this.table = table;
         this.loop = loop;
         this.kernelLog = kernelLog;
         this.platform = platform;
@@ -58,7 +62,7 @@ final class Takeover {
         subtree.survey(settings.get());
         store.discardDrafts();
         recovery.run();
-        kernelLog.follow(() -> supervisor.lookForOomKills(loop));
+        kernelLog.follow(new OomHints(platform, table, supervisor, loop)::take);
         HostEvents.onCpuHotplug(
                 loop,
                 () -> platform.offload(

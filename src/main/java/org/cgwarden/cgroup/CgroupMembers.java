@@ -1,5 +1,8 @@
 package org.cgwarden.cgroup;
 
+import org.cgwarden.linux.KernelFiles;
+import java.util.Optional;
+
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import java.util.Set;
 import java.util.concurrent.locks.LockSupport;
@@ -16,6 +19,11 @@ public interface CgroupMembers {
     void join(Pid pid);
 
     SpawnTarget spawnTarget();
+
+    /** Tells a process that puts itself in the job from now on to ask the agent before it runs its command. */
+    default void shutGate() {
+        Optional.ofNullable(spawnTarget().gate()).ifPresent(KernelFiles::makeSticky);
+    }
 
     /** Whether a process in those cgroups has joined already. */
     boolean holds(CgroupPaths paths);

@@ -10,7 +10,8 @@ import org.jspecify.annotations.Nullable;
  *
  * @param birthplace a cgroup of the unified hierarchy, in which clone3(2) can make the process
  * @param taskFiles files of v1 hierarchies, to which a process of one thread writes 0
+ * @param gate the directory that {@link CgroupMembers#shutGate} marks
  */
-public record SpawnTarget(@Nullable Path birthplace, List<Path> taskFiles) {
-    public static final SpawnTarget NONE = new SpawnTarget(null, List.of());
+public record SpawnTarget(@Nullable Path birthplace, List<Path> taskFiles, @Nullable Path gate) {
+    public static final SpawnTarget NONE = new SpawnTarget(null, List.of(), null);
 }

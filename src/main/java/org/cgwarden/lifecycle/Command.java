@@ -8,7 +8,7 @@ import org.jspecify.annotations.Nullable;
  * A {@code run} or {@code exec} whose launcher has not yet told how it ended.
  *
  * @param ownsJob whether the job ends with it
- * @param child null until it has joined the job
+ * @param child null until it has joined the job, or its launcher has named it
  */
 public record Command(
         RequestId id,

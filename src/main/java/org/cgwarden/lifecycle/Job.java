@@ -220,7 +220,11 @@ public record Job(
         return state == State.RUNNING;
     }
 
-    public boolean isAudited() {
+    public long oomKills() {
+    return Objects.requireNonNullElse(usage.memory().oomKills(), 0L);
+}
+
+public boolean isAudited() {
         return facts.mode() == Mode.AUDIT;
     }
 
@@ -242,6 +246,11 @@ public record Job(
     /** Whether it seems stopped, and its scheduler is about to say why. */
     public boolean awaitsWordOnSuspension() {
         return inquiry.doubt() && agenda.awaits(Task.ASK_SCHEDULER);
+    }
+
+    /** Whether it is a {@code run} whose command may have begun, or be about to, without the agent's knowledge. */
+    public boolean hasUnnamedChild() {
+        return commands.values().stream().anyMatch(command -> command.ownsJob() && command.child() == null);
     }
 
     /** Whether its processes are to outlive it. */

@@ -52,7 +52,11 @@ public final class Lifecycle {
             Suspensions.take(job, event);
             Verdict verdict = Verdicts.rank(job, oomKill, claim, event instanceof Event.Join);
             if (verdict != null) {
-                drain(job, verdict, verdict.equals(claim) ? CommandRules.timeOf(job, event) : job.now);
+                boolean reported = verdict.equals(claim) && event instanceof Event.Exited;
+drain(job, verdict, reported ? CommandRules.timeOf(job, event) : job.now);
+if (!job.seen.isEmpty() || (job.before.hasUnnamedChild() && !reported)) {
+    job.agenda = job.agenda.want(Task.EMPTY, job.now, job.now.plus(SAVE_BEFORE_SIGNAL));
+}
             } else if (event instanceof Event.Join join) {
                 CommandRules.admit(job, join.command());
                 Changes.place(job, join);
@@ -239,9 +243,7 @@ public final class Lifecycle {
         job.agenda = job.agenda.withoutDeadlines();
         job.lookIn(Deadline.STUCK, STUCK_AFTER);
 
-        if (!job.seen.isEmpty()) {
-            job.agenda = job.agenda.want(Task.EMPTY, job.now, job.now.plus(SAVE_BEFORE_SIGNAL));
-        }
+        
     }
 
     private static void advanceDrain(Draft job, Event event) {

@@ -73,7 +73,7 @@ final class Verdicts {
         if (!cpu && !wall) {
             return List.of();
         }
-        boolean reportIsDue = !joining && CommandRules.awaitsReport(job);
+        boolean reportIsDue = !joining && (CommandRules.awaitsReport(job) || job.before.hasUnnamedChild());
         boolean occupied = joining || isOccupied(job, reportIsDue);
         List<Verdict> reached = new ArrayList<>();
         if (cpu && (occupied || audited)) {

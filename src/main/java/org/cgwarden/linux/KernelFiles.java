@@ -40,7 +40,7 @@ public final class KernelFiles {
 
     /** False only if the kernel says so. */
     public static boolean mayExist(Path file) {
-        return !Files.notExists(file);
+        return Native.C.access(Native.string(file), 0) == 0 || Native.errno() != SystemError.ENOENT;
     }
 
     /** A file that holds one number. Empty if it is not there or holds anything else. */
@@ -104,6 +104,14 @@ public final class KernelFiles {
             throw Native.failure("create " + directory, errno);
         }
         return false;
+    }
+
+    /** Does nothing to a directory that is gone. */
+    public static void makeSticky(Path directory) {
+        int errno = Native.C.chmod(Native.string(directory), 01755) == 0 ? 0 : Native.errno();
+        if (errno != 0 && errno != SystemError.ENOENT) {
+            throw Native.failure("mark " + directory, errno);
+        }
     }
 
     /** Returns whether the directory is gone. */

@@ -1,5 +1,7 @@
 package org.cgwarden.linux;
 
+import java.util.function.Consumer;
+
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
@@ -29,7 +31,7 @@ public final class KernelLog {
     private final OomReports reports = new OomReports(Host.pageSize());
     private final byte[] buffer = new byte[8192];
     private @Nullable Fd log;
-    private Runnable onKill = () -> {};
+    private Consumer<OomReports.Hint> onKill = hint -> {};
 
     @Inject
     KernelLog(EventLoop loop) {
@@ -37,7 +39,7 @@ public final class KernelLog {
     }
 
     /** A host's OOM kill sends no cgroup v1 notification, but the log tells of it. */
-    public void follow(Runnable handler) {
+    public void follow(Consumer<OomReports.Hint> handler) {
         onKill = handler;
         try {
             Fd opened = Fd.toRead(Path.of("/dev/kmsg"));
@@ -61,21 +63,22 @@ public final class KernelLog {
     /** Returns whether it has got to the end. */
     @CanIgnoreReturnValue
     private boolean read() {
-        boolean killed = false;
+        
         int length = 1;
         try {
             for (int left = LINES_AT_A_TIME; left > 0 && length > 0 && log != null; left--) {
                 length = log.read(buffer);
                 Matcher line = RECORD.matcher(new String(buffer, 0, Math.max(0, length), UTF_8));
-                killed |= line.lookingAt() && reports.take(line.group(1), Span.sinceBoot());
+                if (line.lookingAt()) { reports.take(line.group(1), Span.sinceBoot()).ifPresent(this::tell); }
             }
         } catch (SystemError overrun) {
             reports.skip(Span.sinceBoot());
-            killed = true;
-        }
-        if (killed) {
-            loop.execute(onKill);
-        }
+            tell(OomReports.Hint.LOST); }
         return length <= 0;
+    }
+
+    /** Later, since the log is also read in the middle of a look at a job. */
+    private void tell(OomReports.Hint hint) {
+        loop.execute(() -> onKill.accept(hint));
     }
 }

@@ -34,6 +34,10 @@ public interface LibC {
 
     int rmdir(@In byte[] path);
 
+int chmod(@In byte[] path, int mode);
+
+int access(@In byte[] path, int mode);
+
     int poll(byte[] fds, long count, int timeoutMillis);
 
     int epoll_create1(int flags);

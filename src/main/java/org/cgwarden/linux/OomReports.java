@@ -1,5 +1,7 @@
 package org.cgwarden.linux;
 
+import java.util.Optional;
+
 import com.google.common.base.Splitter;
 import com.google.common.collect.Comparators;
 import com.google.common.primitives.Longs;
@@ -51,13 +53,17 @@ public final class OomReports {
     private @Nullable MatchResult scope;
     private Span lostAt = Span.ZERO;
 
-    public OomReports(Size page) {
-        this.page = page;
+    public OomReports(Size page) { this.page = page; }
+
+    /** {@code cgroup} is the victim's, where the log gives it. {@code forHost} is false if a cgroup's limit was reached. */
+    public record Hint(@Nullable String cgroup, boolean forHost) {
+        static final Hint LOST = new Hint(null, true);
     }
 
-    /** Returns whether the line told of a kill. */
+    /** Empty unless the line told of a kill. */
     @CanIgnoreReturnValue
-    public boolean take(String line, Span now) {
+    public Optional<Hint> take(String line, Span now) {
+String home = null;
         Matcher match = HEADINGS.matcher(line);
         if (match.matches()) {
             headings = Splitter.on(' ').omitEmptyStrings().splitToList(match.group(1));
@@ -71,8 +77,8 @@ public final class OomReports {
             kills.add(new Kill(last.victim, match.group(1), last.limited, last.table));
         } else if (match.usePattern(VICTIM).matches()) {
             takeVictim(match, now);
-        }
-        return line.contains("Killed process");
+home = kills.getLast().home; }
+return line.contains("Killed process") ? Optional.of(new Hint(home, !line.startsWith("Memory cgroup"))) : Optional.empty();
     }
 
     /** Some lines were lost. */

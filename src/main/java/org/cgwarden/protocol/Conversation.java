@@ -1,5 +1,7 @@
 package org.cgwarden.protocol;
 
+import java.nio.file.Path;
+
 import com.google.common.base.Suppliers;
 import java.io.PrintWriter;
 import java.util.Collection;
@@ -156,6 +158,15 @@ public final class Conversation implements Launcher, AutoCloseable {
     }
 
     @Override
+    public boolean canSkipJoin() {
+        return request.has('b');
+    }
+
+    @Override
+    public void waiveJoin(Path gate) { answer.add(Frame.JOIN_WAIVED, gate.toString());
+    }
+
+@Override
     public void spawn(CommandHandle ticket) {
         last = Frame.of(Frame.SPAWN, List.of(ticket.toString()));
     }

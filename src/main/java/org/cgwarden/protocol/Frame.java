@@ -23,7 +23,8 @@ public record Frame(char type, byte[] payload) {
     static final char WATCH_AGENT = 'W';
     static final char BIRTHPLACE = 'B';
     static final char TASK_FILE = 'T';
-    static final char SPAWN = 'S';
+    static final char JOIN_WAIVED = 'J';
+static final char SPAWN = 'S';
     static final char PROCEED = 'P';
     static final char EXIT = 'X';
     static final char TURNED_AWAY = 'L';

@@ -1,5 +1,7 @@
 package org.cgwarden.protocol;
 
+import java.nio.file.Path;
+
 import org.cgwarden.cgroup.SpawnTarget;
 import org.cgwarden.linux.PinnedProcess;
 import org.cgwarden.model.Account;
@@ -38,6 +40,12 @@ public interface Launcher extends Caller {
 
     /** Lets its child put itself in the job, if it can. */
     void offer(SpawnTarget entrances);
+
+    /** Whether its release knows {@link #waiveJoin}. */
+    boolean canSkipJoin();
+
+    /** Lets a child that has put itself in the job run its command at once. The launcher then names the child. */
+    void waiveJoin(Path gate);
 
     /** Has it fork a child, which comes back with the ticket to join its job. */
     void spawn(CommandHandle ticket);

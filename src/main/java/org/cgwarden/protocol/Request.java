@@ -13,7 +13,8 @@ import org.cgwarden.model.Text;
  * A launcher's request. Launchers outlive upgrades, so every later agent must go on reading version 1.
  *
  * @param askedAt when it was first sent, on the monotonic clock
- * @param flags t: standard output is a terminal; c: a command follows {@code --}; r: this is a resending
+ * @param flags t: standard output is a terminal; c: a command follows {@code --}; r: this is a resending; b: the
+ *     launcher knows {@link Frame#JOIN_WAIVED}
  */
 public record Request(Kind kind, RequestId id, Span askedAt, String flags, List<String> words) {
     private static final String VERSION = "cgwarden/1";
@@ -23,7 +24,9 @@ public record Request(Kind kind, RequestId id, Span askedAt, String flags, List<
     public enum Kind implements Keyword {
         COMMAND,
         JOIN,
-        ENDED,
+/** Names the child of a {@code run} that did not have to join. */
+BORN,
+ENDED,
         PING,
         /** From a resident agent to one that was started on demand. */
         YIELD

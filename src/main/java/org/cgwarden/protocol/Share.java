@@ -32,7 +32,7 @@ final class Share<C> {
                 case "summary" -> SUMMARIES;
                 default ->
                     switch (request.kind()) {
-                        case JOIN -> JOINS;
+                        case JOIN, BORN -> JOINS;
                         case ENDED -> EXITS;
                         default -> OTHERS;
                     };

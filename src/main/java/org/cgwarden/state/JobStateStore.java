@@ -1,5 +1,7 @@
 package org.cgwarden.state;
 
+import org.cgwarden.linux.KernelFiles;
+
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.google.common.base.Preconditions;
@@ -127,7 +129,7 @@ public final class JobStateStore implements StateStore {
 
     @Override
     public boolean hasSpare(JobKey key) {
-        return !Files.notExists(spare.resolve(fileOf(key)), LinkOption.NOFOLLOW_LINKS);
+        return KernelFiles.mayExist(spare.resolve(fileOf(key)));
     }
 
 @Override
@@ -176,7 +178,7 @@ public final class JobStateStore implements StateStore {
     /** Those that may exist, the spare one last. */
     private List<Path> copiesOf(String name) {
         return Stream.of(main.resolve(name), spare.resolve(name))
-                .filter(file -> !Files.notExists(file, LinkOption.NOFOLLOW_LINKS))
+                .filter(KernelFiles::mayExist)
                 .toList();
     }
 

@@ -128,7 +128,7 @@ public final class EffectRunner {
             case BIND -> bind(job, cgroup);
             case FREEZE -> cgroup.freeze(job.suspension().kind() == Suspension.Kind.FROZEN);
             case SIGNAL_SOFT_LIMIT -> cgroup.signal(Signal.XCPU);
-            case EMPTY -> require(job.sparesProcesses() ? cgroup.evict(any -> true) : cgroup.kill());
+            case EMPTY -> empty(job, cgroup);
             case ANNOUNCE -> records.announce(job.record(now));
             case TELL_SCHEDULER -> adapterOf(job).noteKill(job.record(now));
             case DELETE_STATE -> store.delete(job.facts().key());
@@ -190,6 +190,16 @@ public final class EffectRunner {
             cgroup.deny(denied);
         }
         probe.listenFromTheStart();
+    }
+
+    private static void empty(Job job, JobCgroup cgroup) {
+        try {
+            if (job.hasUnnamedChild()) {
+                cgroup.shutGate();
+            }
+        } finally {
+            require(job.sparesProcesses() ? cgroup.evict(any -> true) : cgroup.kill());
+        }
     }
 
     /** One that fails is not worth another try: the next sample brings one. */

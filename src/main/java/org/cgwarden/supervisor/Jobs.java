@@ -1,5 +1,7 @@
 package org.cgwarden.supervisor;
 
+import org.cgwarden.model.CgroupPaths;
+
 import com.google.common.collect.Lists;
 import jakarta.inject.Inject;
 import jakarta.inject.Singleton;
@@ -96,18 +98,14 @@ public final class Jobs {
         return table.factsOf(key).or(() -> history.byKey(key).map(JobRecord::facts));
     }
 
-    /** {@code command} is that of a {@code run}, with which the job will end. */
+    /** {@code command} is that of a {@code run}, with which the job will end, and {@code around} holds its launcher. */
     public JobRecord start(
             JobRequest request,
             Grant grant,
             Settings.Cores cores,
             GpuRequest gpus,
-            @Nullable Command command,
-            Launcher caller) {
-        Pid launcher = command == null ? null : command.launcher().pid();
-        JobId enclosing = launcher == null
-                ? null
-                : mover.batchCgroupOf(launcher).map(BatchCgroup::slurmJob).orElse(null);
+            @Nullable Command command, Optional<BatchCgroup> around, Launcher caller) { Pid launcher = command == null ? null : command.launcher().pid();
+JobId enclosing = around.map(BatchCgroup::slurmJob).orElse(null);
         // The scheduler's cgroup will tell the CPUs. No choice of ours may refuse the job, or take CPUs from another.
         Settings.Cores.Source source =
                 request.heldByScheduler().contains(Controller.CPUSET) ? Settings.Cores.Source.NONE : cores.source();
@@ -161,6 +159,12 @@ public final class Jobs {
             caller.err().println("cgwarden: job " + job.id() + ": " + warning);
         }
         return new Entered(joined, arrival.inside());
+    }
+
+    /** For the child of a {@code run} that has put itself in the job. It is not moved, wherever it is by now. */
+    public void nameChild(JobKey key, Command command) {
+        Event.Join join = new Event.Join(command, CgroupPaths.NONE, null, Wishes.NONE);
+        ask(() -> requests.join(key, join, (cgroup, job, watch) -> {}));
     }
 
     /** A watched job has no cgroup of its own by which its processes could be known. */

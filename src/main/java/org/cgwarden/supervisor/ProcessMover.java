@@ -121,7 +121,7 @@ public final class ProcessMover {
     }
 
     /** Refuses a process that is in a job's own cgroups. */
-    Optional<BatchCgroup> batchCgroupOf(Pid pid) {
+    public Optional<BatchCgroup> batchCgroupOf(Pid pid) {
         return BatchCgroup.around(pathsOutsideOtherJobs(pid, null), this::agentsCgroups);
     }
 
@@ -154,14 +154,13 @@ public final class ProcessMover {
     }
 
     /**
-     * For the command of a {@code run}, which is checked afterwards like any other. Before Linux 6.3, a process that is
+     * For the command of a {@code run} whose launcher is in no batch system's cgroups. Before Linux 6.3, a process that is
      * born in a cpuset keeps its parent's CPUs and memory nodes, and clearing its affinity mends only the CPUs.
      */
-    public SpawnTarget spawnTarget(JobRequest request, JobFacts job, Pid launcher) {
-        return request.origin() != null
+    public SpawnTarget spawnTarget(JobRequest request, JobFacts job) { return request.origin() != null
                         || request.cpus() != null
                         || settings.get().memory().bindNodes()
-                        || batchCgroupOf(launcher).isPresent()
+                        
                 ? SpawnTarget.NONE
                 : backend.cgroupOf(CgroupName.of(job), CgroupPaths.NONE).spawnTarget();
     }

@@ -35,6 +35,7 @@ public final class Supervisor {
     private final EffectRunner effects;
     private final Provider<Settings> settings;
     private boolean holdingMoves;
+private long oomKillsCounted;
     private Span lastRemoval;
 
     @Inject
@@ -67,6 +68,7 @@ public final class Supervisor {
         Snapshot seen = look(entry, event.parts(before));
         Lifecycle.Step step = Lifecycle.step(before, event, seen);
         entry.job = step.job();
+oomKillsCounted += event instanceof Event.Adopted ? 0 : Math.max(0, step.job().oomKills() - before.oomKills());
         boolean moved = cpus.note(before, step.job());
         step.effects().forEach(effect -> effects.run(effect, entry, result -> apply(entry, result)));
         boolean began = step.job().isRunning() && (!before.isRunning() || event instanceof Event.Adopted);
@@ -189,10 +191,9 @@ public final class Supervisor {
         platform.timer(gather).setIn(displaced.isEmpty() ? Span.UNLIMITED : HOTPLUG_SETTLES);
     }
 
-    /** For a hint that the host's OOM killer has struck. Each job gets a turn of its own, so that no alarm waits long. */
-    public void lookForOomKills(Executor eventThread) {
-        Event look = new Event.Look(Set.of(Part.OOM));
-        table.all().forEach(entry -> eventThread.execute(() -> apply(entry, look)));
+    /** How many OOM kills the jobs have counted since this agent took them over. */
+    long oomKillsCounted() {
+        return oomKillsCounted;
     }
 
     /** Zero while there is a job. */

@@ -1,5 +1,7 @@
 package org.cgwarden.simulation;
 
+import org.cgwarden.linux.OomReports;
+
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.EnumSet;
@@ -65,7 +67,9 @@ final class ModelCgroup implements JobCgroup, CgroupCounters {
     /** When a process last left it. */
     Span emptiedAt = Span.ZERO;
 
-    private boolean killsAsAGroup;
+    boolean gateIsShut;
+
+private boolean killsAsAGroup;
     private boolean stopped;
     private Span frozenFor = Span.ZERO;
     private long ownHits;
@@ -145,7 +149,7 @@ final class ModelCgroup implements JobCgroup, CgroupCounters {
                 if (world.v2) {
                     List.copyOf(listeners).forEach(Listener::ring);
                 }
-                kernel.onOomKill.run();
+                kernel.onOomKill.accept(new OomReports.Hint(world.chance(0.5) ? "/jobs/" + name : null, whose == Reason.HOST_OUT_OF_MEMORY));
             }
         });
     }
@@ -364,6 +368,12 @@ final class ModelCgroup implements JobCgroup, CgroupCounters {
     }
 
     @Override
+public void shutGate() {
+    world.call();
+    gateIsShut = true;
+}
+
+@Override
     public SpawnTarget spawnTarget() {
         return SpawnTarget.NONE;
     }

@@ -1,5 +1,8 @@
 package org.cgwarden.simulation;
 
+import java.util.function.Consumer;
+import org.cgwarden.linux.OomReports;
+
 import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -65,7 +68,7 @@ final class ModelKernel implements Kernel {
     private long spawned;
     boolean poolRanOut;
     boolean poolEverRanOut;
-    Runnable onOomKill = () -> {};
+    Consumer<OomReports.Hint> onOomKill = hint -> {};
 
     ModelKernel(World world) {
         this.world = world;
@@ -114,7 +117,7 @@ final class ModelKernel implements Kernel {
     void forgetAgent() {
         open.clear();
         cgroups.values().forEach(cgroup -> cgroup.listeners.clear());
-        onOomKill = () -> {};
+        onOomKill = hint -> {};
     }
 
     void reboot() {

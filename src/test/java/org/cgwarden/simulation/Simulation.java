@@ -1,5 +1,7 @@
 package org.cgwarden.simulation;
 
+import org.cgwarden.supervisor.OomHints;
+
 import com.google.common.base.Throwables;
 import java.util.ArrayList;
 import java.util.HexFormat;
@@ -131,8 +133,8 @@ final class Simulation implements SchedulerAdapter {
         }
         world.check(disk.passes == 0, Checks.ENFORCED, () -> "the history was read before the agent listened");
         agent = next;
-        kernel.onOomKill = () ->
-                world.inAgent(Span.ZERO, () -> next.supervisor.lookForOomKills(look -> world.inAgent(Span.ZERO, look)));
+        OomHints hints = new OomHints(next, next.table, next.supervisor, task -> world.inAgent(Span.ZERO, task));
+kernel.onOomKill = hint -> world.inAgent(Span.ZERO, () -> hints.take(hint));
         socket.listen(next);
     }
 

@@ -141,7 +141,7 @@ final class V2JobCgroup implements JobCgroup {
 
     @Override
     public SpawnTarget spawnTarget() {
-        return new SpawnTarget(own, List.of());
+        return new SpawnTarget(own, List.of(), own);
     }
 
     @Override

@@ -1,5 +1,7 @@
 package org.cgwarden.cli.job;
 
+import org.cgwarden.protocol.Launcher;
+
 import com.google.common.base.Splitter;
 import com.google.common.collect.ImmutableSet;
 import com.google.common.primitives.Ints;
@@ -68,7 +70,13 @@ final class JobVariables {
         }
     }
 
-    Map<String, String> fixed(Jobs.Entered entered, Map<String, String> brought) {
+    /** Sets the variables of the command that the launcher's process is to become. */
+    void give(Launcher launcher, Jobs.Entered entered, Map<String, String> brought, Pid process) {
+        fixed(entered, brought).forEach(launcher::setVariable);
+        threads(entered, brought, process).forEach(launcher::setVariable);
+    }
+
+Map<String, String> fixed(Jobs.Entered entered, Map<String, String> brought) {
         JobRecord job = entered.job();
         Map<String, String> variables = new LinkedHashMap<>();
         variables.put("CGWARDEN_JOB", job.facts().id().text());

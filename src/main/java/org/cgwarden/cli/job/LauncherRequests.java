@@ -87,23 +87,39 @@ public final class LauncherRequests {
             // The launcher prints the reason when it reports this status.
             return Status.KILLED;
         }
-        variables.fixed(joined, brought).forEach((name, value) -> child.setVariable(name, value));
-        variables
-                .threads(joined, brought, child.process().pid())
-                .forEach((name, value) -> child.setVariable(name, value));
+        variables.give(child, joined, brought, child.process().pid());
         if (owner != null) {
             child.setVariable("HOME", owner.home());
             child.setVariable("USER", owner.name());
             child.setVariable("LOGNAME", owner.name());
             child.becomeUser(owner);
         }
+        noteReapedTime(child.requestId(), ticket);
+child.proceed();
+return Status.OK;
+}
+
+    /** The words are the ticket and the child's id. Only root's launcher was let off the join, and is believed. */
+    public int born(Launcher launcher, List<String> words) {
+        CommandHandle ticket = CommandHandle.parse(word(words, 0));
+        if (!launcher.uid().isRoot() || !identityOf(launcher).equals(ticket.launcher())) {
+            throw Refusal.ofRequest("this request belongs to another command: use the launcher that came with cgwarden");
+        }
+        noteReapedTime(launcher.requestId(), ticket);
+        ProcessTable.asSeenBy(ticket.launcher().pid(), new Pid((int) number(words, 1)))
+                .flatMap(ProcessTable::identity)
+                // The child's id is its own only until its launcher has waited for it.
+                .filter(child -> launcher.isWaiting())
+                .ifPresent(child -> jobs.nameChild(ticket.job(), new Command(launcher.requestId(), ticket.launcher(), true, child)));
+        return Status.OK;
+    }
+
+    private void noteReapedTime(RequestId request, CommandHandle ticket) {
         if (reapedBefore.size() >= MOST_REMEMBERED) {
             // Those of launchers that were killed are never asked for.
             reapedBefore.clear();
         }
-        ProcessTable.reapedTime(ticket.launcher().pid()).ifPresent(time -> reapedBefore.put(child.requestId(), time));
-        child.proceed();
-        return Status.OK;
+        ProcessTable.reapedTime(ticket.launcher().pid()).ifPresent(time -> reapedBefore.put(request, time));
     }
 
     /** The words are the ticket, the wait status, 1 if the command began, and when it ended. */

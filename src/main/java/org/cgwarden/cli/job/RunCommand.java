@@ -1,5 +1,13 @@
 package org.cgwarden.cli.job;
 
+import org.cgwarden.model.JobRecord;
+import org.cgwarden.supervisor.Jobs;
+import org.cgwarden.model.Limits;
+import java.util.Map;
+import org.cgwarden.model.Mode;
+import java.nio.file.Path;
+import org.cgwarden.model.Span;
+
 import jakarta.inject.Inject;
 import org.cgwarden.cli.common.Action;
 import org.cgwarden.cli.common.JobOptions;
@@ -19,7 +27,11 @@ import picocli.CommandLine.Mixin;
         customSynopsis = "cgwarden run [--job ID] [LIMITS] -- COMMAND...",
         footer = "%nThe status is the command's own, or 137 if a limit ended the job.")
 public final class RunCommand implements Action {
-    private final Starter starter;
+    /** Under a shorter limit, the agent must know the command's process from its start. */
+    private static final Span LONG_ENOUGH = Span.seconds(1);
+
+private final Starter starter;
+private final JobVariables variables;
 
     @Mixin
     private JobOptions job;
@@ -28,7 +40,7 @@ public final class RunCommand implements Action {
     private LimitOptions limits;
 
     @Inject
-    RunCommand(Starter starter) {
+    RunCommand(Starter starter, JobVariables variables) { this.variables = variables;
         this.starter = starter;
     }
 
@@ -37,10 +49,28 @@ public final class RunCommand implements Action {
         return job.reporting(caller, () -> {
             Launcher launcher = Launcher.of(caller);
             ProcessIdentity identity = LauncherRequests.launcherOf(launcher);
-            JobFacts started = starter.start(caller, job, limits, identity).facts();
-            launcher.spawn(
-                    new CommandHandle(started.key(), identity, !started.uid().equals(caller.uid()), limits.onOom()));
+            Starter.Started started = starter.start(caller, job, limits, identity);
+JobFacts facts = started.job().facts();
+boolean asOwner = !facts.uid().equals(caller.uid());
+Path gate = started.entrances().gate();
+launcher.offer(started.entrances());
+if (gate != null && !asOwner && launcher.canSkipJoin() && needsNoJoin(started.job(), launcher)) {
+    variables.give(launcher, new Jobs.Entered(started.job(), true), Map.of(), identity.pid());
+    launcher.waiveJoin(gate);
+}
+launcher.spawn(new CommandHandle(facts.key(), identity, asOwner, limits.onOom()));
             return Status.OK;
         });
+    }
+
+    /** Whether a join would decide nothing that the start has not. */
+    private boolean needsNoJoin(JobRecord started, Launcher launcher) {
+        Limits granted = started.limits();
+        return started.verdict() == null
+                && started.cpus() != null
+                && started.facts().mode() == Mode.ENFORCE
+                && !LONG_ENOUGH.times(started.cpus().size()).exceeds(granted.cpuTime().value())
+                && !LONG_ENOUGH.exceeds(granted.wallTime().value())
+                && variables.brought(launcher).isEmpty();
     }
 }

@@ -35,7 +35,7 @@ public final class StartCommand implements Action {
     @Override
     public int run(Caller caller) {
         return job.reporting(caller, () -> {
-            json.print(caller, starter.start(caller, job, limits, null), () -> "");
+            json.print(caller, starter.start(caller, job, limits, null).job(), () -> "");
             return Status.OK;
         });
     }

@@ -1,5 +1,8 @@
 package org.cgwarden.cli.job;
 
+import org.cgwarden.cgroup.BatchCgroup;
+import org.cgwarden.cgroup.SpawnTarget;
+
 import jakarta.inject.Inject;
 import jakarta.inject.Provider;
 import java.time.Instant;
@@ -58,8 +61,10 @@ final class Starter {
         this.settings = settings;
     }
 
+    record Started(JobRecord job, SpawnTarget entrances) {}
+
     /** {@code launcher} is that of a {@code run}, whose job needs no name. */
-    JobRecord start(Caller caller, JobOptions job, LimitOptions limits, @Nullable ProcessIdentity launcher) {
+    Started start(Caller caller, JobOptions job, LimitOptions limits, @Nullable ProcessIdentity launcher) {
         Command command =
                 launcher == null ? null : new Command(Launcher.of(caller).requestId(), launcher, true, null);
         Access.requireTrusted(caller, "start jobs");
@@ -76,15 +81,11 @@ final class Starter {
         if (objection.isPresent() && grant.mode() != Mode.AUDIT) {
             throw objection.get();
         }
-        JobRecord started =
-                jobs.start(request, grant, settings.get().cores(), gpus.request(grant), command, Launcher.of(caller));
-        if (command != null && caller.uid().isRoot()) {
-            Launcher.of(caller)
-                    .offer(mover.spawnTarget(
-                            request, started.facts(), command.launcher().pid()));
-        }
-        grant.notices().forEach(notice -> caller.err().println("cgwarden: job " + request.id() + ": " + notice));
-        return started;
+        Optional<BatchCgroup> around = Optional.ofNullable(launcher).flatMap(process -> mover.batchCgroupOf(process.pid()));
+JobRecord started = jobs.start(request, grant, settings.get().cores(), gpus.request(grant), command, around, Launcher.of(caller));
+grant.notices().forEach(notice -> caller.err().println("cgwarden: job " + request.id() + ": " + notice));
+boolean entersItself = command != null && caller.uid().isRoot() && around.isEmpty();
+return new Started(started, entersItself ? mover.spawnTarget(request, started.facts()) : SpawnTarget.NONE);
     }
 
     private JobRequest request(
