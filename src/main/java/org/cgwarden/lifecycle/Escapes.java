@@ -21,8 +21,10 @@ final class Escapes {
     /** After the step's readings, and before its verdict. */
     static void take(Draft job, Event event) {
         if (event instanceof Event.RollCalled call) {
-            job.agenda = job.agenda.done(Task.ROLL_CALL, job.now);
-            warnIf(job, call.missing());
+            // A process that was attached during the call has brought older children, which were never inside.
+boolean disturbed = job.roll.attachedAt().exceeds(job.agenda.since(Task.ROLL_CALL));
+job.agenda = job.agenda.done(Task.ROLL_CALL, job.now);
+warnIf(job, call.missing() && !disturbed);
         } else if (event instanceof Event.Joined joined) {
             job.roll = joined.failed() ? job.roll.with(Stream.empty()) : job.roll;
             job.roll = job.changes == 1 && job.roll.attachedAt().isUnlimited() ? job.roll.attached(job.now) : job.roll;

@@ -23,6 +23,8 @@ class SlurmWatchingGuestIT extends Watching {
 
     @Override
     Slurm start() {
+// An emulated systemd can take longer to make a scope than the second that 26.05 gives it.
+String patience = release == SlurmRelease.FORKY ? "\nSystemdTimeout=30000" : "";
         List<String> wrapper = new ArrayList<>(List.of(
                 Project.RESOURCES.resolve("guest").toString(),
                 "--timeout",
@@ -34,7 +36,7 @@ class SlurmWatchingGuestIT extends Watching {
                 "--",
                 "env",
                 "SLURM_EXTRA=" + PLUGINS + "GresTypes=gpu\nNodeName=node1 CPUs=2 RealMemory=1500 Gres=gpu:1",
-                "SLURM_CGROUP_EXTRA=" + CONSTRAINTS + "ConstrainDevices=yes",
+                "SLURM_CGROUP_EXTRA=" + CONSTRAINTS + "ConstrainDevices=yes" + patience,
                 "GRES_CONF=Name=gpu File=/dev/full"));
         wrapper.addAll(release.running(Slurm.WRAPPER, "--here"));
         return new Slurm(Node.start(wrapper, Map.of(), SLOWNESS));

@@ -68,6 +68,11 @@ final class Scene {
     }
 
     Scene(Mode mode, OnOom onOom, @Nullable Origin origin) {
+    this(mode, onOom, origin, true);
+}
+
+/** Unless it has {@code joined}, the agent has not heard of the command's process. */
+Scene(Mode mode, OnOom onOom, @Nullable Origin origin, boolean joined) {
         JobFacts facts = new JobFacts(
                 new JobKey("1".repeat(16)),
                 new JobId("7"),
@@ -101,11 +106,13 @@ final class Scene {
         send(new Event.Start());
         finish(Task.CREATE);
         finish(Task.SAVE);
-        send(new Event.Join(new Command(REQUEST, LAUNCHER, false, CHILD), CgroupPaths.NONE, null, Wishes.NONE));
-        send(new Event.Joined(false));
-        finish(Task.SAVE);
-        begun.clear();
-    }
+        if (joined) { join(); } begun.clear(); }
+
+void join() {
+send(new Event.Join(new Command(REQUEST, LAUNCHER, false, CHILD), CgroupPaths.NONE, null, Wishes.NONE));
+send(new Event.Joined(false));
+finish(Task.SAVE);
+}
 
     Scene() {
         this(Mode.ENFORCE, OnOom.JOB);

@@ -1,0 +1,70 @@
+package org.cgwarden.lifecycle;
+
+import org.cgwarden.model.CgroupPaths;
+import org.cgwarden.model.Mode;
+import org.cgwarden.model.OnOom;
+import org.cgwarden.model.Pid;
+import org.cgwarden.model.ProcessIdentity;
+import org.cgwarden.model.Reason;
+import java.util.Set;
+import org.cgwarden.model.Span;
+import org.cgwarden.model.Verdict;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
+/** What a job concludes while a process is on its way in. */
+class ArrivalsTest {
+    private final Scene unnamed = new Scene(Mode.ENFORCE, OnOom.JOB, null, false);
+
+    @Test
+    void aJobThatLooksEmptyIsStillEmptiedIfItsCommandMayBeAboutToEnter() {
+        unnamed.populated = false;
+
+        unnamed.send(new Event.Stop(Verdict.of(Reason.KILLED)));
+        unnamed.finish(Task.SAVE);
+
+        assertThat(unnamed.begun).containsExactly(Task.SAVE, Task.EMPTY);
+    }
+
+    @Test
+    void aCommandThatEndedInTimeAndWasNeverNamedIsNotBlamedForWhatItLeft() {
+        unnamed.at(11);
+        unnamed.look();
+        assertThat(unnamed.verdict()).isNull();
+
+        unnamed.report(Scene.LAUNCHER.pid(), 0, 1);
+
+        assertThat(unnamed.verdict()).isEqualTo(Verdict.of(Reason.COMPLETED));
+    }
+
+    @Test
+    void aCommandThatIsNamedPastItsLimitIsKilled() {
+        unnamed.at(11);
+
+        unnamed.send(new Event.Join(
+                new Command(Scene.REQUEST, Scene.LAUNCHER, true, Scene.CHILD), CgroupPaths.NONE, null, Wishes.NONE));
+
+        assertThat(unnamed.verdict()).isEqualTo(Verdict.of(Reason.WALL_TIME_LIMIT));
+    }
+
+    @ParameterizedTest
+    @ValueSource(booleans = {false, true})
+    void aRollCallProvesNothingIfAProcessWasAttachedMeanwhile(boolean attached) {
+        Scene scene = new Scene();
+        scene.at(1);
+        scene.cpu = Span.millis(500);
+        scene.send(new Event.Wake(Set.of(Deadline.SAMPLE)));
+        assertThat(scene.begun).contains(Task.ROLL_CALL);
+        if (attached) {
+            scene.send(new Event.Join(null, CgroupPaths.NONE, null, Wishes.NONE, new ProcessIdentity(new Pid(7), 3)));
+        }
+
+        scene.send(new Event.RollCalled(true));
+
+        assertThat(scene.job.warnings()).hasSize(attached ? 0 : 1);
+    }
+}
