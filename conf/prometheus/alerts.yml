@@ -24,7 +24,7 @@ groups:
         for: 5m
         labels: {severity: warning}
         annotations:
-          summary: "{{ $labels.instance }} runs new jobs untouched while /etc/cgwarden/disabled exists"
+          summary: "{{ $labels.instance }} has its hooks switched off while /etc/cgwarden/disabled exists"
 
       - alert: CgwardenAuditing
         expr: cgwarden_mode{mode="audit"} == 1

@@ -48,7 +48,7 @@ tests:
         exp_alerts:
           - exp_labels: {instance: n1, job: cgwarden, severity: warning}
             exp_annotations:
-              summary: "n1 runs new jobs untouched while /etc/cgwarden/disabled exists"
+              summary: "n1 has its hooks switched off while /etc/cgwarden/disabled exists"
       - {alertname: CgwardenDisabled, eval_time: 10m, exp_alerts: []}
 
   - interval: 1m

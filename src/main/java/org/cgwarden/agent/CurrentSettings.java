@@ -3,6 +3,9 @@ package org.cgwarden.agent;
 import jakarta.inject.Inject;
 import jakarta.inject.Provider;
 import jakarta.inject.Singleton;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.StandardOpenOption;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
@@ -13,6 +16,7 @@ import org.cgwarden.config.LastGoodSettings;
 import org.cgwarden.config.Loaded;
 import org.cgwarden.config.Settings;
 import org.cgwarden.config.SettingsLoader;
+import org.cgwarden.model.FileFaults;
 import org.cgwarden.model.Refusal;
 import org.cgwarden.supervisor.Troubles;
 import org.jspecify.annotations.Nullable;
@@ -63,6 +67,7 @@ public final class CurrentSettings implements Provider<Settings> {
 
     /** Keeps the file's content for a restart. Call it only as the one agent. */
     synchronized void remember() {
+        publishRestartDue();
         Loaded good = loaded;
         if (good != null) {
             copies(settings).forEach(copy -> {
@@ -72,6 +77,18 @@ public final class CurrentSettings implements Provider<Settings> {
                     LOG.warn("{}", failed.getMessage());
                 }
             });
+        }
+    }
+
+    /** For {@code check}, which runs in another process. */
+    private void publishRestartDue() {
+        try {
+            Files.deleteIfExists(files.restartDue());
+            if (!troubles.restartDue().isEmpty()) {
+                Files.write(files.restartDue(), troubles.restartDue(), StandardOpenOption.CREATE_NEW);
+            }
+        } catch (IOException failed) {
+            LOG.warn("cannot note whether a restart is due: {}", FileFaults.withFile(failed));
         }
     }
 
@@ -93,16 +110,18 @@ public final class CurrentSettings implements Provider<Settings> {
             throw failure;
         }
         troubles.noteReload(false);
+        List<String> due = merged.restartKeysChangedIn(next.settings());
+        troubles.noteRestartDue(due);
         settings = merged;
         loaded = next;
         fault = null;
         remember();
         List<String> notes = new ArrayList<>();
         notes.add((next.isBuiltIn() ? "the built-in configuration" : file.path()) + " now applies to new jobs");
-        if (!merged.equals(next.settings())) {
-            notes.add("the changes under agent, history or metrics take effect when the agent restarts");
+        if (!due.isEmpty()) {
+            notes.add("restart the agent to apply the new " + String.join(", ", due));
         }
-        notes.addAll(merged.policy().lint());
+        notes.addAll(next.warnings());
         return notes;
     }
 
@@ -131,5 +150,9 @@ public final class CurrentSettings implements Provider<Settings> {
                 next.hooks(),
                 next.schedulers(),
                 next.policy());
+    }
+
+    List<String> restartDue() {
+        return troubles.restartDue();
     }
 }

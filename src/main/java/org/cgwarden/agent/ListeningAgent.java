@@ -1,6 +1,9 @@
 package org.cgwarden.agent;
 
 import jakarta.inject.Inject;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.util.List;
 import java.util.Optional;
 import org.cgwarden.cli.admin.AgentsSettings;
 import org.cgwarden.config.ConfigFile;
@@ -22,11 +25,25 @@ public final class ListeningAgent implements AgentsSettings {
 
     @Override
     public Optional<Settings> find() {
+        return listens() ? new LastGoodSettings(files.lastGoodSettings()).load(file) : Optional.empty();
+    }
+
+    @Override
+    public List<String> awaitingRestart() {
+        try {
+            List<String> keys = Files.readAllLines(files.restartDue());
+            return find().isPresent() ? keys : List.of();
+        } catch (IOException noneIsDue) {
+            return List.of();
+        }
+    }
+
+    private boolean listens() {
         try {
             UnixSocket.connect(files.socket()).close();
+            return true;
         } catch (SystemError nobodyListens) {
-            return Optional.empty();
+            return false;
         }
-        return new LastGoodSettings(files.lastGoodSettings()).load(file);
     }
 }

@@ -16,6 +16,7 @@ import org.cgwarden.protocol.Conversation;
 import org.cgwarden.protocol.Request;
 import org.cgwarden.protocol.Server;
 import org.cgwarden.protocol.Status;
+import org.cgwarden.report.NodeHealth;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -103,6 +104,7 @@ public final class LoginAgent implements AgentControl {
         if (request.words().equals(List.of("status"))) {
             caller.out()
                     .println("This is a login node, which runs no jobs. See cgwarden report ID, and cgwarden history.");
+            settings.restartDue().forEach(key -> caller.out().println(NodeHealth.restartLine(key)));
             return Status.OK;
         }
         if (request.words().isEmpty() || !SERVED.contains(request.words().get(0))) {

@@ -29,6 +29,11 @@ public record RuntimeFiles(Path socket) {
         return beside("last-good");
     }
 
+    /** Names the keys that wait for a restart, a line each, while there are any. */
+    Path restartDue() {
+        return beside("restart-due");
+    }
+
     /** Holds job state while the state directory cannot. */
     public Path spareState() {
         return beside("spare");

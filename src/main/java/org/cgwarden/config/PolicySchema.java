@@ -1,5 +1,6 @@
 package org.cgwarden.config;
 
+import com.google.common.base.CharMatcher;
 import com.google.common.collect.ImmutableSet;
 import com.google.common.collect.Iterables;
 import java.util.ArrayList;
@@ -30,9 +31,12 @@ import org.jspecify.annotations.Nullable;
 
 /** The keys that decide what a job gets. */
 final class PolicySchema {
+    /** What means more in a shell's patterns or in regular expressions. */
+    private static final CharMatcher FOREIGN_WILDCARDS = CharMatcher.anyOf("?[]{}()|^");
+
     private PolicySchema() {}
 
-    static Policy read(Section root) {
+    static Policy read(Section root, Settings.Agent agent) {
         Terms general = terms(root);
         List<Rule> rules = new ArrayList<>();
         for (Section rule : root.sections("rules")) {
@@ -42,7 +46,7 @@ final class PolicySchema {
             rules.add(new Rule(
                     name,
                     rule.place(),
-                    match(rule.section("match")),
+                    match(rule.section("match"), agent),
                     rule.unlessEmpty("until", Values::day),
                     rule.unlessEmpty("continue", Values::flag),
                     terms(rule)));
@@ -59,21 +63,38 @@ final class PolicySchema {
                 new LimitBlock(section.section("maximum")).read(Values::mostSlots, Values::mostGpus));
     }
 
-    private static Match match(Section match) {
+    private static Match match(Section match, Settings.Agent agent) {
+        Names nodes = names(match, "node", Values::nodes);
+        if (agent.nodeName() == null) {
+            doubt(match, "node", nodes, CharMatcher.is('.'), "a node goes by its short host name, unless agent.node-name is set: leave the domain out");
+        }
         return new Match(
                 names(match, "queue", Values::pattern),
                 names(match, "user", Values::pattern),
                 names(match, "group", Values::pattern),
                 names(match, "account", Values::pattern),
                 names(match, "qos", Values::pattern),
-                names(match, "node", Values::nodes));
+                nodes);
     }
 
     private static Names names(Section match, String key, Function<String, List<String>> parser) {
         if (match.isEmptyList(key)) {
             match.refuse(key, "an empty list can never match: name one, or leave the key out to match any");
         }
-        return new Names(ImmutableSet.copyOf(Iterables.concat(match.list(key, parser, List.of()))));
+        Names names = new Names(ImmutableSet.copyOf(Iterables.concat(match.list(key, parser, List.of()))));
+        doubt(match, key, names, FOREIGN_WILDCARDS, "only * stands for other text: use that, or a list like [first, second]");
+        // A directory service's users and groups may well have spaces.
+        if (!key.equals("user") && !key.equals("group")) {
+            doubt(match, key, names, CharMatcher.anyOf(" ;"), "it is taken for one name: write a list like [first, second]");
+        }
+        return names;
+    }
+
+    private static void doubt(Section match, String key, Names names, CharMatcher odd, String why) {
+        names.patterns().stream()
+                .filter(odd::matchesAnyOf)
+                .findFirst()
+                .ifPresent(name -> match.warn(key, Text.quote(name) + " will hardly match, since " + why));
     }
 
     /** One {@code defaults} or {@code maximum} block. */

@@ -26,6 +26,7 @@ final class Problems {
 
     private final Path main;
     private final Set<Problem> found = new LinkedHashSet<>();
+    private final Set<String> warnings = new LinkedHashSet<>();
 
     Problems(Path main) {
         this.main = main;
@@ -40,12 +41,25 @@ final class Problems {
         found.add(locate(origin, text));
     }
 
-    /** For job owners to read, so a file beside the main one goes by its short name. */
+    /** For what is valid, but hardly meant. */
+    void warn(ConfigLocation place, String text) {
+        warnings.add(place + ": " + text);
+    }
+
+    List<String> warnings() {
+        return List.copyOf(warnings);
+    }
+
     ConfigLocation placeOf(ConfigOrigin origin) {
         Problem at = locate(origin, "");
+        return placeOf(at.file(), at.line());
+    }
+
+    /** For job owners to read, so a file beside the main one goes by its short name. */
+    ConfigLocation placeOf(Path file, int line) {
         Path home = main.getParent();
-        Path name = home != null && at.file().startsWith(home) ? home.relativize(at.file()) : at.file();
-        return new ConfigLocation(Text.printable(name.toString()), at.line());
+        Path name = home != null && file.startsWith(home) ? home.relativize(file) : file;
+        return new ConfigLocation(Text.printable(name.toString()), line);
     }
 
     boolean isEmpty() {

@@ -46,7 +46,7 @@ final class Section {
             return list.stream().map(element -> child(key, element)).toList();
         }
         if (value != null) {
-            problems.add(value.origin(), pathOf(key) + " must be a list: write " + key + " = [ { ... }, { ... } ]");
+            problems.add(value.origin(), pathOf(key) + " must be a list: add each with " + key + " += { ... }");
         }
         return List.of();
     }
@@ -103,6 +103,11 @@ final class Section {
     void refuse(String key, String why) {
         ConfigValue value = find(key);
         problems.add((value == null ? object : value).origin(), pathOf(key) + ": " + why);
+    }
+
+    /** Of a key that is there. */
+    void warn(String key, String why) {
+        problems.warn(problems.placeOf(Objects.requireNonNull(find(key)).origin()), pathOf(key) + ": " + why);
     }
 
     /** The path of every key that was asked for, in this block and below. */

@@ -4,8 +4,11 @@ import com.typesafe.config.ConfigFactory;
 import java.net.InetSocketAddress;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.Function;
 import org.cgwarden.allocation.SlotKind;
 import org.cgwarden.allocation.WhenFull;
 import org.cgwarden.model.CpuSet;
@@ -13,6 +16,7 @@ import org.cgwarden.model.Keyword;
 import org.cgwarden.model.Refusal;
 import org.cgwarden.model.Size;
 import org.cgwarden.model.Span;
+import org.cgwarden.policy.ConfigLocation;
 import org.cgwarden.policy.Policy;
 import org.jspecify.annotations.Nullable;
 
@@ -30,9 +34,30 @@ public record Settings(
         Schedulers schedulers,
         Policy policy) {
 
+    private static final Map<String, Function<Settings, @Nullable Object>> READ_AT_START = Map.of(
+            "agent.state-dir", all -> all.agent.stateDir(),
+            "agent.log-dir", all -> all.agent.logDir(),
+            "agent.log-max-size", all -> all.agent.logMaxSize(),
+            "agent.cgroup-parent", all -> all.agent.cgroupParent(),
+            "agent.node-name", all -> all.agent.nodeName(),
+            "agent.role", all -> all.agent.role(),
+            "history.max-size", all -> all.history.maxSize(),
+            "history.archive-dir", all -> all.history.archiveDir(),
+            "history.database", all -> all.history.database(),
+            "metrics.listen", all -> all.metrics.listen());
+
     /** What an empty file gives. */
     public static Settings builtIn() {
         return SettingsSchema.read(new Section("", ConfigFactory.empty().root(), new Problems(Path.of(""))));
+    }
+
+    /** The keys that those settings change, and that only a restart applies. */
+    public List<String> restartKeysChangedIn(Settings next) {
+        return READ_AT_START.entrySet().stream()
+                .filter(key -> !Objects.equals(key.getValue().apply(this), key.getValue().apply(next)))
+                .map(Map.Entry::getKey)
+                .sorted()
+                .toList();
     }
 
     public record Agent(
@@ -79,8 +104,14 @@ public record Settings(
         }
     }
 
-    /** One of {@code reserved} and {@code reservedPercent} is zero. */
-    public record Memory(Size reserved, double reservedPercent, boolean bindNodes) {
+    /**
+     * One of {@code reserved} and {@code reservedPercent} is zero.
+     *
+     * @param place where the other is stated, unless that is zero too
+     */
+    public record Memory(Size reserved, double reservedPercent, boolean bindNodes, @Nullable ConfigLocation place) {
+        static final String MEANING = "write what the system keeps, not what jobs get";
+
         public Size reservedOf(Size ofTheNode) {
             return reserved.plus(new Size((long) (ofTheNode.bytes() * reservedPercent / 100)));
         }
@@ -89,8 +120,15 @@ public record Settings(
         public Optional<String> objection(Size ofTheNode) {
             return ofTheNode.exceeds(reserved)
                     ? Optional.empty()
-                    : Optional.of("memory.reserved of " + reserved + " leaves nothing of this node's " + ofTheNode
+                    : Optional.of(place + ": memory.reserved of " + reserved + " leaves nothing of this node's " + ofTheNode
                             + ": lower it");
+        }
+
+        /** Why a node with that much memory will hardly want them. */
+        public Optional<String> doubt(Size ofTheNode) {
+            return ofTheNode.exceeds(reserved) && reserved.times(2).exceeds(ofTheNode)
+                    ? Optional.of(place + ": memory.reserved of " + reserved + " is most of this node's " + ofTheNode + ": " + MEANING)
+                    : Optional.empty();
         }
     }
 

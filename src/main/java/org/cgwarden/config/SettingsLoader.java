@@ -13,6 +13,8 @@ import java.nio.file.Files;
 import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import org.cgwarden.model.FileFaults;
 import org.cgwarden.model.Inode;
@@ -24,6 +26,8 @@ import org.cgwarden.model.Uid;
 public final class SettingsLoader {
     /** The agent, {@code check} and {@code explain} have different environments, and must read the same settings. */
     private static final ConfigResolveOptions RESOLVE = ConfigResolveOptions.noSystem();
+
+    private static final Pattern RESERVED = Pattern.compile("'(.)'(?: is not allowed outside quotes| not followed by)");
 
     private SettingsLoader() {}
 
@@ -37,6 +41,19 @@ public final class SettingsLoader {
         Problems problems = new Problems(file.path());
         read(file, new Disk(), problems);
         return problems.lines();
+    }
+
+    /** What lies in conf.d and was not read, but for hidden files. */
+    public static List<Path> ignored(Loaded loaded) {
+        try (Stream<Path> files = Files.list(Sources.dropInsOf(loaded.file().path()))) {
+            return files.filter(file -> !file.toFile().getName().startsWith("."))
+                    .filter(file -> loaded.texts().keySet().stream()
+                            .noneMatch(read -> read.normalize().startsWith(file.normalize()) || Sources.isSame(read, file)))
+                    .sorted()
+                    .toList();
+        } catch (IOException noSuchDirectory) {
+            return List.of();
+        }
     }
 
     static Loaded load(ConfigFile file, Sources.Reader reader) {
@@ -55,7 +72,7 @@ public final class SettingsLoader {
         Section root = new Section("", resolve(file, sources, problems), problems);
         Settings settings = SettingsSchema.read(root);
         root.refuseUnknownKeys(root, sources.substituted());
-        return new Loaded(file, settings, sources.texts());
+        return new Loaded(file, settings, sources.texts(), problems.warnings());
     }
 
     private static ConfigObject resolve(ConfigFile file, Sources sources, Problems problems) {
@@ -98,6 +115,17 @@ public final class SettingsLoader {
         }
         if (message.contains("got ':'")) {
             return "a value that holds a colon needs double quotes: write it like \"01:00:00\" or \"127.0.0.1:9306\"";
+        }
+        Matcher reserved = RESERVED.matcher(message);
+        if (reserved.find()) {
+            return "a value that holds " + reserved.group(1) + " needs double quotes: write it like \"gpu-*\"";
+        }
+        if (message.contains("non-object-or-list, SimpleConfigObject(") && message.contains("and SimpleConfigList(")) {
+            return "a list cannot be added to a block: write every rule as rules += { ... }";
+        }
+        if (message.contains("Cannot concatenate object or list with a non-object-or-list")) {
+            return "text runs into a bracket: put double quotes around a value that holds one, like \"gpu[01-16]\","
+                    + " and [ ] around one that += adds to";
         }
         if (message.contains("got '='")) {
             return "two settings run together: put a comma or a line break between them";

@@ -7,9 +7,11 @@ import org.cgwarden.allocation.SlotKind;
 import org.cgwarden.allocation.WhenFull;
 import org.cgwarden.config.Settings.Schedulers;
 import org.cgwarden.model.CpuSet;
+import org.cgwarden.model.Decimals;
 import org.cgwarden.model.Size;
 import org.cgwarden.model.Span;
 import org.cgwarden.policy.MinimumLimits;
+import org.cgwarden.policy.Placed;
 import org.jspecify.annotations.Nullable;
 
 /** Every key outside the policy, with its parser and its default. */
@@ -22,8 +24,9 @@ final class SettingsSchema {
 
     static Settings read(Section root) {
         root.ignore("vars");
+        Settings.Agent agent = agent(root.section("agent"));
         return new Settings(
-                agent(root.section("agent")),
+                agent,
                 cores(root.section("cores")),
                 gpus(root.section("gpus")),
                 memory(root.section("memory")),
@@ -34,7 +37,7 @@ final class SettingsSchema {
                 new Settings.Metrics(root.section("metrics").unlessEmpty("listen", Values::address)),
                 hooks(root.section("hooks")),
                 schedulers(root.section("schedulers")),
-                PolicySchema.read(root));
+                PolicySchema.read(root, agent));
     }
 
     private static Settings.Agent agent(Section agent) {
@@ -73,12 +76,20 @@ final class SettingsSchema {
 
     private static Settings.Memory memory(Section memory) {
         boolean bindNodes = memory.value("bind-nodes", Values::flag, false);
-        return memory.value(
+        Settings.Memory none = new Settings.Memory(Size.ZERO, 0, bindNodes, null);
+        Placed<Settings.Memory> stated = memory.placed(
                 "reserved",
                 text -> text.strip().endsWith("%")
-                        ? new Settings.Memory(Size.ZERO, Values.percent(text), bindNodes)
-                        : new Settings.Memory(Values.finiteSize(text), 0, bindNodes),
-                new Settings.Memory(Size.ZERO, 0, bindNodes));
+                        ? new Settings.Memory(Size.ZERO, Values.percent(text), bindNodes, null)
+                        : new Settings.Memory(Values.reservedSize(text), 0, bindNodes, null));
+        if (stated == null || stated.value().equals(none)) {
+            return none;
+        }
+        double percent = stated.value().reservedPercent();
+        if (percent > 50) {
+            memory.warn("reserved", "all jobs together get only " + Decimals.rounded(100 - percent, 6) + "% of the memory: " + Settings.Memory.MEANING);
+        }
+        return new Settings.Memory(stated.value().reserved(), percent, bindNodes, stated.place());
     }
 
     private static Settings.History history(Section history) {

@@ -1,5 +1,6 @@
 package org.cgwarden.config;
 
+import com.google.common.base.CharMatcher;
 import com.typesafe.config.ConfigException;
 import com.typesafe.config.ConfigFactory;
 import com.typesafe.config.ConfigIncludeContext;
@@ -27,6 +28,8 @@ import java.util.Set;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
+import org.cgwarden.config.RuleStatements.Kind;
+import org.cgwarden.config.RuleStatements.Statement;
 import org.cgwarden.model.FileFaults;
 import org.cgwarden.model.Text;
 
@@ -37,6 +40,7 @@ final class Sources {
     static final int DEEPEST_INCLUDE = 16;
     static final int DEEPEST_NESTING = 32;
 
+    private static final CharMatcher NEWLINE = CharMatcher.is('\n');
     private static final String STRING = "(?s:\"\"\".*?\"\"\")|\"(?:[^\"\\\\\n]++|\\\\.)*+\"";
     private static final String COMMENT = "(?:#|//)[^\n]*+";
 
@@ -46,11 +50,14 @@ final class Sources {
 
     private static final Pattern TOKEN = Pattern.compile(String.join(
             "|",
+            RuleStatements.SYNTAX,
             STRING,
             COMMENT,
             "\\$\\{\\??(?<path>[^}\n]*)}",
             "(?<bracket>[\\[\\]{}])",
             "(?<empty>" + NO_VALUE + ")"));
+
+    private static final Pattern IN_BRACES = Pattern.compile("(?:[\\s\\uFEFF]++|" + COMMENT + ")*+\\{");
 
     private static final Pattern KEY_WITHOUT_VALUE = Pattern.compile("Key '(.+?)' may not be followed by");
 
@@ -67,11 +74,13 @@ final class Sources {
     private final Map<Path, String> texts = new LinkedHashMap<>();
     private final Set<String> substituted = new HashSet<>();
     private final Deque<Path> open = new ArrayDeque<>();
+    private final RuleStatements rules;
     private int includes;
 
     Sources(Reader reader, Problems problems) {
         this.reader = reader;
         this.problems = problems;
+        rules = new RuleStatements(problems);
     }
 
     Map<Path, String> texts() {
@@ -85,7 +94,7 @@ final class Sources {
 
     /** Lays each *.conf of conf.d over what has been read, in the order of their names, unless it is included already. */
     ConfigObject withDropIns(Path main, ConfigObject parsed) {
-        Path file = main.resolveSibling("conf.d");
+        Path file = dropInsOf(main);
         ConfigObject all = parsed;
         try {
             List<Path> found = reader.list(file, main).stream()
@@ -107,7 +116,11 @@ final class Sources {
         return all;
     }
 
-    private static boolean isSame(Path one, Path other) {
+    static Path dropInsOf(Path main) {
+        return main.resolveSibling("conf.d");
+    }
+
+    static boolean isSame(Path one, Path other) {
         try {
             return one.normalize().equals(other.normalize()) || Files.isSameFile(one, other);
         } catch (IOException gone) {
@@ -121,16 +134,20 @@ final class Sources {
             throw new IOException("it is not UTF-8 text");
         }
         texts.put(file, text);
-        if (!scan(file, text)) {
+        Deque<Statement> statements = new ArrayDeque<>();
+        if (!scan(file, text, statements)) {
             return ConfigFactory.empty().root();
         }
         open.push(file.normalize());
         try {
+            Includer includer = new Includer(file, text, statements);
             ConfigParseOptions options = ConfigParseOptions.defaults()
                     .setSyntax(ConfigSyntax.CONF)
                     .setOriginDescription(file.toString())
-                    .setIncluder(new Includer(file, text));
-            return ConfigFactory.parseString(text, options).root();
+                    .setIncluder(includer);
+            ConfigObject parsed = ConfigFactory.parseString(text, options).root();
+            includer.readUpTo(Integer.MAX_VALUE);
+            return parsed;
         } catch (ConfigException.Parse e) {
             refuseStrayWord(file, text, e);
             return ConfigFactory.empty().root();
@@ -139,12 +156,23 @@ final class Sources {
         }
     }
 
-    /** Notes the substitutions, which the parser does not disclose, and tells whether the text is fit to parse. */
-    private boolean scan(Path file, String text) {
+    /** Notes the substitutions and the statements about rules, which the parser does not disclose, and tells whether the text is fit to parse. */
+    private boolean scan(Path file, String text, Deque<Statement> statements) {
+        int top = IN_BRACES.matcher(text).lookingAt() ? 1 : 0;
         int depth = 0;
+        int line = 1;
+        int counted = 0;
         for (Matcher token = TOKEN.matcher(text); token.find(); ) {
             if (token.group("path") != null) {
-                substituted.add(token.group("path").replace("\"", "").strip());
+                String path = token.group("path").replace("\"", "").strip();
+                substituted.add(path);
+                if (path.equalsIgnoreCase("rules") && !statements.isEmpty()) {
+                    statements.add(new Statement(Kind.ADDS, statements.removeLast().line()));
+                }
+            } else if (token.group("rules") != null && depth == top) {
+                line += NEWLINE.countIn(text.substring(counted, token.start()));
+                counted = token.start();
+                statements.add(new Statement(Kind.of(token.group("rules")), line));
             } else if (token.group("bracket") != null) {
                 depth += "[{".contains(token.group("bracket")) ? 1 : -1;
             } else if (token.group("empty") != null) {
@@ -184,11 +212,7 @@ final class Sources {
     }
 
     private static int lineAt(String text, int offset) {
-        return 1
-                + (int) text.chars()
-                        .limit(offset)
-                        .filter(letter -> letter == '\n')
-                        .count();
+        return 1 + NEWLINE.countIn(text.substring(0, offset));
     }
 
     /** Unlike the parser's own, it reads nothing but files, and a missing one is an error. */
@@ -196,10 +220,18 @@ final class Sources {
             implements ConfigIncluder, ConfigIncluderFile, ConfigIncluderURL, ConfigIncluderClasspath {
         private final Path from;
         private final String text;
+        private final Deque<Statement> unheard;
 
-        Includer(Path from, String text) {
+        Includer(Path from, String text, Deque<Statement> statements) {
             this.from = from;
             this.text = text;
+            unheard = statements;
+        }
+
+        void readUpTo(int line) {
+            while (!unheard.isEmpty() && unheard.element().line() < line) {
+                rules.hear(from, unheard.remove());
+            }
         }
 
         @Override
@@ -217,6 +249,7 @@ final class Sources {
                         name,
                         "the limit is " + MOST_INCLUDES + " includes, " + DEEPEST_INCLUDE + " deep: join some files");
             }
+            readUpTo(lineOf(name));
             try {
                 Path file = from.resolveSibling(name);
                 return open.contains(file.normalize())
@@ -251,14 +284,15 @@ final class Sources {
         }
 
         private ConfigObject refuse(String name, String why) {
-            // The parser does not tell an includer the line.
+            problems.add(from, lineOf(name), "cannot include " + Text.quote(name) + ": " + why);
+            return ConfigFactory.empty().root();
+        }
+
+        /** The parser does not tell an includer the line. */
+        private int lineOf(String name) {
             Matcher statement = Pattern.compile("(?m)^[^#\n]*?include[\\sa-z(]*\"" + Pattern.quote(name) + '"')
                     .matcher(text);
-            problems.add(
-                    from,
-                    statement.find() ? lineAt(text, statement.start()) : 0,
-                    "cannot include " + Text.quote(name) + ": " + why);
-            return ConfigFactory.empty().root();
+            return statement.find() ? lineAt(text, statement.start()) : 0;
         }
     }
 }

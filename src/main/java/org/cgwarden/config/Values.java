@@ -3,6 +3,7 @@ package org.cgwarden.config;
 import com.google.common.base.Splitter;
 import com.google.common.net.HostAndPort;
 import com.google.common.primitives.Ints;
+import java.math.BigDecimal;
 import java.net.InetSocketAddress;
 import java.nio.file.InvalidPathException;
 import java.nio.file.Path;
@@ -135,6 +136,17 @@ final class Values {
             throw refusal(text, "is not possible here: write a size, like 2G");
         }
         return size;
+    }
+
+    /** A bare number may be meant as a share. */
+    static Size reservedSize(String text) {
+        String number = text.strip();
+        if (number.matches("[0-9]{0,2}(\\.[0-9]{1,6})?") && number.matches(".*[1-9].*")) {
+            BigDecimal value = new BigDecimal(number);
+            BigDecimal percent = value.compareTo(BigDecimal.ONE) < 0 ? value.movePointRight(2) : value;
+            throw refusal(text, "has no unit: write " + percent.toPlainString() + "% for a share of the memory, or a size like 4G");
+        }
+        return finiteSize(text);
     }
 
     static double percent(String text) {

@@ -10,9 +10,11 @@ public final class Host {
     private Host() {}
 
     public static String name() {
-        return Splitter.on('.')
-                .splitToList(KernelFiles.read(Path.of("/proc/sys/kernel/hostname")))
-                .get(0);
+        return shortName(KernelFiles.read(Path.of("/proc/sys/kernel/hostname")));
+    }
+
+    public static String shortName(String host) {
+        return Splitter.on('.').splitToList(host).get(0);
     }
 
     /** Changes at each boot. */

@@ -7,6 +7,7 @@ import org.jspecify.annotations.Nullable;
  *
  * @param memoryPerSlot the factor from which the memory limit was worked out, if it was
  * @param wallLeftToScheduler whether the wall limit is only shown
+ * @param cpuTimePerSlot the factor from which the CPU time limit was worked out, if it was
  */
 public record Limits(
         Limit<Size> memory,
@@ -16,12 +17,16 @@ public record Limits(
         Limit<Span> cpuTimeSoft,
         Limit<Span> wallTime,
         boolean wallLeftToScheduler,
-        Limit<Count> pids) {
+        Limit<Count> pids,
+        @Nullable Span cpuTimePerSlot) {
+    public Limits {
+        cpuTimePerSlot = cpuTime.isSet() ? cpuTimePerSlot : null;
+    }
 
     public static Limits none(String source) {
         Limit<Size> size = new Limit<>(Size.UNLIMITED, source, false);
         Limit<Span> time = new Limit<>(Span.UNLIMITED, source, false);
-        return new Limits(size, null, size, time, time, time, false, new Limit<>(Count.UNLIMITED, source, false));
+        return new Limits(size, null, size, time, time, time, false, new Limit<>(Count.UNLIMITED, source, false), null);
     }
 
     /** The kernel rounds a memory limit down, and the record shows what is in force. */
@@ -35,22 +40,26 @@ public record Limits(
     }
 
     public Limits withMemory(Limit<Size> limit, @Nullable Size perSlot) {
-        return new Limits(limit, perSlot, swap, cpuTime, cpuTimeSoft, wallTime, wallLeftToScheduler, pids);
+        return new Limits(limit, perSlot, swap, cpuTime, cpuTimeSoft, wallTime, wallLeftToScheduler, pids, cpuTimePerSlot);
     }
 
     public Limits withSwap(Limit<Size> limit) {
-        return new Limits(memory, memoryPerSlot, limit, cpuTime, cpuTimeSoft, wallTime, wallLeftToScheduler, pids);
+        return new Limits(memory, memoryPerSlot, limit, cpuTime, cpuTimeSoft, wallTime, wallLeftToScheduler, pids, cpuTimePerSlot);
     }
 
     public Limits withCpuTime(Limit<Span> hard, Limit<Span> soft) {
-        return new Limits(memory, memoryPerSlot, swap, hard, soft, wallTime, wallLeftToScheduler, pids);
+        return new Limits(memory, memoryPerSlot, swap, hard, soft, wallTime, wallLeftToScheduler, pids, cpuTimePerSlot);
+    }
+
+    public Limits withCpuTimePerSlot(@Nullable Span perSlot) {
+        return new Limits(memory, memoryPerSlot, swap, cpuTime, cpuTimeSoft, wallTime, wallLeftToScheduler, pids, perSlot);
     }
 
     public Limits withWallTime(Limit<Span> limit, boolean leftToScheduler) {
-        return new Limits(memory, memoryPerSlot, swap, cpuTime, cpuTimeSoft, limit, leftToScheduler, pids);
+        return new Limits(memory, memoryPerSlot, swap, cpuTime, cpuTimeSoft, limit, leftToScheduler, pids, cpuTimePerSlot);
     }
 
     public Limits withPids(Limit<Count> limit) {
-        return new Limits(memory, memoryPerSlot, swap, cpuTime, cpuTimeSoft, wallTime, wallLeftToScheduler, limit);
+        return new Limits(memory, memoryPerSlot, swap, cpuTime, cpuTimeSoft, wallTime, wallLeftToScheduler, limit, cpuTimePerSlot);
     }
 }

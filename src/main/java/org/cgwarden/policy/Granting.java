@@ -133,7 +133,17 @@ final class Granting {
                 soft,
                 wallTime,
                 isLeftToScheduler(wallTime),
-                limit("pids", LimitKey.PIDS, LimitValues::pids, Count.UNLIMITED));
+                limit("pids", LimitKey.PIDS, LimitValues::pids, Count.UNLIMITED),
+                cpuTimePerSlot(cpuTime, slots));
+    }
+
+    private @Nullable Span cpuTimePerSlot(Limit<Span> granted, int slots) {
+        Function<LimitValues, @Nullable LimitValues> stating = values -> values.cpuTimeFor(slots) == null ? null : values;
+        LimitValues wish = wishes.choose(LimitKey.CPU_TIME, stating, LimitValues.NONE).value();
+        LimitValues decisive = granted.value().equals(wish.cpuTimeFor(slots))
+                ? wish
+                : maxima.choose(LimitKey.CPU_TIME, stating, LimitValues.NONE).value();
+        return decisive.cpuTimePerSlot();
     }
 
     /** The scheduler knows nothing of a lower maximum, so cgwarden has to enforce that itself. */

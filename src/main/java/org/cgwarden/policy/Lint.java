@@ -1,11 +1,13 @@
 package org.cgwarden.policy;
 
 import com.google.common.base.Strings;
+import com.google.common.collect.ImmutableSet;
 import com.google.common.collect.Lists;
 import com.google.common.collect.Sets;
 import com.google.common.collect.Streams;
 import com.google.common.math.LongMath;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Objects;
@@ -19,7 +21,7 @@ import org.cgwarden.model.Count;
 import org.cgwarden.model.LimitValues;
 import org.jspecify.annotations.Nullable;
 
-/** Finds rules that no job can reach, exceptions that drop limits unseen, and defaults that a maximum always lowers. */
+/** Finds rules that no job can reach, exceptions that come too late or drop limits unseen, and defaults that a maximum always lowers. */
 final class Lint {
     /** Stands for a name that no rule has. */
     private static final Set<String> ANOTHER = Set.of("");
@@ -38,7 +40,8 @@ final class Lint {
         lint.compareDefaults(policy.general());
         for (int index = 0; index < policy.rules().size(); index++) {
             Rule rule = policy.rules().get(index);
-            lint.checkReachable(rule, policy.rules().subList(0, index));
+            List<Rule> earlier = policy.rules().subList(0, index);
+            unreachable(rule, earlier).or(() -> tooLate(rule, earlier)).ifPresent(lint.findings::add);
             lint.checkException(
                     rule, policy.rules().subList(index + 1, policy.rules().size()));
             lint.compareDefaults(rule.terms());
@@ -47,12 +50,12 @@ final class Lint {
     }
 
     /** A job whose owner has just one of the rule's groups is the hardest for earlier rules to take. */
-    private void checkReachable(Rule rule, List<Rule> earlier) {
+    private static Optional<String> unreachable(Rule rule, List<Rule> earlier) {
         Set<Rule> takers = new LinkedHashSet<>();
         List<Set<String>> cases =
                 Lists.transform(rule.match().parts(), names -> names.isOpen() ? ANOTHER : names.patterns());
         if (cases.stream().mapToLong(Set::size).reduce(1, LongMath::saturatedMultiply) > MOST_CASES) {
-            return;
+            return Optional.empty();
         }
         for (List<String> job : Sets.cartesianProduct(cases)) {
             // A pattern that fits another's text, stars and all, fits whatever that one does.
@@ -67,11 +70,11 @@ final class Lint {
                                     .allMatch(fits -> fits))
                     .findFirst();
             if (taker.isEmpty()) {
-                return;
+                return Optional.empty();
             }
             takers.add(taker.get());
         }
-        findings.add(rule.place() + ": " + rule.title() + " can never match, because its jobs all go to "
+        return Optional.of(rule.place() + ": " + rule.title() + " can never match, because its jobs all go to "
                 + earlier.stream()
                         .filter(takers::contains)
                         .map(other -> other.title() + " (" + other.place() + ")")
@@ -79,23 +82,34 @@ final class Lint {
                 + ": move it up, or remove it");
     }
 
+    /** A rule for a group or an account may well be meant as a fallback, unless it continues or expires. */
+    private static Optional<String> tooLate(Rule rule, List<Rule> earlier) {
+        if (rule.isLast() && rule.until() == null && rule.match().users().isOpen()) {
+            return Optional.empty();
+        }
+        return earlier.stream()
+                .filter(other -> rule.match().isExceptionTo(other.match())
+                        && (other.isLast()
+                                ? other.continues() == null
+                                : !Collections.disjoint(limitKeys(rule), limitKeys(other))))
+                .findFirst()
+                .map(other -> rule.place() + ": " + rule.title() + " loses to " + other.title() + " (" + other.place()
+                        + "), which comes first, for the jobs that match both: move it before that one"
+                        + (other.isLast() ? ", or give that one continue = false if this is meant" : ""));
+    }
+
+    private static Set<String> limitKeys(Rule rule) {
+        return Stream.concat(keys("defaults.", rule.terms().defaults()), keys("maximum.", rule.terms().maximum()))
+                .collect(ImmutableSet.toImmutableSet());
+    }
+
+    private static Stream<String> keys(String block, Stated stated) {
+        return stated.places().keySet().stream().sorted().map(key -> block + key.word());
+    }
+
     private void checkException(Rule rule, List<Rule> later) {
         for (Rule other : rule.continues() == null ? later : List.<Rule>of()) {
-            Terms terms = other.terms();
-            List<String> dropped = Stream.concat(
-                            Sets.difference(
-                                            terms.defaults().places().keySet(),
-                                            rule.terms().defaults().places().keySet())
-                                    .stream()
-                                    .sorted()
-                                    .map(key -> "defaults." + key.word()),
-                            Sets.difference(
-                                            terms.maximum().places().keySet(),
-                                            rule.terms().maximum().places().keySet())
-                                    .stream()
-                                    .sorted()
-                                    .map(key -> "maximum." + key.word()))
-                    .toList();
+            Set<String> dropped = Sets.difference(limitKeys(other), limitKeys(rule));
             if (!dropped.isEmpty() && rule.match().isExceptionTo(other.match())) {
                 findings.add(rule.place() + ": the jobs of " + rule.title() + " do not get "
                         + String.join(", ", dropped) + " from " + other.title() + " (" + other.place()

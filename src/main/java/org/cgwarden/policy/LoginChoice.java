@@ -9,10 +9,12 @@ import java.util.Optional;
 import java.util.function.Predicate;
 import java.util.function.Supplier;
 import org.cgwarden.model.JobFacts;
+import org.cgwarden.model.JobId;
 import org.cgwarden.model.JobRecord;
 import org.cgwarden.model.Mode;
 import org.cgwarden.model.Reason;
 import org.cgwarden.model.Spread;
+import org.cgwarden.model.Verdict;
 
 /** Whether a user's jobs let them log in, and which of them the login joins. */
 public final class LoginChoice {
@@ -22,6 +24,21 @@ public final class LoginChoice {
         return takesLogins(job)
                 || wasLetGo(job)
                 || (job.verdict() == null && job.facts().mode() == Mode.AUDIT);
+    }
+
+    /** For a user none of whose jobs, oldest first, lets them in. */
+    public static String whyRefused(String user, List<JobRecord> jobs) {
+        String why = ": log in while one of yours runs here";
+        for (JobRecord job : jobs) {
+            Verdict verdict = job.verdict();
+            JobId id = job.facts().id();
+            if (verdict == null) {
+                return "job " + id + " is suspended: log in when it has been resumed";
+            }
+            why = " any more: job " + id + " has ended (" + (verdict.certain() ? "" : "probably ")
+                    + verdict.reason().word() + "); see cgwarden report " + id;
+        }
+        return user + " has no job on this node" + why;
     }
 
     /** Whether it may be running on, outside cgwarden's cgroups. */

@@ -3,6 +3,7 @@ package org.cgwarden.policy;
 import java.time.LocalDate;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.stream.Stream;
 import org.cgwarden.model.Amount;
 import org.cgwarden.model.JobRequest;
 import org.cgwarden.model.Limit;
@@ -45,8 +46,14 @@ public record Policy(Terms general, List<Rule> rules) {
         return Lint.of(this);
     }
 
+    /** A rule that has expired is said to be so, and counts for nothing else. */
+    public List<String> warnings(LocalDate day) {
+        List<Rule> current = rules.stream().filter(rule -> !rule.hasExpiredBy(day)).toList();
+        return Stream.concat(new Policy(general, current).lint().stream(), expired(day).stream()).toList();
+    }
+
     /** A line for each rule that no longer matches on that day. */
-    public List<String> expired(LocalDate day) {
+    List<String> expired(LocalDate day) {
         return rules.stream()
                 .filter(rule -> rule.hasExpiredBy(day))
                 .map(rule -> rule.place() + ": " + rule.title() + " expired after " + rule.until()
@@ -68,6 +75,9 @@ public record Policy(Terms general, List<Rule> rules) {
                         changed(current.wallTime(), change.wallTime(), source),
                         current.wallLeftToScheduler() && change.wallTime() == null)
                 .withPids(changed(current.pids(), change.pids(), source));
+        if (change.cpuTimeFor(slots) != null) {
+            limits = limits.withCpuTimePerSlot(change.cpuTimePerSlot());
+        }
         LimitValues.Memory memory = change.memory();
         if (memory == null) {
             return limits;

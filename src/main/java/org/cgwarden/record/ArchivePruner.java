@@ -74,6 +74,11 @@ public final class ArchivePruner {
         try (Stream<Path> nodes = Files.list(archiveDir.resolve(ArchiveNode.LAYOUT))) {
             return nodes.sorted().toList();
         } catch (IOException e) {
+            for (Path above = archiveDir.normalize(); above != null; above = above.getParent()) {
+                if (above.endsWith(ArchiveNode.LAYOUT) && e instanceof NoSuchFileException && Files.isDirectory(archiveDir)) {
+                    throw Refusal.ofNode(archiveDir + " is a part of an archive: name " + above.getParent(), e);
+                }
+            }
             throw Refusal.ofNode(
                     "cannot read the archive " + archiveDir + " (" + FileFaults.withFile(e) + "): is it mounted?", e);
         }

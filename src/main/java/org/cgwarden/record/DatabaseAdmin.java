@@ -10,6 +10,7 @@ import java.sql.SQLException;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
 import java.util.function.Consumer;
 import org.cgwarden.config.Settings;
 import org.cgwarden.model.FileFaults;
@@ -20,6 +21,7 @@ import org.cgwarden.model.Uid;
 /** What an admin does to the database. Each deed can be cut short and repeated, and fails with a {@link Refusal}. */
 public final class DatabaseAdmin {
     private static final int ROWS_A_DELETE = 5000;
+    private static final String DENIED = "42501";
 
     private final Settings.Database settings;
 
@@ -49,6 +51,24 @@ public final class DatabaseAdmin {
     /** Such as "the database jdbc:postgresql://db/jobs". */
     public String name() {
         return Database.name(settings);
+    }
+
+    /** Why an agent in that role could not use it. It changes nothing, and waits no longer than an owner would. */
+    public Optional<String> objection(Settings.Agent.Role role) {
+        try (Database database = Database.open(settings, Database.Patience.OWNER)) {
+            String needed = role == Settings.Agent.Role.LOGIN
+                    ? "'jobs SELECT', 'running SELECT'"
+                    : "'jobs SELECT', 'running SELECT', 'jobs INSERT', 'running INSERT', 'running UPDATE'";
+            long lacking = database.number("SELECT count(*) FROM unnest(ARRAY[" + needed + "]) AS need WHERE NOT"
+                    + " has_table_privilege('cgwarden.' || split_part(need, ' ', 1), split_part(need, ' ', 2))");
+            if (lacking > 0) {
+                throw new SQLException("this account lacks a right that nodes need", DENIED);
+            }
+            return Optional.empty();
+        } catch (SQLException e) {
+            String remedy = DENIED.equals(e.getSQLState()) ? ": run cgwarden database init --grant" : "";
+            return Optional.of("cannot use " + name() + " (" + Database.cause(e) + ")" + remedy);
+        }
     }
 
     /** Makes the schema, and gives those accounts what nodes need. Returns false if the schema was there. */
@@ -168,7 +188,7 @@ public final class DatabaseAdmin {
     }
 
     private Refusal failed(String deed, SQLException failure) {
-        String remedy = "42501".equals(failure.getSQLState()) ? ": name its owner with --database-user" : "";
+        String remedy = DENIED.equals(failure.getSQLState()) ? ": name its owner with --database-user" : "";
         return Refusal.ofNode("cannot " + deed + " " + name() + " (" + Database.cause(failure) + ")" + remedy, failure);
     }
 }

@@ -257,8 +257,15 @@ final class DatabaseReader implements AutoCloseable {
             note(
                     "57014".equals(e.getSQLState())
                             ? "it takes too long: choose fewer jobs with --since"
-                            : Database.cause(e));
+                            : onlyOwner == null ? Database.cause(e) : causeForOwner(e));
         }
+    }
+
+    /** A failure without a state is cgwarden's own finding, and ends with a remedy that only root can apply. */
+    private static String causeForOwner(SQLException failure) {
+        String cause = Database.cause(failure);
+        return (failure.getSQLState() == null ? cause.replaceFirst(": [^:]*$", "") : cause)
+                + ": ask an admin to run cgwarden check";
     }
 
     private void note(String cause) {

@@ -154,7 +154,8 @@ final class RecordDecoder {
                 limit(json, "cpu_soft_seconds", values::span, Span.UNLIMITED),
                 limit(json, "wall_seconds", values::span, Span.UNLIMITED),
                 json.flag("wall_left_to_scheduler"),
-                limit(json, "pids", name -> new Count(values.number(name)), Count.UNLIMITED));
+                limit(json, "pids", name -> new Count(values.number(name)), Count.UNLIMITED),
+                json.optional("cpu_per_slot_seconds", json::span));
     }
 
     private static <T extends Amount<T>> Limit<T> limit(

@@ -148,6 +148,7 @@ final class RecordEncoder {
         json.writeEndObject();
         texts("limits_capped", Maps.filterValues(byKey, Limit::capped).keySet());
         amount("memory_per_slot_bytes", limits.memoryPerSlot());
+        amount("cpu_per_slot_seconds", limits.cpuTimePerSlot());
         json.writeBooleanField("wall_left_to_scheduler", limits.wallLeftToScheduler());
     }
 

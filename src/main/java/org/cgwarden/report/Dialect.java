@@ -65,15 +65,17 @@ enum Dialect {
     @Nullable
     String askForTime(Reason limit, Span total, JobRecord record) {
         String option = limit == Reason.CPU_TIME_LIMIT ? cpuTime : wallTime;
-        double seconds = total.toSeconds()
-                / (this == GRIDENGINE && limit == Reason.CPU_TIME_LIMIT
-                        ? record.facts().slots()
-                        : 1);
+        boolean bySlot = limit == Reason.CPU_TIME_LIMIT
+                && (this == GRIDENGINE || record.limits().cpuTimePerSlot() != null);
+        double seconds = total.toSeconds() / (bySlot ? record.facts().slots() : 1);
         long step = seconds > 6 * 3600 ? 3600 : seconds > 300 ? 300 : seconds > 60 || this == SLURM ? 60 : 1;
         long whole = (long) Math.ceil(seconds / step) * step;
         String clock = String.format(Locale.ROOT, "%d:%02d:%02d", whole / 3600, whole / 60 % 60, whole % 60);
         String plain = whole % 3600 == 0 ? whole / 3600 + "h" : whole % 60 == 0 ? whole / 60 + "m" : whole + "s";
-        return option == null || this == UNKNOWN ? null : this == PLAIN ? option + " " + plain : option + "=" + clock;
+        if (option == null || this == UNKNOWN) {
+            return null;
+        }
+        return this == PLAIN ? option + (bySlot ? "-per-slot " : " ") + plain : option + "=" + clock;
     }
 
     /** The words that run those tasks of an array again. */

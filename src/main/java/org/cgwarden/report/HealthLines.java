@@ -19,14 +19,15 @@ final class HealthLines {
     static List<String> of(NodeHealth health) {
         List<String> lines = new ArrayList<>();
         if (Boolean.TRUE.equals(health.disabled())) {
-            lines.add("Disabled: new jobs run untouched while /etc/cgwarden/disabled exists.");
+            lines.add("Disabled: the schedulers' hooks do nothing while /etc/cgwarden/disabled exists.");
         }
         if (health.mode() == Mode.AUDIT) {
             lines.add("Audit mode: limits kill no new job, unless its rule enforces them.");
         }
         if (health.reloadFailed()) {
-            lines.add("Reload failed: the last good configuration holds; run cgwarden check as root.");
+            lines.add("Reload failed: the last good configuration holds until cgwarden reload works.");
         }
+        health.restartDue().forEach(key -> lines.add(NodeHealth.restartLine(key)));
         NodeHealth.Marks marks = health.marks();
         if (marks == null || health.disabled() == null) {
             lines.add("Unknown: /etc/cgwarden or /run/cgwarden-hooks cannot be read in time.");
@@ -50,14 +51,18 @@ final class HealthLines {
         lately("Refused starts", counts.refused(), counts.now()).ifPresent(lines::add);
         lately("Node faults", counts.nodeFaults(), counts.now()).ifPresent(lines::add);
         lately("Would-be kills", counts.auditKills(), counts.now()).ifPresent(lines::add);
-        lately("Hook failures", counts.hookFailures(), counts.now()).ifPresent(lines::add);
+        age(counts.hookFailures(), counts.now())
+                .ifPresent(age -> lines.add("Hook failures: " + counts.hookFailures().total() + " so far, the last " + age + " ago; agent.log says why."));
         return lines;
     }
 
     private static Optional<String> lately(String what, Occurrences<?> counted, Span now) {
-        Span age = now.minus(counted.last());
-        return counted.total() == 0 || age.exceeds(LATELY)
-                ? Optional.empty()
-                : Optional.of(what + ": " + counted.total() + " since the agent started, the last " + age + " ago.");
+        return age(counted, now)
+                .map(age -> what + ": " + counted.total() + " since the agent started, the last " + age + " ago.");
+    }
+
+    /** Of the last one, if that was lately. */
+    private static Optional<Span> age(Occurrences<?> counted, Span now) {
+        return Optional.of(now.minus(counted.last())).filter(age -> counted.total() > 0 && !age.exceeds(LATELY));
     }
 }

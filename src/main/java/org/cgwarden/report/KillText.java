@@ -138,7 +138,10 @@ final class KillText {
 
     static String moreTime(JobRecord job, Reason reason, Limit<Span> limit, String what) {
         if (limit.capped()) {
-            return "split the work into shorter jobs: this is the most that the site allows";
+            boolean bySlot = reason == Reason.CPU_TIME_LIMIT
+                    && job.limits().cpuTimePerSlot() != null
+                    && !Verdict.softCpuLimit().equals(job.verdict());
+            return "split the work into shorter jobs: this is the most that the site allows" + (bySlot ? " for a slot" : "");
         }
         Dialect dialect = Dialect.of(job);
         if (!dialect.canRaise(reason)) {

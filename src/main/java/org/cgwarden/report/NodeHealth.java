@@ -1,5 +1,6 @@
 package org.cgwarden.report;
 
+import java.util.List;
 import java.util.Map;
 import org.cgwarden.model.Keyword;
 import org.cgwarden.model.Mode;
@@ -12,6 +13,7 @@ import org.jspecify.annotations.Nullable;
  * Whether the node enforces, and keeps up. What is null or missing could not be read.
  *
  * @param mode that of a job whose rule sets none
+ * @param restartDue the keys that a reload has changed, and that only a restart applies
  * @param recordsWaiting by the store that has yet to get them
  * @param dyingCgroups by hierarchy
  */
@@ -19,10 +21,15 @@ public record NodeHealth(
         Mode mode,
         @Nullable Boolean disabled,
         boolean reloadFailed,
+        List<String> restartDue,
         @Nullable Marks marks,
         Map<String, Long> recordsWaiting,
         Map<String, Long> dyingCgroups,
         Counts counts) {
+    public static String restartLine(String key) {
+        return "Restart due: the agent still has the old " + key + ".";
+    }
+
     /** The jobs that a prolog has left untouched or refused, and whose epilog is yet to come. */
     public record Marks(long untouched, long refused) {}
 

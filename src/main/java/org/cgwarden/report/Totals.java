@@ -167,6 +167,7 @@ public final class Totals {
                 .withSwap(sum(a.swap(), b.swap(), Size::plus))
                 .withCpuTime(
                         sum(a.cpuTime(), b.cpuTime(), Span::plus), sum(a.cpuTimeSoft(), b.cpuTimeSoft(), Span::plus))
+                .withCpuTimePerSlot(Objects.equals(a.cpuTimePerSlot(), b.cpuTimePerSlot()) ? a.cpuTimePerSlot() : null)
                 .withPids(sum(a.pids(), b.pids(), (x, y) -> new Count(LongMath.saturatedAdd(x.value(), y.value()))));
     }
 

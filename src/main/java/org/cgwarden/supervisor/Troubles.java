@@ -2,6 +2,7 @@ package org.cgwarden.supervisor;
 
 import jakarta.inject.Inject;
 import jakarta.inject.Singleton;
+import java.util.List;
 import org.cgwarden.model.JobRecord;
 import org.cgwarden.model.Reason;
 import org.cgwarden.model.Span;
@@ -14,6 +15,7 @@ public final class Troubles {
     private Occurrences<Reason> auditKills = Occurrences.none();
     private Occurrences<HookFailure> hookFailures = Occurrences.none();
     private boolean reloadFailed;
+    private List<String> restartDue = List.of();
 
     @Inject
     Troubles() {}
@@ -43,5 +45,13 @@ public final class Troubles {
 
     public synchronized boolean reloadFailed() {
         return reloadFailed;
+    }
+
+    public synchronized void noteRestartDue(List<String> keys) {
+        restartDue = List.copyOf(keys);
+    }
+
+    public synchronized List<String> restartDue() {
+        return restartDue;
     }
 }

@@ -26,6 +26,10 @@ public record ConfigDir(Path path) {
         return SettingsLoader.load(with("cgwarden.conf", text).file()).settings();
     }
 
+    public List<String> warnings(String text) {
+        return SettingsLoader.load(with("cgwarden.conf", text).file()).warnings();
+    }
+
     /** With file names as seen from this directory. */
     public List<String> errors(String text) {
         return SettingsLoader.errors(with("cgwarden.conf", text).file()).stream()

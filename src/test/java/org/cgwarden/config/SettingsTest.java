@@ -49,7 +49,7 @@ class SettingsTest {
                         new Settings.Cores(
                                 Settings.Cores.Source.ALLOCATE, CpuSet.EMPTY, SlotKind.THREAD, WhenFull.SHARE),
                         new Settings.Gpus(Settings.Gpus.Source.NONE, List.of()),
-                        new Settings.Memory(Size.ZERO, 0, false),
+                        new Settings.Memory(Size.ZERO, 0, false, null),
                         new Settings.Access(Set.of(), Set.of()),
                         new Settings.Environment(List.of("OMP_NUM_THREADS")),
                         new Settings.History(Size.parse("64M"), null, true, null),
@@ -95,7 +95,7 @@ class SettingsTest {
                         new Settings.Cores(
                                 Settings.Cores.Source.SCHEDULER, CpuSet.of(0, 1, 8), SlotKind.CORE, WhenFull.REFUSE),
                         new Settings.Gpus(Settings.Gpus.Source.SCHEDULER, List.of(Path.of("/dev/g"))),
-                        new Settings.Memory(Size.parse("4G"), 0, true),
+                        new Settings.Memory(Size.parse("4G"), 0, true, new ConfigLocation("cgwarden.conf", 4)),
                         new Settings.Access(Set.of("slurm", "sgeadmin"), Set.of("ops")),
                         new Settings.Environment(List.of("GOMAXPROCS")),
                         new Settings.History(

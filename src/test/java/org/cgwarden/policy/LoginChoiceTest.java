@@ -74,6 +74,14 @@ class LoginChoiceTest {
         assertThat(List.of(SUSPENDED, KILLED, job("completed").record())).noneMatch(LoginChoice::letsOwnerIn);
     }
 
+    @Test
+    void aRefusalNamesTheSuspendedJobOrElseTheLastThatEnded() {
+        assertThat(LoginChoice.whyRefused("ada", List.of())).startsWith("ada has no job on this node: log in");
+        assertThat(LoginChoice.whyRefused("ada", List.of(SUSPENDED, KILLED))).startsWith("job suspended is suspended");
+        assertThat(LoginChoice.whyRefused("ada", List.of(job("done").record(), KILLED)))
+                .endsWith("job killed has ended (memory-limit); see cgwarden report killed");
+    }
+
     @ParameterizedTest
     @CsvSource({"n02, true", "N03.cluster.example, true", "n01, false", "n2, false", "n02-ib, false", "10.0.0.2, false"
     })

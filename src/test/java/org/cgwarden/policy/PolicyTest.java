@@ -63,7 +63,7 @@ class PolicyTest {
                 anyTime,
                 anyTime,
                 false,
-                new Limit<>(Count.UNLIMITED, source, false));
+                new Limit<>(Count.UNLIMITED, source, false), null);
 
         assertThat(Policy.BUILT_IN.grant(request(BOB, null, NONE)))
                 .isEqualTo(new Grant(

@@ -17,6 +17,7 @@ import org.cgwarden.model.JobId;
 import org.cgwarden.model.JobRequest;
 import org.cgwarden.model.Labels;
 import org.cgwarden.model.LimitValues;
+import org.cgwarden.model.Limits;
 import org.cgwarden.model.Mode;
 import org.cgwarden.model.OnOom;
 import org.cgwarden.model.Size;
@@ -166,5 +167,43 @@ class SitePolicyTest {
                 .asString()
                 .startsWith("conf.d/10-a.conf:2: unknown key");
         assertThat(copy.load(config.file())).contains(settings);
+    }
+
+    @Test
+    void anExpiredRuleIsOnlySaidToHaveExpired() {
+        assertThat(policy(EXCEPTION.formatted("") + QUEUE).warnings(LocalDate.parse("2027-01-16")))
+                .singleElement()
+                .asString()
+                .contains("expired");
+    }
+
+    @ParameterizedTest
+    @CsvSource(
+            delimiter = ';',
+            value = {
+                "maximum.memory = 1G; match.user = ann, continue = true; 1",
+                "maximum.memory = 1G; match.user = ann; 1",
+                "maximum.memory = 1G; match.group = lab, continue = true; 1",
+                "maximum.memory = 1G, continue = true; match.user = ann; 1",
+                "maximum.memory = 1G; match.group = lab; 0",
+                "maximum.memory = 1G; match { user = ann, queue = short }; 0",
+                "maximum.memory = 1G, continue = false; match.user = ann; 0",
+                "defaults.memory = 1G, continue = true; match.user = ann; 0"
+            })
+    void anExceptionThatPlainlyComesTooLateIsPointedOut(String first, String second, int warnings) {
+        assertThat(new ConfigDir(dir)
+                        .with("conf.d/a.conf", "rules += { name = ann, maximum.memory = 4G, " + second + " }")
+                        .warnings("rules += { name = gpu, match.queue = \"gpu-*\", " + first + " }"))
+                .hasSize(warnings)
+                .allMatch(line -> line.startsWith("conf.d/a.conf:1: rule \"ann\" loses to rule \"gpu\" (cgwarden.conf:1)"));
+    }
+
+    @Test
+    void anUpdateKeepsTheFactorOfCpuTimeOnlyWhileItHolds() {
+        Limits granted = grant(policy(QUEUE), "2027-01-01").limits();
+        LimitValues whole = new LimitValues(null, null, null, Span.parse("9h"), null, null, null);
+
+        assertThat(Policy.update(granted, 4, LimitValues.NONE, "root").cpuTimePerSlot()).isEqualTo(Span.parse("1h"));
+        assertThat(Policy.update(granted, 4, whole, "root").cpuTimePerSlot()).isNull();
     }
 }

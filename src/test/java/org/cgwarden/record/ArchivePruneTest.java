@@ -1,5 +1,7 @@
 package org.cgwarden.record;
 
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 import static org.cgwarden.report.SampleJob.job;
@@ -104,6 +106,16 @@ class ArchivePruneTest {
         assertHoldsAllFrom(tasks);
         assertThat(prune(tasks, false)).isZero();
         assertThat(faults).isEmpty();
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"v1", "v1/n1"})
+    void aPartOfAnArchiveIsNotTakenForOneThatIsUnmounted(String part) throws IOException {
+        assertThatThrownBy(() -> ArchivePruner.nodesOf(archive)).hasMessageEndingWith("is it mounted?");
+        Files.createDirectories(archive.resolve("v1/n1"));
+
+        assertThatThrownBy(() -> ArchivePruner.nodesOf(archive.resolve(part)))
+                .hasMessageEndingWith("is a part of an archive: name " + archive);
     }
 
     @Test

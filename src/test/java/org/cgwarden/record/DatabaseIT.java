@@ -343,6 +343,22 @@ class DatabaseIT {
         assertThat(refusal("cgwarden report 1")).contains("version 2", "upgrade cgwarden");
     }
 
+    @Test
+    void checkWarnsOfWhatKeepsAnAgentFromTheDatabase() {
+        assertThat(node.sh("cgwarden check").text()).contains("warning  history.database: ", "no schema yet");
+        node.sh("cgwarden database init" + AS_ADMIN).ok();
+        sql("GRANT USAGE ON SCHEMA cgwarden TO node; GRANT SELECT ON ALL TABLES IN SCHEMA cgwarden TO node");
+        assertThat(node.sh("cgwarden check").text()).contains("lacks a right", "database init --grant");
+
+        Agent login = login("login", setting.replace(Postgres.PASSWORD_FILE, "/run/own"));
+        node.sh("install -m 644 " + Postgres.PASSWORD_FILE + " /run/own").ok();
+        assertThat(login.sh("cgwarden check").text()).contains("mode 600");
+        assertThat(login.as("alice", "cgwarden history").err()).contains("ask an admin").doesNotContain("mode 600");
+        assertThat(login.sh("chmod 600 /run/own; cgwarden check").text()).doesNotContain("warning");
+        assertThat(login.sh("echo wrong >/run/own; cgwarden check").text()).contains("authentication failed");
+        assertThat(login.sh("cgwarden check --no-host").text()).doesNotContain("warning").containsPattern("skipped .*users.*the database");
+    }
+
     private static String refusal(String command) {
         String message = node.sh(command).expect(125).err();
         assertThat(message).hasLineCount(1).doesNotContain(Postgres.PASSWORD);

@@ -85,6 +85,14 @@ class RecordJsonTest {
     }
 
     @Test
+    void cpuTimeForEachSlotSurvives() throws IOException {
+        JobRecord job = job("1").limits(limits -> limits.withCpuTime(new Limit<>(Span.seconds(6), "Slurm", false), limits.cpuTimeSoft()).withCpuTimePerSlot(Span.seconds(3))).record();
+
+        assertThat(RecordJson.toJson(job)).contains("\"cpu_per_slot_seconds\":3,");
+        assertThat(RecordJson.fromJson(RecordJson.toJson(job))).isEqualTo(job);
+    }
+
+    @Test
     void laterKeysAreIgnoredAndLaterFormatsRefused() throws IOException {
         String json = RecordJson.toJson(full());
         assertThat(RecordJson.fromJson("{\"new\":[{\"a\":null}]," + json.substring(1)))

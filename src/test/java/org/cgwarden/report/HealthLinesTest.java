@@ -2,6 +2,7 @@ package org.cgwarden.report;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import java.util.List;
 import java.util.Map;
 import org.cgwarden.model.Mode;
 import org.cgwarden.model.Reason;
@@ -31,7 +32,8 @@ class HealthLinesTest {
                         Mode.ENFORCE,
                         false,
                         false,
-                        new NodeHealth.Marks(0, 0),
+ List.of(),
+ new NodeHealth.Marks(0, 0),
                         Map.of("history", 0L),
                         Map.of("unified", 1000L),
                         countsAged(3601))))
@@ -44,13 +46,18 @@ class HealthLinesTest {
                         Mode.AUDIT,
                         true,
                         true,
-                        new NodeHealth.Marks(MANY, MANY),
+ List.of("history.archive-dir"),
+ new NodeHealth.Marks(MANY, MANY),
                         Map.of("database", MANY, "history", 0L),
                         Map.of("unified", 3L, "memory", 1001L),
                         countsAged(3599))))
-                .hasSize(11)
+                .hasSize(12)
                 .allMatch(line -> line.length() <= 80)
                 .contains(
+                        "Disabled: the schedulers' hooks do nothing while /etc/cgwarden/disabled exists.",
+                        "Reload failed: the last good configuration holds until cgwarden reload works.",
+                        "Restart due: the agent still has the old history.archive-dir.",
+                        "Hook failures: 999999999 so far, the last 59 min 59 s ago; agent.log says why.",
                         "Waiting: 999999999 records for the database.",
                         "Dying cgroups: the kernel has yet to free 1001.",
                         "Refused starts: 999999999 since the agent started, the last 59 min 59 s ago.");
@@ -59,7 +66,7 @@ class HealthLinesTest {
     @Test
     void unknownIsNotHealthy() {
         assertThat(HealthLines.of(
-                        new NodeHealth(Mode.ENFORCE, null, false, null, Map.of(), Map.of(), countsAged(3601))))
+                        new NodeHealth(Mode.ENFORCE, null, false, List.of(), null, Map.of(), Map.of(), countsAged(3601))))
                 .singleElement()
                 .asString()
                 .startsWith("Unknown: ")

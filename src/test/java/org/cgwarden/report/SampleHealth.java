@@ -1,5 +1,6 @@
 package org.cgwarden.report;
 
+import java.util.List;
 import java.util.Map;
 import org.cgwarden.model.Mode;
 import org.cgwarden.model.Span;
@@ -10,10 +11,10 @@ public final class SampleHealth {
             Occurrences.none(), Occurrences.none(), Occurrences.none(), Occurrences.none(), Span.ZERO);
 
     public static final NodeHealth SOUND =
-            new NodeHealth(Mode.ENFORCE, false, false, new NodeHealth.Marks(0, 0), Map.of(), Map.of(), NOTHING);
+            new NodeHealth(Mode.ENFORCE, false, false, List.of(), new NodeHealth.Marks(0, 0), Map.of(), Map.of(), NOTHING);
 
     /** Its files hang. */
-    static final NodeHealth UNREAD = new NodeHealth(Mode.ENFORCE, null, false, null, Map.of(), Map.of(), NOTHING);
+    static final NodeHealth UNREAD = new NodeHealth(Mode.ENFORCE, null, false, List.of(), null, Map.of(), Map.of(), NOTHING);
 
     private SampleHealth() {}
 }

@@ -67,7 +67,14 @@ class AdminCommandsIT extends OnFreshNode {
         agent.configure("mode = audit, metrics.listen = \"127.0.0.1:9306\", rules += { match.queue = a }");
         assertThat(node.sh("cgwarden check").text()).contains("older configuration");
 
-        assertThat(node.sh("cgwarden reload && cgwarden check").text()).doesNotContain("warning");
+        assertThat(node.sh("cgwarden reload").text()).endsWith("restart the agent to apply the new metrics.listen");
+        assertThat(node.sh("cgwarden check").text())
+                .containsOnlyOnce("warning")
+                .contains("still has the old metrics.listen: restart it");
+        assertThat(node.sh("cgwarden status").text()).contains("Restart due: the agent still has the old metrics.listen.");
+        agent.stop();
+        agent.start();
+        assertThat(node.sh("cgwarden check && cgwarden status").text()).doesNotContain("warning", "Restart due");
         assertThat(node.sh("touch /etc/cgwarden/disabled; cgwarden check").text())
                 .contains("hooks do nothing");
     }

@@ -1,5 +1,6 @@
 package org.cgwarden.cli.admin;
 
+import java.util.List;
 import java.util.Optional;
 import org.cgwarden.config.Settings;
 
@@ -7,4 +8,7 @@ import org.cgwarden.config.Settings;
 public interface AgentsSettings {
     /** Empty if no agent listens, or it reads another file. */
     Optional<Settings> find();
+
+    /** The keys that its last reload changed, and that only a restart applies. */
+    List<String> awaitingRestart();
 }

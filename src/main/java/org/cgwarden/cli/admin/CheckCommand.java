@@ -2,8 +2,7 @@ package org.cgwarden.cli.admin;
 
 import jakarta.inject.Inject;
 import jakarta.inject.Provider;
-import java.time.LocalDate;
-import java.time.ZoneId;
+import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
@@ -13,6 +12,7 @@ import org.cgwarden.config.Loaded;
 import org.cgwarden.config.Settings;
 import org.cgwarden.config.SettingsLoader;
 import org.cgwarden.linux.Host;
+import org.cgwarden.linux.ThisProcess;
 import org.cgwarden.model.Refusal;
 import org.cgwarden.protocol.Caller;
 import org.cgwarden.protocol.Status;
@@ -57,20 +57,33 @@ public final class CheckCommand implements Action {
         List<String> errors = SettingsLoader.errors(file);
         if (!errors.isEmpty()) {
             // The file says where jobs go, so without it a verdict on the host could be wrong.
-            return new CheckReport(file.path(), List.of(), errors, List.of(), null);
+            return new CheckReport(file.path(), List.of(), List.of(), errors, List.of(), List.of(), null);
         }
         Loaded loaded = SettingsLoader.load(file);
         Settings settings = loaded.settings();
-        List<String> warnings = new ArrayList<>(settings.policy().lint());
-        warnings.addAll(settings.policy().expired(LocalDate.now(ZoneId.systemDefault())));
-        if (noHost || settings.agent().role() == Settings.Agent.Role.LOGIN) {
-            return new CheckReport(file.path(), List.copyOf(loaded.texts().keySet()), List.of(), warnings, null);
+        List<Path> read = List.copyOf(loaded.texts().keySet());
+        List<Path> ignored = SettingsLoader.ignored(loaded);
+        List<String> warnings = new ArrayList<>(loaded.warnings());
+        List<String> skipped = new ArrayList<>();
+        boolean runsJobs = !noHost && settings.agent().role() != Settings.Agent.Role.LOGIN;
+        if (runsJobs) {
+            warnings.addAll(node.about(settings));
+        } else {
+            skipped.addAll(List.of("users", "groups", "directories", "hooks", "the scheduler", "the host"));
         }
-        warnings.addAll(node.about(settings));
+        if (!noHost && ThisProcess.uid().isRoot()) {
+            warnings.addAll(node.aboutAgentAndDatabase(settings));
+        } else {
+            skipped.addAll(List.of("the agent", "the database"));
+        }
+        if (!runsJobs) {
+            return new CheckReport(file.path(), read, ignored, List.of(), warnings, skipped, null);
+        }
         warnings.addAll(schedulers.get().about(settings));
         HostCheck.Findings findings = host.get().run(settings);
         warnings.addAll(findings.warnings());
+        settings.memory().doubt(Host.memory()).ifPresent(warnings::add);
         List<String> unfit = settings.memory().objection(Host.memory()).stream().toList();
-        return new CheckReport(file.path(), List.copyOf(loaded.texts().keySet()), unfit, warnings, findings);
+        return new CheckReport(file.path(), read, ignored, unfit, warnings, skipped, findings);
     }
 }

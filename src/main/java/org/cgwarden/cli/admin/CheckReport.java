@@ -15,10 +15,12 @@ import org.jspecify.annotations.Nullable;
  * What {@code check} found.
  *
  * @param read the files that were read, in order; none if there are errors
+ * @param ignored what else lies in conf.d
+ * @param skipped what the configuration was not compared with
  * @param host null if the host was not checked
  */
 record CheckReport(
-        Path file, List<Path> read, List<String> errors, List<String> warnings, HostCheck.@Nullable Findings host) {
+        Path file, List<Path> read, List<Path> ignored, List<String> errors, List<String> warnings, List<String> skipped, HostCheck.@Nullable Findings host) {
     /** The first thing that would stop the agent. */
     Optional<String> fault() {
         if (!errors.isEmpty()) {
@@ -39,8 +41,12 @@ record CheckReport(
         read.stream()
                 .filter(each -> !each.equals(file) || read.size() > 1)
                 .forEach(each -> lines.add("  read     " + each));
+        ignored.forEach(each -> lines.add("  ignored  " + each + ": only files named *.conf are read"));
         errors.forEach(error -> lines.add("  error    " + error));
         warnings.forEach(warning -> lines.add("  warning  " + warning));
+        if (!skipped.isEmpty()) {
+            lines.add("  skipped  the checks of " + String.join(", ", skipped));
+        }
         if (host != null) {
             lines.add("Host, with cgroup " + host.layout() + ":");
         }
@@ -59,8 +65,10 @@ record CheckReport(
         ObjectNode configuration =
                 root.putObject("configuration").put("file", file.toString()).put("built_in", builtIn());
         read.stream().map(Path::toString).forEach(configuration.putArray("files")::add);
+        ignored.stream().map(Path::toString).forEach(configuration.putArray("ignored_files")::add);
         errors.forEach(configuration.putArray("errors")::add);
         warnings.forEach(configuration.putArray("warnings")::add);
+        skipped.forEach(root.putArray("skipped")::add);
         root.put("cgroup_layout", host == null ? null : host.layout());
         if (host == null) {
             root.putNull("host");

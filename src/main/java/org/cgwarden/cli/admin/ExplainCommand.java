@@ -16,6 +16,7 @@ import org.cgwarden.model.Account;
 import org.cgwarden.model.JobId;
 import org.cgwarden.model.JobRequest;
 import org.cgwarden.model.LimitValues;
+import org.cgwarden.model.Text;
 import org.cgwarden.protocol.Caller;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
@@ -64,12 +65,23 @@ public final class ExplainCommand implements Action {
                 null,
                 Set.of(),
                 limits.labels(),
-                Objects.requireNonNullElseGet(node == null ? settings.agent().nodeName() : node, Host::name),
+                nodeName(settings.agent().nodeName()),
                 LocalDate.now(ZoneId.systemDefault()));
 
         settings.gpus().checkOption(request.asked().gpus());
         Explanation explanation = new Explanation(request, settings.policy().grant(request));
         caller.out().println(json ? explanation.json() : explanation.table());
+        if (!json && node != null && !node.equals(request.node())) {
+            caller.out().println("note: the node goes by its short name, " + Text.quote(request.node()) + ", unless its agent.node-name says otherwise");
+        }
         return 0;
+    }
+
+    /** Another node is taken to be named as this one is: with a domain only if the configuration gives one. */
+    private String nodeName(@Nullable String configured) {
+        if (node == null) {
+            return Objects.requireNonNullElseGet(configured, Host::name);
+        }
+        return configured != null && configured.contains(".") ? node : Host.shortName(node);
     }
 }

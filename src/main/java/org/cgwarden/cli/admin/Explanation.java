@@ -18,6 +18,7 @@ import org.cgwarden.model.Span;
 import org.cgwarden.model.Text;
 import org.cgwarden.policy.Grant;
 import org.cgwarden.policy.Rule;
+import org.jspecify.annotations.Nullable;
 
 /** A grant as {@code explain} prints it. */
 record Explanation(JobRequest request, Grant grant) {
@@ -29,18 +30,12 @@ record Explanation(JobRequest request, Grant grant) {
 
     String table() {
         Limits limits = grant.limits();
-        String product = limits.memoryPerSlot() == null
-                ? ""
-                : " = " + Text.count(grant.slots(), "slot") + " × " + limits.memoryPerSlot();
         List<Row> rows = List.of(
                 new Row("slots", grant.slots(), grant.slotsSource()),
                 new Row("gpus", grant.gpus(), grant.gpusSource()),
-                new Row(
-                        "memory",
-                        limits.memory().value() + product,
-                        limits.memory().source()),
+                product("memory", limits.memory(), limits.memoryPerSlot()),
                 new Row("swap", limits.swap()),
-                new Row("cpu-time", limits.cpuTime()),
+                product("cpu-time", limits.cpuTime(), limits.cpuTimePerSlot()),
                 new Row("cpu-time-soft", limits.cpuTimeSoft()),
                 new Row("wall-time", limits.wallTime()),
                 new Row("pids", limits.pids()),
@@ -58,6 +53,11 @@ record Explanation(JobRequest request, Grant grant) {
         }
         grant.notices().forEach(notice -> lines.add("note: " + notice));
         return String.join("\n", lines);
+    }
+
+    private <T extends Amount<T>> Row product(String key, Limit<T> limit, @Nullable T perSlot) {
+        String factors = perSlot == null ? "" : " = " + Text.count(grant.slots(), "slot") + " × " + perSlot;
+        return new Row(key, limit.value() + factors, limit.source());
     }
 
     /** The keys are those of a job's record. */

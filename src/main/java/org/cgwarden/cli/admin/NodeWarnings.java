@@ -19,6 +19,7 @@ import org.cgwarden.model.Gpu;
 import org.cgwarden.model.Text;
 import org.cgwarden.policy.Rule;
 import org.cgwarden.policy.Terms;
+import org.cgwarden.record.DatabaseAdmin;
 import org.jspecify.annotations.Nullable;
 
 /** Finds why a valid configuration may not do on this node what its admin expects. */
@@ -54,12 +55,25 @@ final class NodeWarnings {
         if (archive != null && !Files.isDirectory(archive)) {
             found.add("history.archive-dir: there is no directory " + archive + ": make it, or mount it");
         }
-        if (inForce.find().filter(used -> !used.equals(settings)).isPresent()) {
-            found.add("the running agent has an older configuration: run cgwarden reload");
-        }
         if (Files.exists(DISABLED)) {
             found.add(DISABLED + " exists, so the schedulers' hooks do nothing: remove it to use cgwarden");
         }
+        return found;
+    }
+
+    /** These hold on a login node too. */
+    List<String> aboutAgentAndDatabase(Settings settings) {
+        List<String> found = new ArrayList<>();
+        if (inForce.find().filter(used -> !used.equals(settings)).isPresent()) {
+            found.add("the running agent has an older configuration: run cgwarden reload");
+        }
+        List<String> due = inForce.awaitingRestart();
+        if (!due.isEmpty()) {
+            found.add("the running agent still has the old " + String.join(", ", due) + ": restart it");
+        }
+        Optional.ofNullable(settings.history().database())
+                .flatMap(database -> new DatabaseAdmin(database).objection(settings.agent().role()))
+                .ifPresent(why -> found.add("history.database: " + why));
         return found;
     }
 

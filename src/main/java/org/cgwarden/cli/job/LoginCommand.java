@@ -104,11 +104,7 @@ public final class LoginCommand implements Action {
         if (jobs.stream().anyMatch(LoginChoice::letsOwnerIn) || released.runOnFor(account.uid())) {
             return Status.OK;
         }
-        String cause = jobs.stream()
-                .filter(job -> job.verdict() == null)
-                .findFirst()
-                .map(job -> "job " + job.facts().id() + " is suspended: log in when it has been resumed")
-                .orElse(account.name() + " has no job on this node: log in while one of yours runs here");
+        String cause = LoginChoice.whyRefused(account.name(), jobs);
         caller.err().println(Text.printable("cgwarden: login to " + node.text() + " refused, because " + cause));
         return Status.NO_SUCH_JOB;
     }

@@ -61,6 +61,7 @@ public final class HealthProbe {
                 settings.get().policy().mode(),
                 isDisabled.join().orElse(null),
                 troubles.reloadFailed(),
+                troubles.restartDue(),
                 marked.join().orElse(null),
                 waiting,
                 dyingCgroups.join().orElse(Map.of()),

@@ -67,6 +67,25 @@ class ExplainCommandTest {
     }
 
     @Test
+    void aNodeGoesByItsShortNameUnlessTheConfigurationGivesLongOnes() {
+        assertThat(explain("rules += { name = a, match.node = \"gpu[01-16]\" }", "--node gpu03.example.org"))
+                .contains("matches rule \"a\"", "short name, \"gpu03\"");
+        assertThat(explain("agent.node-name = n1.example.org, rules += { name = a, match.node = \"*.org\" }", "--node gpu03.example.org"))
+                .contains("matches rule \"a\"")
+                .doesNotContain("note");
+    }
+
+    @Test
+    void showsTheFactorsOfTheCpuTimeThatDecided() {
+        String perSlot = "maximum.cpu-time-per-slot = 1h";
+
+        assertThat(explain(perSlot, "--slots 2")).containsPattern("cpu-time +2 h = 2 slots × 1 h +from the maximum");
+        assertThat(explain(perSlot, "--slots 2 --cpu-time-per-slot 30m")).contains("1 h = 2 slots × 30 min");
+        assertThat(explain(perSlot, "--slots 2 --cpu-time 30m")).doesNotContain("×");
+        assertThat(explain("maximum.cpu-time = 1h", "--slots 2 --cpu-time-per-slot 1h")).doesNotContain("×");
+    }
+
+    @Test
     void refusesABadFileOrAnUnknownUser() {
         assertThatThrownBy(() -> explain("mdoe = audit", "--slots 1"))
                 .hasMessageContaining("cgwarden.conf:1: unknown key");
