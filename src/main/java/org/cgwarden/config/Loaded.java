@@ -21,6 +21,7 @@ public record Loaded(ConfigFile file, Settings settings, Map<Path, String> texts
     /** What is valid but hardly meant, on any host: a line each, which begins with file and line. */
     public List<String> warnings() {
         LocalDate today = LocalDate.now(ZoneId.systemDefault());
-        return Stream.concat(doubts.stream(), settings.policy().warnings(today).stream()).toList();
+        return Stream.concat(doubts.stream(), settings.policy().warnings(today).stream())
+                .toList();
     }
 }

@@ -66,7 +66,12 @@ final class PolicySchema {
     private static Match match(Section match, Settings.Agent agent) {
         Names nodes = names(match, "node", Values::nodes);
         if (agent.nodeName() == null) {
-            doubt(match, "node", nodes, CharMatcher.is('.'), "a node goes by its short host name, unless agent.node-name is set: leave the domain out");
+            doubt(
+                    match,
+                    "node",
+                    nodes,
+                    CharMatcher.is('.'),
+                    "a node goes by its short host name, unless agent.node-name is set: leave the domain out");
         }
         return new Match(
                 names(match, "queue", Values::pattern),
@@ -82,10 +87,20 @@ final class PolicySchema {
             match.refuse(key, "an empty list can never match: name one, or leave the key out to match any");
         }
         Names names = new Names(ImmutableSet.copyOf(Iterables.concat(match.list(key, parser, List.of()))));
-        doubt(match, key, names, FOREIGN_WILDCARDS, "only * stands for other text: use that, or a list like [first, second]");
+        doubt(
+                match,
+                key,
+                names,
+                FOREIGN_WILDCARDS,
+                "only * stands for other text: use that, or a list like [first, second]");
         // A directory service's users and groups may well have spaces.
         if (!key.equals("user") && !key.equals("group")) {
-            doubt(match, key, names, CharMatcher.anyOf(" ;"), "it is taken for one name: write a list like [first, second]");
+            doubt(
+                    match,
+                    key,
+                    names,
+                    CharMatcher.anyOf(" ;"),
+                    "it is taken for one name: write a list like [first, second]");
         }
         return names;
     }

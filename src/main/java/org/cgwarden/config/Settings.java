@@ -54,7 +54,8 @@ public record Settings(
     /** The keys that those settings change, and that only a restart applies. */
     public List<String> restartKeysChangedIn(Settings next) {
         return READ_AT_START.entrySet().stream()
-                .filter(key -> !Objects.equals(key.getValue().apply(this), key.getValue().apply(next)))
+                .filter(key -> !Objects.equals(
+                        key.getValue().apply(this), key.getValue().apply(next)))
                 .map(Map.Entry::getKey)
                 .sorted()
                 .toList();
@@ -109,7 +110,11 @@ public record Settings(
      *
      * @param place where the other is stated, unless that is zero too
      */
-    public record Memory(Size reserved, double reservedPercent, boolean bindNodes, @Nullable ConfigLocation place) {
+    public record Memory(
+            Size reserved,
+            double reservedPercent,
+            boolean bindNodes,
+            @Nullable ConfigLocation place) {
         static final String MEANING = "write what the system keeps, not what jobs get";
 
         public Size reservedOf(Size ofTheNode) {
@@ -120,14 +125,15 @@ public record Settings(
         public Optional<String> objection(Size ofTheNode) {
             return ofTheNode.exceeds(reserved)
                     ? Optional.empty()
-                    : Optional.of(place + ": memory.reserved of " + reserved + " leaves nothing of this node's " + ofTheNode
-                            + ": lower it");
+                    : Optional.of(place + ": memory.reserved of " + reserved + " leaves nothing of this node's "
+                            + ofTheNode + ": lower it");
         }
 
         /** Why a node with that much memory will hardly want them. */
         public Optional<String> doubt(Size ofTheNode) {
             return ofTheNode.exceeds(reserved) && reserved.times(2).exceeds(ofTheNode)
-                    ? Optional.of(place + ": memory.reserved of " + reserved + " is most of this node's " + ofTheNode + ": " + MEANING)
+                    ? Optional.of(place + ": memory.reserved of " + reserved + " is most of this node's " + ofTheNode
+                            + ": " + MEANING)
                     : Optional.empty();
         }
     }

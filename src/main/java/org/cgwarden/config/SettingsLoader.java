@@ -48,7 +48,8 @@ public final class SettingsLoader {
         try (Stream<Path> files = Files.list(Sources.dropInsOf(loaded.file().path()))) {
             return files.filter(file -> !file.toFile().getName().startsWith("."))
                     .filter(file -> loaded.texts().keySet().stream()
-                            .noneMatch(read -> read.normalize().startsWith(file.normalize()) || Sources.isSame(read, file)))
+                            .noneMatch(read ->
+                                    read.normalize().startsWith(file.normalize()) || Sources.isSame(read, file)))
                     .sorted()
                     .toList();
         } catch (IOException noSuchDirectory) {

@@ -87,7 +87,10 @@ final class SettingsSchema {
         }
         double percent = stated.value().reservedPercent();
         if (percent > 50) {
-            memory.warn("reserved", "all jobs together get only " + Decimals.rounded(100 - percent, 6) + "% of the memory: " + Settings.Memory.MEANING);
+            memory.warn(
+                    "reserved",
+                    "all jobs together get only " + Decimals.rounded(100 - percent, 6) + "% of the memory: "
+                            + Settings.Memory.MEANING);
         }
         return new Settings.Memory(stated.value().reserved(), percent, bindNodes, stated.place());
     }

@@ -167,7 +167,8 @@ final class Sources {
                 String path = token.group("path").replace("\"", "").strip();
                 substituted.add(path);
                 if (path.equalsIgnoreCase("rules") && !statements.isEmpty()) {
-                    statements.add(new Statement(Kind.ADDS, statements.removeLast().line()));
+                    statements.add(
+                            new Statement(Kind.ADDS, statements.removeLast().line()));
                 }
             } else if (token.group("rules") != null && depth == top) {
                 line += NEWLINE.countIn(text.substring(counted, token.start()));

@@ -144,7 +144,9 @@ final class Values {
         if (number.matches("[0-9]{0,2}(\\.[0-9]{1,6})?") && number.matches(".*[1-9].*")) {
             BigDecimal value = new BigDecimal(number);
             BigDecimal percent = value.compareTo(BigDecimal.ONE) < 0 ? value.movePointRight(2) : value;
-            throw refusal(text, "has no unit: write " + percent.toPlainString() + "% for a share of the memory, or a size like 4G");
+            throw refusal(
+                    text,
+                    "has no unit: write " + percent.toPlainString() + "% for a share of the memory, or a size like 4G");
         }
         return finiteSize(text);
     }

@@ -40,11 +40,21 @@ public record Limits(
     }
 
     public Limits withMemory(Limit<Size> limit, @Nullable Size perSlot) {
-        return new Limits(limit, perSlot, swap, cpuTime, cpuTimeSoft, wallTime, wallLeftToScheduler, pids, cpuTimePerSlot);
+        return new Limits(
+                limit, perSlot, swap, cpuTime, cpuTimeSoft, wallTime, wallLeftToScheduler, pids, cpuTimePerSlot);
     }
 
     public Limits withSwap(Limit<Size> limit) {
-        return new Limits(memory, memoryPerSlot, limit, cpuTime, cpuTimeSoft, wallTime, wallLeftToScheduler, pids, cpuTimePerSlot);
+        return new Limits(
+                memory,
+                memoryPerSlot,
+                limit,
+                cpuTime,
+                cpuTimeSoft,
+                wallTime,
+                wallLeftToScheduler,
+                pids,
+                cpuTimePerSlot);
     }
 
     public Limits withCpuTime(Limit<Span> hard, Limit<Span> soft) {
@@ -52,14 +62,25 @@ public record Limits(
     }
 
     public Limits withCpuTimePerSlot(@Nullable Span perSlot) {
-        return new Limits(memory, memoryPerSlot, swap, cpuTime, cpuTimeSoft, wallTime, wallLeftToScheduler, pids, perSlot);
+        return new Limits(
+                memory, memoryPerSlot, swap, cpuTime, cpuTimeSoft, wallTime, wallLeftToScheduler, pids, perSlot);
     }
 
     public Limits withWallTime(Limit<Span> limit, boolean leftToScheduler) {
-        return new Limits(memory, memoryPerSlot, swap, cpuTime, cpuTimeSoft, limit, leftToScheduler, pids, cpuTimePerSlot);
+        return new Limits(
+                memory, memoryPerSlot, swap, cpuTime, cpuTimeSoft, limit, leftToScheduler, pids, cpuTimePerSlot);
     }
 
     public Limits withPids(Limit<Count> limit) {
-        return new Limits(memory, memoryPerSlot, swap, cpuTime, cpuTimeSoft, wallTime, wallLeftToScheduler, limit, cpuTimePerSlot);
+        return new Limits(
+                memory,
+                memoryPerSlot,
+                swap,
+                cpuTime,
+                cpuTimeSoft,
+                wallTime,
+                wallLeftToScheduler,
+                limit,
+                cpuTimePerSlot);
     }
 }

@@ -138,8 +138,10 @@ final class Granting {
     }
 
     private @Nullable Span cpuTimePerSlot(Limit<Span> granted, int slots) {
-        Function<LimitValues, @Nullable LimitValues> stating = values -> values.cpuTimeFor(slots) == null ? null : values;
-        LimitValues wish = wishes.choose(LimitKey.CPU_TIME, stating, LimitValues.NONE).value();
+        Function<LimitValues, @Nullable LimitValues> stating =
+                values -> values.cpuTimeFor(slots) == null ? null : values;
+        LimitValues wish =
+                wishes.choose(LimitKey.CPU_TIME, stating, LimitValues.NONE).value();
         LimitValues decisive = granted.value().equals(wish.cpuTimeFor(slots))
                 ? wish
                 : maxima.choose(LimitKey.CPU_TIME, stating, LimitValues.NONE).value();

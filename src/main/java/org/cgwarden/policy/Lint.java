@@ -82,12 +82,13 @@ final class Lint {
                 + ": move it up, or remove it");
     }
 
-    /** A rule for a group or an account may well be meant as a fallback, unless it continues or expires. */
+    /** A later rule may well be meant as a fallback, unless it continues, expires, or names users in another file. */
     private static Optional<String> tooLate(Rule rule, List<Rule> earlier) {
-        if (rule.isLast() && rule.until() == null && rule.match().users().isOpen()) {
-            return Optional.empty();
-        }
         return earlier.stream()
+                .filter(other -> !rule.isLast()
+                        || rule.until() != null
+                        || (!rule.match().users().isOpen()
+                                && !rule.place().file().equals(other.place().file())))
                 .filter(other -> rule.match().isExceptionTo(other.match())
                         && (other.isLast()
                                 ? other.continues() == null
@@ -99,7 +100,9 @@ final class Lint {
     }
 
     private static Set<String> limitKeys(Rule rule) {
-        return Stream.concat(keys("defaults.", rule.terms().defaults()), keys("maximum.", rule.terms().maximum()))
+        return Stream.concat(
+                        keys("defaults.", rule.terms().defaults()),
+                        keys("maximum.", rule.terms().maximum()))
                 .collect(ImmutableSet.toImmutableSet());
     }
 

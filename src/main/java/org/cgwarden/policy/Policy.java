@@ -48,8 +48,10 @@ public record Policy(Terms general, List<Rule> rules) {
 
     /** A rule that has expired is said to be so, and counts for nothing else. */
     public List<String> warnings(LocalDate day) {
-        List<Rule> current = rules.stream().filter(rule -> !rule.hasExpiredBy(day)).toList();
-        return Stream.concat(new Policy(general, current).lint().stream(), expired(day).stream()).toList();
+        List<Rule> current =
+                rules.stream().filter(rule -> !rule.hasExpiredBy(day)).toList();
+        return Stream.concat(new Policy(general, current).lint().stream(), expired(day).stream())
+                .toList();
     }
 
     /** A line for each rule that no longer matches on that day. */

@@ -75,7 +75,9 @@ public final class ArchivePruner {
             return nodes.sorted().toList();
         } catch (IOException e) {
             for (Path above = archiveDir.normalize(); above != null; above = above.getParent()) {
-                if (above.endsWith(ArchiveNode.LAYOUT) && e instanceof NoSuchFileException && Files.isDirectory(archiveDir)) {
+                if (above.endsWith(ArchiveNode.LAYOUT)
+                        && e instanceof NoSuchFileException
+                        && Files.isDirectory(archiveDir)) {
                     throw Refusal.ofNode(archiveDir + " is a part of an archive: name " + above.getParent(), e);
                 }
             }

@@ -52,7 +52,8 @@ final class HealthLines {
         lately("Node faults", counts.nodeFaults(), counts.now()).ifPresent(lines::add);
         lately("Would-be kills", counts.auditKills(), counts.now()).ifPresent(lines::add);
         age(counts.hookFailures(), counts.now())
-                .ifPresent(age -> lines.add("Hook failures: " + counts.hookFailures().total() + " so far, the last " + age + " ago; agent.log says why."));
+                .ifPresent(age -> lines.add("Hook failures: "
+                        + counts.hookFailures().total() + " so far, the last " + age + " ago; agent.log says why."));
         return lines;
     }
 

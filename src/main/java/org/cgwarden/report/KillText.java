@@ -141,7 +141,8 @@ final class KillText {
             boolean bySlot = reason == Reason.CPU_TIME_LIMIT
                     && job.limits().cpuTimePerSlot() != null
                     && !Verdict.softCpuLimit().equals(job.verdict());
-            return "split the work into shorter jobs: this is the most that the site allows" + (bySlot ? " for a slot" : "");
+            return "split the work into shorter jobs: this is the most that the site allows"
+                    + (bySlot ? " for a slot" : "");
         }
         Dialect dialect = Dialect.of(job);
         if (!dialect.canRaise(reason)) {

@@ -25,16 +25,28 @@ class ConfigWarningsTest {
         ConfigDir config = new ConfigDir(dir).with("more.conf", "# rules += {}\n" + later);
 
         assertThat(config.warnings("include \"more.conf\"\n" + FIRST)).noneMatch(line -> line.contains("drops"));
-        assertThat(config.warnings(FIRST + "include \"more.conf\"")).singleElement().asString().startsWith("more.conf:2" + drops);
-        assertThat(config.with("conf.d/b.conf", later).warnings(FIRST)).singleElement().asString().startsWith("conf.d/b.conf:1" + drops);
+        assertThat(config.warnings(FIRST + "include \"more.conf\""))
+                .singleElement()
+                .asString()
+                .startsWith("more.conf:2" + drops);
+        assertThat(config.with("conf.d/b.conf", later).warnings(FIRST))
+                .singleElement()
+                .asString()
+                .startsWith("conf.d/b.conf:1" + drops);
     }
 
     @Test
     void aListAlsoDropsTheRulesOfItsOwnFileAndOfThoseThatItIncluded() {
         ConfigDir config = new ConfigDir(dir).with("more.conf", FIRST);
 
-        assertThat(config.warnings(FIRST + "rules = [{}]")).singleElement().asString().startsWith("cgwarden.conf:2: rules = drops");
-        assertThat(config.warnings("include \"more.conf\"\nrules = [{}]")).singleElement().asString().contains("from more.conf:1 on");
+        assertThat(config.warnings(FIRST + "rules = [{}]"))
+                .singleElement()
+                .asString()
+                .startsWith("cgwarden.conf:2: rules = drops");
+        assertThat(config.warnings("include \"more.conf\"\nrules = [{}]"))
+                .singleElement()
+                .asString()
+                .contains("from more.conf:1 on");
     }
 
     @ParameterizedTest
@@ -67,7 +79,11 @@ class ConfigWarningsTest {
                 "memory.reserved = 99.9%; get only 0.1% of the memory"
             })
     void aDoubtfulValueIsNamedWithItsLine(String line, String warning) {
-        assertThat(new ConfigDir(dir).warnings("\n" + line)).singleElement().asString().startsWith("cgwarden.conf:2: ").contains(warning);
+        assertThat(new ConfigDir(dir).warnings("\n" + line))
+                .singleElement()
+                .asString()
+                .startsWith("cgwarden.conf:2: ")
+                .contains(warning);
     }
 
     @Test
@@ -80,16 +96,19 @@ class ConfigWarningsTest {
 
     @Test
     void tooMuchReservedMemoryIsNamedWithItsLine() {
-        Settings.Memory memory = new ConfigDir(dir).load("\nmemory.reserved = 900G").memory();
+        Settings.Memory memory =
+                new ConfigDir(dir).load("\nmemory.reserved = 900G").memory();
 
-        assertThat(memory.objection(Size.parse("64G")).orElseThrow()).startsWith("cgwarden.conf:2: memory.reserved of 900 GiB leaves nothing");
+        assertThat(memory.objection(Size.parse("64G")).orElseThrow())
+                .startsWith("cgwarden.conf:2: memory.reserved of 900 GiB leaves nothing");
         assertThat(memory.doubt(Size.parse("1T")).orElseThrow()).contains("is most of this node's 1 TiB");
         assertThat(memory.doubt(Size.parse("2T"))).isEmpty();
     }
 
     @Test
     void whatLiesUnreadInTheFolderIsListed() {
-        ConfigDir config = new ConfigDir(dir).with("cgwarden.conf", "include \"./conf.d/a.inc\"\ninclude \"conf.d/used/a.conf\"");
+        ConfigDir config =
+                new ConfigDir(dir).with("cgwarden.conf", "include \"./conf.d/a.inc\"\ninclude \"conf.d/used/a.conf\"");
         for (String name : new String[] {"a.conf", "a.inc", "50-bob.cfg", ".keep", "used/a.conf", "unused/a.conf"}) {
             config.with("conf.d/" + name, "");
         }
@@ -100,12 +119,20 @@ class ConfigWarningsTest {
 
     @ParameterizedTest
     @CsvSource({
-        "agent.state-dir, /s", "agent.log-dir, /l", "agent.log-max-size, 1M", "agent.cgroup-parent, /b", "agent.node-name, n",
-        "agent.role, login", "history.max-size, 1M", "history.archive-dir, /a", "metrics.listen, \"h:1\"",
+        "agent.state-dir, /s",
+        "agent.log-dir, /l",
+        "agent.log-max-size, 1M",
+        "agent.cgroup-parent, /b",
+        "agent.node-name, n",
+        "agent.role, login",
+        "history.max-size, 1M",
+        "history.archive-dir, /a",
+        "metrics.listen, \"h:1\"",
         "history.database, { url = \"jdbc:postgresql:x\" }"
     })
     void eachKeyThatNeedsARestartIsNamed(String key, String value) {
-        Settings next = new ConfigDir(dir).load("history.syslog = off, agent.abandon-after = 1s\n" + key + " = " + value);
+        Settings next =
+                new ConfigDir(dir).load("history.syslog = off, agent.abandon-after = 1s\n" + key + " = " + value);
 
         assertThat(Settings.builtIn().restartKeysChangedIn(next)).containsExactly(key);
     }

@@ -63,7 +63,8 @@ class PolicyTest {
                 anyTime,
                 anyTime,
                 false,
-                new Limit<>(Count.UNLIMITED, source, false), null);
+                new Limit<>(Count.UNLIMITED, source, false),
+                null);
 
         assertThat(Policy.BUILT_IN.grant(request(BOB, null, NONE)))
                 .isEqualTo(new Grant(

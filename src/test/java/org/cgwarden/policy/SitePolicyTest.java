@@ -195,7 +195,8 @@ class SitePolicyTest {
                         .with("conf.d/a.conf", "rules += { name = ann, maximum.memory = 4G, " + second + " }")
                         .warnings("rules += { name = gpu, match.queue = \"gpu-*\", " + first + " }"))
                 .hasSize(warnings)
-                .allMatch(line -> line.startsWith("conf.d/a.conf:1: rule \"ann\" loses to rule \"gpu\" (cgwarden.conf:1)"));
+                .allMatch(line ->
+                        line.startsWith("conf.d/a.conf:1: rule \"ann\" loses to rule \"gpu\" (cgwarden.conf:1)"));
     }
 
     @Test
@@ -203,7 +204,8 @@ class SitePolicyTest {
         Limits granted = grant(policy(QUEUE), "2027-01-01").limits();
         LimitValues whole = new LimitValues(null, null, null, Span.parse("9h"), null, null, null);
 
-        assertThat(Policy.update(granted, 4, LimitValues.NONE, "root").cpuTimePerSlot()).isEqualTo(Span.parse("1h"));
+        assertThat(Policy.update(granted, 4, LimitValues.NONE, "root").cpuTimePerSlot())
+                .isEqualTo(Span.parse("1h"));
         assertThat(Policy.update(granted, 4, whole, "root").cpuTimePerSlot()).isNull();
     }
 }

@@ -1,8 +1,7 @@
 package org.cgwarden.record;
 
-import static org.assertj.core.api.Assertions.assertThatThrownBy;
-
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
 import static org.cgwarden.report.SampleJob.job;
 

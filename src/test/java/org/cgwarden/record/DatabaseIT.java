@@ -353,10 +353,16 @@ class DatabaseIT {
         Agent login = login("login", setting.replace(Postgres.PASSWORD_FILE, "/run/own"));
         node.sh("install -m 644 " + Postgres.PASSWORD_FILE + " /run/own").ok();
         assertThat(login.sh("cgwarden check").text()).contains("mode 600");
-        assertThat(login.as("alice", "cgwarden history").err()).contains("ask an admin").doesNotContain("mode 600");
+        assertThat(login.as("alice", "cgwarden history").err())
+                .contains("ask an admin")
+                .doesNotContain("mode 600");
         assertThat(login.sh("chmod 600 /run/own; cgwarden check").text()).doesNotContain("warning");
         assertThat(login.sh("echo wrong >/run/own; cgwarden check").text()).contains("authentication failed");
-        assertThat(login.sh("cgwarden check --no-host").text()).doesNotContain("warning").containsPattern("skipped .*users.*the database");
+        login.configure(setting.replace("127.0.0.1", "127.0.0.1:5433") + "agent.role = login");
+        assertThat(login.sh("cgwarden check").text()).contains("127.0.0.1:5433 refused");
+        assertThat(login.sh("cgwarden check --no-host").text())
+                .doesNotContain("warning")
+                .containsPattern("skipped .*users.*the database");
     }
 
     private static String refusal(String command) {

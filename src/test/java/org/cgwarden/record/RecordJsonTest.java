@@ -86,7 +86,10 @@ class RecordJsonTest {
 
     @Test
     void cpuTimeForEachSlotSurvives() throws IOException {
-        JobRecord job = job("1").limits(limits -> limits.withCpuTime(new Limit<>(Span.seconds(6), "Slurm", false), limits.cpuTimeSoft()).withCpuTimePerSlot(Span.seconds(3))).record();
+        JobRecord job = job("1").limits(
+                        limits -> limits.withCpuTime(new Limit<>(Span.seconds(6), "Slurm", false), limits.cpuTimeSoft())
+                                .withCpuTimePerSlot(Span.seconds(3)))
+                .record();
 
         assertThat(RecordJson.toJson(job)).contains("\"cpu_per_slot_seconds\":3,");
         assertThat(RecordJson.fromJson(RecordJson.toJson(job))).isEqualTo(job);

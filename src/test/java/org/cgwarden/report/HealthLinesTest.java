@@ -32,8 +32,8 @@ class HealthLinesTest {
                         Mode.ENFORCE,
                         false,
                         false,
- List.of(),
- new NodeHealth.Marks(0, 0),
+                        List.of(),
+                        new NodeHealth.Marks(0, 0),
                         Map.of("history", 0L),
                         Map.of("unified", 1000L),
                         countsAged(3601))))
@@ -46,8 +46,8 @@ class HealthLinesTest {
                         Mode.AUDIT,
                         true,
                         true,
- List.of("history.archive-dir"),
- new NodeHealth.Marks(MANY, MANY),
+                        List.of("history.archive-dir"),
+                        new NodeHealth.Marks(MANY, MANY),
                         Map.of("database", MANY, "history", 0L),
                         Map.of("unified", 3L, "memory", 1001L),
                         countsAged(3599))))
@@ -65,8 +65,8 @@ class HealthLinesTest {
 
     @Test
     void unknownIsNotHealthy() {
-        assertThat(HealthLines.of(
-                        new NodeHealth(Mode.ENFORCE, null, false, List.of(), null, Map.of(), Map.of(), countsAged(3601))))
+        assertThat(HealthLines.of(new NodeHealth(
+                        Mode.ENFORCE, null, false, List.of(), null, Map.of(), Map.of(), countsAged(3601))))
                 .singleElement()
                 .asString()
                 .startsWith("Unknown: ")

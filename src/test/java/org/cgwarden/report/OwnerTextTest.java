@@ -167,11 +167,14 @@ class OwnerTextTest {
 
     @Test
     void cpuTimeForEachSlotIsRaisedAsSuch() {
-        SampleJob job = job("1").holding(2, "0-1").killed(Reason.CPU_TIME_LIMIT)
-                .limits(limits -> limits.withCpuTime(new Limit<>(Span.parse("2h"), "the request", false), limits.cpuTimeSoft()));
+        SampleJob job = job("1").holding(2, "0-1")
+                .killed(Reason.CPU_TIME_LIMIT)
+                .limits(limits ->
+                        limits.withCpuTime(new Limit<>(Span.parse("2h"), "the request", false), limits.cpuTimeSoft()));
 
         assertThat(message(job)).endsWith("--cpu-time 4h");
-        assertThat(message(job.limits(limits -> limits.withCpuTimePerSlot(Span.parse("1h"))))).endsWith("--cpu-time-per-slot 2h");
+        assertThat(message(job.limits(limits -> limits.withCpuTimePerSlot(Span.parse("1h")))))
+                .endsWith("--cpu-time-per-slot 2h");
     }
 
     @Test

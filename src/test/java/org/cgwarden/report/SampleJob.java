@@ -62,7 +62,8 @@ public final class SampleJob {
             new Limit<>(Span.UNLIMITED, BUILT_IN, false),
             new Limit<>(Span.UNLIMITED, BUILT_IN, false),
             false,
-            new Limit<>(Count.UNLIMITED, BUILT_IN, false), null);
+            new Limit<>(Count.UNLIMITED, BUILT_IN, false),
+            null);
     private Verdict verdict = Verdict.of(Reason.COMPLETED);
     private Integer status = 0;
     private Span wall = Span.seconds(100);

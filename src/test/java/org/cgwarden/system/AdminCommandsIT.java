@@ -71,7 +71,8 @@ class AdminCommandsIT extends OnFreshNode {
         assertThat(node.sh("cgwarden check").text())
                 .containsOnlyOnce("warning")
                 .contains("still has the old metrics.listen: restart it");
-        assertThat(node.sh("cgwarden status").text()).contains("Restart due: the agent still has the old metrics.listen.");
+        assertThat(node.sh("cgwarden status").text())
+                .contains("Restart due: the agent still has the old metrics.listen.");
         agent.stop();
         agent.start();
         assertThat(node.sh("cgwarden check && cgwarden status").text()).doesNotContain("warning", "Restart due");

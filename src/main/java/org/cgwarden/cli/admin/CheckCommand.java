@@ -71,7 +71,7 @@ public final class CheckCommand implements Action {
         } else {
             skipped.addAll(List.of("users", "groups", "directories", "hooks", "the scheduler", "the host"));
         }
-        if (!noHost && ThisProcess.uid().isRoot()) {
+        if (runsJobs || (!noHost && ThisProcess.uid().isRoot())) {
             warnings.addAll(node.aboutAgentAndDatabase(settings));
         } else {
             skipped.addAll(List.of("the agent", "the database"));

@@ -20,7 +20,13 @@ import org.jspecify.annotations.Nullable;
  * @param host null if the host was not checked
  */
 record CheckReport(
-        Path file, List<Path> read, List<Path> ignored, List<String> errors, List<String> warnings, List<String> skipped, HostCheck.@Nullable Findings host) {
+        Path file,
+        List<Path> read,
+        List<Path> ignored,
+        List<String> errors,
+        List<String> warnings,
+        List<String> skipped,
+        HostCheck.@Nullable Findings host) {
     /** The first thing that would stop the agent. */
     Optional<String> fault() {
         if (!errors.isEmpty()) {

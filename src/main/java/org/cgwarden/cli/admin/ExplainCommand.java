@@ -72,7 +72,9 @@ public final class ExplainCommand implements Action {
         Explanation explanation = new Explanation(request, settings.policy().grant(request));
         caller.out().println(json ? explanation.json() : explanation.table());
         if (!json && node != null && !node.equals(request.node())) {
-            caller.out().println("note: the node goes by its short name, " + Text.quote(request.node()) + ", unless its agent.node-name says otherwise");
+            caller.out()
+                    .println("note: the node goes by its short name, " + Text.quote(request.node())
+                            + ", unless its agent.node-name says otherwise");
         }
         return 0;
     }

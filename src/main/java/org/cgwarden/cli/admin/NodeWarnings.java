@@ -72,7 +72,8 @@ final class NodeWarnings {
             found.add("the running agent still has the old " + String.join(", ", due) + ": restart it");
         }
         Optional.ofNullable(settings.history().database())
-                .flatMap(database -> new DatabaseAdmin(database).objection(settings.agent().role()))
+                .flatMap(database ->
+                        new DatabaseAdmin(database).objection(settings.agent().role()))
                 .ifPresent(why -> found.add("history.database: " + why));
         return found;
     }

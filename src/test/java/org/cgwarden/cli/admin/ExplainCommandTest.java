@@ -70,7 +70,9 @@ class ExplainCommandTest {
     void aNodeGoesByItsShortNameUnlessTheConfigurationGivesLongOnes() {
         assertThat(explain("rules += { name = a, match.node = \"gpu[01-16]\" }", "--node gpu03.example.org"))
                 .contains("matches rule \"a\"", "short name, \"gpu03\"");
-        assertThat(explain("agent.node-name = n1.example.org, rules += { name = a, match.node = \"*.org\" }", "--node gpu03.example.org"))
+        assertThat(explain(
+                        "agent.node-name = n1.example.org, rules += { name = a, match.node = \"*.org\" }",
+                        "--node gpu03.example.org"))
                 .contains("matches rule \"a\"")
                 .doesNotContain("note");
     }
@@ -82,7 +84,8 @@ class ExplainCommandTest {
         assertThat(explain(perSlot, "--slots 2")).containsPattern("cpu-time +2 h = 2 slots × 1 h +from the maximum");
         assertThat(explain(perSlot, "--slots 2 --cpu-time-per-slot 30m")).contains("1 h = 2 slots × 30 min");
         assertThat(explain(perSlot, "--slots 2 --cpu-time 30m")).doesNotContain("×");
-        assertThat(explain("maximum.cpu-time = 1h", "--slots 2 --cpu-time-per-slot 1h")).doesNotContain("×");
+        assertThat(explain("maximum.cpu-time = 1h", "--slots 2 --cpu-time-per-slot 1h"))
+                .doesNotContain("×");
     }
 
     @Test
