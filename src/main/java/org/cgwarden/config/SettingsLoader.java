@@ -117,6 +117,9 @@ public final class SettingsLoader {
         if (message.contains("got ':'")) {
             return "a value that holds a colon needs double quotes: write it like \"01:00:00\" or \"127.0.0.1:9306\"";
         }
+        if (message.indexOf(Ascii.ESC) >= 0) {
+            return "the line holds a terminal's colour codes: remove them";
+        }
         Matcher reserved = RESERVED.matcher(message);
         if (reserved.find()) {
             return "a value that holds " + reserved.group(1) + " needs double quotes: write it like \"gpu-*\"";

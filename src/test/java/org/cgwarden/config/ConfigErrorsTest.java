@@ -58,6 +58,7 @@ class ConfigErrorsTest {
                 "rules += { match.queue = gpu? }         | a value that holds ? needs double quotes",
                 "rules += { match.queue = c++ }          | a value that holds + needs double quotes",
                 "access.trusted = ada@example.org        | a value that holds @ needs double quotes",
+                "mode = audit, \033[1mon-oom = job       | colour codes",
                 "memory.reserved = 0.05                  | write 5% for a share",
                 "memory.reserved = 12.5                  | write 12.5% for a share",
                 "rules =   # later                       | no value after =",

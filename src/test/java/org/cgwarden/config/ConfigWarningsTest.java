@@ -39,7 +39,7 @@ class ConfigWarningsTest {
     void aListAlsoDropsTheRulesOfItsOwnFileAndOfThoseThatItIncluded() {
         ConfigDir config = new ConfigDir(dir).with("more.conf", FIRST);
 
-        assertThat(config.warnings(FIRST + "rules = [{}]"))
+        assertThat(config.warnings("\uFEFF" + FIRST.replace("\n", "\r\n") + "rules = [{}]"))
                 .singleElement()
                 .asString()
                 .startsWith("cgwarden.conf:2: rules = drops");
