@@ -93,6 +93,8 @@ void become_java(char **words) {
         unsetenv(callers[i]);
     setenv("LC_ALL", "C.UTF-8", 1);
     setenv("MALLOC_ARENA_MAX", "1", 1);
+    /* The compiler's scratch memory then goes back to the kernel. */
+    setenv("MALLOC_MMAP_THRESHOLD_", "30000", 1);
     /* Jobs read their own cgroups, and the agent must hear signals that its caller ignores. */
     umask(022);
     if (count > 0 && !strcmp(words[0], "agent"))

@@ -1,5 +1,7 @@
 package org.cgwarden;
 
+import java.util.regex.Pattern;
+
 import com.google.common.base.Splitter;
 import com.google.common.reflect.ClassPath;
 import com.google.inject.Injector;
@@ -19,7 +21,10 @@ import org.slf4j.LoggerFactory;
  * It runs in an empty directory, needs no privilege, and touches no cgroup.
  */
 public final class ArchiveTraining {
-    private ArchiveTraining() {}
+    /** The whole archive counts as resident memory, so what serves only queries and options stays out. */
+private static final Pattern ON_A_JOBS_PATH = Pattern.compile("org\\.cgwarden\\.(?!policy|config|cli.admin|cli.query|.*(?:Archive|Database|Review))");
+
+private ArchiveTraining() {}
 
     public static void main(String[] arguments) throws Exception {
         Path scratch = Path.of(arguments[0]);
@@ -44,7 +49,7 @@ public final class ArchiveTraining {
         LoggerFactory.getLogger(ArchiveTraining.class).info("{} loaded", "the agent is");
         for (ClassPath.ClassInfo type :
                 ClassPath.from(Main.class.getClassLoader()).getAllClasses()) {
-            if (type.getName().startsWith(Main.class.getPackageName())) {
+            if (ON_A_JOBS_PATH.matcher(type.getName()).lookingAt()) {
                 Linker.linkAllIn(type.load(), type.asByteSource().read());
             }
         }
