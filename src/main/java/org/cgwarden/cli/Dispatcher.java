@@ -43,7 +43,26 @@ public final class Dispatcher {
     private final Injector injector;
 
     /** Building picocli's model costs more than all the rest of a request. */
-    private final Map<String, Queue<CommandLine>> idle = new ConcurrentHashMap<>();
+    private final Map<String, Queue<Parser>> idle = new ConcurrentHashMap<>();
+
+    /** Hooks send the same words for every job, and a command never changes its options, so those are parsed once. */
+    private static final class Parser {
+        final CommandLine line;
+        private List<String> parsed = List.of();
+
+        Parser(CommandLine line) {
+            this.line = line;
+        }
+
+        /** The first word is the command's name. */
+        void parse(List<String> words) {
+            if (!words.equals(parsed)) {
+                parsed = List.of();
+                line.parseArgs(words.subList(1, words.size()).toArray(String[]::new));
+                parsed = words;
+            }
+        }
+    }
 
     @Inject
     Dispatcher(Injector injector) {
@@ -72,14 +91,12 @@ public final class Dispatcher {
                             : "unknown command " + Text.quote(name) + ": use one of "
                                     + String.join(", ", Commands.names()));
         }
-        CommandLine parser = Objects.requireNonNullElseGet(parsersOf(name).poll(), () -> newParser(name));
-        try {
-            if (parser.parseArgs(words.subList(1, words.size()).toArray(String[]::new))
-                    .isUsageHelpRequested()) {
-                parser.usage(caller.out());
+        Parser parser = Objects.requireNonNullElseGet(parsersOf(name).poll(), () -> newParser(name));
+try { parser.parse(words);
+if (parser.line.isUsageHelpRequested()) { parser.line.usage(caller.out());
                 return Status.OK;
             }
-            return parser.<Action>getCommand().run(caller);
+            return parser.line.<Action>getCommand().run(caller);
         } catch (ParameterException bad) {
             throw Refusal.ofRequest(explained(name, bad));
         } finally {
@@ -87,12 +104,11 @@ public final class Dispatcher {
         }
     }
 
-    private Queue<CommandLine> parsersOf(String name) {
+    private Queue<Parser> parsersOf(String name) {
         return idle.computeIfAbsent(name, unused -> new LinkedBlockingQueue<>(PARSERS_KEPT));
     }
 
-    private CommandLine newParser(String name) {
-        return Commands.parserFor(injector.getInstance(Commands.typeOf(name)));
+    private Parser newParser(String name) { return new Parser(Commands.parserFor(injector.getInstance(Commands.typeOf(name))));
     }
 
     private static String explained(String command, ParameterException bad) {

@@ -264,6 +264,14 @@ public boolean isAudited() {
         return saved >= wanted || (agenda.isTroubled(Task.SAVE_SPARE) && !agenda.awaits(Task.SAVE));
     }
 
+    /** Whether its command has completed, with nothing to tell, and its saved state holds the record for any agent. */
+    public boolean isQuietlyOver() {
+        return state == State.RECORDING
+                && saved == revision
+                && Objects.requireNonNull(ending).verdict.reason() == Reason.COMPLETED
+                && warnings.isEmpty();
+    }
+
     /** Whether a caller can be told how the job stands: nothing is under way that is worth waiting for. */
     public boolean isSettled() {
         return switch (state) {

@@ -32,11 +32,10 @@ public interface Keyword {
     }
 
     static <K extends Enum<K> & Keyword> K parse(Class<K> type, String text) {
-        List<K> all = known(type);
-        return all.stream()
+        return known(type).stream()
                 .filter(keyword -> keyword.word().equalsIgnoreCase(text.strip()))
                 .findFirst()
                 .orElseThrow(() -> Refusal.ofRequest(Text.quote(text) + " is not known: write one of "
-                        + all.stream().map(Keyword::word).collect(Collectors.joining(", "))));
+                        + known(type).stream().map(Keyword::word).collect(Collectors.joining(", "))));
     }
 }

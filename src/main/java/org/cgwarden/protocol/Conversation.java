@@ -69,8 +69,15 @@ public final class Conversation implements Launcher, AutoCloseable {
     }
 
     @Override
-    public Map<String, String> environment(Collection<String> names) {
-        answer.send(Frame.of(Frame.GET_VARIABLES, names));
+    public Map<String, String> environment(Collection<String> names) { return environmentLater(names).get(); }
+
+@Override
+public Supplier<Map<String, String>> environmentLater(Collection<String> names) {
+answer.send(Frame.of(Frame.GET_VARIABLES, names));
+return () -> readEnvironment(names);
+}
+
+private Map<String, String> readEnvironment(Collection<String> names) {
         FrameReader reader = new FrameReader(Frame.VALUES);
         long start = System.nanoTime();
         Optional<Frame> values = Optional.empty();

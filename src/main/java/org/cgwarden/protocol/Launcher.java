@@ -1,5 +1,9 @@
 package org.cgwarden.protocol;
 
+import java.util.Collection;
+import java.util.Map;
+import java.util.function.Supplier;
+
 import java.nio.file.Path;
 
 import org.cgwarden.cgroup.SpawnTarget;
@@ -21,6 +25,9 @@ public interface Launcher extends Caller {
     }
 
     RequestId requestId();
+
+    /** As {@link #environment}, but the launcher answers meanwhile. Ask for no other variables until they are read. */
+    Supplier<Map<String, String>> environmentLater(Collection<String> names);
 
     /** Whether it is still connected, so false once it has been answered. Any thread may ask, and does not block. */
     boolean isWaiting();

@@ -229,7 +229,7 @@ public final class Requests {
     public CompletableFuture<Optional<LauncherReply>> exited(JobKey key, Event.Exited report) {
         return with(key, entry -> {
             Job judged = supervisor.apply(entry, report);
-            return entry.when(job -> job.isSettled() && job.hasTriedToSave(judged.revision()))
+            return entry.when(job -> job.isQuietlyOver() || (job.isSettled() && job.hasTriedToSave(judged.revision())))
                     .thenApply(job -> judged.isRunning()
                             ? LauncherReply.whileRunning(judged, report.exit(), platform.now(), platform.date())
                             : LauncherReply.of(job.record(platform.now()), report.exit()));

@@ -73,8 +73,9 @@ oomKillsCounted += event instanceof Event.Adopted ? 0 : Math.max(0, step.job().o
         step.effects().forEach(effect -> effects.run(effect, entry, result -> apply(entry, result)));
         boolean began = step.job().isRunning() && (!before.isRunning() || event instanceof Event.Adopted);
         if (began) {
-            beginToWatch(entry);
-        }
+    // The caller goes on meanwhile. An answer may lead to further steps, which may end the job.
+    entry.answerWaiters();
+    if (entry.job.isRunning()) { beginToWatch(entry); } }
         standDown(entry, before);
         setTimer(entry, event);
         if ((moved || began) && !holdingMoves && cpus.hasRoom()) {

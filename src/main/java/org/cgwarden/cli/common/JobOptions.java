@@ -54,6 +54,10 @@ public final class JobOptions {
         return attempt;
     }
 
+    public boolean hasSource() {
+        return from != null;
+    }
+
     /** The scheduler's adapter, with the caller's values of its variables. */
     public record Source(SchedulerAdapter adapter, Map<String, String> variables) {}
 

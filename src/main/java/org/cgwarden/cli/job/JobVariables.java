@@ -1,5 +1,7 @@
 package org.cgwarden.cli.job;
 
+import java.util.Set;
+
 import org.cgwarden.protocol.Launcher;
 
 import com.google.common.base.Splitter;
@@ -47,12 +49,10 @@ final class JobVariables {
 
     /** The caller's values of all the variables that have a say. */
     Map<String, String> brought(Caller caller) {
-        return caller.environment(ImmutableSet.<String>builder()
-                .add(ON_OOM, OMP, GIVEN, STEP_TASKS)
-                .addAll(GpuVariables.NAMES)
-                .addAll(settings.get().environment().threadVariables())
-                .build());
-    }
+        return caller.environment(withASay()); }
+
+Set<String> withASay() {
+return ImmutableSet.<String>builder().add(ON_OOM, OMP, GIVEN, STEP_TASKS).addAll(GpuVariables.NAMES).addAll(settings.get().environment().threadVariables()).build(); }
 
     /** A bad value is no reason to fail a job that has waited in a queue. */
     static Wishes wishes(Map<String, String> brought, @Nullable OnOom option) {

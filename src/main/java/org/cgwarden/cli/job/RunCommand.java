@@ -1,5 +1,8 @@
 package org.cgwarden.cli.job;
 
+import java.util.Optional;
+import java.util.function.Supplier;
+
 import org.cgwarden.model.JobRecord;
 import org.cgwarden.supervisor.Jobs;
 import org.cgwarden.model.Limits;
@@ -49,12 +52,14 @@ private final JobVariables variables;
         return job.reporting(caller, () -> {
             Launcher launcher = Launcher.of(caller);
             ProcessIdentity identity = LauncherRequests.launcherOf(launcher);
-            Starter.Started started = starter.start(caller, job, limits, identity);
+            Optional<Supplier<Map<String, String>>> brought = launcher.canSkipJoin() && !job.hasSource()
+        ? Optional.of(launcher.environmentLater(variables.withASay())) : Optional.empty();
+Starter.Started started = starter.start(caller, job, limits, identity);
 JobFacts facts = started.job().facts();
 boolean asOwner = !facts.uid().equals(caller.uid());
 Path gate = started.entrances().gate();
 launcher.offer(started.entrances());
-if (gate != null && !asOwner && launcher.canSkipJoin() && needsNoJoin(started.job(), launcher)) {
+if (gate != null && !asOwner && needsNoJoin(started.job()) && brought.map(Supplier::get).filter(Map::isEmpty).isPresent()) {
     variables.give(launcher, new Jobs.Entered(started.job(), true), Map.of(), identity.pid());
     launcher.waiveJoin(gate);
 }
@@ -63,14 +68,14 @@ launcher.spawn(new CommandHandle(facts.key(), identity, asOwner, limits.onOom())
         });
     }
 
-    /** Whether a join would decide nothing that the start has not. */
-    private boolean needsNoJoin(JobRecord started, Launcher launcher) {
+    /** Whether a join that brings no variable would decide nothing that the start has not. */
+    private static boolean needsNoJoin(JobRecord started) {
         Limits granted = started.limits();
         return started.verdict() == null
                 && started.cpus() != null
                 && started.facts().mode() == Mode.ENFORCE
                 && !LONG_ENOUGH.times(started.cpus().size()).exceeds(granted.cpuTime().value())
                 && !LONG_ENOUGH.exceeds(granted.wallTime().value())
-                && variables.brought(launcher).isEmpty();
+                ;
     }
 }
