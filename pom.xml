@@ -404,6 +404,12 @@
                     </rule>
                     <rule>
                       <when>
+                        <suffix>.py</suffix>
+                      </when>
+                      <mode>0644</mode>
+                    </rule>
+                    <rule>
+                      <when>
                         <suffix>.yml</suffix>
                       </when>
                       <mode>0644</mode>

@@ -23,6 +23,8 @@ import org.cgwarden.scheduler.gridengine.GridEngineAdapter;
 import org.cgwarden.scheduler.gridengine.GridEngineReview;
 import org.cgwarden.scheduler.lsf.LsfAdapter;
 import org.cgwarden.scheduler.lsf.LsfReview;
+import org.cgwarden.scheduler.pbs.PbsAdapter;
+import org.cgwarden.scheduler.pbs.PbsReview;
 import org.cgwarden.scheduler.slurm.SlurmAdapter;
 import org.cgwarden.scheduler.slurm.SlurmReview;
 
@@ -41,6 +43,7 @@ final class SchedulerModule extends AbstractModule {
     static List<SchedulerReview> reviews(Client.Runner runner) {
         return List.of(
                 new SlurmReview(System.getenv()),
+                new PbsReview(System.getenv(), runner),
                 new GridEngineReview(runner, () -> KernelFiles.read(HOST_NAME), GridEngineReview::runningDaemon),
                 new LsfReview(System.getenv(), Path.of("/etc")));
     }
@@ -52,6 +55,7 @@ final class SchedulerModule extends AbstractModule {
         Executor afterGrace = step -> CompletableFuture.delayedExecutor(STEP_GRACE_SECONDS, TimeUnit.SECONDS)
                 .execute(step);
         Map<Scheduler, SchedulerAdapter> adapters = Map.of(
+                Scheduler.PBS, new PbsAdapter(Path.of("/run/cgwarden-hooks")),
                 Scheduler.SLURM, new SlurmAdapter(current, runner, afterGrace),
                 Scheduler.GRIDENGINE, new GridEngineAdapter(current, runner),
                 Scheduler.LSF, new LsfAdapter(current, runner, HOST_NAME));

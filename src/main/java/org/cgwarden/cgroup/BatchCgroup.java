@@ -41,6 +41,10 @@ public record BatchCgroup(String system, @Nullable JobId slurmJob, CgroupPaths p
     /** A slice and a scope in it, such as {@code ocs-jobs.slice/ocs.12.scope}. The site chooses the first word. */
     private static final Pattern JOB_SCOPE = Pattern.compile("(.+)-jobs(?:-[0-9.]+)?\\.slice/\\1\\.[0-9].*\\.scope");
 
+    /** Those of the pbs_cgroups hook: {@code pbs_jobs.service/jobid/12.server}, and before release 20 under "pbspro". */
+    private static final Pattern PBS_JOB =
+            Pattern.compile(".*(?:\\.service/jobid/|/pbspro/|/pbspro\\.slice/pbspro-)[0-9][^/]*");
+
     /** A cgroup that also holds the agent is not one: the agent's own jobs lie in it. */
     public static Optional<BatchCgroup> around(CgroupPaths process, Supplier<CgroupPaths> agent) {
         return around(process, agent, BatchCgroup::isRoots);
@@ -86,6 +90,9 @@ public record BatchCgroup(String system, @Nullable JobId slurmJob, CgroupPaths p
         }
         if (SLOT.matcher(name).matches() || parent.endsWith("htcondor")) {
             return isRoots.test(parent) ? "HTCondor" : null;
+        }
+        if (PBS_JOB.matcher(directory.toString()).matches()) {
+            return isRoots.test(parent) ? "OpenPBS" : null;
         }
         boolean scope =
                 JOB_SCOPE.matcher(parent.toFile().getName() + "/" + name).matches();

@@ -5,5 +5,6 @@ public enum Scheduler implements Keyword {
     SLURM,
     GRIDENGINE,
     LSF,
+    PBS,
     UNKNOWN
 }

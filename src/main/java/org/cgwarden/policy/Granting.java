@@ -190,6 +190,7 @@ final class Granting {
             case SLURM -> "Slurm";
             case GRIDENGINE -> "Grid Engine";
             case LSF -> "LSF";
+            case PBS -> "OpenPBS";
             case UNKNOWN -> "the scheduler";
         };
     }

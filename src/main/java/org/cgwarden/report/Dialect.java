@@ -4,6 +4,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
 import java.util.SortedSet;
+import java.util.stream.Collectors;
 import org.cgwarden.model.JobRecord;
 import org.cgwarden.model.Origin;
 import org.cgwarden.model.Reason;
@@ -18,6 +19,8 @@ enum Dialect {
     GRIDENGINE("-pe", "-l h_rss", "-l h_cpu", "-l h_rt"),
     // LSF passes on no limit: they come from the site's rules for the queue.
     LSF("-n", null, null, null),
+    // The first two stand in a chunk of "-l select", which may hold resources that no record has.
+    PBS("ncpus", "mem", "-l cput", "-l walltime"),
     // The owner may well have options, but their names are not known.
     UNKNOWN("", "", "", "");
 
@@ -42,6 +45,7 @@ enum Dialect {
             case SLURM -> SLURM;
             case GRIDENGINE -> GRIDENGINE;
             case LSF -> LSF;
+            case PBS -> PBS;
             case UNKNOWN -> UNKNOWN;
         };
     }
@@ -55,7 +59,7 @@ enum Dialect {
     @Nullable
     String askForSlots(long count, JobRecord record) {
         return switch (this) {
-            case SLURM -> record.facts().hasSeveralTasks() ? null : slots + "=" + count;
+            case SLURM, PBS -> record.facts().hasSeveralTasks() ? null : slots + "=" + count;
             case GRIDENGINE, UNKNOWN -> null;
             case PLAIN, LSF -> slots + " " + count;
         };
@@ -90,6 +94,11 @@ enum Dialect {
             // It takes one range a job.
             case GRIDENGINE -> "-t " + String.join(", then -t ", ranges);
             case LSF -> "-J 'again[" + String.join(",", ranges) + "]'";
+            // One range a job, too, and its end must lie above its start.
+            case PBS ->
+                ranges.stream()
+                        .map(range -> range.contains("-") ? range : range + "-" + (Long.parseLong(range) + 1) + ":2")
+                        .collect(Collectors.joining(", then -J ", "-J ", ""));
             case PLAIN, SLURM, UNKNOWN -> "--array=" + String.join(",", ranges);
         };
     }
@@ -103,6 +112,7 @@ enum Dialect {
             case PLAIN -> bySlot ? "--memory-per-slot " + roundedUp(perSlot) : memory + " " + roundedUp(total);
             case SLURM -> bySlot ? "--mem-per-cpu=" + roundedUp(perSlot) : memory + "=" + roundedUp(total);
             case GRIDENGINE -> memory + "=" + roundedUp(perSlot);
+            case PBS -> record.facts().hasSeveralTasks() ? null : memory + "=" + roundedUp(total) + "B";
             case LSF, UNKNOWN -> null;
         };
     }

@@ -30,6 +30,7 @@ record GpuPlan(Settings.Gpus.Source source, Optional<Allocation> allocation) {
                         .map(Allocation::gpus)
                         .map(List::size)
                         .filter(count -> count > 0)
+                        .or(() -> allocation.map(job -> job.limits().gpus()))
                         .orElse(null);
     }
 

@@ -53,7 +53,7 @@ class LaterReleasesTest {
     @ParameterizedTest
     @ValueSource(
             strings = {
-                "'scheduler':'pbs'",
+                "'scheduler':'flux'",
                 "'reason':'gpu-limit'",
                 "'reason':'unknown'",
                 "'state':'suspended','memory_shared_left_bytes':null",
@@ -87,7 +87,7 @@ class LaterReleasesTest {
 
     @Test
     void anUnknownSchedulerGetsNoOthersOptions() throws IOException {
-        stored(job("1").from(Scheduler.SLURM, "1").killed(Reason.MEMORY_LIMIT), "'scheduler':'pbs'");
+        stored(job("1").from(Scheduler.SLURM, "1").killed(Reason.MEMORY_LIMIT), "'scheduler':'flux'");
 
         assertThat(commands.run("report 1")).contains("ask for more memory").doesNotContain("--", "()", "null");
     }

@@ -1,0 +1,177 @@
+"""The hook that an admin imports into OpenPBS. See cgwarden-schedulers(7).
+
+PBS runs a copy, which outlives upgrades. So this only passes on what PBS knows, to conf/pbs/event on the node.
+It must run on Python 3.6.
+"""
+import os
+import pwd
+import re
+import subprocess
+
+import pbs
+
+EVENT = "/usr/lib/cgwarden/conf/pbs/event"
+REQUIRED = "/etc/cgwarden/required"
+
+# All that root's programs see of the environment that the owner wrote.
+GPU_VARIABLES = ("CUDA_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES", "GPU_DEVICE_ORDINAL")
+WISHES = ("CGWARDEN_ON_OOM", "OMP_NUM_THREADS") + GPU_VARIABLES
+
+REFUSED = 125
+KILLED = 137
+LONGEST_VALUE = 32768
+TELLING_SECONDS = 10
+
+
+def share(job):
+    """This host's chunks. A wide job's whole list would not fit into a variable."""
+    hosts = [re.split("[:/]", entry)[0].lower() for entry in str(job.exec_host2).split("+")]
+    chunks = re.findall(r"\([^)]*\)|[^+()]+", str(job.exec_vnode))
+    me = pbs.get_local_nodename().lower()
+    if job.in_ms_mom():
+        here = {hosts[0]}
+    else:
+        vnode = re.compile(r"(^|[(+])%s[:\[]" % re.escape(me), re.IGNORECASE)
+        here = {host for host in hosts if host == me or host.startswith(me + ".")}
+        here = here or {host for host, chunk in zip(hosts, chunks) if vnode.search(chunk)}
+    if len(here) != 1 or len(hosts) != len(chunks):
+        return {}
+    return {
+        "PBS_HOST": min(here),
+        "PBS_HOSTS": ",".join(sorted(set(hosts))),
+        "PBS_HOST_COUNT": len(set(hosts)),
+        "PBS_CHUNKS": "+".join(chunk for host, chunk in zip(hosts, chunks) if host in here),
+    }
+
+
+def seconds(duration):
+    return None if duration is None else int(duration)
+
+
+def facts(job):
+    return {
+        "USER": job.euser,
+        "PBS_JOBID": job.id,
+        "PBS_SERVER": job.server,
+        "PBS_RUN_VERSION": job.run_version,
+        "PBS_QUEUE": job.queue,
+        "PBS_JOBNAME": job.Job_Name,
+        "PBS_ACCOUNT": job.Account_Name,
+        "PBS_PROJECT": job.project,
+        "PBS_FIRST_HOST": 1 if job.in_ms_mom() else None,
+        "PBS_PLACE": job.Resource_List["place"],
+        "PBS_CPUT": seconds(job.Resource_List["cput"]),
+        "PBS_WALLTIME": seconds(job.Resource_List["walltime"]),
+        "PBS_MOM_HOME": pbs.pbs_conf.get("PBS_MOM_HOME") or pbs.pbs_conf["PBS_HOME"],
+    }
+
+
+def ending(job):
+    """The other hosts are told that every job has exited 0."""
+    if not job.in_ms_mom():
+        return {}
+    return {"PBS_EXIT_STATUS": job.Exit_status, "PBS_CPUT_USED": seconds(job.resources_used["cput"])}
+
+
+def run(command, variables, user=None, **options):
+    def become_user():
+        os.setgroups(groups)
+        os.setgid(account.pw_gid)
+        os.setuid(account.pw_uid)
+
+    if user:
+        account = pwd.getpwnam(user)
+        groups = os.getgrouplist(user, account.pw_gid)
+        options["preexec_fn"] = become_user
+    environment = {
+        name: str(value)[:LONGEST_VALUE].encode("utf-8", "replace")
+        for name, value in variables.items()
+        if value is not None
+    }
+    return subprocess.run(command, env=environment, cwd="/", stdout=subprocess.PIPE, stderr=subprocess.PIPE, **options)
+
+
+def notify(job, words, variables=(), user=None):
+    return run([EVENT] + words, dict(facts(job), **dict(variables)), user, input=b"")
+
+
+def log(job, text):
+    pbs.logjobmsg(job.id, "cgwarden: " + ascii(text))
+
+
+def tell(job, text):
+    """Adds to the job's error output. As the owner, since the path may lead wherever they like."""
+    if not text:
+        return
+    joined = str(job.Join_Path) == "oe"
+    if job.in_ms_mom():
+        path = job.stdout_file() if joined else job.stderr_file()
+        target = b"of=" + path.encode("utf-8", "surrogateescape")
+        command = ["/bin/dd", target, "oflag=append,nonblock,noctty", "conv=notrunc,nocreat", "status=none"]
+    else:
+        command = [pbs.pbs_conf["PBS_EXEC"] + "/bin/qmsg", "-O" if joined else "-E", text, job.id]
+    try:
+        settings = {"PBS_CONF_FILE": os.environ.get("PBS_CONF_FILE")}
+        failure = run(command, settings, job.euser, input=text, timeout=TELLING_SECONDS).stderr
+    except Exception as error:
+        failure = error
+    if failure:
+        log(job, "could not tell the owner %r: %r" % (text, failure))
+
+
+def join(event, words, variables, user):
+    answer = notify(event.job, words, variables, user)
+    if answer.returncode != KILLED:
+        tell(event.job, answer.stderr)
+    if answer.returncode in (REFUSED, KILLED):
+        event.reject(answer.stderr.decode("ascii", "ignore").split("\n")[0])
+    return answer.stdout.decode()
+
+
+def launch(event):
+    """The hook's parent is about to become the job's script, or one of its tasks."""
+    wishes = {name: event.env[name] for name in WISHES if name in event.env}
+    for line in join(event, ["launch", str(os.getppid())], wishes, None).splitlines():
+        name, value = line.split("=", 1)
+        # Thread counts are left to PBS, which knows of mpiprocs and ompthreads.
+        if name.startswith("CGWARDEN_") or name in GPU_VARIABLES:
+            event.env[name] = value
+
+
+def handle(event):
+    job = event.job
+    if event.type == pbs.EXECJOB_BEGIN:
+        notify(job, ["start"], share(job))
+    elif event.type == pbs.EXECJOB_LAUNCH:
+        launch(event)
+    elif event.type == pbs.EXECJOB_ATTACH:
+        # As the owner: PBS has not yet checked whose process it is.
+        join(event, ["attach", str(event.pid)], {}, job.euser)
+    elif event.type == pbs.EXECJOB_POSTSUSPEND:
+        notify(job, ["suspended"])
+    elif event.type == pbs.EXECJOB_PRERESUME:
+        notify(job, ["resumed"])
+    elif event.type == pbs.EXECJOB_PRETERM and job.in_ms_mom():
+        # The other hosts get this event at the end of every job.
+        notify(job, ["deleted"])
+    elif event.type == pbs.EXECJOB_EPILOGUE:
+        wanted = "summary" if job.in_ms_mom() and not job.interactive else "if-killed"
+        tell(job, notify(job, ["end", wanted], ending(job)).stderr)
+    elif event.type in (pbs.EXECJOB_END, pbs.EXECJOB_ABORT):
+        notify(job, ["end", "if-killed"], ending(job))
+
+
+def main():
+    event = pbs.event()
+    try:
+        handle(event)
+    except Exception as error:
+        # To PBS an exception is a rejection, and may cost the cluster a node.
+        log(event.job, "the hook failed: %r" % error)
+        if event.type in (pbs.EXECJOB_LAUNCH, pbs.EXECJOB_ATTACH) and os.path.exists(REQUIRED):
+            tell(event.job, b"cgwarden: job not started: its node is at fault: submit it again, and tell the admins\n")
+            event.reject("cgwarden is required, and its hook failed")
+    event.accept()
+
+
+main()

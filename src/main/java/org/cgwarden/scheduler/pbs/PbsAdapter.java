@@ -1,0 +1,221 @@
+package org.cgwarden.scheduler.pbs;
+
+import com.google.common.primitives.Doubles;
+import com.google.common.primitives.Ints;
+import com.google.common.primitives.Longs;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Set;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import org.cgwarden.model.Attempt;
+import org.cgwarden.model.HostList;
+import org.cgwarden.model.JobFacts;
+import org.cgwarden.model.JobId;
+import org.cgwarden.model.Labels;
+import org.cgwarden.model.LimitValues;
+import org.cgwarden.model.Listing;
+import org.cgwarden.model.Origin;
+import org.cgwarden.model.Refusal;
+import org.cgwarden.model.Scheduler;
+import org.cgwarden.model.SchedulerExit;
+import org.cgwarden.model.Size;
+import org.cgwarden.model.Span;
+import org.cgwarden.model.Spread;
+import org.cgwarden.model.Standing;
+import org.cgwarden.model.Text;
+import org.cgwarden.model.Verdict;
+import org.cgwarden.scheduler.Allocation;
+import org.cgwarden.scheduler.JobName;
+import org.cgwarden.scheduler.SchedulerAdapter;
+import org.cgwarden.scheduler.Variables;
+import org.jspecify.annotations.Nullable;
+
+/** OpenPBS. The variables are those of conf/pbs/hook.py, which takes them from the job's attributes. */
+public final class PbsAdapter implements SchedulerAdapter {
+    private static final String JOB = "PBS_JOBID";
+    private static final String SERVER = "PBS_SERVER";
+    private static final String RUN = "PBS_RUN_VERSION";
+    private static final String USER = "USER";
+    private static final String QUEUE = "PBS_QUEUE";
+    private static final String NAME = "PBS_JOBNAME";
+    private static final String ACCOUNT = "PBS_ACCOUNT";
+    private static final String PROJECT = "PBS_PROJECT";
+    private static final String HOST = "PBS_HOST";
+    private static final String HOSTS = "PBS_HOSTS";
+    private static final String HOST_COUNT = "PBS_HOST_COUNT";
+    private static final String CHUNKS = "PBS_CHUNKS";
+    private static final String PLACE = "PBS_PLACE";
+    private static final String CPU_TIME = "PBS_CPUT";
+    private static final String WALL_TIME = "PBS_WALLTIME";
+    private static final String STATUS = "PBS_EXIT_STATUS";
+    private static final String CPU_USED = "PBS_CPUT_USED";
+    private static final String DELETED = "PBS_DELETED";
+    private static final String HOME = "PBS_MOM_HOME";
+
+    private static final Pattern ID = Pattern.compile("([0-9]{1,18})(?:\\[([0-9]{1,18})])?(?:\\.([\\w-]+)[\\w.-]*)?");
+    private static final String NO_PROJECT = "_pbs_project_default";
+
+    /** PBS adds this to the signal that ended a job's shell. */
+    private static final int SIGNALLED = 256;
+
+    private static final int KILLED = 137;
+
+    private final Path marks;
+
+    /** {@code marks} is where the hooks leave their word. */
+    public PbsAdapter(Path marks) {
+        this.marks = marks;
+    }
+
+    @Override
+    public List<String> variables() {
+        return List.of(
+                JOB, SERVER, RUN, USER, QUEUE, NAME, ACCOUNT, PROJECT, HOST, HOSTS, HOST_COUNT, CHUNKS, PLACE,
+                CPU_TIME, WALL_TIME, STATUS, CPU_USED, DELETED);
+    }
+
+    @Override
+    public List<String> rootsVariables() {
+        return List.of(HOME);
+    }
+
+    @Override
+    public boolean startsJobs(String program) {
+        return program.equals("pbs_mom");
+    }
+
+    /** A job that came from another server keeps that one's name, since its number may be in use here. */
+    @Override
+    public JobName identify(Map<String, String> env) {
+        String text = Variables.required(env, JOB);
+        Matcher id = ID.matcher(text);
+        if (!id.matches()) {
+            throw Refusal.ofRequest(JOB + " is " + Text.quote(text) + ", not a job's id: leave it to the hook");
+        }
+        String server = env.getOrDefault(SERVER, "").replaceFirst("[.:].*", "");
+        boolean foreign = id.group(3) != null && !server.isEmpty() && !server.equalsIgnoreCase(id.group(3));
+        return new JobName(
+                new JobId(id.group(1) + (foreign ? "." + id.group(3) : "") + (id.group(2) == null ? "" : "_" + id.group(2))),
+                env.containsKey(RUN) ? new Attempt(Variables.number(env, RUN)) : null);
+    }
+
+    @Override
+    public Allocation describe(Map<String, String> env) {
+        JobName name = identify(env);
+        if (!env.containsKey(CHUNKS)) {
+            throw Refusal.ofNode("this host is not among the job's: give it the name that OpenPBS uses");
+        }
+        PbsShare share = new PbsShare(env.get(CHUNKS));
+        String host = Variables.required(env, HOST);
+        int hosts = Ints.saturatedCast(Long.parseLong(Variables.number(env, HOST_COUNT)));
+        Map<String, String> context = new HashMap<>(Variables.only(env, List.of(JOB, HOME)));
+        if (hosts > 1 || share.hasSeveralChunks()) {
+            context.put(Origin.THREADS, "0");
+        }
+        LimitValues limits = new LimitValues(
+                share.slots(),
+                share.memory().equals(Size.ZERO) ? null : new LimitValues.Memory(share.memory(), false),
+                null,
+                cpuTime(env),
+                null,
+                time(env, WALL_TIME),
+                null);
+        Spread spread = hosts > 1 ? Spread.of(host, hosts, new HostList(Variables.required(env, HOSTS))) : null;
+        String project = NO_PROJECT.equals(env.get(PROJECT)) ? null : env.get(PROJECT);
+        return new Allocation(
+                        name.id(),
+                        name.attempt(),
+                        Variables.required(env, USER),
+                        env.get(QUEUE),
+                        null,
+                        limits.withGpus(share.gpus() == 0 ? null : share.gpus()),
+                        new Origin(Scheduler.PBS, name.id(), true, spread, context),
+                        null,
+                        Set.of(),
+                        share.fills(host, env.getOrDefault(PLACE, "")) ? Integer.MAX_VALUE : 0)
+                .with(new Labels(env.get(NAME), env.getOrDefault(ACCOUNT, project), null));
+    }
+
+    /** {@code cput} is for all hosts together, so no one host may pass it. The MoM can charge a second as more or less. */
+    private static @Nullable Span cpuTime(Map<String, String> env) {
+        Span limit = time(env, CPU_TIME);
+        String home = env.get(HOME);
+        if (limit == null || home == null) {
+            return limit;
+        }
+        Double factor = Doubles.tryParse(
+                PbsFiles.settings(Path.of(home, "mom_priv/config")).getOrDefault("$cputmult", ""));
+        return factor == null || !(factor > 0) ? limit : new Span((long) Math.ceil(limit.nanos() / factor));
+    }
+
+    private static @Nullable Span time(Map<String, String> env, String name) {
+        Long seconds = Longs.tryParse(env.getOrDefault(name, ""));
+        return seconds == null || seconds < 1 ? null : Span.seconds(seconds);
+    }
+
+    @Override
+    public SchedulerExit ending(Map<String, String> env, JobFacts job) {
+        // qalter may have changed the wall limit.
+        return exit(env).with(new Standing(Listing.UNKNOWN, null, time(env, WALL_TIME)));
+    }
+
+    private static SchedulerExit exit(Map<String, String> env) {
+        Integer status = Ints.tryParse(env.getOrDefault(STATUS, ""));
+        if (status != null && status < 0) {
+            return SchedulerExit.UNKNOWN.causedByScheduler(cause(status));
+        }
+        SchedulerExit own = status == null
+                ? SchedulerExit.UNKNOWN
+                : SchedulerExit.ofWaitStatus(status < SIGNALLED ? status << 8 : status - SIGNALLED);
+        if (env.containsKey(DELETED)) {
+            return own.causedByScheduler("it was deleted");
+        }
+        return Objects.equals(own.exitStatus(), KILLED) && hasSpentCpuTime(env)
+                ? own.causedByScheduler("probably for its cput")
+                : own;
+    }
+
+    /** {@code cput} is also each process's RLIMIT_CPU, which can strike a little early. PBS rounds its count down. */
+    private static boolean hasSpentCpuTime(Map<String, String> env) {
+        Long limit = Longs.tryParse(env.getOrDefault(CPU_TIME, ""));
+        Long used = Longs.tryParse(env.getOrDefault(CPU_USED, ""));
+        return limit != null && used != null && used > 0 && used >= limit - 1;
+    }
+
+    /** PBS's own exit statuses. */
+    private static String cause(int status) {
+        return switch (status) {
+            case -11, -18 -> "it was requeued";
+            case -14, -20 -> "one of its nodes failed";
+            case -24, -25 -> "it used more CPUs than its ncpus";
+            case -26 -> "it used more than its vmem";
+            case -27 -> "it used more than its mem";
+            case -28 -> "it used more than its cput";
+            case -29 -> Verdict.TIMED_OUT;
+            default -> "OpenPBS gave it the status " + status;
+        };
+    }
+
+    /** The MoM keeps a file for each of its jobs, and the hook a mark for each that is suspended. */
+    @Override
+    public Standing standing(JobFacts job, boolean mayBeSuspended) {
+        Map<String, String> context =
+                job.origin() == null ? Map.of() : job.origin().context();
+        String id = context.get(JOB);
+        String home = context.get(HOME);
+        if (id == null || home == null) {
+            return Standing.UNKNOWN;
+        }
+        Path jobs = Path.of(home, "mom_priv/jobs");
+        Path file = jobs.resolve(id + ".JB");
+        if (!Files.exists(file)) {
+            return Files.isDirectory(jobs) && Files.notExists(file) ? Standing.of(Listing.GONE) : Standing.UNKNOWN;
+        }
+        return Standing.of(Files.exists(marks.resolve("pbs-" + id + ".suspended")) ? Listing.SUSPENDED : Listing.LISTED);
+    }
+}
