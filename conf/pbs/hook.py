@@ -7,6 +7,7 @@ import os
 import pwd
 import re
 import subprocess
+import time
 
 import pbs
 
@@ -20,6 +21,7 @@ WISHES = ("CGWARDEN_ON_OOM", "OMP_NUM_THREADS") + GPU_VARIABLES
 REFUSED = 125
 KILLED = 137
 LONGEST_VALUE = 32768
+LONGEST_QMSG = 255
 TELLING_SECONDS = 10
 
 
@@ -68,9 +70,7 @@ def facts(job):
 
 def ending(job):
     """The other hosts are told that every job has exited 0."""
-    if not job.in_ms_mom():
-        return {}
-    return {"PBS_EXIT_STATUS": job.Exit_status, "PBS_CPUT_USED": seconds(job.resources_used["cput"])}
+    return {"PBS_EXIT_STATUS": job.Exit_status} if job.in_ms_mom() else {}
 
 
 def run(command, variables, user=None, **options):
@@ -101,22 +101,23 @@ def log(job, text):
 
 def tell(job, text):
     """Adds to the job's error output. As the owner, since the path may lead wherever they like."""
-    if not text:
-        return
+    deadline = time.monotonic() + TELLING_SECONDS
+    settings = {"PBS_CONF_FILE": os.environ.get("PBS_CONF_FILE")}
+    try:
+        for command in writers(job, text) if text else []:
+            run(command, settings, job.euser, input=text, timeout=deadline - time.monotonic(), check=True)
+    except Exception as error:
+        log(job, "could not tell the owner %r: %r" % (text, getattr(error, "stderr", None) or error))
+
+
+def writers(job, text):
+    """Only the first host has the job's files. qmsg cuts what is too long, and ends each piece with a line break."""
     joined = str(job.Join_Path) == "oe"
     if job.in_ms_mom():
-        path = job.stdout_file() if joined else job.stderr_file()
-        target = b"of=" + path.encode("utf-8", "surrogateescape")
-        command = ["/bin/dd", target, "oflag=append,nonblock,noctty", "conv=notrunc,nocreat", "status=none"]
-    else:
-        command = [pbs.pbs_conf["PBS_EXEC"] + "/bin/qmsg", "-O" if joined else "-E", text, job.id]
-    try:
-        settings = {"PBS_CONF_FILE": os.environ.get("PBS_CONF_FILE")}
-        failure = run(command, settings, job.euser, input=text, timeout=TELLING_SECONDS).stderr
-    except Exception as error:
-        failure = error
-    if failure:
-        log(job, "could not tell the owner %r: %r" % (text, failure))
+        target = ("of=" + (job.stdout_file() if joined else job.stderr_file())).encode("utf-8")
+        return [["/bin/dd", target, "oflag=append,nonblock,noctty", "conv=notrunc,nocreat", "status=none"]]
+    pieces = re.findall(b"(?s)(.{1,%d})\n" % (LONGEST_QMSG - 1), text)
+    return [[pbs.pbs_conf["PBS_EXEC"] + "/bin/qmsg", "-O" if joined else "-E", piece, job.id] for piece in pieces]
 
 
 def join(event, words, variables, user):
@@ -130,12 +131,30 @@ def join(event, words, variables, user):
 
 def launch(event):
     """The hook's parent is about to become the job's script, or one of its tasks."""
-    wishes = {name: event.env[name] for name in WISHES if name in event.env}
-    for line in join(event, ["launch", str(os.getppid())], wishes, None).splitlines():
+    try:
+        environment = event.env
+    except Exception:
+        # PBS gives none if a variable is not UTF-8. The job joins all the same.
+        environment = {}
+    wishes = {name: environment[name] for name in WISHES if name in environment}
+    variables = join(event, ["launch", str(os.getppid())], wishes, None)
+    if has_line_break_in_command():
+        # PBS would take back a command that is cut off there. After a hook that breaks down, it keeps its own.
+        os._exit(1)
+    for line in variables.splitlines():
         name, value = line.split("=", 1)
         # Thread counts are left to PBS, which knows of mpiprocs and ompthreads.
         if name.startswith("CGWARDEN_") or name in GPU_VARIABLES:
-            event.env[name] = value
+            environment[name] = value
+
+
+def has_line_break_in_command():
+    """Only the file in which the MoM wrote the event still shows it: there, each argument should be one line."""
+    with open("/proc/self/cmdline", "rb") as file:
+        words = file.read().split(b"\0")
+    with open(words[words.index(b"-i") + 1], "rb") as file:
+        command = file.read().split(b"\npbs.event().env=")[0]
+    return any(not line.startswith(b"pbs.event().") for line in command.split(b"\n"))
 
 
 def handle(event):

@@ -70,11 +70,17 @@ final class CommandRules {
         return command.ownsJob() || outcome.reason() == Reason.CPU_TIME_LIMIT ? outcome : null;
     }
 
-    static Verdict takeEpilog(Draft job, SchedulerExit exit) {
+    static Verdict takeEpilog(Draft job, Event.Epilog epilog) {
+        SchedulerExit exit = epilog.exit();
         if (exit.exitStatus() != null && (job.outcome == null || job.outcome.reason() == Reason.ABANDONED)) {
             job.exitStatus = exit.exitStatus();
-            job.outcome =
-                    Verdicts.ofCommand(job, new CommandExit(exit.exitStatus(), exit.signalled(), true, job.now), false);
+            boolean likeSchedulersKill = exit.exitStatus() == LauncherReply.KILLED
+                    && !exit.byScheduler()
+                    && !job.before.isAudited()
+                    && epilog.schedulerMayKillAt()
+                            .test(job.meter.used(), job.limits.cpuTime().value());
+            job.outcome = Verdicts.ofCommand(
+                    job, new CommandExit(exit.exitStatus(), exit.signalled(), true, job.now), likeSchedulersKill);
         }
         return Verdicts.atEpilog(job, exit);
     }

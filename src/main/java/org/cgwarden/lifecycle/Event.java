@@ -139,7 +139,12 @@ public sealed interface Event {
         }
     }
 
-    record Epilog(SchedulerExit exit) implements Event {}
+    /** {@code schedulerMayKillAt} is as for {@link Exited}. */
+    record Epilog(SchedulerExit exit, BiPredicate<Span, Span> schedulerMayKillAt) implements Event {
+        public Epilog(SchedulerExit exit) {
+            this(exit, (used, limit) -> false);
+        }
+    }
 
     /** {@code kill} or {@code release}. */
     record Stop(Verdict verdict) implements Event {}

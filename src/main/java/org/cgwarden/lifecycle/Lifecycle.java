@@ -105,7 +105,7 @@ public final class Lifecycle {
             return job.isRunning() ? CommandRules.takeReport(job, exited) : null;
         } else if (event instanceof Event.Epilog epilog) {
             dismiss(job);
-            return job.isRunning() ? CommandRules.takeEpilog(job, epilog.exit()) : null;
+            return job.isRunning() ? CommandRules.takeEpilog(job, epilog) : null;
         } else if (event instanceof Event.Superseded) {
             dismiss(job);
             return Verdict.of(Reason.ABANDONED, "a new attempt took its place");

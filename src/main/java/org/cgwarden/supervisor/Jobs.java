@@ -8,6 +8,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.BiPredicate;
 import java.util.function.Function;
 import java.util.function.Supplier;
 import org.cgwarden.allocation.WhenFull;
@@ -175,13 +176,7 @@ public final class Jobs {
     }
 
     public LauncherReply exited(JobFacts job, Launcher reporter, CommandExit exit) {
-        Origin origin = job.origin();
-        Event.Exited report = new Event.Exited(
-                reporter.requestId(),
-                reporter.pid(),
-                exit,
-                (used, limit) ->
-                        origin != null && schedulers.of(origin.scheduler()).mayHaveKilledAt(used, limit, job));
+        Event.Exited report = new Event.Exited(reporter.requestId(), reporter.pid(), exit, schedulerMayKillAt(job));
         return ask(() -> requests.exited(job.key(), report))
                 .orElseGet(() -> LauncherReply.of(recordOf(job.key()), exit));
     }
@@ -192,8 +187,13 @@ public final class Jobs {
                 .thenApply(job -> job.filter(requests::hasRun).isPresent()));
     }
 
-    public JobRecord end(JobKey key, SchedulerExit exit) {
-        return orRecord(key, () -> requests.tell(key, new Event.Epilog(exit)));
+    public JobRecord end(JobFacts job, SchedulerExit exit) {
+        return orRecord(job.key(), () -> requests.tell(job.key(), new Event.Epilog(exit, schedulerMayKillAt(job))));
+    }
+
+    private BiPredicate<Span, Span> schedulerMayKillAt(JobFacts job) {
+        Origin origin = job.origin();
+        return (used, limit) -> origin != null && schedulers.of(origin.scheduler()).mayHaveKilledAt(used, limit, job);
     }
 
     /** For {@code kill} and {@code release}. A job that has its verdict keeps it. */

@@ -1,5 +1,7 @@
 package org.cgwarden.lifecycle;
 
+import org.junit.jupiter.params.provider.CsvSource;
+
 import static org.assertj.core.api.Assertions.assertThat;
 
 import java.util.stream.Stream;
@@ -64,6 +66,22 @@ class LifecycleTest {
         scene.look();
 
         assertThat(scene.verdict()).isEqualTo(Verdict.of(Reason.CPU_TIME_LIMIT));
+    }
+
+    @ParameterizedTest
+    @CsvSource({
+        "ENFORCE, 137, false, CPU_TIME_LIMIT",
+        "ENFORCE, 1, false, COMPLETED",
+        "ENFORCE, 137, true, ENDED_BY_SCHEDULER",
+        "AUDIT, 137, false, COMPLETED"
+    })
+    void anEpilogsStatusIsPutDownToTheSchedulersCpuLimitOnlyIfNothingElseExplainsIt(
+            Mode mode, int status, boolean byScheduler, Reason reason) {
+        Scene job = new Scene(mode, OnOom.JOB);
+
+        job.send(new Event.Epilog(new SchedulerExit(byScheduler, null, status, false), (used, limit) -> true));
+
+        assertThat(job.verdict()).isEqualTo(reason.isKill() ? Verdict.probably(reason) : Verdict.of(reason));
     }
 
     @Test

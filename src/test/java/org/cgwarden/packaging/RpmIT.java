@@ -39,6 +39,8 @@ class RpmIT {
                 .contains(
                         "-rwxr-xr-x root/root /usr/lib/cgwarden/bin/cgwarden",
                         "-rwxr-xr-x root/root /usr/lib/cgwarden/conf/plain/prolog",
+                        "-rwxr-xr-x root/root /usr/lib/cgwarden/conf/pbs/event",
+                        "-rw-r--r-- root/root /usr/lib/cgwarden/conf/pbs/hook.py",
                         "-rw-r--r-- root/root /usr/lib/systemd/system/cgwarden.service",
                         "-rw-r--r-- root/root /usr/share/man/man1/cgwarden.1.gz",
                         "-rw-r--r-- root/root /usr/share/bash-completion/completions/cgwarden");

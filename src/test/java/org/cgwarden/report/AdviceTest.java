@@ -1,5 +1,7 @@
 package org.cgwarden.report;
 
+import java.util.TreeSet;
+
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.cgwarden.report.SampleJob.sample;
 
@@ -47,12 +49,19 @@ class AdviceTest {
     @CsvSource({
         ",--slots 1,--memory 320M",
         "SLURM,--cpus-per-task=1,--mem=320M",
+        "PBS,ncpus=1,mem=320MB",
         "GRIDENGINE,ask for 1 slot,-l h_rss=320M",
         "LSF,-n 1,-n 1"
     })
     void speaksTheSchedulersLanguage(Scheduler scheduler, String slots, String memory) {
         SampleJob job = scheduler == null ? wasteful() : wasteful().from(scheduler, "1");
         assertThat(advice(job)).contains("asked for 8 slots and kept 0.9 CPUs busy", slots, memory);
+    }
+
+    @Test
+    void pbsTakesOneRangeOfTasksAndNoSingleOne() {
+        assertThat(Dialect.PBS.askForTasks(new TreeSet<>(List.of(0L, 230L, 231L, 232L))))
+                .isEqualTo("-J 0-1:2, then -J 230-232");
     }
 
     @Test

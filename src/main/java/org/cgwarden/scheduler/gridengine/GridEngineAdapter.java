@@ -29,6 +29,7 @@ import org.cgwarden.model.Standing;
 import org.cgwarden.scheduler.Allocation;
 import org.cgwarden.scheduler.Client;
 import org.cgwarden.scheduler.JobName;
+import org.cgwarden.scheduler.ProcessCpuLimit;
 import org.cgwarden.scheduler.SchedulerAdapter;
 import org.cgwarden.scheduler.Variables;
 import org.cgwarden.scheduler.gridengine.GridEngineDefinitions.ParallelEnvironment;
@@ -50,8 +51,6 @@ public final class GridEngineAdapter implements SchedulerAdapter {
     private static final String SPOOL = "SGE_JOB_SPOOL_DIR";
 
     private static final String HOST = "host";
-    private static final String PROCESS_CPU_NANOS = "process_cpu_nanos";
-    private static final double LONGEST_TICK_SECONDS = 0.01;
 
     private final Supplier<Settings.Schedulers> settings;
     private final Client.Runner runner;
@@ -143,7 +142,7 @@ public final class GridEngineAdapter implements SchedulerAdapter {
         int factor = parallel.sumsLimits() ? 1 : slots;
         Optional.ofNullable(cpuTime(config, "h_cpu", slots))
                 .filter(time -> !time.isUnlimited())
-                .ifPresent(time -> context.put(PROCESS_CPU_NANOS, Long.toString(time.nanos())));
+                .ifPresent(time -> context.put(ProcessCpuLimit.NANOS, Long.toString(time.nanos())));
         Size vmem = size(config, "h_vmem", master);
         Size rss = size(config, "h_rss", master);
         // Grid Engine writes no flag for h_rss, so one in the config would be the owner's. A queue's limit is a slot's.
@@ -217,17 +216,10 @@ public final class GridEngineAdapter implements SchedulerAdapter {
         }
     }
 
-    /**
-     * h_cpu is also each process's RLIMIT_CPU, which the kernel checks against a count of the ticks that found the
-     * process running. On a shared CPU that count strays from the true time by about its square root.
-     */
+    /** h_cpu is also each process's limit. */
     @Override
     public boolean mayHaveKilledAt(Span used, Span limit, JobFacts job) {
-        Origin origin = job.origin();
-        double stray = 4 * Math.sqrt(limit.toSeconds() * LONGEST_TICK_SECONDS);
-        return origin != null
-                && Long.toString(limit.nanos()).equals(origin.context().get(PROCESS_CPU_NANOS))
-                && used.toSeconds() >= limit.toSeconds() - stray;
+        return ProcessCpuLimit.mayHaveStruck(used, limit, job);
     }
 
     private static Optional<GridEngineSpool> spool(JobFacts job) {

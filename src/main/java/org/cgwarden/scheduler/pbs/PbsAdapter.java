@@ -8,7 +8,6 @@ import java.nio.file.Path;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 import java.util.Set;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
@@ -31,6 +30,7 @@ import org.cgwarden.model.Text;
 import org.cgwarden.model.Verdict;
 import org.cgwarden.scheduler.Allocation;
 import org.cgwarden.scheduler.JobName;
+import org.cgwarden.scheduler.ProcessCpuLimit;
 import org.cgwarden.scheduler.SchedulerAdapter;
 import org.cgwarden.scheduler.Variables;
 import org.jspecify.annotations.Nullable;
@@ -53,7 +53,6 @@ public final class PbsAdapter implements SchedulerAdapter {
     private static final String CPU_TIME = "PBS_CPUT";
     private static final String WALL_TIME = "PBS_WALLTIME";
     private static final String STATUS = "PBS_EXIT_STATUS";
-    private static final String CPU_USED = "PBS_CPUT_USED";
     private static final String DELETED = "PBS_DELETED";
     private static final String HOME = "PBS_MOM_HOME";
 
@@ -62,8 +61,6 @@ public final class PbsAdapter implements SchedulerAdapter {
 
     /** PBS adds this to the signal that ended a job's shell. */
     private static final int SIGNALLED = 256;
-
-    private static final int KILLED = 137;
 
     private final Path marks;
 
@@ -76,7 +73,7 @@ public final class PbsAdapter implements SchedulerAdapter {
     public List<String> variables() {
         return List.of(
                 JOB, SERVER, RUN, USER, QUEUE, NAME, ACCOUNT, PROJECT, HOST, HOSTS, HOST_COUNT, CHUNKS, PLACE,
-                CPU_TIME, WALL_TIME, STATUS, CPU_USED, DELETED);
+                CPU_TIME, WALL_TIME, STATUS, DELETED);
     }
 
     @Override
@@ -117,11 +114,15 @@ public final class PbsAdapter implements SchedulerAdapter {
         if (hosts > 1 || share.hasSeveralChunks()) {
             context.put(Origin.THREADS, "0");
         }
+        Span cpuTime = cpuTime(env);
+        if (cpuTime != null) {
+            context.put(ProcessCpuLimit.NANOS, Long.toString(cpuTime.nanos()));
+        }
         LimitValues limits = new LimitValues(
                 share.slots(),
                 share.memory().equals(Size.ZERO) ? null : new LimitValues.Memory(share.memory(), false),
                 null,
-                cpuTime(env),
+                cpuTime,
                 null,
                 time(env, WALL_TIME),
                 null);
@@ -172,19 +173,13 @@ public final class PbsAdapter implements SchedulerAdapter {
         SchedulerExit own = status == null
                 ? SchedulerExit.UNKNOWN
                 : SchedulerExit.ofWaitStatus(status < SIGNALLED ? status << 8 : status - SIGNALLED);
-        if (env.containsKey(DELETED)) {
-            return own.causedByScheduler("it was deleted");
-        }
-        return Objects.equals(own.exitStatus(), KILLED) && hasSpentCpuTime(env)
-                ? own.causedByScheduler("probably for its cput")
-                : own;
+        return env.containsKey(DELETED) ? own.causedByScheduler("it was deleted") : own;
     }
 
-    /** {@code cput} is also each process's RLIMIT_CPU, which can strike a little early. PBS rounds its count down. */
-    private static boolean hasSpentCpuTime(Map<String, String> env) {
-        Long limit = Longs.tryParse(env.getOrDefault(CPU_TIME, ""));
-        Long used = Longs.tryParse(env.getOrDefault(CPU_USED, ""));
-        return limit != null && used != null && used > 0 && used >= limit - 1;
+    /** {@code cput} is also each process's limit. */
+    @Override
+    public boolean mayHaveKilledAt(Span used, Span limit, JobFacts job) {
+        return ProcessCpuLimit.mayHaveStruck(used, limit, job);
     }
 
     /** PBS's own exit statuses. */
