@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# What the Slurm, Grid Engine, LSF and PAM hooks share. See cgwarden-schedulers(7).
+# What the Slurm, Grid Engine, LSF, OpenPBS and PAM hooks share. See cgwarden-schedulers(7).
 #
 # Most hooks run in an environment that the job's owner wrote, and a starter must pass it on as it
 # is. So they run under bash -p, name every program by its path, and keep to variables named cgw_*.

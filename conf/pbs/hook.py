@@ -6,6 +6,7 @@ It must run on Python 3.6.
 import os
 import pwd
 import re
+import resource
 import subprocess
 import time
 
@@ -120,21 +121,34 @@ def writers(job, text):
     return [[pbs.pbs_conf["PBS_EXEC"] + "/bin/qmsg", "-O" if joined else "-E", piece, job.id] for piece in pieces]
 
 
+def environment_of(event):
+    """PBS gives none if a variable is not UTF-8, and then drops the hook's answer too."""
+    try:
+        return event.env
+    except Exception:
+        return None
+
+
+def reject(event, why):
+    if event.type == pbs.EXECJOB_LAUNCH and environment_of(event) is None:
+        # So it may open no file, not even libc. A start that is killed would be tried 20 times, and its output dropped.
+        resource.prlimit(os.getppid(), resource.RLIMIT_NOFILE, (0, 0))
+    event.reject(why)
+
+
 def join(event, words, variables, user):
     answer = notify(event.job, words, variables, user)
     if answer.returncode != KILLED:
         tell(event.job, answer.stderr)
     if answer.returncode in (REFUSED, KILLED):
-        event.reject(answer.stderr.decode("ascii", "ignore").split("\n")[0])
+        reject(event, answer.stderr.decode("ascii", "ignore").split("\n")[0])
     return answer.stdout.decode()
 
 
 def launch(event):
     """The hook's parent is about to become the job's script, or one of its tasks."""
-    try:
-        environment = event.env
-    except Exception:
-        # PBS gives none if a variable is not UTF-8. The job joins all the same.
+    environment = environment_of(event)
+    if environment is None:
         environment = {}
     wishes = {name: environment[name] for name in WISHES if name in environment}
     variables = join(event, ["launch", str(os.getppid())], wishes, None)
@@ -174,8 +188,10 @@ def handle(event):
         # The other hosts get this event at the end of every job.
         notify(job, ["deleted"])
     elif event.type == pbs.EXECJOB_EPILOGUE:
-        wanted = "summary" if job.in_ms_mom() and not job.interactive else "if-killed"
-        tell(job, notify(job, ["end", wanted], ending(job)).stderr)
+        text = notify(job, ["end", "summary" if job.in_ms_mom() else "if-killed"], ending(job)).stderr
+        # By now an interactive job's terminal is closed, or another session's.
+        if not job.interactive:
+            tell(job, text)
     elif event.type in (pbs.EXECJOB_END, pbs.EXECJOB_ABORT):
         notify(job, ["end", "if-killed"], ending(job))
 
@@ -189,7 +205,7 @@ def main():
         log(event.job, "the hook failed: %r" % error)
         if event.type in (pbs.EXECJOB_LAUNCH, pbs.EXECJOB_ATTACH) and os.path.exists(REQUIRED):
             tell(event.job, b"cgwarden: job not started: its node is at fault: submit it again, and tell the admins\n")
-            event.reject("cgwarden is required, and its hook failed")
+            reject(event, "cgwarden is required, and its hook failed")
     event.accept()
 
 

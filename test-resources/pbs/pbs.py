@@ -47,14 +47,20 @@ class Event:
         "".join(self.variables.values()).encode("utf-8")
         return self.variables
 
-    def accept(self):
-        words = [value for key, value in given.items() if key.startswith("argv[")]
-        print(json.dumps({"env": self.variables, "argv": words}))
+    def answer(self, **fields):
+        try:
+            self.env
+        except UnicodeError:
+            # The real one then breaks down, and the MoM goes on without the hook.
+            sys.exit(1)
+        print(json.dumps(fields))
         sys.exit(0)
 
+    def accept(self):
+        self.answer(env=self.variables, argv=[value for key, value in given.items() if key.startswith("argv[")])
+
     def reject(self, why):
-        print(json.dumps({"rejected": why}))
-        sys.exit(0)
+        self.answer(rejected=why)
 
 
 def event():

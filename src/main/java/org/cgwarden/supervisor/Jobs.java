@@ -193,7 +193,8 @@ public final class Jobs {
 
     private BiPredicate<Span, Span> schedulerMayKillAt(JobFacts job) {
         Origin origin = job.origin();
-        return (used, limit) -> origin != null && schedulers.of(origin.scheduler()).mayHaveKilledAt(used, limit, job);
+        return (used, limit) ->
+                origin != null && schedulers.of(origin.scheduler()).mayHaveKilledAt(used, limit, job);
     }
 
     /** For {@code kill} and {@code release}. A job that has its verdict keeps it. */

@@ -25,6 +25,7 @@ import org.junit.jupiter.api.TestInstance;
 class PbsHookIT {
     private static final String PBS = Node.HOME + "/pbs";
     private static final int REJECTED = 17;
+    private static final int HOOK_ERROR = 99;
     private static final String SMALL = "exec_vnode='(node1:ncpus=1:mem=51200kb)' ";
 
     private final Node node = Node.sandbox();
@@ -43,7 +44,8 @@ class PbsHookIT {
                 """.formatted(quote(Project.ROOT.resolve("test-resources/pbs").toString()), PBS, Cluster.CONF))
                 .ok();
         node.write(PBS + "/bin/qmsg", "#!/bin/bash\necho \"$(id -un) $1 $3: ${2::255}\" >>" + Node.SCRATCH + "/qmsg\n");
-        agent.configure("agent.abandon-after = 1s\nmaximum.memory = 1G\ngpus.source = allocate\n" + StandInGpus.DEVICES);
+        agent.configure(
+                "agent.abandon-after = 1s\nmaximum.memory = 1G\ngpus.source = allocate\n" + StandInGpus.DEVICES);
         agent.start();
     }
 
@@ -89,7 +91,9 @@ class PbsHookIT {
 
     @Test
     void anArrayTaskGetsItsShareItsLabelsANoticeAndOneSummary() {
-        Job job = new Job("10[0]", "exec_vnode='(node1:ncpus=1:mem=2097152kb:ngpus=1)' Job_Name=é project=sky walltime=60")
+        Job job = new Job(
+                        "10[0]",
+                        "exec_vnode='(node1:ncpus=1:mem=2097152kb:ngpus=1)' Job_Name=é project=sky walltime=60")
                 .begun();
 
         assertThat(job.run("echo $CGWARDEN_JOB; " + StandInGpus.PROBE).lines())
@@ -112,7 +116,9 @@ class PbsHookIT {
         job.run("hold 80 3600; sleep 3600").expect(137);
         assertThat(job.run("echo ran").expect(REJECTED).out()).isEmpty();
         job.after("epilogue", "Exit_status=265");
-        assertThat(node.read(job.file("OU"))).containsOnlyOnce("memory limit of 50 MiB").contains("mem=100MB");
+        assertThat(node.read(job.file("OU")))
+                .containsOnlyOnce("memory limit of 50 MiB")
+                .contains("mem=100MB");
         assertThat(node.exists(job.file("ER"))).isFalse();
 
         Job again = new Job("20", SMALL + "run_version=2").begun();
@@ -165,8 +171,8 @@ class PbsHookIT {
                         .awaitOutput("ready")
                         .pid())
                 .toList();
-        node.sh("cd /sys/fs/cgroup/memory || cd /sys/fs/cgroup; mkdir -p pbs_jobs.service/jobid/50.head && echo " + pids.get(2)
-                        + " >$_/cgroup.procs")
+        node.sh("cd /sys/fs/cgroup/memory || cd /sys/fs/cgroup; mkdir -p pbs_jobs.service/jobid/50.head && echo "
+                        + pids.get(2) + " >$_/cgroup.procs")
                 .ok();
 
         job.after("attach", "pid=" + pids.get(0)).after("attach", "pid=" + pids.get(2));
@@ -175,7 +181,10 @@ class PbsHookIT {
 
         assertThat(pids).map(jobs::isAlive).containsExactly(false, true, true);
         assertThat(node.read("/proc/" + pids.get(2) + "/cgroup")).contains("jobid/50.head");
-        assertThat(jobs.report("50").list("warnings")).singleElement().asString().contains("stays in OpenPBS's cgroup");
+        assertThat(jobs.report("50").list("warnings"))
+                .singleElement()
+                .asString()
+                .contains("stays in OpenPBS's cgroup");
     }
 
     @Test
@@ -213,6 +222,10 @@ class PbsHookIT {
 
         assertThat(job.run("echo ran").expect(REJECTED).out()).isEmpty();
         assertThat(node.read(job.file("ER"))).contains("job not started: cannot give 9999 slots");
+
+        Result odd = node.sh("export ODD=$'\\xff'; " + job.call("launch", "-- /bin/echo ran"));
+        assertThat(odd.out()).isEmpty();
+        assertThat(odd.status()).isNotIn(0, REJECTED, HOOK_ERROR);
     }
 
     @Test

@@ -1,12 +1,11 @@
 package org.cgwarden.report;
 
-import java.util.TreeSet;
-
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.cgwarden.report.SampleJob.sample;
 
 import com.google.common.base.Joiner;
 import java.util.List;
+import java.util.TreeSet;
 import java.util.stream.IntStream;
 import org.cgwarden.model.Count;
 import org.cgwarden.model.Footprint;

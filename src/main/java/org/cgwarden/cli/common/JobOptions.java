@@ -33,7 +33,10 @@ public final class JobOptions {
     @Option(names = "--attempt", paramLabel = "TOKEN", description = "Which run of the job (default: the current one).")
     private @Nullable Attempt attempt;
 
-    @Option(names = "--from", paramLabel = "SCHEDULER", description = "Take the job from slurm, gridengine, lsf or pbs.")
+    @Option(
+            names = "--from",
+            paramLabel = "SCHEDULER",
+            description = "Take the job from slurm, gridengine, lsf or pbs.")
     private @Nullable Scheduler from;
 
     @Option(

@@ -64,8 +64,7 @@ public final class EndCommand implements Action {
                             && !Launcher.of(caller).predates(held.startedAt()));
             Summary wanted = current.map(held -> held.conduct().summary()).orElse(Summary.ALWAYS);
             Optional<JobRecord> ended = current.map(held -> jobs.end(
-                            held.facts(),
-                            held.isRunning() ? ending(source, held.facts()) : SchedulerExit.UNKNOWN))
+                            held.facts(), held.isRunning() ? ending(source, held.facts()) : SchedulerExit.UNKNOWN))
                     .or(() -> history.latest(name.id(), old -> JobOptions.isAttempt(name, old.facts())));
             json.print(
                     caller,

@@ -72,8 +72,23 @@ public final class PbsAdapter implements SchedulerAdapter {
     @Override
     public List<String> variables() {
         return List.of(
-                JOB, SERVER, RUN, USER, QUEUE, NAME, ACCOUNT, PROJECT, HOST, HOSTS, HOST_COUNT, CHUNKS, PLACE,
-                CPU_TIME, WALL_TIME, STATUS, DELETED);
+                JOB,
+                SERVER,
+                RUN,
+                USER,
+                QUEUE,
+                NAME,
+                ACCOUNT,
+                PROJECT,
+                HOST,
+                HOSTS,
+                HOST_COUNT,
+                CHUNKS,
+                PLACE,
+                CPU_TIME,
+                WALL_TIME,
+                STATUS,
+                DELETED);
     }
 
     @Override
@@ -97,7 +112,9 @@ public final class PbsAdapter implements SchedulerAdapter {
         String server = env.getOrDefault(SERVER, "").replaceFirst("[.:].*", "");
         boolean foreign = id.group(3) != null && !server.isEmpty() && !server.equalsIgnoreCase(id.group(3));
         return new JobName(
-                new JobId(id.group(1) + (foreign ? "." + id.group(3) : "") + (id.group(2) == null ? "" : "_" + id.group(2))),
+                new JobId(id.group(1)
+                        + (foreign ? "." + id.group(3) : "")
+                        + (id.group(2) == null ? "" : "_" + id.group(2))),
                 env.containsKey(RUN) ? new Attempt(Variables.number(env, RUN)) : null);
     }
 
@@ -211,6 +228,7 @@ public final class PbsAdapter implements SchedulerAdapter {
         if (!Files.exists(file)) {
             return Files.isDirectory(jobs) && Files.notExists(file) ? Standing.of(Listing.GONE) : Standing.UNKNOWN;
         }
-        return Standing.of(Files.exists(marks.resolve("pbs-" + id + ".suspended")) ? Listing.SUSPENDED : Listing.LISTED);
+        return Standing.of(
+                Files.exists(marks.resolve("pbs-" + id + ".suspended")) ? Listing.SUSPENDED : Listing.LISTED);
     }
 }

@@ -2,7 +2,6 @@ package org.cgwarden.scheduler.pbs;
 
 import com.google.common.base.Splitter;
 import com.google.common.primitives.Ints;
-import java.io.File;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -58,21 +57,26 @@ public final class PbsReview implements SchedulerReview {
     }
 
     private static List<String> faults(Path mom) {
-        File[] files = mom.resolve("hooks").toFile().listFiles((directory, name) -> name.endsWith(".PY"));
+        String[] files = mom.resolve("hooks").toFile().list((directory, name) -> name.endsWith(".PY"));
         if (files == null) {
             return List.of("OpenPBS's hooks were not checked: " + mom.resolve("hooks") + " cannot be read");
         }
-        for (File script : Stream.of(files).sorted().toList()) {
-            Matcher ours = OUR_HOOK.matcher(PbsFiles.text(script.toPath()).orElse(""));
-            String name = script.getName().replaceFirst("\\.PY$", "");
+        List<String> names = Stream.of(files)
+                .map(file -> file.replaceFirst("\\.PY$", ""))
+                .sorted()
+                .toList();
+        for (String name : names) {
+            Matcher ours = OUR_HOOK.matcher(
+                    PbsFiles.text(mom.resolve("hooks/" + name + ".PY")).orElse(""));
             Map<String, String> hook = hook(mom, name);
             if (ours.find() && isEnabled(hook)) {
                 List<String> found = new ArrayList<>();
                 if (!Files.isExecutable(Path.of(ours.group(1)))) {
-                    found.add("calls " + ours.group(1) + ", which this node lacks: change its EVENT, and import it again");
+                    found.add("calls " + ours.group(1)
+                            + ", which this node lacks: change its EVENT, and import it again");
                 }
                 found.addAll(settingFaults(hook));
-                found.addAll(conflicts(mom, hook));
+                found.addAll(conflicts(mom, hook, names));
                 return found.stream()
                         .map(fault -> "OpenPBS's hook " + name + " " + fault)
                         .toList();
@@ -101,7 +105,7 @@ public final class PbsReview implements SchedulerReview {
         return found;
     }
 
-    private static List<String> conflicts(Path mom, Map<String, String> hook) {
+    private static List<String> conflicts(Path mom, Map<String, String> hook, List<String> names) {
         List<String> found = new ArrayList<>();
         Map<String, String> cgroups = hook(mom, "pbs_cgroups");
         if (isEnabled(cgroups)) {
@@ -110,10 +114,19 @@ public final class PbsReview implements SchedulerReview {
                             ? "neither limits nor counts jobs in the cgroups of pbs_cgroups: disable one of the two"
                             : "runs before pbs_cgroups, which takes jobs out of cgwarden's cgroups: disable one of the two");
         }
-        if (Files.exists(mom.resolve("epilogue")) && hook.getOrDefault("event", "").contains("execjob_epilogue")) {
-            found.add("keeps PBS from running " + mom.resolve("epilogue") + ": call that from a hook, under another name");
+        // Where another hook has that event too, the script was displaced already.
+        if (Files.exists(mom.resolve("epilogue"))
+                && names.stream()
+                        .map(name -> hook(mom, name))
+                        .filter(each -> isEnabled(each)
+                                && each.getOrDefault("event", "").contains("execjob_epilogue"))
+                        .toList()
+                        .equals(List.of(hook))) {
+            found.add("keeps PBS from running " + mom.resolve("epilogue") + ": call it from a hook of your own");
         }
-        if (PbsFiles.text(mom.resolve("config")).filter(POLLED_MEMORY.asPredicate()).isPresent()) {
+        if (PbsFiles.text(mom.resolve("config"))
+                .filter(POLLED_MEMORY.asPredicate())
+                .isPresent()) {
             found.add("limits memory, which PBS polls too: remove $enforce mem from " + mom.resolve("config"));
         }
         return found;

@@ -48,7 +48,13 @@ class PbsAdapterTest {
     }
 
     @ParameterizedTest
-    @CsvSource({"12.head, 12", "0.HEAD.example.org, 0", "12[0].head, 12_0", "12.peer.org, 12.peer", "12[3].peer, 12.peer_3"})
+    @CsvSource({
+        "12.head, 12",
+        "0.HEAD.example.org, 0",
+        "12[0].head, 12_0",
+        "12.peer.org, 12.peer",
+        "12[3].peer, 12.peer_3"
+    })
     void onlyAnotherServersJobKeepsItsServersName(String given, String id) {
         assertThat(with("PBS_JOBID", given).id()).hasToString(id);
     }
@@ -56,7 +62,9 @@ class PbsAdapterTest {
     @ParameterizedTest
     @ValueSource(strings = {"12[].head", "12.head/../x", "x"})
     void anythingElseIsNoId(String given) {
-        assertThatThrownBy(() -> with("PBS_JOBID", given)).isInstanceOf(Refusal.class).hasMessageContaining("PBS_JOBID");
+        assertThatThrownBy(() -> with("PBS_JOBID", given))
+                .isInstanceOf(Refusal.class)
+                .hasMessageContaining("PBS_JOBID");
     }
 
     @ParameterizedTest

@@ -39,7 +39,8 @@ class PbsReviewTest {
                 .with("mom_priv/hooks/cgwarden.HK", HOOK)
                 .with(
                         "mom_priv/hooks/cgwarden.PY",
-                        Files.readString(conf.resolve("pbs/hook.py")).replace("/usr/lib/cgwarden/conf", conf.toString()));
+                        Files.readString(conf.resolve("pbs/hook.py"))
+                                .replace("/usr/lib/cgwarden/conf", conf.toString()));
     }
 
     private Optional<Findings> review() {
@@ -60,6 +61,15 @@ class PbsReviewTest {
         home.with("pbs.conf", "PBS_START_MOM=0\nPBS_HOME=" + home.path());
 
         assertThat(review()).isEmpty();
+    }
+
+    @Test
+    void aSitesEpilogueIsNotMissedWhereAnotherHookHasItsEvent() {
+        home.with("mom_priv/epilogue", "")
+                .with("mom_priv/hooks/site.PY", "")
+                .with("mom_priv/hooks/site.HK", "event=execjob_epilogue\n");
+
+        assertThat(review().orElseThrow().warnings()).isEmpty();
     }
 
     @ParameterizedTest
