@@ -202,6 +202,7 @@ final class Granting {
             case SLURM -> "Slurm";
             case GRIDENGINE -> "Grid Engine";
             case LSF -> "LSF";
+            case PBS -> "OpenPBS";
             case UNKNOWN -> "the scheduler";
         };
     }

@@ -13,6 +13,7 @@ import org.cgwarden.model.Span;
 import org.cgwarden.model.Verdict;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.MethodSource;
 
 class LifecycleTest {
@@ -64,6 +65,22 @@ class LifecycleTest {
         scene.look();
 
         assertThat(scene.verdict()).isEqualTo(Verdict.of(Reason.CPU_TIME_LIMIT));
+    }
+
+    @ParameterizedTest
+    @CsvSource({
+        "ENFORCE, 137, false, CPU_TIME_LIMIT",
+        "ENFORCE, 1, false, COMPLETED",
+        "ENFORCE, 137, true, ENDED_BY_SCHEDULER",
+        "AUDIT, 137, false, COMPLETED"
+    })
+    void anEpilogsStatusIsPutDownToTheSchedulersCpuLimitOnlyIfNothingElseExplainsIt(
+            Mode mode, int status, boolean byScheduler, Reason reason) {
+        Scene job = new Scene(mode, OnOom.JOB);
+
+        job.send(new Event.Epilog(new SchedulerExit(byScheduler, null, status, false), (used, limit) -> true));
+
+        assertThat(job.verdict()).isEqualTo(reason.isKill() ? Verdict.probably(reason) : Verdict.of(reason));
     }
 
     @Test
