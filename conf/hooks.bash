@@ -47,7 +47,7 @@ remove_marks() { /bin/rm -f "$cgw_mark".{seen,refused,untouched} 2>/dev/null; }
 mark_untouched() {
   case $cgw_from in
     slurm) printf %s "$SLURM_JOB_USER" ;;
-    lsf) printf %s "${LSB_JOB_EXECUSER:-$LSFUSER}" ;;
+    lsf) printf %s "$LSFUSER" ;;
     *) printf %s "$USER" ;;
   esac >"$cgw_mark.untouched"
 }

@@ -27,16 +27,21 @@ import org.jspecify.annotations.Nullable;
  * Another batch system's cgroups for one job, found from where a process is. No process is ever taken out of them.
  *
  * @param system its name, for people
- * @param slurmJob Slurm's number for the job, where that can be known
+ * @param batchJob Slurm's or LSF's id for the job, where that can be known
  * @param paths the job's directory in each hierarchy that has one
  */
-public record BatchCgroup(String system, @Nullable JobId slurmJob, CgroupPaths paths) {
+public record BatchCgroup(String system, @Nullable JobId batchJob, CgroupPaths paths) {
     public static final String SLURM = "Slurm";
+    public static final String LSF = "LSF";
 
     private static final Pattern NUMBERED = Pattern.compile("job_([0-9]{1,18})");
     private static final Pattern STEP = Pattern.compile("step_(?:[0-9]+|batch|extern|interactive)(?:\\+[0-9]+)?");
     private static final Pattern STEP_DAEMON = Pattern.compile("slurmstepd: \\[([0-9]{1,18})\\.");
     private static final Pattern SLOT = Pattern.compile(".*slot[0-9][0-9_]*@.+(?<!\\.service)");
+
+    /** The job's number, its index in an array, and numbers of LSF's own. */
+    private static final Pattern LSF_JOB =
+            Pattern.compile(".*/lsf/[^/]+/job\\.([0-9]{1,18}(?:\\[[0-9]{1,18}])?)(?:\\.[^/]*)?");
 
     /** A slice and a scope in it, such as {@code ocs-jobs.slice/ocs.12.scope}. The site chooses the first word. */
     private static final Pattern JOB_SCOPE = Pattern.compile("(.+)-jobs(?:-[0-9.]+)?\\.slice/\\1\\.[0-9].*\\.scope");
@@ -73,14 +78,26 @@ public record BatchCgroup(String system, @Nullable JobId slurmJob, CgroupPaths p
         }
         CgroupPaths paths = new CgroupPaths(found);
         return Optional.ofNullable(system)
-                .map(name -> new BatchCgroup(
-                        name, name.equals(SLURM) ? numberOf(paths.distinct().get(0)) : null, paths));
+                .map(name -> new BatchCgroup(name, jobOf(name, paths.distinct().get(0)), paths));
+    }
+
+    /** Whether that cgroup of a job's holds its scheduler's processes too, with nothing to set them apart. */
+    public static boolean isShared(Path job) {
+        return LSF_JOB.matcher(job.toString()).matches();
+    }
+
+    private static @Nullable JobId jobOf(String system, Path directory) {
+        Matcher lsf = LSF_JOB.matcher(directory.toString());
+        return system.equals(SLURM) ? numberOf(directory) : lsf.matches() ? JobId.parse(lsf.group(1)) : null;
     }
 
     /** A user with a delegated cgroup can make any name there, but nothing that root owns. */
     private static @Nullable String systemOf(Path directory, String child, Predicate<Path> isRoots) {
         Path parent = Objects.requireNonNull(directory.getParent());
         String name = directory.toFile().getName();
+        if (LSF_JOB.matcher(directory.toString()).matches()) {
+            return isRoots.test(parent) ? LSF : null;
+        }
         if (NUMBERED.matcher(name).matches() || STEP.matcher(child).matches()) {
             return isRoots.test(directory) ? SLURM : null;
         }

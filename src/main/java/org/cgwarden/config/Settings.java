@@ -1,5 +1,7 @@
 package org.cgwarden.config;
 
+import org.cgwarden.model.Count;
+
 import com.typesafe.config.ConfigFactory;
 import java.net.InetSocketAddress;
 import java.nio.file.Path;
@@ -119,6 +121,17 @@ public record Settings(
 
         public record GridEngine(@Nullable Path binDir, boolean enforceWallTime) {}
 
-        public record Lsf(@Nullable Path binDir) {}
+        public record Lsf(
+                @Nullable Path binDir,
+                @Nullable Path envDir,
+                boolean jobLimits,
+                @Nullable MemoryLimitPer memoryLimitPer,
+                @Nullable Count threadsPerProcess) {
+            /** What {@code bsub -M} and {@code -v} are for, which differs between sites. */
+            public enum MemoryLimitPer implements Keyword {
+                SLOT,
+                JOB
+            }
+        }
     }
 }

@@ -1,5 +1,7 @@
 package org.cgwarden.config;
 
+import org.cgwarden.model.Count;
+
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Set;
@@ -111,7 +113,16 @@ final class SettingsSchema {
                 new Schedulers.Slurm(binDir(slurm), slurm.value("admin-comment", Values::flag, false)),
                 new Schedulers.GridEngine(
                         binDir(gridEngine), gridEngine.value("enforce-wall-time", Values::flag, false)),
-                new Schedulers.Lsf(binDir(schedulers.section("lsf"))));
+                lsf(schedulers.section("lsf")));
+    }
+
+    private static Schedulers.Lsf lsf(Section lsf) {
+        return new Schedulers.Lsf(
+                binDir(lsf),
+                lsf.unlessEmpty("env-dir", Values::directory),
+                lsf.value("job-limits", Values::flag, false),
+                lsf.unlessEmpty("memory-limit-per", Values.keyword(Schedulers.Lsf.MemoryLimitPer.class)),
+                lsf.unlessEmpty("threads-per-process", Count::parse));
     }
 
     private static @Nullable Path binDir(Section scheduler) {

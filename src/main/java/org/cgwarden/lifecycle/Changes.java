@@ -1,5 +1,8 @@
 package org.cgwarden.lifecycle;
 
+import org.cgwarden.model.Origin;
+import org.cgwarden.model.Scheduler;
+
 import java.util.Objects;
 import org.cgwarden.lifecycle.Job.Mark;
 import org.cgwarden.model.Controller;
@@ -18,7 +21,6 @@ import org.jspecify.annotations.Nullable;
 
 /** How a running job's CPUs, limits and cgroups change: by a join, an update, the allocator, or from outside. */
 final class Changes {
-    private static final String SCHEDULERS_CGROUP = "Slurm's cgroup";
     private static final String OUTSIDE = "a change from outside cgwarden";
 
     private static final String THREADS = "OMP_NUM_THREADS";
@@ -196,24 +198,39 @@ final class Changes {
             job.meter = job.meter.widened(job.reach().size());
         }
         if (job.foreign.has(Controller.MEMORY)) {
+            if (isLsfs(job)
+                    && job.limits.memory().isSet()
+                    && Objects.requireNonNullElse(kernel.memory(), Size.UNLIMITED).isUnlimited()) {
+                job.warn("its memory limit of " + job.limits.memory().value()
+                        + " does not hold, since it lives in LSF's cgroup, which has none");
+            }
             // Enforcement would keep to the scheduler's limit, so that is also the one to audit against.
             if (job.before.isAudited() || kernel.memory() == null) {
                 Size memory = Objects.requireNonNullElse(kernel.memory(), Size.UNLIMITED);
-                job.limits = job.limits.withMemory(new Limit<>(memory, SCHEDULERS_CGROUP, false), null);
+                job.limits = job.limits.withMemory(new Limit<>(memory, schedulersCgroup(job), false), null);
             }
             job.limits = job.limits.withSwap(
-                    new Limit<>(Objects.requireNonNullElse(kernel.swap(), Size.UNLIMITED), SCHEDULERS_CGROUP, false));
+                    new Limit<>(Objects.requireNonNullElse(kernel.swap(), Size.UNLIMITED), schedulersCgroup(job), false));
         }
         if (!job.before.isAudited() && job.foreign.has(Controller.PIDS) && kernel.pids() == null) {
-            job.limits = job.limits.withPids(new Limit<>(Count.UNLIMITED, SCHEDULERS_CGROUP, false));
+            job.limits = job.limits.withPids(new Limit<>(Count.UNLIMITED, schedulersCgroup(job), false));
         }
         job.save();
+    }
+
+    private static boolean isLsfs(Draft job) {
+        Origin origin = job.before.facts().origin();
+        return origin != null && origin.scheduler() == Scheduler.LSF;
+    }
+
+    private static String schedulersCgroup(Draft job) {
+        return isLsfs(job) ? "LSF's cgroup" : "Slurm's cgroup";
     }
 
     /** Returns the source of a limit that this agent did not set. */
     private static String changed(Draft job, Controller controller, String what, Object from, Object to) {
         if (job.foreign.has(controller)) {
-            return SCHEDULERS_CGROUP;
+            return schedulersCgroup(job);
         }
         if (job.is(Mark.SALVAGED)) {
             return "its cgroup";

@@ -55,7 +55,7 @@ public final class ProcessTable {
     }
 
     /** Empty if it is gone. */
-    static Optional<Pid> parentOf(Pid pid) {
+    public static Optional<Pid> parentOf(Pid pid) {
         return stat(pid)
                 .map(fields -> Integer.valueOf(fields.get(1)))
                 .filter(id -> id > 0)
@@ -92,6 +92,11 @@ public final class ProcessTable {
         return KernelFiles.tryRead(file(thread, "task/" + thread + "/stat"))
                 .filter(line -> line.startsWith(" " + state, line.lastIndexOf(')') + 1))
                 .isPresent();
+    }
+
+    /** Its short name, which it can change. Empty if it is gone. */
+    public static String name(Pid pid) {
+        return status(pid, "Name").orElse("").strip();
     }
 
     /** Its command line, which it can rewrite. Reading it can block. */
@@ -150,7 +155,7 @@ public final class ProcessTable {
     }
 
     /** Unlike its name and arguments, this is not for whoever starts a setuid program to choose. */
-    private static Optional<String> program(Pid pid) {
+    public static Optional<String> program(Pid pid) {
         return link(pid, "exe").map(path -> new File(path).getName().replace(" (deleted)", ""));
     }
 

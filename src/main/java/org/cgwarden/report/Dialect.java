@@ -1,5 +1,8 @@
 package org.cgwarden.report;
 
+import org.cgwarden.model.Limit;
+import org.cgwarden.model.Limits;
+
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
@@ -16,8 +19,7 @@ enum Dialect {
     PLAIN("--slots", "--memory", "--cpu-time", "--wall-time"),
     SLURM("--cpus-per-task", "--mem", null, "--time"),
     GRIDENGINE("-pe", "-l h_rss", "-l h_cpu", "-l h_rt"),
-    // LSF passes on no limit: they come from the site's rules for the queue.
-    LSF("-n", null, null, null),
+    LSF("-n", "-M", "-c", "-W"),
     // The owner may well have options, but their names are not known.
     UNKNOWN("", "", "", "");
 
@@ -47,7 +49,15 @@ enum Dialect {
     }
 
     /** Whether the owner has any way to raise that limit. */
-    boolean canRaise(Reason limit) {
+    boolean canRaise(Reason limit, JobRecord record) {
+        if (this == LSF) {
+            // Where a limit is a rule's, LSF's may not be read at all.
+            Limits limits = record.limits();
+            Limit<?> held = limit == Reason.MEMORY_LIMIT
+                    ? limits.memory()
+                    : limit == Reason.CPU_TIME_LIMIT ? limits.cpuTime() : limits.wallTime();
+            return held.source().startsWith("LSF");
+        }
         return (limit == Reason.MEMORY_LIMIT ? memory : limit == Reason.CPU_TIME_LIMIT ? cpuTime : wallTime) != null;
     }
 
@@ -69,8 +79,13 @@ enum Dialect {
                 / (this == GRIDENGINE && limit == Reason.CPU_TIME_LIMIT
                         ? record.facts().slots()
                         : 1);
-        long step = seconds > 6 * 3600 ? 3600 : seconds > 300 ? 300 : seconds > 60 || this == SLURM ? 60 : 1;
+        long step = seconds > 6 * 3600 ? 3600 : seconds > 300 ? 300 : seconds > 60 || this == SLURM || this == LSF ? 60 : 1;
         long whole = (long) Math.ceil(seconds / step) * step;
+        if (this == LSF) {
+            return canRaise(limit, record)
+                    ? String.format(Locale.ROOT, "%s %d:%02d", option, whole / 3600, whole / 60 % 60)
+                    : null;
+        }
         String clock = String.format(Locale.ROOT, "%d:%02d:%02d", whole / 3600, whole / 60 % 60, whole % 60);
         String plain = whole % 3600 == 0 ? whole / 3600 + "h" : whole % 60 == 0 ? whole / 60 + "m" : whole + "s";
         return option == null || this == UNKNOWN ? null : this == PLAIN ? option + " " + plain : option + "=" + clock;
@@ -103,7 +118,12 @@ enum Dialect {
             case PLAIN -> bySlot ? "--memory-per-slot " + roundedUp(perSlot) : memory + " " + roundedUp(total);
             case SLURM -> bySlot ? "--mem-per-cpu=" + roundedUp(perSlot) : memory + "=" + roundedUp(total);
             case GRIDENGINE -> memory + "=" + roundedUp(perSlot);
-            case LSF, UNKNOWN -> null;
+            // LSF's cgroup does not tell whether its limit is for each slot.
+            case LSF ->
+                record.limits().memory().source().equals("LSF")
+                        ? memory + " " + roundedUp(bySlot ? perSlot : total) + "B"
+                        : null;
+            case UNKNOWN -> null;
         };
     }
 

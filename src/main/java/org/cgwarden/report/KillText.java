@@ -121,7 +121,7 @@ final class KillText {
             return "use less memory" + (bySlot ? " or ask for more slots" : "")
                     + ": this is the most that the site allows" + (bySlot ? " for a slot" : " for this job");
         }
-        if (!dialect.canRaise(Reason.MEMORY_LIMIT)) {
+        if (!dialect.canRaise(Reason.MEMORY_LIMIT, job)) {
             return "ask for " + (bySlot ? "more slots or " : "") + "a queue with more memory";
         }
         Size had = job.limits()
@@ -141,7 +141,7 @@ final class KillText {
             return "split the work into shorter jobs: this is the most that the site allows";
         }
         Dialect dialect = Dialect.of(job);
-        if (!dialect.canRaise(reason)) {
+        if (!dialect.canRaise(reason, job)) {
             return "split the work into shorter jobs, or ask for a queue with more " + what;
         }
         return "ask for more " + what

@@ -20,6 +20,7 @@ import org.jspecify.annotations.Nullable;
  * @param held what the scheduler's own cgroups will hold
  * @param heldCpus the CPUs that it keeps for the job, where those outnumber its slots
  * @param gpus the GPUs that the scheduler chose, by index; null if it does not tell
+ * @param notices what its owner should know at the start
  */
 public record Allocation(
         JobId id,
@@ -33,7 +34,8 @@ public record Allocation(
         Set<Controller> held,
         int heldCpus,
         Labels labels,
-        @Nullable List<Integer> gpus) {
+        @Nullable List<Integer> gpus,
+        List<String> notices) {
     public Allocation(
             JobId id,
             @Nullable Attempt attempt,
@@ -45,7 +47,7 @@ public record Allocation(
             @Nullable Refusal objection,
             Set<Controller> held,
             int heldCpus) {
-        this(id, attempt, user, queue, cpus, limits, origin, objection, held, heldCpus, Labels.NONE, null);
+        this(id, attempt, user, queue, cpus, limits, origin, objection, held, heldCpus, Labels.NONE, null, List.of());
     }
 
     public Allocation(
@@ -60,11 +62,16 @@ public record Allocation(
     }
 
     public Allocation with(Labels given) {
-        return new Allocation(id, attempt, user, queue, cpus, limits, origin, objection, held, heldCpus, given, gpus);
+        return new Allocation(id, attempt, user, queue, cpus, limits, origin, objection, held, heldCpus, given, gpus, notices);
     }
 
     public Allocation withGpus(List<Integer> chosen) {
         return new Allocation(
-                id, attempt, user, queue, cpus, limits, origin, objection, held, heldCpus, labels, chosen);
+                id, attempt, user, queue, cpus, limits, origin, objection, held, heldCpus, labels, chosen, notices);
+    }
+
+    public Allocation withNotices(List<String> given) {
+        return new Allocation(
+                id, attempt, user, queue, cpus, limits, origin, objection, held, heldCpus, labels, gpus, given);
     }
 }

@@ -107,7 +107,7 @@ public final class Jobs {
         Pid launcher = command == null ? null : command.launcher().pid();
         JobId enclosing = launcher == null
                 ? null
-                : mover.batchCgroupOf(launcher).map(BatchCgroup::slurmJob).orElse(null);
+                : mover.batchCgroupOf(launcher).map(BatchCgroup::batchJob).orElse(null);
         // The scheduler's cgroup will tell the CPUs. No choice of ours may refuse the job, or take CPUs from another.
         Settings.Cores.Source source =
                 request.heldByScheduler().contains(Controller.CPUSET) ? Settings.Cores.Source.NONE : cores.source();
@@ -153,7 +153,7 @@ public final class Jobs {
                 ? arrival.join().of(ProcessTable.identity(process.pid()).orElse(null))
                 : arrival.join();
         JobRecord joined = orRecord(job.key(), () -> {
-            refuseIfInAnother(process.pid(), arrival.slurmJob(), job);
+            refuseIfInAnother(process.pid(), arrival.batchJob(), job);
             return requests.join(job.key(), join, arrival.move());
         });
         String warning = arrival.join().wishes().warning();
@@ -164,8 +164,8 @@ public final class Jobs {
     }
 
     /** A watched job has no cgroup of its own by which its processes could be known. */
-    private void refuseIfInAnother(Pid pid, @Nullable JobId slurmJob, JobFacts wanted) {
-        Job other = Optional.ofNullable(slurmJob)
+    private void refuseIfInAnother(Pid pid, @Nullable JobId batchJob, JobFacts wanted) {
+        Job other = Optional.ofNullable(batchJob)
                 .flatMap(table::findNative)
                 .map(entry -> entry.job)
                 .orElse(null);

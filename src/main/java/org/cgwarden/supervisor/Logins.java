@@ -120,7 +120,7 @@ public final class Logins {
         }
         BatchCgroup batch = mover.batchCgroupOf(process).orElse(null);
         return job -> batch == null
-                || (job.origin() != null && job.origin().nativeId().equals(batch.slurmJob()));
+                || (job.origin() != null && job.origin().nativeId().equals(batch.batchJob()));
     }
 
     private Predicate<JobFacts> holdsClientOf(TcpConnection connection) {

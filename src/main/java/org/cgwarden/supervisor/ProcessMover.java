@@ -49,8 +49,8 @@ public final class ProcessMover {
         this.settings = settings;
     }
 
-    /** {@code slurmJob} is that in whose cgroups Slurm keeps the process. */
-    record Arrival(Event.Join join, @Nullable JobId slurmJob, boolean inside, Requests.Write move) {}
+    /** {@code batchJob} is that in whose cgroups its scheduler keeps the process. */
+    record Arrival(Event.Join join, @Nullable JobId batchJob, boolean inside, Requests.Write move) {}
 
     /** Refuses a process that the caller may not place, or that is in another job's own cgroups. */
     Arrival examine(JobFacts job, PinnedProcess process, Launcher caller, @Nullable Command command, Wishes wishes) {
@@ -99,12 +99,15 @@ public final class ProcessMover {
     /** Only in cgroups that hold this very job can the agent count and kill. */
     private static boolean isOwn(BatchCgroup batch, JobFacts job, Launcher caller) {
         Origin origin = job.origin();
+        if (origin != null && batch.system().equals(BatchCgroup.LSF)) {
+            return origin.scheduler() == Scheduler.LSF && origin.nativeId().equals(batch.batchJob());
+        }
         return origin != null
                 && origin.scheduler() == Scheduler.SLURM
                 && batch.system().equals(BatchCgroup.SLURM)
-                && (batch.slurmJob() == null
+                && (batch.batchJob() == null
                         ? caller.uid().isRoot()
-                        : origin.nativeId().equals(batch.slurmJob()));
+                        : origin.nativeId().equals(batch.batchJob()));
     }
 
     /** The job hears of the command's end, but not of its process, which no limit may then be said to have ended. */
@@ -115,7 +118,7 @@ public final class ProcessMover {
                 "a process stays in " + batch.system() + "'s cgroup, where cgwarden neither limits nor counts it";
         return new Arrival(
                 new Event.Join(outside, CgroupPaths.NONE, null, new Wishes(null, null, warning)),
-                batch.slurmJob(),
+                batch.batchJob(),
                 false,
                 (cgroup, now, watch) -> {});
     }

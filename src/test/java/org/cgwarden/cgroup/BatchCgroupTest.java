@@ -30,6 +30,8 @@ class BatchCgroupTest {
     @CsvSource({
         "slurm/uid_1000/job_7, step_0/task_0, Slurm",
         "system.slice/slurmstepd.scope/sEKNKTV3WPV500, step_batch/user/task_0, Slurm",
+        "lsf/one/job.42.34071.1775289779, '', LSF",
+        "lsf/one/job.42[2].34071.1775289779, leaf, LSF",
         "htcondor/condor_var_lib_condor_execute_slot1_1@node1, '', HTCondor",
         "system.slice/condor.service/execute_slot1_12@node1.org.slice, job.scope, HTCondor",
         "ocs.slice/ocs-jobs.slice/ocs.12.scope, '', Open Cluster Scheduler",
@@ -45,9 +47,15 @@ class BatchCgroupTest {
 
     @Test
     void slurmsNumberIsKnownOnlyWhereSomethingTellsIt() {
-        assertThat(around("slurm/job_7/step_0", "").orElseThrow().slurmJob()).isEqualTo(new JobId("7"));
-        assertThat(around("slurm/sEKNKTV3WPV500/step_0", "").orElseThrow().slurmJob())
+        assertThat(around("slurm/job_7/step_0", "").orElseThrow().batchJob()).isEqualTo(new JobId("7"));
+        assertThat(around("slurm/sEKNKTV3WPV500/step_0", "").orElseThrow().batchJob())
                 .isNull();
+    }
+
+    @Test
+    void lsfsCgroupNamesItsArrayTask() {
+        assertThat(around("lsf/one/job.42[2].34071.1775289779/leaf", "").orElseThrow().batchJob())
+                .isEqualTo(new JobId("42_2"));
     }
 
     @ParameterizedTest
@@ -60,6 +68,9 @@ class BatchCgroupTest {
                 "cron.slice/cron-jobs.slice/run-r1.scope",
                 "ocs.slice/ocs-shepherds.scope",
                 "htcondor",
+                "lsf/one",
+                "lsf/one/job-mps-service",
+                "user.slice/user@1000.service/lsf/one/job.42.1.2",
                 "user.slice/user@1000.service/job_7/step_0",
                 "user.slice/user@1000.service/htcondor/x_slot1_1@node1",
                 "user.slice/user@1000.service/ocs-jobs.slice/ocs.12.scope",

@@ -59,7 +59,7 @@ class SettingsTest {
                                 Span.seconds(5),
                                 new Schedulers.Slurm(null, false),
                                 new Schedulers.GridEngine(null, false),
-                                new Schedulers.Lsf(null)),
+                                new Schedulers.Lsf(null, null, false, null, null)),
                         Policy.BUILT_IN));
     }
 
@@ -79,6 +79,7 @@ class SettingsTest {
                 history { max-size = 2M, archive-dir = /a, syslog = off }
                 metrics.listen = "[::1]:9306"
                 schedulers { timeout = 2s, slurm { bin-dir = /b1, admin-comment = true }, lsf.bin-dir = /b3 }
+                schedulers.lsf { env-dir = /e3, job-limits = true, memory-limit-per = slot, threads-per-process = 8 }
                 schedulers.gridengine { bin-dir = /b2, enforce-wall-time = true }
                 """);
 
@@ -109,7 +110,7 @@ class SettingsTest {
                                 Span.seconds(2),
                                 new Schedulers.Slurm(Path.of("/b1"), true),
                                 new Schedulers.GridEngine(Path.of("/b2"), true),
-                                new Schedulers.Lsf(Path.of("/b3"))),
+                                new Schedulers.Lsf(Path.of("/b3"), Path.of("/e3"), true, Schedulers.Lsf.MemoryLimitPer.SLOT, new Count(8))),
                         Policy.BUILT_IN));
     }
 

@@ -5,7 +5,7 @@ import org.cgwarden.harness.Node;
 
 /** The contract on this host's own cgroups. */
 @NeedsSandbox
-class SandboxContractIT extends Contract implements WatchedJobs {
+class SandboxContractIT extends Contract implements WatchedJobs, WatchedLsfJobs {
     @Override
     protected Node startNode() {
         return Node.sandbox();

@@ -8,6 +8,7 @@ import static org.cgwarden.harness.Jobs.refusal;
 import com.fasterxml.jackson.databind.JsonNode;
 import org.cgwarden.contract.Contract;
 import org.cgwarden.contract.WatchedJobs;
+import org.cgwarden.contract.WatchedLsfJobs;
 import org.cgwarden.harness.Agent;
 import org.cgwarden.harness.JobReport;
 import org.cgwarden.harness.Jobs;
@@ -18,7 +19,7 @@ import org.junit.jupiter.api.Test;
 
 /** The contract on cgroup v2 under systemd, and the ways in which it differs. */
 @Tag(Guest.TAG)
-class V2ContractIT extends Contract implements WholeMachine, WatchedJobs {
+class V2ContractIT extends Contract implements WholeMachine, WatchedJobs, WatchedLsfJobs {
     private static final String OLD_KERNEL = "without memory.peak memory.oom.group memory.events.local"
             + " memory.swap.max cgroup.kill cgroup.freeze pidfd --";
 

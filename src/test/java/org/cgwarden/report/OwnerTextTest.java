@@ -176,6 +176,22 @@ class OwnerTextTest {
                 .doesNotContain("99");
     }
 
+    @Test
+    void offersBsubsOptionOnlyForALimitThatCameFromLsf() {
+        assertThat(message(killedUnderLsf(Reason.MEMORY_LIMIT, "LSF"))).endsWith("more memory: -M 700MB");
+        assertThat(message(killedUnderLsf(Reason.CPU_TIME_LIMIT, "LSF"))).endsWith(": -c 1:20");
+        assertThat(message(killedUnderLsf(Reason.MEMORY_LIMIT, "LSF's cgroup"))).endsWith("ask for more memory");
+        assertThat(message(killedUnderLsf(Reason.MEMORY_LIMIT, "defaults"))).endsWith("a queue with more memory");
+        assertThat(message(killedUnderLsf(Reason.CPU_TIME_LIMIT, "defaults"))).contains("a queue with more");
+    }
+
+    private static SampleJob killedUnderLsf(Reason reason, String source) {
+        return job("1").from(Scheduler.LSF, "1")
+                .killed(reason)
+                .limits(limits -> limits.withMemory(new Limit<>(Size.mebibytes(350), source, false), null)
+                        .withCpuTime(new Limit<>(Span.seconds(2400), source, false), limits.cpuTimeSoft()));
+    }
+
     @ParameterizedTest
     @CsvSource({"MEMORY_LIMIT,TERM_MEMLIMIT", "CPU_TIME_LIMIT,TERM_CPULIMIT", "WALL_TIME_LIMIT,TERM_RUNLIMIT"})
     void carriesLsfsWords(Reason reason, String word) {

@@ -29,7 +29,11 @@ public final class Fixtures implements Client.Runner {
                 Span.seconds(1),
                 new Settings.Schedulers.Slurm(bin, options),
                 new Settings.Schedulers.GridEngine(bin, options),
-                new Settings.Schedulers.Lsf(bin));
+                new Settings.Schedulers.Lsf(bin, null, false, null, null));
+    }
+
+    public static Settings.Schedulers settings(Settings.Schedulers.Lsf lsf) {
+        return new Settings.Schedulers(SETTINGS.timeout(), SETTINGS.slurm(), SETTINGS.gridEngine(), lsf);
     }
 
     public static JobFacts facts(Allocation job) {

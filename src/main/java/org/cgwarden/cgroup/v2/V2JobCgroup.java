@@ -1,5 +1,8 @@
 package org.cgwarden.cgroup.v2;
 
+import org.cgwarden.cgroup.BatchCgroup;
+import com.google.common.collect.Sets;
+
 import com.google.common.collect.Maps;
 import java.nio.file.Path;
 import java.util.EnumSet;
@@ -26,7 +29,7 @@ import org.cgwarden.model.Signal;
 import org.cgwarden.model.Size;
 import org.jspecify.annotations.Nullable;
 
-/** A job's cgroup on v2. A process has only one, so the steps of a watched job stay wholly Slurm's. */
+/** A job's cgroup on v2. A process has only one, so a watched job stays wholly its scheduler's. */
 final class V2JobCgroup implements JobCgroup {
     private static final int WEIGHT_PER_SLOT = 100;
     private static final int MOST_WEIGHT = 10_000;
@@ -34,6 +37,10 @@ final class V2JobCgroup implements JobCgroup {
     private final Path own;
     private final Path outside;
     private final @Nullable Path theirs;
+
+    /** The same as {@link #theirs}, if the scheduler's own processes are among the job's there. */
+    private final @Nullable Path shared;
+
     private final boolean limitsSwap;
     private final AncestorOomWatch ancestors;
 
@@ -43,6 +50,7 @@ final class V2JobCgroup implements JobCgroup {
         own = subtree.resolve(name.toString());
         outside = V2Parent.leafBeside(subtree);
         theirs = foreign.find(Controller.UNIFIED).orElse(null);
+        shared = theirs != null && BatchCgroup.isShared(theirs) ? theirs : null;
     }
 
     @Override
@@ -70,8 +78,7 @@ final class V2JobCgroup implements JobCgroup {
 
     @Override
     public boolean isFrozenByScheduler() {
-        return homes().stream()
-                .skip(1)
+        return Stream.concat(homes().stream().skip(1), sharedTree().stream())
                 .anyMatch(
                         step -> KernelFiles.table(step.resolve("cgroup.events")).getOrDefault("frozen", 0L) == 1);
     }
@@ -159,12 +166,21 @@ final class V2JobCgroup implements JobCgroup {
 
     @Override
     public Set<Pid> processes() {
-        return members("cgroup.procs");
+        return shared == null
+                ? members("cgroup.procs")
+                : Sets.union(
+                        members("cgroup.procs"),
+                        SharedCgroup.jobsAmong(CgroupDirectories.members(sharedTree(), "cgroup.procs")));
     }
 
     @Override
     public Set<Pid> threads() {
-        return members("cgroup.threads");
+        // The few that are not the job's only sleep.
+        return Sets.union(members("cgroup.threads"), CgroupDirectories.members(sharedTree(), "cgroup.threads"));
+    }
+
+    private List<Path> sharedTree() {
+        return shared == null ? List.of() : KernelFiles.tree(shared);
     }
 
     private Set<Pid> members(String file) {
@@ -180,7 +196,7 @@ final class V2JobCgroup implements JobCgroup {
      * the process that holds an allocation open in the step {@code extern}.
      */
     private List<Path> homes() {
-        Stream<Path> steps = Stream.ofNullable(theirs)
+        Stream<Path> steps = Stream.ofNullable(shared == null ? theirs : null)
                 .flatMap(job -> KernelFiles.subdirectories(job).stream())
                 .filter(step -> !step.endsWith("step_extern"));
         return Stream.concat(Stream.of(own), steps.map(step -> step.resolve("user")))
@@ -192,6 +208,11 @@ final class V2JobCgroup implements JobCgroup {
         boolean killed = true;
         for (Path home : homes()) {
             killed &= KernelFiles.tryWrite(home.resolve("cgroup.kill"), 1);
+        }
+        if (shared != null) {
+            // Neither cgroup.kill nor the freezer can spare the starter.
+            signal(Signal.KILL);
+            return;
         }
         if (killed) {
             return;

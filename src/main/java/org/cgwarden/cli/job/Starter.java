@@ -1,5 +1,7 @@
 package org.cgwarden.cli.job;
 
+import java.util.stream.Stream;
+
 import jakarta.inject.Inject;
 import jakarta.inject.Provider;
 import java.time.Instant;
@@ -83,7 +85,12 @@ final class Starter {
                     .offer(mover.spawnTarget(
                             request, started.facts(), command.launcher().pid()));
         }
-        grant.notices().forEach(notice -> caller.err().println("cgwarden: job " + request.id() + ": " + notice));
+        // The owners of audited jobs hear nothing of limits.
+        Stream.concat(
+                        allocation.filter(any -> grant.mode() != Mode.AUDIT).stream()
+                                .flatMap(given -> given.notices().stream()),
+                        grant.notices().stream())
+                .forEach(notice -> caller.err().println("cgwarden: job " + request.id() + ": " + notice));
         return started;
     }
 

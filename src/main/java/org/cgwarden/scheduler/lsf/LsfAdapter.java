@@ -1,5 +1,8 @@
 package org.cgwarden.scheduler.lsf;
 
+import java.util.HashMap;
+import org.cgwarden.model.Span;
+
 import com.google.common.base.Splitter;
 import com.google.common.collect.Lists;
 import com.google.common.primitives.Ints;
@@ -33,7 +36,7 @@ import org.cgwarden.scheduler.Variables;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** LSF, by its documentation. No variable holds its limits, so they come from the rule for the job's queue. */
+/** LSF. Its hooks get the owner's environment, in which only what LSF overwrites is believed. */
 public final class LsfAdapter implements SchedulerAdapter {
     private static final Logger LOG = LoggerFactory.getLogger(LsfAdapter.class);
     private static final String JOB = "LSB_JOBID";
@@ -47,13 +50,19 @@ public final class LsfAdapter implements SchedulerAdapter {
     private static final String EXECUTION_USER = "LSB_JOB_EXECUSER";
     private static final String SUBMISSION_USER = "LSFUSER";
 
+    /** A key of the context: the hash of an {@link #EXIT_INFO} that the job had before it ran. */
+    private static final String OWNERS_EXIT_INFO = "owners_exit_info";
+
+    private static final LimitValues NO_WALL_LIMIT =
+            new LimitValues(null, null, null, null, null, Span.UNLIMITED, null);
+
     private final Supplier<Settings.Schedulers> settings;
-    private final Client.Runner runner;
+    private final Bjobs bjobs;
     private final Path hostNameFile;
 
     public LsfAdapter(Supplier<Settings.Schedulers> settings, Client.Runner runner, Path hostNameFile) {
         this.settings = settings;
-        this.runner = runner;
+        bjobs = new Bjobs(settings, runner);
         this.hostNameFile = hostNameFile;
     }
 
@@ -82,50 +91,81 @@ public final class LsfAdapter implements SchedulerAdapter {
         if (!slots.containsKey(here)) {
             throw Refusal.ofNode(HOSTS + " does not list " + hostName() + ": give the host the name that LSF uses");
         }
-        Spread spread = Spread.of(here, slots.size(), new HostList(String.join(",", slots.keySet())));
-        return new Allocation(
-                        id,
-                        null,
-                        Variables.required(env, env.containsKey(EXECUTION_USER) ? EXECUTION_USER : SUBMISSION_USER),
-                        Variables.required(env, QUEUE),
-                        new LimitValues(slots.get(here), null, null, null, null, null, null),
-                        slots.size() == 1
-                                ? new Origin(Scheduler.LSF, id, false)
-                                : new Origin(Scheduler.LSF, id, false, spread, Map.of(Origin.THREADS, "0")),
-                        null)
-                .with(new Labels(env.get(NAME), env.get(PROJECT), null));
+        int share = slots.get(here);
+        Map<String, String> context = new HashMap<>();
+        Spread spread = null;
+        if (slots.size() > 1) {
+            spread = Spread.of(here, slots.size(), new HostList(String.join(",", slots.keySet())));
+            context.put(Origin.THREADS, "0");
+        }
+        if (env.containsKey(EXIT_INFO)) {
+            context.put(OWNERS_EXIT_INFO, hash(env.get(EXIT_INFO)));
+        }
+        boolean first = here.equals(slots.keySet().iterator().next());
+        Settings.Schedulers.Lsf site = settings.get().lsf();
+        Map<String, String> fields = Map.of();
+        LsfLimits.Reading limits =
+                new LsfLimits.Reading(new LimitValues(share, null, null, null, null, null, null), List.of());
+        if (site.jobLimits()) {
+            try {
+                fields = bjobs.fields(id);
+                limits = new LsfLimits(fields, bjobs.longForm(id), site).on(here, share, first);
+            } catch (Refusal silent) {
+                limits = LsfLimits.unknown(share, String.valueOf(silent.getMessage()));
+            }
+        }
+        limits.doubts().forEach(doubt -> LOG.warn("job {}: {}", id, doubt));
+        // Another host may hold no process by which a suspension would show, so the first keeps the time.
+        LimitValues values = first ? limits.values() : limits.values().or(NO_WALL_LIMIT);
+        String user = Variables.required(env, isMapped(env) ? EXECUTION_USER : SUBMISSION_USER);
+        String project = fields.containsKey("PROJ_NAME")
+                ? fields.get("PROJ_NAME")
+                : env.containsKey(PROJECT) && !isFork() ? env.get(PROJECT) : null;
+        Origin origin = new Origin(Scheduler.LSF, id, site.jobLimits(), spread, context);
+        return new Allocation(id, null, user, Variables.required(env, QUEUE), values, origin, null)
+                .with(new Labels(fields.getOrDefault("JOB_NAME", env.get(NAME)), project, null))
+                .withNotices(limits.doubts());
     }
 
-    /** LSF sets LSB_JOBEXIT_INFO, to "SIGNAL -14 SIG_TERM_USER" for one, only if it signalled the job itself. */
+    private boolean isMapped(Map<String, String> env) {
+        return env.containsKey(EXECUTION_USER) && !env.get(EXECUTION_USER).equals(env.get(SUBMISSION_USER)) && !isFork();
+    }
+
+    /** The forks set neither the execution user nor the project, so there those variables are the owner's. */
+    private boolean isFork() {
+        try {
+            return bjobs.isFork();
+        } catch (Refusal e) {
+            LOG.debug("{}", e.getMessage());
+            return false;
+        }
+    }
+
+    /**
+     * LSF sets LSB_JOBEXIT_INFO, to "SIGNAL -14 SIG_TERM_USER" for one, only if it signalled the job itself. Otherwise the
+     * owner's value gets through, as it did to the pre-execution command.
+     */
     @Override
     public SchedulerExit ending(Map<String, String> env, JobFacts job) {
         SchedulerExit own = SchedulerExit.ofWaitStatus(Ints.tryParse(env.getOrDefault(WAIT_STATUS, "")));
-        return env.getOrDefault(EXIT_INFO, "").startsWith("SIGNAL ") ? own.causedByScheduler(null) : own;
+        String info = env.getOrDefault(EXIT_INFO, "");
+        Origin origin = job.origin();
+        boolean owners = origin != null && hash(info).equals(origin.context().get(OWNERS_EXIT_INFO));
+        return info.startsWith("SIGNAL ") && !owners ? own.causedByScheduler(null) : own;
+    }
+
+    /** The text may be of any length, and a job's state is small. */
+    private static String hash(String text) {
+        return Integer.toHexString(text.hashCode());
     }
 
     @Override
     public Standing standing(JobFacts job, boolean mayBeSuspended) {
-        return Standing.of(listing(job));
-    }
-
-    /** The hooks' LSF_ENVDIR is the owner's to set, so bjobs is left to find /etc/lsf.conf. */
-    private Listing listing(JobFacts job) {
-        String bjobs = Client.locate(settings.get().lsf().binDir(), "bjobs");
-        String name = job.id().text().replaceFirst("_([0-9]+)$", "[$1]");
         try {
-            Client.Reply reply = runner.run(List.of(bjobs, "-noheader", "-o", "stat", name), Map.of());
-            if (reply.output().contains("Job <" + name + "> is not found")) {
-                return Listing.GONE;
-            }
-            return switch (reply.succeeded().output().strip()) {
-                case "DONE", "EXIT", "PEND", "PSUSP" -> Listing.GONE;
-                case "USUSP", "SSUSP" -> Listing.SUSPENDED;
-                case "RUN", "PROV", "WAIT" -> Listing.LISTED;
-                default -> Listing.UNKNOWN;
-            };
+            return Standing.of(bjobs.listing(job.id()));
         } catch (Refusal e) {
             LOG.warn("job {}: {}", job.id(), e.getMessage());
-            return Listing.UNKNOWN;
+            return Standing.UNKNOWN;
         }
     }
 
@@ -151,7 +191,7 @@ public final class LsfAdapter implements SchedulerAdapter {
         }
     }
 
-    private static String shortName(String host) {
+    static String shortName(String host) {
         return host.replaceFirst("\\..*", "").toLowerCase(Locale.ROOT);
     }
 }

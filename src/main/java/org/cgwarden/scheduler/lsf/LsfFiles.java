@@ -44,6 +44,10 @@ final class LsfFiles {
 
     /** The directory of lsb.queues, unless several clusters share {@code LSB_CONFDIR}. */
     static Optional<Path> batchDirectory(Map<String, String> conf) {
+        // The forks keep it at the top.
+        if (conf.containsKey("LSB_CONFDIR") && new File(conf.get("LSB_CONFDIR"), "lsb.queues").isFile()) {
+            return Optional.of(Path.of(conf.get("LSB_CONFDIR")));
+        }
         List<Path> found = Stream.ofNullable(conf.get("LSB_CONFDIR"))
                 .flatMap(directory -> Stream.ofNullable(new File(directory).listFiles()))
                 .flatMap(Stream::of)

@@ -1,5 +1,8 @@
 package org.cgwarden.scheduler.lsf;
 
+import org.cgwarden.scheduler.SchedulerReview.Findings;
+import java.util.Objects;
+
 import com.google.common.collect.LinkedHashMultimap;
 import com.google.common.collect.Multimap;
 import java.nio.file.Files;
@@ -14,12 +17,15 @@ import org.cgwarden.config.Settings;
 import org.cgwarden.scheduler.Hook;
 import org.cgwarden.scheduler.SchedulerReview;
 
-/** LSF's settings, from its files as its documentation describes them. */
+/** LSF's settings, from its files. */
 public final class LsfReview implements SchedulerReview {
+    private static final Hook PRE_EXEC = new Hook("lsf/pre-exec", "start");
+    private static final Hook STARTER = new Hook("lsf/starter", "exec");
+    private static final Hook POST_EXEC = new Hook("lsf/post-exec", "end");
     private static final List<Map.Entry<String, Hook>> HOOKS = List.of(
-            Map.entry("PRE_EXEC", new Hook("lsf/pre-exec", "start")),
-            Map.entry("JOB_STARTER", new Hook("lsf/starter", "exec")),
-            Map.entry("POST_EXEC", new Hook("lsf/post-exec", "end")));
+            Map.entry("PRE_EXEC", PRE_EXEC),
+            Map.entry("JOB_STARTER", STARTER),
+            Map.entry("POST_EXEC", POST_EXEC));
 
     private final Map<String, String> environment;
     private final Path etc;
@@ -36,17 +42,18 @@ public final class LsfReview implements SchedulerReview {
 
     @Override
     public Optional<Findings> review(Settings settings) {
-        Path file =
-                Path.of(environment.getOrDefault("LSF_ENVDIR", etc.toString())).resolve("lsf.conf");
-        return LsfFiles.settings(file).map(conf -> review(file, conf));
+        Settings.Schedulers.Lsf site = settings.schedulers().lsf();
+        Path file = Objects.requireNonNullElseGet(
+                        site.envDir(), () -> Path.of(environment.getOrDefault("LSF_ENVDIR", etc.toString())))
+                .resolve("lsf.conf");
+        return LsfFiles.settings(file).map(conf -> review(file, conf, site));
     }
 
-    private Findings review(Path file, Map<String, String> conf) {
-        List<String> found = new ArrayList<>();
-        Stream.of("LSB_RESOURCE_ENFORCE", "LSF_LINUX_CGROUP_ACCT", "LSF_PROCESS_TRACKING")
-                .filter(key -> !conf.getOrDefault(key, "").matches("(?i)|no?"))
-                .forEach(key -> found.add(file + ": " + key
-                        + " puts jobs in LSF's own cgroups, out of which cgwarden would take them: switch it off"));
+    private Findings review(Path file, Map<String, String> conf, Settings.Schedulers.Lsf site) {
+        List<String> found = new ArrayList<>(aboutLimits(file, conf, site));
+        if (site.envDir() == null && !Files.exists(etc.resolve("lsf.conf"))) {
+            found.add("the agent's bjobs will not find " + file + ": set schedulers.lsf.env-dir");
+        }
         Optional<Path> directory = LsfFiles.batchDirectory(conf);
         Optional<List<Map<String, String>>> queues =
                 directory.flatMap(batch -> LsfFiles.queues(batch.resolve("lsb.queues")));
@@ -60,7 +67,7 @@ public final class LsfReview implements SchedulerReview {
         for (Map<String, String> queue : queues.get()) {
             String name = queue.getOrDefault("QUEUE_NAME", "");
             names.add(name);
-            faults(queue).forEach(fault -> queuesByFault.put(fault, name));
+            faults(queue, site).forEach(fault -> queuesByFault.put(fault, name));
         }
         queuesByFault
                 .asMap()
@@ -75,7 +82,23 @@ public final class LsfReview implements SchedulerReview {
         return new Findings(found, LsfFiles.includesOthers(queueFile) ? null : Set.copyOf(names));
     }
 
-    private List<String> faults(Map<String, String> queue) {
+    private static List<String> aboutLimits(Path file, Map<String, String> conf, Settings.Schedulers.Lsf site) {
+        List<String> found = new ArrayList<>();
+        boolean enforces = conf.getOrDefault("LSB_RESOURCE_ENFORCE", "").matches("(?i).*memory.*");
+        if (!enforces) {
+            Stream.of("LSB_RESOURCE_ENFORCE", "LSF_LINUX_CGROUP_ACCT", "LSF_PROCESS_TRACKING")
+                    .filter(key -> !conf.getOrDefault(key, "").matches("(?i)|no?"))
+                    .forEach(key -> found.add(file + ": " + key + " keeps jobs in LSF's own cgroups, where "
+                            + (key.equals("LSF_LINUX_CGROUP_ACCT") ? "" : "on cgroup v2 ")
+                            + "nothing limits their memory: switch it off, or add memory to LSB_RESOURCE_ENFORCE"));
+        }
+        if (site.jobLimits() && site.memoryLimitPer() == null && !enforces) {
+            found.add("a job of several slots gets no memory limit from bsub -M: set schedulers.lsf.memory-limit-per");
+        }
+        return found;
+    }
+
+    private List<String> faults(Map<String, String> queue, Settings.Schedulers.Lsf site) {
         List<String> found = new ArrayList<>();
         for (Map.Entry<String, Hook> each : HOOKS) {
             if (!each.getValue().isReachedFrom(queue.getOrDefault(each.getKey(), ""))) {
@@ -86,13 +109,23 @@ public final class LsfReview implements SchedulerReview {
         if (found.size() == HOOKS.size()) {
             return List.of("none of cgwarden's hooks is called, so jobs run untouched: see cgwarden-schedulers(7)");
         }
+        String starter = queue.getOrDefault("JOB_STARTER", "");
+        if (STARTER.isReachedFrom(starter) && !starter.contains("$0")) {
+            found.add("JOB_STARTER holds only the first command of bsub 'a; b': see cgwarden-schedulers(7)");
+        }
+        if (PRE_EXEC.isReachedFrom(queue.getOrDefault("HOST_PRE_EXEC", ""))
+                && !POST_EXEC.isReachedFrom(queue.getOrDefault("HOST_POST_EXEC", ""))) {
+            found.add("HOST_POST_EXEC does not lead to " + POST_EXEC.usualPath()
+                    + ", so jobs keep their CPUs on other hosts until they are abandoned");
+        }
         // Forks of LSF have the setting in the queue.
         if (!"root".equals(queue.get("PRE_POST_EXEC_USER")) && !hooksMayBeRoots()) {
             found.add("PRE_EXEC does not run as root: set LSB_PRE_POST_EXEC_USER=root in " + sudoers());
         }
         Stream.of("MEMLIMIT", "CPULIMIT")
-                .filter(queue::containsKey)
-                .forEach(key -> found.add(key + " has LSF enforce a limit too: move it to a rule of cgwarden's"));
+                .filter(key -> queue.containsKey(key) && !site.jobLimits())
+                .forEach(key -> found.add(key + " has LSF enforce a limit too: move it to a rule of cgwarden's,"
+                        + " or set schedulers.lsf.job-limits"));
         return found;
     }
 

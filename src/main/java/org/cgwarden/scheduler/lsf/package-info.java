@@ -1,2 +1,2 @@
-/** LSF. Slots and the queue come from the hooks' variables, and limits from the site's rules. */
+/** LSF and its forks. Slots and the queue come from variables that LSF overwrites, and limits from bjobs. */
 package org.cgwarden.scheduler.lsf;

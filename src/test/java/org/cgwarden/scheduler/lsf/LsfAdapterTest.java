@@ -82,6 +82,6 @@ class LsfAdapterTest {
         assertThat(adapter.standing(Fixtures.facts(adapter.describe(env)), false)
                         .listing())
                 .isEqualTo(expected);
-        assertThat(lsf.commands).containsExactly("/bin/bjobs -noheader -o stat 7[3]");
+        assertThat(lsf.commands).containsExactly("/bin/bjobs -V", "/bin/bjobs -noheader -o stat 7[3]");
     }
 }

@@ -55,7 +55,7 @@ class LsfReviewTest {
 
     @Test
     void eachFaultIsNamed() {
-        etc.with("lsf.conf", conf + "LSB_RESOURCE_ENFORCE=\"cpu memory\"\n")
+        etc.with("lsf.conf", conf + "LSB_RESOURCE_ENFORCE=\"cpu\"\n")
                 .with("lsf.sudoers", "")
                 .with(PARAMS, "")
                 .with(
@@ -70,6 +70,42 @@ class LsfReviewTest {
                         warning -> assertThat(warning).contains("in short: MEMLIMIT"),
                         warning -> assertThat(warning).contains("in long: none of cgwarden's hooks"),
                         warning -> assertThat(warning).contains("JOB_INCLUDE_POSTPROC"));
+    }
+
+    @Test
+    void lsfsCgroupsAreNoFaultIfTheyLimitMemory() {
+        etc.with("lsf.conf", conf + "LSF_LINUX_CGROUP_ACCT=Y\n");
+        assertThat(review().warnings()).singleElement().asString().contains("nothing limits their memory");
+
+        etc.with("lsf.conf", conf + "LSF_LINUX_CGROUP_ACCT=Y\nLSB_RESOURCE_ENFORCE=\"cpu memory\"\n");
+        assertThat(review().warnings()).isEmpty();
+    }
+
+    @Test
+    void linesThatHoldOnlyPartOfAJobAreNamedInAForksDirectoryToo() {
+        etc.with("lsf.conf", "LSB_CONFDIR=" + etc.path())
+                .with("lsb.queues", """
+                        Begin Queue
+                        PRE_EXEC      = %1$s/pre-exec
+                        JOB_STARTER   = %1$s/starter
+                        POST_EXEC     = %1$s/post-exec
+                        HOST_PRE_EXEC = %1$s/pre-exec
+                        End Queue
+                        """.formatted(Project.ROOT.resolve("conf/lsf")));
+
+        assertThat(review().warnings())
+                .satisfiesExactly(
+                        warning -> assertThat(warning).contains("only the first command"),
+                        warning -> assertThat(warning).contains("HOST_POST_EXEC does not lead"));
+    }
+
+    @Test
+    void theAgentMustBeToldWhereLsfConfIs() {
+        LsfReview elsewhere = new LsfReview(
+                Map.of("LSF_ENVDIR", etc.path().toString()), etc.path().resolve("batch"));
+
+        assertThat(elsewhere.review(Settings.builtIn()).orElseThrow().warnings())
+                .anyMatch(warning -> warning.endsWith("set schedulers.lsf.env-dir"));
     }
 
     @Test

@@ -1,0 +1,45 @@
+package org.cgwarden.cgroup.v2;
+
+import com.google.common.collect.Sets;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Objects;
+import java.util.Set;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.cgwarden.linux.ProcessTable;
+import org.cgwarden.model.Pid;
+
+/**
+ * Tells a job's processes from the others in a cgroup that it shares with its scheduler, as under LSF. The others are
+ * the hooks' launchers and whatever started them, which must outlive a kill to give its reason.
+ */
+final class SharedCgroup {
+    private static final String LAUNCHER = "cgwarden";
+    private static final String WITNESS = "signal-witness";
+
+    private SharedCgroup() {}
+
+    static Set<Pid> jobsAmong(Set<Pid> all) {
+        Set<Pid> launchers = all.stream()
+                .filter(pid -> ProcessTable.program(pid).filter(LAUNCHER::equals).isPresent())
+                .collect(Collectors.toSet());
+        Set<Pid> others = new HashSet<>();
+        for (Pid launcher : launchers) {
+            List<Pid> line = Stream.iterate(
+                            launcher,
+                            pid -> Objects.nonNull(pid) && all.contains(pid),
+                            pid -> ProcessTable.parentOf(pid).orElse(null))
+                    .limit(all.size())
+                    .toList();
+            // A launcher beneath another is the job's own, or a child that is about to become its command.
+            long depth = line.stream().filter(launchers::contains).count();
+            if (depth == 1) {
+                others.addAll(line);
+            } else if (depth == 2 && ProcessTable.name(launcher).equals(WITNESS)) {
+                others.add(launcher);
+            }
+        }
+        return Set.copyOf(Sets.difference(all, others));
+    }
+}

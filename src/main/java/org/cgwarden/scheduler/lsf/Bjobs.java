@@ -1,0 +1,114 @@
+package org.cgwarden.scheduler.lsf;
+
+import com.fasterxml.jackson.core.JsonFactory;
+import com.fasterxml.jackson.core.JsonParser;
+import com.fasterxml.jackson.core.JsonToken;
+import com.google.common.collect.Lists;
+import java.io.IOException;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.function.Supplier;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import org.cgwarden.config.Settings;
+import org.cgwarden.model.JobId;
+import org.cgwarden.model.Listing;
+import org.cgwarden.model.Text;
+import org.cgwarden.scheduler.Client;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** Asks LSF's master about a job, in IBM's words or in those of the forks, OpenLava and volclava. Silence is a refusal. */
+final class Bjobs {
+    private static final Logger LOG = LoggerFactory.getLogger(Bjobs.class);
+    private static final String LABELS = "proj_name job_name";
+    private static final String LIMITS = "memlimit:20:K swaplimit:20:K runtimelimit processlimit";
+    private static final Pattern MAKER = Pattern.compile("(?i)(lava)|IBM|Platform");
+    private static final Pattern STATE_COLUMN = Pattern.compile("(?m)^[0-9]+ +\\S+ +([A-Z]+) ");
+
+    private record Maker(Settings.Schedulers.Lsf site, boolean fork) {}
+
+    private final Supplier<Settings.Schedulers> settings;
+    private final Client.Runner runner;
+    private volatile @Nullable Maker maker;
+
+    Bjobs(Supplier<Settings.Schedulers> settings, Client.Runner runner) {
+        this.settings = settings;
+        this.runner = runner;
+    }
+
+    /** False unless its version says so. That takes no call to the master. */
+    boolean isFork() {
+        Settings.Schedulers.Lsf site = settings.get().lsf();
+        Maker known = maker;
+        if (known != null && known.site.equals(site)) {
+            return known.fork;
+        }
+        Matcher name = MAKER.matcher(run("-V").output());
+        if (!name.find()) {
+            return false;
+        }
+        maker = new Maker(site, name.group(1) != null);
+        return name.group(1) != null;
+    }
+
+    Listing listing(JobId job) {
+        boolean fork = isFork();
+        // The forks have no -noheader, and "-o stat" crashes volclava's bjobs.
+        Client.Reply reply = fork ? run("-w", name(job)) : run("-noheader", "-o", "stat", name(job));
+        // A row ends with the job's name, which may say anything.
+        if (reply.output().contains("Job <" + name(job) + "> is not found")
+                && !STATE_COLUMN.matcher(reply.output()).find()) {
+            return Listing.GONE;
+        }
+        String output = reply.succeeded().output();
+        Matcher column = STATE_COLUMN.matcher(output);
+        return switch (fork && column.find() ? column.group(1) : output.strip()) {
+            case "DONE", "EXIT", "PEND", "PSUSP" -> Listing.GONE;
+            case "USUSP", "SSUSP" -> Listing.SUSPENDED;
+            case "RUN", "PROV", "WAIT" -> Listing.LISTED;
+            default -> Listing.UNKNOWN;
+        };
+    }
+
+    /** By their names in upper case. The forks have none for limits, and an older LSF gives none at all. */
+    Map<String, String> fields(JobId job) {
+        Client.Reply reply = run("-json", "-o", isFork() ? LABELS : LABELS + " " + LIMITS, name(job));
+        Map<String, String> fields = new HashMap<>();
+        String json = reply.output().substring(Math.max(0, reply.output().indexOf('{')));
+        try (JsonParser parser = new JsonFactory().createParser(json)) {
+            // The first object to end is the job's record.
+            for (JsonToken token = parser.nextToken();
+                    token != null && token != JsonToken.END_OBJECT;
+                    token = parser.nextToken()) {
+                if (token == JsonToken.VALUE_STRING) {
+                    fields.put(parser.currentName(), parser.getText());
+                }
+            }
+        } catch (IOException notJson) {
+            LOG.warn("job {}: bjobs -json gave {}", job, Text.quote(reply.output().strip()));
+            return Map.of();
+        }
+        return fields;
+    }
+
+    /** The only form that has every limit. */
+    String longForm(JobId job) {
+        return run("-UF", name(job)).succeeded().output();
+    }
+
+    /** The hooks' LSF_ENVDIR may be the owner's, so it comes from the configuration. */
+    private Client.Reply run(String... words) {
+        Settings.Schedulers.Lsf site = settings.get().lsf();
+        return runner.run(
+                Lists.asList(Client.locate(site.binDir(), "bjobs"), words),
+                site.envDir() == null
+                        ? Map.of()
+                        : Map.of("LSF_ENVDIR", site.envDir().toString()));
+    }
+
+    private static String name(JobId job) {
+        return job.text().replaceFirst("_([0-9]+)$", "[$1]");
+    }
+}
