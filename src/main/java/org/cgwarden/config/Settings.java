@@ -1,7 +1,5 @@
 package org.cgwarden.config;
 
-import org.cgwarden.model.Count;
-
 import com.typesafe.config.ConfigFactory;
 import java.net.InetSocketAddress;
 import java.nio.file.Path;
@@ -10,6 +8,7 @@ import java.util.Optional;
 import java.util.Set;
 import org.cgwarden.allocation.SlotKind;
 import org.cgwarden.allocation.WhenFull;
+import org.cgwarden.model.Count;
 import org.cgwarden.model.CpuSet;
 import org.cgwarden.model.Keyword;
 import org.cgwarden.model.Refusal;

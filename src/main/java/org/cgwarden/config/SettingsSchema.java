@@ -1,13 +1,12 @@
 package org.cgwarden.config;
 
-import org.cgwarden.model.Count;
-
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Set;
 import org.cgwarden.allocation.SlotKind;
 import org.cgwarden.allocation.WhenFull;
 import org.cgwarden.config.Settings.Schedulers;
+import org.cgwarden.model.Count;
 import org.cgwarden.model.CpuSet;
 import org.cgwarden.model.Size;
 import org.cgwarden.model.Span;

@@ -1,8 +1,5 @@
 package org.cgwarden.lifecycle;
 
-import org.cgwarden.model.Origin;
-import org.cgwarden.model.Scheduler;
-
 import java.util.Objects;
 import org.cgwarden.lifecycle.Job.Mark;
 import org.cgwarden.model.Controller;
@@ -13,7 +10,9 @@ import org.cgwarden.model.KernelLimits;
 import org.cgwarden.model.Limit;
 import org.cgwarden.model.LimitValues;
 import org.cgwarden.model.Limits;
+import org.cgwarden.model.Origin;
 import org.cgwarden.model.Refusal;
+import org.cgwarden.model.Scheduler;
 import org.cgwarden.model.Size;
 import org.cgwarden.model.Span;
 import org.cgwarden.model.Text;
@@ -200,7 +199,8 @@ final class Changes {
         if (job.foreign.has(Controller.MEMORY)) {
             if (isLsfs(job)
                     && job.limits.memory().isSet()
-                    && Objects.requireNonNullElse(kernel.memory(), Size.UNLIMITED).isUnlimited()) {
+                    && Objects.requireNonNullElse(kernel.memory(), Size.UNLIMITED)
+                            .isUnlimited()) {
                 job.warn("its memory limit of " + job.limits.memory().value()
                         + " does not hold, since it lives in LSF's cgroup, which has none");
             }
@@ -209,8 +209,8 @@ final class Changes {
                 Size memory = Objects.requireNonNullElse(kernel.memory(), Size.UNLIMITED);
                 job.limits = job.limits.withMemory(new Limit<>(memory, schedulersCgroup(job), false), null);
             }
-            job.limits = job.limits.withSwap(
-                    new Limit<>(Objects.requireNonNullElse(kernel.swap(), Size.UNLIMITED), schedulersCgroup(job), false));
+            job.limits = job.limits.withSwap(new Limit<>(
+                    Objects.requireNonNullElse(kernel.swap(), Size.UNLIMITED), schedulersCgroup(job), false));
         }
         if (!job.before.isAudited() && job.foreign.has(Controller.PIDS) && kernel.pids() == null) {
             job.limits = job.limits.withPids(new Limit<>(Count.UNLIMITED, schedulersCgroup(job), false));

@@ -1,13 +1,12 @@
 package org.cgwarden.report;
 
-import org.cgwarden.model.Limit;
-import org.cgwarden.model.Limits;
-
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
 import java.util.SortedSet;
 import org.cgwarden.model.JobRecord;
+import org.cgwarden.model.Limit;
+import org.cgwarden.model.Limits;
 import org.cgwarden.model.Origin;
 import org.cgwarden.model.Reason;
 import org.cgwarden.model.Size;
@@ -79,7 +78,8 @@ enum Dialect {
                 / (this == GRIDENGINE && limit == Reason.CPU_TIME_LIMIT
                         ? record.facts().slots()
                         : 1);
-        long step = seconds > 6 * 3600 ? 3600 : seconds > 300 ? 300 : seconds > 60 || this == SLURM || this == LSF ? 60 : 1;
+        long step =
+                seconds > 6 * 3600 ? 3600 : seconds > 300 ? 300 : seconds > 60 || this == SLURM || this == LSF ? 60 : 1;
         long whole = (long) Math.ceil(seconds / step) * step;
         if (this == LSF) {
             return canRaise(limit, record)

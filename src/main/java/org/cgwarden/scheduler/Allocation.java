@@ -62,7 +62,8 @@ public record Allocation(
     }
 
     public Allocation with(Labels given) {
-        return new Allocation(id, attempt, user, queue, cpus, limits, origin, objection, held, heldCpus, given, gpus, notices);
+        return new Allocation(
+                id, attempt, user, queue, cpus, limits, origin, objection, held, heldCpus, given, gpus, notices);
     }
 
     public Allocation withGpus(List<Integer> chosen) {

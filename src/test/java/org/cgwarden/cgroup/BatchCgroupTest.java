@@ -54,7 +54,9 @@ class BatchCgroupTest {
 
     @Test
     void lsfsCgroupNamesItsArrayTask() {
-        assertThat(around("lsf/one/job.42[2].34071.1775289779/leaf", "").orElseThrow().batchJob())
+        assertThat(around("lsf/one/job.42[2].34071.1775289779/leaf", "")
+                        .orElseThrow()
+                        .batchJob())
                 .isEqualTo(new JobId("42_2"));
     }
 

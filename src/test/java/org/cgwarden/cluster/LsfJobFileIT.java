@@ -138,7 +138,7 @@ class LsfJobFileIT {
         Result result = run("hold 80 0 && hold 120 0", 137, "memory-limit");
 
         assertThat(result.out()).isEqualTo("80\n");
-        assertThat(result.err()).contains("does not enforce LSF's PROCESSLIMIT", "from LSF", "-M 100MB");
+        assertThat(result.err()).contains("PROCESSLIMIT of \"30\" is left to LSF", "from LSF", "-M 100MB");
         JobReport job = jobs.report(String.valueOf(number));
         assertThat(job.mebibytes("limits/memory_bytes")).isEqualTo(100);
         assertThat(job.text("account") + " " + job.text("name")).isEqualTo("genome align");

@@ -110,7 +110,12 @@ class SettingsTest {
                                 Span.seconds(2),
                                 new Schedulers.Slurm(Path.of("/b1"), true),
                                 new Schedulers.GridEngine(Path.of("/b2"), true),
-                                new Schedulers.Lsf(Path.of("/b3"), Path.of("/e3"), true, Schedulers.Lsf.MemoryLimitPer.SLOT, new Count(8))),
+                                new Schedulers.Lsf(
+                                        Path.of("/b3"),
+                                        Path.of("/e3"),
+                                        true,
+                                        Schedulers.Lsf.MemoryLimitPer.SLOT,
+                                        new Count(8))),
                         Policy.BUILT_IN));
     }
 

@@ -22,7 +22,8 @@ final class SharedCgroup {
 
     static Set<Pid> jobsAmong(Set<Pid> all) {
         Set<Pid> launchers = all.stream()
-                .filter(pid -> ProcessTable.program(pid).filter(LAUNCHER::equals).isPresent())
+                .filter(pid ->
+                        ProcessTable.program(pid).filter(LAUNCHER::equals).isPresent())
                 .collect(Collectors.toSet());
         Set<Pid> others = new HashSet<>();
         for (Pid launcher : launchers) {

@@ -1,15 +1,14 @@
 package org.cgwarden.cgroup.v2;
 
-import org.cgwarden.cgroup.BatchCgroup;
-import com.google.common.collect.Sets;
-
 import com.google.common.collect.Maps;
+import com.google.common.collect.Sets;
 import java.nio.file.Path;
 import java.util.EnumSet;
 import java.util.List;
 import java.util.Set;
 import java.util.function.Predicate;
 import java.util.stream.Stream;
+import org.cgwarden.cgroup.BatchCgroup;
 import org.cgwarden.cgroup.CgroupCounters;
 import org.cgwarden.cgroup.CgroupDirectories;
 import org.cgwarden.cgroup.CgroupName;

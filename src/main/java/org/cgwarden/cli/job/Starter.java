@@ -1,7 +1,5 @@
 package org.cgwarden.cli.job;
 
-import java.util.stream.Stream;
-
 import jakarta.inject.Inject;
 import jakarta.inject.Provider;
 import java.time.Instant;
@@ -9,6 +7,7 @@ import java.time.LocalDate;
 import java.time.ZoneId;
 import java.util.Optional;
 import java.util.Set;
+import java.util.stream.Stream;
 import org.cgwarden.allocation.SlotKind;
 import org.cgwarden.cli.common.Access;
 import org.cgwarden.cli.common.JobOptions;

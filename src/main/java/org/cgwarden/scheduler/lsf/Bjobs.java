@@ -87,7 +87,10 @@ final class Bjobs {
                 }
             }
         } catch (IOException notJson) {
-            LOG.warn("job {}: bjobs -json gave {}", job, Text.quote(reply.output().strip()));
+            LOG.warn(
+                    "job {}: bjobs -json gave {}",
+                    job,
+                    Text.quote(reply.output().strip()));
             return Map.of();
         }
         return fields;

@@ -1,14 +1,12 @@
 package org.cgwarden.scheduler.lsf;
 
-import java.util.HashMap;
-import org.cgwarden.model.Span;
-
 import com.google.common.base.Splitter;
 import com.google.common.collect.Lists;
 import com.google.common.primitives.Ints;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
@@ -20,11 +18,11 @@ import org.cgwarden.model.JobFacts;
 import org.cgwarden.model.JobId;
 import org.cgwarden.model.Labels;
 import org.cgwarden.model.LimitValues;
-import org.cgwarden.model.Listing;
 import org.cgwarden.model.Origin;
 import org.cgwarden.model.Refusal;
 import org.cgwarden.model.Scheduler;
 import org.cgwarden.model.SchedulerExit;
+import org.cgwarden.model.Span;
 import org.cgwarden.model.Spread;
 import org.cgwarden.model.Standing;
 import org.cgwarden.model.Text;
@@ -128,7 +126,9 @@ public final class LsfAdapter implements SchedulerAdapter {
     }
 
     private boolean isMapped(Map<String, String> env) {
-        return env.containsKey(EXECUTION_USER) && !env.get(EXECUTION_USER).equals(env.get(SUBMISSION_USER)) && !isFork();
+        return env.containsKey(EXECUTION_USER)
+                && !env.get(EXECUTION_USER).equals(env.get(SUBMISSION_USER))
+                && !isFork();
     }
 
     /** The forks set neither the execution user nor the project, so there those variables are the owner's. */

@@ -1,7 +1,5 @@
 package org.cgwarden.scheduler.lsf;
 
-import java.util.stream.Stream;
-
 import com.google.common.collect.ListMultimap;
 import com.google.common.math.LongMath;
 import java.math.BigDecimal;
@@ -12,6 +10,7 @@ import java.util.Map;
 import java.util.function.Function;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import java.util.stream.Stream;
 import org.cgwarden.config.Settings;
 import org.cgwarden.config.Settings.Schedulers.Lsf.MemoryLimitPer;
 import org.cgwarden.model.Amount;
@@ -59,7 +58,7 @@ final class LsfLimits {
         LimitValues.Memory any = new LimitValues.Memory(Size.UNLIMITED, false);
         return new Reading(
                 new LimitValues(slots, any, Size.UNLIMITED, Span.UNLIMITED, null, Span.UNLIMITED, null),
-                List.of("LSF's limits are not enforced, since they could not be read: " + why));
+                List.of("its limits are left to LSF, since they could not be read: " + why));
     }
 
     Reading on(String host, int slots, boolean isFirstHost) {
@@ -99,8 +98,8 @@ final class LsfLimits {
         if (each == null) {
             throw Refusal.ofRequest("the kernel counts threads too, and schedulers.lsf.threads-per-process is not set");
         }
-        return Count.parse(Long.toString(
-                LongMath.saturatedMultiply(Count.parse(processes).value(), each.value())));
+        return Count.parse(
+                Long.toString(LongMath.saturatedMultiply(Count.parse(processes).value(), each.value())));
     }
 
     /** A field is LSF's alone. Of several tables one at most is, so an owner who adds one can only lower a limit. */
@@ -114,8 +113,7 @@ final class LsfLimits {
             try {
                 values.add(parser.apply(text));
             } catch (Refusal unclear) {
-                doubt = "cgwarden does not enforce LSF's " + name + " of " + Text.quote(text) + ": "
-                        + unclear.getMessage();
+                doubt = "its " + name + " of " + Text.quote(text) + " is left to LSF: " + unclear.getMessage();
             }
         }
         if (values.isEmpty() && doubt != null) {
@@ -145,7 +143,9 @@ final class LsfLimits {
         if (!time.matches() || !text.contains(" min")) {
             throw Refusal.ofRequest("it has no known unit");
         }
-        if (time.group(2) == null ? !isFirstHost : !LsfAdapter.shortName(time.group(2)).equals(host)) {
+        if (time.group(2) == null
+                ? !isFirstHost
+                : !LsfAdapter.shortName(time.group(2)).equals(host)) {
             throw Refusal.ofRequest("it is scaled to another host's speed");
         }
         BigDecimal minutes = new BigDecimal(time.group(1));

@@ -1,8 +1,5 @@
 package org.cgwarden.scheduler.lsf;
 
-import org.cgwarden.scheduler.SchedulerReview.Findings;
-import java.util.Objects;
-
 import com.google.common.collect.LinkedHashMultimap;
 import com.google.common.collect.Multimap;
 import java.nio.file.Files;
@@ -10,12 +7,15 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
 import java.util.stream.Stream;
 import org.cgwarden.config.Settings;
+import org.cgwarden.scheduler.Client;
 import org.cgwarden.scheduler.Hook;
 import org.cgwarden.scheduler.SchedulerReview;
+import org.cgwarden.scheduler.SchedulerReview.Findings;
 
 /** LSF's settings, from its files. */
 public final class LsfReview implements SchedulerReview {
@@ -23,9 +23,7 @@ public final class LsfReview implements SchedulerReview {
     private static final Hook STARTER = new Hook("lsf/starter", "exec");
     private static final Hook POST_EXEC = new Hook("lsf/post-exec", "end");
     private static final List<Map.Entry<String, Hook>> HOOKS = List.of(
-            Map.entry("PRE_EXEC", PRE_EXEC),
-            Map.entry("JOB_STARTER", STARTER),
-            Map.entry("POST_EXEC", POST_EXEC));
+            Map.entry("PRE_EXEC", PRE_EXEC), Map.entry("JOB_STARTER", STARTER), Map.entry("POST_EXEC", POST_EXEC));
 
     private final Map<String, String> environment;
     private final Path etc;
@@ -46,7 +44,11 @@ public final class LsfReview implements SchedulerReview {
         Path file = Objects.requireNonNullElseGet(
                         site.envDir(), () -> Path.of(environment.getOrDefault("LSF_ENVDIR", etc.toString())))
                 .resolve("lsf.conf");
-        return LsfFiles.settings(file).map(conf -> review(file, conf, site));
+        return LsfFiles.settings(file)
+                .map(conf -> review(file, conf, site))
+                .or(() -> Optional.ofNullable(site.envDir())
+                        .map(named ->
+                                new Findings(List.of("cannot read " + file + ": check schedulers.lsf.env-dir"), null)));
     }
 
     private Findings review(Path file, Map<String, String> conf, Settings.Schedulers.Lsf site) {
@@ -73,7 +75,9 @@ public final class LsfReview implements SchedulerReview {
                 .asMap()
                 .forEach((fault, where) -> found.add(queueFile + ", in " + String.join(", ", where) + ": " + fault));
         Path params = directory.get().resolve("lsb.params");
+        // The forks, whose files lie at the top, have no such setting.
         if (LsfFiles.settings(params)
+                .filter(all -> directory.get().endsWith("configdir"))
                 .filter(all -> !all.getOrDefault("JOB_INCLUDE_POSTPROC", "").matches("(?i)y(es)?"))
                 .isPresent()) {
             found.add(params + ": LSF frees a job's slots before cgwarden has freed its CPUs: set"
@@ -94,6 +98,10 @@ public final class LsfReview implements SchedulerReview {
         }
         if (site.jobLimits() && site.memoryLimitPer() == null && !enforces) {
             found.add("a job of several slots gets no memory limit from bsub -M: set schedulers.lsf.memory-limit-per");
+        }
+        String bjobs = Client.locate(site.binDir(), "bjobs");
+        if (site.jobLimits() && !Files.isExecutable(Path.of(bjobs))) {
+            found.add("there is no " + bjobs + " to give jobs' limits: set schedulers.lsf.bin-dir");
         }
         return found;
     }

@@ -258,7 +258,8 @@ class LsfLimitsTest {
     }
 
     @ParameterizedTest
-    @CsvSource({"USUSP, sleep 100, SUSPENDED", "RUN, Job <7[3]> is not found, LISTED", "RUN, '\n7 ada USUSP x', LISTED"})
+    @CsvSource({"USUSP, sleep 100, SUSPENDED", "RUN, Job <7[3]> is not found, LISTED", "RUN, '\n7 ada USUSP x', LISTED"
+    })
     void theForksStateIsReadAheadOfTheJobsName(String state, String name, Listing listing) {
         answers.put("-w", """
                 JOBID   USER    STAT  QUEUE      FROM_HOST   EXEC_HOST   JOB_NAME   SUBMIT_TIME

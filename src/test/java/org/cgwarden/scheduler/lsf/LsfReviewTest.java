@@ -83,15 +83,15 @@ class LsfReviewTest {
 
     @Test
     void linesThatHoldOnlyPartOfAJobAreNamedInAForksDirectoryToo() {
-        etc.with("lsf.conf", "LSB_CONFDIR=" + etc.path())
-                .with("lsb.queues", """
+        etc.with("lsf.conf", "LSB_CONFDIR=" + etc.path()).with("lsb.params", "").with("lsb.queues", """
                         Begin Queue
                         PRE_EXEC      = %1$s/pre-exec
                         JOB_STARTER   = %1$s/starter
                         POST_EXEC     = %1$s/post-exec
                         HOST_PRE_EXEC = %1$s/pre-exec
                         End Queue
-                        """.formatted(Project.ROOT.resolve("conf/lsf")));
+                        """.formatted(
+                        Project.ROOT.resolve("conf/lsf")));
 
         assertThat(review().warnings())
                 .satisfiesExactly(
@@ -106,6 +106,23 @@ class LsfReviewTest {
 
         assertThat(elsewhere.review(Settings.builtIn()).orElseThrow().warnings())
                 .anyMatch(warning -> warning.endsWith("set schedulers.lsf.env-dir"));
+    }
+
+    @Test
+    void jobLimitsNeedAMeaningAndABjobsAndMakeAQueuesLimitsWelcome() {
+        etc.with(QUEUES, SHORT.replace("#", ""));
+        LsfReview review = new LsfReview(Map.of(), etc.path());
+
+        assertThat(review.review(etc.load("schedulers.lsf { job-limits = true, bin-dir = /none }"))
+                        .orElseThrow()
+                        .warnings())
+                .satisfiesExactly(
+                        warning -> assertThat(warning).endsWith("set schedulers.lsf.memory-limit-per"),
+                        warning -> assertThat(warning).endsWith("set schedulers.lsf.bin-dir"));
+        assertThat(review.review(etc.load("schedulers.lsf.env-dir = /none"))
+                        .orElseThrow()
+                        .warnings())
+                .containsExactly("cannot read /none/lsf.conf: check schedulers.lsf.env-dir");
     }
 
     @Test
