@@ -78,9 +78,7 @@ enum Dialect {
                 / (this == GRIDENGINE && limit == Reason.CPU_TIME_LIMIT
                         ? record.facts().slots()
                         : 1);
-        long step =
-                seconds > 6 * 3600 ? 3600 : seconds > 300 ? 300 : seconds > 60 || this == SLURM || this == LSF ? 60 : 1;
-        long whole = (long) Math.ceil(seconds / step) * step;
+        long whole = wholeSeconds(seconds);
         if (this == LSF) {
             return canRaise(limit, record)
                     ? String.format(Locale.ROOT, "%s %d:%02d", option, whole / 3600, whole / 60 % 60)
@@ -89,6 +87,12 @@ enum Dialect {
         String clock = String.format(Locale.ROOT, "%d:%02d:%02d", whole / 3600, whole / 60 % 60, whole % 60);
         String plain = whole % 3600 == 0 ? whole / 3600 + "h" : whole % 60 == 0 ? whole / 60 + "m" : whole + "s";
         return option == null || this == UNKNOWN ? null : this == PLAIN ? option + " " + plain : option + "=" + clock;
+    }
+
+    private long wholeSeconds(double seconds) {
+        boolean minutes = this == SLURM || this == LSF;
+        long step = seconds > 6 * 3600 ? 3600 : seconds > 300 ? 300 : seconds > 60 || minutes ? 60 : 1;
+        return (long) Math.ceil(seconds / step) * step;
     }
 
     /** The words that run those tasks of an array again. */
