@@ -31,7 +31,7 @@ public interface WatchedLsfJobs extends OnNode {
     @Test
     default void lsfsMemoryLimitEndsTheWholeJobWithAReason() {
         underLsf("defaults.memory = 20M", "601[2]", "60M", "hold 30 0; hold 100 0; sleep 3600", result -> {
-            assertThat(result.expect(137).out()).contains("/lsf/one/job.601[2].", "\n30\n");
+            assertThat(result.expect(137).out()).contains("/lsf/one/job.601[2].", "\n30\n", "RES lives");
             assertThat(result.err()).contains("memory limit of 60 MiB", "TERM_MEMLIMIT", "LSF's cgroup");
             assertThat(jobs().report("601_2").expectEnded("memory-limit").text("watched"))
                     .isEqualTo("true");
@@ -42,7 +42,7 @@ public interface WatchedLsfJobs extends OnNode {
     default void aTimeLimitEndsEveryProcessOfTheJobAndNoneOfLsfs() {
         String limits = "defaults { memory = 200M, cpu-time = " + 2 * node().slowness() + "00ms }";
         underLsf(limits, "602[1]", "none", "(setsid sleep 3602 &); burn", result -> {
-            assertThat(result.expect(137).out()).endsWith("RES lives\n");
+            assertThat(result.expect(137).out()).as("%s", result).endsWith("RES lives\n");
             assertThat(result.err()).contains("TERM_CPULIMIT");
             node().sh("pgrep -fx 'sleep 3602'").expect(1);
             JobReport job = jobs().report("602_1").expectEnded("cpu-time-limit");

@@ -9,6 +9,7 @@ import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.cgwarden.linux.ProcessTable;
 import org.cgwarden.model.Pid;
+import org.cgwarden.model.ProcessIdentity;
 
 /**
  * Tells a job's processes from the others in a cgroup that it shares with its scheduler, as under LSF. The others are
@@ -18,9 +19,10 @@ final class SharedCgroup {
     private static final String LAUNCHER = "cgwarden";
     private static final String WITNESS = "signal-witness";
 
-    private SharedCgroup() {}
+    /** A launcher is answered once its job is stuck, and leaves while the kills go on. */
+    private final Set<ProcessIdentity> known = new HashSet<>();
 
-    static Set<Pid> jobsAmong(Set<Pid> all) {
+    synchronized Set<Pid> jobsAmong(Set<Pid> all) {
         Set<Pid> launchers = all.stream()
                 .filter(pid ->
                         ProcessTable.program(pid).filter(LAUNCHER::equals).isPresent())
@@ -41,6 +43,9 @@ final class SharedCgroup {
                 others.add(launcher);
             }
         }
+        others.forEach(pid -> ProcessTable.identity(pid).ifPresent(known::add));
+        known.removeIf(process -> !ProcessTable.isRunning(process));
+        known.forEach(process -> others.add(process.pid()));
         return Set.copyOf(Sets.difference(all, others));
     }
 }

@@ -40,6 +40,7 @@ final class V2JobCgroup implements JobCgroup {
     /** The same as {@link #theirs}, if the scheduler's own processes are among the job's there. */
     private final @Nullable Path shared;
 
+    private final SharedCgroup sharing = new SharedCgroup();
     private final boolean limitsSwap;
     private final AncestorOomWatch ancestors;
 
@@ -169,7 +170,7 @@ final class V2JobCgroup implements JobCgroup {
                 ? members("cgroup.procs")
                 : Sets.union(
                         members("cgroup.procs"),
-                        SharedCgroup.jobsAmong(CgroupDirectories.members(sharedTree(), "cgroup.procs")));
+                        sharing.jobsAmong(CgroupDirectories.members(sharedTree(), "cgroup.procs")));
     }
 
     @Override

@@ -1,5 +1,11 @@
 package org.cgwarden.cgroup.v2;
 
+import java.io.BufferedReader;
+import java.nio.file.Files;
+import java.util.List;
+import com.google.common.base.Splitter;
+import java.nio.file.StandardCopyOption;
+
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -72,6 +78,34 @@ class V2JobCgroupTest {
 
         assertThat(job.processes()).containsExactly(new Pid(11), new Pid(12));
         assertThat(job.counters().inForce().memory()).isEqualTo(Size.mebibytes(1));
+    }
+
+    @Test
+    void inLsfsCgroupWhatStartedTheLauncherIsNotTheJobsEvenOnceThatHasLeft() throws IOException {
+        Path launcher = Files.copy(Path.of("/bin/bash"), root.resolve("cgwarden"), StandardCopyOption.COPY_ATTRIBUTES);
+        String script = "\"$0\" -c 'sleep 600 & echo $$ $!; read -r'; echo left; read -r";
+        Process starter = new ProcessBuilder("/bin/bash", "-c", script, launcher.toString()).start();
+        try (BufferedReader said = starter.inputReader(UTF_8)) {
+            List<String> pids = Splitter.on(' ').splitToList(said.readLine());
+            ProcessHandle command = ProcessHandle.of(Long.parseLong(pids.get(1))).orElseThrow();
+            try {
+                String cgroup = "lsf/one/job.7.1.2";
+                write(cgroup + "/leaf/cgroup.procs", starter.pid() + "\n" + String.join("\n", pids));
+                JobCgroup job = job(new CgroupPaths(Map.of(Controller.UNIFIED, root.resolve(cgroup))));
+                assertThat(job.processes()).containsExactly(new Pid((int) command.pid()));
+
+                starter.getOutputStream().write('\n');
+                starter.getOutputStream().flush();
+                assertThat(said.readLine()).isEqualTo("left");
+                write(cgroup + "/leaf/cgroup.procs", starter.pid() + "\n" + command.pid());
+
+                assertThat(job.processes()).containsExactly(new Pid((int) command.pid()));
+            } finally {
+                command.destroyForcibly();
+            }
+        } finally {
+            starter.destroyForcibly();
+        }
     }
 
     private JobCgroup job(CgroupPaths foreign) {
