@@ -1,16 +1,15 @@
 package org.cgwarden.cgroup.v2;
 
-import java.io.BufferedReader;
-import java.nio.file.Files;
-import java.util.List;
-import com.google.common.base.Splitter;
-import java.nio.file.StandardCopyOption;
-
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import com.google.common.base.Splitter;
+import java.io.BufferedReader;
 import java.io.IOException;
+import java.nio.file.Files;
 import java.nio.file.Path;
+import java.nio.file.StandardCopyOption;
+import java.util.List;
 import java.util.Map;
 import org.apache.commons.io.FileUtils;
 import org.cgwarden.cgroup.CgroupName;
@@ -87,7 +86,8 @@ class V2JobCgroupTest {
         Process starter = new ProcessBuilder("/bin/bash", "-c", script, launcher.toString()).start();
         try (BufferedReader said = starter.inputReader(UTF_8)) {
             List<String> pids = Splitter.on(' ').splitToList(said.readLine());
-            ProcessHandle command = ProcessHandle.of(Long.parseLong(pids.get(1))).orElseThrow();
+            ProcessHandle command =
+                    ProcessHandle.of(Long.parseLong(pids.get(1))).orElseThrow();
             try {
                 String cgroup = "lsf/one/job.7.1.2";
                 write(cgroup + "/leaf/cgroup.procs", starter.pid() + "\n" + String.join("\n", pids));
