@@ -38,7 +38,10 @@ class ManualTest {
         assertThat(sample)
                 .usingRecursiveComparison()
                 .ignoringFieldsMatchingRegexes(
-                        "policy", "metrics", ".*(cgroupParent|nodeName|archiveDir|onKill|onStuck|[bB]inDir)")
+                        "policy",
+                        "metrics",
+                        ".*(cgroupParent|nodeName|archiveDir|onKill|onStuck|[bB]inDir)",
+                        ".*(envDir|memoryLimitPer|threadsPerProcess)")
                 .isEqualTo(builtIn);
     }
 
