@@ -11,6 +11,7 @@ import java.util.Set;
 import java.util.function.Function;
 import org.cgwarden.allocation.SlotKind;
 import org.cgwarden.allocation.WhenFull;
+import org.cgwarden.model.Count;
 import org.cgwarden.model.CpuSet;
 import org.cgwarden.model.Keyword;
 import org.cgwarden.model.Refusal;
@@ -163,6 +164,17 @@ public record Settings(
 
         public record GridEngine(@Nullable Path binDir, boolean enforceWallTime) {}
 
-        public record Lsf(@Nullable Path binDir) {}
+        public record Lsf(
+                @Nullable Path binDir,
+                @Nullable Path envDir,
+                boolean jobLimits,
+                @Nullable MemoryLimitPer memoryLimitPer,
+                @Nullable Count threadsPerProcess) {
+            /** What {@code bsub -M} and {@code -v} are for, which differs between sites. */
+            public enum MemoryLimitPer implements Keyword {
+                SLOT,
+                JOB
+            }
+        }
     }
 }

@@ -6,6 +6,7 @@ import java.util.Set;
 import org.cgwarden.allocation.SlotKind;
 import org.cgwarden.allocation.WhenFull;
 import org.cgwarden.config.Settings.Schedulers;
+import org.cgwarden.model.Count;
 import org.cgwarden.model.CpuSet;
 import org.cgwarden.model.Decimals;
 import org.cgwarden.model.Size;
@@ -125,7 +126,16 @@ final class SettingsSchema {
                 new Schedulers.Slurm(binDir(slurm), slurm.value("admin-comment", Values::flag, false)),
                 new Schedulers.GridEngine(
                         binDir(gridEngine), gridEngine.value("enforce-wall-time", Values::flag, false)),
-                new Schedulers.Lsf(binDir(schedulers.section("lsf"))));
+                lsf(schedulers.section("lsf")));
+    }
+
+    private static Schedulers.Lsf lsf(Section lsf) {
+        return new Schedulers.Lsf(
+                binDir(lsf),
+                lsf.unlessEmpty("env-dir", Values::directory),
+                lsf.value("job-limits", Values::flag, false),
+                lsf.unlessEmpty("memory-limit-per", Values.keyword(Schedulers.Lsf.MemoryLimitPer.class)),
+                lsf.unlessEmpty("threads-per-process", Count::parse));
     }
 
     private static @Nullable Path binDir(Section scheduler) {

@@ -6,6 +6,8 @@ import java.util.Locale;
 import java.util.SortedSet;
 import java.util.stream.Collectors;
 import org.cgwarden.model.JobRecord;
+import org.cgwarden.model.Limit;
+import org.cgwarden.model.Limits;
 import org.cgwarden.model.Origin;
 import org.cgwarden.model.Reason;
 import org.cgwarden.model.Size;
@@ -17,8 +19,7 @@ enum Dialect {
     PLAIN("--slots", "--memory", "--cpu-time", "--wall-time"),
     SLURM("--cpus-per-task", "--mem", null, "--time"),
     GRIDENGINE("-pe", "-l h_rss", "-l h_cpu", "-l h_rt"),
-    // LSF passes on no limit: they come from the site's rules for the queue.
-    LSF("-n", null, null, null),
+    LSF("-n", "-M", "-c", "-W"),
     // The first two stand in a chunk of "-l select", which may hold resources that no record has.
     PBS("ncpus", "mem", "-l cput", "-l walltime"),
     // The owner may well have options, but their names are not known.
@@ -51,7 +52,15 @@ enum Dialect {
     }
 
     /** Whether the owner has any way to raise that limit. */
-    boolean canRaise(Reason limit) {
+    boolean canRaise(Reason limit, JobRecord record) {
+        if (this == LSF) {
+            // Where a limit is a rule's, LSF's may not be read at all.
+            Limits limits = record.limits();
+            Limit<?> held = limit == Reason.MEMORY_LIMIT
+                    ? limits.memory()
+                    : limit == Reason.CPU_TIME_LIMIT ? limits.cpuTime() : limits.wallTime();
+            return held.source().startsWith("LSF");
+        }
         return (limit == Reason.MEMORY_LIMIT ? memory : limit == Reason.CPU_TIME_LIMIT ? cpuTime : wallTime) != null;
     }
 
@@ -72,14 +81,24 @@ enum Dialect {
         boolean bySlot = limit == Reason.CPU_TIME_LIMIT
                 && (this == GRIDENGINE || record.limits().cpuTimePerSlot() != null);
         double seconds = total.toSeconds() / (bySlot ? record.facts().slots() : 1);
-        long step = seconds > 6 * 3600 ? 3600 : seconds > 300 ? 300 : seconds > 60 || this == SLURM ? 60 : 1;
-        long whole = (long) Math.ceil(seconds / step) * step;
+        long whole = wholeSeconds(seconds);
+        if (this == LSF) {
+            return canRaise(limit, record)
+                    ? String.format(Locale.ROOT, "%s %d:%02d", option, whole / 3600, whole / 60 % 60)
+                    : null;
+        }
         String clock = String.format(Locale.ROOT, "%d:%02d:%02d", whole / 3600, whole / 60 % 60, whole % 60);
         String plain = whole % 3600 == 0 ? whole / 3600 + "h" : whole % 60 == 0 ? whole / 60 + "m" : whole + "s";
         if (option == null || this == UNKNOWN) {
             return null;
         }
         return this == PLAIN ? option + (bySlot ? "-per-slot " : " ") + plain : option + "=" + clock;
+    }
+
+    private long wholeSeconds(double seconds) {
+        boolean minutes = this == SLURM || this == LSF;
+        long step = seconds > 6 * 3600 ? 3600 : seconds > 300 ? 300 : seconds > 60 || minutes ? 60 : 1;
+        return (long) Math.ceil(seconds / step) * step;
     }
 
     /** The words that run those tasks of an array again. */
@@ -115,7 +134,12 @@ enum Dialect {
             case SLURM -> bySlot ? "--mem-per-cpu=" + roundedUp(perSlot) : memory + "=" + roundedUp(total);
             case GRIDENGINE -> memory + "=" + roundedUp(perSlot);
             case PBS -> record.facts().hasSeveralTasks() ? null : memory + "=" + roundedUp(total) + "B";
-            case LSF, UNKNOWN -> null;
+            // LSF's cgroup does not tell whether its limit is for each slot.
+            case LSF ->
+                record.limits().memory().source().equals("LSF")
+                        ? memory + " " + roundedUp(bySlot ? perSlot : total) + "B"
+                        : null;
+            case UNKNOWN -> null;
         };
     }
 

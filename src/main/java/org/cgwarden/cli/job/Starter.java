@@ -10,6 +10,7 @@ import java.time.LocalDate;
 import java.time.ZoneId;
 import java.util.Optional;
 import java.util.Set;
+import java.util.stream.Stream;
 import org.cgwarden.allocation.SlotKind;
 import org.cgwarden.cli.common.Access;
 import org.cgwarden.cli.common.JobOptions;
@@ -83,7 +84,13 @@ final class Starter {
         }
         Optional<BatchCgroup> around = Optional.ofNullable(launcher).flatMap(process -> mover.batchCgroupOf(process.pid()));
 JobRecord started = jobs.start(request, grant, settings.get().cores(), gpus.request(grant), command, around, Launcher.of(caller));
-grant.notices().forEach(notice -> caller.err().println("cgwarden: job " + request.id() + ": " + notice));
+        // The owners of audited jobs hear nothing of limits.
+        Stream.concat(
+                        allocation.filter(any -> grant.mode() != Mode.AUDIT).stream()
+                                .flatMap(given -> given.notices().stream()),
+                        grant.notices().stream())
+                .forEach(notice -> caller.err().println("cgwarden: job " + request.id() + ": " + notice));
+
 boolean entersItself = command != null && caller.uid().isRoot() && around.isEmpty();
 return new Started(started, entersItself ? mover.spawnTarget(request, started.facts()) : SpawnTarget.NONE);
     }
