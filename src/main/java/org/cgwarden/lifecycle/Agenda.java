@@ -63,7 +63,13 @@ public record Agenda(Map<Task, Pending> tasks, Map<Deadline, Span> deadlines) {
         return pending != null && pending.troubled;
     }
 
-    Span since(Task task) {
+    /** Whether it waits for its retry, and is not merely late. */
+boolean hasFailed(Task task) {
+    Pending pending = tasks.get(task);
+    return pending != null && pending.troubled && !pending.running;
+}
+
+Span since(Task task) {
         return Objects.requireNonNull(tasks.get(task)).since;
     }
 

@@ -7,7 +7,7 @@ import org.cgwarden.model.Span;
 
 /** Notices that a process has left a job's cgroups. That earns a warning, and never a verdict. */
 final class Escapes {
-    private static final String WARNING =
+    static final String WARNING =
             JobRecord.UNCOUNTED + "left its cgroups, and was then neither limited nor counted";
 
     /** A join that an earlier agent had begun is sent again, or given up, within this time. */

@@ -48,8 +48,8 @@ public sealed interface Event {
     record Adopted(boolean rebooted, boolean salvaged, boolean doubtful) implements Event {
         @Override
         public Set<Part> parts(Job job) {
-            // Process ids of another boot mean nothing.
-            return rebooted ? Set.of() : Part.ALL;
+            // Process ids of another boot mean nothing. No limit of a running job needs its usage, which costs most.
+            return rebooted ? Set.of() : job.isRunning() ? EnumSet.complementOf(EnumSet.of(Part.USAGE)) : Part.ALL;
         }
     }
 

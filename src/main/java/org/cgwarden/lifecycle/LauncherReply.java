@@ -36,7 +36,7 @@ public record LauncherReply(int status, @Nullable String message) {
                 || reason == Reason.LOST
                 || job.phase() == Phase.STUCK
                 || job.oomKills() > 0
-                || !job.isWhollyCounted();
+                || job.warnings().contains(Escapes.WARNING);
         return new LauncherReply(exit.status(), eventful ? job.message() : null);
     }
 }

@@ -217,8 +217,7 @@ if (!job.seen.isEmpty() || (job.before.hasUnnamedChild() && !reported)) {
                     job.reach(),
                     job.limits.memory().value(),
                     job.limits.cpuTime().value());
-        } else if (job.agenda.isTroubled(Task.SAVE_SPARE)) {
-            reject(job, Refusal.ofNode("cannot save the job's state: free some space in agent.state-dir"));
+        } else if (job.agenda.hasFailed(Task.SAVE_SPARE)) { reject(job, Refusal.ofNode("cannot save the job's state: free some space in agent.state-dir"));
         }
     }
 

@@ -1,5 +1,8 @@
 package org.cgwarden.record;
 
+import java.util.Collections;
+import java.util.Set;
+
 import com.fasterxml.jackson.core.JsonParser;
 import com.fasterxml.jackson.core.JsonToken;
 import java.io.IOException;
@@ -15,12 +18,26 @@ import org.cgwarden.model.Span;
 import org.jspecify.annotations.Nullable;
 
 /** One parsed JSON object. A field of the wrong type, or a required one that is missing, is an illegal argument. */
-final class JsonFields {
+public final class JsonFields {
     private static final long FARTHEST_SECOND = 1L << 40;
 
     private final Map<String, Object> values = new HashMap<>();
 
     private JsonFields() {}
+
+    public static JsonFields parse(String text) throws IOException {
+        try (JsonParser parser = RecordJson.JSON.createParser(text)) {
+            if (parser.nextToken() != JsonToken.START_OBJECT) {
+                throw new IOException("not a JSON object");
+            }
+            return read(parser);
+        }
+    }
+
+    /** Those that are not null. */
+    public Set<String> names() {
+        return Collections.unmodifiableSet(values.keySet());
+    }
 
     /** Reads the rest of an object whose opening brace is the parser's current token. */
     static JsonFields read(JsonParser parser) throws IOException {
@@ -52,23 +69,25 @@ final class JsonFields {
     }
 
     /** The reader's value for a field, or null if the field is null or absent. */
-    <T> @Nullable T optional(String name, Function<String, T> reader) {
+    public <T> @Nullable T optional(String name, Function<String, T> reader) {
         return values.containsKey(name) ? reader.apply(name) : null;
     }
 
-    String text(String name) {
+    public boolean has(String name) { return values.containsKey(name); }
+
+public String text(String name) {
         return required(name, String.class);
     }
 
-    boolean flag(String name) {
+    public boolean flag(String name) {
         return required(name, Boolean.class);
     }
 
-    long number(String name) {
+    public long number(String name) {
         return required(name, BigDecimal.class).longValueExact();
     }
 
-    int integer(String name) {
+    public int integer(String name) {
         return Math.toIntExact(number(name));
     }
 
@@ -92,12 +111,12 @@ final class JsonFields {
         return time;
     }
 
-    JsonFields object(String name) {
+    public JsonFields object(String name) {
         return required(name, JsonFields.class);
     }
 
     /** None if the field is absent. */
-    List<JsonFields> objects(String name) {
+    public List<JsonFields> objects(String name) {
         List<?> items = values.containsKey(name) ? required(name, List.class) : List.of();
         return items.stream()
                 .filter(JsonFields.class::isInstance)

@@ -22,7 +22,7 @@ import org.jspecify.annotations.Nullable;
 public final class RecordJson {
     public static final int FORMAT = 1;
 
-    private static final JsonFactory JSON =
+    static final JsonFactory JSON =
             JsonFactory.builder().disable(StreamWriteFeature.AUTO_CLOSE_TARGET).build();
 
     private RecordJson() {}
@@ -56,8 +56,9 @@ public final class RecordJson {
     }
 
     /** For a record to act on, such as a job's state: every keyword must be known. */
-    public static JobRecord fromJson(String text) throws IOException {
-        JobRecord record = fromAnyRelease(text);
+    public static JobRecord fromJson(String text) throws IOException { return fromJson(JsonFields.parse(text)); }
+
+public static JobRecord fromJson(JsonFields fields) throws IOException { JobRecord record = fromAnyRelease(fields);
         Origin origin = record.facts().origin();
         if (!record.isUnderstood()
                 || record.exceeded().contains(Reason.UNKNOWN)
@@ -68,12 +69,9 @@ public final class RecordJson {
     }
 
     /** For a record to show. Unknown keys are ignored and unknown keywords kept: releases share an archive. */
-    static JobRecord fromAnyRelease(String text) throws IOException {
-        try (JsonParser parser = JSON.createParser(text)) {
-            if (parser.nextToken() != JsonToken.START_OBJECT) {
-                throw new IOException("not a JSON object");
-            }
-            JsonFields fields = JsonFields.read(parser);
+    static JobRecord fromAnyRelease(String text) throws IOException { return fromAnyRelease(JsonFields.parse(text)); }
+
+private static JobRecord fromAnyRelease(JsonFields fields) throws IOException { try {
             if (fields.number("format") != FORMAT) {
                 throw new IOException("format " + fields.number("format") + " needs a newer cgwarden");
             }

@@ -1,8 +1,8 @@
 package org.cgwarden.state;
 
+import org.cgwarden.record.JsonFields;
+
 import com.fasterxml.jackson.core.JsonGenerator;
-import com.fasterxml.jackson.databind.JsonNode;
-import com.fasterxml.jackson.databind.ObjectMapper;
 import java.io.IOException;
 import java.io.StringWriter;
 import java.nio.file.Path;
@@ -39,10 +39,7 @@ final class JobStateJson {
 
     private JobStateJson() {}
 
-    /** Loaded only when there is something to take over. */
-    private static final class Reader {
-        static final ObjectMapper MAPPER = new ObjectMapper();
-    }
+    
 
     static String write(JobState state) throws IOException {
         return document(json -> {
@@ -78,39 +75,37 @@ final class JobStateJson {
     }
 
     static JobState readJob(String text) throws IOException {
-        JsonNode json = parse(text);
+        JsonFields json = parse(text);
         List<Command> commands = new ArrayList<>();
-        for (JsonNode command : json.required("commands")) {
+        for (JsonFields command : json.objects("commands")) {
             commands.add(new Command(
-                    new RequestId(command.required("id").asText()),
-                    readProcess(command.required("launcher")),
-                    command.required("owns_job").asBoolean(),
-                    command.has("child") ? readProcess(command.get("child")) : null));
+                    new RequestId(command.text("id")),
+                    readProcess(command.object("launcher")),
+                    command.flag("owns_job"),
+                    command.has("child") ? readProcess(command.object("child")) : null));
         }
-        JobRecord record = RecordJson.fromJson(json.required("record").toString());
+        JobRecord record = RecordJson.fromJson(json.object("record"));
         Map<String, String> context = new HashMap<>();
-        json.path("scheduler_context")
-                .properties()
-                .forEach(pair -> context.put(pair.getKey(), pair.getValue().asText()));
+        if (json.has("scheduler_context")) { JsonFields saved = json.object("scheduler_context"); saved.names().forEach(name -> context.put(name, saved.text(name))); }
         return new JobState(
                 record.withFacts(record.facts().withContext(context)),
-                json.required("boot_id").asText(),
-                new Span(json.required("started_at_nanos").asLong(-1)),
+                json.text("boot_id"),
+                new Span(json.number("started_at_nanos")),
                 new Conduct(
-                        Keyword.parse(OnOom.class, json.required("on_oom").asText()),
-                        json.path("on_oom_fixed").asBoolean(true),
-                        Keyword.parse(Summary.class, json.path("summary").asText(Summary.ALWAYS.word()))),
-                json.has("suspension") ? readSuspension(json.get("suspension")) : Suspension.NEVER,
-                json.required("cpus_chosen").asBoolean(),
-                readPlaces(json.required("foreign")),
-                new Span(json.required("cpu_before_nanos").asLong(-1)),
-                json.required("known_oom_kills").asLong(),
-                json.required("soft_limit_sent").asBoolean(),
-                json.has("outcome") ? readOutcome(json.get("outcome")) : null,
+                        Keyword.parse(OnOom.class, json.text("on_oom")),
+                        !json.has("on_oom_fixed") || json.flag("on_oom_fixed"),
+                        json.has("summary") ? Keyword.parse(Summary.class, json.text("summary")) : Summary.ALWAYS),
+                json.has("suspension") ? readSuspension(json.object("suspension")) : Suspension.NEVER,
+                json.flag("cpus_chosen"),
+                readPlaces(json.object("foreign")),
+                new Span(json.number("cpu_before_nanos")),
+                json.number("known_oom_kills"),
+                json.flag("soft_limit_sent"),
+                json.has("outcome") ? readOutcome(json.object("outcome")) : null,
                 commands,
-                json.required("awaits_epilog").asBoolean(),
-                json.required("recorded").asBoolean(),
-                json.path("revision").asLong());
+                json.flag("awaits_epilog"),
+                json.flag("recorded"),
+                json.has("revision") ? json.number("revision") : 0);
     }
 
     static String write(CgroupPaths subtree) throws IOException {
@@ -118,7 +113,7 @@ final class JobStateJson {
     }
 
     static CgroupPaths readSubtree(String text) throws IOException {
-        return readPlaces(parse(text).required("subtree"));
+        return readPlaces(parse(text).object("subtree"));
     }
 
     private static String document(IOConsumer<JsonGenerator> fields) throws IOException {
@@ -132,9 +127,9 @@ final class JobStateJson {
         return text + "\n";
     }
 
-    private static JsonNode parse(String text) throws IOException {
-        JsonNode json = Reader.MAPPER.readTree(text);
-        if (json.path("format").asInt() != FORMAT) {
+    private static JsonFields parse(String text) throws IOException {
+        JsonFields json = JsonFields.parse(text);
+        if (json.number("format") != FORMAT) {
             throw new IOException("it is not in a format that this release knows");
         }
         return json;
@@ -158,11 +153,11 @@ final class JobStateJson {
         json.writeEndObject();
     }
 
-    private static CgroupPaths readPlaces(JsonNode json) {
+    private static CgroupPaths readPlaces(JsonFields json) {
         Map<Controller, Path> directories = new EnumMap<>(Controller.class);
         for (Controller controller : Controller.values()) {
             if (json.has(key(controller))) {
-                directories.put(controller, Path.of(json.get(key(controller)).asText()));
+                directories.put(controller, Path.of(json.text(key(controller))));
             }
         }
         return new CgroupPaths(directories);
@@ -183,12 +178,12 @@ final class JobStateJson {
         }
     }
 
-    private static Suspension readSuspension(JsonNode json) {
+    private static Suspension readSuspension(JsonFields json) {
         return new Suspension(
-                Keyword.parse(Suspension.Kind.class, json.required("kind").asText()),
-                new Span(json.required("since_nanos").asLong(-1)),
-                new Span(json.required("by_scheduler_nanos").asLong(-1)),
-                new Span(json.required("by_command_nanos").asLong(-1)));
+                Keyword.parse(Suspension.Kind.class, json.text("kind")),
+                new Span(json.number("since_nanos")),
+                new Span(json.number("by_scheduler_nanos")),
+                new Span(json.number("by_command_nanos")));
     }
 
     private static void writeOutcome(JsonGenerator json, @Nullable Verdict outcome) throws IOException {
@@ -202,12 +197,12 @@ final class JobStateJson {
         }
     }
 
-    private static Verdict readOutcome(JsonNode json) {
+    private static Verdict readOutcome(JsonFields json) {
         return new Verdict(
-                Keyword.parse(Reason.class, json.required("reason").asText()),
-                json.required("certain").asBoolean(),
-                json.required("soft_limit").asBoolean(),
-                json.path("detail").textValue());
+                Keyword.parse(Reason.class, json.text("reason")),
+                json.flag("certain"),
+                json.flag("soft_limit"),
+                json.optional("detail", json::text));
     }
 
     private static void writeProcess(JsonGenerator json, String name, @Nullable ProcessIdentity process)
@@ -220,9 +215,9 @@ final class JobStateJson {
         }
     }
 
-    private static ProcessIdentity readProcess(JsonNode json) {
+    private static ProcessIdentity readProcess(JsonFields json) {
         return new ProcessIdentity(
-                new Pid(json.required("pid").asInt()),
-                json.required("start_ticks").asLong());
+                new Pid(json.integer("pid")),
+                json.number("start_ticks"));
     }
 }

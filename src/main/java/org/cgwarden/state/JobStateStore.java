@@ -189,7 +189,7 @@ public final class JobStateStore implements StateStore {
         try {
             Preconditions.checkArgument(bytes != null, "it is not a plain file of root's");
             return decoder.apply(new String(bytes, UTF_8));
-        } catch (IOException | IllegalArgumentException | Refusal unreadable) {
+        } catch (IOException | IllegalArgumentException | ArithmeticException | Refusal unreadable) {
             throw new Damaged(
                     "cannot read " + file + ": "
                             + String.valueOf(unreadable.getMessage())

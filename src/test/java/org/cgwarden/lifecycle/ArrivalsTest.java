@@ -18,7 +18,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 
 /** What a job concludes while a process is on its way in. */
 class ArrivalsTest {
-    private final Scene unnamed = new Scene(Mode.ENFORCE, OnOom.JOB, null, false);
+    private final Scene unnamed = new Scene(Mode.ENFORCE, OnOom.JOB, null, Scene.Stage.STARTED);
 
     @Test
     void aJobThatLooksEmptyIsStillEmptiedIfItsCommandMayBeAboutToEnter() {
@@ -51,7 +51,22 @@ class ArrivalsTest {
         assertThat(unnamed.verdict()).isEqualTo(Verdict.of(Reason.WALL_TIME_LIMIT));
     }
 
-    @ParameterizedTest
+    @Test
+void aStartIsRefusedForASaveThatFailsAndNotForOneThatIsLate() {
+    Scene start = new Scene(Mode.ENFORCE, OnOom.JOB, null, Scene.Stage.CREATED);
+    for (int second = 2; second < 10; second += 3) {
+        start.at(second);
+        start.look();
+    }
+    assertThat(start.begun).contains(Task.SAVE_SPARE);
+    assertThat(start.job.state()).isEqualTo(Job.State.PREPARING);
+
+    start.send(new Event.Failed(Task.SAVE_SPARE, new IllegalStateException()));
+
+    assertThat(start.job.state()).isEqualTo(Job.State.REJECTED);
+}
+
+@ParameterizedTest
     @ValueSource(booleans = {false, true})
     void aRollCallProvesNothingIfAProcessWasAttachedMeanwhile(boolean attached) {
         Scene scene = new Scene();

@@ -68,11 +68,12 @@ final class Scene {
     }
 
     Scene(Mode mode, OnOom onOom, @Nullable Origin origin) {
-    this(mode, onOom, origin, true);
+    this(mode, onOom, origin, Stage.JOINED);
 }
 
-/** Unless it has {@code joined}, the agent has not heard of the command's process. */
-Scene(Mode mode, OnOom onOom, @Nullable Origin origin, boolean joined) {
+enum Stage { CREATED, STARTED, JOINED }
+
+Scene(Mode mode, OnOom onOom, @Nullable Origin origin, Stage reached) {
         JobFacts facts = new JobFacts(
                 new JobKey("1".repeat(16)),
                 new JobId("7"),
@@ -105,8 +106,9 @@ Scene(Mode mode, OnOom onOom, @Nullable Origin origin, boolean joined) {
                 false);
         send(new Event.Start());
         finish(Task.CREATE);
-        finish(Task.SAVE);
-        if (joined) { join(); } begun.clear(); }
+if (reached == Stage.CREATED) { return; }
+finish(Task.SAVE);
+        if (reached == Stage.JOINED) { join(); } begun.clear(); }
 
 void join() {
 send(new Event.Join(new Command(REQUEST, LAUNCHER, false, CHILD), CgroupPaths.NONE, null, Wishes.NONE));
