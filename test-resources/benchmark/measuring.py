@@ -70,12 +70,12 @@ def pids_of(name):
     return call("pgrep", "-x", name, expect=(0, 1)).stdout.split()
 
 
-def wait_until(condition):
+def wait_until(condition, pause=0.05):
     deadline = time.monotonic() + 120
     while not condition():
         if time.monotonic() > deadline:
             sys.exit("benchmark: gave up waiting")
-        time.sleep(0.05)
+        time.sleep(pause)
 
 
 def record_of(job):

@@ -299,7 +299,7 @@ def background(commands):
 @contextlib.contextmanager
 def sleepers(count):
     with background([["cgwarden", "run", *LIMITS, "--wall-time", "1h", "--", "sleep", "3600"]] * count):
-        wait_until(lambda: len(pids_of("sleep")) == count)
+        wait_until(lambda: len(pids_of("sleep")) == count, pause=count / 1000)
         yield
 
 

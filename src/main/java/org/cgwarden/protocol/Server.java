@@ -33,7 +33,8 @@ public final class Server {
     private static final int ACCEPTED_AT_A_TIME = 16;
     private static final Span REQUEST_TIME = Span.seconds(5);
     private static final Span QUEUE_TIME = Span.seconds(30);
-    private static final Span PAUSE = Span.millis(100);
+    private static final Span SLOW_START = Span.seconds(2);
+private static final Span PAUSE = Span.millis(100);
 
     private final EventLoop loop;
     private final UnixSocket listener;
@@ -144,8 +145,8 @@ public final class Server {
                     turnAway(excess.get());
                 } else if (request != null) {
                     stopWaiting();
-                    // A query may wait for other users' too, which is no reason to refuse it.
-                    if (!takeTurn() && lane != Lane.QUERIES && !request.outlivesCaller()) {
+                    // A query or a start may wait for a long line that moves, which is no reason to refuse it.
+                    if (!takeTurn() && lane != Lane.QUERIES && lane != Lane.STARTS && !request.outlivesCaller()) {
                         deadline.setIn(QUEUE_TIME);
                     }
                 } else if (watch == null) {
@@ -166,8 +167,7 @@ public final class Server {
             if (whole == null || !share.hasRoomIn(lane)) {
                 return false;
             }
-            deadline.cancel();
-            share.unserved.remove(this);
+            deadline.setIn(lane == Lane.STARTS ? SLOW_START : Span.UNLIMITED); share.unserved.remove(this);
             share.served.add(lane);
             (lane == Lane.QUERIES && !peer.uid().isRoot() ? usersQueries : workers).execute(() -> serve(whole));
             return true;
@@ -208,6 +208,14 @@ public final class Server {
         }
 
         private void expire() {
+if (!share.unserved.contains(this)) {
+    // Whatever this start is waiting for must not hold up the next.
+    share.served.remove(lane);
+    lane = Lane.OTHERS;
+    share.served.add(lane);
+    serveNext();
+    return;
+}
             turnAway(
                     request == null
                             ? "this user's request was not sent within " + REQUEST_TIME

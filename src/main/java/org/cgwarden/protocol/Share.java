@@ -15,6 +15,7 @@ final class Share<C> {
     private static final int BYTES = 1 << 20;
     private static final int SERVED = 4;
     private static final int QUERIES_SERVED = 2;
+private static final int STARTS_SERVED = 64;
 
     /** A request waits only for its user's others in the same lane. */
     enum Lane {
@@ -22,7 +23,9 @@ final class Share<C> {
         QUERIES,
         /** May wait for a scheduler, and a job's end waits for it. */
         SUMMARIES,
-        JOINS,
+        /** Wait for no scheduler. Thousands at once would fill the heap, and starve the event thread. */
+STARTS,
+JOINS,
         EXITS,
         OTHERS;
 
@@ -30,6 +33,7 @@ final class Share<C> {
             return switch (request.command()) {
                 case "status", "report", "history" -> QUERIES;
                 case "summary" -> SUMMARIES;
+case "run", "start" -> request.words().stream().anyMatch(word -> word.startsWith("--from")) ? OTHERS : STARTS;
                 default ->
                     switch (request.kind()) {
                         case JOIN, BORN -> JOINS;
@@ -65,7 +69,8 @@ final class Share<C> {
         if (lane == Lane.QUERIES) {
             return served.count(lane) < (uid.isRoot() ? SERVED : QUERIES_SERVED);
         }
-        return uid.isRoot() || trusted || served.count(lane) < SERVED;
+        if (!uid.isRoot() && !trusted) { return served.count(lane) < SERVED; }
+return lane != Lane.STARTS || served.count(lane) < STARTS_SERVED;
     }
 
     /** The bound that the user has passed, in words. */

@@ -42,7 +42,7 @@ class StormIT extends OnFreshNode {
     @Test
     void aThousandJobsRunSideBySideAndSurviveARestart() {
         node.sh("""
-                seq 1000 | xargs -P16 -I{} sh -c \\
+                seq 1000 | xargs -P1000 -I{} sh -c \\
                   'cgwarden start --job side{} --memory 32M --cpu-time 1h && cgwarden exec --job side{} -- setsid -f sleep 3600'
                 """).ok();
         agent.kill();
