@@ -157,8 +157,8 @@ def launch(event):
         os._exit(1)
     for line in variables.splitlines():
         name, value = line.split("=", 1)
-        # Thread counts are left to PBS, which knows of mpiprocs and ompthreads.
-        if name.startswith("CGWARDEN_") or name in GPU_VARIABLES:
+        # After any change, PBS writes the whole environment to a log that all can read. So only what is wrong changes.
+        if name in GPU_VARIABLES and environment.get(name, value) != value:
             environment[name] = value
 
 
