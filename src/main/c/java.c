@@ -1,5 +1,6 @@
 /* Starting Java: in place of the launcher, or as an agent in the background. */
 #include "launcher.h"
+#include "user.h"
 
 #include <dirent.h>
 #include <fcntl.h>
@@ -67,12 +68,16 @@ void become_java(char **words) {
     const char *archive = text("%s/local.jsa", lib);
     if (access(archive, R_OK))
         archive = text("%s/cgwarden.jsa", lib);
+    const struct own_agent *own = own_agent() ? own_agent() : &(struct own_agent){"", "", "", ""};
     /* Naming an archive that is missing would cost the JVM its own. */
     char *head[] = {text("%s/bin/java", home),
                     text("@%s/jvm.options", lib),
                     access(archive, R_OK) ? "-Xshare:auto" : text("-XX:SharedArchiveFile=%s", archive),
                     text("-Djffi.boot.library.path=%s/jni", lib),
                     text("-Djdk.lang.Process.launchMechanism=%s", launch),
+                    text("-Dcgwarden.user.runtime=%s", own->runtime_dir),
+                    text("-Dcgwarden.user.config=%s", own->config),
+                    text("-Dcgwarden.user.state=%s", own->state_dir),
                     "-jar",
                     "cgwarden.jar"};
     /* The class archive fits only a jar of the same name, wherever the tree has been moved. */

@@ -1,3 +1,4 @@
+#include "user.h"
 #include "wire.h"
 
 #include <stdio.h>
@@ -20,6 +21,7 @@ int main(int count, char **arguments) {
     const char *name = count > 1 ? words[0] : "";
     if (IS(name, "--java-home"))
         return puts(java_home()) < 0;
+    choose_agent(words);
     bool reads_records = IS(name, "report", "history");
     if (!reads_records && !IS(name, "run", "start", "exec", "attach", "end", "summary", "status", "kill", "update",
                               "release", "reload", "suspend", "resume", "login"))
@@ -30,7 +32,9 @@ int main(int count, char **arguments) {
         if (IS(words[options], "-h", "--help"))
             become_java(words);
     bool runs = IS(name, "run", "exec"), has_command = runs && words[options] && words[options + 1];
-    bool may_start_agent = IS(name, "run") && geteuid() == 0;
+    if (!reads_records)
+        fail_if_no_agent_can_be_had();
+    bool may_start_agent = own_agent() ? !reads_records : IS(name, "run") && geteuid() == 0;
 
     enum absence absence = may_start_agent                       ? START_AGENT
                            : reads_records || IS(name, "status") ? GIVE_UP

@@ -1,4 +1,5 @@
 #include "launcher.h"
+#include "user.h"
 
 #include <dirent.h>
 #include <stdarg.h>
@@ -39,7 +40,7 @@ long long monotonic_nanos(void) {
 
 const char *socket_path(void) {
     const char *path = getenv("CGWARDEN_SOCKET");
-    return path && *path ? path : "/run/cgwarden/agent.sock";
+    return own_agent() ? own_agent()->socket : path && *path ? path : "/run/cgwarden/agent.sock";
 }
 
 void close_descriptors(int first, int kept) {

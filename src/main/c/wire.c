@@ -1,4 +1,5 @@
 #include "wire.h"
+#include "user.h"
 
 #include <arpa/inet.h>
 #include <errno.h>
@@ -99,9 +100,10 @@ static int connect_to_agent(pid_t *pid) {
         return errno = cause, -1;
     }
     struct ucred peer;
-    if (getsockopt(agent, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof peer}) || peer.uid != 0)
-        fail(REFUSED, "what listens on %s does not run as root, so it is not trusted: check CGWARDEN_SOCKET",
-             socket_path());
+    if (getsockopt(agent, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof peer}) ||
+        peer.uid != (own_agent() ? geteuid() : 0))
+        fail(REFUSED, "what listens on %s does not run as %s, so it is not trusted: check CGWARDEN_SOCKET",
+             socket_path(), own_agent() ? "you" : "root");
     *pid = peer.pid;
     return agent;
 }

@@ -134,8 +134,9 @@ public final class Agent implements AgentControl {
 
     /** On a worker. */
     private int answer(Conversation caller) {
+        Trust.refuseStrangers(caller.uid());
         List<String> words = caller.request().words();
-        if (onDemand && caller.uid().isRoot()) {
+        if (onDemand && Trust.isAgents(caller.uid())) {
             caller.askToWatchAgent();
         }
         return switch (caller.request().kind()) {
@@ -148,7 +149,7 @@ public final class Agent implements AgentControl {
     }
 
     private int yieldTo(Caller caller) {
-        if (!onDemand || !caller.uid().isRoot()) {
+        if (!onDemand || !Trust.isAgents(caller.uid())) {
             return Status.REFUSED;
         }
         loop.execute(this::leave);

@@ -93,6 +93,7 @@ public final class LoginAgent implements AgentControl {
 
     /** On a worker. */
     private int answer(Conversation caller) {
+        Trust.refuseStrangers(caller.uid());
         Request request = caller.request();
         if (request.kind() == Request.Kind.PING) {
             return Status.OK;

@@ -1,5 +1,8 @@
 package org.cgwarden.agent;
 
+import java.nio.file.attribute.PosixFilePermissions;
+import org.cgwarden.model.UserMode;
+
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.LinkOption;
@@ -15,12 +18,14 @@ import org.cgwarden.model.Refusal;
 import org.cgwarden.model.Text;
 
 /**
- * A directory in which the agent writes as root, and in which therefore no user may plant anything.
+ * A directory in which the agent writes as root, or as its one user, and in which nobody else may plant anything.
  *
  * @param ownNames a pattern for the names that the agent uses there. Other programs may have files there too
  * @param mayBeSticky allows one like /tmp
  */
 record RootsDirectory(Path path, String setting, String ownNames, boolean mayBeSticky) {
+    private static final String KEEPER = UserMode.isOn() ? "the agent's user" : "root";
+
     static RootsDirectory ofState(Path path) {
         return new RootsDirectory(
                 path,
@@ -42,14 +47,14 @@ record RootsDirectory(Path path, String setting, String ownNames, boolean mayBeS
     void prepare(Consumer<String> repairs) {
         try {
             if (!Files.isDirectory(path)) {
-                Files.createDirectories(path);
+                Files.createDirectories(path, PosixFilePermissions.asFileAttribute(PosixFilePermissions.fromString(UserMode.isOn() ? "rwx------" : "rwxrwxrwx")));
             }
             Inode found = Inode.of(path.toRealPath());
             boolean shared = mayBeSticky && found.isSticky();
             boolean open = (found.mode() & Inode.OTHERS_WRITE) != 0 && !shared;
-            if (open || !found.owner().isRoot() || !Inode.of(path).owner().isRoot()) {
+            if (open || !Trust.isAgents(found.owner()) || !Trust.isAgents(Inode.of(path).owner())) {
                 throw Refusal.ofRequest(
-                        "others than root can change " + path + ": give it to root with mode 755, or set " + setting);
+                        "others than " + KEEPER + " can change " + path + ": give it to " + KEEPER + " with mode 755, or set " + setting);
             }
             if (!shared) {
                 mend(path.toRealPath(), repairs);
@@ -71,18 +76,18 @@ record RootsDirectory(Path path, String setting, String ownNames, boolean mayBeS
         String name = Text.printable(entry.toString());
         try {
             Inode found = Inode.of(entry);
-            if (found.isDirectory() && found.owner().isRoot()) {
+            if (found.isDirectory() && Trust.isAgents(found.owner())) {
                 if ((found.mode() & Inode.GROUP_WRITES) != 0) {
                     Files.setAttribute(entry, "unix:mode", found.mode() & ~Inode.GROUP_WRITES);
                     repairs.accept("its group could write to " + name + ", and now cannot");
                 }
             } else if (!found.isGuardedFile()) {
                 Path aside = Files.move(entry, entry.resolveSibling("untrusted-" + JobKey.random()));
-                repairs.accept("others than root could have made or changed " + name + ": it is now " + aside);
+                repairs.accept("others than " + KEEPER + " could have made or changed " + name + ": it is now " + aside);
             }
         } catch (IOException failed) {
             if (Files.exists(entry, LinkOption.NOFOLLOW_LINKS)) {
-                repairs.accept("cannot keep others than root from " + name + ": " + FileFaults.cause(failed));
+                repairs.accept("cannot keep others than " + KEEPER + " from " + name + ": " + FileFaults.cause(failed));
             }
         }
     }

@@ -1,13 +1,15 @@
 package org.cgwarden.agent;
 
+import org.cgwarden.model.UserMode;
+
 import java.nio.file.Path;
 import org.jspecify.annotations.Nullable;
 
 /** The socket and the files beside it, which last until the node restarts. The launcher knows the first two. */
 public record RuntimeFiles(Path socket) {
     public static RuntimeFiles of(@Nullable String variable) {
-        return new RuntimeFiles(Path.of(variable == null || variable.isEmpty() ? "/run/cgwarden/agent.sock" : variable)
-                .toAbsolutePath());
+        Path usual = UserMode.current().map(UserMode::socket).orElse(Path.of("/run/cgwarden/agent.sock"));
+        return new RuntimeFiles((variable == null || variable.isEmpty() ? usual : Path.of(variable)).toAbsolutePath());
     }
 
     /** Locked by a resident agent, from before it listens. */

@@ -1,5 +1,9 @@
 package org.cgwarden.agent;
 
+import org.cgwarden.model.Refusal;
+import org.cgwarden.linux.ThisProcess;
+import org.cgwarden.model.UserMode;
+
 import jakarta.inject.Inject;
 import jakarta.inject.Provider;
 import java.util.Set;
@@ -8,7 +12,7 @@ import org.cgwarden.config.Settings;
 import org.cgwarden.linux.Accounts;
 import org.cgwarden.model.Uid;
 
-/** Whether a caller is root or in {@code access.trusted}. May wait for the name service. */
+/** Whether a caller is the agent's own user or in {@code access.trusted}. May wait for the name service. */
 final class Trust implements Predicate<Uid> {
     private final Provider<Settings> settings;
     private final Accounts accounts;
@@ -19,10 +23,22 @@ final class Trust implements Predicate<Uid> {
         this.accounts = accounts;
     }
 
+    /** Root, unless an ordinary user has an agent of their own. */
+    static boolean isAgents(Uid uid) {
+        return uid.equals(UserMode.isOn() ? ThisProcess.uid() : Uid.ROOT);
+    }
+
+    /** A user's agent serves nobody else, not even root. */
+    static void refuseStrangers(Uid uid) {
+        if (UserMode.isOn() && !isAgents(uid)) {
+            throw Refusal.ofRequest("this agent is another user's own, and serves nobody else: check CGWARDEN_SOCKET");
+        }
+    }
+
     @Override
     public boolean test(Uid uid) {
         Set<String> trusted = settings.get().access().trusted();
-        return uid.isRoot()
+        return isAgents(uid)
                 || (!trusted.isEmpty() && trusted.contains(accounts.byUid(uid).name()));
     }
 }

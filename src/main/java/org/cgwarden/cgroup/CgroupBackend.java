@@ -8,6 +8,9 @@ import org.cgwarden.model.Size;
 
 /** The subtree in which jobs live, on one version of cgroups. Every method may block, and fails with Refusal or SystemError. */
 public interface CgroupBackend {
+    /** What is said of a job whose CPUs are not confined. */
+    String LOOSELY_BOUND = "bound only by affinity, which it could widen, because no cpuset is delegated to you";
+
     /** "v1", "hybrid" or "v2". */
     String layout();
 
@@ -30,6 +33,11 @@ public interface CgroupBackend {
 
     /** False where the kernel does not account for swap. */
     boolean limitsSwap();
+
+    /** False where jobs are bound by affinity alone, for want of a cpuset. */
+    default boolean confinesCpus() {
+        return true;
+    }
 
     /** Caps the memory of all jobs together, unless that would kill one. Returns whether the cap holds. */
     boolean limitPool(Size size);

@@ -1,5 +1,7 @@
 package org.cgwarden.cgroup;
 
+import org.cgwarden.model.UserMode;
+
 import com.google.common.base.Splitter;
 import com.google.common.collect.Iterables;
 import com.google.common.collect.Lists;
@@ -32,7 +34,15 @@ public final class CgroupDirectories {
     private CgroupDirectories() {}
 
     public static void join(List<Path> directories, Pid pid) {
-        directories.forEach(directory -> KernelFiles.write(directory.resolve("cgroup.procs"), pid));
+        for (Path directory : directories) {
+            try {
+                KernelFiles.write(directory.resolve("cgroup.procs"), pid);
+            } catch (SystemError failed) {
+                if (!UserMode.isOn() || !failed.is(SystemError.EACCES) || !SystemdTools.attach(directory, pid)) {
+                    throw failed;
+                }
+            }
+        }
     }
 
     /** The ids in one file of each directory. Those outside this pid namespace show as 0, and are left out. */

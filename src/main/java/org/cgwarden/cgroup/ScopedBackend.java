@@ -66,6 +66,11 @@ public final class ScopedBackend implements CgroupBackend {
     }
 
     @Override
+    public boolean confinesCpus() {
+        return inner.confinesCpus();
+    }
+
+    @Override
     public boolean limitPool(Size size) {
         return inner.limitPool(size);
     }

@@ -1,5 +1,7 @@
 package org.cgwarden.cgroup;
 
+import org.cgwarden.model.UserMode;
+
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.google.common.collect.Lists;
@@ -56,9 +58,10 @@ public final class SystemdScope implements Placement {
     /** Starts the scope, or finds it running, and sees that it has a keeper. */
     void hold(String name) {
         String unit = name + ".scope";
-        Process keeper = spawn(
+        Process keeper = SystemdTools.spawn(
                 "setsid",
                 "systemd-run",
+SystemdTools.manager(),
                 "--scope",
                 "--quiet",
                 "--collect",
@@ -74,9 +77,11 @@ public final class SystemdScope implements Placement {
             appoint(keeper, () -> placesOf(mounts.placesOf(pidOf(keeper)), unit));
             return;
         }
-        String cgroup = answerOf(spawn("systemctl", "show", "--property=ControlGroup", "--value", unit));
+        String cgroup = answerOf(SystemdTools.spawn("systemctl", SystemdTools.manager(), "show", "--property=ControlGroup", "--value", unit));
         if (!cgroup.endsWith("/" + unit)) {
-            throw Refusal.ofNode("systemd did not start " + unit + " (" + answer + "): see `journalctl -u " + unit
+            throw Refusal.ofNode(UserMode.isOn()
+                    ? "your own systemd gave you no cgroups (" + answer + "): see `systemctl --user status`, log in again, or use sudo"
+                    : "systemd did not start " + unit + " (" + answer + "): see `journalctl -u " + unit
                     + "`, or set agent.cgroup-parent to a delegated cgroup");
         }
         Map<Controller, Path> running = new EnumMap<>(Controller.class);
@@ -86,7 +91,7 @@ public final class SystemdScope implements Placement {
                         .ifPresent(directory -> running.put(controller, directory)));
         parents = placesOf(new CgroupPaths(running), unit);
         if (keepers().isEmpty()) {
-            Process successor = spawn("setsid", "sh", "-c", SLEEP);
+            Process successor = SystemdTools.spawn("setsid", "sh", "-c", SLEEP);
             answerOf(successor);
             appoint(successor, this::parents);
         }
@@ -143,28 +148,9 @@ public final class SystemdScope implements Placement {
         CgroupDirectories.join(parents.overlaidWith(leaves(leaf)).distinct(), pid);
     }
 
-    private static Process spawn(String... command) {
-        // Through env, because Java would look the program up on the PATH that it was itself started with.
-        ProcessBuilder builder = new ProcessBuilder(Lists.asList("/usr/bin/env", command))
-                .directory(new File("/"))
-                .redirectInput(new File("/dev/null"))
-                .redirectErrorStream(true);
-        builder.environment().clear();
-        builder.environment().put("PATH", "/usr/bin:/bin");
-        try {
-            return builder.start();
-        } catch (IOException failed) {
-            throw Refusal.ofNode("cannot run " + command[0] + ": " + failed.getMessage(), failed);
-        }
-    }
-
-    /** Nothing from a keeper that is ready; otherwise all that was printed. systemd's tools time out by themselves. */
+    /** Nothing from a keeper that is ready; otherwise all that was printed. */
     private static String answerOf(Process process) {
-        try (BufferedReader output = process.inputReader(UTF_8)) {
-            List<String> lines = output.lines().toList();
-            return lines.contains(READY) ? "" : lines.isEmpty() ? "no answer" : String.join(" ", lines);
-        } catch (IOException | UncheckedIOException failed) {
-            return failed.toString();
-        }
+        List<String> lines = SystemdTools.linesOf(process);
+        return lines.contains(READY) ? "" : lines.isEmpty() ? "no answer" : String.join(" ", lines);
     }
 }

@@ -1,5 +1,7 @@
 package org.cgwarden.cli;
 
+import org.cgwarden.model.UserMode;
+
 import com.google.common.base.Ascii;
 import com.google.common.base.Splitter;
 import com.google.common.base.Throwables;
@@ -148,7 +150,7 @@ public final class Dispatcher {
                 return refusal;
             }
             if (cause instanceof SystemError error) {
-                return Refusal.ofNode(error.getMessage() + "; run cgwarden check as root");
+                return Refusal.ofNode(error.getMessage() + "; run cgwarden check" + (UserMode.isOn() ? "" : " as root"));
             }
         }
         LOG.error("a command failed", failure);

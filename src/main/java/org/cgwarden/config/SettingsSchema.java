@@ -1,5 +1,8 @@
 package org.cgwarden.config;
 
+import java.util.Optional;
+import org.cgwarden.model.UserMode;
+
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Set;
@@ -38,9 +41,10 @@ final class SettingsSchema {
     }
 
     private static Settings.Agent agent(Section agent) {
+        Optional<UserMode> user = UserMode.current();
         return new Settings.Agent(
-                agent.value("state-dir", Values::directory, Path.of("/var/lib/cgwarden")),
-                agent.value("log-dir", Values::directory, Path.of("/var/log/cgwarden")),
+                agent.value("state-dir", Values::directory, user.map(UserMode::stateDir).orElse(Path.of("/var/lib/cgwarden"))),
+                agent.value("log-dir", Values::directory, user.map(UserMode::logDir).orElse(Path.of("/var/log/cgwarden"))),
                 agent.unlessEmpty("cgroup-parent", Values::cgroup),
                 agent.value("abandon-after", text -> MinimumLimits.time(Span.parse(text)), Span.seconds(3600)),
                 agent.unlessEmpty("node-name", Values::nodeName),
@@ -85,7 +89,7 @@ final class SettingsSchema {
         return new Settings.History(
                 history.value("max-size", Values::fileSize, FILE_SIZE),
                 history.unlessEmpty("archive-dir", Values::directory),
-                history.value("syslog", Values::flag, true),
+                history.value("syslog", Values::flag, !UserMode.isOn()),
                 database(history.section("database")));
     }
 

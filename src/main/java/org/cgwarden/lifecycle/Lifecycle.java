@@ -210,7 +210,7 @@ public final class Lifecycle {
             job.log(
                     " of {} starts on CPUs {} with memory {}, CPU time {}",
                     Text.printable(job.before.facts().user()),
-                    job.reach(),
+                    Objects.requireNonNullElse(job.cpus, job.reach()),
                     job.limits.memory().value(),
                     job.limits.cpuTime().value());
         } else if (job.agenda.isTroubled(Task.SAVE_SPARE)) {

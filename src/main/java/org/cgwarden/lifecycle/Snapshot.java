@@ -57,7 +57,7 @@ public record Snapshot(
     }
 
     /** {@code usable} are the CPUs that jobs may be given. */
-    public record Node(CpuSet online, CpuSet usable, Span abandonAfter, int jobs) {}
+    public record Node(CpuSet online, CpuSet usable, Span abandonAfter, int jobs, boolean confinesCpus) {}
 
     boolean runs(@Nullable ProcessIdentity process) {
         return process != null && running.getOrDefault(process, false);

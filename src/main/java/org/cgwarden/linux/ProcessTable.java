@@ -1,5 +1,7 @@
 package org.cgwarden.linux;
 
+import java.util.BitSet;
+
 import com.google.common.base.Splitter;
 import com.google.common.collect.Iterables;
 import java.io.File;
@@ -181,6 +183,25 @@ public final class ProcessTable {
         Arrays.fill(everyCpu, (byte) -1);
         for (Path thread : KernelFiles.subdirectories(file(pid, "task"))) {
             Native.C.sched_setaffinity(Integer.parseInt(thread.toFile().getName()), everyCpu.length, everyCpu);
+        }
+    }
+
+    public static void setAffinity(Pid pid, CpuSet cpus) {
+        for (Path thread : KernelFiles.subdirectories(file(pid, "task"))) {
+            setThreadsAffinity(new Pid(Integer.parseInt(thread.toFile().getName())), cpus);
+        }
+    }
+
+    /** Passes over a thread that is gone, or that a setuid program has made another user's. */
+    public static void setThreadsAffinity(Pid thread, CpuSet cpus) {
+        BitSet bits = new BitSet();
+        cpus.stream().forEach(bits::set);
+        byte[] mask = Arrays.copyOf(bits.toByteArray(), CpuSet.CAPACITY / Byte.SIZE);
+        if (Native.C.sched_setaffinity(thread.value(), mask.length, mask) != 0) {
+            int errno = Native.errno();
+            if (errno != SystemError.ESRCH && errno != SystemError.EPERM) {
+                throw Native.failure("bind thread " + thread + " to CPUs " + cpus, errno);
+            }
         }
     }
 

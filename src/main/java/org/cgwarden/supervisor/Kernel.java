@@ -43,6 +43,11 @@ public interface Kernel {
 
     CpuSet onlineCpus();
 
+    /** False where a job can widen its own set of CPUs. */
+    default boolean confinesCpus() {
+        return true;
+    }
+
     /** As they were last found. */
     List<Gpu> gpus();
 

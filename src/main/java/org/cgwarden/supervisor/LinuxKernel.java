@@ -83,6 +83,11 @@ public final class LinuxKernel implements Kernel {
     }
 
     @Override
+    public boolean confinesCpus() {
+        return backend.confinesCpus();
+    }
+
+    @Override
     public List<Gpu> gpus() {
         return subtree.gpus();
     }

@@ -1,5 +1,8 @@
 package org.cgwarden.supervisor;
 
+import org.cgwarden.model.Mode;
+import org.cgwarden.model.UserMode;
+
 import jakarta.inject.Inject;
 import jakarta.inject.Provider;
 import jakarta.inject.Singleton;
@@ -63,13 +66,18 @@ public final class ProcessMover {
         }
         CgroupPaths paths = pathsOutsideOtherJobs(pid, job.key());
         BatchCgroup batch = BatchCgroup.around(paths, this::agentsCgroups).orElse(null);
+        // Nobody else holds the limits that a user has asked their own agent for.
+        if (batch != null && UserMode.isOn()) {
+            throw Refusal.ofRequest("this is inside a job of " + batch.system()
+                    + "'s, where your own agent can limit nothing: ask " + batch.system() + " for the limits");
+        }
         if (batch != null && !isOwn(batch, job, caller)) {
             return leftAlone(batch, command);
         }
         CgroupPaths foreign = batch == null
                 ? CgroupPaths.NONE
                 : backend.cgroupOf(CgroupName.of(job), batch.paths()).foreign();
-        Event.Join join = new Event.Join(command, foreign, schedulersCpus(job, pid, caller), wishes);
+        Event.Join join = new Event.Join(command, foreign, schedulersCpus(job, pid, caller), isLooselyBound(job) ? new Wishes(wishes.onOom(), wishes.threads(), "it is " + CgroupBackend.LOOSELY_BOUND) : wishes);
         return new Arrival(join, null, true, (cgroup, now, watch) -> {
             if (!caller.isWaiting()) {
                 throw Refusal.ofNode("the caller has stopped waiting");
@@ -86,6 +94,11 @@ public final class ProcessMover {
             }
             whileItLives(process, () -> shedInheritance(pid, now));
         });
+    }
+
+    /** Whether only an affinity keeps the job on its CPUs. */
+    public boolean isLooselyBound(JobFacts job) {
+        return !backend.confinesCpus() && job.mode() != Mode.AUDIT && settings.get().cores().source() != Settings.Cores.Source.NONE;
     }
 
     /** Null unless the job is to follow them. An owner can give a process of their own any affinity. */
@@ -178,8 +191,8 @@ public final class ProcessMover {
         }
     }
 
-    private static void shedInheritance(Pid pid, Job job) {
-        if (job.cpus() != null && !job.is(Job.Mark.CPUS_CHOSEN)) {
+    private void shedInheritance(Pid pid, Job job) {
+        if (job.cpus() != null && !job.is(Job.Mark.CPUS_CHOSEN) && backend.confinesCpus()) {
             ProcessTable.clearAffinity(pid);
         }
         if (!job.isAudited()) {

@@ -83,6 +83,9 @@ public final class Subtree {
     /** Reads the CPUs again, and refuses settings that do not fit this node. */
     public synchronized void survey(Settings with) {
         checkPool(with);
+        if (with.memory().bindNodes() && !backend.confinesCpus()) {
+            throw Refusal.ofNode("memory.bind-nodes needs a cpuset, and none is delegated to you: turn it off, or use sudo");
+        }
         Topology host = new TopologyReader(Path.of("/sys")).read();
         Topology topology = host.restrictedTo(backend.refreshCpus());
         Settings.Cores cores = with.cores();

@@ -11,6 +11,7 @@ import org.cgwarden.harness.Node;
 import org.cgwarden.harness.Running;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Nested;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.TestInstance;
@@ -72,6 +73,21 @@ class LoginsGuestIT {
             assertThat(jobs.isAlive(task)).isTrue();
             JobReport job = jobs.end("81").expectEnded("completed");
             assertThat(job.list("warnings")).isEmpty();
+        }
+    }
+
+    /** Runs after the tests above, and shares their boot for its real logins. */
+    @Nested
+    class WithoutRoot extends UsersOwnAgent {
+        WithoutRoot() {
+            super(sshd);
+        }
+
+        @BeforeAll
+        void removeRootsAgentAndGate() {
+            jobs.agent().stop();
+            node.sh("rm -r /run/cgwarden /etc/cgwarden && sed -i /cgwarden/d " + Sshd.PAM)
+                    .ok();
         }
     }
 }

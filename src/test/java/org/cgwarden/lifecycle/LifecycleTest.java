@@ -1,5 +1,8 @@
 package org.cgwarden.lifecycle;
 
+import org.cgwarden.model.CpuSet;
+import org.junit.jupiter.params.provider.ValueSource;
+
 import static org.assertj.core.api.Assertions.assertThat;
 
 import java.util.stream.Stream;
@@ -126,5 +129,20 @@ class LifecycleTest {
         scene.send(scene.job.agenda().wake(scene.now));
 
         assertThat(scene.begun).containsExactly(Task.SAVE, Task.EMPTY);
+    }
+
+    @ParameterizedTest
+    @ValueSource(booleans = {true, false})
+    void moreCpuTimeThanItsOwnCpuCanGiveIsBelievedOnlyOfAJobThatCanWidenItsAffinity(boolean confined) {
+        Scene wide = new Scene();
+        wide.node = new Snapshot.Node(CpuSet.parse("0-7"), CpuSet.parse("0-7"), Span.seconds(3600), 1, confined);
+        wide.look();
+
+        wide.at(1);
+        wide.cpu = Span.seconds(8);
+        wide.look();
+        wide.look();
+
+        assertThat(wide.job.record(wide.now).endedAs(Reason.CPU_TIME_LIMIT)).isEqualTo(!confined);
     }
 }

@@ -36,13 +36,12 @@ final class Scene {
     static final ProcessIdentity LAUNCHER = new ProcessIdentity(new Pid(100), 1);
     static final ProcessIdentity CHILD = new ProcessIdentity(new Pid(101), 2);
     static final RequestId REQUEST = new RequestId("0".repeat(16));
-    private static final Snapshot.Node NODE =
-            new Snapshot.Node(CpuSet.of(0, 1), CpuSet.of(0, 1), Span.seconds(3600), 1);
 
     final Map<ProcessIdentity, Boolean> running = new HashMap<>(Map.of(LAUNCHER, true, CHILD, true));
     final List<Task> begun = new ArrayList<>();
     Job job;
     Span now = START;
+    Snapshot.Node node = new Snapshot.Node(CpuSet.of(0, 1), CpuSet.of(0, 1), Span.seconds(3600), 1, true);
 
     @Nullable
     Boolean populated = true;
@@ -121,7 +120,7 @@ final class Scene {
                 now,
                 now,
                 Instant.EPOCH.plusNanos(now.minus(START).nanos()),
-                NODE,
+                node,
                 Map.copyOf(running),
                 populated,
                 stopped,

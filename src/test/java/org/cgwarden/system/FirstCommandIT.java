@@ -99,7 +99,9 @@ class FirstCommandIT extends OnFreshNode {
             assertThat(result.err().lines()).singleElement().asString().contains(agent.socket());
             assertThat(result.out()).isEmpty();
         }
-        assertThat(node.as("ada", "cgwarden run -- echo ran").expect(69).out()).isEmpty();
+        Result unprivileged = node.as("ada", "cgwarden run -- echo ran").expect(69);
+        assertThat(unprivileged.out()).isEmpty();
+        assertThat(unprivileged.err()).hasLineCount(1).contains("use sudo");
         assertThat(refusal(node.as("ada", "cgwarden agent"))).contains("root");
         assertThat(agentProcesses()).isEmpty();
     }

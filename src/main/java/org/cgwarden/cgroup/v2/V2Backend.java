@@ -1,5 +1,10 @@
 package org.cgwarden.cgroup.v2;
 
+import java.util.Objects;
+import org.cgwarden.linux.ProcessTable;
+import org.cgwarden.linux.ThisProcess;
+import org.cgwarden.model.UserMode;
+
 import java.nio.file.Path;
 import java.util.Map;
 import java.util.Optional;
@@ -25,6 +30,7 @@ public final class V2Backend implements CgroupBackend {
     private volatile CgroupPaths subtree = CgroupPaths.NONE;
     private volatile CpuSet nodes = CpuSet.EMPTY;
     private volatile boolean limitsSwap;
+    private volatile @Nullable Affinities affinities;
     private @Nullable V2Parent parent;
 
     public V2Backend(Placement placement) {
@@ -48,6 +54,8 @@ public final class V2Backend implements CgroupBackend {
             }
         }
         limitsSwap = new V2Memory(root()).accountsForSwap();
+        boolean lacksCpuset = UserMode.isOn() && !KernelFiles.read(root().resolve("cgroup.subtree_control")).contains("cpuset");
+        affinities = lacksCpuset ? Objects.requireNonNullElseGet(affinities, Affinities::new) : null;
         refreshCpus();
         return subtree;
     }
@@ -86,6 +94,10 @@ public final class V2Backend implements CgroupBackend {
 
     @Override
     public CpuSet refreshCpus() {
+        if (!confinesCpus()) {
+            // Whatever cpuset lies above has narrowed the agent's own affinity.
+            return ProcessTable.affinity(ThisProcess.pid()).orElseThrow().intersect(Host.onlineCpus());
+        }
         nodes = CpuSet.parse(KernelFiles.read(root().resolve("cpuset.mems.effective")));
         return CpuSet.parse(KernelFiles.read(root().resolve("cpuset.cpus.effective")))
                 .intersect(Host.onlineCpus());
@@ -102,6 +114,11 @@ public final class V2Backend implements CgroupBackend {
     }
 
     @Override
+    public boolean confinesCpus() {
+        return affinities == null;
+    }
+
+    @Override
     public boolean limitPool(Size size) {
         try {
             new V2Memory(root()).limit(size);
@@ -113,7 +130,7 @@ public final class V2Backend implements CgroupBackend {
 
     @Override
     public JobCgroup cgroupOf(CgroupName name, CgroupPaths foreign) {
-        return new V2JobCgroup(root(), name, foreign, limitsSwap, pools);
+        return new V2JobCgroup(root(), name, foreign, limitsSwap, pools, affinities);
     }
 
     @Override

@@ -1,5 +1,7 @@
 package org.cgwarden.cgroup.v2;
 
+import org.cgwarden.model.UserMode;
+
 import com.google.common.collect.Maps;
 import java.nio.file.Path;
 import java.util.EnumSet;
@@ -36,8 +38,11 @@ final class V2JobCgroup implements JobCgroup {
     private final @Nullable Path theirs;
     private final boolean limitsSwap;
     private final AncestorOomWatch ancestors;
+    private final @Nullable Affinities affinities;
 
-    V2JobCgroup(Path subtree, CgroupName name, CgroupPaths foreign, boolean limitsSwap, AncestorOomWatch ancestors) {
+    /** {@code affinities} stand in for a cpuset, where there is none. */
+    V2JobCgroup(Path subtree, CgroupName name, CgroupPaths foreign, boolean limitsSwap, AncestorOomWatch ancestors, @Nullable Affinities affinities) {
+this.affinities = affinities;
         this.limitsSwap = limitsSwap;
         this.ancestors = ancestors;
         own = subtree.resolve(name.toString());
@@ -91,6 +96,10 @@ final class V2JobCgroup implements JobCgroup {
 
     @Override
     public void bind(CpuSet cpus, CpuSet memoryNodes) {
+        if (affinities != null) {
+            affinities.bind(own, cpus, this::threads);
+            return;
+        }
 
         if (!KernelFiles.read(own.resolve("cpuset.mems.effective")).equals(memoryNodes.toString())) {
             KernelFiles.write(own.resolve("cpuset.mems"), memoryNodes);
@@ -100,8 +109,9 @@ final class V2JobCgroup implements JobCgroup {
 
     @Override
     public void weigh(int slots) {
-        if (slots != 1) {
-            KernelFiles.write(own.resolve("cpu.weight"), Math.min(MOST_WEIGHT, slots * WEIGHT_PER_SLOT));
+        Path weight = own.resolve("cpu.weight");
+        if (slots != 1 && (!UserMode.isOn() || KernelFiles.mayExist(weight))) {
+            KernelFiles.write(weight, Math.min(MOST_WEIGHT, slots * WEIGHT_PER_SLOT));
         }
     }
 
@@ -137,6 +147,9 @@ final class V2JobCgroup implements JobCgroup {
         if (theirs == null) {
             CgroupDirectories.join(List.of(own), pid);
         }
+        if (affinities != null) {
+            affinities.admit(own, pid);
+        }
     }
 
     @Override
@@ -154,7 +167,13 @@ final class V2JobCgroup implements JobCgroup {
         if (KernelFiles.mayExist(own)) {
             KernelFiles.makeDirectory(outside);
         }
-        return CgroupDirectories.evict(own, outside, wanted);
+        return CgroupDirectories.evict(own, outside, pid -> {
+            boolean leaves = wanted.test(pid);
+            if (leaves && affinities != null) {
+                affinities.dismiss(own, pid);
+            }
+            return leaves;
+        });
     }
 
     @Override
@@ -223,7 +242,11 @@ final class V2JobCgroup implements JobCgroup {
 
     @Override
     public boolean remove() {
-        return CgroupDirectories.remove(List.of(own));
+        boolean gone = CgroupDirectories.remove(List.of(own));
+        if (gone && affinities != null) {
+            affinities.forget(own);
+        }
+        return gone;
     }
 
     @Override

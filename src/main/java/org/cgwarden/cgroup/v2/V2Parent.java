@@ -1,5 +1,7 @@
 package org.cgwarden.cgroup.v2;
 
+import org.cgwarden.model.UserMode;
+
 import com.google.common.base.Splitter;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -16,6 +18,10 @@ import org.slf4j.LoggerFactory;
 /** The cgroup in which the agent makes its subtree. It must pass controllers on, and so may hold no process. */
 final class V2Parent {
     private static final List<String> CONTROLLERS = List.of("cpuset", "cpu", "memory", "pids");
+
+    /** Without cpuset a user's jobs are bound by affinity, and without cpu they only lose their weights. */
+    private static final List<String> NEEDED_BY_A_USER = List.of("memory", "pids");
+
     private static final String PASSED_ON = "cgroup.subtree_control";
 
     private final Path directory;
@@ -43,7 +49,7 @@ final class V2Parent {
     void makeSubtree() {
         try {
             requireControllers();
-            if (!words(PASSED_ON).containsAll(CONTROLLERS)) {
+            if (!words(PASSED_ON).containsAll(offered())) {
                 stepAside();
                 switchControllers(directory, '+');
             }
@@ -68,13 +74,21 @@ final class V2Parent {
     }
 
     private void requireControllers() {
-        List<String> missing = new ArrayList<>(CONTROLLERS);
-        missing.removeAll(words("cgroup.controllers"));
+        List<String> missing = new ArrayList<>(UserMode.isOn() ? NEEDED_BY_A_USER : CONTROLLERS);
+        missing.removeAll(offered());
+        if (!missing.isEmpty() && UserMode.isOn()) {
+            throw Refusal.ofNode("you were not delegated the controllers " + String.join(", ", missing)
+                    + ": use sudo, or have root set Delegate=yes with `systemctl edit user@.service`, and log in anew");
+        }
         if (!missing.isEmpty()) {
             throw Refusal.ofNode("the cgroup " + directory + " was not delegated the controllers "
                     + String.join(", ", missing) + ": add them to " + PASSED_ON + " in each cgroup above it"
                     + " (for a container, set Delegate=yes on the unit that runs it)");
         }
+    }
+
+    private List<String> offered() {
+        return CONTROLLERS.stream().filter(words("cgroup.controllers")::contains).toList();
     }
 
     private void stepAside() {
@@ -96,8 +110,8 @@ final class V2Parent {
     }
 
     /** In one write, which fails as a whole: all but memory would be accepted beside processes, in threaded mode. */
-    private static void switchControllers(Path cgroup, char sign) {
-        KernelFiles.write(cgroup.resolve(PASSED_ON), sign + String.join(" " + sign, CONTROLLERS));
+    private void switchControllers(Path cgroup, char sign) {
+        KernelFiles.write(cgroup.resolve(PASSED_ON), sign + String.join(" " + sign, offered()));
     }
 
     private List<String> words(String file) {

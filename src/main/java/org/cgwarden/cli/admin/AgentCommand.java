@@ -1,5 +1,7 @@
 package org.cgwarden.cli.admin;
 
+import org.cgwarden.model.UserMode;
+
 import jakarta.inject.Inject;
 import jakarta.inject.Provider;
 import org.cgwarden.cli.common.Action;
@@ -26,7 +28,7 @@ public final class AgentCommand implements Action {
 
     @Override
     public int run(Caller caller) {
-        if (!caller.uid().isRoot()) {
+        if (!caller.uid().isRoot() && !UserMode.isOn()) {
             throw Refusal.ofRequest("the agent needs root's permission to make cgroups: use sudo");
         }
         agent.get().serve(onDemand);

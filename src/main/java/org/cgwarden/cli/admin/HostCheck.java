@@ -1,5 +1,7 @@
 package org.cgwarden.cli.admin;
 
+import org.cgwarden.model.UserMode;
+
 import com.google.common.base.Splitter;
 import jakarta.inject.Inject;
 import java.nio.file.Path;
@@ -59,7 +61,7 @@ final class HostCheck {
         Consumer<Capability> note = capability -> found.put(capability.kind(), capability);
         Capability controllers = controllers(backend.layout());
         note.accept(controllers);
-        if (!ThisProcess.uid().isRoot()) {
+        if (!ThisProcess.uid().isRoot() && !UserMode.isOn()) {
             note.accept(Kind.DELEGATION.missing("only root can make cgroups", "run as root, or add --no-host"));
         } else if (!controllers.stopsTheAgent()) {
             tryOut(backend, settings, note);
@@ -125,7 +127,7 @@ final class HostCheck {
                     usesScope(settings)
                             ? "jobs get a delegated systemd scope"
                             : "jobs go beneath " + subtree.parent().distinct().get(0)));
-            note.accept(cpus(cpus, settings.cores().reserved()));
+            note.accept(cpus(cpus, settings.cores().reserved(), backend.confinesCpus()));
             note.accept(swap(backend));
             note.accept(perfAlarm(job, cpus));
             note.accept(memoryPeak(job));
@@ -141,11 +143,11 @@ final class HostCheck {
         return Kind.DELEGATION.missing("cannot make cgroups for jobs", String.valueOf(refused.getMessage()));
     }
 
-    private static Capability cpus(CpuSet allowed, CpuSet reserved) {
+    private static Capability cpus(CpuSet allowed, CpuSet reserved, boolean confined) {
         CpuSet usable = allowed.minus(reserved);
         return usable.isEmpty()
                 ? Kind.CPUS.missing("cores.reserved leaves none of the CPUs " + allowed + " for jobs", "reserve fewer")
-                : Kind.CPUS.working(Text.count(usable.size(), "CPU") + " for jobs: " + usable);
+                : Kind.CPUS.working(Text.count(usable.size(), "CPU") + " for jobs: " + usable + (confined ? "" : "; a job is " + CgroupBackend.LOOSELY_BOUND));
     }
 
     private static Capability swap(CgroupBackend backend) {

@@ -75,7 +75,7 @@ class V2JobCgroupTest {
     }
 
     private JobCgroup job(CgroupPaths foreign) {
-        return new V2JobCgroup(root, NAME, foreign, true, new AncestorOomWatch());
+        return new V2JobCgroup(root, NAME, foreign, true, new AncestorOomWatch(), null);
     }
 
     private void write(String file, String text) throws IOException {

@@ -1,0 +1,50 @@
+package org.cgwarden.cgroup.v2;
+
+import org.cgwarden.model.CpuSet;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.Map;
+import java.nio.file.Path;
+import org.cgwarden.model.Pid;
+import org.cgwarden.linux.ProcessTable;
+import java.util.Set;
+import java.util.function.Supplier;
+
+/** Binds jobs where there is no cpuset. Unlike a cpuset, an affinity belongs to a thread, which may change it. */
+final class Affinities {
+    /** A thread that is born during one pass may have its parent's old CPUs. */
+    private static final int PASSES = 3;
+
+    private final Map<Path, CpuSet> byJob = new HashMap<>();
+
+    synchronized void bind(Path job, CpuSet cpus, Supplier<Set<Pid>> threads) {
+        byJob.put(job, cpus);
+        Set<Pid> done = new HashSet<>();
+        for (int pass = 0; pass < PASSES; pass++) {
+            for (Pid thread : threads.get()) {
+                if (done.add(thread)) {
+                    ProcessTable.setThreadsAffinity(thread, cpus);
+                }
+            }
+        }
+    }
+
+    /** For a process that has just joined. Under the lock, so that it cannot miss a move of its job. */
+    synchronized void admit(Path job, Pid process) {
+        CpuSet cpus = byJob.get(job);
+        if (cpus != null) {
+            ProcessTable.setAffinity(process, cpus);
+        }
+    }
+
+    /** For a process that is let go. */
+    synchronized void dismiss(Path job, Pid process) {
+        if (byJob.containsKey(job)) {
+            ProcessTable.clearAffinity(process);
+        }
+    }
+
+    synchronized void forget(Path job) {
+        byJob.remove(job);
+    }
+}
