@@ -1,12 +1,10 @@
 package org.cgwarden.agent;
 
-import java.nio.file.attribute.PosixFilePermissions;
-import org.cgwarden.model.UserMode;
-
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.LinkOption;
 import java.nio.file.Path;
+import java.nio.file.attribute.PosixFilePermissions;
 import java.util.Objects;
 import java.util.function.Consumer;
 import java.util.regex.Pattern;
@@ -16,6 +14,7 @@ import org.cgwarden.model.Inode;
 import org.cgwarden.model.JobKey;
 import org.cgwarden.model.Refusal;
 import org.cgwarden.model.Text;
+import org.cgwarden.model.UserMode;
 
 /**
  * A directory in which the agent writes as root, or as its one user, and in which nobody else may plant anything.
@@ -47,14 +46,19 @@ record RootsDirectory(Path path, String setting, String ownNames, boolean mayBeS
     void prepare(Consumer<String> repairs) {
         try {
             if (!Files.isDirectory(path)) {
-                Files.createDirectories(path, PosixFilePermissions.asFileAttribute(PosixFilePermissions.fromString(UserMode.isOn() ? "rwx------" : "rwxrwxrwx")));
+                Files.createDirectories(
+                        path,
+                        PosixFilePermissions.asFileAttribute(
+                                PosixFilePermissions.fromString(UserMode.isOn() ? "rwx------" : "rwxrwxrwx")));
             }
             Inode found = Inode.of(path.toRealPath());
             boolean shared = mayBeSticky && found.isSticky();
             boolean open = (found.mode() & Inode.OTHERS_WRITE) != 0 && !shared;
-            if (open || !Trust.isAgents(found.owner()) || !Trust.isAgents(Inode.of(path).owner())) {
-                throw Refusal.ofRequest(
-                        "others than " + KEEPER + " can change " + path + ": give it to " + KEEPER + " with mode 755, or set " + setting);
+            if (open
+                    || !Trust.isAgents(found.owner())
+                    || !Trust.isAgents(Inode.of(path).owner())) {
+                throw Refusal.ofRequest("others than " + KEEPER + " can change " + path + ": give it to " + KEEPER
+                        + " with mode 755, or set " + setting);
             }
             if (!shared) {
                 mend(path.toRealPath(), repairs);
@@ -83,7 +87,8 @@ record RootsDirectory(Path path, String setting, String ownNames, boolean mayBeS
                 }
             } else if (!found.isGuardedFile()) {
                 Path aside = Files.move(entry, entry.resolveSibling("untrusted-" + JobKey.random()));
-                repairs.accept("others than " + KEEPER + " could have made or changed " + name + ": it is now " + aside);
+                repairs.accept(
+                        "others than " + KEEPER + " could have made or changed " + name + ": it is now " + aside);
             }
         } catch (IOException failed) {
             if (Files.exists(entry, LinkOption.NOFOLLOW_LINKS)) {

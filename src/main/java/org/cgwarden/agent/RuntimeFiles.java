@@ -1,8 +1,7 @@
 package org.cgwarden.agent;
 
-import org.cgwarden.model.UserMode;
-
 import java.nio.file.Path;
+import org.cgwarden.model.UserMode;
 import org.jspecify.annotations.Nullable;
 
 /** The socket and the files beside it, which last until the node restarts. The launcher knows the first two. */

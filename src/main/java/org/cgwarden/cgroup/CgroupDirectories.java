@@ -1,7 +1,5 @@
 package org.cgwarden.cgroup;
 
-import org.cgwarden.model.UserMode;
-
 import com.google.common.base.Splitter;
 import com.google.common.collect.Iterables;
 import com.google.common.collect.Lists;
@@ -24,6 +22,7 @@ import org.cgwarden.model.CpuSet;
 import org.cgwarden.model.Pid;
 import org.cgwarden.model.Refusal;
 import org.cgwarden.model.Signal;
+import org.cgwarden.model.UserMode;
 import org.jspecify.annotations.Nullable;
 
 /** What is the same on every version of cgroups: making, joining, listing and removing directories. */

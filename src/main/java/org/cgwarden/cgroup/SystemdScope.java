@@ -1,14 +1,5 @@
 package org.cgwarden.cgroup;
 
-import org.cgwarden.model.UserMode;
-
-import static java.nio.charset.StandardCharsets.UTF_8;
-
-import com.google.common.collect.Lists;
-import java.io.BufferedReader;
-import java.io.File;
-import java.io.IOException;
-import java.io.UncheckedIOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.EnumMap;
@@ -25,6 +16,7 @@ import org.cgwarden.model.Controller;
 import org.cgwarden.model.Pid;
 import org.cgwarden.model.Refusal;
 import org.cgwarden.model.Signal;
+import org.cgwarden.model.UserMode;
 
 /**
  * A delegated scope that holds the subtree. Unlike a service's cgroup it is untouched when the agent stops or restarts.
@@ -61,7 +53,7 @@ public final class SystemdScope implements Placement {
         Process keeper = SystemdTools.spawn(
                 "setsid",
                 "systemd-run",
-SystemdTools.manager(),
+                SystemdTools.manager(),
                 "--scope",
                 "--quiet",
                 "--collect",
@@ -77,12 +69,15 @@ SystemdTools.manager(),
             appoint(keeper, () -> placesOf(mounts.placesOf(pidOf(keeper)), unit));
             return;
         }
-        String cgroup = answerOf(SystemdTools.spawn("systemctl", SystemdTools.manager(), "show", "--property=ControlGroup", "--value", unit));
+        String cgroup = answerOf(SystemdTools.spawn(
+                "systemctl", SystemdTools.manager(), "show", "--property=ControlGroup", "--value", unit));
         if (!cgroup.endsWith("/" + unit)) {
-            throw Refusal.ofNode(UserMode.isOn()
-                    ? "your own systemd gave you no cgroups (" + answer + "): see `systemctl --user status`, log in again, or use sudo"
-                    : "systemd did not start " + unit + " (" + answer + "): see `journalctl -u " + unit
-                    + "`, or set agent.cgroup-parent to a delegated cgroup");
+            throw Refusal.ofNode(
+                    UserMode.isOn()
+                            ? "your own systemd gave you no cgroups (" + answer
+                                    + "): see `systemctl --user status`, log in again, or use sudo"
+                            : "systemd did not start " + unit + " (" + answer + "): see `journalctl -u " + unit
+                                    + "`, or set agent.cgroup-parent to a delegated cgroup");
         }
         Map<Controller, Path> running = new EnumMap<>(Controller.class);
         mounts.controllers()

@@ -1,19 +1,20 @@
 package org.cgwarden.cgroup;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import com.google.common.collect.Lists;
 import java.io.BufferedReader;
 import java.io.File;
 import java.io.IOException;
-import java.util.List;
-import com.google.common.collect.Lists;
-import java.util.regex.Matcher;
+import java.io.UncheckedIOException;
 import java.nio.file.Path;
+import java.util.List;
+import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.cgwarden.model.Pid;
 import org.cgwarden.model.Refusal;
 import org.cgwarden.model.Text;
-import java.io.UncheckedIOException;
 import org.cgwarden.model.UserMode;
-import static java.nio.charset.StandardCharsets.UTF_8;
 
 /** Runs systemd's programs, with nothing of this process's environment. They time out by themselves. */
 final class SystemdTools {
@@ -64,7 +65,8 @@ final class SystemdTools {
         builder.environment().clear();
         builder.environment().put("PATH", "/usr/bin:/bin");
         UserMode.current()
-                .ifPresent(user -> builder.environment().put("XDG_RUNTIME_DIR", user.runtimeDir().toString()));
+                .ifPresent(user -> builder.environment()
+                        .put("XDG_RUNTIME_DIR", user.runtimeDir().toString()));
         try {
             return builder.start();
         } catch (IOException failed) {

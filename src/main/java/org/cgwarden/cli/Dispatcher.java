@@ -1,7 +1,5 @@
 package org.cgwarden.cli;
 
-import org.cgwarden.model.UserMode;
-
 import com.google.common.base.Ascii;
 import com.google.common.base.Splitter;
 import com.google.common.base.Throwables;
@@ -22,6 +20,7 @@ import org.cgwarden.cli.common.Action;
 import org.cgwarden.linux.SystemError;
 import org.cgwarden.model.Refusal;
 import org.cgwarden.model.Text;
+import org.cgwarden.model.UserMode;
 import org.cgwarden.protocol.Caller;
 import org.cgwarden.protocol.Status;
 import org.jspecify.annotations.Nullable;
@@ -150,7 +149,8 @@ public final class Dispatcher {
                 return refusal;
             }
             if (cause instanceof SystemError error) {
-                return Refusal.ofNode(error.getMessage() + "; run cgwarden check" + (UserMode.isOn() ? "" : " as root"));
+                return Refusal.ofNode(
+                        error.getMessage() + "; run cgwarden check" + (UserMode.isOn() ? "" : " as root"));
             }
         }
         LOG.error("a command failed", failure);

@@ -1,8 +1,7 @@
 package org.cgwarden.config;
 
-import org.cgwarden.model.UserMode;
-
 import java.nio.file.Path;
+import org.cgwarden.model.UserMode;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -19,6 +18,10 @@ public record ConfigFile(Path path, boolean named) {
 
     /** The file that the value of {@code CGWARDEN_CONFIG} names, or the usual one. */
     public static ConfigFile of(@Nullable String variable) {
-        return variable == null || variable.isEmpty() ? UserMode.current().map(user -> new ConfigFile(user.config(), false)).orElse(DEFAULT) : new ConfigFile(Path.of(variable), true);
+        return variable == null || variable.isEmpty()
+                ? UserMode.current()
+                        .map(user -> new ConfigFile(user.config(), false))
+                        .orElse(DEFAULT)
+                : new ConfigFile(Path.of(variable), true);
     }
 }

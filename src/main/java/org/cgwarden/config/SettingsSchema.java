@@ -1,10 +1,8 @@
 package org.cgwarden.config;
 
-import java.util.Optional;
-import org.cgwarden.model.UserMode;
-
 import java.nio.file.Path;
 import java.util.List;
+import java.util.Optional;
 import java.util.Set;
 import org.cgwarden.allocation.SlotKind;
 import org.cgwarden.allocation.WhenFull;
@@ -12,6 +10,7 @@ import org.cgwarden.config.Settings.Schedulers;
 import org.cgwarden.model.CpuSet;
 import org.cgwarden.model.Size;
 import org.cgwarden.model.Span;
+import org.cgwarden.model.UserMode;
 import org.cgwarden.policy.MinimumLimits;
 import org.jspecify.annotations.Nullable;
 
@@ -43,8 +42,12 @@ final class SettingsSchema {
     private static Settings.Agent agent(Section agent) {
         Optional<UserMode> user = UserMode.current();
         return new Settings.Agent(
-                agent.value("state-dir", Values::directory, user.map(UserMode::stateDir).orElse(Path.of("/var/lib/cgwarden"))),
-                agent.value("log-dir", Values::directory, user.map(UserMode::logDir).orElse(Path.of("/var/log/cgwarden"))),
+                agent.value(
+                        "state-dir",
+                        Values::directory,
+                        user.map(UserMode::stateDir).orElse(Path.of("/var/lib/cgwarden"))),
+                agent.value(
+                        "log-dir", Values::directory, user.map(UserMode::logDir).orElse(Path.of("/var/log/cgwarden"))),
                 agent.unlessEmpty("cgroup-parent", Values::cgroup),
                 agent.value("abandon-after", text -> MinimumLimits.time(Span.parse(text)), Span.seconds(3600)),
                 agent.unlessEmpty("node-name", Values::nodeName),

@@ -137,7 +137,10 @@ final class Draft {
 
     /** The CPUs on which the job's processes may be running. */
     CpuSet reach() {
-        if (cpus == null || cpus.isEmpty() || agenda.has(Task.BIND) || !seen.node().confinesCpus()) {
+        if (cpus == null
+                || cpus.isEmpty()
+                || agenda.has(Task.BIND)
+                || !seen.node().confinesCpus()) {
             return seen.node().online();
         }
         return strayCpus == null ? cpus : cpus.union(strayCpus);

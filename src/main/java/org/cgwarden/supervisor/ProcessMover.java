@@ -1,8 +1,5 @@
 package org.cgwarden.supervisor;
 
-import org.cgwarden.model.Mode;
-import org.cgwarden.model.UserMode;
-
 import jakarta.inject.Inject;
 import jakarta.inject.Provider;
 import jakarta.inject.Singleton;
@@ -28,10 +25,12 @@ import org.cgwarden.model.JobFacts;
 import org.cgwarden.model.JobId;
 import org.cgwarden.model.JobKey;
 import org.cgwarden.model.JobRequest;
+import org.cgwarden.model.Mode;
 import org.cgwarden.model.Origin;
 import org.cgwarden.model.Pid;
 import org.cgwarden.model.Refusal;
 import org.cgwarden.model.Scheduler;
+import org.cgwarden.model.UserMode;
 import org.cgwarden.protocol.Launcher;
 import org.cgwarden.scheduler.Schedulers;
 import org.jspecify.annotations.Nullable;
@@ -77,7 +76,13 @@ public final class ProcessMover {
         CgroupPaths foreign = batch == null
                 ? CgroupPaths.NONE
                 : backend.cgroupOf(CgroupName.of(job), batch.paths()).foreign();
-        Event.Join join = new Event.Join(command, foreign, schedulersCpus(job, pid, caller), isLooselyBound(job) ? new Wishes(wishes.onOom(), wishes.threads(), "it is " + CgroupBackend.LOOSELY_BOUND) : wishes);
+        Event.Join join = new Event.Join(
+                command,
+                foreign,
+                schedulersCpus(job, pid, caller),
+                isLooselyBound(job)
+                        ? new Wishes(wishes.onOom(), wishes.threads(), "it is " + CgroupBackend.LOOSELY_BOUND)
+                        : wishes);
         return new Arrival(join, null, true, (cgroup, now, watch) -> {
             if (!caller.isWaiting()) {
                 throw Refusal.ofNode("the caller has stopped waiting");
@@ -97,8 +102,10 @@ public final class ProcessMover {
     }
 
     /** Whether only an affinity keeps the job on its CPUs. */
-    public boolean isLooselyBound(JobFacts job) {
-        return !backend.confinesCpus() && job.mode() != Mode.AUDIT && settings.get().cores().source() != Settings.Cores.Source.NONE;
+    private boolean isLooselyBound(JobFacts job) {
+        return !backend.confinesCpus()
+                && job.mode() != Mode.AUDIT
+                && settings.get().cores().source() != Settings.Cores.Source.NONE;
     }
 
     /** Null unless the job is to follow them. An owner can give a process of their own any affinity. */

@@ -84,7 +84,8 @@ public final class Subtree {
     public synchronized void survey(Settings with) {
         checkPool(with);
         if (with.memory().bindNodes() && !backend.confinesCpus()) {
-            throw Refusal.ofNode("memory.bind-nodes needs a cpuset, and none is delegated to you: turn it off, or use sudo");
+            throw Refusal.ofNode(
+                    "memory.bind-nodes needs a cpuset, and none is delegated to you: turn it off, or use sudo");
         }
         Topology host = new TopologyReader(Path.of("/sys")).read();
         Topology topology = host.restrictedTo(backend.refreshCpus());

@@ -88,7 +88,12 @@ public final class Supervisor {
         return entry.probe.look(
                 entry.job,
                 parts,
-                new Snapshot.Node(machine.online(), machine.allocator().usable(), abandonAfter, table.size(), kernel.confinesCpus()));
+                new Snapshot.Node(
+                        machine.online(),
+                        machine.allocator().usable(),
+                        abandonAfter,
+                        table.size(),
+                        kernel.confinesCpus()));
     }
 
     private void beginToWatch(Entry entry) {

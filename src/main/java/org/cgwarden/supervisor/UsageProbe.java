@@ -157,7 +157,12 @@ final class UsageProbe {
                     KernelLimits limits = counters.inForce();
                     if (job.cpus() != null && !job.cpus().equals(limits.cpus())) {
                         // The kernel takes a CPU away before it says so.
-                        node = new Snapshot.Node(kernel.onlineCpus(), node.usable(), node.abandonAfter(), node.jobs(), node.confinesCpus());
+                        node = new Snapshot.Node(
+                                kernel.onlineCpus(),
+                                node.usable(),
+                                node.abandonAfter(),
+                                node.jobs(),
+                                node.confinesCpus());
                     }
                     inForce = limits;
                 }

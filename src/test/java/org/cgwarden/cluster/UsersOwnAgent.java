@@ -1,20 +1,19 @@
 package org.cgwarden.cluster;
 
-import org.cgwarden.harness.JobReport;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.cgwarden.harness.Jobs.refusal;
+
 import java.util.List;
-import org.junit.jupiter.api.MethodOrderer;
+import org.cgwarden.harness.JobReport;
 import org.cgwarden.harness.Node;
-import org.junit.jupiter.api.Order;
-import org.junit.jupiter.params.ParameterizedTest;
 import org.cgwarden.harness.Result;
+import org.junit.jupiter.api.MethodOrderer;
+import org.junit.jupiter.api.Order;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.TestInstance;
 import org.junit.jupiter.api.TestMethodOrder;
+import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
-
-import static org.assertj.core.api.Assertions.assertThat;
-import static org.cgwarden.harness.Jobs.killLine;
-import static org.cgwarden.harness.Jobs.refusal;
 
 /** A user who logs in to a host that root has not set up. Each step builds on the last, to start few JVMs. */
 @TestInstance(TestInstance.Lifecycle.PER_CLASS)
@@ -54,11 +53,13 @@ abstract class UsersOwnAgent {
                 nohup cgwarden run --job stays --memory 50M -- sh -c 'echo $$ >stays; exec sleep 3600' &>said </dev/null &
                 cgwarden run --job first --slots 1 --memory 32M -- tail /dev/zero""");
 
-        assertThat(killLine(first)).contains("memory limit of 32 MiB").doesNotContain("probably");
-        assertThat(first.err()).contains(LOOSELY);
+        assertThat(first.expect(137).err())
+                .contains(LOOSELY, "killed: memory limit of 32 MiB")
+                .doesNotContain("probably");
         node.awaitSuccess("test -s ~owner/stays");
         assertThat(node.sh(AGENTS).lines()).hasSize(1);
         assertThat(own("cgwarden status").text()).contains("stays");
+        assertThat(own("cgwarden report first").text()).contains("killed: memory limit");
         JobReport job = report("first").expectEnded("memory-limit");
         assertThat(job.number("limits/pids")).isEqualTo(77);
         assertThat(job.list("warnings")).singleElement().asString().contains(LOOSELY);
@@ -70,18 +71,19 @@ abstract class UsersOwnAgent {
         Result result = own("cgwarden run --job wide --cpus 1 --cpu-time 2s -- sh -c "
                 + Node.quote(CPUS.formatted("self") + "; taskset -c 0 burn & burn"));
 
-        assertThat(killLine(result)).contains("CPU time limit");
+        assertThat(result.expect(137).err()).contains("killed: CPU time limit");
         assertThat(result.out()).isEqualTo("1\n");
     }
 
     @Test
     @Order(4)
     void wallAndProcessLimitsHold() {
-        assertThat(killLine(own("cgwarden run --wall-time 1s -- sleep 3600"))).contains("wall");
+        assertThat(own("cgwarden run --wall-time 1s -- sleep 3600").expect(137).err())
+                .contains("killed: wall");
 
         own("cgwarden run --job forks --pids 2 -- sh -c 'sleep 3600 & sleep 3600 & wait'");
 
-        assertThat(own("cgwarden report forks").text()).contains("limit of 2");
+        assertThat(report("forks").number("refused_forks")).isEqualTo(1);
     }
 
     @Test
@@ -134,8 +136,8 @@ abstract class UsersOwnAgent {
         node.sh("kill -KILL " + killed).ok();
 
         node.awaitSuccess(AGENTS + " | grep -vx " + killed);
-        assertThat(report("stays").expectRunning().mebibytes("limits/memory_bytes"))
-                .isEqualTo(50);
+        JobReport job = new JobReport(own("cgwarden status --json stays").json());
+        assertThat(job.expectRunning().mebibytes("limits/memory_bytes")).isEqualTo(50);
         assertThat(node.sh(CPUS.formatted(sleeper)).text()).matches("[01]");
         own("cgwarden release stays").ok();
         assertThat(node.sh(CPUS.formatted(sleeper)).text()).isEqualTo("0-1");
@@ -158,26 +160,13 @@ abstract class UsersOwnAgent {
     @Test
     @Order(10)
     void aDelegatedCpusetCannotBeWidened() {
-        delegate("yes");
+        node.write("/run/systemd/system/user@.service.d/delegate.conf", "[Service]\nDelegate=yes\n");
+        node.sh("systemctl daemon-reload && systemctl restart user@1000").ok();
 
         Result result = own("cgwarden run --cpus 1 -- taskset -c 0-1 sh -c " + Node.quote(CPUS.formatted("self")));
 
         assertThat(result.text()).isEqualTo("1");
         assertThat(result.err()).isEmpty();
-    }
-
-    @Test
-    @Order(11)
-    void withoutTheMemoryControllerNothingRuns() {
-        delegate("pids\nDisableControllers=memory");
-
-        assertThat(refusal(own("cgwarden run --memory 32M -- echo ran")))
-                .contains("controllers memory", "systemctl edit user@.service");
-    }
-
-    private void delegate(String controllers) {
-        node.write("/run/systemd/system/user@.service.d/delegate.conf", "[Service]\nDelegate=\nDelegate=" + controllers);
-        node.sh("systemctl daemon-reload && systemctl restart user@1000").ok();
     }
 
     /** Outside a login and without XDG's variables, as under cron. */

@@ -1,11 +1,9 @@
 package org.cgwarden.lifecycle;
 
-import org.cgwarden.model.CpuSet;
-import org.junit.jupiter.params.provider.ValueSource;
-
 import static org.assertj.core.api.Assertions.assertThat;
 
 import java.util.stream.Stream;
+import org.cgwarden.model.CpuSet;
 import org.cgwarden.model.Mode;
 import org.cgwarden.model.OnOom;
 import org.cgwarden.model.OomEvidence;
@@ -17,6 +15,7 @@ import org.cgwarden.model.Verdict;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 class LifecycleTest {
     private final Scene scene = new Scene();

@@ -1,14 +1,14 @@
 package org.cgwarden.cgroup.v2;
 
-import org.cgwarden.model.CpuSet;
+import java.nio.file.Path;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.Map;
-import java.nio.file.Path;
-import org.cgwarden.model.Pid;
-import org.cgwarden.linux.ProcessTable;
 import java.util.Set;
 import java.util.function.Supplier;
+import org.cgwarden.linux.ProcessTable;
+import org.cgwarden.model.CpuSet;
+import org.cgwarden.model.Pid;
 
 /** Binds jobs where there is no cpuset. Unlike a cpuset, an affinity belongs to a thread, which may change it. */
 final class Affinities {

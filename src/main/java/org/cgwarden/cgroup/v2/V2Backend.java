@@ -1,12 +1,8 @@
 package org.cgwarden.cgroup.v2;
 
-import java.util.Objects;
-import org.cgwarden.linux.ProcessTable;
-import org.cgwarden.linux.ThisProcess;
-import org.cgwarden.model.UserMode;
-
 import java.nio.file.Path;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
 import org.cgwarden.cgroup.CgroupBackend;
@@ -15,12 +11,15 @@ import org.cgwarden.cgroup.JobCgroup;
 import org.cgwarden.cgroup.Placement;
 import org.cgwarden.linux.Host;
 import org.cgwarden.linux.KernelFiles;
+import org.cgwarden.linux.ProcessTable;
 import org.cgwarden.linux.SystemError;
+import org.cgwarden.linux.ThisProcess;
 import org.cgwarden.model.CgroupPaths;
 import org.cgwarden.model.Controller;
 import org.cgwarden.model.CpuSet;
 import org.cgwarden.model.Refusal;
 import org.cgwarden.model.Size;
+import org.cgwarden.model.UserMode;
 import org.jspecify.annotations.Nullable;
 
 /** Cgroup v2. Beside the subtree lies one leaf for processes that belong to no job, since a parent can hold none. */
@@ -54,7 +53,8 @@ public final class V2Backend implements CgroupBackend {
             }
         }
         limitsSwap = new V2Memory(root()).accountsForSwap();
-        boolean lacksCpuset = UserMode.isOn() && !KernelFiles.read(root().resolve("cgroup.subtree_control")).contains("cpuset");
+        boolean lacksCpuset = UserMode.isOn()
+                && !KernelFiles.read(root().resolve("cgroup.subtree_control")).contains("cpuset");
         affinities = lacksCpuset ? Objects.requireNonNullElseGet(affinities, Affinities::new) : null;
         refreshCpus();
         return subtree;
@@ -62,7 +62,8 @@ public final class V2Backend implements CgroupBackend {
 
     private void make(String name) {
         // An agent that has stepped into the leaf must not take the leaf for its own cgroup.
-        V2Parent chosen = parent != null && parent.holdsAgent() ? parent : new V2Parent(parentDirectory(), name);
+        V2Parent chosen =
+                parent != null && parent.holdsAgent() ? parent : new V2Parent(parentDirectory(), name, UserMode.isOn());
         parent = chosen;
         subtree = new CgroupPaths(Map.of(Controller.UNIFIED, chosen.subtree()));
         try {

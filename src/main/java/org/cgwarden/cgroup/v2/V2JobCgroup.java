@@ -1,7 +1,5 @@
 package org.cgwarden.cgroup.v2;
 
-import org.cgwarden.model.UserMode;
-
 import com.google.common.collect.Maps;
 import java.nio.file.Path;
 import java.util.EnumSet;
@@ -26,6 +24,7 @@ import org.cgwarden.model.OnOom;
 import org.cgwarden.model.Pid;
 import org.cgwarden.model.Signal;
 import org.cgwarden.model.Size;
+import org.cgwarden.model.UserMode;
 import org.jspecify.annotations.Nullable;
 
 /** A job's cgroup on v2. A process has only one, so the steps of a watched job stay wholly Slurm's. */
@@ -41,8 +40,14 @@ final class V2JobCgroup implements JobCgroup {
     private final @Nullable Affinities affinities;
 
     /** {@code affinities} stand in for a cpuset, where there is none. */
-    V2JobCgroup(Path subtree, CgroupName name, CgroupPaths foreign, boolean limitsSwap, AncestorOomWatch ancestors, @Nullable Affinities affinities) {
-this.affinities = affinities;
+    V2JobCgroup(
+            Path subtree,
+            CgroupName name,
+            CgroupPaths foreign,
+            boolean limitsSwap,
+            AncestorOomWatch ancestors,
+            @Nullable Affinities affinities) {
+        this.affinities = affinities;
         this.limitsSwap = limitsSwap;
         this.ancestors = ancestors;
         own = subtree.resolve(name.toString());

@@ -1,7 +1,5 @@
 package org.cgwarden.cgroup.v2;
 
-import org.cgwarden.model.UserMode;
-
 import com.google.common.base.Splitter;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -26,9 +24,11 @@ final class V2Parent {
 
     private final Path directory;
     private final Path subtree;
+    private final boolean isUsers;
     private boolean holdsAgent;
 
-    V2Parent(Path directory, String name) {
+    V2Parent(Path directory, String name, boolean isUsers) {
+        this.isUsers = isUsers;
         this.directory = directory;
         subtree = directory.resolve(name);
     }
@@ -74,9 +74,9 @@ final class V2Parent {
     }
 
     private void requireControllers() {
-        List<String> missing = new ArrayList<>(UserMode.isOn() ? NEEDED_BY_A_USER : CONTROLLERS);
+        List<String> missing = new ArrayList<>(isUsers ? NEEDED_BY_A_USER : CONTROLLERS);
         missing.removeAll(offered());
-        if (!missing.isEmpty() && UserMode.isOn()) {
+        if (!missing.isEmpty() && isUsers) {
             throw Refusal.ofNode("you were not delegated the controllers " + String.join(", ", missing)
                     + ": use sudo, or have root set Delegate=yes with `systemctl edit user@.service`, and log in anew");
         }
@@ -88,7 +88,9 @@ final class V2Parent {
     }
 
     private List<String> offered() {
-        return CONTROLLERS.stream().filter(words("cgroup.controllers")::contains).toList();
+        return CONTROLLERS.stream()
+                .filter(words("cgroup.controllers")::contains)
+                .toList();
     }
 
     private void stepAside() {

@@ -1,7 +1,5 @@
 package org.cgwarden.cli.admin;
 
-import org.cgwarden.model.UserMode;
-
 import com.google.common.base.Splitter;
 import jakarta.inject.Inject;
 import java.nio.file.Path;
@@ -34,6 +32,7 @@ import org.cgwarden.model.OnOom;
 import org.cgwarden.model.Refusal;
 import org.cgwarden.model.Size;
 import org.cgwarden.model.Text;
+import org.cgwarden.model.UserMode;
 import org.cgwarden.scheduler.Client;
 import org.cgwarden.state.JobStateStore;
 
@@ -147,7 +146,8 @@ final class HostCheck {
         CpuSet usable = allowed.minus(reserved);
         return usable.isEmpty()
                 ? Kind.CPUS.missing("cores.reserved leaves none of the CPUs " + allowed + " for jobs", "reserve fewer")
-                : Kind.CPUS.working(Text.count(usable.size(), "CPU") + " for jobs: " + usable + (confined ? "" : "; a job is " + CgroupBackend.LOOSELY_BOUND));
+                : Kind.CPUS.working(Text.count(usable.size(), "CPU") + " for jobs: " + usable
+                        + (confined ? "" : "; a job is " + CgroupBackend.LOOSELY_BOUND));
     }
 
     private static Capability swap(CgroupBackend backend) {

@@ -1,7 +1,5 @@
 package org.cgwarden.cli.job;
 
-import org.cgwarden.cgroup.CgroupBackend;
-
 import jakarta.inject.Inject;
 import jakarta.inject.Provider;
 import java.time.Instant;
@@ -86,9 +84,6 @@ final class Starter {
                             request, started.facts(), command.launcher().pid()));
         }
         grant.notices().forEach(notice -> caller.err().println("cgwarden: job " + request.id() + ": " + notice));
-        if ((request.asked().slots() != null || request.cpus() != null) && mover.isLooselyBound(started.facts())) {
-            caller.err().println("cgwarden: the job is " + CgroupBackend.LOOSELY_BOUND + ": see cgwarden-install(7)");
-        }
         return started;
     }
 
