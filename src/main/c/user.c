@@ -81,11 +81,11 @@ void choose_agent(char **words) {
     /* Hosts may share a home, but not their running jobs. */
     struct utsname host;
     uname(&host);
-    own = (struct own_agent){
-        .runtime_dir = runtime,
-        .socket = text("%s/cgwarden/agent.sock", runtime),
-        .config = text("%s/cgwarden/cgwarden.conf", xdg_folder("XDG_CONFIG_HOME", ".config")),
-        .state_dir = text("%s/cgwarden/%s", xdg_folder("XDG_STATE_HOME", ".local/state"), host.nodename)};
+    own = (struct own_agent){.runtime_dir = runtime,
+                             .socket = text("%s/cgwarden/agent.sock", runtime),
+                             .config = text("%s/cgwarden/cgwarden.conf", xdg_folder("XDG_CONFIG_HOME", ".config")),
+                             .state_dir =
+                                 text("%s/cgwarden/%s", xdg_folder("XDG_STATE_HOME", ".local/state"), host.nodename)};
 }
 
 const struct own_agent *own_agent(void) {

@@ -76,13 +76,8 @@ public final class ProcessMover {
         CgroupPaths foreign = batch == null
                 ? CgroupPaths.NONE
                 : backend.cgroupOf(CgroupName.of(job), batch.paths()).foreign();
-        Event.Join join = new Event.Join(
-                command,
-                foreign,
-                schedulersCpus(job, pid, caller),
-                isLooselyBound(job)
-                        ? new Wishes(wishes.onOom(), wishes.threads(), "it is " + CgroupBackend.LOOSELY_BOUND)
-                        : wishes);
+        Event.Join join =
+                new Event.Join(command, foreign, schedulersCpus(job, pid, caller), warningOfAffinity(job, wishes));
         return new Arrival(join, null, true, (cgroup, now, watch) -> {
             if (!caller.isWaiting()) {
                 throw Refusal.ofNode("the caller has stopped waiting");
@@ -101,11 +96,12 @@ public final class ProcessMover {
         });
     }
 
-    /** Whether only an affinity keeps the job on its CPUs. */
-    private boolean isLooselyBound(JobFacts job) {
-        return !backend.confinesCpus()
-                && job.mode() != Mode.AUDIT
-                && settings.get().cores().source() != Settings.Cores.Source.NONE;
+    /** Adds a warning if only an affinity keeps the job on its CPUs. */
+    private Wishes warningOfAffinity(JobFacts job, Wishes wishes) {
+        boolean bound = job.mode() != Mode.AUDIT && settings.get().cores().source() != Settings.Cores.Source.NONE;
+        return bound && !backend.confinesCpus()
+                ? new Wishes(wishes.onOom(), wishes.threads(), "it is " + CgroupBackend.LOOSELY_BOUND)
+                : wishes;
     }
 
     /** Null unless the job is to follow them. An owner can give a process of their own any affinity. */
