@@ -9,13 +9,17 @@ import org.cgwarden.harness.Node;
 import org.cgwarden.harness.Result;
 import org.junit.jupiter.api.MethodOrderer;
 import org.junit.jupiter.api.Order;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.TestInstance;
 import org.junit.jupiter.api.TestMethodOrder;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
-/** A user who logs in to a host that root has not set up. Each step builds on the last, to start few JVMs. */
+/**
+ * A user who logs in to a host that root has not set up. An emulated JVM is slow to start, so each step builds on the
+ * last, and those that need a further agent are left to the soak.
+ */
 @TestInstance(TestInstance.Lifecycle.PER_CLASS)
 @TestMethodOrder(MethodOrderer.OrderAnnotation.class)
 abstract class UsersOwnAgent {
@@ -129,8 +133,8 @@ abstract class UsersOwnAgent {
 
     @Test
     @Order(8)
-    void aKilledAgentIsReplacedAndAReleasedJobLosesItsAffinity() {
-        String sleeper = node.sh("cat ~owner/stays").text();
+    @Tag("soak")
+    void aKilledAgentIsReplaced() {
         String killed = node.sh(AGENTS).text();
 
         node.sh("kill -KILL " + killed).ok();
@@ -138,13 +142,19 @@ abstract class UsersOwnAgent {
         node.awaitSuccess(AGENTS + " | grep -vx " + killed);
         JobReport job = new JobReport(own("cgwarden status --json stays").json());
         assertThat(job.expectRunning().mebibytes("limits/memory_bytes")).isEqualTo(50);
+    }
+
+    @Test
+    @Order(9)
+    void aReleasedJobLosesItsAffinity() {
+        String sleeper = node.sh("cat ~owner/stays").text();
         assertThat(node.sh(CPUS.formatted(sleeper)).text()).matches("[01]");
         own("cgwarden release stays").ok();
         assertThat(node.sh(CPUS.formatted(sleeper)).text()).isEqualTo("0-1");
     }
 
     @Test
-    @Order(9)
+    @Order(10)
     void anIdleAgentLeavesOnlyItsHistory() {
         // With its last process the login ends, and then the user's systemd, which would take the agent with it.
         node.sh("loginctl enable-linger owner && kill $(cat ~owner/stays)").ok();
@@ -158,7 +168,8 @@ abstract class UsersOwnAgent {
     }
 
     @Test
-    @Order(10)
+    @Order(11)
+    @Tag("soak")
     void aDelegatedCpusetCannotBeWidened() {
         node.write("/run/systemd/system/user@.service.d/delegate.conf", "[Service]\nDelegate=yes\n");
         node.sh("systemctl daemon-reload && systemctl restart user@1000").ok();
