@@ -22,6 +22,7 @@ import org.cgwarden.model.CpuSet;
 import org.cgwarden.model.Pid;
 import org.cgwarden.model.Refusal;
 import org.cgwarden.model.Signal;
+import org.cgwarden.model.UserMode;
 import org.jspecify.annotations.Nullable;
 
 /** What is the same on every version of cgroups: making, joining, listing and removing directories. */
@@ -32,7 +33,15 @@ public final class CgroupDirectories {
     private CgroupDirectories() {}
 
     public static void join(List<Path> directories, Pid pid) {
-        directories.forEach(directory -> KernelFiles.write(directory.resolve("cgroup.procs"), pid));
+        for (Path directory : directories) {
+            try {
+                KernelFiles.write(directory.resolve("cgroup.procs"), pid);
+            } catch (SystemError failed) {
+                if (!UserMode.isOn() || !failed.is(SystemError.EACCES) || !SystemdTools.attach(directory, pid)) {
+                    throw failed;
+                }
+            }
+        }
     }
 
     /** The ids in one file of each directory. Those outside this pid namespace show as 0, and are left out. */

@@ -20,6 +20,7 @@ import org.cgwarden.cli.common.Action;
 import org.cgwarden.linux.SystemError;
 import org.cgwarden.model.Refusal;
 import org.cgwarden.model.Text;
+import org.cgwarden.model.UserMode;
 import org.cgwarden.protocol.Caller;
 import org.cgwarden.protocol.Status;
 import org.jspecify.annotations.Nullable;
@@ -164,7 +165,8 @@ if (parser.line.isUsageHelpRequested()) { parser.line.usage(caller.out());
                 return refusal;
             }
             if (cause instanceof SystemError error) {
-                return Refusal.ofNode(error.getMessage() + "; run cgwarden check as root");
+                return Refusal.ofNode(
+                        error.getMessage() + "; run cgwarden check" + (UserMode.isOn() ? "" : " as root"));
             }
         }
         LOG.error("a command failed", failure);

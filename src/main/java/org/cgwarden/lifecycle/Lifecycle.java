@@ -214,7 +214,7 @@ if (!job.seen.isEmpty() || (job.before.hasUnnamedChild() && !reported)) {
             job.log(
                     " of {} starts on CPUs {} with memory {}, CPU time {}",
                     Text.printable(job.before.facts().user()),
-                    job.reach(),
+                    Objects.requireNonNullElse(job.cpus, job.reach()),
                     job.limits.memory().value(),
                     job.limits.cpuTime().value());
         } else if (job.agenda.hasFailed(Task.SAVE_SPARE)) { reject(job, Refusal.ofNode("cannot save the job's state: free some space in agent.state-dir"));

@@ -7,6 +7,7 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Arrays;
+import java.util.BitSet;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -186,6 +187,25 @@ public final class ProcessTable {
         Arrays.fill(everyCpu, (byte) -1);
         for (Path thread : KernelFiles.subdirectories(file(pid, "task"))) {
             Native.C.sched_setaffinity(Integer.parseInt(thread.toFile().getName()), everyCpu.length, everyCpu);
+        }
+    }
+
+    public static void setAffinity(Pid pid, CpuSet cpus) {
+        for (Path thread : KernelFiles.subdirectories(file(pid, "task"))) {
+            setThreadsAffinity(new Pid(Integer.parseInt(thread.toFile().getName())), cpus);
+        }
+    }
+
+    /** Passes over a thread that is gone, or that a setuid program has made another user's. */
+    public static void setThreadsAffinity(Pid thread, CpuSet cpus) {
+        BitSet bits = new BitSet();
+        cpus.stream().forEach(bits::set);
+        byte[] mask = Arrays.copyOf(bits.toByteArray(), CpuSet.CAPACITY / Byte.SIZE);
+        if (Native.C.sched_setaffinity(thread.value(), mask.length, mask) != 0) {
+            int errno = Native.errno();
+            if (errno != SystemError.ESRCH && errno != SystemError.EPERM) {
+                throw Native.failure("bind thread " + thread + " to CPUs " + cpus, errno);
+            }
         }
     }
 

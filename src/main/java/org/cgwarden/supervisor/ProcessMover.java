@@ -25,10 +25,12 @@ import org.cgwarden.model.JobFacts;
 import org.cgwarden.model.JobId;
 import org.cgwarden.model.JobKey;
 import org.cgwarden.model.JobRequest;
+import org.cgwarden.model.Mode;
 import org.cgwarden.model.Origin;
 import org.cgwarden.model.Pid;
 import org.cgwarden.model.Refusal;
 import org.cgwarden.model.Scheduler;
+import org.cgwarden.model.UserMode;
 import org.cgwarden.protocol.Launcher;
 import org.cgwarden.scheduler.Schedulers;
 import org.jspecify.annotations.Nullable;
@@ -63,13 +65,19 @@ public final class ProcessMover {
         }
         CgroupPaths paths = pathsOutsideOtherJobs(pid, job.key());
         BatchCgroup batch = BatchCgroup.around(paths, this::agentsCgroups).orElse(null);
+        // Nobody else holds the limits that a user has asked their own agent for.
+        if (batch != null && UserMode.isOn()) {
+            throw Refusal.ofRequest("this is inside a job of " + batch.system()
+                    + "'s, where your own agent can limit nothing: ask " + batch.system() + " for the limits");
+        }
         if (batch != null && !isOwn(batch, job, caller)) {
             return leftAlone(batch, command);
         }
         CgroupPaths foreign = batch == null
                 ? CgroupPaths.NONE
                 : backend.cgroupOf(CgroupName.of(job), batch.paths()).foreign();
-        Event.Join join = new Event.Join(command, foreign, schedulersCpus(job, pid, caller), wishes);
+        Event.Join join =
+                new Event.Join(command, foreign, schedulersCpus(job, pid, caller), warningOfAffinity(job, wishes));
         return new Arrival(join, null, true, (cgroup, now, watch) -> {
             if (!caller.isWaiting()) {
                 throw Refusal.ofNode("the caller has stopped waiting");
@@ -86,6 +94,14 @@ public final class ProcessMover {
             }
             whileItLives(process, () -> shedInheritance(pid, now));
         });
+    }
+
+    /** Adds a warning if only an affinity keeps the job on its CPUs. */
+    private Wishes warningOfAffinity(JobFacts job, Wishes wishes) {
+        boolean bound = job.mode() != Mode.AUDIT && settings.get().cores().source() != Settings.Cores.Source.NONE;
+        return bound && !backend.confinesCpus()
+                ? new Wishes(wishes.onOom(), wishes.threads(), "it is " + CgroupBackend.LOOSELY_BOUND)
+                : wishes;
     }
 
     /** Null unless the job is to follow them. An owner can give a process of their own any affinity. */
@@ -180,8 +196,8 @@ public final class ProcessMover {
         }
     }
 
-    private static void shedInheritance(Pid pid, Job job) {
-        if (job.cpus() != null && !job.is(Job.Mark.CPUS_CHOSEN)) {
+    private void shedInheritance(Pid pid, Job job) {
+        if (job.cpus() != null && !job.is(Job.Mark.CPUS_CHOSEN) && backend.confinesCpus()) {
             ProcessTable.clearAffinity(pid);
         }
         if (!job.isAudited()) {

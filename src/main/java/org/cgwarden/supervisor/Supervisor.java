@@ -91,7 +91,12 @@ oomKillsCounted += event instanceof Event.Adopted ? 0 : Math.max(0, step.job().o
         return entry.probe.look(
                 entry.job,
                 parts,
-                new Snapshot.Node(machine.online(), machine.allocator().usable(), abandonAfter, table.size()));
+                new Snapshot.Node(
+                        machine.online(),
+                        machine.allocator().usable(),
+                        abandonAfter,
+                        table.size(),
+                        kernel.confinesCpus()));
     }
 
     private void beginToWatch(Entry entry) {

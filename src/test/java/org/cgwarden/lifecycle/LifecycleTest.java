@@ -3,6 +3,7 @@ package org.cgwarden.lifecycle;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import java.util.stream.Stream;
+import org.cgwarden.model.CpuSet;
 import org.cgwarden.model.Mode;
 import org.cgwarden.model.OnOom;
 import org.cgwarden.model.OomEvidence;
@@ -15,6 +16,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.MethodSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 class LifecycleTest {
     private final Scene scene = new Scene();
@@ -143,5 +145,20 @@ class LifecycleTest {
         scene.send(scene.job.agenda().wake(scene.now));
 
         assertThat(scene.begun).containsExactly(Task.SAVE, Task.EMPTY);
+    }
+
+    @ParameterizedTest
+    @ValueSource(booleans = {true, false})
+    void moreCpuTimeThanItsOwnCpuCanGiveIsBelievedOnlyOfAJobThatCanWidenItsAffinity(boolean confined) {
+        Scene wide = new Scene();
+        wide.node = new Snapshot.Node(CpuSet.parse("0-7"), CpuSet.parse("0-7"), Span.seconds(3600), 1, confined);
+        wide.look();
+
+        wide.at(1);
+        wide.cpu = Span.seconds(8);
+        wide.look();
+        wide.look();
+
+        assertThat(wide.job.record(wide.now).endedAs(Reason.CPU_TIME_LIMIT)).isEqualTo(!confined);
     }
 }

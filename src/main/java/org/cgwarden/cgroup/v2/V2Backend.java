@@ -2,6 +2,7 @@ package org.cgwarden.cgroup.v2;
 
 import java.nio.file.Path;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
 import org.cgwarden.cgroup.CgroupBackend;
@@ -10,12 +11,15 @@ import org.cgwarden.cgroup.JobCgroup;
 import org.cgwarden.cgroup.Placement;
 import org.cgwarden.linux.Host;
 import org.cgwarden.linux.KernelFiles;
+import org.cgwarden.linux.ProcessTable;
 import org.cgwarden.linux.SystemError;
+import org.cgwarden.linux.ThisProcess;
 import org.cgwarden.model.CgroupPaths;
 import org.cgwarden.model.Controller;
 import org.cgwarden.model.CpuSet;
 import org.cgwarden.model.Refusal;
 import org.cgwarden.model.Size;
+import org.cgwarden.model.UserMode;
 import org.jspecify.annotations.Nullable;
 
 /** Cgroup v2. Beside the subtree lies one leaf for processes that belong to no job, since a parent can hold none. */
@@ -25,6 +29,7 @@ public final class V2Backend implements CgroupBackend {
     private volatile CgroupPaths subtree = CgroupPaths.NONE;
     private volatile CpuSet nodes = CpuSet.EMPTY;
     private volatile boolean limitsSwap;
+    private volatile @Nullable Affinities affinities;
     private @Nullable V2Parent parent;
 
     public V2Backend(Placement placement) {
@@ -48,13 +53,17 @@ public final class V2Backend implements CgroupBackend {
             }
         }
         limitsSwap = new V2Memory(root()).accountsForSwap();
+        boolean lacksCpuset = UserMode.isOn()
+                && !KernelFiles.read(root().resolve("cgroup.subtree_control")).contains("cpuset");
+        affinities = lacksCpuset ? Objects.requireNonNullElseGet(affinities, Affinities::new) : null;
         refreshCpus();
         return subtree;
     }
 
     private void make(String name) {
         // An agent that has stepped into the leaf must not take the leaf for its own cgroup.
-        V2Parent chosen = parent != null && parent.holdsAgent() ? parent : new V2Parent(parentDirectory(), name);
+        V2Parent chosen =
+                parent != null && parent.holdsAgent() ? parent : new V2Parent(parentDirectory(), name, UserMode.isOn());
         parent = chosen;
         subtree = new CgroupPaths(Map.of(Controller.UNIFIED, chosen.subtree()));
         try {
@@ -86,6 +95,10 @@ public final class V2Backend implements CgroupBackend {
 
     @Override
     public CpuSet refreshCpus() {
+        if (!confinesCpus()) {
+            // Whatever cpuset lies above has narrowed the agent's own affinity.
+            return ProcessTable.affinity(ThisProcess.pid()).orElseThrow().intersect(Host.onlineCpus());
+        }
         nodes = CpuSet.parse(KernelFiles.read(root().resolve("cpuset.mems.effective")));
         return CpuSet.parse(KernelFiles.read(root().resolve("cpuset.cpus.effective")))
                 .intersect(Host.onlineCpus());
@@ -102,6 +115,11 @@ public final class V2Backend implements CgroupBackend {
     }
 
     @Override
+    public boolean confinesCpus() {
+        return affinities == null;
+    }
+
+    @Override
     public boolean limitPool(Size size) {
         try {
             new V2Memory(root()).limit(size);
@@ -113,7 +131,7 @@ public final class V2Backend implements CgroupBackend {
 
     @Override
     public JobCgroup cgroupOf(CgroupName name, CgroupPaths foreign) {
-        return new V2JobCgroup(root(), name, foreign, limitsSwap, pools);
+        return new V2JobCgroup(root(), name, foreign, limitsSwap, pools, affinities);
     }
 
     @Override

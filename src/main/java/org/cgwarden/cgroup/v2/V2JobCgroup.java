@@ -26,6 +26,7 @@ import org.cgwarden.model.OnOom;
 import org.cgwarden.model.Pid;
 import org.cgwarden.model.Signal;
 import org.cgwarden.model.Size;
+import org.cgwarden.model.UserMode;
 import org.jspecify.annotations.Nullable;
 
 /** A job's cgroup on v2. A process has only one, so a watched job stays wholly its scheduler's. */
@@ -43,8 +44,17 @@ final class V2JobCgroup implements JobCgroup {
     private final SharedCgroup sharing = new SharedCgroup();
     private final boolean limitsSwap;
     private final AncestorOomWatch ancestors;
+    private final @Nullable Affinities affinities;
 
-    V2JobCgroup(Path subtree, CgroupName name, CgroupPaths foreign, boolean limitsSwap, AncestorOomWatch ancestors) {
+    /** {@code affinities} stand in for a cpuset, where there is none. */
+    V2JobCgroup(
+            Path subtree,
+            CgroupName name,
+            CgroupPaths foreign,
+            boolean limitsSwap,
+            AncestorOomWatch ancestors,
+            @Nullable Affinities affinities) {
+        this.affinities = affinities;
         this.limitsSwap = limitsSwap;
         this.ancestors = ancestors;
         own = subtree.resolve(name.toString());
@@ -98,6 +108,10 @@ final class V2JobCgroup implements JobCgroup {
 
     @Override
     public void bind(CpuSet cpus, CpuSet memoryNodes) {
+        if (affinities != null) {
+            affinities.bind(own, cpus, this::threads);
+            return;
+        }
 
         if (!KernelFiles.read(own.resolve("cpuset.mems.effective")).equals(memoryNodes.toString())) {
             KernelFiles.write(own.resolve("cpuset.mems"), memoryNodes);
@@ -107,8 +121,9 @@ final class V2JobCgroup implements JobCgroup {
 
     @Override
     public void weigh(int slots) {
-        if (slots != 1) {
-            KernelFiles.write(own.resolve("cpu.weight"), Math.min(MOST_WEIGHT, slots * WEIGHT_PER_SLOT));
+        Path weight = own.resolve("cpu.weight");
+        if (slots != 1 && (!UserMode.isOn() || KernelFiles.mayExist(weight))) {
+            KernelFiles.write(weight, Math.min(MOST_WEIGHT, slots * WEIGHT_PER_SLOT));
         }
     }
 
@@ -144,6 +159,9 @@ final class V2JobCgroup implements JobCgroup {
         if (theirs == null) {
             CgroupDirectories.join(List.of(own), pid);
         }
+        if (affinities != null) {
+            affinities.admit(own, pid);
+        }
     }
 
     @Override
@@ -161,7 +179,13 @@ final class V2JobCgroup implements JobCgroup {
         if (KernelFiles.mayExist(own)) {
             KernelFiles.makeDirectory(outside);
         }
-        return CgroupDirectories.evict(own, outside, wanted);
+        return CgroupDirectories.evict(own, outside, pid -> {
+            boolean leaves = wanted.test(pid);
+            if (leaves && affinities != null) {
+                affinities.dismiss(own, pid);
+            }
+            return leaves;
+        });
     }
 
     @Override
@@ -244,7 +268,11 @@ final class V2JobCgroup implements JobCgroup {
 
     @Override
     public boolean remove() {
-        return CgroupDirectories.remove(List.of(own));
+        boolean gone = CgroupDirectories.remove(List.of(own));
+        if (gone && affinities != null) {
+            affinities.forget(own);
+        }
+        return gone;
     }
 
     @Override

@@ -4,6 +4,7 @@ import jakarta.inject.Inject;
 import jakarta.inject.Provider;
 import org.cgwarden.cli.common.Action;
 import org.cgwarden.model.Refusal;
+import org.cgwarden.model.UserMode;
 import org.cgwarden.protocol.Caller;
 import org.cgwarden.protocol.Status;
 import picocli.CommandLine.Command;
@@ -26,7 +27,7 @@ public final class AgentCommand implements Action {
 
     @Override
     public int run(Caller caller) {
-        if (!caller.uid().isRoot()) {
+        if (!caller.uid().isRoot() && !UserMode.isOn()) {
             throw Refusal.ofRequest("the agent needs root's permission to make cgroups: use sudo");
         }
         agent.get().serve(onDemand);

@@ -32,6 +32,7 @@ import org.cgwarden.model.OnOom;
 import org.cgwarden.model.Refusal;
 import org.cgwarden.model.Size;
 import org.cgwarden.model.Text;
+import org.cgwarden.model.UserMode;
 import org.cgwarden.scheduler.Client;
 import org.cgwarden.state.JobStateStore;
 
@@ -59,7 +60,7 @@ final class HostCheck {
         Consumer<Capability> note = capability -> found.put(capability.kind(), capability);
         Capability controllers = controllers(backend.layout());
         note.accept(controllers);
-        if (!ThisProcess.uid().isRoot()) {
+        if (!ThisProcess.uid().isRoot() && !UserMode.isOn()) {
             note.accept(Kind.DELEGATION.missing("only root can make cgroups", "run as root, or add --no-host"));
         } else if (!controllers.stopsTheAgent()) {
             tryOut(backend, settings, note);
@@ -125,7 +126,7 @@ final class HostCheck {
                     usesScope(settings)
                             ? "jobs get a delegated systemd scope"
                             : "jobs go beneath " + subtree.parent().distinct().get(0)));
-            note.accept(cpus(cpus, settings.cores().reserved()));
+            note.accept(cpus(cpus, settings.cores().reserved(), backend.confinesCpus()));
             note.accept(swap(backend));
             note.accept(perfAlarm(job, cpus));
             note.accept(memoryPeak(job));
@@ -141,11 +142,12 @@ final class HostCheck {
         return Kind.DELEGATION.missing("cannot make cgroups for jobs", String.valueOf(refused.getMessage()));
     }
 
-    private static Capability cpus(CpuSet allowed, CpuSet reserved) {
+    private static Capability cpus(CpuSet allowed, CpuSet reserved, boolean confined) {
         CpuSet usable = allowed.minus(reserved);
         return usable.isEmpty()
                 ? Kind.CPUS.missing("cores.reserved leaves none of the CPUs " + allowed + " for jobs", "reserve fewer")
-                : Kind.CPUS.working(Text.count(usable.size(), "CPU") + " for jobs: " + usable);
+                : Kind.CPUS.working(Text.count(usable.size(), "CPU") + " for jobs: " + usable
+                        + (confined ? "" : "; a job is " + CgroupBackend.LOOSELY_BOUND));
     }
 
     private static Capability swap(CgroupBackend backend) {
