@@ -44,9 +44,7 @@ public interface Kernel {
     CpuSet onlineCpus();
 
     /** False where a job can widen its own set of CPUs. */
-    default boolean confinesCpus() {
-        return true;
-    }
+    boolean confinesCpus();
 
     /** As they were last found. */
     List<Gpu> gpus();

@@ -99,7 +99,8 @@ private boolean killsAsAGroup;
         for (ModelProcess process : members) {
             burning += process.burns ? 1 : 0;
         }
-        return frozen || stopped ? 0 : Math.min(burning, cpus.size());
+        // Bound by affinity alone, every job widens it.
+return frozen || stopped ? 0 : Math.min(burning, (kernel.confinesCpus() ? cpus : ModelKernel.CPUS).size());
     }
 
     void halt(boolean freeze, boolean stop) {

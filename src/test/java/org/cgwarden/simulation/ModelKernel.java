@@ -62,6 +62,7 @@ final class ModelKernel implements Kernel {
     private final Map<Pid, ModelProcess> processes = new LinkedHashMap<>();
     private final Set<Object> open = new HashSet<>();
     private final boolean hasAlarms;
+private final boolean hasCpusets;
     private final double scarcity;
     private final int logStyle;
     private int boots;
@@ -75,8 +76,10 @@ final class ModelKernel implements Kernel {
         hasAlarms = world.chance(0.7);
         logStyle = world.dice.nextInt(3);
         corruptReadings = world.rate(0.03);
-        scarcity = world.chance(0.1) ? 0.5 : 0;
-    }
+        scarcity = world.chance(0.1) ? 0.5 : 0; hasCpusets = world.chance(0.9); }
+
+@Override
+public boolean confinesCpus() { return hasCpusets; }
 
     /** Ids are used again, as soon as they are free. */
     ModelProcess spawn() {
