@@ -9,6 +9,7 @@ import subprocess
 import time
 from functools import partial
 
+import queries
 from measuring import (
     SEEDED,
     Agent,
@@ -251,11 +252,15 @@ def sleepers(count):
 
 
 ROWS = {row.__name__: row for row in (overshoot, storm, oom, launch, cold, crowd, slowdown, accuracy)}
+ROWS["summary"] = lambda: queries.summary(options.records, options.rounds)
+ROWS["listing"] = lambda: queries.listing(options.records)
+ROWS["lookup"] = lambda: queries.lookup(options.records * 10, options.rounds)
 
 parser = argparse.ArgumentParser(prog="run")
 parser.add_argument("--rounds", type=int, default=100)
 parser.add_argument("--jobs", type=int, default=1000)
 parser.add_argument("--idle", type=int, default=400)
+parser.add_argument("--records", type=int, default=40000)
 parser.add_argument("--no-schedulers", dest="schedulers", action="store_false")
 parser.add_argument("rows", nargs="*", metavar="ROW")
 options = parser.parse_args()

@@ -1,5 +1,7 @@
 #include "wire.h"
 
+#include "output.h"
+
 #include <arpa/inet.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -116,10 +118,31 @@ static bool stirs(int agent, int seconds) {
     return stirred;
 }
 
+enum { LONG_ANSWER = 256 << 10 };
+
+/* Whether some of the answer is printed, so that it cannot be asked for again. */
+static bool streaming;
+
+/* Prints the output among the first `length` bytes and drops its frames. Returns the length of the other frames. */
+static size_t pass_on(struct bytes *all, size_t length) {
+    size_t kept = 0;
+    for (size_t at = 0, size; at < length; at += size) {
+        size = HEAD + payload_size(all->data + at);
+        if (all->data[at] == 'O')
+            stream(all->data + at + HEAD, all->data + at + size);
+        else
+            memmove(all->data + kept, all->data + at, size), kept += size;
+    }
+    memmove(all->data + kept, all->data + length, all->length - length);
+    all->length -= length - kept;
+    streaming = true;
+    return kept;
+}
+
 enum reception { WHOLE, TURNED_AWAY, CUT_OFF, SILENT };
 
-/* Reads up to the last frame. Nothing is acted on before that, so that a resent request shows once. */
-static enum reception receive(int agent, struct bytes *all, int silent_seconds) {
+/* Reads up to the last frame. Only a query's long output is acted on before that, so a resent request shows once. */
+static enum reception receive(int agent, struct bytes *all, int silent_seconds, bool is_query) {
     int knocks = 0;
     for (size_t next = all->length = 0;;) {
         if (all->length >= next + HEAD && all->length >= next + HEAD + payload_size(all->data + next)) {
@@ -129,6 +152,8 @@ static enum reception receive(int agent, struct bytes *all, int silent_seconds) 
                 send_variables(agent, payload, all->data + next);
             if (type == 'X' || type == 'S' || type == 'P' || type == 'L')
                 return all->length = next, type == 'L' ? TURNED_AWAY : WHOLE;
+            if (type == 'O' && is_query && (streaming || next > LONG_ANSWER))
+                next = pass_on(all, next), knocks = 0;
             continue;
         }
         reserve(all, 2048);
@@ -150,18 +175,6 @@ static void become_user(char *at, const char *end) {
     if (count < 2 || setgroups(count - 2, ids + 2) || setgid(ids[1]) || setuid(ids[0]))
         fail(REFUSED, "cannot become the job's owner: %m; run as root");
     free(ids);
-}
-
-static void print(int fd, const char *at, const char *end) {
-    for (ssize_t done; at<end; at += done> 0 ? done : 0) {
-        if ((done = write(fd, at, (size_t)(end - at))) >= 0 || errno == EINTR)
-            continue;
-        if (errno == EAGAIN && poll(&(struct pollfd){fd, POLLOUT, 0}, 1, -1) >= 0)
-            continue;
-        if (fd == STDOUT_FILENO && errno != EBADF && errno != EPIPE)
-            fail(REFUSED, "cannot print the answer: %m");
-        return;
-    }
 }
 
 static struct answer apply(struct bytes *all, pid_t agent) {
@@ -222,8 +235,13 @@ struct answer ask(const char *kind, char **words, size_t count, bool has_command
                 text("%s%s%s", isatty(STDOUT_FILENO) ? "t" : "", has_command ? "c" : "", sendings ? "r" : "");
             const char *head[] = {"cgwarden/1", kind, request_id(), text("%lld", first_sent), flags};
             send_request(agent, head, words, count);
-            enum reception reception = receive(agent, &received, reports ? REPORT_SECONDS : PATIENCE_SECONDS);
+            enum reception reception =
+                receive(agent, &received, reports ? REPORT_SECONDS : PATIENCE_SECONDS, absence == GIVE_UP);
             close(agent);
+            if (streaming)
+                finish_stream();
+            if (streaming && reception != WHOLE)
+                fail(REFUSED, "the agent's answer was cut off, and is incomplete: ask again");
             if (reception == WHOLE)
                 return apply(&received, pid);
             if (reception == SILENT)

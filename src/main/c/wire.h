@@ -37,7 +37,10 @@ struct answer {
     size_t task_file_count;
 };
 
-/* Sends a request, again if need be, and prints and applies the answer once it is whole. */
+/*
+ * Sends a request, again if need be, and prints and applies the answer once it is whole. Only queries GIVE_UP, and
+ * their output is printed as it comes once it is long. If that is then cut off, this exits.
+ */
 struct answer ask(const char *kind, char **words, size_t count, bool has_command, enum absence absence);
 
 /* Exits if no agent answered, or the request was turned away. */

@@ -25,7 +25,7 @@ record RootsDirectory(Path path, String setting, String ownNames, boolean mayBeS
         return new RootsDirectory(
                 path,
                 "agent.state-dir",
-                "(history|archive|database|last-good|cgroups)\\.(jsonl?|cursor|conf).*|jobs",
+                "(history|archive|database|last-good|cgroups)\\.(jsonl?|index|cursor|conf).*|jobs",
                 false);
     }
 

@@ -1,5 +1,6 @@
 package org.cgwarden.agent;
 
+import org.cgwarden.linux.Threads;
 import jakarta.inject.Inject;
 import jakarta.inject.Provider;
 import java.nio.file.Path;
@@ -12,7 +13,7 @@ import org.cgwarden.supervisor.Jobs;
 import org.cgwarden.supervisor.NodeName;
 import org.cgwarden.supervisor.Recorder;
 
-/** Starts the writers of the archive and the database, where those are configured. */
+/** Starts the writers of the history's indexes, and of the archive and the database where those are configured. */
 final class SharedStores {
     private final Provider<Settings> settings;
     private final Recorder recorder;
@@ -39,6 +40,7 @@ final class SharedStores {
 
     /** Each listens before it starts, so that no record falls between its first look and the first notice. */
     void open() {
+        history.indexOn(Threads.pool("indexing", 1));
         Path stateDir = settings.get().agent().stateDir();
         Settings.History stores = settings.get().history();
         if (stores.archiveDir() != null) {

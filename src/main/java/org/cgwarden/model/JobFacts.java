@@ -1,5 +1,8 @@
 package org.cgwarden.model;
 
+import java.util.Set;
+import java.util.LinkedHashSet;
+import java.util.List;
 import java.time.Instant;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
@@ -44,6 +47,21 @@ public record JobFacts(
 
     public JobFacts startedAt(Instant date) {
         return new JobFacts(key, id, attempt, node, user, uid, queue, origin, slots, mode, date, labels);
+    }
+
+    /** Whether that is its id, or its scheduler's id for it. */
+    public boolean isCalled(JobId name) {
+        return id.equals(name) || (origin != null && origin.nativeId().equals(name));
+    }
+
+    /** The ids under which its record is looked for: its own, its array's and its scheduler's. */
+    public Set<JobId> names() {
+        Set<JobId> names = new LinkedHashSet<>(List.of(id));
+        id.array().ifPresent(names::add);
+        if (origin != null) {
+            names.add(origin.nativeId());
+        }
+        return names;
     }
 
     /** Null unless the job is known to have several nodes. */

@@ -18,6 +18,10 @@ public record JobKey(String hex) {
         return new JobKey(HexFormat.of().toHexDigits(ThreadLocalRandom.current().nextLong()));
     }
 
+    public long number() {
+        return HexFormat.fromHexDigitsToLong(hex);
+    }
+
     @Override
     public String toString() {
         return hex;

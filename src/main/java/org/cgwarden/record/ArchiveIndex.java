@@ -48,9 +48,7 @@ final class ArchiveIndex {
 
     /** Adds an entry for the job's id, one for its array, and one for its scheduler's id. */
     static void add(FileChannel index, JobFacts job, RecordFile.Line line) throws IOException {
-        Set<JobId> names = new LinkedHashSet<>(List.of(job.id()));
-        job.id().array().ifPresent(names::add);
-        Optional.ofNullable(job.origin()).map(Origin::nativeId).ifPresent(names::add);
+        Set<JobId> names = job.names();
         ByteBuffer entries = ByteBuffer.allocate(ENTRY * names.size());
         for (JobId name : names) {
             entries.putLong(fingerprint(name)).putInt((int) job.uid().value());

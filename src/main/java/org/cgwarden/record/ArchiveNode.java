@@ -112,7 +112,7 @@ final class ArchiveNode {
     }
 
     void find(JobId name, Uid owner, IOBiConsumer<RecordFile.Line, JobRecord> visitor) throws IOException {
-        scan(owner, HEAD, RecordFile.needle(name), visitor);
+        scan(owner, HEAD, RecordFile.Needle.of(name), visitor);
         visit(ArchiveIndex.find(ownerIndex(owner), name, owner), visitor);
     }
 
@@ -137,11 +137,11 @@ final class ArchiveNode {
     /** Visits all of an owner's records, unless the last was written before that time. */
     void scan(Uid owner, Instant writtenSince, IOBiConsumer<RecordFile.Line, JobRecord> visitor) throws IOException {
         if (!Instant.ofEpochMilli(records(owner).toFile().lastModified()).isBefore(writtenSince)) {
-            scan(owner, Long.MAX_VALUE, "", visitor);
+            scan(owner, Long.MAX_VALUE, RecordFile.Needle.ANY, visitor);
         }
     }
 
-    private void scan(Uid owner, long until, String needle, IOBiConsumer<RecordFile.Line, JobRecord> visitor)
+    private void scan(Uid owner, long until, RecordFile.Needle needle, IOBiConsumer<RecordFile.Line, JobRecord> visitor)
             throws IOException {
         if (!Files.isRegularFile(records(owner), LinkOption.NOFOLLOW_LINKS)) {
             return;

@@ -153,7 +153,7 @@ final class DatabaseReader implements AutoCloseable {
         String stored = row.getString(2);
         DatabaseText.record(stored).ifPresent(record -> {
             int index = listed.size();
-            listed.add(HexFormat.fromHexDigitsToLong(record.facts().key().hex()));
+            listed.add(record.facts().key().number());
             if (index < RECORDS_HELD) {
                 held.put(listed.get(index), stored);
             }

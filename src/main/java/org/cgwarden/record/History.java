@@ -1,5 +1,12 @@
 package org.cgwarden.record;
 
+import java.util.concurrent.Executor;
+import java.util.function.Consumer;
+import com.google.common.collect.Lists;
+import java.nio.file.DirectoryStream;
+import org.slf4j.LoggerFactory;
+import org.cgwarden.model.Uid;
+import com.google.common.util.concurrent.Runnables;
 import java.io.Closeable;
 import java.io.IOException;
 import java.nio.channels.FileChannel;
@@ -35,25 +42,69 @@ public final class History {
     private static final int FILES = 4;
     private static final String KEY = "\"key\":\"";
 
+    /** So much of a file, about 200 records, is indexed at a time. */
+    private static final int BLOCK_BYTES = 512 << 10;
+
     private final Path stateDir;
     private final Size maxSize;
+    private final int blockBytes;
     private final AtomicBoolean damageLogged = new AtomicBoolean();
+    private final AtomicBoolean indexingAsked = new AtomicBoolean();
+    private final AtomicBoolean repairAsked = new AtomicBoolean();
+    private final AtomicBoolean indexingFails = new AtomicBoolean();
+    private volatile @Nullable Executor indexer;
+
+    /** The newest file before and after a run of changes that were all appends of ours, which leave its index true. */
+    private FileStamp beforeAppends = FileStamp.MISSING;
+
+    private FileStamp afterAppends = FileStamp.MISSING;
 
     public History(Path stateDir, Size maxSize) {
+        this(stateDir, maxSize, BLOCK_BYTES);
+    }
+
+    History(Path stateDir, Size maxSize, int blockBytes) {
         this.stateDir = stateDir;
         this.maxSize = maxSize;
+        this.blockBytes = blockBytes;
+    }
+
+    /** From now on the indexes are kept up, as records are added and as questions find them wanting. For one agent. */
+    public void indexOn(Executor oneThread) {
+        indexer = oneThread;
     }
 
     /** Adds the whole record or nothing, so a call that failed may be repeated. */
     public synchronized void append(JobRecord record) throws IOException {
         byte[] line = RecordFile.encode(record);
-        long size = file(0).toFile().length();
-        if (size > 0 && size + line.length >= maxSize.bytes() / FILES) {
+        FileStamp before = FileStamp.of(file(0));
+        boolean full = before.size() > 0 && before.size() + line.length >= maxSize.bytes() / FILES;
+        if (full) {
             rotate();
         }
         try (FileChannel file = GuardedFiles.openPrivate(file(0))) {
             RecordFile.writeWhole(file, line, RecordFile.mend(file));
         }
+        noteAppend(full ? FileStamp.MISSING : before);
+        if (full || before.size() / blockBytes != afterAppends.size() / blockBytes) {
+            askForIndexing();
+        }
+    }
+
+    private void noteAppend(FileStamp before) {
+        try {
+            FileStamp after = FileStamp.of(file(0));
+            beforeAppends = before.size() == 0 ? after : unlessAppended(before);
+            afterAppends = after;
+        } catch (IOException e) {
+            // The record is written, and must not be again. Readers will check the index.
+            beforeAppends = FileStamp.MISSING;
+            afterAppends = FileStamp.MISSING;
+        }
+    }
+
+    private FileStamp unlessAppended(FileStamp stamp) {
+        return stamp.equals(afterAppends) ? beforeAppends : stamp;
     }
 
     private void rotate() throws IOException {
@@ -77,21 +128,27 @@ public final class History {
 
     /** Throws a {@link Refusal} if the history cannot be read. */
     public Optional<JobRecord> byKey(JobKey key) {
-        return findLast(key.hex(), record -> record.facts().key().equals(key));
+        try (Snapshot snapshot = snapshot()) {
+            return snapshot.findLast(key.hex(), key.hex(), hasKey(key));
+        } catch (IOException e) {
+            throw unreadable(e);
+        }
     }
 
-    /** The records of those jobs, in one pass that decodes no other. */
+    private static Predicate<JobRecord> hasKey(JobKey key) {
+        return record -> record.facts().key().equals(key);
+    }
+
+    /** The records of those jobs, in one pass that decodes no other. It starts no indexing: an agent is starting. */
     public Map<JobKey, JobRecord> byKeys(Set<JobKey> keys) throws IOException {
         Set<String> wanted = keys.stream().map(JobKey::hex).collect(Collectors.toSet());
         Map<JobKey, JobRecord> found = new HashMap<>();
-        try (Snapshot snapshot = snapshot()) {
-            for (RecordFile file : snapshot.newestFirst()) {
-                file.scan(
-                        0,
-                        Long.MAX_VALUE,
+        try (Snapshot snapshot = snapshot(Runnables.doNothing())) {
+            for (HistoryFile file : snapshot.newestFirst()) {
+                file.find(
+                        wanted,
                         (window, from) -> indexOfKey(window, from, wanted),
-                        RecordFile.AtGap.SKIP,
-                        (line, record) -> found.put(record.facts().key(), record));
+                        listed -> listed.record().ifPresent(job -> found.put(job.facts().key(), job)));
             }
         }
         return found;
@@ -113,17 +170,22 @@ public final class History {
     }
 
     public Optional<JobRecord> latest(JobId id, Predicate<JobRecord> wanted) {
-        return findLast(RecordFile.needle(id) + '"', record -> isCalled(record.facts(), id) && wanted.test(record));
+        try (Snapshot snapshot = snapshot()) {
+            return snapshot.latest(id, wanted);
+        } catch (IOException e) {
+            throw unreadable(e);
+        }
     }
 
-    private static boolean isCalled(JobFacts job, JobId id) {
-        Origin origin = job.origin();
-        return job.id().equals(id) || (origin != null && origin.nativeId().equals(id));
-    }
-
-    /** Visits every record, oldest first. Appends go on meanwhile, and are not seen. */
-    public void scan(IOConsumer<JobRecord> visitor) throws IOException {
-        scanAfter(null, visitor);
+    /** Visits that user's records, oldest first. Appends go on meanwhile, and are not seen. */
+    public void scan(Uid owner, Consumer<JobRecord> visitor) throws IOException {
+        try (Snapshot snapshot = snapshot()) {
+            snapshot.list(null, listed -> {
+                if (listed.digest().uid().equals(owner)) {
+                    listed.record().ifPresent(visitor);
+                }
+            });
+        }
     }
 
     /** Visits the records that follow the one with that key, or all of them if there is none. */
@@ -131,7 +193,7 @@ public final class History {
         forEachFileAfter(
                 key,
                 (file, from) -> file.scan(
-                        from, Long.MAX_VALUE, "", RecordFile.AtGap.SKIP, (line, record) -> visitor.accept(record)));
+                        from, Long.MAX_VALUE, RecordFile.Needle.ANY, RecordFile.AtGap.SKIP, (line, record) -> visitor.accept(record)));
     }
 
     /** How many records {@link #scanAfter} would visit, without decoding them. */
@@ -142,13 +204,13 @@ public final class History {
     }
 
     private void forEachFileAfter(@Nullable JobKey key, IOBiConsumer<RecordFile, Long> reader) throws IOException {
-        try (Snapshot snapshot = snapshot()) {
-            List<RecordFile> files = snapshot.newestFirst();
+        try (Snapshot snapshot = snapshot(Runnables.doNothing())) {
+            List<HistoryFile> files = snapshot.newestFirst();
             int first = files.size() - 1;
             long from = 0;
             for (int age = 0; key != null && age < files.size(); age++) {
                 Optional<RecordFile.Found> found = files.get(age)
-                        .findLast(key.hex(), record -> record.facts().key().equals(key));
+                        .findLast(key.hex(), key.hex(), hasKey(key));
                 if (found.isPresent()) {
                     first = age;
                     from = found.get().line().next();
@@ -156,26 +218,63 @@ public final class History {
                 }
             }
             for (int age = first; age >= 0; age--) {
-                reader.accept(files.get(age), age == first ? from : 0);
+                reader.accept(files.get(age).lines(), age == first ? from : 0);
             }
         }
     }
 
-    private Optional<JobRecord> findLast(String needle, Predicate<JobRecord> wanted) {
-        try (Snapshot snapshot = snapshot()) {
-            return snapshot.findLast(needle, wanted);
+    static Refusal unreadable(IOException e) {
+        return Refusal.ofNode(
+                "cannot read the history (" + FileFaults.withFile(e) + "): check agent.state-dir and its disk", e);
+    }
+
+    private void askForIndexing() {
+        Executor thread = indexer;
+        if (thread != null && !indexingAsked.getAndSet(true)) {
+            thread.execute(this::updateIndexes);
+        }
+    }
+
+    private void updateIndexes() {
+        indexingAsked.set(false);
+        boolean thoroughly = repairAsked.getAndSet(false);
+        try (Snapshot snapshot = snapshot(Runnables.doNothing());
+                DirectoryStream<Path> indexes = Files.newDirectoryStream(stateDir, HistoryIndex.PREFIX + "*")) {
+            for (Path index : indexes) {
+                if (snapshot.newestFirst().stream().noneMatch(file -> file.indexPath().equals(index))) {
+                    Files.delete(index);
+                }
+            }
+            for (HistoryFile file : snapshot.newestFirst()) {
+                file.updateIndex(thoroughly);
+            }
+            indexingFails.set(false);
         } catch (IOException e) {
-            throw Refusal.ofNode("cannot read the history (" + FileFaults.withFile(e) + "): check " + stateDir, e);
+            if (!indexingFails.getAndSet(true)) {
+                LoggerFactory.getLogger(History.class)
+                        .warn("cannot index the history ({}): questions take longer", FileFaults.withFile(e));
+            }
         }
     }
 
     /** Open files stay readable through any rotation. */
-    synchronized Snapshot snapshot() throws IOException {
+    Snapshot snapshot() throws IOException {
+        return snapshot(() -> {
+            repairAsked.set(true);
+            askForIndexing();
+        });
+    }
+
+    private synchronized Snapshot snapshot(Runnable askForRepair) throws IOException {
         Snapshot snapshot = new Snapshot(new ArrayList<>());
         try {
             for (int age = 0; age < FILES; age++) {
                 if (!Files.notExists(file(age), LinkOption.NOFOLLOW_LINKS)) {
-                    snapshot.newestFirst().add(new RecordFile(file(age), damageLogged));
+                    FileStamp stamp = unlessAppended(FileStamp.of(file(age)));
+                    // Named by the inode, an index needs no rotation.
+                    Path index = stateDir.resolve(HistoryIndex.PREFIX + Long.toUnsignedString(stamp.inode()));
+                    RecordFile lines = new RecordFile(file(age), damageLogged);
+                    snapshot.newestFirst().add(new HistoryFile(lines, index, stamp, blockBytes, askForRepair));
                 }
             }
             return snapshot;
@@ -189,10 +288,26 @@ public final class History {
         return stateDir.resolve(age == 0 ? "history.jsonl" : "history.jsonl." + age);
     }
 
-    record Snapshot(List<RecordFile> newestFirst) implements Closeable {
-        Optional<JobRecord> findLast(String needle, Predicate<JobRecord> wanted) throws IOException {
-            for (RecordFile file : newestFirst) {
-                Optional<RecordFile.Found> found = file.findLast(needle, wanted);
+    record Snapshot(List<HistoryFile> newestFirst) implements Closeable {
+        Optional<JobRecord> latest(JobId id, Predicate<JobRecord> wanted) throws IOException {
+            return findLast(
+                    id.text(), RecordFile.idText(id) + '"', job -> job.facts().isCalled(id) && wanted.test(job));
+        }
+
+        /** Visits, oldest first, every record, or those of one job or array and perhaps a few others. */
+        void list(@Nullable JobId job, Consumer<Listed> visitor) throws IOException {
+            for (HistoryFile file : Lists.reverse(newestFirst)) {
+                if (job == null) {
+                    file.list(visitor);
+                } else {
+                    file.find(List.of(job.text()), RecordFile.Needle.of(job), visitor);
+                }
+            }
+        }
+
+        private Optional<JobRecord> findLast(String name, String needle, Predicate<JobRecord> wanted) throws IOException {
+            for (HistoryFile file : newestFirst) {
+                Optional<RecordFile.Found> found = file.findLast(name, needle, wanted);
                 if (found.isPresent()) {
                     return Optional.of(found.get().record());
                 }

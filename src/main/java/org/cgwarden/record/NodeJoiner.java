@@ -1,5 +1,6 @@
 package org.cgwarden.record;
 
+import org.cgwarden.model.Uid;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.google.common.collect.Interner;
@@ -43,11 +44,8 @@ public final class NodeJoiner {
     }
 
     /** The same for all records of a job, and next to never for two ids or owners. */
-    public static long name(JobRecord record) {
-        JobFacts job = record.facts();
-        return Hashing.farmHashFingerprint64()
-                .hashString(job.id() + " " + job.uid(), UTF_8)
-                .asLong();
+    static long name(String id, Uid owner) {
+        return Hashing.farmHashFingerprint64().hashString(id + " " + owner, UTF_8).asLong();
     }
 
     public void add(JobRecord record, Bookmark bookmark) {
@@ -58,7 +56,7 @@ public final class NodeJoiner {
         Instant ended = Objects.requireNonNullElseGet(
                 record.ended(), () -> Objects.requireNonNullElseGet(bookmark.asOf(), Instant::now));
         parts.add(new Part(
-                name(record),
+                name(job.id().text(), job.uid()),
                 Objects.hashCode(job.attempt()),
                 nodes.intern(job.node()),
                 job.started().toEpochMilli(),

@@ -1,5 +1,7 @@
 package org.cgwarden.record;
 
+import java.util.Arrays;
+import java.util.zip.CRC32;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
@@ -46,6 +48,20 @@ final class RecordFile implements Closeable {
 
     record Found(Line line, JobRecord record) {}
 
+    /** Chooses the lines that are worth decoding. */
+    interface Needle {
+        Needle ANY = (window, from) -> from;
+
+        /** Its first place in the window from that index on, or -1. */
+        int indexIn(String window, int from);
+
+        /** In every line of that job or array. */
+        static Needle of(JobId name) {
+            String text = idText(name);
+            return (window, from) -> window.indexOf(text, from);
+        }
+    }
+
     RecordFile(Path path, AtomicBoolean damageLogged) throws IOException {
         this(path, FileChannel.open(path, StandardOpenOption.READ, LinkOption.NOFOLLOW_LINKS), damageLogged);
     }
@@ -58,7 +74,7 @@ final class RecordFile implements Closeable {
     }
 
     /** Text that every line of that job or array holds, under "job" or "scheduler_job". */
-    static String needle(JobId name) {
+    static String idText(JobId name) {
         return "job\":\"" + name;
     }
 
@@ -94,20 +110,12 @@ final class RecordFile implements Closeable {
         }
     }
 
-    /** Visits in order the lines that start from {@code from} and before {@code until}, if they hold the ASCII text. */
-    void scan(long from, long until, String needle, AtGap atGap, IOBiConsumer<Line, JobRecord> visitor)
-            throws IOException {
-        scan(from, until, (window, start) -> window.indexOf(needle, start), atGap, visitor);
-    }
-
-    /** The needle gives its first place in a window from an index on, or -1. Returns false if it stopped at a gap. */
+    /**
+     * Visits in order the lines that start from {@code from} and before {@code until}, if they hold the needle. Returns
+     * false if it stopped at a gap.
+     */
     @CanIgnoreReturnValue
-    boolean scan(
-            long from,
-            long until,
-            BiFunction<String, Integer, Integer> needle,
-            AtGap atGap,
-            IOBiConsumer<Line, JobRecord> visitor)
+    boolean scan(long from, long until, Needle needle, AtGap atGap, IOBiConsumer<Line, JobRecord> visitor)
             throws IOException {
         long position = from;
         while (position < Math.min(size, until)) {
@@ -117,7 +125,7 @@ final class RecordFile implements Closeable {
                 return window.isEmpty();
             }
             int whole = lastNewline < 0 ? window.length() : lastNewline + 1;
-            int hit = needle.apply(window, 0);
+            int hit = needle.indexIn(window, 0);
             while (hit >= 0 && hit < whole) {
                 Line line = lineAround(window, hit, position);
                 if (line.offset() >= until) {
@@ -127,7 +135,7 @@ final class RecordFile implements Closeable {
                 if (record.isPresent()) {
                     visitor.accept(line, record.get());
                 }
-                hit = line.next() - position >= whole ? -1 : needle.apply(window, (int) (line.next() - position));
+                hit = line.next() - position >= whole ? -1 : needle.indexIn(window, (int) (line.next() - position));
             }
             position += whole;
         }
@@ -142,10 +150,37 @@ final class RecordFile implements Closeable {
         return lines;
     }
 
-    /** The last wanted record. Only lines that hold the ASCII text are parsed. */
-    Optional<Found> findLast(String needle, Predicate<JobRecord> wanted) throws IOException {
-        long end = size;
-        while (end > 0) {
+    long size() {
+        return size;
+    }
+
+    /** Where the line ends that has that byte, or -1 if no whole line has. */
+    long endOfLineAt(long offset) throws IOException {
+        for (long position = offset; position < size; position += LONGEST_LINE) {
+            int newline = window(position, Math.min(size, position + LONGEST_LINE)).indexOf('\n');
+            if (newline >= 0) {
+                return position + newline + 1;
+            }
+        }
+        return -1;
+    }
+
+    int checksum(long from, long until) throws IOException {
+        CRC32 crc = new CRC32();
+        ByteBuffer buffer = ByteBuffer.allocate(LONGEST_LINE / 2);
+        for (long position = from; position < until; position += buffer.limit()) {
+            if (channel.read(buffer.clear().limit((int) Math.min(buffer.capacity(), until - position)), position) < 0) {
+                break;
+            }
+            crc.update(buffer.flip());
+        }
+        return (int) crc.getValue();
+    }
+
+    /** The last wanted record of that stretch, or of a little before. Only lines that hold the ASCII text are parsed. */
+    Optional<Found> findLast(long from, long until, String needle, Predicate<JobRecord> wanted) throws IOException {
+        long end = until;
+        while (end > Math.max(0, from)) {
             long position = Math.max(0, end - LONGEST_LINE);
             String window = window(position, end);
             int firstWhole = position == 0 ? 0 : window.indexOf('\n') + 1;
@@ -198,12 +233,17 @@ final class RecordFile implements Closeable {
 
     /** One char for each byte, so that String's fast search gives byte offsets. */
     private String window(long from, long to) throws IOException {
-        ByteBuffer buffer = ByteBuffer.allocate((int) (to - from));
+        return new String(bytes(channel, from, (int) (to - from)), ISO_8859_1);
+    }
+
+    /** Fewer at the file's end. */
+    static byte[] bytes(FileChannel file, long from, int length) throws IOException {
+        ByteBuffer buffer = ByteBuffer.allocate(length);
         int count = 0;
         while (count >= 0 && buffer.hasRemaining()) {
-            count = channel.read(buffer, from + buffer.position());
+            count = file.read(buffer, from + buffer.position());
         }
-        return new String(buffer.array(), 0, buffer.position(), ISO_8859_1);
+        return buffer.hasRemaining() ? Arrays.copyOf(buffer.array(), buffer.position()) : buffer.array();
     }
 
     @Override

@@ -81,7 +81,7 @@ public final class Records implements AutoCloseable {
                         e);
             }
         } catch (IOException e) {
-            throw unreadable(e);
+            throw History.unreadable(e);
         }
         this.local = opened == null ? new History.Snapshot(List.of()) : opened;
 
@@ -90,18 +90,18 @@ public final class Records implements AutoCloseable {
         this.onlyOwner = onlyOwner;
     }
 
-    /** The newest wanted record in this node's history that may be that job's. */
+    /** The newest wanted record in this node's history that has that id, or that id of its scheduler's. */
     public Optional<JobRecord> latestHere(JobId name, Predicate<JobRecord> wanted) {
         try {
-            return local.findLast(RecordFile.needle(name) + '"', record -> isVisible(record) && wanted.test(record));
+            return local.latest(name, record -> isVisible(record.facts().uid()) && wanted.test(record));
         } catch (IOException e) {
-            throw unreadable(e);
+            throw History.unreadable(e);
         }
     }
 
     /** Visits the records of a job or of an array's tasks, and perhaps a few others. The database has running ones too. */
     public void find(JobId name, BiConsumer<JobRecord, Bookmark> visitor) {
-        BiConsumer<JobRecord, Bookmark> others = scanHere(RecordFile.needle(name), visitor);
+        BiConsumer<JobRecord, Bookmark> others = scanHere(name, decoding(visitor));
         if (database != null) {
             database.find(name, others);
         } else if (archive != null) {
@@ -111,15 +111,23 @@ public final class Records implements AutoCloseable {
 
     /** Visits the chosen records of this node, oldest first, and then those of the archive. */
     public void visitFiles(Selection wanted, Consumer<JobRecord> visitor) {
-        visitFiles(wanted, CLOCKS_APART, wanted::test, (job, bookmark) -> visitor.accept(job));
+        visitChosen(wanted, job -> job.record().ifPresent(visitor));
+    }
+
+    private void visitChosen(Selection wanted, Consumer<Listed> visitor) {
+        visitFiles(wanted, CLOCKS_APART, wanted::test, visitor);
+    }
+
+    private static Consumer<Listed> decoding(BiConsumer<JobRecord, Bookmark> visitor) {
+        return job -> job.record().ifPresent(record -> visitor.accept(record, job.bookmark()));
     }
 
     public void sumUp(Selection wanted, WasteSummary summary) {
         LongStream.Builder counted = LongStream.builder();
-        visitFiles(wanted, job -> {
-            summary.add(job);
+        visitChosen(wanted, job -> {
+            job.addTo(summary);
             if (database != null) {
-                counted.add(number(job));
+                counted.add(job.digest().key());
             }
         });
         if (database != null) {
@@ -130,25 +138,25 @@ public final class Records implements AutoCloseable {
     /** Every node's record of the jobs that may be chosen as a whole. Its bookmarks are good until this is closed. */
     public NodeJoiner join(Selection wanted) {
         NodeJoiner joiner = joiner();
-        Predicate<JobRecord> mayBelong = wanted::test;
+        Predicate<Digest> mayBelong = wanted::test;
         // One node's record chooses a job, and a second look finds the others. The caller drops a false hit.
         BloomFilter<Long> chosen =
                 BloomFilter.create(Funnels.longFunnel(), wanted.tellsNodesApart() ? 4 * NodeJoiner.CAPACITY : 1, 1e-4);
         Set<String> chosenHere = new HashSet<>();
         if (wanted.tellsNodesApart()) {
-            visitFiles(wanted, job -> {
-                chosen.put(NodeJoiner.name(job));
+            visitChosen(wanted, job -> {
+                chosen.put(NodeJoiner.name(job.digest().id(), job.digest().uid()));
                 if (database != null) {
-                    chosenHere.add(job.facts().id().text());
+                    chosenHere.add(job.digest().id());
                 }
             });
-            mayBelong = job -> chosen.mightContain(NodeJoiner.name(job));
+            mayBelong = job -> chosen.mightContain(NodeJoiner.name(job.id(), job.uid()));
         }
         if (database != null) {
             LongStream.Builder keys = LongStream.builder();
             BiConsumer<JobRecord, Bookmark> add = (job, bookmark) -> {
-                keys.add(number(job));
-                chosen.put(NodeJoiner.name(job));
+                keys.add(job.facts().key().number());
+                chosen.put(NodeJoiner.name(job.facts().id().text(), job.facts().uid()));
                 joiner.add(job, bookmark);
             };
             if (wanted.tellsNodesApart()) {
@@ -157,22 +165,21 @@ public final class Records implements AutoCloseable {
                 database.list(wanted, add);
             }
             long[] seen = keys.build().sorted().toArray();
-            mayBelong = mayBelong.and(job -> Arrays.binarySearch(seen, number(job)) < 0);
+            mayBelong = mayBelong.and(job -> Arrays.binarySearch(seen, job.key()) < 0);
         }
-        visitFiles(wanted, NODES_APART, mayBelong, joiner::add);
+        visitFiles(wanted, NODES_APART, mayBelong, decoding(joiner::add));
         return joiner;
     }
 
     /** The selection only narrows the search, to one job or to what was archived from {@code margin} before it on. */
     private void visitFiles(
-            Selection scope, Duration margin, Predicate<JobRecord> wanted, BiConsumer<JobRecord, Bookmark> visitor) {
+            Selection scope, Duration margin, Predicate<Digest> wanted, Consumer<Listed> visitor) {
         JobId job = scope.job();
-        BiConsumer<JobRecord, Bookmark> others =
-                scanHere(job == null ? "" : RecordFile.needle(job), (record, bookmark) -> {
-                    if (wanted.test(record)) {
-                        visitor.accept(record, bookmark);
-                    }
-                });
+        BiConsumer<JobRecord, Bookmark> others = scanHere(job, record -> {
+            if (wanted.test(record.digest())) {
+                visitor.accept(record);
+            }
+        });
         if (archive != null && job == null) {
             archive.scan(scope.sinceLess(margin), others);
         } else if (archive != null && job != null) {
@@ -206,56 +213,35 @@ public final class Records implements AutoCloseable {
     }
 
     /** Returns the visitor for the shared store, which passes over the copies of what was visited here. */
-    private BiConsumer<JobRecord, Bookmark> scanHere(String needle, BiConsumer<JobRecord, Bookmark> visitor) {
+    private BiConsumer<JobRecord, Bookmark> scanHere(@Nullable JobId job, Consumer<Listed> visitor) {
         LongStream.Builder keys = LongStream.builder();
-        Map<JobKey, JobRecord> unwritten = new LinkedHashMap<>(
-                Maps.uniqueIndex(waiting, record -> record.facts().key()));
-        try {
-            for (RecordFile file : Lists.reverse(local.newestFirst())) {
-                file.scan(0, Long.MAX_VALUE, needle, RecordFile.AtGap.SKIP, (line, record) -> {
-                    unwritten.remove(record.facts().key());
-                    if (isVisible(record)) {
-                        visitor.accept(record, () -> read(file, line));
-                        if (archive != null || database != null) {
-                            keys.add(number(record));
-                        }
-                    }
-                });
+        Map<Long, JobRecord> unwritten = new LinkedHashMap<>(
+                Maps.uniqueIndex(waiting, record -> record.facts().key().number()));
+        Consumer<Listed> here = record -> {
+            if (isVisible(record.digest().uid())) {
+                visitor.accept(record);
+                if (archive != null || database != null) {
+                    keys.add(record.digest().key());
+                }
             }
+        };
+        try {
+            local.list(job, here.andThen(record -> unwritten.remove(record.digest().key())));
         } catch (IOException e) {
-            throw unreadable(e);
+            throw History.unreadable(e);
         }
-        unwritten.values().stream().filter(this::isVisible).forEach(record -> {
-            visitor.accept(record, () -> Optional.of(record));
-            keys.add(number(record));
-        });
-        long[] seen = keys.build().sorted().toArray();
+        unwritten.values().forEach(record -> here.accept(new Listed(record, () -> Optional.of(record))));
+        long[] seen = keys.build().toArray();
+        Arrays.sort(seen);
         return (record, bookmark) -> {
-            if (Arrays.binarySearch(seen, number(record)) < 0) {
-                visitor.accept(record, bookmark);
+            if (Arrays.binarySearch(seen, record.facts().key().number()) < 0) {
+                visitor.accept(new Listed(record, bookmark));
             }
         };
     }
 
-    private boolean isVisible(JobRecord record) {
-        return onlyOwner == null || onlyOwner.equals(record.facts().uid());
-    }
-
-    private static long number(JobRecord record) {
-        return HexFormat.fromHexDigitsToLong(record.facts().key().hex());
-    }
-
-    private static Optional<JobRecord> read(RecordFile file, RecordFile.Line line) {
-        try {
-            return file.read(line);
-        } catch (IOException e) {
-            throw unreadable(e);
-        }
-    }
-
-    private static Refusal unreadable(IOException e) {
-        return Refusal.ofNode(
-                "cannot read the history (" + FileFaults.withFile(e) + "): check agent.state-dir and its disk", e);
+    private boolean isVisible(Uid owner) {
+        return onlyOwner == null || onlyOwner.equals(owner);
     }
 
     @Override
@@ -272,7 +258,7 @@ public final class Records implements AutoCloseable {
         try {
             local.close();
         } catch (IOException e) {
-            throw unreadable(e);
+            throw History.unreadable(e);
         }
     }
 }

@@ -34,14 +34,15 @@ public record Selection(
         @Nullable Instant until) {
 
     public boolean test(JobRecord record) {
-        Instant ended =
-                Objects.requireNonNullElse(record.ended(), record.facts().started());
-        Labels own = record.facts().labels();
-        return (since == null || !ended.isBefore(since))
-                && (until == null || ended.isBefore(until))
-                && isAbout(record.facts())
-                && labels.or(own).equals(own)
-                && (!failed || record.hasFailed())
+        return test(Digest.of(record));
+    }
+
+    boolean test(Digest record) {
+        return (since == null || !record.ended().isBefore(since))
+                && (until == null || record.ended().isBefore(until))
+                && isAbout(record)
+                && labels.or(record.labels()).equals(record.labels())
+                && (!failed || record.failed())
                 && endedAsWanted(record);
     }
 
@@ -55,22 +56,20 @@ public record Selection(
         return Objects.requireNonNullElse(since, Instant.EPOCH).minus(margin);
     }
 
-    private boolean isAbout(JobFacts facts) {
-        Origin origin = facts.origin();
-        return (user == null || user.equals(facts.user()))
-                && (queue == null || queue.equals(facts.queue()))
-                && (node == null || Iterables.contains(Splitter.on(',').split(facts.node()), node))
+    private boolean isAbout(Digest record) {
+        return (user == null || user.equals(record.user()))
+                && (queue == null || queue.equals(record.queue()))
+                && (node == null || Iterables.contains(Splitter.on(',').split(record.node()), node))
                 && (job == null
-                        || job.equals(facts.id())
-                        || facts.id().array().equals(Optional.of(job))
-                        || (origin != null && origin.nativeId().equals(job)));
+                        || job.text().equals(record.id())
+                        || job.text().equals(record.schedulersId())
+                        || new JobId(record.id()).array().equals(Optional.of(job)));
     }
 
-    private boolean endedAsWanted(JobRecord record) {
-        Verdict verdict = record.verdict();
+    private boolean endedAsWanted(Digest record) {
         if (exceeded) {
             return record.exceeded().stream().anyMatch(reason -> reasons.isEmpty() || reasons.contains(reason));
         }
-        return reasons.isEmpty() || (verdict != null && reasons.contains(verdict.reason()));
+        return reasons.isEmpty() || (record.reason() != null && reasons.contains(record.reason()));
     }
 }

@@ -1,6 +1,6 @@
 package org.cgwarden.report;
 
-import org.cgwarden.model.JobFacts;
+import org.cgwarden.model.Labels;
 import org.cgwarden.model.Keyword;
 import org.jspecify.annotations.Nullable;
 
@@ -11,13 +11,12 @@ public enum Grouping implements Keyword {
     QUEUE,
     NAME;
 
-    @Nullable
-    String of(JobFacts job) {
+    public @Nullable String of(String user, @Nullable String queue, Labels labels) {
         return switch (this) {
-            case USER -> job.user();
-            case ACCOUNT -> job.labels().account();
-            case QUEUE -> job.queue();
-            case NAME -> job.labels().name();
+            case USER -> user;
+            case ACCOUNT -> labels.account();
+            case QUEUE -> queue;
+            case NAME -> labels.name();
         };
     }
 }

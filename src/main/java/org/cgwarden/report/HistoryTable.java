@@ -1,5 +1,6 @@
 package org.cgwarden.report;
 
+import java.time.Instant;
 import java.io.PrintWriter;
 import org.cgwarden.model.JobFacts;
 import org.cgwarden.model.JobRecord;
@@ -7,9 +8,11 @@ import org.cgwarden.model.JobRecord;
 /** Ended jobs for people. */
 final class HistoryTable implements JobList {
     private final Table table;
+    private final boolean narrow;
     private final boolean withExceeded;
 
-    HistoryTable(PrintWriter out, boolean coloured, boolean withExceeded) {
+    HistoryTable(PrintWriter out, boolean coloured, boolean narrow, boolean withExceeded) {
+        this.narrow = narrow;
         this.withExceeded = withExceeded;
         this.table = new Table(
                 out,
@@ -27,6 +30,9 @@ final class HistoryTable implements JobList {
                 ">LIMIT",
                 ">EXIT",
                 withExceeded ? "EXCEEDED" : "REASON");
+        if (narrow) {
+            table.narrowedBy("CPU-TIME", "SLOTS", "QUEUE", "NODE", "LIMIT", "EFF", "PEAK", "WALL");
+        }
     }
 
     @Override
@@ -39,7 +45,7 @@ final class HistoryTable implements JobList {
                 facts.user(),
                 facts.queue(),
                 whole.decisive().facts().node() + (others == 0 ? "" : "+" + others),
-                job.ended() == null ? null : JobReport.localTime(job.ended()),
+                job.ended() == null ? null : time(job.ended()),
                 facts.slots(),
                 job.wall(),
                 job.usage().cpu().total(),
@@ -48,6 +54,11 @@ final class HistoryTable implements JobList {
                 job.limits().memory().isSet() ? job.limits().memory().value() : null,
                 job.exitStatus(),
                 outcome(job));
+    }
+
+    private String time(Instant ended) {
+        String time = JobReport.localTime(ended);
+        return narrow ? time.substring(0, time.lastIndexOf(':')) : time;
     }
 
     private Table.Cell outcome(JobRecord job) {

@@ -8,8 +8,8 @@ public interface JobList {
 
     void finish();
 
-    static JobList table(PrintWriter out, boolean coloured, boolean withExceeded) {
-        return new HistoryTable(out, coloured, withExceeded);
+    static JobList table(PrintWriter out, boolean coloured, boolean narrow, boolean withExceeded) {
+        return new HistoryTable(out, coloured, narrow, withExceeded);
     }
 
     static JobList csv(PrintWriter out) {

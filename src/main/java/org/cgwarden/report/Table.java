@@ -1,5 +1,6 @@
 package org.cgwarden.report;
 
+import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import com.google.common.collect.Lists;
 import java.io.PrintWriter;
 import java.util.ArrayList;
@@ -58,6 +59,7 @@ final class Table {
     }
 
     /** Leaves out these columns, in this order, until the table fits a terminal. */
+    @CanIgnoreReturnValue
     Table narrowedBy(String... headings) {
         Stream.of(headings)
                 .forEach(heading -> dispensable.add(

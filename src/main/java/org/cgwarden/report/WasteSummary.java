@@ -1,5 +1,6 @@
 package org.cgwarden.report;
 
+import org.cgwarden.model.JobFacts;
 import com.fasterxml.jackson.core.JsonGenerator;
 import com.google.common.base.Joiner;
 import java.io.IOException;
@@ -102,7 +103,8 @@ public final class WasteSummary {
     }
 
     public void add(JobRecord job) {
-        add(by.of(job.facts()), job.facts().uid(), Sums.of(job, by == Grouping.NAME ? Needs.of(job) : Needs.DOUBT));
+        JobFacts facts = job.facts();
+        add(by.of(facts.user(), facts.queue(), facts.labels()), facts.uid(), Sums.of(job, by == Grouping.NAME ? Needs.of(job) : Needs.DOUBT));
     }
 
     /** {@code owner} counts only in a summary by user. */
@@ -115,7 +117,7 @@ public final class WasteSummary {
                 (old, more) -> new Group(old.name, old.sums.plus(more.sums)));
     }
 
-    public void printTable(PrintWriter out, boolean coloured) {
+    public void printTable(PrintWriter out, boolean coloured, boolean narrow) {
         Table table = new Table(
                 out,
                 coloured,
@@ -129,6 +131,9 @@ public final class WasteSummary {
                 "ENOUGH FOR ALL");
         if (by != Grouping.NAME) {
             table.hide("ENOUGH FOR ALL");
+        }
+        if (narrow) {
+            table.narrowedBy("GIB-HOURS", "CORE-HOURS", "KILLED");
         }
         for (Group group : ranked()) {
             Sums sums = group.sums;

@@ -37,8 +37,8 @@ public final class ReleasedJobs {
         AtomicBoolean found = new AtomicBoolean();
         try {
             if (!births.isEmpty()) {
-                history.scan(job -> {
-                    if (job.facts().uid().equals(user) && mayHaveBorne(job, births)) {
+                history.scan(user, job -> {
+                    if (mayHaveBorne(job, births)) {
                         found.set(true);
                     }
                 });

@@ -37,7 +37,7 @@ class HistoryTest {
 
     private static List<JobRecord> all(History history) throws IOException {
         List<JobRecord> records = new ArrayList<>();
-        history.scan(records::add);
+        history.scanAfter(null, records::add);
         return records;
     }
 
@@ -131,7 +131,7 @@ class HistoryTest {
         History history = history("64K");
         List<JobRecord> records = fill(history, 20);
         List<JobRecord> seen = new ArrayList<>();
-        history.scan(record -> {
+        history.scanAfter(null, record -> {
             seen.add(record);
             fill(history, 5);
         });

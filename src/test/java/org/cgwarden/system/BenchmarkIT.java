@@ -20,12 +20,12 @@ class BenchmarkIT {
         Skips.unless(Files.exists(Path.of("/sys/fs/cgroup/freezer")), "BenchmarkIT", "it needs cgroup v1");
         String benchmark = Project.RESOURCES.resolve("benchmark/run").toString();
 
-        List<String> lines = Project.run(benchmark, "--rounds", "1", "--jobs", "10", "--idle", "1")
+        List<String> lines = Project.run(benchmark, "--rounds", "1", "--jobs", "10", "--idle", "1", "--records", "10")
                 .lines();
 
-        assertThat(lines.stream().filter(line -> line.endsWith(" ratio"))).hasSize(18);
+        assertThat(lines.stream().filter(line -> line.endsWith(" ratio"))).hasSize(30);
         for (String peer :
-                List.of("cgwarden", "C prototype", "floor", "libcgroup", "srun", "qrsh", "Slurm", "Grid Engine")) {
+                List.of("cgwarden", "C prototype", "floor", "libcgroup", "srun", "qrsh", "Slurm", "Grid Engine", "jq")) {
             assertThat(lines).as(peer).anyMatch(line -> line.matches("  " + peer + ".* [0-9]+\\.[0-9]{3}"));
         }
     }

@@ -104,7 +104,7 @@ public final class HistoryCommand implements Action {
         } else if (csv) {
             waste.printCsv(out);
         } else {
-            waste.printTable(out, audience.wantsColour());
+            waste.printTable(out, audience.wantsColour(), audience.caller().onTerminal());
         }
     }
 
@@ -139,6 +139,6 @@ public final class HistoryCommand implements Action {
         if (json) {
             return JsonOutput.list(out);
         }
-        return csv ? JobList.csv(out) : JobList.table(out, audience.wantsColour(), filter.exceeded());
+        return csv ? JobList.csv(out) : JobList.table(out, audience.wantsColour(), audience.caller().onTerminal(), filter.exceeded());
     }
 }

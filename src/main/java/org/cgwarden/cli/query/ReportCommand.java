@@ -196,7 +196,6 @@ public final class ReportCommand implements Action {
     }
 
     private boolean isCalled(JobRecord job) {
-        Origin origin = job.facts().origin();
-        return hasId(job) || (origin != null && origin.nativeId().equals(id));
+        return job.facts().isCalled(id);
     }
 }

@@ -1,0 +1,13 @@
+/* Prints what the agent sends. */
+#pragma once
+
+void print(int fd, const char *at, const char *end);
+
+/*
+ * Prints part of a long answer while more is to come. The agent waits only 10 s in all for a launcher, so once the
+ * reader has taken half of that, as a pager does, the rest waits in a nameless file in TMPDIR.
+ */
+void stream(const char *at, const char *end);
+
+/* Prints what waits. */
+void finish_stream(void);

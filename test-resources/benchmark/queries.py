@@ -1,0 +1,127 @@
+"""The rows that ask an agent about a long history, each at a tenth of its size, at its size, and at ten times that."""
+
+import json
+import os
+import resource
+import shutil
+import subprocess
+import sys
+import time
+from functools import partial
+
+from measuring import SEEDED, Agent, call, interleaved, millis_of, record_of, table
+
+STATE = "/var/lib/cgwarden"
+HISTORY = f"{STATE}/history.jsonl"
+FIRST_JOB = 10**7
+USERS = 200
+JQ_SUM = "reduce inputs as $job ({}; .[$job.user] += $job.wall_seconds * $job.slots - $job.cpu_seconds)"
+
+
+def real_line():
+    """A real job's record with a timeline of 8 points, as a format for the figures that differ between jobs."""
+    shutil.rmtree(STATE, ignore_errors=True)
+    with Agent():
+        call("cgwarden", "run", "--job", "model", "--memory", "1G", "--queue", "short", "--", "true")
+        record = record_of("model")
+    os.remove(HISTORY)
+    record["timeline"] = [{"seconds": n + 0.5, "memory_bytes": n << 26, "cpu_seconds": n + 0.25} for n in range(8)]
+    texts = {"key": "%(key)016x", "job": "%(job)d", "user": "user%(uid)d"}
+    numbers = {name: f"<%({name})d>" for name in ("uid", "wall_seconds", "cpu_seconds", "memory_peak_bytes")}
+    line = json.dumps(record | texts | numbers | {"message": record["message"].replace("%", "%%")}, separators=",:")
+    return line.replace('"<%', "%").replace(')d>"', ")d") + "\n"
+
+
+def histories(size):
+    """Gives each size with a fresh agent, whose index of that history is made and whose first questions are over."""
+    line, written, indexing = real_line(), 0, {}
+    for count in size // 10, size, size * 10:
+        with open(HISTORY, "a") as history:
+            for job in range(written, count):
+                figures = {"key": SEEDED.getrandbits(64), "job": FIRST_JOB + job, "uid": 50000 + job % USERS}
+                figures |= {"wall_seconds": 600 + job % 3000, "cpu_seconds": job % 600, "memory_peak_bytes": job << 8}
+                history.write(line % figures)
+        with Agent() as agent:
+            call("cgwarden", "end", "--job", "unknown")
+            settle(agent)
+            indexing[f"an agent's start, a scan, and indexing {count - written:,} records"] = [agent.cpu_seconds()]
+        written = count
+        with Agent() as agent:
+            settle(agent)
+            yield count, agent
+    shutil.rmtree(STATE)
+    table("s of CPU time without an index", indexing)
+
+
+def settle(agent):
+    """Waits until none of its threads has work."""
+    before = None
+    while before is None or agent.cpu_seconds() - before > 0.002 or is_runnable(agent):
+        before = agent.cpu_seconds()
+        time.sleep(0.1)
+
+
+def is_runnable(agent):
+    return bool(set(call("ps", "-L", "-o", "state=", agent.process.pid).stdout) & set("RD"))
+
+
+def cpu_millis(agent, command):
+    """Of the command, and of the agent meanwhile."""
+
+    def so_far():
+        children = resource.getrusage(resource.RUSAGE_CHILDREN)
+        return children.ru_utime + children.ru_stime + agent.cpu_seconds()
+
+    before = so_far()
+    millis_of(command)
+    return (so_far() - before) * 1000
+
+
+def peak_mebibytes(pid):
+    with open(f"/proc/{pid}/status") as lines:
+        return next((int(line.split()[1]) / 1024 for line in lines if line.startswith("VmHWM:")), 0)
+
+
+def expect(what, found, wanted):
+    if found != wanted:
+        sys.exit(f"benchmark: {what} is {found}, not {wanted}")
+
+
+def summary(size, rounds):
+    for count, agent in histories(size):
+        groups = json.loads(call("cgwarden", "history", "--summary", "--json").stdout)
+        expect("the number of jobs summed up", sum(group["jobs"] for group in groups), count)
+        plan = {
+            "cgwarden": (rounds // 10, partial(cpu_millis, agent, ["cgwarden", "history", "--summary"])),
+            "jq": (rounds // 100, partial(cpu_millis, agent, ["jq", "-n", JQ_SUM, HISTORY])),
+        }
+        table(f"ms of CPU time for history --summary: {count:,} records", interleaved(plan))
+
+
+def lookup(size, rounds):
+    for count, _ in histories(size):
+        oldest = str(FIRST_JOB)
+        expect("the job reported", record_of(oldest)["job"], oldest)
+        search = f"grep -F '\"job\":\"{oldest}\"' {HISTORY} | jq ."
+        plan = {
+            "cgwarden report, of the oldest job": (rounds // 5, partial(millis_of, ["cgwarden", "report", oldest])),
+            "cgwarden end, of an unknown job": (rounds // 5, partial(millis_of, ["cgwarden", "end", "--job", "7"])),
+            "jq, behind grep": (rounds // 30, partial(millis_of, ["sh", "-c", search])),
+        }
+        table(f"ms to look for one job: {count:,} records", interleaved(plan))
+
+
+def listing(size):
+    for count, agent in histories(size):
+        before, launcher = agent.cpu_seconds(), 0
+        with subprocess.Popen(["cgwarden", "history", "--json"], stdout=subprocess.PIPE) as process:
+            while process.stdout.read(1 << 16):
+                launcher = max(launcher, peak_mebibytes(process.pid))
+        expect("the status of history --json", process.returncode, 0)
+        figures = {
+            "cgwarden: s of the agent's CPU time": [agent.cpu_seconds() - before],
+            "jq -c: s of CPU time": [cpu_millis(agent, ["jq", "-c", ".", HISTORY]) / 1000],
+            "most MiB resident, agent": [peak_mebibytes(agent.process.pid)],
+            "most MiB resident, launcher": [launcher],
+        }
+        table(f"history --json: {count:,} records", figures)
