@@ -1,14 +1,15 @@
 package org.cgwarden.agent;
 
-import org.cgwarden.linux.Threads;
 import jakarta.inject.Inject;
 import jakarta.inject.Provider;
 import java.nio.file.Path;
 import org.cgwarden.config.Settings;
+import org.cgwarden.linux.Threads;
 import org.cgwarden.record.ArchiveWriter;
 import org.cgwarden.record.Backlogs;
 import org.cgwarden.record.DatabaseWriter;
 import org.cgwarden.record.History;
+import org.cgwarden.record.StoreWriter;
 import org.cgwarden.supervisor.Jobs;
 import org.cgwarden.supervisor.NodeName;
 import org.cgwarden.supervisor.Recorder;
@@ -38,22 +39,22 @@ final class SharedStores {
         this.backlogs = backlogs;
     }
 
-    /** Each listens before it starts, so that no record falls between its first look and the first notice. */
     void open() {
         history.indexOn(Threads.pool("indexing", 1));
         Path stateDir = settings.get().agent().stateDir();
         Settings.History stores = settings.get().history();
         if (stores.archiveDir() != null) {
-            ArchiveWriter archive = new ArchiveWriter(stores.archiveDir(), stateDir, node.text(), history);
-            recorder.onRecord(record -> archive.recordAdded());
-            backlogs.register("archive", archive::waiting);
-            archive.start();
+            start("archive", new ArchiveWriter(stores.archiveDir(), stateDir, node.text(), history));
         }
         if (stores.database() != null) {
-            DatabaseWriter database = new DatabaseWriter(stores.database(), stateDir, history, jobs::running);
-            recorder.onRecord(record -> database.recordAdded());
-            backlogs.register("database", database::waiting);
-            database.start();
+            start("database", new DatabaseWriter(stores.database(), stateDir, history, jobs::running));
         }
+    }
+
+    /** It listens before it starts, so that no record falls between its first look and the first notice. */
+    private void start(String store, StoreWriter writer) {
+        recorder.onRecord(record -> writer.recordAdded());
+        backlogs.register(store, writer::waiting);
+        writer.start();
     }
 }

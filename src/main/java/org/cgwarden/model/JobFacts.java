@@ -1,10 +1,10 @@
 package org.cgwarden.model;
 
-import java.util.Set;
+import java.time.Instant;
 import java.util.LinkedHashSet;
 import java.util.List;
-import java.time.Instant;
 import java.util.Map;
+import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /** Who and what a job is: everything that is fixed at its start. */

@@ -14,14 +14,11 @@ import java.nio.file.Path;
 import java.nio.file.StandardOpenOption;
 import java.util.Arrays;
 import java.util.LinkedHashSet;
-import java.util.List;
-import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.atomic.AtomicLong;
 import org.apache.commons.io.function.IOConsumer;
 import org.cgwarden.model.JobFacts;
 import org.cgwarden.model.JobId;
-import org.cgwarden.model.Origin;
 import org.cgwarden.model.Uid;
 import org.jspecify.annotations.Nullable;
 

@@ -14,7 +14,6 @@ import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.Map;
 import java.util.Set;
-import java.util.concurrent.Semaphore;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.regex.Matcher;
@@ -28,10 +27,10 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * Copies this node's history to the shared archive, on a thread of its own that nothing waits for. Each owner's records
- * go in order. An owner whose file takes no more gets a place of their own in the cursor, and the others go on.
+ * Copies this node's history to the shared archive. Each owner's records go in order. An owner whose file takes no more
+ * gets a place of their own in the cursor, and the others go on.
  */
-public final class ArchiveWriter implements AutoCloseable {
+public final class ArchiveWriter extends StoreWriter {
     private static final Logger LOG = LoggerFactory.getLogger(ArchiveWriter.class);
     private static final Pattern WAITING = Pattern.compile("owner ([0-9]{1,10}) after ([0-9a-f]{16})\n");
     private static final Pattern CURSOR = Pattern.compile(
@@ -43,15 +42,10 @@ public final class ArchiveWriter implements AutoCloseable {
     private final Path cursorFile;
     private final String node;
     private final History history;
-    private final Semaphore added = new Semaphore(0);
     private final Set<String> loggedFaults = new HashSet<>();
 
     /** Another try for those who wait costs a search of the history and the index, so not every record causes one. */
     private final RateLimiter retries = RateLimiter.create(0.2);
-
-    private final Thread thread = new Thread(this::copyUntilClosed, "archive");
-
-    private final Backlog backlog = new Backlog();
 
     /** The owner of each record that the cursor has passed and left to wait. */
     private final Multiset<Uid> left = ConcurrentHashMultiset.create();
@@ -68,35 +62,16 @@ public final class ArchiveWriter implements AutoCloseable {
     }
 
     public ArchiveWriter(Path archiveDir, Path stateDir, String node, History history) {
+        super("archive");
         this.archiveDir = archiveDir;
         this.cursorFile = stateDir.resolve("archive.cursor");
         this.node = node;
         this.history = history;
     }
 
-    /** Begins with whatever earlier agents left uncopied. */
-    public void start() {
-        thread.setDaemon(true);
-        thread.start();
-    }
-
-    /** Call after each append to the history. Never blocks. */
-    public void recordAdded() {
-        backlog.add(1);
-        if (added.availablePermits() == 0) {
-            added.release();
-        }
-    }
-
-    /** How many records the archive has yet to get. Never blocks. */
-    public long waiting() {
-        return backlog.size() + left.size();
-    }
-
-    /** Does not wait: the next writer finishes what this one began. */
     @Override
-    public void close() {
-        thread.interrupt();
+    public long waiting() {
+        return super.waiting() + left.size();
     }
 
     /** Without a look at the archive, which may hang. */
@@ -118,26 +93,23 @@ public final class ArchiveWriter implements AutoCloseable {
         }
     }
 
-    private void copyUntilClosed() {
+    @Override
+    void writeUntilInterrupted() throws InterruptedException {
         countWaiting();
         long retryMillis = 0;
-        try {
-            while (!Thread.currentThread().isInterrupted()) {
-                added.drainPermits();
-                if (tryToCatchUp()) {
-                    if (!loggedFaults.isEmpty()) {
-                        LOG.info("the archive {} has caught up", archiveDir);
-                    }
-                    loggedFaults.clear();
-                    retryMillis = 0;
-                    added.acquire();
-                } else {
-                    retryMillis = Math.min(LONGEST_RETRY_MILLIS, Math.max(FIRST_RETRY_MILLIS, retryMillis * 2));
-                    added.tryAcquire(retryMillis, TimeUnit.MILLISECONDS);
+        while (!Thread.currentThread().isInterrupted()) {
+            added.drainPermits();
+            if (tryToCatchUp()) {
+                if (!loggedFaults.isEmpty()) {
+                    LOG.info("the archive {} has caught up", archiveDir);
                 }
+                loggedFaults.clear();
+                retryMillis = 0;
+                added.acquire();
+            } else {
+                retryMillis = Math.min(LONGEST_RETRY_MILLIS, Math.max(FIRST_RETRY_MILLIS, retryMillis * 2));
+                added.tryAcquire(retryMillis, TimeUnit.MILLISECONDS);
             }
-        } catch (InterruptedException e) {
-            Thread.currentThread().interrupt();
         }
     }
 

@@ -11,7 +11,6 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;
-import java.util.concurrent.Semaphore;
 import java.util.concurrent.ThreadLocalRandom;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Supplier;
@@ -27,11 +26,8 @@ import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/**
- * Sends this node's history and its running jobs to the database, on a thread of its own that nothing waits for. It is
- * connected only while it sends.
- */
-public final class DatabaseWriter implements AutoCloseable {
+/** Sends this node's history and its running jobs to the database. It is connected only while it sends. */
+public final class DatabaseWriter extends StoreWriter {
     private static final Logger LOG = LoggerFactory.getLogger(DatabaseWriter.class);
     private static final Pattern CURSOR = Pattern.compile("format 1 key ([0-9a-f]{16})\n");
 
@@ -46,9 +42,6 @@ public final class DatabaseWriter implements AutoCloseable {
     private final Path cursorFile;
     private final History history;
     private final Supplier<List<JobRecord>> running;
-    private final Backlog backlog = new Backlog();
-    private final Semaphore added = new Semaphore(0);
-    private final Thread thread = new Thread(this::sendUntilClosed, "database");
 
     /** The last record that was sent. */
     private @Nullable JobKey cursor;
@@ -64,56 +57,40 @@ public final class DatabaseWriter implements AutoCloseable {
 
     public DatabaseWriter(
             Settings.Database settings, Path stateDir, History history, Supplier<List<JobRecord>> running) {
+        super("database");
         this.settings = settings;
         this.cursorFile = stateDir.resolve("database.cursor");
         this.history = history;
         this.running = running;
     }
 
-    /** Begins with whatever earlier agents left unsent. */
-    public void start() {
-        thread.setDaemon(true);
-        thread.start();
-    }
-
-    /** Call after each append to the history. Never blocks. */
-    public void recordAdded() {
-        backlog.add(1);
-        if (added.availablePermits() == 0) {
-            added.release();
-        }
-    }
-
-    /** How many records the database has yet to get. Never blocks. */
-    public long waiting() {
-        return backlog.size();
-    }
-
-    /** Does not wait: the next writer finishes what this one began. */
     @Override
-    public void close() {
-        thread.interrupt();
-    }
-
-    private void sendUntilClosed() {
+    void writeUntilInterrupted() throws InterruptedException {
         resume();
         long retryMillis = 0;
-        try {
-            while (!Thread.currentThread().isInterrupted()) {
-                added.drainPermits();
-                if (tryToSend()) {
-                    retryMillis = 0;
-                    Thread.sleep(PAUSE_MILLIS);
-                    added.tryAcquire(lookedAt + LOOK_FOR_NEW_JOBS.toNanos() - System.nanoTime(), TimeUnit.NANOSECONDS);
-                } else {
-                    retryMillis = Math.min(LONGEST_RETRY_MILLIS, Math.max(PAUSE_MILLIS, retryMillis * 2));
-                    // All nodes lose the database together, and must not return together.
-                    Thread.sleep(ThreadLocalRandom.current().nextLong(retryMillis / 2, retryMillis));
-                }
+        long pauseMillis = PAUSE_MILLIS;
+        while (!Thread.currentThread().isInterrupted()) {
+            added.drainPermits();
+            if (tryToSend()) {
+                retryMillis = 0;
+                Thread.sleep(Math.max(PAUSE_MILLIS, Math.min(pauseMillis, millisUntilLook())));
+                pauseMillis = nextPause(pauseMillis, backlog.size());
+                added.tryAcquire(millisUntilLook(), TimeUnit.MILLISECONDS);
+            } else {
+                retryMillis = Math.min(LONGEST_RETRY_MILLIS, Math.max(PAUSE_MILLIS, retryMillis * 2));
+                // All nodes lose the database together, and must not return together.
+                Thread.sleep(ThreadLocalRandom.current().nextLong(retryMillis / 2, retryMillis));
             }
-        } catch (InterruptedException e) {
-            Thread.currentThread().interrupt();
         }
+    }
+
+    /** A connection costs the server as much as a hundred records, so a node with a stream of them makes few. */
+    static long nextPause(long millis, long recordsMeanwhile) {
+        return recordsMeanwhile == 0 ? PAUSE_MILLIS : Math.min(2 * millis, LOOK_FOR_NEW_JOBS.toMillis());
+    }
+
+    private long millisUntilLook() {
+        return LOOK_FOR_NEW_JOBS.minusNanos(System.nanoTime() - lookedAt).toMillis() + 1;
     }
 
     private void resume() {

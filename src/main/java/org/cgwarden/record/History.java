@@ -1,15 +1,11 @@
 package org.cgwarden.record;
 
-import java.util.concurrent.Executor;
-import java.util.function.Consumer;
 import com.google.common.collect.Lists;
-import java.nio.file.DirectoryStream;
-import org.slf4j.LoggerFactory;
-import org.cgwarden.model.Uid;
 import com.google.common.util.concurrent.Runnables;
 import java.io.Closeable;
 import java.io.IOException;
 import java.nio.channels.FileChannel;
+import java.nio.file.DirectoryStream;
 import java.nio.file.Files;
 import java.nio.file.LinkOption;
 import java.nio.file.Path;
@@ -20,22 +16,24 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.concurrent.Executor;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.Consumer;
 import java.util.function.Predicate;
 import java.util.stream.Collectors;
 import org.apache.commons.io.IOUtils;
 import org.apache.commons.io.function.IOBiConsumer;
 import org.apache.commons.io.function.IOConsumer;
 import org.cgwarden.model.FileFaults;
-import org.cgwarden.model.JobFacts;
 import org.cgwarden.model.JobId;
 import org.cgwarden.model.JobKey;
 import org.cgwarden.model.JobRecord;
-import org.cgwarden.model.Origin;
 import org.cgwarden.model.Refusal;
 import org.cgwarden.model.Size;
+import org.cgwarden.model.Uid;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.LoggerFactory;
 
 /** This node's ended jobs: {@code history.jsonl}, then the older {@code history.jsonl.1} to {@code .3}. */
 public final class History {
@@ -148,7 +146,8 @@ public final class History {
                 file.find(
                         wanted,
                         (window, from) -> indexOfKey(window, from, wanted),
-                        listed -> listed.record().ifPresent(job -> found.put(job.facts().key(), job)));
+                        listed -> listed.record()
+                                .ifPresent(job -> found.put(job.facts().key(), job)));
             }
         }
         return found;
@@ -193,7 +192,11 @@ public final class History {
         forEachFileAfter(
                 key,
                 (file, from) -> file.scan(
-                        from, Long.MAX_VALUE, RecordFile.Needle.ANY, RecordFile.AtGap.SKIP, (line, record) -> visitor.accept(record)));
+                        from,
+                        Long.MAX_VALUE,
+                        RecordFile.Needle.ANY,
+                        RecordFile.AtGap.SKIP,
+                        (line, record) -> visitor.accept(record)));
     }
 
     /** How many records {@link #scanAfter} would visit, without decoding them. */
@@ -209,8 +212,7 @@ public final class History {
             int first = files.size() - 1;
             long from = 0;
             for (int age = 0; key != null && age < files.size(); age++) {
-                Optional<RecordFile.Found> found = files.get(age)
-                        .findLast(key.hex(), key.hex(), hasKey(key));
+                Optional<RecordFile.Found> found = files.get(age).findLast(key.hex(), key.hex(), hasKey(key));
                 if (found.isPresent()) {
                     first = age;
                     from = found.get().line().next();
@@ -241,7 +243,8 @@ public final class History {
         try (Snapshot snapshot = snapshot(Runnables.doNothing());
                 DirectoryStream<Path> indexes = Files.newDirectoryStream(stateDir, HistoryIndex.PREFIX + "*")) {
             for (Path index : indexes) {
-                if (snapshot.newestFirst().stream().noneMatch(file -> file.indexPath().equals(index))) {
+                if (snapshot.newestFirst().stream()
+                        .noneMatch(file -> file.indexPath().equals(index))) {
                     Files.delete(index);
                 }
             }
@@ -305,7 +308,8 @@ public final class History {
             }
         }
 
-        private Optional<JobRecord> findLast(String name, String needle, Predicate<JobRecord> wanted) throws IOException {
+        private Optional<JobRecord> findLast(String name, String needle, Predicate<JobRecord> wanted)
+                throws IOException {
             for (HistoryFile file : newestFirst) {
                 Optional<RecordFile.Found> found = file.findLast(name, needle, wanted);
                 if (found.isPresent()) {

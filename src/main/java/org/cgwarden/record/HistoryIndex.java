@@ -1,6 +1,5 @@
 package org.cgwarden.record;
 
-import org.cgwarden.model.Reason;
 import java.io.Closeable;
 import java.io.IOException;
 import java.nio.ByteBuffer;
@@ -16,6 +15,7 @@ import java.util.Optional;
 import java.util.zip.CRC32;
 import org.apache.commons.io.IOUtils;
 import org.cgwarden.model.Inode;
+import org.cgwarden.model.Reason;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -106,7 +106,9 @@ final class HistoryIndex implements Closeable {
     }
 
     private long end() {
-        return blocks.isEmpty() ? HEADER : blocks.get(blocks.size() - 1).digests().end();
+        return blocks.isEmpty()
+                ? HEADER
+                : blocks.get(blocks.size() - 1).digests().end();
     }
 
     List<Block> blocks() {

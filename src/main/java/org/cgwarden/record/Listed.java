@@ -7,11 +7,7 @@ import org.cgwarden.report.WasteSummary;
 import org.jspecify.annotations.Nullable;
 
 /** A record that a search has met: decoded already, or known from the index, with its sums, and decoded if need be. */
-record Listed(
-        Digest digest,
-        Bookmark bookmark,
-        @Nullable JobRecord decoded,
-        WasteSummary.@Nullable Sums sums) {
+record Listed(Digest digest, Bookmark bookmark, @Nullable JobRecord decoded, WasteSummary.@Nullable Sums sums) {
 
     Listed(JobRecord record, Bookmark bookmark) {
         this(Digest.of(record), bookmark, record, null);

@@ -1,6 +1,5 @@
 package org.cgwarden.record;
 
-import org.cgwarden.model.Uid;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.google.common.collect.Interner;
@@ -19,6 +18,7 @@ import java.util.Queue;
 import java.util.function.Consumer;
 import org.cgwarden.model.JobFacts;
 import org.cgwarden.model.JobRecord;
+import org.cgwarden.model.Uid;
 
 /**
  * Sorts records into jobs, holding only bookmarks. Records are one job if they have the same id, owner and attempt,
@@ -45,7 +45,9 @@ public final class NodeJoiner {
 
     /** The same for all records of a job, and next to never for two ids or owners. */
     static long name(String id, Uid owner) {
-        return Hashing.farmHashFingerprint64().hashString(id + " " + owner, UTF_8).asLong();
+        return Hashing.farmHashFingerprint64()
+                .hashString(id + " " + owner, UTF_8)
+                .asLong();
     }
 
     public void add(JobRecord record, Bookmark bookmark) {

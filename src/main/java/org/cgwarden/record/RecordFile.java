@@ -1,7 +1,5 @@
 package org.cgwarden.record;
 
-import java.util.Arrays;
-import java.util.zip.CRC32;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
@@ -14,10 +12,11 @@ import java.nio.channels.FileChannel;
 import java.nio.file.LinkOption;
 import java.nio.file.Path;
 import java.nio.file.StandardOpenOption;
+import java.util.Arrays;
 import java.util.Optional;
 import java.util.concurrent.atomic.AtomicBoolean;
-import java.util.function.BiFunction;
 import java.util.function.Predicate;
+import java.util.zip.CRC32;
 import org.apache.commons.io.function.IOBiConsumer;
 import org.cgwarden.model.JobId;
 import org.cgwarden.model.JobRecord;
@@ -157,7 +156,8 @@ final class RecordFile implements Closeable {
     /** Where the line ends that has that byte, or -1 if no whole line has. */
     long endOfLineAt(long offset) throws IOException {
         for (long position = offset; position < size; position += LONGEST_LINE) {
-            int newline = window(position, Math.min(size, position + LONGEST_LINE)).indexOf('\n');
+            int newline =
+                    window(position, Math.min(size, position + LONGEST_LINE)).indexOf('\n');
             if (newline >= 0) {
                 return position + newline + 1;
             }

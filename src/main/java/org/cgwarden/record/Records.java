@@ -1,6 +1,5 @@
 package org.cgwarden.record;
 
-import com.google.common.collect.Lists;
 import com.google.common.collect.Maps;
 import com.google.common.hash.BloomFilter;
 import com.google.common.hash.Funnels;
@@ -10,7 +9,6 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.util.Arrays;
 import java.util.HashSet;
-import java.util.HexFormat;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -24,10 +22,8 @@ import java.util.function.Predicate;
 import java.util.stream.LongStream;
 import org.apache.commons.io.function.Uncheck;
 import org.cgwarden.config.Settings;
-import org.cgwarden.model.FileFaults;
 import org.cgwarden.model.Inode;
 import org.cgwarden.model.JobId;
-import org.cgwarden.model.JobKey;
 import org.cgwarden.model.JobRecord;
 import org.cgwarden.model.Refusal;
 import org.cgwarden.model.Uid;
@@ -52,12 +48,10 @@ public final class Records implements AutoCloseable {
     private final @Nullable DatabaseReader database;
     private final @Nullable Uid onlyOwner;
 
-    /** {@code waiting} are records that were not in the history a moment ago. With no owner it shows everybody's. */
-    public Records(List<JobRecord> waiting, History history, @Nullable Path archiveDir, @Nullable Uid onlyOwner) {
-        this(waiting, history, archiveDir, null, onlyOwner);
-    }
-
-    /** The database takes the archive's place, but only in a process of root's. */
+    /**
+     * {@code waiting} are records that were not in the history a moment ago. With no owner it shows everybody's. The
+     * database takes the archive's place, but only in a process of root's.
+     */
     public Records(
             List<JobRecord> waiting,
             History history,
@@ -172,8 +166,7 @@ public final class Records implements AutoCloseable {
     }
 
     /** The selection only narrows the search, to one job or to what was archived from {@code margin} before it on. */
-    private void visitFiles(
-            Selection scope, Duration margin, Predicate<Digest> wanted, Consumer<Listed> visitor) {
+    private void visitFiles(Selection scope, Duration margin, Predicate<Digest> wanted, Consumer<Listed> visitor) {
         JobId job = scope.job();
         BiConsumer<JobRecord, Bookmark> others = scanHere(job, record -> {
             if (wanted.test(record.digest())) {
@@ -226,7 +219,8 @@ public final class Records implements AutoCloseable {
             }
         };
         try {
-            local.list(job, here.andThen(record -> unwritten.remove(record.digest().key())));
+            local.list(
+                    job, here.andThen(record -> unwritten.remove(record.digest().key())));
         } catch (IOException e) {
             throw History.unreadable(e);
         }

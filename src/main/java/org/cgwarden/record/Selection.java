@@ -7,13 +7,10 @@ import java.time.Instant;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
-import org.cgwarden.model.JobFacts;
 import org.cgwarden.model.JobId;
 import org.cgwarden.model.JobRecord;
 import org.cgwarden.model.Labels;
-import org.cgwarden.model.Origin;
 import org.cgwarden.model.Reason;
-import org.cgwarden.model.Verdict;
 import org.jspecify.annotations.Nullable;
 
 /**

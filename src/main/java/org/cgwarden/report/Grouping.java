@@ -1,7 +1,7 @@
 package org.cgwarden.report;
 
-import org.cgwarden.model.Labels;
 import org.cgwarden.model.Keyword;
+import org.cgwarden.model.Labels;
 import org.jspecify.annotations.Nullable;
 
 /** What {@code history --summary} can add up by. */

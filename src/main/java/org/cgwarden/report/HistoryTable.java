@@ -1,7 +1,7 @@
 package org.cgwarden.report;
 
-import java.time.Instant;
 import java.io.PrintWriter;
+import java.time.Instant;
 import org.cgwarden.model.JobFacts;
 import org.cgwarden.model.JobRecord;
 

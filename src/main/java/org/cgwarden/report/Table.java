@@ -1,7 +1,7 @@
 package org.cgwarden.report;
 
-import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import com.google.common.collect.Lists;
+import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import java.io.PrintWriter;
 import java.util.ArrayList;
 import java.util.HashSet;

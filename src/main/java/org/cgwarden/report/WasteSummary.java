@@ -1,6 +1,5 @@
 package org.cgwarden.report;
 
-import org.cgwarden.model.JobFacts;
 import com.fasterxml.jackson.core.JsonGenerator;
 import com.google.common.base.Joiner;
 import java.io.IOException;
@@ -16,6 +15,7 @@ import java.util.Objects;
 import java.util.Optional;
 import java.util.stream.Stream;
 import org.cgwarden.model.Decimals;
+import org.cgwarden.model.JobFacts;
 import org.cgwarden.model.JobRecord;
 import org.cgwarden.model.Size;
 import org.cgwarden.model.Span;
@@ -104,7 +104,10 @@ public final class WasteSummary {
 
     public void add(JobRecord job) {
         JobFacts facts = job.facts();
-        add(by.of(facts.user(), facts.queue(), facts.labels()), facts.uid(), Sums.of(job, by == Grouping.NAME ? Needs.of(job) : Needs.DOUBT));
+        add(
+                by.of(facts.user(), facts.queue(), facts.labels()),
+                facts.uid(),
+                Sums.of(job, by == Grouping.NAME ? Needs.of(job) : Needs.DOUBT));
     }
 
     /** {@code owner} counts only in a summary by user. */

@@ -10,6 +10,7 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
 import java.util.function.LongSupplier;
+import java.util.stream.LongStream;
 import org.cgwarden.config.Settings;
 import org.cgwarden.model.Inode;
 import org.cgwarden.model.Size;
@@ -52,6 +53,14 @@ class BacklogTest {
             Files.createDirectory(archive);
             awaitCount(writer::waiting, 0);
         }
+    }
+
+    @Test
+    void aStreamOfRecordsMakesThePauseGrowUntilItEnds() {
+        assertThat(LongStream.iterate(1000, pause -> DatabaseWriter.nextPause(pause, 1))
+                        .limit(7))
+                .containsExactly(1000L, 2000L, 4000L, 8000L, 16_000L, 20_000L, 20_000L);
+        assertThat(DatabaseWriter.nextPause(20_000, 0)).isEqualTo(1000);
     }
 
     @Test

@@ -30,16 +30,16 @@ import org.cgwarden.model.Size;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
-/** Prints how fast a database of two million records takes more in, and answers. It needs 4 GiB of disk. */
+/** Prints how fast a database of two million records takes more in, and answers. It needs 4 GiB of disk, and a tenth with -Dcgwarden.nodes=100. */
 @Tag("soak")
 @NeedsSandbox
 class DatabaseScaleIT {
-    private static final int NODES = 1000;
+    private static final int NODES = Integer.getInteger("cgwarden.nodes", 1000);
     private static final int RECORDS_A_NODE = 40;
     private static final int SENT = NODES * RECORDS_A_NODE;
-    private static final int RECORDS = 2_000_000;
+    private static final int RECORDS = NODES * 2000;
     private static final int NODES_AT_ONCE = 8;
-    private static final int STEP = 98_000;
+    private static final int STEP = NODES * 98;
 
     /** Rows of a year's jobs. Only their columns are real, which is all that the measured questions read of them. */
     private static final String FILL = """
@@ -49,7 +49,7 @@ class DatabaseScaleIT {
               n %% 20 = 0, left(md5(n::text), 16), 'user' || n %% 500, 'account' || n %% 100, 'queue' || n %% 5, 'normal',
               'analysis-' || n %% 5000, n, null, '0', 'node' || n %% 1000, 'slurm', n, 'enforce', 'completed', '{}', 0, 1, 0,
               3600, 0, 3000, 0.8, 1e9, 1e9, 0, 2e9, null, 7200, 2e9, 1, 7200, '{"format": 0}'
-            FROM generate_series(%d, %d) AS n, LATERAL (SELECT timestamptz '2025-03-01Z' + n * interval '16 s') AS times (t)
+            FROM generate_series(%d, %d) AS n, LATERAL (SELECT timestamptz '2025-03-01Z' + n * interval '%d s') AS times (t)
             """;
 
     @Test
@@ -61,14 +61,15 @@ class DatabaseScaleIT {
             node.sh("useradd --no-log-init -ou 1001 alice && cgwarden database init --grant node" + Postgres.AS_ADMIN)
                     .ok();
             for (int first = 0; first < RECORDS - SENT; first += STEP) {
-                postgres.sql("jobs", FILL.formatted(first, first + STEP - 1));
+                postgres.sql("jobs", FILL.formatted(first, first + STEP - 1, 16_000 / NODES));
             }
             postgres.sql("jobs", "VACUUM ANALYZE cgwarden.jobs; CHECKPOINT");
             System.out.println("filled, with " + serverCpu(node, postgres) + " s of the server's CPU time");
 
             double cpu = serverCpu(node, postgres);
-            Running nodes = node.background("java -XX:+UseSerialGC -XX:TieredStopAtLevel=1 -cp %s '%s' %s"
-                    .formatted(Node.quote(classPath()), Nodes.class.getName(), Node.SCRATCH));
+            Running nodes =
+                    node.background("java -XX:+UseSerialGC -XX:TieredStopAtLevel=1 -Dcgwarden.nodes=%d -cp %s '%s' %s"
+                            .formatted(NODES, Node.quote(classPath()), Nodes.class.getName(), Node.SCRATCH));
             node.await().atMost(Duration.ofMinutes(10)).until(nodes::isDone);
             System.out.println(Iterables.getLast(nodes.result().lines()) + ", server CPU "
                     + (serverCpu(node, postgres) - cpu) + " s" + load(node));
@@ -82,7 +83,7 @@ class DatabaseScaleIT {
                                     .formatted(RECORDS, SENT)));
 
             login.start();
-            measure(node, postgres, "alice", 41, "report sent-500-7", "job sent-500-7 completed");
+            measure(node, postgres, "alice", 41, "report sent-5-7", "job sent-5-7 completed");
             measure(
                     node,
                     postgres,

@@ -34,11 +34,11 @@ class NodeJoinerTest {
     @Test
     void ownersTakeTurnsAtLongListsAndRootDoesNotWait(@TempDir Path state) {
         History history = new History(state, Size.mebibytes(1));
-        try (Records first = new Records(List.of(), history, null, SampleJob.ALICE);
-                Records third = new Records(List.of(), history, null, SampleJob.BOB);
-                Records root = new Records(List.of(), history, null, null)) {
+        try (Records first = new Records(List.of(), history, null, null, SampleJob.ALICE);
+                Records third = new Records(List.of(), history, null, null, SampleJob.BOB);
+                Records root = new Records(List.of(), history, null, null, null)) {
             fill(first);
-            try (Records second = new Records(List.of(), history, null, SampleJob.ALICE)) {
+            try (Records second = new Records(List.of(), history, null, null, SampleJob.ALICE)) {
                 fill(second);
                 assertThatThrownBy(() -> fill(third))
                         .isInstanceOf(Refusal.class)

@@ -24,8 +24,8 @@ class BenchmarkIT {
                 .lines();
 
         assertThat(lines.stream().filter(line -> line.endsWith(" ratio"))).hasSize(30);
-        for (String peer :
-                List.of("cgwarden", "C prototype", "floor", "libcgroup", "srun", "qrsh", "Slurm", "Grid Engine", "jq")) {
+        for (String peer : List.of(
+                "cgwarden", "C prototype", "floor", "libcgroup", "srun", "qrsh", "Slurm", "Grid Engine", "jq")) {
             assertThat(lines).as(peer).anyMatch(line -> line.matches("  " + peer + ".* [0-9]+\\.[0-9]{3}"));
         }
     }

@@ -139,6 +139,8 @@ public final class HistoryCommand implements Action {
         if (json) {
             return JsonOutput.list(out);
         }
-        return csv ? JobList.csv(out) : JobList.table(out, audience.wantsColour(), audience.caller().onTerminal(), filter.exceeded());
+        return csv
+                ? JobList.csv(out)
+                : JobList.table(out, audience.wantsColour(), audience.caller().onTerminal(), filter.exceeded());
     }
 }

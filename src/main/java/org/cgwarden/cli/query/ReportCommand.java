@@ -19,7 +19,6 @@ import org.cgwarden.config.Settings;
 import org.cgwarden.model.JobId;
 import org.cgwarden.model.JobKey;
 import org.cgwarden.model.JobRecord;
-import org.cgwarden.model.Origin;
 import org.cgwarden.model.Refusal;
 import org.cgwarden.protocol.Caller;
 import org.cgwarden.record.Bookmark;

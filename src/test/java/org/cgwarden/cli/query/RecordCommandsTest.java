@@ -178,6 +178,21 @@ class RecordCommandsTest {
     }
 
     @Test
+    void historyFitsATerminalAndLeavesNothingOutOfAPipe() throws IOException {
+        node.ended(
+                job("12345678_10").times("9000h", "100h").labelled("assemble-the-genome", null, null),
+                job("12345679").of("bartholomew", BOB).killed(Reason.WALL_TIME_LIMIT));
+        node.environment.put("NO_COLOR", "1");
+        for (String command : List.of("history", "history --summary --by NAME")) {
+            node.terminal = false;
+            assertThat(node.run(command)).containsAnyOf("CPU-TIME", "GIB-HOURS").containsPattern(".{81}");
+            node.terminal = true;
+            assertThat(node.run(command).lines()).hasSize(3).allMatch(line -> line.length() <= 80);
+        }
+        assertThat(node.run("history")).contains("12345678_10", "bartholomew", "EXIT", "wall-time-limit");
+    }
+
+    @Test
     void summaryRanksByWaste() throws IOException {
         node.ended(
                 job("1").times("10h", "9h"),
