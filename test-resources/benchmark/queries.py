@@ -9,7 +9,7 @@ import sys
 import time
 from functools import partial
 
-from measuring import SEEDED, Agent, call, interleaved, millis_of, record_of, table
+from measuring import SEEDED, Agent, call, interleaved, millis_of, record_of, table, wait_until
 
 STATE = "/var/lib/cgwarden"
 HISTORY = f"{STATE}/history.jsonl"
@@ -20,10 +20,9 @@ JQ_SUM = "reduce inputs as $job ({}; .[$job.user] += $job.wall_seconds * $job.sl
 
 def real_line():
     """A real job's record with a timeline of 8 points, as a format for the figures that differ between jobs."""
-    shutil.rmtree(STATE, ignore_errors=True)
-    with Agent():
-        call("cgwarden", "run", "--job", "model", "--memory", "1G", "--queue", "short", "--", "true")
-        record = record_of("model")
+    call("cgwarden", "run", "--job", "model", "--memory", "1G", "--queue", "short", "--", "true")
+    wait_until(lambda: os.path.exists(HISTORY) and os.path.getsize(HISTORY))
+    record = record_of("model")
     os.remove(HISTORY)
     record["timeline"] = [{"seconds": n + 0.5, "memory_bytes": n << 26, "cpu_seconds": n + 0.25} for n in range(8)]
     texts = {"key": "%(key)016x", "job": "%(job)d", "user": "user%(uid)d"}
@@ -33,24 +32,26 @@ def real_line():
 
 
 def histories(size):
-    """Gives each size with a fresh agent, whose index of that history is made and whose first questions are over."""
-    line, written, indexing = real_line(), 0, {}
-    for count in size // 10, size, size * 10:
-        with open(HISTORY, "a") as history:
-            for job in range(written, count):
-                figures = {"key": SEEDED.getrandbits(64), "job": FIRST_JOB + job, "uid": 50000 + job % USERS}
-                figures |= {"wall_seconds": 600 + job % 3000, "cpu_seconds": job % 600, "memory_peak_bytes": job << 8}
-                history.write(line % figures)
-        with Agent() as agent:
+    """Gives each size with an agent that has indexed a history of that size."""
+    shutil.rmtree(STATE, ignore_errors=True)
+    with Agent() as agent:
+        line, written, indexing = real_line(), 0, {}
+        for count in size // 10, size, size * 10:
+            with open(HISTORY, "a") as file:
+                file.writelines(line % figures_of(job) for job in range(written, count))
+            before = agent.cpu_seconds()
             call("cgwarden", "end", "--job", "unknown")
             settle(agent)
-            indexing[f"an agent's start, a scan, and indexing {count - written:,} records"] = [agent.cpu_seconds()]
-        written = count
-        with Agent() as agent:
-            settle(agent)
+            indexing[f"{count - written:,} more records"] = [agent.cpu_seconds() - before]
+            written = count
             yield count, agent
     shutil.rmtree(STATE)
-    table("s of CPU time without an index", indexing)
+    table("s of CPU time for a search without an index, and to make it", indexing)
+
+
+def figures_of(job):
+    who = {"key": SEEDED.getrandbits(64), "job": FIRST_JOB + job, "uid": 50000 + job % USERS}
+    return who | {"wall_seconds": 600 + job % 3000, "cpu_seconds": job % 600, "memory_peak_bytes": job << 8}
 
 
 def settle(agent):
@@ -87,7 +88,7 @@ def expect(what, found, wanted):
         sys.exit(f"benchmark: {what} is {found}, not {wanted}")
 
 
-def summary(size, rounds):
+def history(size, rounds):
     for count, agent in histories(size):
         groups = json.loads(call("cgwarden", "history", "--summary", "--json").stdout)
         expect("the number of jobs summed up", sum(group["jobs"] for group in groups), count)
@@ -96,6 +97,7 @@ def summary(size, rounds):
             "jq": (rounds // 100, partial(cpu_millis, agent, ["jq", "-n", JQ_SUM, HISTORY])),
         }
         table(f"ms of CPU time for history --summary: {count:,} records", interleaved(plan))
+        listing(count, agent)
 
 
 def lookup(size, rounds):
@@ -111,17 +113,16 @@ def lookup(size, rounds):
         table(f"ms to look for one job: {count:,} records", interleaved(plan))
 
 
-def listing(size):
-    for count, agent in histories(size):
-        before, launcher = agent.cpu_seconds(), 0
-        with subprocess.Popen(["cgwarden", "history", "--json"], stdout=subprocess.PIPE) as process:
-            while process.stdout.read(1 << 16):
-                launcher = max(launcher, peak_mebibytes(process.pid))
-        expect("the status of history --json", process.returncode, 0)
-        figures = {
-            "cgwarden: s of the agent's CPU time": [agent.cpu_seconds() - before],
-            "jq -c: s of CPU time": [cpu_millis(agent, ["jq", "-c", ".", HISTORY]) / 1000],
-            "most MiB resident, agent": [peak_mebibytes(agent.process.pid)],
-            "most MiB resident, launcher": [launcher],
-        }
-        table(f"history --json: {count:,} records", figures)
+def listing(count, agent):
+    before, launcher = agent.cpu_seconds(), 0
+    with subprocess.Popen(["cgwarden", "history", "--json"], stdout=subprocess.PIPE) as process:
+        while process.stdout.read(1 << 16):
+            launcher = max(launcher, peak_mebibytes(process.pid))
+    expect("the status of history --json", process.returncode, 0)
+    figures = {
+        "cgwarden: s of the agent's CPU time": [agent.cpu_seconds() - before],
+        "jq -c: s of CPU time": [cpu_millis(agent, ["jq", "-c", ".", HISTORY]) / 1000],
+        "most MiB resident, agent": [peak_mebibytes(agent.process.pid)],
+        "most MiB resident, launcher": [launcher],
+    }
+    table(f"history --json: {count:,} records", figures)

@@ -252,8 +252,7 @@ def sleepers(count):
 
 
 ROWS = {row.__name__: row for row in (overshoot, storm, oom, launch, cold, crowd, slowdown, accuracy)}
-ROWS["summary"] = lambda: queries.summary(options.records, options.rounds)
-ROWS["listing"] = lambda: queries.listing(options.records)
+ROWS["history"] = lambda: queries.history(options.records, options.rounds)
 ROWS["lookup"] = lambda: queries.lookup(options.records * 10, options.rounds)
 
 parser = argparse.ArgumentParser(prog="run")
