@@ -1,29 +1,40 @@
 """The rows that ask an agent about a long history, each at a tenth of its size, at its size, and at ten times that."""
 
+import contextlib
 import json
 import os
 import resource
-import shutil
 import subprocess
 import sys
+import tempfile
 import time
 from functools import partial
 
 from measuring import SEEDED, Agent, call, interleaved, millis_of, record_of, table, wait_until
 
-STATE = "/var/lib/cgwarden"
-HISTORY = f"{STATE}/history.jsonl"
 FIRST_JOB = 10**7
 USERS = 200
 JQ_SUM = "reduce inputs as $job ({}; .[$job.user] += $job.wall_seconds * $job.slots - $job.cpu_seconds)"
 
 
-def real_line():
+@contextlib.contextmanager
+def own_agent():
+    """Gives an agent with a state directory of its own, and the path of its history."""
+    with tempfile.TemporaryDirectory(dir="/var/lib") as state:
+        with open(f"{state}/cgwarden.conf", "w") as file:
+            file.write(f'agent.state-dir = "{state}"')
+        os.environ["CGWARDEN_CONFIG"] = file.name
+        with Agent() as agent:
+            del os.environ["CGWARDEN_CONFIG"]
+            yield agent, f"{state}/history.jsonl"
+
+
+def real_line(path):
     """A real job's record with a timeline of 8 points, as a format for the figures that differ between jobs."""
     call("cgwarden", "run", "--job", "model", "--memory", "1G", "--queue", "short", "--", "true")
-    wait_until(lambda: os.path.exists(HISTORY) and os.path.getsize(HISTORY))
+    wait_until(lambda: os.path.exists(path) and os.path.getsize(path))
     record = record_of("model")
-    os.remove(HISTORY)
+    os.remove(path)
     record["timeline"] = [{"seconds": n + 0.5, "memory_bytes": n << 26, "cpu_seconds": n + 0.25} for n in range(8)]
     texts = {"key": "%(key)016x", "job": "%(job)d", "user": "user%(uid)d"}
     numbers = {name: f"<%({name})d>" for name in ("uid", "wall_seconds", "cpu_seconds", "memory_peak_bytes")}
@@ -32,20 +43,18 @@ def real_line():
 
 
 def histories(size):
-    """Gives each size with an agent that has indexed a history of that size."""
-    shutil.rmtree(STATE, ignore_errors=True)
-    with Agent() as agent:
-        line, written, indexing = real_line(), 0, {}
+    """Gives each size with an agent that has indexed a history of that size, and its path."""
+    with own_agent() as (agent, path):
+        line, written, indexing = real_line(path), 0, {}
         for count in size // 10, size, size * 10:
-            with open(HISTORY, "a") as file:
+            with open(path, "a") as file:
                 file.writelines(line % figures_of(job) for job in range(written, count))
             before = agent.cpu_seconds()
             call("cgwarden", "end", "--job", "unknown")
             settle(agent)
             indexing[f"{count - written:,} more records"] = [agent.cpu_seconds() - before]
             written = count
-            yield count, agent
-    shutil.rmtree(STATE)
+            yield count, agent, path
     table("s of CPU time for a search without an index, and to make it", indexing)
 
 
@@ -89,22 +98,22 @@ def expect(what, found, wanted):
 
 
 def history(size, rounds):
-    for count, agent in histories(size):
+    for count, agent, path in histories(size):
         groups = json.loads(call("cgwarden", "history", "--summary", "--json").stdout)
         expect("the number of jobs summed up", sum(group["jobs"] for group in groups), count)
         plan = {
             "cgwarden": (rounds // 10, partial(cpu_millis, agent, ["cgwarden", "history", "--summary"])),
-            "jq": (rounds // 100, partial(cpu_millis, agent, ["jq", "-n", JQ_SUM, HISTORY])),
+            "jq": (rounds // 100, partial(cpu_millis, agent, ["jq", "-n", JQ_SUM, path])),
         }
         table(f"ms of CPU time for history --summary: {count:,} records", interleaved(plan))
-        listing(count, agent)
+        listing(count, agent, path)
 
 
 def lookup(size, rounds):
-    for count, _ in histories(size):
+    for count, _, path in histories(size):
         oldest = str(FIRST_JOB)
         expect("the job reported", record_of(oldest)["job"], oldest)
-        search = f"grep -F '\"job\":\"{oldest}\"' {HISTORY} | jq ."
+        search = f"grep -F '\"job\":\"{oldest}\"' {path} | jq ."
         plan = {
             "cgwarden report, of the oldest job": (rounds // 5, partial(millis_of, ["cgwarden", "report", oldest])),
             "cgwarden end, of an unknown job": (rounds // 5, partial(millis_of, ["cgwarden", "end", "--job", "7"])),
@@ -113,7 +122,7 @@ def lookup(size, rounds):
         table(f"ms to look for one job: {count:,} records", interleaved(plan))
 
 
-def listing(count, agent):
+def listing(count, agent, path):
     before, launcher = agent.cpu_seconds(), 0
     with subprocess.Popen(["cgwarden", "history", "--json"], stdout=subprocess.PIPE) as process:
         while process.stdout.read(1 << 16):
@@ -121,7 +130,7 @@ def listing(count, agent):
     expect("the status of history --json", process.returncode, 0)
     figures = {
         "cgwarden: s of the agent's CPU time": [agent.cpu_seconds() - before],
-        "jq -c: s of CPU time": [cpu_millis(agent, ["jq", "-c", ".", HISTORY]) / 1000],
+        "jq -c: s of CPU time": [cpu_millis(agent, ["jq", "-c", ".", path]) / 1000],
         "most MiB resident, agent": [peak_mebibytes(agent.process.pid)],
         "most MiB resident, launcher": [launcher],
     }

@@ -2,6 +2,7 @@ package org.cgwarden.protocol;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import com.google.common.collect.Comparators;
 import java.io.ByteArrayOutputStream;
 import java.io.OutputStream;
 import java.io.OutputStreamWriter;
@@ -17,7 +18,11 @@ import org.cgwarden.model.Span;
 final class Answer {
     private static final int SEND_AT = 32 << 10;
 
+    /** Each megabyte that a caller takes earns it a second again, so that no answer is too long to be read in time. */
+    private static final long NANOS_A_BYTE = 1000;
+
     private final UnixSocket socket;
+    private final Span patience;
     private final ByteArrayOutputStream pending = new ByteArrayOutputStream(256);
     private final Map<Character, PrintWriter> streams = new HashMap<>();
 
@@ -26,6 +31,7 @@ final class Answer {
 
     Answer(UnixSocket socket, Span patience) {
         this.socket = socket;
+        this.patience = patience;
         patienceLeft = patience;
     }
 
@@ -47,11 +53,14 @@ final class Answer {
 
     private void sendPending() {
         long start = System.nanoTime();
+        Span earned = Span.ZERO;
         try {
             socket.send(pending.toByteArray(), patienceLeft);
+            earned = new Span(pending.size() * NANOS_A_BYTE);
         } finally {
             pending.reset();
-            patienceLeft = patienceLeft.minus(new Span(System.nanoTime() - start));
+            Span waited = new Span(System.nanoTime() - start);
+            patienceLeft = Comparators.min(patience, patienceLeft.plus(earned).minus(waited));
         }
     }
 
