@@ -14,14 +14,11 @@ import java.nio.file.Path;
 import java.nio.file.StandardOpenOption;
 import java.util.Arrays;
 import java.util.LinkedHashSet;
-import java.util.List;
-import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.atomic.AtomicLong;
 import org.apache.commons.io.function.IOConsumer;
 import org.cgwarden.model.JobFacts;
 import org.cgwarden.model.JobId;
-import org.cgwarden.model.Origin;
 import org.cgwarden.model.Uid;
 import org.jspecify.annotations.Nullable;
 
@@ -48,9 +45,7 @@ final class ArchiveIndex {
 
     /** Adds an entry for the job's id, one for its array, and one for its scheduler's id. */
     static void add(FileChannel index, JobFacts job, RecordFile.Line line) throws IOException {
-        Set<JobId> names = new LinkedHashSet<>(List.of(job.id()));
-        job.id().array().ifPresent(names::add);
-        Optional.ofNullable(job.origin()).map(Origin::nativeId).ifPresent(names::add);
+        Set<JobId> names = job.names();
         ByteBuffer entries = ByteBuffer.allocate(ENTRY * names.size());
         for (JobId name : names) {
             entries.putLong(fingerprint(name)).putInt((int) job.uid().value());

@@ -18,6 +18,7 @@ import java.util.Queue;
 import java.util.function.Consumer;
 import org.cgwarden.model.JobFacts;
 import org.cgwarden.model.JobRecord;
+import org.cgwarden.model.Uid;
 
 /**
  * Sorts records into jobs, holding only bookmarks. Records are one job if they have the same id, owner and attempt,
@@ -43,10 +44,9 @@ public final class NodeJoiner {
     }
 
     /** The same for all records of a job, and next to never for two ids or owners. */
-    public static long name(JobRecord record) {
-        JobFacts job = record.facts();
+    static long name(String id, Uid owner) {
         return Hashing.farmHashFingerprint64()
-                .hashString(job.id() + " " + job.uid(), UTF_8)
+                .hashString(id + " " + owner, UTF_8)
                 .asLong();
     }
 
@@ -58,7 +58,7 @@ public final class NodeJoiner {
         Instant ended = Objects.requireNonNullElseGet(
                 record.ended(), () -> Objects.requireNonNullElseGet(bookmark.asOf(), Instant::now));
         parts.add(new Part(
-                name(record),
+                name(job.id().text(), job.uid()),
                 Objects.hashCode(job.attempt()),
                 nodes.intern(job.node()),
                 job.started().toEpochMilli(),
