@@ -1,13 +1,12 @@
 package org.cgwarden;
 
-import java.util.regex.Pattern;
-
 import com.google.common.base.Splitter;
 import com.google.common.reflect.ClassPath;
 import com.google.inject.Injector;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.regex.Pattern;
 import org.cgwarden.agent.Agent;
 import org.cgwarden.agent.Logging;
 import org.cgwarden.cli.Dispatcher;
@@ -22,9 +21,10 @@ import org.slf4j.LoggerFactory;
  */
 public final class ArchiveTraining {
     /** The whole archive counts as resident memory, so what serves only queries and options stays out. */
-private static final Pattern ON_A_JOBS_PATH = Pattern.compile("org\\.cgwarden\\.(?!policy|config|cli.admin|cli.query|.*(?:Archive|Database|Review))");
+    private static final Pattern ON_A_JOBS_PATH =
+            Pattern.compile("org\\.cgwarden\\.(?!policy|config|cli.admin|cli.query|.*(?:Archive|Database|Review))");
 
-private ArchiveTraining() {}
+    private ArchiveTraining() {}
 
     public static void main(String[] arguments) throws Exception {
         Path scratch = Path.of(arguments[0]);

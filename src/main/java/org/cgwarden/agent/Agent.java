@@ -143,7 +143,7 @@ public final class Agent implements AgentControl {
             case COMMAND -> dispatcher.runInAgent(words, caller);
             case JOIN -> children.join(caller, words);
             case BORN -> children.born(caller, words);
-case ENDED -> children.ended(caller, words);
+            case ENDED -> children.ended(caller, words);
             case PING -> Status.OK;
             case YIELD -> yieldTo(caller);
         };

@@ -1,8 +1,5 @@
 package org.cgwarden.agent;
 
-import org.cgwarden.supervisor.JobTable;
-import org.cgwarden.supervisor.OomHints;
-
 import jakarta.inject.Inject;
 import jakarta.inject.Provider;
 import java.util.concurrent.Executors;
@@ -11,6 +8,8 @@ import org.cgwarden.linux.EventLoop;
 import org.cgwarden.linux.HostEvents;
 import org.cgwarden.linux.KernelLog;
 import org.cgwarden.state.JobStateStore;
+import org.cgwarden.supervisor.JobTable;
+import org.cgwarden.supervisor.OomHints;
 import org.cgwarden.supervisor.Platform;
 import org.cgwarden.supervisor.Recovery;
 import org.cgwarden.supervisor.Subtree;
@@ -29,7 +28,7 @@ final class Takeover {
     private final JobStateStore store;
     private final Recovery recovery;
     private final JobTable table;
-private final Supervisor supervisor;
+    private final Supervisor supervisor;
     private final Provider<Settings> settings;
 
     @Inject
@@ -40,8 +39,10 @@ private final Supervisor supervisor;
             Subtree subtree,
             JobStateStore store,
             Recovery recovery,
-            JobTable table, Supervisor supervisor,
-            Provider<Settings> settings) { this.table = table;
+            JobTable table,
+            Supervisor supervisor,
+            Provider<Settings> settings) {
+        this.table = table;
         this.loop = loop;
         this.kernelLog = kernelLog;
         this.platform = platform;

@@ -34,6 +34,7 @@ public record BatchCgroup(String system, @Nullable JobId batchJob, CgroupPaths p
     public static final String SLURM = "Slurm";
     public static final String LSF = "LSF";
 
+    private static final Path USUAL_MOUNTS = Path.of("/sys/fs/cgroup");
     private static final Pattern NUMBERED = Pattern.compile("job_([0-9]{1,18})");
     private static final Pattern STEP = Pattern.compile("step_(?:[0-9]+|batch|extern|interactive)(?:\\+[0-9]+)?");
     private static final Pattern STEP_DAEMON = Pattern.compile("slurmstepd: \\[([0-9]{1,18})\\.");
@@ -60,7 +61,9 @@ public record BatchCgroup(String system, @Nullable JobId batchJob, CgroupPaths p
         String system = null;
         for (Map.Entry<Controller, Path> place : process.directories().entrySet()) {
             Path leaf = place.getValue();
-            for (int depth = 2; depth <= leaf.getNameCount() && !found.containsKey(place.getKey()); depth++) {
+            for (int depth = firstSuspect(leaf);
+                    depth <= leaf.getNameCount() && !found.containsKey(place.getKey());
+                    depth++) {
                 Path directory = Path.of("/").resolve(leaf.subpath(0, depth));
                 if (CgroupName.parse(directory.toFile().getName()).isPresent()) {
                     // A job of cgwarden's may have any id, and give its own cgroups any name.
@@ -83,6 +86,11 @@ public record BatchCgroup(String system, @Nullable JobId batchJob, CgroupPaths p
         CgroupPaths paths = new CgroupPaths(found);
         return Optional.ofNullable(system)
                 .map(name -> new BatchCgroup(name, jobOf(name, paths.distinct().get(0)), paths));
+    }
+
+    /** The depth of the first directory that could be a job's. */
+    private static int firstSuspect(Path leaf) {
+        return leaf.startsWith(USUAL_MOUNTS) ? USUAL_MOUNTS.getNameCount() + 1 : 2;
     }
 
     /** Whether that cgroup of a job's holds its scheduler's processes too, with nothing to set them apart. */

@@ -1,12 +1,11 @@
 package org.cgwarden.cgroup;
 
-import org.cgwarden.linux.KernelFiles;
-import java.util.Optional;
-
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
+import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.Predicate;
+import org.cgwarden.linux.KernelFiles;
 import org.cgwarden.linux.ProcessCensus;
 import org.cgwarden.linux.ProcessTable;
 import org.cgwarden.model.Census;

@@ -12,6 +12,9 @@ import org.jspecify.annotations.Nullable;
  * @param taskFiles files of v1 hierarchies, to which a process of one thread writes 0
  * @param gate the directory that {@link CgroupMembers#shutGate} marks
  */
-public record SpawnTarget(@Nullable Path birthplace, List<Path> taskFiles, @Nullable Path gate) {
+public record SpawnTarget(
+        @Nullable Path birthplace,
+        List<Path> taskFiles,
+        @Nullable Path gate) {
     public static final SpawnTarget NONE = new SpawnTarget(null, List.of(), null);
 }

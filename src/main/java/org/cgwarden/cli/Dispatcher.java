@@ -93,8 +93,10 @@ public final class Dispatcher {
                                     + String.join(", ", Commands.names()));
         }
         Parser parser = Objects.requireNonNullElseGet(parsersOf(name).poll(), () -> newParser(name));
-try { parser.parse(words);
-if (parser.line.isUsageHelpRequested()) { parser.line.usage(caller.out());
+        try {
+            parser.parse(words);
+            if (parser.line.isUsageHelpRequested()) {
+                parser.line.usage(caller.out());
                 return Status.OK;
             }
             return parser.line.<Action>getCommand().run(caller);
@@ -109,7 +111,8 @@ if (parser.line.isUsageHelpRequested()) { parser.line.usage(caller.out());
         return idle.computeIfAbsent(name, unused -> new LinkedBlockingQueue<>(PARSERS_KEPT));
     }
 
-    private Parser newParser(String name) { return new Parser(Commands.parserFor(injector.getInstance(Commands.typeOf(name))));
+    private Parser newParser(String name) {
+        return new Parser(Commands.parserFor(injector.getInstance(Commands.typeOf(name))));
     }
 
     private static String explained(String command, ParameterException bad) {

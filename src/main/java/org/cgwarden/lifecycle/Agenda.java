@@ -64,12 +64,12 @@ public record Agenda(Map<Task, Pending> tasks, Map<Deadline, Span> deadlines) {
     }
 
     /** Whether it waits for its retry, and is not merely late. */
-boolean hasFailed(Task task) {
-    Pending pending = tasks.get(task);
-    return pending != null && pending.troubled && !pending.running;
-}
+    boolean hasFailed(Task task) {
+        Pending pending = tasks.get(task);
+        return pending != null && pending.troubled && !pending.running;
+    }
 
-Span since(Task task) {
+    Span since(Task task) {
         return Objects.requireNonNull(tasks.get(task)).since;
     }
 

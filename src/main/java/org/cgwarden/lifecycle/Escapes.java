@@ -7,8 +7,7 @@ import org.cgwarden.model.Span;
 
 /** Notices that a process has left a job's cgroups. That earns a warning, and never a verdict. */
 final class Escapes {
-    static final String WARNING =
-            JobRecord.UNCOUNTED + "left its cgroups, and was then neither limited nor counted";
+    static final String WARNING = JobRecord.UNCOUNTED + "left its cgroups, and was then neither limited nor counted";
 
     /** A join that an earlier agent had begun is sent again, or given up, within this time. */
     private static final Span JOINS_SETTLE = Span.seconds(25);
@@ -22,9 +21,9 @@ final class Escapes {
     static void take(Draft job, Event event) {
         if (event instanceof Event.RollCalled call) {
             // A process that was attached during the call has brought older children, which were never inside.
-boolean disturbed = job.roll.attachedAt().exceeds(job.agenda.since(Task.ROLL_CALL));
-job.agenda = job.agenda.done(Task.ROLL_CALL, job.now);
-warnIf(job, call.missing() && !disturbed);
+            boolean disturbed = job.roll.attachedAt().exceeds(job.agenda.since(Task.ROLL_CALL));
+            job.agenda = job.agenda.done(Task.ROLL_CALL, job.now);
+            warnIf(job, call.missing() && !disturbed);
         } else if (event instanceof Event.Joined joined) {
             job.roll = joined.failed() ? job.roll.with(Stream.empty()) : job.roll;
             job.roll = job.changes == 1 && job.roll.attachedAt().isUnlimited() ? job.roll.attached(job.now) : job.roll;

@@ -221,10 +221,10 @@ public record Job(
     }
 
     public long oomKills() {
-    return Objects.requireNonNullElse(usage.memory().oomKills(), 0L);
-}
+        return Objects.requireNonNullElse(usage.memory().oomKills(), 0L);
+    }
 
-public boolean isAudited() {
+    public boolean isAudited() {
         return facts.mode() == Mode.AUDIT;
     }
 

@@ -53,10 +53,10 @@ public final class Lifecycle {
             Verdict verdict = Verdicts.rank(job, oomKill, claim, event instanceof Event.Join);
             if (verdict != null) {
                 boolean reported = verdict.equals(claim) && event instanceof Event.Exited;
-drain(job, verdict, reported ? CommandRules.timeOf(job, event) : job.now);
-if (!job.seen.isEmpty() || (job.before.hasUnnamedChild() && !reported)) {
-    job.agenda = job.agenda.want(Task.EMPTY, job.now, job.now.plus(SAVE_BEFORE_SIGNAL));
-}
+                drain(job, verdict, reported ? CommandRules.timeOf(job, event) : job.now);
+                if (!job.seen.isEmpty() || (job.before.hasUnnamedChild() && !reported)) {
+                    job.agenda = job.agenda.want(Task.EMPTY, job.now, job.now.plus(SAVE_BEFORE_SIGNAL));
+                }
             } else if (event instanceof Event.Join join) {
                 CommandRules.admit(job, join.command());
                 Changes.place(job, join);
@@ -83,7 +83,7 @@ if (!job.seen.isEmpty() || (job.before.hasUnnamedChild() && !reported)) {
             job.warn("its state could not be read, so it has the kernel's limits only, and its wall time is too short");
         }
         // A record is written only after its verdict is saved.
- if (!job.isRunning() || adopted.doubtful() || job.seen.isRemoved()) {
+        if (!job.isRunning() || adopted.doubtful() || job.seen.isRemoved()) {
             job.marks.add(Mark.MAY_BE_RECORDED);
         }
         if (adopted.rebooted()) {
@@ -193,6 +193,7 @@ if (!job.seen.isEmpty() || (job.before.hasUnnamedChild() && !reported)) {
             job.drop(Task.SAVE_SPARE);
             job.agenda = job.agenda
                     .hurry(Task.EMPTY, job.now)
+                    .hurry(Task.ANNOUNCE, job.now)
                     .hurry(Task.SIGNAL_SOFT_LIMIT, job.now)
                     .hurry(Task.FREEZE, job.now);
         } else if (job.agenda.isTroubled(Task.SAVE) && !job.agenda.has(Task.SAVE_SPARE)) {
@@ -217,7 +218,8 @@ if (!job.seen.isEmpty() || (job.before.hasUnnamedChild() && !reported)) {
                     Objects.requireNonNullElse(job.cpus, job.reach()),
                     job.limits.memory().value(),
                     job.limits.cpuTime().value());
-        } else if (job.agenda.hasFailed(Task.SAVE_SPARE)) { reject(job, Refusal.ofNode("cannot save the job's state: free some space in agent.state-dir"));
+        } else if (job.agenda.hasFailed(Task.SAVE_SPARE)) {
+            reject(job, Refusal.ofNode("cannot save the job's state: free some space in agent.state-dir"));
         }
     }
 
@@ -241,8 +243,6 @@ if (!job.seen.isEmpty() || (job.before.hasUnnamedChild() && !reported)) {
         job.save();
         job.agenda = job.agenda.withoutDeadlines();
         job.lookIn(Deadline.STUCK, STUCK_AFTER);
-
-        
     }
 
     private static void advanceDrain(Draft job, Event event) {
@@ -287,7 +287,7 @@ if (!job.seen.isEmpty() || (job.before.hasUnnamedChild() && !reported)) {
                 end.verdict(), end.date(), end.wall(), job.toJob().record(Phase.ENDED, end, job.now));
         job.save();
         if (!job.is(Mark.MAY_BE_RECORDED)) {
-            job.want(Task.ANNOUNCE);
+            job.agenda = job.agenda.want(Task.ANNOUNCE, job.now, job.now.plus(SAVE_BEFORE_SIGNAL));
         }
         if (job.hasScheduler() && end.verdict().reason().isKill()) {
             job.want(Task.TELL_SCHEDULER);

@@ -17,7 +17,7 @@ final class Sampling {
     private static final Span AUDIT_INTERVAL = Span.millis(500);
 
     private static final Span EACH_ADOPTED = Span.millis(5);
-private static final int CROWD = 64;
+    private static final int CROWD = 64;
 
     /** Jobs that sleep share one look in this time. */
     private static final Span EACH_SLEEPER = Span.seconds(1);
@@ -32,12 +32,15 @@ private static final int CROWD = 64;
     /** For a running job. */
     static void set(Draft job, Event event, boolean begins) {
         if (begins || event instanceof Event.Joined) {
-// Sampled all at once, the jobs that an agent has taken over would keep its alarms waiting.
-Span turn = event instanceof Event.Adopted
-        ? EACH_ADOPTED.times(Math.floorMod(job.before.facts().key().hex().hashCode(), Math.max(1, job.seen.node().jobs())))
-        : Span.ZERO;
+            // Sampled all at once, the jobs that an agent has taken over would keep its alarms waiting.
+            Span turn = event instanceof Event.Adopted
+                    ? EACH_ADOPTED.times(Math.floorMod(
+                            job.before.facts().key().hex().hashCode(),
+                            Math.max(1, job.seen.node().jobs())))
+                    : Span.ZERO;
             Span due = job.agenda.deadlines().getOrDefault(Deadline.SAMPLE, Span.UNLIMITED);
-            job.agenda = job.agenda.at(Deadline.SAMPLE, Comparators.min(due, job.now.plus(FIRST).plus(turn)));
+            job.agenda = job.agenda.at(
+                    Deadline.SAMPLE, Comparators.min(due, job.now.plus(FIRST).plus(turn)));
             job.pace = job.pace.sampled(FIRST, job.pace.sampledCpu());
         } else if (Deadlines.isDue(event, Deadline.SAMPLE)) {
             sample(job);

@@ -1,7 +1,5 @@
 package org.cgwarden.linux;
 
-import java.util.function.Consumer;
-
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
@@ -9,6 +7,7 @@ import jakarta.inject.Inject;
 import jakarta.inject.Singleton;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.function.Consumer;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.cgwarden.model.OomTestimony;
@@ -63,17 +62,20 @@ public final class KernelLog {
     /** Returns whether it has got to the end. */
     @CanIgnoreReturnValue
     private boolean read() {
-        
+
         int length = 1;
         try {
             for (int left = LINES_AT_A_TIME; left > 0 && length > 0 && log != null; left--) {
                 length = log.read(buffer);
                 Matcher line = RECORD.matcher(new String(buffer, 0, Math.max(0, length), UTF_8));
-                if (line.lookingAt()) { reports.take(line.group(1), Span.sinceBoot()).ifPresent(this::tell); }
+                if (line.lookingAt()) {
+                    reports.take(line.group(1), Span.sinceBoot()).ifPresent(this::tell);
+                }
             }
         } catch (SystemError overrun) {
             reports.skip(Span.sinceBoot());
-            tell(OomReports.Hint.LOST); }
+            tell(OomReports.Hint.LOST);
+        }
         return length <= 0;
     }
 

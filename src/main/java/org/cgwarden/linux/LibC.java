@@ -34,9 +34,9 @@ public interface LibC {
 
     int rmdir(@In byte[] path);
 
-int chmod(@In byte[] path, int mode);
+    int chmod(@In byte[] path, int mode);
 
-int access(@In byte[] path, int mode);
+    int access(@In byte[] path, int mode);
 
     int poll(byte[] fds, long count, int timeoutMillis);
 

@@ -1,7 +1,5 @@
 package org.cgwarden.linux;
 
-import java.util.Optional;
-
 import com.google.common.base.Splitter;
 import com.google.common.collect.Comparators;
 import com.google.common.primitives.Longs;
@@ -11,6 +9,7 @@ import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.Deque;
 import java.util.List;
+import java.util.Optional;
 import java.util.function.Predicate;
 import java.util.regex.MatchResult;
 import java.util.regex.Matcher;
@@ -53,7 +52,9 @@ public final class OomReports {
     private @Nullable MatchResult scope;
     private Span lostAt = Span.ZERO;
 
-    public OomReports(Size page) { this.page = page; }
+    public OomReports(Size page) {
+        this.page = page;
+    }
 
     /** {@code cgroup} is the victim's, where the log gives it. {@code forHost} is false if a cgroup's limit was reached. */
     public record Hint(@Nullable String cgroup, boolean forHost) {
@@ -63,7 +64,7 @@ public final class OomReports {
     /** Empty unless the line told of a kill. */
     @CanIgnoreReturnValue
     public Optional<Hint> take(String line, Span now) {
-String home = null;
+        String home = null;
         Matcher match = HEADINGS.matcher(line);
         if (match.matches()) {
             headings = Splitter.on(' ').omitEmptyStrings().splitToList(match.group(1));
@@ -77,8 +78,11 @@ String home = null;
             kills.add(new Kill(last.victim, match.group(1), last.limited, last.table));
         } else if (match.usePattern(VICTIM).matches()) {
             takeVictim(match, now);
-home = kills.getLast().home; }
-return line.contains("Killed process") ? Optional.of(new Hint(home, !line.startsWith("Memory cgroup"))) : Optional.empty();
+            home = kills.getLast().home;
+        }
+        return line.contains("Killed process")
+                ? Optional.of(new Hint(home, !line.startsWith("Memory cgroup")))
+                : Optional.empty();
     }
 
     /** Some lines were lost. */

@@ -1,9 +1,8 @@
 package org.cgwarden.protocol;
 
-import java.nio.file.Path;
-
 import com.google.common.base.Suppliers;
 import java.io.PrintWriter;
+import java.nio.file.Path;
 import java.util.Collection;
 import java.util.HashMap;
 import java.util.List;
@@ -69,15 +68,17 @@ public final class Conversation implements Launcher, AutoCloseable {
     }
 
     @Override
-    public Map<String, String> environment(Collection<String> names) { return environmentLater(names).get(); }
+    public Map<String, String> environment(Collection<String> names) {
+        return environmentLater(names).get();
+    }
 
-@Override
-public Supplier<Map<String, String>> environmentLater(Collection<String> names) {
-answer.send(Frame.of(Frame.GET_VARIABLES, names));
-return () -> readEnvironment(names);
-}
+    @Override
+    public Supplier<Map<String, String>> environmentLater(Collection<String> names) {
+        answer.send(Frame.of(Frame.GET_VARIABLES, names));
+        return () -> readEnvironment(names);
+    }
 
-private Map<String, String> readEnvironment(Collection<String> names) {
+    private Map<String, String> readEnvironment(Collection<String> names) {
         FrameReader reader = new FrameReader(Frame.VALUES);
         long start = System.nanoTime();
         Optional<Frame> values = Optional.empty();
@@ -170,10 +171,11 @@ private Map<String, String> readEnvironment(Collection<String> names) {
     }
 
     @Override
-    public void waiveJoin(Path gate) { answer.add(Frame.JOIN_WAIVED, gate.toString());
+    public void waiveJoin(Path gate) {
+        answer.add(Frame.JOIN_WAIVED, gate.toString());
     }
 
-@Override
+    @Override
     public void spawn(CommandHandle ticket) {
         last = Frame.of(Frame.SPAWN, List.of(ticket.toString()));
     }

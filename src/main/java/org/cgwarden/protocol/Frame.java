@@ -24,7 +24,7 @@ public record Frame(char type, byte[] payload) {
     static final char BIRTHPLACE = 'B';
     static final char TASK_FILE = 'T';
     static final char JOIN_WAIVED = 'J';
-static final char SPAWN = 'S';
+    static final char SPAWN = 'S';
     static final char PROCEED = 'P';
     static final char EXIT = 'X';
     static final char TURNED_AWAY = 'L';

@@ -1,11 +1,9 @@
 package org.cgwarden.protocol;
 
+import java.nio.file.Path;
 import java.util.Collection;
 import java.util.Map;
 import java.util.function.Supplier;
-
-import java.nio.file.Path;
-
 import org.cgwarden.cgroup.SpawnTarget;
 import org.cgwarden.linux.PinnedProcess;
 import org.cgwarden.model.Account;

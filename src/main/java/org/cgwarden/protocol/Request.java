@@ -24,9 +24,9 @@ public record Request(Kind kind, RequestId id, Span askedAt, String flags, List<
     public enum Kind implements Keyword {
         COMMAND,
         JOIN,
-/** Names the child of a {@code run} that did not have to join. */
-BORN,
-ENDED,
+        /** Names the child of a {@code run} that did not have to join. */
+        BORN,
+        ENDED,
         PING,
         /** From a resident agent to one that was started on demand. */
         YIELD

@@ -34,7 +34,7 @@ public final class Server {
     private static final Span REQUEST_TIME = Span.seconds(5);
     private static final Span QUEUE_TIME = Span.seconds(30);
     private static final Span SLOW_START = Span.seconds(2);
-private static final Span PAUSE = Span.millis(100);
+    private static final Span PAUSE = Span.millis(100);
 
     private final EventLoop loop;
     private final UnixSocket listener;
@@ -167,7 +167,8 @@ private static final Span PAUSE = Span.millis(100);
             if (whole == null || !share.hasRoomIn(lane)) {
                 return false;
             }
-            deadline.setIn(lane == Lane.STARTS ? SLOW_START : Span.UNLIMITED); share.unserved.remove(this);
+            deadline.setIn(lane == Lane.STARTS ? SLOW_START : Span.UNLIMITED);
+            share.unserved.remove(this);
             share.served.add(lane);
             (lane == Lane.QUERIES && !peer.uid().isRoot() ? usersQueries : workers).execute(() -> serve(whole));
             return true;
@@ -208,14 +209,14 @@ private static final Span PAUSE = Span.millis(100);
         }
 
         private void expire() {
-if (!share.unserved.contains(this)) {
-    // Whatever this start is waiting for must not hold up the next.
-    share.served.remove(lane);
-    lane = Lane.OTHERS;
-    share.served.add(lane);
-    serveNext();
-    return;
-}
+            if (!share.unserved.contains(this)) {
+                // Whatever this start is waiting for must not hold up the next.
+                share.served.remove(lane);
+                lane = Lane.OTHERS;
+                share.served.add(lane);
+                serveNext();
+                return;
+            }
             turnAway(
                     request == null
                             ? "this user's request was not sent within " + REQUEST_TIME

@@ -15,7 +15,7 @@ final class Share<C> {
     private static final int BYTES = 1 << 20;
     private static final int SERVED = 4;
     private static final int QUERIES_SERVED = 2;
-private static final int STARTS_SERVED = 64;
+    private static final int STARTS_SERVED = 64;
 
     /** A request waits only for its user's others in the same lane. */
     enum Lane {
@@ -24,8 +24,8 @@ private static final int STARTS_SERVED = 64;
         /** May wait for a scheduler, and a job's end waits for it. */
         SUMMARIES,
         /** Wait for no scheduler. Thousands at once would fill the heap, and starve the event thread. */
-STARTS,
-JOINS,
+        STARTS,
+        JOINS,
         EXITS,
         OTHERS;
 
@@ -33,7 +33,8 @@ JOINS,
             return switch (request.command()) {
                 case "status", "report", "history" -> QUERIES;
                 case "summary" -> SUMMARIES;
-case "run", "start" -> request.words().stream().anyMatch(word -> word.startsWith("--from")) ? OTHERS : STARTS;
+                case "run", "start" ->
+                    request.words().stream().anyMatch(word -> word.startsWith("--from")) ? OTHERS : STARTS;
                 default ->
                     switch (request.kind()) {
                         case JOIN, BORN -> JOINS;
@@ -69,8 +70,10 @@ case "run", "start" -> request.words().stream().anyMatch(word -> word.startsWith
         if (lane == Lane.QUERIES) {
             return served.count(lane) < (uid.isRoot() ? SERVED : QUERIES_SERVED);
         }
-        if (!uid.isRoot() && !trusted) { return served.count(lane) < SERVED; }
-return lane != Lane.STARTS || served.count(lane) < STARTS_SERVED;
+        if (!uid.isRoot() && !trusted) {
+            return served.count(lane) < SERVED;
+        }
+        return lane != Lane.STARTS || served.count(lane) < STARTS_SERVED;
     }
 
     /** The bound that the user has passed, in words. */

@@ -1,17 +1,16 @@
 package org.cgwarden.record;
 
-import java.util.Collections;
-import java.util.Set;
-
 import com.fasterxml.jackson.core.JsonParser;
 import com.fasterxml.jackson.core.JsonToken;
 import java.io.IOException;
 import java.math.BigDecimal;
 import java.time.Instant;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.function.Function;
 import org.cgwarden.model.Size;
 import org.cgwarden.model.Span;
@@ -73,9 +72,11 @@ public final class JsonFields {
         return values.containsKey(name) ? reader.apply(name) : null;
     }
 
-    public boolean has(String name) { return values.containsKey(name); }
+    public boolean has(String name) {
+        return values.containsKey(name);
+    }
 
-public String text(String name) {
+    public String text(String name) {
         return required(name, String.class);
     }
 

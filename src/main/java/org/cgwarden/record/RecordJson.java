@@ -2,8 +2,6 @@ package org.cgwarden.record;
 
 import com.fasterxml.jackson.core.JsonFactory;
 import com.fasterxml.jackson.core.JsonGenerator;
-import com.fasterxml.jackson.core.JsonParser;
-import com.fasterxml.jackson.core.JsonToken;
 import com.fasterxml.jackson.core.StreamWriteFeature;
 import java.io.IOException;
 import java.io.StringWriter;
@@ -56,9 +54,12 @@ public final class RecordJson {
     }
 
     /** For a record to act on, such as a job's state: every keyword must be known. */
-    public static JobRecord fromJson(String text) throws IOException { return fromJson(JsonFields.parse(text)); }
+    public static JobRecord fromJson(String text) throws IOException {
+        return fromJson(JsonFields.parse(text));
+    }
 
-public static JobRecord fromJson(JsonFields fields) throws IOException { JobRecord record = fromAnyRelease(fields);
+    public static JobRecord fromJson(JsonFields fields) throws IOException {
+        JobRecord record = fromAnyRelease(fields);
         Origin origin = record.facts().origin();
         if (!record.isUnderstood()
                 || record.exceeded().contains(Reason.UNKNOWN)
@@ -69,9 +70,12 @@ public static JobRecord fromJson(JsonFields fields) throws IOException { JobReco
     }
 
     /** For a record to show. Unknown keys are ignored and unknown keywords kept: releases share an archive. */
-    static JobRecord fromAnyRelease(String text) throws IOException { return fromAnyRelease(JsonFields.parse(text)); }
+    static JobRecord fromAnyRelease(String text) throws IOException {
+        return fromAnyRelease(JsonFields.parse(text));
+    }
 
-private static JobRecord fromAnyRelease(JsonFields fields) throws IOException { try {
+    private static JobRecord fromAnyRelease(JsonFields fields) throws IOException {
+        try {
             if (fields.number("format") != FORMAT) {
                 throw new IOException("format " + fields.number("format") + " needs a newer cgwarden");
             }

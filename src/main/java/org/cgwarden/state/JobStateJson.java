@@ -1,7 +1,5 @@
 package org.cgwarden.state;
 
-import org.cgwarden.record.JsonFields;
-
 import com.fasterxml.jackson.core.JsonGenerator;
 import java.io.IOException;
 import java.io.StringWriter;
@@ -30,6 +28,7 @@ import org.cgwarden.model.RequestId;
 import org.cgwarden.model.Span;
 import org.cgwarden.model.Summary;
 import org.cgwarden.model.Verdict;
+import org.cgwarden.record.JsonFields;
 import org.cgwarden.record.RecordJson;
 import org.jspecify.annotations.Nullable;
 
@@ -38,8 +37,6 @@ final class JobStateJson {
     private static final int FORMAT = 1;
 
     private JobStateJson() {}
-
-    
 
     static String write(JobState state) throws IOException {
         return document(json -> {
@@ -86,7 +83,10 @@ final class JobStateJson {
         }
         JobRecord record = RecordJson.fromJson(json.object("record"));
         Map<String, String> context = new HashMap<>();
-        if (json.has("scheduler_context")) { JsonFields saved = json.object("scheduler_context"); saved.names().forEach(name -> context.put(name, saved.text(name))); }
+        if (json.has("scheduler_context")) {
+            JsonFields saved = json.object("scheduler_context");
+            saved.names().forEach(name -> context.put(name, saved.text(name)));
+        }
         return new JobState(
                 record.withFacts(record.facts().withContext(context)),
                 json.text("boot_id"),
@@ -216,8 +216,6 @@ final class JobStateJson {
     }
 
     private static ProcessIdentity readProcess(JsonFields json) {
-        return new ProcessIdentity(
-                new Pid(json.integer("pid")),
-                json.number("start_ticks"));
+        return new ProcessIdentity(new Pid(json.integer("pid")), json.number("start_ticks"));
     }
 }

@@ -1,7 +1,5 @@
 package org.cgwarden.state;
 
-import org.cgwarden.linux.KernelFiles;
-
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.google.common.base.Preconditions;
@@ -22,6 +20,7 @@ import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.apache.commons.io.function.IOFunction;
 import org.cgwarden.lifecycle.JobState;
+import org.cgwarden.linux.KernelFiles;
 import org.cgwarden.model.CgroupPaths;
 import org.cgwarden.model.FileFaults;
 import org.cgwarden.model.Inode;
@@ -132,7 +131,7 @@ public final class JobStateStore implements StateStore {
         return KernelFiles.mayExist(spare.resolve(fileOf(key)));
     }
 
-@Override
+    @Override
     public void setAside(JobKey key, boolean toBeReplaced) {
         for (Path file : copiesOf(fileOf(key))) {
             Path aside = file.resolveSibling(key + ".unreadable");

@@ -69,8 +69,8 @@ public final class EffectRunner {
         found.remove(key);
     }
 
-    void run(Effect effect, Entry entry, Consumer<Event> result) {
-        Job job = entry.job;
+    /** {@code job} is as the step left it. */
+    void run(Effect effect, Job job, Entry entry, Consumer<Event> result) {
         JobCgroup cgroup = entry.probe.cgroup();
         if (effect instanceof Effect.Begin begin) {
             Task task = begin.task();

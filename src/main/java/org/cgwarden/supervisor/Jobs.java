@@ -1,7 +1,5 @@
 package org.cgwarden.supervisor;
 
-import org.cgwarden.model.CgroupPaths;
-
 import com.google.common.collect.Lists;
 import jakarta.inject.Inject;
 import jakarta.inject.Singleton;
@@ -26,6 +24,7 @@ import org.cgwarden.linux.EventLoop;
 import org.cgwarden.linux.Host;
 import org.cgwarden.linux.PinnedProcess;
 import org.cgwarden.linux.ProcessTable;
+import org.cgwarden.model.CgroupPaths;
 import org.cgwarden.model.Controller;
 import org.cgwarden.model.CpuSet;
 import org.cgwarden.model.Gpu;
@@ -105,8 +104,11 @@ public final class Jobs {
             Grant grant,
             Settings.Cores cores,
             GpuRequest gpus,
-            @Nullable Command command, Optional<BatchCgroup> around, Launcher caller) { Pid launcher = command == null ? null : command.launcher().pid();
-JobId enclosing = around.map(BatchCgroup::batchJob).orElse(null);
+            @Nullable Command command,
+            Optional<BatchCgroup> around,
+            Launcher caller) {
+        Pid launcher = command == null ? null : command.launcher().pid();
+        JobId enclosing = around.map(BatchCgroup::batchJob).orElse(null);
         // The scheduler's cgroup will tell the CPUs. No choice of ours may refuse the job, or take CPUs from another.
         Settings.Cores.Source source =
                 request.heldByScheduler().contains(Controller.CPUSET) ? Settings.Cores.Source.NONE : cores.source();

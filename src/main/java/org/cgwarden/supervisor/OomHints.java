@@ -1,16 +1,16 @@
 package org.cgwarden.supervisor;
 
-import org.cgwarden.cgroup.CgroupName;
-import org.cgwarden.model.Controller;
-import org.cgwarden.lifecycle.Event;
-import java.util.concurrent.Executor;
+import com.google.common.base.Splitter;
 import java.util.Iterator;
 import java.util.List;
-import org.cgwarden.linux.OomReports;
-import org.cgwarden.lifecycle.Snapshot.Part;
 import java.util.Set;
+import java.util.concurrent.Executor;
+import org.cgwarden.cgroup.CgroupName;
+import org.cgwarden.lifecycle.Event;
+import org.cgwarden.lifecycle.Snapshot.Part;
+import org.cgwarden.linux.OomReports;
+import org.cgwarden.model.Controller;
 import org.cgwarden.model.Span;
-import com.google.common.base.Splitter;
 
 /**
  * Turns the kernel log's word of an OOM kill into a look at the job that it struck. On cgroup v1 nothing else tells of a

@@ -176,10 +176,10 @@ public final class ProcessMover {
      * For the command of a {@code run} whose launcher is in no batch system's cgroups. Before Linux 6.3, a process that is
      * born in a cpuset keeps its parent's CPUs and memory nodes, and clearing its affinity mends only the CPUs.
      */
-    public SpawnTarget spawnTarget(JobRequest request, JobFacts job) { return request.origin() != null
+    public SpawnTarget spawnTarget(JobRequest request, JobFacts job) {
+        return request.origin() != null
                         || request.cpus() != null
                         || settings.get().memory().bindNodes()
-                        
                 ? SpawnTarget.NONE
                 : backend.cgroupOf(CgroupName.of(job), CgroupPaths.NONE).spawnTarget();
     }

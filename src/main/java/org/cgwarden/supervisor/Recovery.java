@@ -95,7 +95,12 @@ public final class Recovery {
         boolean rebooted = !state.bootId().equals(kernel.bootId());
         CgroupPaths foreign = kernel.cgroupOf(CgroupName.of(state.record().facts()), state.foreign())
                 .foreign();
-        jobs.put(Job.of(state, foreign, rebooted), new Event.Adopted(rebooted, false, rebooted || store.hasSpare(state.record().facts().key())));
+        jobs.put(
+                Job.of(state, foreign, rebooted),
+                new Event.Adopted(
+                        rebooted,
+                        false,
+                        rebooted || store.hasSpare(state.record().facts().key())));
     }
 
     /** Nobody was told of cgroups that have no state. Returns whether they were empty, and are gone. */

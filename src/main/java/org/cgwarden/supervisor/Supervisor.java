@@ -9,9 +9,9 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
-import java.util.concurrent.Executor;
 import org.cgwarden.config.Settings;
 import org.cgwarden.lifecycle.Command;
+import org.cgwarden.lifecycle.Effect;
 import org.cgwarden.lifecycle.Event;
 import org.cgwarden.lifecycle.Job;
 import org.cgwarden.lifecycle.Lifecycle;
@@ -35,7 +35,7 @@ public final class Supervisor {
     private final EffectRunner effects;
     private final Provider<Settings> settings;
     private boolean holdingMoves;
-private long oomKillsCounted;
+    private long oomKillsCounted;
     private Span lastRemoval;
 
     @Inject
@@ -68,20 +68,29 @@ private long oomKillsCounted;
         Snapshot seen = look(entry, event.parts(before));
         Lifecycle.Step step = Lifecycle.step(before, event, seen);
         entry.job = step.job();
-oomKillsCounted += event instanceof Event.Adopted ? 0 : Math.max(0, step.job().oomKills() - before.oomKills());
+        oomKillsCounted +=
+                event instanceof Event.Adopted ? 0 : Math.max(0, step.job().oomKills() - before.oomKills());
         boolean moved = cpus.note(before, step.job());
-        step.effects().forEach(effect -> effects.run(effect, entry, result -> apply(entry, result)));
+        List<Effect> forOtherThreads = new ArrayList<>();
+        for (Effect effect : step.effects()) {
+            if (effect instanceof Effect.Begin || effect instanceof Effect.Log) {
+                forOtherThreads.add(effect);
+            } else {
+                effects.run(effect, step.job(), entry, result -> apply(entry, result));
+            }
+        }
+        // A caller goes on while those are woken. An answer may lead to further steps, which may end the job.
+        entry.answerWaiters();
+        forOtherThreads.forEach(effect -> effects.run(effect, step.job(), entry, result -> apply(entry, result)));
         boolean began = step.job().isRunning() && (!before.isRunning() || event instanceof Event.Adopted);
-        if (began) {
-    // The caller goes on meanwhile. An answer may lead to further steps, which may end the job.
-    entry.answerWaiters();
-    if (entry.job.isRunning()) { beginToWatch(entry); } }
+        if (began && entry.job.isRunning()) {
+            beginToWatch(entry);
+        }
         standDown(entry, before);
         setTimer(entry, event);
         if ((moved || began) && !holdingMoves && cpus.hasRoom()) {
             rebalance();
         }
-        entry.answerWaiters();
         return step.job();
     }
 

@@ -96,8 +96,11 @@ class PbsHookIT {
                         "exec_vnode='(node1:ncpus=1:mem=2097152kb:ngpus=1)' Job_Name=é project=sky walltime=60")
                 .begun();
 
-        assertThat(job.run("env | grep -c ^CGWARDEN_; " + StandInGpus.PROBE).lines()).containsExactly("0", "nvidia0 nvidiactl [unset] [unset]");
-assertThat(node.sh("CUDA_VISIBLE_DEVICES=1 " + job.call("launch", "-- printenv CUDA_VISIBLE_DEVICES")).text()).isEqualTo("0");
+        assertThat(job.run("env | grep -c ^CGWARDEN_; " + StandInGpus.PROBE).lines())
+                .containsExactly("0", "nvidia0 nvidiactl [unset] [unset]");
+        assertThat(node.sh("CUDA_VISIBLE_DEVICES=1 " + job.call("launch", "-- printenv CUDA_VISIBLE_DEVICES"))
+                        .text())
+                .isEqualTo("0");
         job.run("exit 3").expect(3);
         job.after("epilogue", "Exit_status=3").after("end", "Exit_status=3");
 

@@ -23,8 +23,8 @@ class SlurmWatchingGuestIT extends Watching {
 
     @Override
     Slurm start() {
-// An emulated systemd can take longer to make a scope than the second that 26.05 gives it.
-String patience = release == SlurmRelease.FORKY ? "\nSystemdTimeout=30000" : "";
+        // An emulated systemd can take longer to make a scope than the second that 26.05 gives it.
+        String patience = release == SlurmRelease.FORKY ? "\nSystemdTimeout=30000" : "";
         List<String> wrapper = new ArrayList<>(List.of(
                 Project.RESOURCES.resolve("guest").toString(),
                 "--timeout",

@@ -1,17 +1,16 @@
 package org.cgwarden.lifecycle;
 
+import static org.assertj.core.api.Assertions.assertThat;
+
+import java.util.Set;
 import org.cgwarden.model.CgroupPaths;
 import org.cgwarden.model.Mode;
 import org.cgwarden.model.OnOom;
 import org.cgwarden.model.Pid;
 import org.cgwarden.model.ProcessIdentity;
 import org.cgwarden.model.Reason;
-import java.util.Set;
 import org.cgwarden.model.Span;
 import org.cgwarden.model.Verdict;
-
-import static org.assertj.core.api.Assertions.assertThat;
-
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -52,21 +51,21 @@ class ArrivalsTest {
     }
 
     @Test
-void aStartIsRefusedForASaveThatFailsAndNotForOneThatIsLate() {
-    Scene start = new Scene(Mode.ENFORCE, OnOom.JOB, null, Scene.Stage.CREATED);
-    for (int second = 2; second < 10; second += 3) {
-        start.at(second);
-        start.look();
+    void aStartIsRefusedForASaveThatFailsAndNotForOneThatIsLate() {
+        Scene start = new Scene(Mode.ENFORCE, OnOom.JOB, null, Scene.Stage.CREATED);
+        for (int second = 2; second < 10; second += 3) {
+            start.at(second);
+            start.look();
+        }
+        assertThat(start.begun).contains(Task.SAVE_SPARE);
+        assertThat(start.job.state()).isEqualTo(Job.State.PREPARING);
+
+        start.send(new Event.Failed(Task.SAVE_SPARE, new IllegalStateException()));
+
+        assertThat(start.job.state()).isEqualTo(Job.State.REJECTED);
     }
-    assertThat(start.begun).contains(Task.SAVE_SPARE);
-    assertThat(start.job.state()).isEqualTo(Job.State.PREPARING);
 
-    start.send(new Event.Failed(Task.SAVE_SPARE, new IllegalStateException()));
-
-    assertThat(start.job.state()).isEqualTo(Job.State.REJECTED);
-}
-
-@ParameterizedTest
+    @ParameterizedTest
     @ValueSource(booleans = {false, true})
     void aRollCallProvesNothingIfAProcessWasAttachedMeanwhile(boolean attached) {
         Scene scene = new Scene();

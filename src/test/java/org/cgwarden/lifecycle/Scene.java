@@ -67,12 +67,16 @@ final class Scene {
     }
 
     Scene(Mode mode, OnOom onOom, @Nullable Origin origin) {
-    this(mode, onOom, origin, Stage.JOINED);
-}
+        this(mode, onOom, origin, Stage.JOINED);
+    }
 
-enum Stage { CREATED, STARTED, JOINED }
+    enum Stage {
+        CREATED,
+        STARTED,
+        JOINED
+    }
 
-Scene(Mode mode, OnOom onOom, @Nullable Origin origin, Stage reached) {
+    Scene(Mode mode, OnOom onOom, @Nullable Origin origin, Stage reached) {
         JobFacts facts = new JobFacts(
                 new JobKey("1".repeat(16)),
                 new JobId("7"),
@@ -105,15 +109,21 @@ Scene(Mode mode, OnOom onOom, @Nullable Origin origin, Stage reached) {
                 false);
         send(new Event.Start());
         finish(Task.CREATE);
-if (reached == Stage.CREATED) { return; }
-finish(Task.SAVE);
-        if (reached == Stage.JOINED) { join(); } begun.clear(); }
+        if (reached == Stage.CREATED) {
+            return;
+        }
+        finish(Task.SAVE);
+        if (reached == Stage.JOINED) {
+            join();
+        }
+        begun.clear();
+    }
 
-void join() {
-send(new Event.Join(new Command(REQUEST, LAUNCHER, false, CHILD), CgroupPaths.NONE, null, Wishes.NONE));
-send(new Event.Joined(false));
-finish(Task.SAVE);
-}
+    void join() {
+        send(new Event.Join(new Command(REQUEST, LAUNCHER, false, CHILD), CgroupPaths.NONE, null, Wishes.NONE));
+        send(new Event.Joined(false));
+        finish(Task.SAVE);
+    }
 
     Scene() {
         this(Mode.ENFORCE, OnOom.JOB);

@@ -50,15 +50,16 @@ class OomReportsTest {
     }
 
     @Test
-void aKillIsPlacedOnlyByItsOwnScopeLine() {
-    assertThat(reports.take(SCOPE.formatted("/pool"), Span.ZERO)).isEmpty();
+    void aKillIsPlacedOnlyByItsOwnScopeLine() {
+        assertThat(reports.take(SCOPE.formatted("/pool"), Span.ZERO)).isEmpty();
 
-    assertThat(reports.take(victim(41, "a"), Span.ZERO)).contains(new OomReports.Hint("/pool/job.7.ab", false));
-    assertThat(reports.take(victim(42, "a"), Span.ZERO)).contains(new OomReports.Hint(null, false));
-    assertThat(reports.take(victim(43, "a").replace("Memory cgroup out", "Out"), Span.ZERO)).contains(new OomReports.Hint(null, true));
-}
+        assertThat(reports.take(victim(41, "a"), Span.ZERO)).contains(new OomReports.Hint("/pool/job.7.ab", false));
+        assertThat(reports.take(victim(42, "a"), Span.ZERO)).contains(new OomReports.Hint(null, false));
+        assertThat(reports.take(victim(43, "a").replace("Memory cgroup out", "Out"), Span.ZERO))
+                .contains(new OomReports.Hint(null, true));
+    }
 
-@Test
+    @Test
     void aPoolsTableHoldsOtherJobsAndIsNotShown() {
         log("[  pid  ] uid rss name", "[ 9] 5 9999 theirs", SCOPE.formatted("/pool"), victim(41, "a] b"));
 

@@ -1,7 +1,5 @@
 package org.cgwarden.simulation;
 
-import org.cgwarden.linux.OomReports;
-
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.EnumSet;
@@ -17,6 +15,7 @@ import org.cgwarden.cgroup.OomWatch;
 import org.cgwarden.cgroup.SpawnTarget;
 import org.cgwarden.cgroup.v1.V1OomTally;
 import org.cgwarden.linux.EventLoop;
+import org.cgwarden.linux.OomReports;
 import org.cgwarden.linux.SystemError;
 import org.cgwarden.model.Census;
 import org.cgwarden.model.CgroupPaths;
@@ -69,7 +68,7 @@ final class ModelCgroup implements JobCgroup, CgroupCounters {
 
     boolean gateIsShut;
 
-private boolean killsAsAGroup;
+    private boolean killsAsAGroup;
     private boolean stopped;
     private Span frozenFor = Span.ZERO;
     private long ownHits;
@@ -100,7 +99,7 @@ private boolean killsAsAGroup;
             burning += process.burns ? 1 : 0;
         }
         // Bound by affinity alone, every job widens it.
-return frozen || stopped ? 0 : Math.min(burning, (kernel.confinesCpus() ? cpus : ModelKernel.CPUS).size());
+        return frozen || stopped ? 0 : Math.min(burning, (kernel.confinesCpus() ? cpus : ModelKernel.CPUS).size());
     }
 
     void halt(boolean freeze, boolean stop) {
@@ -150,7 +149,8 @@ return frozen || stopped ? 0 : Math.min(burning, (kernel.confinesCpus() ? cpus :
                 if (world.v2) {
                     List.copyOf(listeners).forEach(Listener::ring);
                 }
-                kernel.onOomKill.accept(new OomReports.Hint(world.chance(0.5) ? "/jobs/" + name : null, whose == Reason.HOST_OUT_OF_MEMORY));
+                kernel.onOomKill.accept(new OomReports.Hint(
+                        world.chance(0.5) ? "/jobs/" + name : null, whose == Reason.HOST_OUT_OF_MEMORY));
             }
         });
     }
@@ -369,12 +369,12 @@ return frozen || stopped ? 0 : Math.min(burning, (kernel.confinesCpus() ? cpus :
     }
 
     @Override
-public void shutGate() {
-    world.call();
-    gateIsShut = true;
-}
+    public void shutGate() {
+        world.call();
+        gateIsShut = true;
+    }
 
-@Override
+    @Override
     public SpawnTarget spawnTarget() {
         return SpawnTarget.NONE;
     }

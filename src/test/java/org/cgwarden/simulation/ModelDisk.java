@@ -132,7 +132,7 @@ final class ModelDisk implements StateStore, RecordSink {
         return spare.containsKey(key);
     }
 
-@Override
+    @Override
     public void setAside(JobKey key, boolean toBeReplaced) {
         if (!toBeReplaced) {
             main.remove(key);

@@ -1,14 +1,12 @@
 package org.cgwarden.simulation;
 
-import java.util.function.Consumer;
-import org.cgwarden.linux.OomReports;
-
 import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
+import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
@@ -22,6 +20,7 @@ import org.cgwarden.cgroup.CgroupName;
 import org.cgwarden.cgroup.JobCgroup;
 import org.cgwarden.cgroup.OomWatch;
 import org.cgwarden.lifecycle.Roll;
+import org.cgwarden.linux.OomReports;
 import org.cgwarden.linux.SystemError;
 import org.cgwarden.model.CgroupPaths;
 import org.cgwarden.model.CpuSet;
@@ -62,7 +61,7 @@ final class ModelKernel implements Kernel {
     private final Map<Pid, ModelProcess> processes = new LinkedHashMap<>();
     private final Set<Object> open = new HashSet<>();
     private final boolean hasAlarms;
-private final boolean hasCpusets;
+    private final boolean hasCpusets;
     private final double scarcity;
     private final int logStyle;
     private int boots;
@@ -76,10 +75,14 @@ private final boolean hasCpusets;
         hasAlarms = world.chance(0.7);
         logStyle = world.dice.nextInt(3);
         corruptReadings = world.rate(0.03);
-        scarcity = world.chance(0.1) ? 0.5 : 0; hasCpusets = world.chance(0.9); }
+        scarcity = world.chance(0.1) ? 0.5 : 0;
+        hasCpusets = world.chance(0.9);
+    }
 
-@Override
-public boolean confinesCpus() { return hasCpusets; }
+    @Override
+    public boolean confinesCpus() {
+        return hasCpusets;
+    }
 
     /** Ids are used again, as soon as they are free. */
     ModelProcess spawn() {

@@ -1,7 +1,5 @@
 package org.cgwarden.simulation;
 
-import org.cgwarden.supervisor.OomHints;
-
 import com.google.common.base.Throwables;
 import java.util.ArrayList;
 import java.util.HexFormat;
@@ -25,6 +23,7 @@ import org.cgwarden.model.Standing;
 import org.cgwarden.scheduler.Allocation;
 import org.cgwarden.scheduler.JobName;
 import org.cgwarden.scheduler.SchedulerAdapter;
+import org.cgwarden.supervisor.OomHints;
 import org.jspecify.annotations.Nullable;
 
 /** One seeded history of a node: jobs, agents and faults. The same seed always gives the same history. */
@@ -134,7 +133,7 @@ final class Simulation implements SchedulerAdapter {
         world.check(disk.passes == 0, Checks.ENFORCED, () -> "the history was read before the agent listened");
         agent = next;
         OomHints hints = new OomHints(next, next.table, next.supervisor, task -> world.inAgent(Span.ZERO, task));
-kernel.onOomKill = hint -> world.inAgent(Span.ZERO, () -> hints.take(hint));
+        kernel.onOomKill = hint -> world.inAgent(Span.ZERO, () -> hints.take(hint));
         socket.listen(next);
     }
 

@@ -218,15 +218,15 @@ final class Trial {
         process.onExit.add(() -> later(0, world.faulty(0.15) ? 7000 : 2, this::report));
         Event.Join join = new Event.Join(
                 new Command(request, parent.identity, false, process.identity), CgroupPaths.NONE, null, Wishes.NONE);
-ModelCgroup home = Objects.requireNonNull(cgroup);
-if (isRun && !audited && world.chance(0.5) && home.exists && !home.gateIsShut) {
-    world.note("%s enters by itself", id);
-    joinServedAt = world.now();
-    process.moveTo(home);
-    execute(process);
-    later(5, 6, () -> nameChild(job, join));
-    return;
-}
+        ModelCgroup home = Objects.requireNonNull(cgroup);
+        if (isRun && !audited && world.chance(0.5) && home.exists && !home.gateIsShut) {
+            world.note("%s enters by itself", id);
+            joinServedAt = world.now();
+            process.moveTo(home);
+            execute(process);
+            later(5, 6, () -> nameChild(job, join));
+            return;
+        }
         node.socket.<Optional<JobRecord>>ask(
                 "join " + id,
                 (requests, call) -> {
@@ -249,18 +249,18 @@ if (isRun && !audited && world.chance(0.5) && home.exists && !home.gateIsShut) {
     }
 
     private void nameChild(JobKey job, Event.Join join) {
-    if (launcher.alive && child.alive) {
-        node.socket.<Optional<JobRecord>>ask(
-                "born " + id,
-                (requests, call) -> child.alive && call.isWaiting()
-                        ? requests.join(job, join, (into, now, watch) -> {})
-                        : CompletableFuture.completedFuture(Optional.empty()),
-                named -> {},
-                () -> later(10_000, 10_001, () -> nameChild(job, join)));
+        if (launcher.alive && child.alive) {
+            node.socket.<Optional<JobRecord>>ask(
+                    "born " + id,
+                    (requests, call) -> child.alive && call.isWaiting()
+                            ? requests.join(job, join, (into, now, watch) -> {})
+                            : CompletableFuture.completedFuture(Optional.empty()),
+                    named -> {},
+                    () -> later(10_000, 10_001, () -> nameChild(job, join)));
+        }
     }
-}
 
-private void execute(ModelProcess process) {
+    private void execute(ModelProcess process) {
         began = true;
         ModelCgroup home = Objects.requireNonNull(cgroup);
         home.peakedAtLimit = home.peakedAtLimit || world.chance(0.4);
@@ -353,13 +353,12 @@ private void execute(ModelProcess process) {
         node.socket.<Optional<JobRecord>>ask(
                 "end " + id,
                 (requests, call) -> requests.lookUp(id).thenCompose(found -> {
-                    
                     return found.filter(job -> call.firstSent.exceeds(job.startedAt()))
                             .map(job -> {
                                 // A late epilog can reach the next attempt.
-Trial reached = node.trials.get(job.facts().key());
-reached.epilogSent = true;
-reached.cutShort |= reached.child != null && reached.child.alive;
+                                Trial reached = node.trials.get(job.facts().key());
+                                reached.epilogSent = true;
+                                reached.cutShort |= reached.child != null && reached.child.alive;
                                 return requests.tell(job.facts().key(), new Event.Epilog(SchedulerExit.UNKNOWN));
                             })
                             .orElseGet(() -> CompletableFuture.completedFuture(Optional.empty()));

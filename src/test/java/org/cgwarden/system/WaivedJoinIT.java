@@ -1,9 +1,8 @@
 package org.cgwarden.system;
 
-import org.cgwarden.harness.Jobs;
-
 import static org.assertj.core.api.Assertions.assertThat;
 
+import org.cgwarden.harness.Jobs;
 import org.cgwarden.harness.Result;
 import org.cgwarden.harness.Running;
 import org.junit.jupiter.api.Test;
@@ -18,8 +17,7 @@ class WaivedJoinIT extends OnFreshNode {
         String look = "echo $CGWARDEN_JOB $OMP_NUM_THREADS $(nproc); grep -c job.direct /proc/self/cgroup;"
                 + " until grep -q \"\\\"pid\\\":$$,\" " + agent.stateDir() + "/jobs/*.json; do sleep 0.05; done";
 
-        Result result = node.sh(
-                        "taskset -c 0 " + TRACED + "cgwarden run --job direct --slots 2 -- " + Jobs.bash(look))
+        Result result = node.sh("taskset -c 0 " + TRACED + "cgwarden run --job direct --slots 2 -- " + Jobs.bash(look))
                 .ok();
 
         assertThat(result.lines().get(0)).isEqualTo("direct 2 2");

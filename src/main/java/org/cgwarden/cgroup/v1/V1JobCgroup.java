@@ -156,7 +156,9 @@ final class V1JobCgroup implements JobCgroup {
         return new SpawnTarget(
                 joined.find(Controller.UNIFIED).orElse(null),
                 toJoin().only(controller -> controller != Controller.UNIFIED).distinct().stream()
-                        .map(directory -> directory.resolve("tasks")).toList(), own.of(Controller.PIDS));
+                        .map(directory -> directory.resolve("tasks"))
+                        .toList(),
+                own.of(Controller.PIDS));
     }
 
     @Override

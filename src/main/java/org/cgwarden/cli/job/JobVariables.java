@@ -1,9 +1,5 @@
 package org.cgwarden.cli.job;
 
-import java.util.Set;
-
-import org.cgwarden.protocol.Launcher;
-
 import com.google.common.base.Splitter;
 import com.google.common.collect.ImmutableSet;
 import com.google.common.primitives.Ints;
@@ -12,6 +8,7 @@ import jakarta.inject.Provider;
 import java.util.LinkedHashMap;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Set;
 import org.cgwarden.config.Settings;
 import org.cgwarden.lifecycle.Wishes;
 import org.cgwarden.linux.ProcessTable;
@@ -25,6 +22,7 @@ import org.cgwarden.model.Pid;
 import org.cgwarden.model.Refusal;
 import org.cgwarden.model.Scheduler;
 import org.cgwarden.protocol.Caller;
+import org.cgwarden.protocol.Launcher;
 import org.cgwarden.supervisor.Jobs;
 import org.jspecify.annotations.Nullable;
 
@@ -49,10 +47,16 @@ final class JobVariables {
 
     /** The caller's values of all the variables that have a say. */
     Map<String, String> brought(Caller caller) {
-        return caller.environment(withASay()); }
+        return caller.environment(withASay());
+    }
 
-Set<String> withASay() {
-return ImmutableSet.<String>builder().add(ON_OOM, OMP, GIVEN, STEP_TASKS).addAll(GpuVariables.NAMES).addAll(settings.get().environment().threadVariables()).build(); }
+    Set<String> withASay() {
+        return ImmutableSet.<String>builder()
+                .add(ON_OOM, OMP, GIVEN, STEP_TASKS)
+                .addAll(GpuVariables.NAMES)
+                .addAll(settings.get().environment().threadVariables())
+                .build();
+    }
 
     /** A bad value is no reason to fail a job that has waited in a queue. */
     static Wishes wishes(Map<String, String> brought, @Nullable OnOom option) {
@@ -76,7 +80,7 @@ return ImmutableSet.<String>builder().add(ON_OOM, OMP, GIVEN, STEP_TASKS).addAll
         threads(entered, brought, process).forEach(launcher::setVariable);
     }
 
-Map<String, String> fixed(Jobs.Entered entered, Map<String, String> brought) {
+    Map<String, String> fixed(Jobs.Entered entered, Map<String, String> brought) {
         JobRecord job = entered.job();
         Map<String, String> variables = new LinkedHashMap<>();
         variables.put("CGWARDEN_JOB", job.facts().id().text());

@@ -95,22 +95,24 @@ public final class LauncherRequests {
             child.becomeUser(owner);
         }
         noteReapedTime(child.requestId(), ticket);
-child.proceed();
-return Status.OK;
-}
+        child.proceed();
+        return Status.OK;
+    }
 
     /** The words are the ticket and the child's id. Only root's launcher was let off the join, and is believed. */
     public int born(Launcher launcher, List<String> words) {
         CommandHandle ticket = CommandHandle.parse(word(words, 0));
         if (!launcher.uid().isRoot() || !identityOf(launcher).equals(ticket.launcher())) {
-            throw Refusal.ofRequest("this request belongs to another command: use the launcher that came with cgwarden");
+            throw Refusal.ofRequest(
+                    "this request belongs to another command: use the launcher that came with cgwarden");
         }
         noteReapedTime(launcher.requestId(), ticket);
         ProcessTable.asSeenBy(ticket.launcher().pid(), new Pid((int) number(words, 1)))
                 .flatMap(ProcessTable::identity)
                 // The child's id is its own only until its launcher has waited for it.
                 .filter(child -> launcher.isWaiting())
-                .ifPresent(child -> jobs.nameChild(ticket.job(), new Command(launcher.requestId(), ticket.launcher(), true, child)));
+                .ifPresent(child -> jobs.nameChild(
+                        ticket.job(), new Command(launcher.requestId(), ticket.launcher(), true, child)));
         return Status.OK;
     }
 

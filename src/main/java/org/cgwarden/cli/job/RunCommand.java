@@ -1,26 +1,24 @@
 package org.cgwarden.cli.job;
 
+import jakarta.inject.Inject;
+import java.nio.file.Path;
+import java.util.Map;
 import java.util.Optional;
 import java.util.function.Supplier;
-
-import org.cgwarden.model.JobRecord;
-import org.cgwarden.supervisor.Jobs;
-import org.cgwarden.model.Limits;
-import java.util.Map;
-import org.cgwarden.model.Mode;
-import java.nio.file.Path;
-import org.cgwarden.model.Span;
-
-import jakarta.inject.Inject;
 import org.cgwarden.cli.common.Action;
 import org.cgwarden.cli.common.JobOptions;
 import org.cgwarden.cli.common.LimitOptions;
 import org.cgwarden.model.JobFacts;
+import org.cgwarden.model.JobRecord;
+import org.cgwarden.model.Limits;
+import org.cgwarden.model.Mode;
 import org.cgwarden.model.ProcessIdentity;
+import org.cgwarden.model.Span;
 import org.cgwarden.protocol.Caller;
 import org.cgwarden.protocol.CommandHandle;
 import org.cgwarden.protocol.Launcher;
 import org.cgwarden.protocol.Status;
+import org.cgwarden.supervisor.Jobs;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 
@@ -33,8 +31,8 @@ public final class RunCommand implements Action {
     /** Under a shorter limit, the agent must know the command's process from its start. */
     private static final Span LONG_ENOUGH = Span.seconds(1);
 
-private final Starter starter;
-private final JobVariables variables;
+    private final Starter starter;
+    private final JobVariables variables;
 
     @Mixin
     private JobOptions job;
@@ -43,7 +41,8 @@ private final JobVariables variables;
     private LimitOptions limits;
 
     @Inject
-    RunCommand(Starter starter, JobVariables variables) { this.variables = variables;
+    RunCommand(Starter starter, JobVariables variables) {
+        this.variables = variables;
         this.starter = starter;
     }
 
@@ -53,17 +52,21 @@ private final JobVariables variables;
             Launcher launcher = Launcher.of(caller);
             ProcessIdentity identity = LauncherRequests.launcherOf(launcher);
             Optional<Supplier<Map<String, String>>> brought = launcher.canSkipJoin() && !job.hasSource()
-        ? Optional.of(launcher.environmentLater(variables.withASay())) : Optional.empty();
-Starter.Started started = starter.start(caller, job, limits, identity);
-JobFacts facts = started.job().facts();
-boolean asOwner = !facts.uid().equals(caller.uid());
-Path gate = started.entrances().gate();
-launcher.offer(started.entrances());
-if (gate != null && !asOwner && needsNoJoin(started.job()) && brought.map(Supplier::get).filter(Map::isEmpty).isPresent()) {
-    variables.give(launcher, new Jobs.Entered(started.job(), true), Map.of(), identity.pid());
-    launcher.waiveJoin(gate);
-}
-launcher.spawn(new CommandHandle(facts.key(), identity, asOwner, limits.onOom()));
+                    ? Optional.of(launcher.environmentLater(variables.withASay()))
+                    : Optional.empty();
+            Starter.Started started = starter.start(caller, job, limits, identity);
+            JobFacts facts = started.job().facts();
+            boolean asOwner = !facts.uid().equals(caller.uid());
+            Path gate = started.entrances().gate();
+            launcher.offer(started.entrances());
+            if (gate != null
+                    && !asOwner
+                    && needsNoJoin(started.job())
+                    && brought.map(Supplier::get).filter(Map::isEmpty).isPresent()) {
+                variables.give(launcher, new Jobs.Entered(started.job(), true), Map.of(), identity.pid());
+                launcher.waiveJoin(gate);
+            }
+            launcher.spawn(new CommandHandle(facts.key(), identity, asOwner, limits.onOom()));
             return Status.OK;
         });
     }
@@ -74,8 +77,9 @@ launcher.spawn(new CommandHandle(facts.key(), identity, asOwner, limits.onOom())
         return started.verdict() == null
                 && started.cpus() != null
                 && started.facts().mode() == Mode.ENFORCE
-                && !LONG_ENOUGH.times(started.cpus().size()).exceeds(granted.cpuTime().value())
-                && !LONG_ENOUGH.exceeds(granted.wallTime().value())
-                ;
+                && !LONG_ENOUGH
+                        .times(started.cpus().size())
+                        .exceeds(granted.cpuTime().value())
+                && !LONG_ENOUGH.exceeds(granted.wallTime().value());
     }
 }

@@ -1,8 +1,5 @@
 package org.cgwarden.cli.job;
 
-import org.cgwarden.cgroup.BatchCgroup;
-import org.cgwarden.cgroup.SpawnTarget;
-
 import jakarta.inject.Inject;
 import jakarta.inject.Provider;
 import java.time.Instant;
@@ -12,6 +9,8 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.stream.Stream;
 import org.cgwarden.allocation.SlotKind;
+import org.cgwarden.cgroup.BatchCgroup;
+import org.cgwarden.cgroup.SpawnTarget;
 import org.cgwarden.cli.common.Access;
 import org.cgwarden.cli.common.JobOptions;
 import org.cgwarden.cli.common.LimitOptions;
@@ -82,8 +81,10 @@ final class Starter {
         if (objection.isPresent() && grant.mode() != Mode.AUDIT) {
             throw objection.get();
         }
-        Optional<BatchCgroup> around = Optional.ofNullable(launcher).flatMap(process -> mover.batchCgroupOf(process.pid()));
-JobRecord started = jobs.start(request, grant, settings.get().cores(), gpus.request(grant), command, around, Launcher.of(caller));
+        Optional<BatchCgroup> around =
+                Optional.ofNullable(launcher).flatMap(process -> mover.batchCgroupOf(process.pid()));
+        JobRecord started = jobs.start(
+                request, grant, settings.get().cores(), gpus.request(grant), command, around, Launcher.of(caller));
         // The owners of audited jobs hear nothing of limits.
         Stream.concat(
                         allocation.filter(any -> grant.mode() != Mode.AUDIT).stream()
@@ -91,8 +92,8 @@ JobRecord started = jobs.start(request, grant, settings.get().cores(), gpus.requ
                         grant.notices().stream())
                 .forEach(notice -> caller.err().println("cgwarden: job " + request.id() + ": " + notice));
 
-boolean entersItself = command != null && caller.uid().isRoot() && around.isEmpty();
-return new Started(started, entersItself ? mover.spawnTarget(request, started.facts()) : SpawnTarget.NONE);
+        boolean entersItself = command != null && caller.uid().isRoot() && around.isEmpty();
+        return new Started(started, entersItself ? mover.spawnTarget(request, started.facts()) : SpawnTarget.NONE);
     }
 
     private JobRequest request(
