@@ -88,7 +88,8 @@ class Agent:
     def __enter__(self):
         self.process = subprocess.Popen(["cgwarden", "agent"], stderr=subprocess.DEVNULL)
         # Unlike status, this costs the agent the same however many jobs it has.
-        wait_until(lambda: call("cgwarden", "exec", "--hook", "--job", "none", "--", "true", expect=None).returncode == 66)
+        probe = ["cgwarden", "exec", "--hook", "--job", "none", "--", "true"]
+        wait_until(lambda: call(*probe, expect=None).returncode == 66)
         return self
 
     def __exit__(self, *failure):

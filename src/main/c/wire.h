@@ -7,8 +7,8 @@
  *   O, E  bytes for standard output and error
  *   V, D  set a variable, or a default  U  become this user, group and groups
  *   W  start another agent if this one dies
-  *   B  a cgroup in which the child may be born          T  a file through which it may join another
-  *   J  a child that gets into all of those, and then finds no sticky bit on this directory, need not ask to join.
+ *   B  a cgroup in which the child may be born          T  a file through which it may join another
+ *   J  a child that gets into all of those, and then finds no sticky bit on this directory, need not ask to join.
  *      Its parent names it in a request `born`. Only for a request with the flag b
  *
  * The last frame is one of these:

@@ -71,6 +71,20 @@ public final class Supervisor {
         oomKillsCounted +=
                 event instanceof Event.Adopted ? 0 : Math.max(0, step.job().oomKills() - before.oomKills());
         boolean moved = cpus.note(before, step.job());
+        runEffectsAndAnswer(entry, step);
+        boolean began = step.job().isRunning() && (!before.isRunning() || event instanceof Event.Adopted);
+        if (began && entry.job.isRunning()) {
+            beginToWatch(entry);
+        }
+        standDown(entry, before);
+        setTimer(entry, event);
+        if ((moved || began) && !holdingMoves && cpus.hasRoom()) {
+            rebalance();
+        }
+        return step.job();
+    }
+
+    private void runEffectsAndAnswer(Entry entry, Lifecycle.Step step) {
         List<Effect> forOtherThreads = new ArrayList<>();
         for (Effect effect : step.effects()) {
             if (effect instanceof Effect.Begin || effect instanceof Effect.Log) {
@@ -82,16 +96,6 @@ public final class Supervisor {
         // A caller goes on while those are woken. An answer may lead to further steps, which may end the job.
         entry.answerWaiters();
         forOtherThreads.forEach(effect -> effects.run(effect, step.job(), entry, result -> apply(entry, result)));
-        boolean began = step.job().isRunning() && (!before.isRunning() || event instanceof Event.Adopted);
-        if (began && entry.job.isRunning()) {
-            beginToWatch(entry);
-        }
-        standDown(entry, before);
-        setTimer(entry, event);
-        if ((moved || began) && !holdingMoves && cpus.hasRoom()) {
-            rebalance();
-        }
-        return step.job();
     }
 
     Snapshot look(Entry entry, Set<Part> parts) {
