@@ -31,6 +31,9 @@ public interface CgroupControls {
     /** Stops or resumes every process, unseen by them. */
     void freeze(boolean frozen);
 
+    /** Whether it has been told to freeze, and not to thaw since. */
+    boolean isFrozen();
+
     /** Removes the cgroups, nested ones first. Returns false while the kernel still holds one. */
     boolean remove();
 }

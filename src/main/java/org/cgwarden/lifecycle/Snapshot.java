@@ -19,6 +19,7 @@ import org.jspecify.annotations.Nullable;
  *
  * @param running whether each launcher and child of the job's commands still runs, where that is known
  * @param stopped whether a process of a scheduler's job is stopped or frozen
+ * @param frozen whether a job that {@code suspend} froze is so still
  * @param cpu the counter of the job's own cgroup
  * @param foreignCpu the counter of its scheduler's cgroup; zero if there is none to read
  * @param listeningSince from when on no OOM notification can have been missed
@@ -32,6 +33,7 @@ public record Snapshot(
         Map<ProcessIdentity, Boolean> running,
         @Nullable Boolean populated,
         @Nullable Boolean stopped,
+        @Nullable Boolean frozen,
         @Nullable Span cpu,
         @Nullable Span foreignCpu,
         @Nullable OomEvidence oom,

@@ -33,8 +33,11 @@ final class Suspensions {
             if (job.suspension.kind() == Kind.THAWING && !job.agenda.has(Task.FREEZE)) {
                 change(job, Kind.NONE, job.now);
             }
-        } else if (event instanceof Event.Adopted && job.suspension.isCommanded()) {
+        } else if (event instanceof Event.Adopted && job.suspension.kind() == Kind.THAWING) {
             job.want(Task.FREEZE);
+        } else if (Boolean.FALSE.equals(job.seen.frozen()) && !job.agenda.has(Task.FREEZE)) {
+            // Its resumption may not have been saved, and nobody would resume it a second time.
+            change(job, Kind.NONE, job.now);
         }
         Boolean stopped = job.seen.stopped();
         if (stopped != null && !job.suspension.isCommanded()) {

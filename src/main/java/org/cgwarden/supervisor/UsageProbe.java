@@ -12,6 +12,7 @@ import org.cgwarden.cgroup.OomWatch;
 import org.cgwarden.lifecycle.Job;
 import org.cgwarden.lifecycle.Snapshot;
 import org.cgwarden.lifecycle.Snapshot.Part;
+import org.cgwarden.lifecycle.Suspension;
 import org.cgwarden.lifecycle.Witness;
 import org.cgwarden.model.CounterSample;
 import org.cgwarden.model.JobRecord;
@@ -79,6 +80,7 @@ final class UsageProbe {
         private Snapshot.Node node;
         private @Nullable Boolean populated;
         private @Nullable Boolean stopped;
+        private @Nullable Boolean frozen;
         private @Nullable Span cpu;
         private @Nullable Span foreignCpu;
         private @Nullable OomEvidence oom;
@@ -115,6 +117,7 @@ final class UsageProbe {
                     running,
                     populated,
                     stopped,
+                    frozen,
                     cpu,
                     foreignCpu,
                     oom,
@@ -140,8 +143,10 @@ final class UsageProbe {
                                     && job.commands().values().stream()
                                             .anyMatch(command -> running.getOrDefault(command.child(), false)))
                             || !cgroup.processes().isEmpty();
-                case STOPPED ->
+                case STOPPED -> {
                     stopped = (job.facts().origin() == null || !job.isRunning()) ? null : cgroup.seemsStopped();
+                    frozen = job.suspension().kind() == Suspension.Kind.FROZEN ? cgroup.isFrozen() : null;
+                }
                 case CPU -> {
                     foreignCpu = counters.foreignCpuTime().orElse(null);
                     cpu = counters.cpuTime().orElse(null);

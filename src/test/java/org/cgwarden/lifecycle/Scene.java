@@ -50,6 +50,9 @@ final class Scene {
     Boolean stopped = false;
 
     @Nullable
+    Boolean frozen;
+
+    @Nullable
     Span cpu = Span.ZERO;
 
     @Nullable
@@ -143,6 +146,7 @@ final class Scene {
                 Map.copyOf(running),
                 populated,
                 stopped,
+                frozen,
                 cpu,
                 Span.ZERO,
                 oom,

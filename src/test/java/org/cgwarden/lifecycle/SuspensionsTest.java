@@ -101,4 +101,19 @@ class SuspensionsTest {
         scene.finish(Task.SAVE);
         assertThat(scene.begun).containsExactly(Task.SAVE, Task.FREEZE);
     }
+
+    @Test
+    void aLaterAgentNeverFreezesAJobThatWasThawedAfterItsLastSave() {
+        scene.send(new Event.Suspend(true));
+        scene.finish(Task.SAVE);
+        scene.finish(Task.FREEZE);
+
+        scene.send(new Event.Adopted(false, false, false));
+        assertThat(scene.job.suspension().isOn()).isTrue();
+        scene.frozen = false;
+        scene.look();
+
+        assertThat(scene.job.suspension().isOn()).isFalse();
+        assertThat(scene.begun).containsOnlyOnce(Task.FREEZE);
+    }
 }

@@ -121,6 +121,12 @@ final class ModelCgroup implements JobCgroup, CgroupCounters {
     }
 
     @Override
+    public boolean isFrozen() {
+        world.call();
+        return frozen;
+    }
+
+    @Override
     public boolean isFrozenByScheduler() {
         return false;
     }

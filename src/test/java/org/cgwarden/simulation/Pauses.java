@@ -25,6 +25,9 @@ final class Pauses {
     /** Whether its scheduler has failed to answer a question. */
     boolean unheard;
 
+    /** Whether its scheduler has said that it no longer knows the job. */
+    private boolean disowned;
+
     Pauses(Simulation node, Trial trial) {
         this.node = node;
         this.trial = trial;
@@ -72,6 +75,10 @@ final class Pauses {
     }
 
     Standing standing() {
+        if (trial.over) {
+            disowned = true;
+            return Standing.of(Listing.GONE);
+        }
         return new Standing(
                 byScheduler && until.isUnlimited() ? Listing.SUSPENDED : Listing.LISTED,
                 byScheduler ? lasted() : null,
@@ -81,7 +88,7 @@ final class Pauses {
     /** The time that must not be charged. What a silent scheduler or a troubled agent cannot know is charged. */
     Span owed() {
         if (byScheduler) {
-            return unheard || world.troubledUntil.exceeds(from) ? Span.ZERO : lasted();
+            return unheard || disowned || world.troubledUntil.exceeds(from) ? Span.ZERO : lasted();
         }
         return node.mayHaveForgotten(trial.key) ? Span.ZERO : trial.cgroup.frozenFor();
     }

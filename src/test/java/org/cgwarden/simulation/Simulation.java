@@ -15,7 +15,6 @@ import org.cgwarden.model.CgroupPaths;
 import org.cgwarden.model.JobFacts;
 import org.cgwarden.model.JobId;
 import org.cgwarden.model.JobKey;
-import org.cgwarden.model.Listing;
 import org.cgwarden.model.Reason;
 import org.cgwarden.model.SchedulerExit;
 import org.cgwarden.model.Span;
@@ -176,7 +175,7 @@ final class Simulation implements SchedulerAdapter {
             trial.pauses.unheard = true;
             return Standing.UNKNOWN;
         }
-        return trial.over ? Standing.of(Listing.GONE) : trial.pauses.standing();
+        return trial.pauses.standing();
     }
 
     @Override

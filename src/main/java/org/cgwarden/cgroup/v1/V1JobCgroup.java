@@ -107,6 +107,12 @@ final class V1JobCgroup implements JobCgroup {
     }
 
     @Override
+    public boolean isFrozen() {
+        return KernelFiles.read(file(Controller.FREEZER, "freezer.self_freezing"))
+                .equals("1");
+    }
+
+    @Override
     public boolean isFrozenByScheduler() {
         return foreign.find(Controller.FREEZER).stream()
                 .flatMap(job -> KernelFiles.tree(job).stream())

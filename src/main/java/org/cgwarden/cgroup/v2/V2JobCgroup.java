@@ -87,6 +87,11 @@ final class V2JobCgroup implements JobCgroup {
     }
 
     @Override
+    public boolean isFrozen() {
+        return KernelFiles.tryRead(own.resolve("cgroup.freeze")).orElse("0").equals("1");
+    }
+
+    @Override
     public boolean isFrozenByScheduler() {
         return Stream.concat(homes().stream().skip(1), sharedTree().stream())
                 .anyMatch(
