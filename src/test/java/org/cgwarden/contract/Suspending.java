@@ -2,6 +2,7 @@ package org.cgwarden.contract;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import java.util.List;
 import org.cgwarden.harness.JobReport;
 import org.cgwarden.harness.Jobs;
 import org.cgwarden.harness.Running;
@@ -34,6 +35,31 @@ interface Suspending extends OnNode {
         assertThat(ended.number("wall_seconds") - ended.number("suspended_seconds"))
                 .isBetween(0.0, limit);
         node().sh("rm /run/enough").ok();
+    }
+
+    @Test
+    default void aLaterAgentKeepsASuspensionButNeverFreezesAJobThatWasThawed() {
+        for (String id : List.of("still", "thawed")) {
+            jobs().startSleeper(id, "");
+            node().sh("cgwarden suspend " + id).ok();
+        }
+
+        agent().kill();
+        for (String cgroup : jobs().cgroups("thawed")) {
+            node().sh("cd " + cgroup + "; [ ! -e freezer.state ] || echo THAWED >freezer.state;"
+                            + " [ ! -e cgroup.freeze ] || echo 0 >cgroup.freeze")
+                    .ok();
+        }
+        agent().start();
+
+        assertThat(node().sh("cgwarden status | grep suspended").text())
+                .contains("still")
+                .doesNotContain("thawed");
+        assertThat(node().sh("cat " + jobs().cgroupFile("thawed", "freezer.state", "cgroup.freeze"))
+                        .text())
+                .isIn("THAWED", "0");
+        jobs().end("still");
+        jobs().end("thawed");
     }
 
     @Test
