@@ -16,7 +16,11 @@ interface SlurmEndings {
     Slurm cluster();
 
     @ParameterizedTest
-    @CsvSource({"srun, echo ready; sleep 3600", "salloc, srun sh -c \"echo ready; sleep 3600\""})
+    @CsvSource({
+        "srun, echo ready; sleep 3600",
+        "salloc, srun sh -c \"echo ready; sleep 3600\"",
+        "salloc, srun sh -c \"trap 'exit 143' TERM; echo ready; sleep 3600\""
+    })
     default void aCancelledJobWithoutAScriptWasEndedBySlurm(String command, String script) {
         String id = cluster().interactUntilReady(command, script);
         cluster().cancel(id);

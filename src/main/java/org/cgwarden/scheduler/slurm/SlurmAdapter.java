@@ -54,6 +54,7 @@ public final class SlurmAdapter implements SchedulerAdapter {
     private static final String GPUS = "SLURM_JOB_GPUS";
     private static final String NODE = "SLURMD_NODENAME";
     private static final String STEPS_STATUS = "SLURM_JOB_DERIVED_EC";
+    private static final int SHELLS_SIGTERM = 143;
 
     private final Supplier<Settings.Schedulers> settings;
     private final Client.Runner runner;
@@ -224,12 +225,17 @@ public final class SlurmAdapter implements SchedulerAdapter {
                 && !row.hasScript()
                 && stepsThen != null
                 && !stepsThen.equals(stepsNow)
-                && SchedulerExit.ofWaitStatus(stepsNow).signalled()) {
+                && diedOfASignal(SchedulerExit.ofWaitStatus(stepsNow))) {
             late = SchedulerExit.ofWaitStatus(stepsNow);
         }
         return failed(late) || cause(row, env, job) != null
                 ? Optional.of(late.causedByScheduler(causeOfStop(row, env, job)))
                 : Optional.empty();
+    }
+
+    /** A shell whose child gets Slurm's signal first passes it on as its status. */
+    private static boolean diedOfASignal(SchedulerExit step) {
+        return step.signalled() || Objects.equals(step.exitStatus(), SHELLS_SIGTERM);
     }
 
     private static boolean failed(SchedulerExit exit) {
