@@ -81,8 +81,7 @@ interface Confinement extends OnNode {
         jobs().start("robbed", "");
         Running victim = jobs().execUntilReady("robbed", "echo ready $$; exec sleep 3600");
         String pid = victim.soFar().out().strip().replace("ready ", "");
-        node().sh("for file in /sys/fs/cgroup/{,*/}cgroup.procs; do [ ! -e $file ] || echo " + pid + " >$file; done")
-                .ok();
+        node().sh(moveToTheRoot(pid)).ok();
 
         assertThat(jobs().end("robbed").list("warnings"))
                 .singleElement()
@@ -95,9 +94,7 @@ interface Confinement extends OnNode {
     @Test
     default void aCommandThatHasLeftIsNotSaidToHaveBeenKilled() {
         int limit = 2 * (int) Math.sqrt(node().slowness()) + 1;
-        String leave =
-                "for file in /sys/fs/cgroup/{,*/}cgroup.procs; do [ ! -e $file ] || echo $$ >$file; done; exec sleep "
-                        + (limit + 1);
+        String leave = moveToTheRoot("$$") + "; exec sleep " + (limit + 1);
 
         jobs().run("outside", "--wall-time " + limit + "s", Jobs.bash(leave)).ok();
         assertThat(node().sh("cgwarden history --job outside").text()).contains("completed (escaped)");
@@ -106,5 +103,10 @@ interface Confinement extends OnNode {
     private void withGpus(String more, Runnable test) {
         node().sh(StandInGpus.MAKE).ok();
         withConfiguration("gpus.source = allocate\n" + StandInGpus.DEVICES + more, test);
+    }
+
+    private static String moveToTheRoot(String pid) {
+        return "for file in $(ls /sys/fs/cgroup/cgroup.procs 2>/dev/null || ls /sys/fs/cgroup/*/cgroup.procs); do echo "
+                + pid + " >$file; done";
     }
 }
