@@ -91,6 +91,7 @@ public final class Agent implements AgentControl {
         try {
             start(tenancy);
             Priority.URGENT.applyToThisThread();
+            Priority.URGENT.applyToTheCollector();
             loop.run();
             LOG.info(
                     "the agent stops; {}",

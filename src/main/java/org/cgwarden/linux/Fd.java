@@ -2,6 +2,7 @@ package org.cgwarden.linux;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import java.io.ByteArrayOutputStream;
 import java.nio.ByteBuffer;
 import java.nio.file.Path;
 import java.util.concurrent.TimeUnit;
@@ -19,6 +20,7 @@ public final class Fd implements AutoCloseable {
     /** For the event loop: tell of the descriptor only once. */
     public static final int ONCE = 1 << 30;
 
+    private static final ThreadLocal<byte[]> READ_BUFFER = ThreadLocal.withInitial(() -> new byte[2048]);
     private static final int OPEN_FILES = 7;
     private static final int MOST_KEPT_FREE = 256;
     private static final int CURRENT_DIRECTORY = -100;
@@ -96,12 +98,12 @@ public final class Fd implements AutoCloseable {
     }
 
     String readRest() {
-        byte[] buffer = new byte[2048];
-        StringBuilder text = new StringBuilder();
+        byte[] buffer = READ_BUFFER.get();
+        ByteArrayOutputStream text = new ByteArrayOutputStream();
         for (int count = read(buffer); count > 0; count = read(buffer)) {
-            text.append(new String(buffer, 0, count, UTF_8));
+            text.write(buffer, 0, count);
         }
-        return text.toString();
+        return text.toString(UTF_8);
     }
 
     /** Takes what an eventfd or a timerfd has counted since the last call. */

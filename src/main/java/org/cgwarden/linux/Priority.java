@@ -1,6 +1,9 @@
 package org.cgwarden.linux;
 
+import java.io.File;
 import java.nio.ByteBuffer;
+import java.util.Objects;
+import java.util.Optional;
 import org.cgwarden.model.Span;
 
 /** How soon a thread of the agent runs once it wakes, on a node whose CPUs are all busy with jobs. */
@@ -25,8 +28,21 @@ public enum Priority {
 
     /** Does nothing where it is not allowed. */
     public void applyToThisThread() {
+        applyTo(0);
+    }
+
+    /** Every thread stands still while the JVM's own thread collects garbage, so that must not wait for a CPU. */
+    public void applyToTheCollector() {
+        for (File thread : Objects.requireNonNullElse(new File("/proc/self/task").listFiles(), new File[0])) {
+            if (KernelFiles.tryRead(thread.toPath().resolve("comm")).equals(Optional.of("VM Thread"))) {
+                applyTo(Integer.parseInt(thread.getName()));
+            }
+        }
+    }
+
+    private void applyTo(int thread) {
         ByteBuffer attributes = Native.struct(ATTRIBUTES_SIZE).putInt(ATTRIBUTES_SIZE);
         attributes.putInt(NICE_OFFSET, nice).putLong(SLICE_OFFSET, sliceNanos);
-        Native.C.syscall(Abi.HERE.schedSetattr(), 0, attributes.array(), 0, 0);
+        Native.C.syscall(Abi.HERE.schedSetattr(), thread, attributes.array(), 0, 0);
     }
 }
