@@ -20,6 +20,7 @@
     <deb.arch>amd64</deb.arch>
     <rpm.arch>x86_64</rpm.arch>
     <!-- Tags of the integration tests that are left out. The profile of each lane blanks its own. -->
+    <without.long>long</without.long>
     <without.guest>guest</without.guest>
     <without.schedulers>schedulers</without.schedulers>
     <without.soak>soak</without.soak>
@@ -503,7 +504,7 @@
           <!-- Each class has nodes of its own, and spends much of its time waiting. -->
           <forkCount>2</forkCount>
           <runOrder>alphabetical</runOrder>
-          <excludedGroups>${without.guest},${without.schedulers},${without.soak}</excludedGroups>
+          <excludedGroups>${without.long},${without.guest},${without.schedulers},${without.soak}</excludedGroups>
           <systemPropertyVariables>
             <quick>${quick}</quick>
           </systemPropertyVariables>
@@ -533,6 +534,12 @@
   </build>
 
   <profiles>
+    <profile>
+      <id>long</id>
+      <properties>
+        <without.long>nothing</without.long>
+      </properties>
+    </profile>
     <profile>
       <id>guest</id>
       <properties>
@@ -565,6 +572,7 @@
         <quick>true</quick>
         <test>None</test>
         <surefire.failIfNoSpecifiedTests>false</surefire.failIfNoSpecifiedTests>
+        <without.long>nothing</without.long>
         <without.guest>nothing</without.guest>
         <without.schedulers>nothing</without.schedulers>
         <without.soak>nothing</without.soak>

@@ -14,6 +14,7 @@ import org.cgwarden.harness.Result;
 import org.cgwarden.harness.Running;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.TestInstance;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -22,6 +23,7 @@ import org.junit.jupiter.params.provider.CsvSource;
 /** The LSF hooks and a real agent, called as LSF's documentation says. No LSF takes part. */
 @NeedsSandbox
 @TestInstance(TestInstance.Lifecycle.PER_CLASS)
+@Tag("long")
 class LsfHooksIT {
     private static final String HOOKS = Cluster.CONF + "/lsf/";
     private static final String LISTED = Node.SCRATCH + "/bjobs.";

@@ -15,10 +15,12 @@ import org.cgwarden.harness.Result;
 import org.cgwarden.harness.Running;
 import org.cgwarden.model.Text;
 import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** The chapters that exercise the launcher, and answers that no agent would give, under AddressSanitizer. */
 @NeedsSandbox
+@Tag("long")
 class SanitizedLauncherIT extends SharedNode implements Transparency, Signals, Access, BadInput {
     private static final String FINDINGS = Node.SCRATCH + "/sanitizer";
     private static final String FALSE_AGENT = "CGWARDEN_SOCKET=" + Node.SCRATCH + "/";

@@ -9,12 +9,14 @@ import org.cgwarden.harness.Result;
 import org.cgwarden.harness.Skips;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.EnumSource;
 
 /** Each package is installed, verified and erased in a root that holds busybox, libc and at most one Java. */
 @NeedsSandbox
+@Tag("long")
 class ScratchRootIT {
     private static final String ROOT = Node.HOME + "/root";
     private static final String LIB = ROOT + "/usr/lib/cgwarden/lib";

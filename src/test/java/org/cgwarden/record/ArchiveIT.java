@@ -10,10 +10,12 @@ import org.cgwarden.harness.Result;
 import org.cgwarden.harness.Running;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** Two agents share an archive, and users read it where no agent listens. */
 @NeedsSandbox
+@Tag("long")
 class ArchiveIT {
     private static final String ARCHIVE = "/run/archive";
     private static final String SETTING = "history.archive-dir = \"" + ARCHIVE + "\"\n";

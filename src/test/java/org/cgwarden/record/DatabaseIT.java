@@ -25,10 +25,12 @@ import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** Agents write to a real PostgreSQL, and a login node answers from it. Each test has a database of its own. */
 @NeedsSandbox
+@Tag("long")
 class DatabaseIT {
     private static Node node;
     private static Postgres postgres;

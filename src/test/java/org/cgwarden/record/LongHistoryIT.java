@@ -8,10 +8,12 @@ import org.cgwarden.harness.Node;
 import org.cgwarden.harness.Running;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** An agent and its launchers with a history of some megabytes. */
 @NeedsSandbox
+@Tag("long")
 class LongHistoryIT {
     private static final int RECORDS = 4000;
 

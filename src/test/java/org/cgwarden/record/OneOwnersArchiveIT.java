@@ -9,10 +9,12 @@ import org.cgwarden.harness.Node;
 import org.cgwarden.harness.Running;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** One owner's file in the archive takes no more, and only that owner's records wait. */
 @NeedsSandbox
+@Tag("long")
 class OneOwnersArchiveIT {
     private static final String FILES = "/run/archive/v1/n1/";
     private static final String ALICES = FILES + "$(id -u alice).jsonl";

@@ -12,10 +12,12 @@ import org.cgwarden.harness.JobReport;
 import org.cgwarden.harness.Jobs;
 import org.cgwarden.harness.NeedsSandbox;
 import org.cgwarden.harness.Node;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** Gives real programs ten times too much, and runs them again as advised, with nothing of theirs in the cache. */
 @NeedsSandbox
+@Tag("long")
 class FollowedAdviceIT {
     private static final String INPUTS = """
         set -e; cd %s

@@ -16,10 +16,12 @@ import org.cgwarden.harness.Node;
 import org.cgwarden.harness.StandInGpus;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** A real Prometheus, with the shipped files, watches a real agent. */
 @NeedsSandbox
+@Tag("long")
 class MonitoringIT {
     private static final String SHIPPED = Node.TREE + "/conf/prometheus";
     private static final String SETTINGS =

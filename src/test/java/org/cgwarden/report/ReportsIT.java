@@ -14,10 +14,12 @@ import org.cgwarden.harness.Running;
 import org.cgwarden.harness.Skips;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** What owners and admins read about real jobs. */
 @NeedsSandbox
+@Tag("long")
 class ReportsIT {
     private static Node node;
     private static Agent agent;

@@ -10,9 +10,11 @@ import org.cgwarden.harness.Node;
 import org.cgwarden.harness.Result;
 import org.cgwarden.harness.Running;
 import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** update, reload and release, on jobs that are running. */
+@Tag("long")
 class AdminCommandsIT extends OnFreshNode {
     @BeforeEach
     void startAgentWithADefault() {

@@ -6,9 +6,11 @@ import com.fasterxml.jackson.databind.JsonNode;
 import java.util.List;
 import java.util.stream.IntStream;
 import org.cgwarden.harness.Node;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** The programs of hooks.on-kill and hooks.on-stuck. */
+@Tag("long")
 class AdminHooksIT extends OnFreshNode {
     private static final String HOOK = "/run/admin/hook";
 

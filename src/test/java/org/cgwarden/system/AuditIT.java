@@ -9,9 +9,11 @@ import org.cgwarden.harness.Node;
 import org.cgwarden.harness.Result;
 import org.cgwarden.model.CpuSet;
 import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** In audit mode jobs are counted, and never bound, limited, killed or refused. */
+@Tag("long")
 class AuditIT extends OnFreshNode {
     @BeforeEach
     void startAuditingAgent() {

@@ -10,11 +10,13 @@ import org.cgwarden.harness.JobReport;
 import org.cgwarden.harness.Result;
 import org.cgwarden.harness.Running;
 import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
 /** Jobs that make themselves hard to end or to account for. */
+@Tag("long")
 class AwkwardJobsIT extends OnFreshNode {
     @BeforeEach
     void startDefaultAgent() {

@@ -12,11 +12,13 @@ import org.cgwarden.harness.Result;
 import org.cgwarden.harness.Running;
 import org.cgwarden.harness.Skips;
 import org.cgwarden.harness.Tracer;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
 /** A fault of the disk, the kernel or the scheduler stays where it is. */
+@Tag("long")
 class ContainedFaultsIT extends OnFreshNode {
     private static final String STATE = "/var/lib/cgwarden";
     private static final String HISTORY = STATE + "/history.jsonl";

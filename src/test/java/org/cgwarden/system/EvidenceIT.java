@@ -9,9 +9,11 @@ import java.util.stream.IntStream;
 import org.cgwarden.harness.Node;
 import org.cgwarden.harness.Running;
 import org.cgwarden.harness.Tracer;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** What is late, unknown or left over neither kills a job nor is held against it. */
+@Tag("long")
 class EvidenceIT extends OnFreshNode {
     @Test
     void anAgentThatStallsBetweenTwoNotificationsDoesNotTakeThePoolsShortageForAJobsOwn() {

@@ -9,9 +9,11 @@ import org.cgwarden.harness.Node;
 import org.cgwarden.harness.Result;
 import org.cgwarden.harness.Running;
 import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** No caller's requests hold up the start, join or end of a job. */
+@Tag("long")
 class FairnessIT extends OnFreshNode {
     private static final Duration AT_ONCE = Duration.ofSeconds(3);
 

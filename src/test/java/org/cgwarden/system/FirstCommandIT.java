@@ -10,9 +10,11 @@ import java.util.stream.Stream;
 import org.cgwarden.harness.Node;
 import org.cgwarden.harness.Result;
 import org.cgwarden.harness.Running;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** A node with no configuration and no agent. */
+@Tag("long")
 class FirstCommandIT extends OnFreshNode {
     @Test
     void theReadmesFirstCommandIsKilledAndExplainedAndItsAgentLeaves() {

@@ -8,9 +8,11 @@ import java.util.Map;
 import org.cgwarden.harness.Node;
 import org.cgwarden.harness.Result;
 import org.cgwarden.harness.Running;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** An owner who uses up their share of the socket does not pass for a node whose agent is down. */
+@Tag("long")
 class FullShareIT extends OnFreshNode {
     private static final String HOOKS = Node.TREE + "/conf/lsf/";
 

@@ -7,11 +7,13 @@ import org.cgwarden.harness.JobReport;
 import org.cgwarden.harness.Jobs;
 import org.cgwarden.harness.Node;
 import org.cgwarden.harness.StandInGpus;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** What a driver tells of a job's GPUs, from a fake library. */
+@Tag("long")
 class GpuUseIT extends OnFreshNode {
     private void startWithFakeDriver(String source) {
         node.sh(StandInGpus.MAKE

@@ -12,11 +12,13 @@ import java.util.List;
 import java.util.stream.IntStream;
 import org.cgwarden.harness.Node;
 import org.cgwarden.harness.Running;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** The disk, the clock or the name service fails, and enforcement goes on. */
+@Tag("long")
 class HostFaultsIT extends OnFreshNode {
     private static final String STATE = "/var/lib/cgwarden";
     private static final String FILL = "! cat /dev/zero >%s/filler";

@@ -2,11 +2,13 @@ package org.cgwarden.system;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
 /** Logging resumes by itself once its folder is mended, with what could not be written meanwhile. */
+@Tag("long")
 class LogFolderIT extends OnFreshNode {
     @Test
     void theLogRotatesAndStaysPrivate() {

@@ -17,7 +17,7 @@ class ManualExamplesIT extends OnFreshNode {
     @Test
     void theReadmesFirstCommandPrintsWhatTheReadmeShows() throws IOException {
         String command =
-                blocks("README.md", "```sh\n", "```").get(0).replaceFirst("^mvn .* && sudo target/", Node.HOME + "/");
+                blocks("README.md", "```sh\n", "```").get(0).replaceFirst("(?s)^.*sudo target/", Node.HOME + "/");
         String shown = blocks("README.md", "```text\n", "```").get(0);
 
         assertThat(withoutFigures(node.sh(command).expect(137).err())).isEqualTo(withoutFigures(shown));

@@ -10,11 +10,13 @@ import java.util.Map;
 import org.cgwarden.harness.JobReport;
 import org.cgwarden.harness.Running;
 import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** The agent may be stopped or killed at any moment. */
+@Tag("long")
 class RecoveryIT extends OnFreshNode {
     @BeforeEach
     void startFirstAgent() {

@@ -5,9 +5,11 @@ import static org.assertj.core.api.Assertions.assertThat;
 import java.time.Duration;
 import org.cgwarden.harness.Node;
 import org.cgwarden.harness.Running;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** A launcher tells an agent that is stopped from one that is slow. */
+@Tag("long")
 class SilentAgentIT extends OnFreshNode {
     @Test
     void aStoppedAgentIsGivenUpOnAndLaterCarriesOutOnlyEndings() {

@@ -72,6 +72,7 @@ class SoakIT extends OnFreshNode {
     }
 
     @Test
+    @Tag("long")
     void shortSoak() {
         soak(300, 12);
     }

@@ -10,9 +10,11 @@ import java.util.Map;
 import org.cgwarden.harness.Node;
 import org.cgwarden.harness.Running;
 import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** Every local user can reach the socket, and not only through today's launcher. */
+@Tag("long")
 class SocketIT extends OnFreshNode {
     @BeforeEach
     void startAgentWithUsers() {

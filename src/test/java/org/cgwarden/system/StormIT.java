@@ -10,9 +10,11 @@ import org.cgwarden.harness.JobReport;
 import org.cgwarden.harness.Node;
 import org.cgwarden.harness.Running;
 import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** Very many jobs, at once and in a row. */
+@Tag("long")
 class StormIT extends OnFreshNode {
     @BeforeEach
     void startDefaultAgent() {

@@ -15,9 +15,11 @@ import org.cgwarden.harness.JobReport;
 import org.cgwarden.harness.Node;
 import org.cgwarden.harness.Project;
 import org.cgwarden.harness.Running;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** Today's agent takes over from the files that release 0.1.0 wrote. Never change those samples. */
+@Tag("long")
 class UpgradeIT extends OnFreshNode {
     private static final String SAMPLES =
             Node.quote(Project.RESOURCES.resolve("records/0.1.0").toString());

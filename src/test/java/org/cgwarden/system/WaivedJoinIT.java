@@ -5,9 +5,11 @@ import static org.assertj.core.api.Assertions.assertThat;
 import org.cgwarden.harness.Jobs;
 import org.cgwarden.harness.Result;
 import org.cgwarden.harness.Running;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** The child of root's {@code run} puts itself in its job, and need not ask. */
+@Tag("long")
 class WaivedJoinIT extends OnFreshNode {
     private static final String TRACED = "strace -f -s 40 -e trace=sendto -o /run/sent ";
 
