@@ -25,7 +25,6 @@
     <without.schedulers>schedulers</without.schedulers>
     <without.soak>soak</without.soak>
     <simulated.histories>10000</simulated.histories>
-    <argLine>-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -Djqwik.database=target/jqwik-database</argLine>
   </properties>
 
   <dependencyManagement>
@@ -208,6 +207,7 @@
         <artifactId>maven-surefire-plugin</artifactId>
         <version>3.5.6</version>
         <configuration>
+          <argLine>-XX:+UseParallelGC -Djqwik.database=target/jqwik-database</argLine>
           <systemPropertyVariables>
             <cgwarden.histories>${simulated.histories}</cgwarden.histories>
           </systemPropertyVariables>
@@ -503,6 +503,7 @@
         <configuration>
           <!-- Each class has nodes of its own, and spends much of its time waiting. -->
           <forkCount>2</forkCount>
+          <argLine>-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -Djqwik.database=target/jqwik-database</argLine>
           <runOrder>alphabetical</runOrder>
           <excludedGroups>${without.long},${without.guest},${without.schedulers},${without.soak}</excludedGroups>
           <systemPropertyVariables>
