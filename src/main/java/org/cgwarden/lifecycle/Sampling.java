@@ -72,7 +72,9 @@ final class Sampling {
                     ? Comparators.max(Comparators.min(age.dividedBy(4), RAREST), Comparators.max(interval, shared))
                     : interval;
         }
-        Escapes.callRoll(job, progress.nanos() > 0, passes(job, YOUNG));
+        // A process that leaves within a tick of joining has no time counted.
+        boolean first = job.pace.sampleInterval().equals(FIRST);
+        Escapes.callRoll(job, progress.nanos() > 0 || first, passes(job, YOUNG));
         if (progress.times(20).exceeds(job.pace.sampleInterval())) {
             job.want(Task.COUNT_THREADS);
         }

@@ -35,7 +35,7 @@ interface Explanations extends OnNode {
     default void aBurstOfSuddenKillsNamesEachProgramAndNeverAnother() {
         int count = node().slowness() > 1 ? 12 : 24;
         node().sh(
-                        "cd %s; for n in $(seq %d); do cp $(type -p hold) hog$n; cgwarden run --job burst$n --memory 24M -- sh -c \"./hog$n 99 0; sleep 60\"; done; rm hog*"
+                        "cd %s; for n in $(seq %d); do cp $(type -p hold) hog$n; cgwarden run --job burst$n --memory 24M -- sh -c \"./hog$n 99 0; while :; do :; done\"; done; rm hog*"
                                 .formatted(Node.SCRATCH, count))
                 .ok();
 

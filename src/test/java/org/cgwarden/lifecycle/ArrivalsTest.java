@@ -65,6 +65,17 @@ class ArrivalsTest {
         assertThat(start.job.state()).isEqualTo(Job.State.REJECTED);
     }
 
+    @Test
+    void theRollIsCalledAfterAJoinThoughNoTimeWasCounted() {
+        Scene scene = new Scene();
+        scene.at(1);
+        scene.cpu = Span.ZERO;
+
+        scene.send(new Event.Wake(Set.of(Deadline.SAMPLE)));
+
+        assertThat(scene.begun).contains(Task.ROLL_CALL);
+    }
+
     @ParameterizedTest
     @ValueSource(booleans = {false, true})
     void aRollCallProvesNothingIfAProcessWasAttachedMeanwhile(boolean attached) {
