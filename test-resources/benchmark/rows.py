@@ -197,10 +197,13 @@ def oomwork():
     with warm_agent() as agent:
         for _ in range(options.rounds):
             kill()
-        for count in options.jobs, options.jobs // 10, options.jobs // 100:
+        # There and back, since the agent's code is still being compiled.
+        counts = [options.jobs, options.jobs // 10, options.jobs // 100]
+        for count in counts + counts[::-1]:
             with sleepers(count):
                 time.sleep(min(options.idle, 10))
-                work[f"{count} other jobs"] = [agent_millis() for _ in range(max(1, options.rounds // 2))]
+                series = work.setdefault(f"{count} other jobs", [])
+                series += [agent_millis() for _ in range(max(1, options.rounds // 4))]
     table("ms of the agent's CPU time for a job that is OOM-killed", work)
 
 
