@@ -19,14 +19,16 @@ final class Sampling {
     private static final Span EACH_ADOPTED = Span.millis(5);
     private static final int CROWD = 64;
 
-    /** Jobs that sleep share one look in this time. */
-    private static final Span EACH_SLEEPER = Span.seconds(1);
-
     private Sampling() {}
 
     /** Each second at first, and then as often as its timeline has room for. */
     static Span usualInterval(Span age) {
         return Comparators.min(Comparators.max(age.dividedBy(Timeline.MOST / 2), SHORTEST), RAREST);
+    }
+
+    /** Jobs that sleep share one look a second, or up to one in four on a crowded node: from cold, a look costs 2 ms. */
+    private static Span sleepersInterval(int jobs) {
+        return Span.seconds(jobs).times(Math.min(1 + jobs / (2 * CROWD), 4));
     }
 
     /** For a running job. */
@@ -67,7 +69,7 @@ final class Sampling {
             if (latest != null && job.seen.cpu() != null) {
                 Insights.plot(job, latest.resident());
             }
-            Span shared = EACH_SLEEPER.times(job.seen.node().jobs());
+            Span shared = sleepersInterval(job.seen.node().jobs());
             interval = age.exceeds(YOUNG) || job.seen.node().jobs() > CROWD
                     ? Comparators.max(Comparators.min(age.dividedBy(4), RAREST), Comparators.max(interval, shared))
                     : interval;

@@ -1,0 +1,24 @@
+package org.cgwarden.lifecycle;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import java.util.Set;
+import org.cgwarden.model.CpuSet;
+import org.cgwarden.model.Span;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+class SamplingTest {
+    @ParameterizedTest
+    @CsvSource({"0, 10, 1", "0, 100, 100", "0, 200, 400", "0, 1000, 4000", "500, 1000, 1"})
+    void onlyAJobThatSleepsInACrowdIsSampledRarely(int cpuMillis, int jobs, int seconds) {
+        Scene scene = new Scene();
+        scene.node = new Snapshot.Node(CpuSet.of(0, 1), CpuSet.of(0, 1), Span.seconds(3600), jobs, true);
+        scene.at(1);
+        scene.cpu = Span.millis(cpuMillis);
+
+        scene.send(new Event.Wake(Set.of(Deadline.SAMPLE)));
+
+        assertThat(scene.job.pace().sampleInterval()).isEqualTo(Span.seconds(seconds));
+    }
+}
