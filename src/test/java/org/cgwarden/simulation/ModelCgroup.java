@@ -13,7 +13,6 @@ import org.cgwarden.cgroup.CgroupName;
 import org.cgwarden.cgroup.JobCgroup;
 import org.cgwarden.cgroup.OomWatch;
 import org.cgwarden.cgroup.SpawnTarget;
-import org.cgwarden.cgroup.v1.V1OomTally;
 import org.cgwarden.linux.EventLoop;
 import org.cgwarden.linux.OomReports;
 import org.cgwarden.linux.SystemError;
@@ -27,7 +26,6 @@ import org.cgwarden.model.Gpu;
 import org.cgwarden.model.KernelLimits;
 import org.cgwarden.model.MemorySample;
 import org.cgwarden.model.OnOom;
-import org.cgwarden.model.OomEvidence;
 import org.cgwarden.model.Pid;
 import org.cgwarden.model.ProcessUse;
 import org.cgwarden.model.Reason;
@@ -36,13 +34,12 @@ import org.cgwarden.model.Signal;
 import org.cgwarden.model.Size;
 import org.cgwarden.model.Span;
 import org.cgwarden.model.Strain;
-import org.jspecify.annotations.Nullable;
 
 /** One job's cgroups in the model kernel, and the truth about what has happened in them. */
 final class ModelCgroup implements JobCgroup, CgroupCounters {
     final CgroupName name;
     final List<ModelProcess> members = new ArrayList<>();
-    final List<Listener> listeners = new ArrayList<>();
+    final List<ModelOomWatch> listeners = new ArrayList<>();
     final List<Sighting> victims = new ArrayList<>();
 
     /** Why the kernel has killed in it, or has run it out of its own memory. */
@@ -67,12 +64,12 @@ final class ModelCgroup implements JobCgroup, CgroupCounters {
     Span emptiedAt = Span.ZERO;
 
     boolean gateIsShut;
+    long ownHits;
+    long oomKills;
 
     private boolean killsAsAGroup;
     private boolean stopped;
     private Span frozenFor = Span.ZERO;
-    private long ownHits;
-    private long oomKills;
     private Span used = Span.ZERO;
     private Span countedAt = Span.ZERO;
 
@@ -144,7 +141,7 @@ final class ModelCgroup implements JobCgroup, CgroupCounters {
             shortages.add(whose);
             peakedAtLimit = true;
             ownHits++;
-            List.copyOf(listeners).forEach(Listener::ring);
+            List.copyOf(listeners).forEach(ModelOomWatch::ring);
         }
         world.after(world.millis(1, 30), () -> {
             if (members.contains(victim) && !victim.doomed) {
@@ -153,7 +150,7 @@ final class ModelCgroup implements JobCgroup, CgroupCounters {
                 victims.add(sight(victim));
                 (killsAsAGroup ? List.copyOf(members) : List.of(victim)).forEach(process -> process.kill());
                 if (world.v2) {
-                    List.copyOf(listeners).forEach(Listener::ring);
+                    List.copyOf(listeners).forEach(ModelOomWatch::ring);
                 }
                 kernel.onOomKill.accept(new OomReports.Hint(
                         world.chance(0.5) ? "/jobs/" + name : null, whose == Reason.HOST_OUT_OF_MEMORY));
@@ -161,86 +158,9 @@ final class ModelCgroup implements JobCgroup, CgroupCounters {
         });
     }
 
-    /** The agent's watch. On v1 it is the real tally, over two eventfds. */
-    final class Listener implements OomWatch {
-        private final Runnable handler;
-        private final V1OomTally tally = new V1OomTally();
-        private long own;
-        private long parents;
-        private long seenHits;
-        private @Nullable Span ownLimitAt;
-        private @Nullable Span poolAt;
-
-        Listener(Runnable handler) {
-            this.handler = handler;
-        }
-
-        void ring() {
-            own++;
-            world.inAgent(world.millis(0, 1), () -> {
-                if (listeners.contains(this) && own > 0) {
-                    handler.run();
-                }
-            });
-        }
-
-        /** The parent hears first, and the job perhaps much later. */
-        void hearPool(Span delay) {
-            poolAt = world.now();
-            if (!world.v2) {
-                parents++;
-                world.after(delay, this::ring);
-            }
-        }
-
-        @Override
-        public OomEvidence read() {
-            world.mayDieOrStall();
-            long kills = oomKills;
-            if (world.v2) {
-                own = 0;
-                ownLimitAt = ownHits > seenHits ? world.now() : ownLimitAt;
-                seenHits = ownHits;
-                return new OomEvidence(ownLimitAt, kills > 0 ? poolAt : null, null, kills, false, kernel.poolRanOut);
-            }
-            tally.read(this::takeOwn, this::takeParents, this::isFull, world::now);
-            return new OomEvidence(tally.ownLimitAt(), tally.poolAt(), null, kills, isFull(), kernel.poolRanOut);
-        }
-
-        private long takeOwn() {
-            long count = own;
-            own = 0;
-            return count;
-        }
-
-        private long takeParents() {
-            world.mayDieOrStall();
-            if (kernel.poolRanOut && world.faulty(0.03)) {
-                // Just between the two reads, which a stall alone seldom hits.
-                kernel.runOut(Reason.POOL_OUT_OF_MEMORY);
-            }
-            long count = parents;
-            parents = 0;
-            return count;
-        }
-
-        private boolean isFull() {
-            world.call();
-            return peakedAtLimit;
-        }
-
-        @Override
-        public void follow(Pid process) {}
-
-        @Override
-        public void close() {
-            listeners.remove(this);
-        }
-    }
-
     OomWatch listen(Runnable handler) {
         write();
-        Listener listener = new Listener(handler);
+        ModelOomWatch listener = new ModelOomWatch(world, kernel, this, handler);
         listeners.add(listener);
         return listener;
     }
