@@ -14,7 +14,6 @@ import org.cgwarden.linux.Priority;
 import org.cgwarden.linux.SignalHandlers;
 import org.cgwarden.linux.ThisProcess;
 import org.cgwarden.linux.Threads;
-import org.cgwarden.model.Refusal;
 import org.cgwarden.model.Span;
 import org.cgwarden.protocol.Caller;
 import org.cgwarden.protocol.Conversation;
@@ -113,7 +112,7 @@ public final class Agent implements AgentControl {
                         bad -> LOG.error("starting from the last good configuration, because of {}", bad.getMessage()));
         SignalHandlers.on("TERM", () -> loop.execute(this::leave));
         SignalHandlers.on("INT", () -> loop.execute(this::leave));
-        SignalHandlers.on("HUP", this::reloadAndLog);
+        Reloads.onHangUp(this::reload);
         takeover.run();
         outlets.open();
         settings.remember();
@@ -160,24 +159,11 @@ public final class Agent implements AgentControl {
 
     @Override
     public List<String> reload() {
-        try {
+        return Reloads.logged(() -> {
             List<String> notes = settings.reload(subtree::survey);
             subtree.limitPool();
-            notes.forEach(note -> LOG.info("{}", note));
             return notes;
-        } catch (Refusal bad) {
-            Refusal refusal = Refusal.ofRequest(bad.getMessage() + "; the old configuration stays in force");
-            LOG.error("{}", refusal.getMessage());
-            throw refusal;
-        }
-    }
-
-    private void reloadAndLog() {
-        try {
-            reload();
-        } catch (Refusal logged) {
-            LOG.debug("the reload was refused");
-        }
+        });
     }
 
     private void leaveIfIdle() {

@@ -77,7 +77,7 @@ public final class LoginAgent implements AgentControl {
                 new Server(loop, tenancy.listen(), trust, caller -> Dispatcher.guarded(caller, () -> answer(caller)));
         SignalHandlers.on("TERM", () -> loop.execute(() -> leave(server, systemd)));
         SignalHandlers.on("INT", () -> loop.execute(() -> leave(server, systemd)));
-        SignalHandlers.on("HUP", this::reloadAndLog);
+        Reloads.onHangUp(this::reload);
         loop.execute(server::open);
         systemd.ready();
         LOG.info("listening on {}, as a login node", files.socket());
@@ -120,22 +120,6 @@ public final class LoginAgent implements AgentControl {
 
     @Override
     public List<String> reload() {
-        try {
-            List<String> notes = settings.reload(any -> {});
-            notes.forEach(note -> LOG.info("{}", note));
-            return notes;
-        } catch (Refusal bad) {
-            Refusal refusal = Refusal.ofRequest(bad.getMessage() + "; the old configuration stays in force");
-            LOG.error("{}", refusal.getMessage());
-            throw refusal;
-        }
-    }
-
-    private void reloadAndLog() {
-        try {
-            reload();
-        } catch (Refusal logged) {
-            LOG.debug("the reload was refused");
-        }
+        return Reloads.logged(() -> settings.reload(any -> {}));
     }
 }
