@@ -74,7 +74,7 @@ public final class Client {
             }
             return new Reply(program, process.exitValue(), new String(output, UTF_8));
         } catch (IOException e) {
-            throw Refusal.ofNode(e.getMessage() + ": check the scheduler's bin-dir in the configuration", e);
+            throw Refusal.ofNode("cannot run " + program + ": check the scheduler's bin-dir in the configuration", e);
         }
     }
 

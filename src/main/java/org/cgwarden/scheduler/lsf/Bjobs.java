@@ -13,6 +13,7 @@ import java.util.regex.Pattern;
 import org.cgwarden.config.Settings;
 import org.cgwarden.model.JobId;
 import org.cgwarden.model.Listing;
+import org.cgwarden.model.Refusal;
 import org.cgwarden.model.Text;
 import org.cgwarden.scheduler.Client;
 import org.jspecify.annotations.Nullable;
@@ -96,9 +97,13 @@ final class Bjobs {
         return fields;
     }
 
-    /** The only form that has every limit. */
+    /** The only form that has every limit. An answer that is not about the job does not show that it has none. */
     String longForm(JobId job) {
-        return run("-UF", name(job)).succeeded().output();
+        String output = run("-UF", name(job)).succeeded().output();
+        if (!output.contains("Job <" + name(job) + ">,")) {
+            throw Refusal.ofNode("bjobs -UF gave " + Text.quote(output.strip()) + ", and not the job");
+        }
+        return output;
     }
 
     /** The hooks' LSF_ENVDIR may be the owner's, so it comes from the configuration. */

@@ -44,11 +44,23 @@ public final class LsfReview implements SchedulerReview {
         Path file = Objects.requireNonNullElseGet(
                         site.envDir(), () -> Path.of(environment.getOrDefault("LSF_ENVDIR", etc.toString())))
                 .resolve("lsf.conf");
-        return LsfFiles.settings(file)
-                .map(conf -> review(file, conf, site))
-                .or(() -> Optional.ofNullable(site.envDir())
-                        .map(named ->
-                                new Findings(List.of("cannot read " + file + ": check schedulers.lsf.env-dir"), null)));
+        return LsfFiles.settings(file).map(conf -> review(file, conf, site)).or(() -> withoutFile(file, site));
+    }
+
+    /** Nothing, unless cgwarden's own settings speak of LSF. */
+    private static Optional<Findings> withoutFile(Path file, Settings.Schedulers.Lsf site) {
+        if (site.envDir() == null && !site.jobLimits()) {
+            return Optional.empty();
+        }
+        List<String> found = new ArrayList<>(List.of("cannot read " + file + ": check schedulers.lsf.env-dir"));
+        aboutBjobs(site).ifPresent(found::add);
+        return Optional.of(new Findings(found, null));
+    }
+
+    private static Optional<String> aboutBjobs(Settings.Schedulers.Lsf site) {
+        return Optional.of(Client.locate(site.binDir(), "bjobs"))
+                .filter(bjobs -> site.jobLimits() && !Files.isExecutable(Path.of(bjobs)))
+                .map(bjobs -> "there is no " + bjobs + " to give jobs' limits: set schedulers.lsf.bin-dir");
     }
 
     private Findings review(Path file, Map<String, String> conf, Settings.Schedulers.Lsf site) {
@@ -99,10 +111,7 @@ public final class LsfReview implements SchedulerReview {
         if (site.jobLimits() && site.memoryLimitPer() == null && !enforces) {
             found.add("a job of several slots gets no memory limit from bsub -M: set schedulers.lsf.memory-limit-per");
         }
-        String bjobs = Client.locate(site.binDir(), "bjobs");
-        if (site.jobLimits() && !Files.isExecutable(Path.of(bjobs))) {
-            found.add("there is no " + bjobs + " to give jobs' limits: set schedulers.lsf.bin-dir");
-        }
+        aboutBjobs(site).ifPresent(found::add);
         return found;
     }
 

@@ -122,7 +122,8 @@ public final class PbsAdapter implements SchedulerAdapter {
     public Allocation describe(Map<String, String> env) {
         JobName name = identify(env);
         if (!env.containsKey(CHUNKS)) {
-            throw Refusal.ofNode("this host is not among the job's: give it the name that OpenPBS uses");
+            throw Refusal.ofNode("this host is not among the job's, as " + CHUNKS
+                    + " is not set: give it the name that OpenPBS uses");
         }
         PbsShare share = new PbsShare(env.get(CHUNKS));
         String host = Variables.required(env, HOST);

@@ -224,6 +224,16 @@ class LsfLimitsTest {
         assertThat(job.notices()).singleElement().asString().contains("bjobs gave no answer");
     }
 
+    @ParameterizedTest
+    @CsvSource({"''", "garbage", "Job <7[3]> is not found", "'Job <8>, User <ada>'"})
+    void anAnswerThatIsNotAboutTheJobCountsAsSilence(String answer) {
+        answers.put("-UF", answer);
+        Allocation job = adapter.describe(env);
+
+        assertThat(job.limits().memory()).isEqualTo(memory("unlimited", false));
+        assertThat(job.notices()).singleElement().asString().contains("and not the job");
+    }
+
     @Test
     void onlyTheFirstHostTakesARulesWallTime() {
         jobLimits = false;

@@ -123,6 +123,13 @@ class LsfReviewTest {
                         .orElseThrow()
                         .warnings())
                 .containsExactly("cannot read /none/lsf.conf: check schedulers.lsf.env-dir");
+        assertThat(new LsfReview(Map.of(), etc.path().resolve("none"))
+                        .review(etc.load("schedulers.lsf { job-limits = true, bin-dir = /none }"))
+                        .orElseThrow()
+                        .warnings())
+                .satisfiesExactly(
+                        warning -> assertThat(warning).endsWith("check schedulers.lsf.env-dir"),
+                        warning -> assertThat(warning).endsWith("set schedulers.lsf.bin-dir"));
     }
 
     @Test
