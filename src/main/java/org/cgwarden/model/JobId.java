@@ -1,5 +1,6 @@
 package org.cgwarden.model;
 
+import java.util.Objects;
 import java.util.Optional;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
@@ -7,7 +8,7 @@ import java.util.regex.Pattern;
 /** A job's name on this node. It is safe as part of a file name. An array task is {@code 1234_5}. */
 public record JobId(String text) {
     private static final Pattern VALID = Pattern.compile("[A-Za-z0-9_][A-Za-z0-9_.@+:-]{0,127}");
-    private static final Pattern BRACKETS = Pattern.compile("([^\\[]+)\\[([0-9]+)]");
+    private static final Pattern BRACKETS = Pattern.compile("([^\\[]+)\\[([0-9]+)](\\..+)?");
     private static final Pattern TASK = Pattern.compile("(.+)_[0-9]+");
 
     public JobId {
@@ -19,7 +20,8 @@ public record JobId(String text) {
 
     public static JobId parse(String text) {
         Matcher task = BRACKETS.matcher(text);
-        return new JobId(task.matches() ? task.group(1) + "_" + task.group(2) : text);
+        return new JobId(
+                task.matches() ? task.group(1) + Objects.toString(task.group(3), "") + "_" + task.group(2) : text);
     }
 
     /** The array of which this is a task. */

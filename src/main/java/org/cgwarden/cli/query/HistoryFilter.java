@@ -68,7 +68,8 @@ final class HistoryFilter {
         Instant from = since == null ? null : moment(since, now);
         Instant to = until == null ? null : moment(until, now);
         if (from != null && to != null && !from.isBefore(to)) {
-            throw Refusal.ofRequest("--since " + from + " is not before --until " + to + ": a date means its midnight");
+            throw Refusal.ofRequest("--since " + Text.quote(String.valueOf(since)) + " is not before --until "
+                    + Text.quote(String.valueOf(until)) + ": a date means its midnight, and 2h two hours ago");
         }
         Set<Reason> wanted = EnumSet.noneOf(Reason.class);
         if (reasons != null) {

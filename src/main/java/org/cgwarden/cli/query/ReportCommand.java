@@ -181,13 +181,19 @@ public final class ReportCommand implements Action {
 
     private Refusal unknown(Records records, Audience audience) {
         String unknown = "no job " + id + audience.ofTheirs() + " is known";
-        // Grid Engine writes a task as 6.1.
-        String remedy = id.text().matches("[0-9]+\\.[0-9]+")
-                ? "write an array's task as " + id.text().replace('.', '_')
-                : "cgwarden history lists the jobs that have ended";
         return records.problem()
                 .map(problem -> Refusal.ofNode(unknown + " here, and cgwarden " + problem + ": try again later"))
-                .orElseGet(() -> Refusal.ofRequest(unknown + ": " + remedy));
+                .orElseGet(() -> Refusal.ofRequest(unknown + ": " + remedy()));
+    }
+
+    /** Grid Engine writes a task as 6.1, and OpenPBS a job as 6.server. */
+    private String remedy() {
+        if (id.text().matches("[0-9]+\\.[0-9]+")) {
+            return "write an array's task as " + id.text().replace('.', '_');
+        }
+        return id.text().matches("[0-9]+\\.[A-Za-z].*")
+                ? "leave out the server's name, as in " + id.text().replaceFirst("\\..*?(_[0-9]+)?$", "$1")
+                : "cgwarden history lists the jobs that have ended";
     }
 
     private boolean hasId(JobRecord job) {

@@ -159,7 +159,7 @@ class RecordCommandsTest {
         "--since 5,is not a moment",
         "--since 14:00:00,is not a moment",
         "--until 2026-13-01,is not a moment",
-        "--since 1h --until 2h,is not before",
+        "--since 1h --until 2h,--since \"1h\" is not before",
         "--reason oom,write one of",
         "--json --csv,give one"
     })
@@ -167,6 +167,12 @@ class RecordCommandsTest {
         assertThatThrownBy(() -> node.run("history " + options))
                 .isInstanceOf(Refusal.class)
                 .hasMessageContaining(message);
+    }
+
+    @ParameterizedTest
+    @CsvSource({"6.1, write an array's task as 6_1", "23.srv.example.org, as in 23", "24[3].srv, as in 24_3"})
+    void anIdAsItsSchedulerWritesItGetsAHint(String id, String hint) {
+        assertThatThrownBy(() -> node.run("report " + id)).hasMessageEndingWith(hint);
     }
 
     @Test
