@@ -105,6 +105,8 @@ int relay_signals(int signals, pid_t child, bool *interrupted) {
     /* Every signal that is still to be read came after this time. */
     static long long looked;
     long long now = monotonic_nanos();
+    if (held_count == 0)
+        forget_expired(looked);
     hear_witness(held_count == 0);
     for (struct signalfd_siginfo signal; read(signals, &signal, sizeof signal) == sizeof signal;) {
         int number = (int)signal.ssi_signo;

@@ -100,6 +100,12 @@ void hear_witness(bool forget) {
     }
 }
 
+void forget_expired(long long at) {
+    for (int number = 1; number < NSIG; number++)
+        if (seen[number].until <= at)
+            seen[number].count = 0;
+}
+
 long long next_expiry(long long after) {
     long long next = LLONG_MAX;
     for (int number = 1; number < NSIG; number++)

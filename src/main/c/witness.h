@@ -21,6 +21,9 @@ int witness_descriptor(void);
 /* Notes what the witness has got. With `forget`, no signal waits to be matched with what it got earlier. */
 void hear_witness(bool forget);
 
+/* Drops what was too old to be matched at that time, lest it be counted with a later signal. */
+void forget_expired(long long at);
+
 /* When next a signal that the witness got becomes too old to be matched, or LLONG_MAX. */
 long long next_expiry(long long after);
 

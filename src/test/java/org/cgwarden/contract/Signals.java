@@ -34,6 +34,12 @@ interface Signals extends OnNode {
     }
 
     @Test
+    default void anOldSignalToTheWitnessIsNotCountedWithOneThatItIsSlowToTell() {
+        assertThat(received("", "kill -40 $witness; sleep 1; kill -STOP $witness; kill -40 -$launcher $launcher"))
+                .containsExactly("40", "40");
+    }
+
+    @Test
     default void aSignalToTheWitnessAloneHidesNoLaterOne() {
         assertThat(received("", "kill -40 $witness; sleep 1; kill -40 -$launcher $launcher"))
                 .containsExactly("40", "40");
