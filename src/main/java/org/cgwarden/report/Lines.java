@@ -20,9 +20,9 @@ public final class Lines {
     private static final String PLAIN_BLOCKS = "_.:-=+*#";
     private static final int MARGIN = 10;
 
-    /** A space at which a line may end: not within an amount, and not between an option and its value. */
+    /** A space at which a line may end: not within an amount, after an option, or between a kill and its cause. */
     private static final Pattern BREAK =
-            Pattern.compile("(?<! --?[a-z-]{1,16}| ) (?!(?:[KMGTP]iB|B|ms|s|min|h|d)\\b| )");
+            Pattern.compile("(?<! --?[a-z-]{1,16}| | killed:) (?!(?:[KMGTP]iB|B|ms|s|min|h|d)\\b| )");
 
     private Lines() {}
 

@@ -121,6 +121,7 @@ public record Jobs(Node node, Agent agent) {
     public static String killLine(Result result) {
         return result.expect(137)
                 .err()
+                .replaceAll("\n {10}", " ")
                 .lines()
                 .filter(line -> line.startsWith("cgwarden: job "))
                 .findFirst()
