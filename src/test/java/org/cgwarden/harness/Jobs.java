@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import com.google.common.collect.Lists;
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import java.util.List;
+import org.cgwarden.report.Lines;
 
 /** What tests do to one agent's jobs, as root. A command is a fragment of shell, as it would follow {@code --}. */
 public record Jobs(Node node, Agent agent) {
@@ -119,12 +120,11 @@ public record Jobs(Node node, Agent agent) {
     /** Fails unless the status is 137 and standard error names the job, and gives the line that does. */
     @CanIgnoreReturnValue
     public static String killLine(Result result) {
-        return result.expect(137)
-                .err()
-                .replaceAll("\n {10}", " ")
-                .lines()
-                .filter(line -> line.startsWith("cgwarden: job "))
-                .findFirst()
-                .orElseThrow(() -> new AssertionError("no reason was given: " + result));
+        String err = result.expect(137).err();
+        int start = ("\n" + err).indexOf("\ncgwarden: job ");
+        if (start < 0) {
+            throw new AssertionError("no reason was given: " + result);
+        }
+        return Lines.first(err.substring(start));
     }
 }
