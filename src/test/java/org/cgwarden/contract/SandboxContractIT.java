@@ -2,6 +2,7 @@ package org.cgwarden.contract;
 
 import org.cgwarden.harness.NeedsSandbox;
 import org.cgwarden.harness.Node;
+import org.junit.jupiter.api.Test;
 
 /** The contract on this host's own cgroups. */
 @NeedsSandbox
@@ -9,5 +10,19 @@ class SandboxContractIT extends Contract implements WatchedJobs, WatchedLsfJobs 
     @Override
     protected Node startNode() {
         return Node.sandbox();
+    }
+
+    /** Sandboxes share the kernel's log, in which another test's OOM kills would wake this agent. */
+    @Test
+    @Override
+    public void aJobThatIdlesJustUnderItsCpuLimitHardlyWakesTheAgent() {
+        agent().stop();
+        agent().start("unshare --mount sh -c 'mount --bind /dev/null /dev/kmsg && exec \"$@\"' -");
+        try {
+            super.aJobThatIdlesJustUnderItsCpuLimitHardlyWakesTheAgent();
+        } finally {
+            agent().stop();
+            agent().start();
+        }
     }
 }
