@@ -5,7 +5,9 @@ import java.util.ArrayList;
 import java.util.Collections;
 import java.util.Comparator;
 import java.util.List;
+import java.util.Map;
 import java.util.Objects;
+import java.util.stream.Collectors;
 import org.cgwarden.model.ProcessUse;
 import org.cgwarden.model.Sighting;
 import org.cgwarden.model.Size;
@@ -20,13 +22,12 @@ final class Culprits {
 
     private Culprits() {}
 
-    /** {@code killed} says that the kernel has killed in the job, and so has written a line about it. */
-    static List<ProcessUse> ofMemory(Witness witness, Size limit, boolean killed) {
+    static List<ProcessUse> ofMemory(Witness witness, Size limit) {
         Span struckAt = Objects.requireNonNull(witness.struckAt());
         List<Sighting> fresh = witness.seen().stream()
                 .filter(seen -> !struckAt.exceeds(seen.at().plus(JUST_BEFORE)))
                 .toList();
-        List<Sighting> told = witness.said().own().isEmpty() && killed
+        List<Sighting> told = witness.said().own().isEmpty()
                 ? victimAmong(witness.said().unplaced(), witness.seen())
                 : witness.said().own();
         List<ProcessUse> named = new ArrayList<>(
@@ -98,19 +99,26 @@ final class Culprits {
     }
 
     static List<ProcessUse> ofCpuTime(Witness witness, Span used) {
-        List<ProcessUse> largest = witness.seen().stream()
-                .filter(seen -> !witness.calledAt().exceeds(seen.at()))
-                .map(Sighting::process)
-                .sorted(ProcessUse.BY_CPU)
-                .limit(ProcessUse.MOST)
-                .toList();
+        Map<Boolean, List<ProcessUse>> byLateness = witness.seen().stream()
+                .sorted(Comparator.comparing(Sighting::process, ProcessUse.BY_CPU))
+                .collect(Collectors.partitioningBy(
+                        seen -> !witness.calledAt().exceeds(seen.at()),
+                        Collectors.mapping(Sighting::process, Collectors.toList())));
+        List<ProcessUse> largest = new ArrayList<>(byLateness.getOrDefault(true, List.of()));
+        // The kill may overtake the last census. Whoever had used over half of the time before that has used most.
+        byLateness.getOrDefault(false, List.of()).stream()
+                .findFirst()
+                .filter(earlier -> cpuOf(earlier).times(2).exceeds(used)
+                        && largest.stream().allMatch(later -> cpuOf(earlier).exceeds(cpuOf(later))))
+                .ifPresent(earlier -> largest.add(0, earlier));
         // The time may have gone to processes that have left no trace.
-        return largest.isEmpty()
-                        || used.exceeds(
-                                Objects.requireNonNullElse(largest.get(0).cpu(), Span.ZERO)
-                                        .times(1000))
+        return largest.isEmpty() || used.exceeds(cpuOf(largest.get(0)).times(1000))
                 ? List.of()
-                : largest;
+                : largest.stream().limit(ProcessUse.MOST).toList();
+    }
+
+    private static Span cpuOf(ProcessUse process) {
+        return Objects.requireNonNullElse(process.cpu(), Span.ZERO);
     }
 
     private static boolean isSame(Sighting one, Sighting other) {

@@ -44,13 +44,14 @@ final class Insights {
         if (job.isRunning()) {
             askForCensus(job, event);
         }
-        job.witness = job.witness.told(job.seen.testimony());
+        job.witness = job.witness.told(
+                job.seen.testimony(),
+                Objects.requireNonNullElse(job.usage.memory().oomKills(), 0L));
         if (job.witness.isStruck(job.now)
                 || (!job.isRunning()
                         && job.witness.struckAt() != null
                         && !job.seen.testimony().equals(OomTestimony.NONE))) {
-            boolean killed = Objects.requireNonNullElse(job.usage.memory().oomKills(), 0L) > 0;
-            name(job, Culprits.ofMemory(job.witness, job.limits.memory().value(), killed));
+            name(job, Culprits.ofMemory(job.witness, job.limits.memory().value()));
         }
     }
 
@@ -58,7 +59,7 @@ final class Insights {
         OomEvidence oom = job.seen.oom();
         OomLedger known = job.before.oom();
         if (oom != null && known.isNews(oom) && !(event instanceof Event.Watched)) {
-            job.witness = job.witness.struck(known.lookedAt(), job.now);
+            job.witness = job.witness.struck(known, job.now);
             job.want(Task.CENSUS);
         } else if (Deadlines.isDue(event, Deadline.CENSUS)
                 || (oom != null

@@ -17,17 +17,19 @@ import org.jspecify.annotations.Nullable;
  *
  * @param seen the latest two censuses, with each process once
  * @param quietAt the last look before its memory ran out, which was seen at {@code struckAt}; null if it has not
+ * @param killsBefore how many OOM kills had been counted at {@code quietAt}
  * @param calledFor the CPU time just short of which a census was asked for, at {@code calledAt}
  */
 public record Witness(
         List<Sighting> seen,
         OomTestimony said,
         Span quietAt,
+        long killsBefore,
         @Nullable Span struckAt,
         Span calledFor,
         Span calledAt) {
     static final Witness NONE =
-            new Witness(List.of(), OomTestimony.NONE, Span.ZERO, null, Span.UNLIMITED, Span.UNLIMITED);
+            new Witness(List.of(), OomTestimony.NONE, Span.ZERO, 0, null, Span.UNLIMITED, Span.UNLIMITED);
 
     /** Shortages within this time are one. */
     private static final Span EPISODE = Span.seconds(2);
@@ -37,18 +39,24 @@ public record Witness(
         return struckAt != null && struckAt.plus(EPISODE).exceeds(now);
     }
 
-    Witness struck(Span quiet, Span now) {
-        return isStruck(now) ? this : new Witness(seen, OomTestimony.NONE, quiet, now, calledFor, calledAt);
+    Witness struck(OomLedger quiet, Span now) {
+        return isStruck(now)
+                ? this
+                : new Witness(seen, OomTestimony.NONE, quiet.lookedAt(), quiet.knownKills(), now, calledFor, calledAt);
     }
 
-    /** The first word stands: later victims are those of later shortages. */
-    Witness told(OomTestimony testimony) {
+    /**
+     * The first word stands: later victims are those of later shortages. Until the job's count of {@code kills} has
+     * risen, a victim for which the log names no cgroup is another job's.
+     */
+    Witness told(OomTestimony heard, long kills) {
+        OomTestimony testimony = kills > killsBefore ? heard : new OomTestimony(heard.own(), List.of());
         boolean better = said.own().isEmpty() && !testimony.equals(OomTestimony.NONE);
-        return better ? new Witness(seen, testimony, quietAt, struckAt, calledFor, calledAt) : this;
+        return better ? new Witness(seen, testimony, quietAt, killsBefore, struckAt, calledFor, calledAt) : this;
     }
 
     Witness called(Span threshold, Span now) {
-        return new Witness(seen, said, quietAt, struckAt, threshold, now);
+        return new Witness(seen, said, quietAt, killsBefore, struckAt, threshold, now);
     }
 
     /** A process that is dying may be missing from the latest, or have lost its name or memory. */
@@ -63,6 +71,7 @@ public record Witness(
                 all.values().stream().limit(4 * ProcessUse.MOST).toList(),
                 said,
                 quietAt,
+                killsBefore,
                 struckAt,
                 calledFor,
                 calledAt);

@@ -23,13 +23,17 @@ class CulpritsTest {
     }
 
     private static List<String> named(List<Sighting> census, Sighting... unplaced) {
+        return namedAfterKills(2, census, unplaced);
+    }
+
+    /** The job had lost one process before this shortage. */
+    private static List<String> namedAfterKills(long kills, List<Sighting> census, Sighting... unplaced) {
         Witness witness = Witness.NONE
                 .counted(census, false)
-                .struck(Span.ZERO, STRUCK)
-                .told(new OomTestimony(List.of(), List.of(unplaced)));
+                .struck(new OomLedger(1, Span.ZERO), STRUCK)
+                .told(new OomTestimony(List.of(), List.of(unplaced)), kills);
         return Lists.transform(
-                Culprits.ofMemory(witness, Size.mebibytes(100), true),
-                process -> process.name() + " " + process.memory());
+                Culprits.ofMemory(witness, Size.mebibytes(100)), process -> process.name() + " " + process.memory());
     }
 
     @Test
@@ -53,6 +57,39 @@ class CulpritsTest {
                 .isEmpty();
         assertThat(named(List.of(), seen(7, "same", 99, 0), seen(8, "same", 98, 0)))
                 .containsExactly("same 98 MiB");
+    }
+
+    @Test
+    void aVictimIsNotTheJobsUntilItsOwnCountHasRisen() {
+        assertThat(namedAfterKills(1, List.of(), seen(7, "neighbour", 99, 0))).isEmpty();
+        assertThat(namedAfterKills(2, List.of(), seen(7, "own", 99, 0))).containsExactly("own 99 MiB");
+    }
+
+    private static Sighting ran(int pid, String name, long millis, long millisBefore) {
+        return new Sighting(
+                new ProcessUse(new Pid(pid), name, Size.ZERO, Span.millis(millis)),
+                name,
+                STRUCK.minus(Span.millis(millisBefore)));
+    }
+
+    private static List<String> usersOfFourSeconds(Sighting... census) {
+        Witness witness = Witness.NONE.called(Span.seconds(4), STRUCK).counted(List.of(census), false);
+        return Lists.transform(Culprits.ofCpuTime(witness, Span.seconds(4)), ProcessUse::name);
+    }
+
+    @Test
+    void aKillThatOvertakesItsCensusNamesWhoeverHadUsedOverHalf() {
+        assertThat(usersOfFourSeconds(ran(6, "bash", 50, 800), ran(7, "burn", 3200, 800)))
+                .containsExactly("burn");
+        assertThat(usersOfFourSeconds(ran(6, "bash", 50, 0), ran(7, "burn", 3200, 800)))
+                .containsExactly("burn", "bash");
+        assertThat(usersOfFourSeconds(ran(7, "early", 1900, 2000))).isEmpty();
+    }
+
+    @Test
+    void aChildThatItsParentHasReapedIsNotCountedTwice() {
+        assertThat(usersOfFourSeconds(ran(6, "bash", 3300, 0), ran(7, "reaped", 3200, 800)))
+                .containsExactly("bash");
     }
 
     @Test
