@@ -2,6 +2,7 @@ package org.cgwarden.scheduler;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import com.google.common.base.Throwables;
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import java.io.File;
 import java.io.IOException;
@@ -74,7 +75,10 @@ public final class Client {
             }
             return new Reply(program, process.exitValue(), new String(output, UTF_8));
         } catch (IOException e) {
-            throw Refusal.ofNode("cannot run " + program + ": check the scheduler's bin-dir in the configuration", e);
+            throw Refusal.ofNode(
+                    "cannot run " + program + " (" + Throwables.getRootCause(e).getMessage()
+                            + "): check the scheduler's bin-dir in the configuration",
+                    e);
         }
     }
 

@@ -30,7 +30,7 @@ class ClientTest {
     @Test
     void aMissingOrFailingCommandIsTheNodesFault() {
         assertThatThrownBy(() -> Client.run(List.of("/none/squeue"), Map.of(), PATIENT))
-                .hasMessageContaining("bin-dir");
+                .hasMessageContainingAll("No such file or directory", "bin-dir");
         assertThatThrownBy(() -> Client.run(List.of("/bin/sh", "-c", "echo down >&2; false"), Map.of(), PATIENT)
                         .succeeded())
                 .hasMessageContaining("/bin/sh failed with \"down\"");
