@@ -11,6 +11,7 @@ import org.cgwarden.cgroup.CgroupName;
 import org.cgwarden.lifecycle.Event;
 import org.cgwarden.lifecycle.Job;
 import org.cgwarden.lifecycle.Snapshot;
+import org.cgwarden.model.Refusal;
 import org.cgwarden.model.Span;
 import org.jspecify.annotations.Nullable;
 
@@ -31,6 +32,9 @@ final class Entry {
     BooleanSupplier wanted = () -> true;
     Runnable forgetLauncher = () -> {};
 
+    /** Whether the job is salvaged, and will give way to its real state once the disk yields that. */
+    boolean awaitsState;
+
     @Nullable
     RuntimeException rejection;
 
@@ -48,6 +52,14 @@ final class Entry {
             wakeAt = Span.UNLIMITED;
             apply.accept(this, this.job.agenda().wake(platform.now()));
         });
+    }
+
+    /** The real state would undo a change, and the job could then be killed at a limit that had been raised. */
+    void refuseChangesIfAwaitingState() {
+        if (awaitsState && job.isRunning()) {
+            throw Refusal.ofNode(
+                    "the state of " + job + " cannot be read just now: mend agent.state-dir, and try again");
+        }
     }
 
     /** Completes, on the event thread, with the first job that meets the condition. */

@@ -7,6 +7,7 @@ import jakarta.inject.Singleton;
 import java.io.IOException;
 import java.util.Comparator;
 import java.util.HashMap;
+import java.util.LinkedHashMap;
 import java.util.Map;
 import java.util.Objects;
 import java.util.TreeMap;
@@ -17,6 +18,7 @@ import org.cgwarden.config.Settings;
 import org.cgwarden.lifecycle.Event;
 import org.cgwarden.lifecycle.Job;
 import org.cgwarden.lifecycle.JobState;
+import org.cgwarden.lifecycle.Task;
 import org.cgwarden.model.CgroupPaths;
 import org.cgwarden.model.Conduct;
 import org.cgwarden.model.CpuSet;
@@ -68,6 +70,7 @@ public final class Recovery {
         Map<JobKey, CgroupName> unclaimed = new HashMap<>(Maps.uniqueIndex(kernel.existing(), CgroupName::key));
         Map<Job, Event.Adopted> jobs = new TreeMap<>(Comparator.comparing(Job::startedAt)
                 .thenComparing(job -> job.facts().key().hex()));
+        Map<JobKey, Boolean> unread = new LinkedHashMap<>();
         for (JobKey key : store.keys()) {
             CgroupName name = unclaimed.remove(key);
             try {
@@ -80,7 +83,7 @@ public final class Recovery {
                 if (failed instanceof StateStore.Damaged) {
                     store.setAside(key, name != null);
                 } else {
-                    readAgainLater(key, name != null);
+                    unread.put(key, name != null);
                 }
             }
         }
@@ -89,6 +92,7 @@ public final class Recovery {
             LOG.info("took over {}", Text.count(jobs.size(), "job"));
             supervisor.adopt(jobs);
         }
+        unread.forEach(this::readAgainLater);
     }
 
     private void restore(JobState state, Map<Job, Event.Adopted> jobs) {
@@ -141,12 +145,13 @@ public final class Recovery {
         jobs.put(Job.of(state, CgroupPaths.NONE, false), new Event.Adopted(false, true, true));
     }
 
-    /** The disk failed, and the file may be whole. Its job takes the place of the salvaged one, unless that has changed. */
+    /** The disk failed, and the file may be whole. Its job takes the place of the salvaged one, unless that has ended. */
     private void readAgainLater(JobKey key, boolean hadCgroups) {
+        table.find(key).ifPresent(salvaged -> salvaged.awaitsState = true);
         Consumer<JobState> read = state -> {
             Job salvaged = table.find(key).map(entry -> entry.job).orElse(null);
             boolean untouched = salvaged != null && salvaged.isRunning() && salvaged.is(Job.Mark.SALVAGED);
-            if (untouched && Objects.requireNonNull(salvaged).changes() > 0) {
+            if (untouched && isBeingChanged(Objects.requireNonNull(salvaged))) {
                 readAgainLater(key, hadCgroups);
             } else if (untouched || !hadCgroups) {
                 Map<Job, Event.Adopted> jobs = new HashMap<>();
@@ -155,10 +160,16 @@ public final class Recovery {
             }
         };
         platform.timer(() -> platform.offload(Platform.Pool.STATE, () -> store.load(key), read, failure -> {
-                    if (!(failure.getCause() instanceof StateStore.Damaged)) {
+                    if (failure.getCause() instanceof StateStore.Damaged) {
+                        table.find(key).ifPresent(salvaged -> salvaged.awaitsState = false);
+                    } else {
                         readAgainLater(key, hadCgroups);
                     }
                 }))
                 .setIn(READ_AGAIN);
+    }
+
+    private static boolean isBeingChanged(Job job) {
+        return job.changes() > 0 || job.agenda().tasks().containsKey(Task.FREEZE);
     }
 }

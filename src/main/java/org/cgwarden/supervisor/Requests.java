@@ -187,6 +187,7 @@ public final class Requests {
         return with(
                 key,
                 entry -> entry.when(job -> !job.is(Job.Mark.UPDATING)).thenCompose(free -> {
+                    entry.refuseChangesIfAwaitingState();
                     Limits next = changed.apply(entry.job);
                     if (!supervisor.apply(entry, new Event.Update(change)).isRunning()) {
                         throw Refusal.ofRequest(
@@ -250,6 +251,9 @@ public final class Requests {
             throw Refusal.ofNode("the caller has stopped waiting");
         }
         return with(key, entry -> {
+            if (freeze) {
+                entry.refuseChangesIfAwaitingState();
+            }
             supervisor.apply(entry, new Event.Suspend(freeze));
             return entry.when(job -> !job.agenda().awaits(Task.FREEZE))
                     .thenCompose(done -> entry.when(job -> job.hasTriedToSave(done.revision())))

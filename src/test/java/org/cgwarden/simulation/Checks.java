@@ -49,9 +49,11 @@ final class Checks {
     /** The agent is about to kill a process of the job. */
     void beforeKill(Trial trial, ModelCgroup cgroup) {
         world.note("%s gets SIGKILL", trial.id);
-        boolean limit = !trial.cpuLimit.exceeds(cgroup.used())
+        int factor =
+                trial.extensionGranted && cgroup.equals(trial.cgroup) && !node.disk.unsaved.contains(trial.key) ? 2 : 1;
+        boolean limit = !trial.cpuLimit.times(factor).exceeds(cgroup.used())
                 || !trial.startedAt
-                        .plus(trial.wallLimit)
+                        .plus(trial.wallLimit.times(factor))
                         .plus(cgroup.equals(trial.cgroup) ? trial.pauses.owed() : Span.ZERO)
                         .exceeds(world.now())
                 || (trial.onOom == OnOom.JOB && !cgroup.shortages.isEmpty())

@@ -40,7 +40,7 @@ class SimulationTest {
                 .flatMap(Optional::stream)
                 .toList();
 
-        assertThat(failures.subList(0, Math.min(10, failures.size())))
+        assertThat(failures.subList(0, Math.min(50, failures.size())))
                 .as("%d of %d histories failed", failures.size(), HISTORIES)
                 .isEmpty();
         assertThat(reasons).as("every way to end has been met").hasSize(12);

@@ -81,6 +81,7 @@ final class Trial {
 
     final Span wallLimit;
     boolean extended;
+    boolean extensionGranted;
 
     @Nullable
     JobKey key;
@@ -234,6 +235,10 @@ final class Trial {
                     return requests.join(job, join, (into, now, watch) -> {
                         if (!call.isWaiting()) {
                             throw Refusal.ofNode("the caller has stopped waiting");
+                        }
+                        // The agent pins a process, so that its id cannot pass for a later one's.
+                        if (!process.alive) {
+                            throw Refusal.ofRequest("there is no such process");
                         }
                         into.join(process.identity.pid());
                     });
@@ -399,7 +404,7 @@ final class Trial {
                 node.socket.<Optional<JobRecord>>ask(
                         "update " + id,
                         (requests, call) -> requests.update(job, LimitValues.NONE, any -> limits(true)),
-                        updated -> {},
+                        updated -> extensionGranted = updated.isPresent(),
                         () -> {});
             }
             case 5 -> {

@@ -141,6 +141,27 @@ class RecoveryIT extends OnFreshNode {
     }
 
     @Test
+    void whileAStateCannotBeReadNoChangeIsGrantedThatItWouldUndo() {
+        long sleeper = jobs.startSleeper("unread", "--cpu-time 1h");
+        String state = agent.stateDir() + "/jobs/*.json";
+        agent.stop();
+        node.sh("chmod 0 " + state).ok();
+        agent.start("setpriv --bounding-set -dac_override,-dac_read_search");
+
+        for (String change : List.of("update unread --cpu-time 2h", "suspend unread")) {
+            assertThat(node.sh("cgwarden " + change).expect(125).err()).contains("cannot be read just now");
+        }
+        node.sh("cgwarden resume unread").ok();
+
+        node.sh("chmod 600 " + state).ok();
+        node.awaitSuccess("cgwarden report --json unread | grep -q 'cpu_seconds.: *3600'");
+        node.sh("cgwarden update unread --cpu-time 2h").ok();
+        assertThat(jobs.report("unread").expectRunning().number("limits/cpu_seconds"))
+                .isEqualTo(7200);
+        assertThat(jobs.isAlive(sleeper)).isTrue();
+    }
+
+    @Test
     void aKillThatWasUnderWayIsFinishedUnderItsFirstReason() {
         long sleeper = jobs.startSleeper("dying", "");
         makeUnkillable(sleeper);
