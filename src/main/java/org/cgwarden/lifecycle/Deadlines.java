@@ -62,8 +62,9 @@ final class Deadlines {
                     job.reach()));
         }
         job.agenda = job.agenda.at(Deadline.WALL_LIMIT, wallLeft ? wall : Span.UNLIMITED);
-        boolean wallDue =
-                !wallLeft && (!job.hasScheduler() || (Suspensions.hasAskedSinceDeadline(job) && !job.seen.isStopped()));
+        boolean wallDue = !wallLeft
+                && (!job.hasScheduler()
+                        || (Suspensions.hasAskedSinceDeadline(job) && !(job.seen.isStopped() && job.inquiry.doubt())));
         if ((!cpuLeft || wallDue) && !job.agenda.has(Deadline.TIME_IS_UP)) {
             judgeAgain(job, event, !cpuLeft && threshold.exceeds(job.meter.confirmed()));
         }

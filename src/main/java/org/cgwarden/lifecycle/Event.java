@@ -43,9 +43,10 @@ public sealed interface Event {
 
     /**
      * This agent has taken the job over, from a state file or, if {@code salvaged}, from its cgroups alone. With
-     * {@code doubtful}, a later state may have been lost.
+     * {@code doubtful}, a later state may have been lost. With {@code entered}, a process may have joined it
+     * while its state could not be read.
      */
-    record Adopted(boolean rebooted, boolean salvaged, boolean doubtful) implements Event {
+    record Adopted(boolean rebooted, boolean salvaged, boolean doubtful, boolean entered) implements Event {
         @Override
         public Set<Part> parts(Job job) {
             // Process ids of another boot mean nothing. No limit of a running job needs its usage, which costs most.

@@ -93,9 +93,11 @@ public final class Lifecycle {
                 conclude(job);
             }
         } else if (job.isRunning()) {
-
             CommandRules.noteUnreported(job);
-        } else if (job.state == State.DRAINING) {
+        } else if (job.state == State.DRAINING || adopted.entered()) {
+            Job.Ending end = Objects.requireNonNull(job.ending);
+            job.state = State.DRAINING;
+            job.ending = new Job.Ending(end.verdict(), end.date(), end.wall(), null);
             job.want(Task.EMPTY);
             job.lookIn(Deadline.STUCK, STUCK_AFTER);
         }

@@ -66,7 +66,10 @@ final class Suspensions {
 
     private static void takeHint(Draft job, boolean stopped) {
         if (stopped) {
-            job.inquiry = job.inquiry.doubting(job.inquiry.doubt() || !job.suspension.isOn());
+            // What stops a job that is known to have passed its limit no longer matters.
+            Inquiry known = job.before.inquiry();
+            boolean inTime = Verdicts.wallDeadline(job).exceeds(Comparators.min(known.movingAt(), known.heardAt()));
+            job.inquiry = job.inquiry.doubting(job.inquiry.doubt() || (inTime && !job.suspension.isOn()));
             if (!job.inquiry.notBefore().exceeds(job.now)) {
                 job.ask(FIRST_PAUSE);
             }

@@ -81,7 +81,8 @@ final class Verdicts {
         }
         if (wall && (occupied || hasNeverRun(job))) {
             // What still runs may be only the leftovers of a command that ended in time.
-            reached.add(new Verdict(Reason.WALL_TIME_LIMIT, !reportIsDue && !job.inquiry.doubt(), false, null));
+            reached.add(new Verdict(
+                    Reason.WALL_TIME_LIMIT, !(occupied && reportIsDue) && !job.inquiry.doubt(), false, null));
         }
         return reached;
     }
@@ -92,7 +93,7 @@ final class Verdicts {
 
     private static boolean hasNeverRun(Draft job) {
         return job.seen.isEmpty()
-                && job.commands.isEmpty()
+                && job.commands.values().stream().allMatch(command -> command.child() == null)
                 && job.outcome == null
                 && job.warnings.isEmpty()
                 && Span.ZERO.equals(job.seen.cpu())

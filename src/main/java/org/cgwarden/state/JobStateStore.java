@@ -111,7 +111,7 @@ public final class JobStateStore implements StateStore {
     @Override
     public JobState load(JobKey key) throws IOException {
         JobState latest = null;
-        Damaged damage = new Damaged("job " + key + " has no state", new NoSuchFileException(fileOf(key)));
+        Damaged damage = null;
         for (Path file : copiesOf(fileOf(key))) {
             try {
                 JobState copy = read(file, JobStateJson::readJob);
@@ -120,8 +120,12 @@ public final class JobStateStore implements StateStore {
                 damage = failed;
             }
         }
-        if (latest == null) {
+        // The damaged copy may be the later, and have raised a limit. Only a verdict is final.
+        if (damage != null && (latest == null || latest.record().verdict() == null)) {
             throw damage;
+        }
+        if (latest == null) {
+            throw new Damaged("job " + key + " has no state", new NoSuchFileException(fileOf(key)));
         }
         return latest;
     }

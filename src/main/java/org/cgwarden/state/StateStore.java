@@ -23,7 +23,7 @@ public interface StateStore {
     /** The jobs that have a file, whether or not it can be read. */
     Set<JobKey> keys();
 
-    /** The later of the job's copies. */
+    /** The later of the job's copies. Beside a damaged one, the other counts only if it has a verdict. */
     JobState load(JobKey key) throws IOException;
 
     /** Whether the job has a spare copy, which may be an old one that stands in for a damaged later one. */

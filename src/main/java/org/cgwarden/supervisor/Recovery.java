@@ -74,15 +74,13 @@ public final class Recovery {
         for (JobKey key : store.keys()) {
             CgroupName name = unclaimed.remove(key);
             try {
-                restore(store.load(key), jobs);
+                restore(load(key, name != null), false, jobs);
             } catch (IOException failed) {
                 LOG.error("{}", Text.printable(String.valueOf(failed.getMessage())));
                 if (name != null) {
                     salvage(name, jobs);
                 }
-                if (failed instanceof StateStore.Damaged) {
-                    store.setAside(key, name != null);
-                } else {
+                if (!(failed instanceof StateStore.Damaged)) {
                     unread.put(key, name != null);
                 }
             }
@@ -95,7 +93,16 @@ public final class Recovery {
         unread.forEach(this::readAgainLater);
     }
 
-    private void restore(JobState state, Map<Job, Event.Adopted> jobs) {
+    private JobState load(JobKey key, boolean hasCgroups) throws IOException {
+        try {
+            return store.load(key);
+        } catch (StateStore.Damaged damaged) {
+            store.setAside(key, hasCgroups);
+            throw damaged;
+        }
+    }
+
+    private void restore(JobState state, boolean entered, Map<Job, Event.Adopted> jobs) {
         boolean rebooted = !state.bootId().equals(kernel.bootId());
         CgroupPaths foreign = kernel.cgroupOf(CgroupName.of(state.record().facts()), state.foreign())
                 .foreign();
@@ -104,7 +111,8 @@ public final class Recovery {
                 new Event.Adopted(
                         rebooted,
                         false,
-                        rebooted || store.hasSpare(state.record().facts().key())));
+                        rebooted || store.hasSpare(state.record().facts().key()),
+                        entered));
     }
 
     /** Nobody was told of cgroups that have no state. Returns whether they were empty, and are gone. */
@@ -142,7 +150,7 @@ public final class Recovery {
                 null,
                 kernel.bootId(),
                 platform.now());
-        jobs.put(Job.of(state, CgroupPaths.NONE, false), new Event.Adopted(false, true, true));
+        jobs.put(Job.of(state, CgroupPaths.NONE, false), new Event.Adopted(false, true, true, false));
     }
 
     /** The disk failed, and the file may be whole. Its job takes the place of the salvaged one, unless that has ended. */
@@ -155,11 +163,11 @@ public final class Recovery {
                 readAgainLater(key, hadCgroups);
             } else if (untouched || !hadCgroups) {
                 Map<Job, Event.Adopted> jobs = new HashMap<>();
-                restore(state, jobs);
+                restore(state, salvaged != null && !salvaged.is(Job.Mark.UNSEEN), jobs);
                 supervisor.adopt(jobs);
             }
         };
-        platform.timer(() -> platform.offload(Platform.Pool.STATE, () -> store.load(key), read, failure -> {
+        platform.timer(() -> platform.offload(Platform.Pool.STATE, () -> load(key, hadCgroups), read, failure -> {
                     if (failure.getCause() instanceof StateStore.Damaged) {
                         table.find(key).ifPresent(salvaged -> salvaged.awaitsState = false);
                     } else {

@@ -137,12 +137,8 @@ final class UsageProbe {
                             .flatMap(command ->
                                     Stream.concat(Stream.of(command.launcher()), Stream.ofNullable(command.child())))
                             .forEach(process -> running.put(process, kernel.isRunning(process)));
-                // A command that still runs saves listing the processes, unless it may have left.
                 case MEMBERS ->
-                    populated = (JobRecord.isWhollyCounted(job.warnings())
-                                    && job.commands().values().stream()
-                                            .anyMatch(command -> running.getOrDefault(command.child(), false)))
-                            || !cgroup.processes().isEmpty();
+                    populated = holdsACommand() || !cgroup.processes().isEmpty();
                 case STOPPED -> {
                     stopped = (job.facts().origin() == null || !job.isRunning()) ? null : cgroup.seemsStopped();
                     frozen = job.suspension().kind() == Suspension.Kind.FROZEN ? cgroup.isFrozen() : null;
@@ -173,6 +169,14 @@ final class UsageProbe {
                 }
                 case EXISTENCE -> exists = cgroup.exists();
             }
+        }
+
+        /** This saves listing the processes. A wall limit has no other proof that the command has not left. */
+        private boolean holdsACommand() {
+            return JobRecord.isWhollyCounted(job.warnings())
+                    && job.limits().wallTime().value().exceeds(platform.now().minus(job.startedAt()))
+                    && job.commands().values().stream()
+                            .anyMatch(command -> running.getOrDefault(command.child(), false));
         }
 
         /** Not on the way to a kill, which it would slow: the look at the emptied job comes soon enough. */

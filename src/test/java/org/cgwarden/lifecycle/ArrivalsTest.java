@@ -41,6 +41,29 @@ class ArrivalsTest {
     }
 
     @Test
+    void aCommandThatHasNotEnteredByItsWallLimitIsShutOut() {
+        unnamed.populated = false;
+        unnamed.at(11);
+
+        unnamed.look();
+        unnamed.finish(Task.SAVE);
+
+        assertThat(unnamed.verdict()).isEqualTo(Verdict.of(Reason.WALL_TIME_LIMIT));
+        assertThat(unnamed.begun).contains(Task.EMPTY);
+    }
+
+    @Test
+    void aCommandThatCameAndWentUnnamedIsNotBlamedForALateReport() {
+        unnamed.populated = false;
+        unnamed.cpu = Span.millis(1);
+        unnamed.at(11);
+
+        unnamed.look();
+
+        assertThat(unnamed.verdict()).isNull();
+    }
+
+    @Test
     void aCommandThatIsNamedPastItsLimitIsKilled() {
         unnamed.at(11);
 

@@ -3,6 +3,7 @@ package org.cgwarden.lifecycle;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import java.util.List;
+import java.util.Set;
 import org.cgwarden.model.JobId;
 import org.cgwarden.model.JobRecord;
 import org.cgwarden.model.Listing;
@@ -71,6 +72,20 @@ class SuspensionsTest {
     }
 
     @Test
+    void norDoesOneWhoAlsoHoldsBackTheirCommandsReport() {
+        scene.running.put(Scene.CHILD, false);
+        lookAt(10, true);
+        answer(Listing.LISTED, null);
+
+        for (int waits = 0; waits <= Verdicts.MOST_REPORT_WAITS && scene.verdict() == null; waits++) {
+            scene.now = scene.job.agenda().deadlines().get(Deadline.TIME_IS_UP);
+            scene.send(new Event.Wake(Set.of(Deadline.TIME_IS_UP)));
+        }
+
+        assertThat(scene.verdict()).isEqualTo(Verdict.probably(Reason.WALL_TIME_LIMIT));
+    }
+
+    @Test
     void aStoppedJobOutlivesItsLimitWhileItsSchedulerIsSilent() {
         lookAt(10, true);
         answer(Listing.UNKNOWN, null);
@@ -108,7 +123,7 @@ class SuspensionsTest {
         scene.finish(Task.SAVE);
         scene.finish(Task.FREEZE);
 
-        scene.send(new Event.Adopted(false, false, false));
+        scene.send(new Event.Adopted(false, false, false, false));
         assertThat(scene.job.suspension().isOn()).isTrue();
         scene.frozen = false;
         scene.look();

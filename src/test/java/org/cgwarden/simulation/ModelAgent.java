@@ -36,6 +36,9 @@ final class ModelAgent implements Platform {
     private final World world;
     private final Map<Pool, Span> busyUntil = new EnumMap<>(Pool.class);
 
+    /** A future may swallow the crash that unwinds a call, but nothing that follows may reach the next agent's time. */
+    boolean dead;
+
     ModelAgent(World world, ModelKernel kernel, ModelDisk disk, SchedulerAdapter scheduler) {
         this.world = world;
         cpus = new CpuLedger(kernel, table);
@@ -78,7 +81,7 @@ final class ModelAgent implements Platform {
         long[] setting = {0};
         return delay -> {
             long thisSetting = ++setting[0];
-            if (!delay.isUnlimited()) {
+            if (!delay.isUnlimited() && !dead) {
                 // Time passes with every turn of the loop, so that a busy one shows.
                 world.inAgent(delay.plus(new Span(20_000)), () -> {
                     if (setting[0] == thisSetting) {
@@ -91,6 +94,9 @@ final class ModelAgent implements Platform {
 
     @Override
     public <T> void offload(Pool pool, Callable<T> work, Consumer<T> done, Consumer<RuntimeException> failed) {
+        if (dead) {
+            return;
+        }
         Span begins = now().plus(world.workerDelay());
         if (pool == Pool.HISTORY || pool == Pool.LOGS) {
             begins = busyUntil.merge(pool, begins, Comparators::max);

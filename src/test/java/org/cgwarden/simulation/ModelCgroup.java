@@ -86,6 +86,11 @@ final class ModelCgroup implements JobCgroup, CgroupCounters {
         return used;
     }
 
+    /** Even a process that only sleeps has run for a moment. */
+    void chargeForEntry() {
+        used = used().plus(new Span(1000));
+    }
+
     boolean hasHadAVictim() {
         return oomKills > 0;
     }

@@ -121,6 +121,11 @@ final class ModelDisk implements StateStore, RecordSink {
             unread.add(key);
             throw new IOException(failed);
         }
+        if (damaged.contains(key)
+                && spare.containsKey(key)
+                && spare.get(key).record().verdict() == null) {
+            throw new Damaged("only a copy that may be old", new IOException());
+        }
         return Stream.of(damaged.contains(key) ? null : main.get(key), spare.get(key))
                 .filter(Objects::nonNull)
                 .max(Comparator.comparingLong(JobState::revision))
@@ -136,6 +141,7 @@ final class ModelDisk implements StateStore, RecordSink {
     public void setAside(JobKey key, boolean toBeReplaced) {
         if (!toBeReplaced) {
             main.remove(key);
+            spare.remove(key);
         }
     }
 

@@ -69,7 +69,7 @@ final class ModelProcess {
         }
         cgroup = next;
         if (next != null) {
-            next.used();
+            next.chargeForEntry();
             next.members.add(this);
         }
     }

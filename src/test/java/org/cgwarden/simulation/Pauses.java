@@ -93,13 +93,13 @@ final class Pauses {
         return node.mayHaveForgotten(trial.key) ? Span.ZERO : trial.cgroup.frozenFor();
     }
 
-    /** The most time that may go uncharged. A silent scheduler leaves the job the benefit of the doubt. */
+    /** The most time that may go uncharged. A scheduler that is silent, or has forgotten the job, leaves it the benefit of the doubt. */
     Span allowed() {
         if (from.isUnlimited() || (byOwner && !unheard)) {
             return Span.ZERO;
         }
         return until.isUnlimited()
-                        || (byScheduler && unheard)
+                        || (byScheduler && (unheard || disowned))
                         || (!byOwner && !byScheduler && node.mayHaveForgotten(trial.key))
                 ? Span.UNLIMITED
                 : lasted().plus(byScheduler || byOwner ? NOTICED_WITHIN : Span.ZERO);

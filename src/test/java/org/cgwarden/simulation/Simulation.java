@@ -143,6 +143,7 @@ final class Simulation implements SchedulerAdapter {
                 .jobs()
                 .filter(job -> job.saved() < job.revision() && job.hasTriedToSave(job.revision()))
                 .forEach(job -> disk.unsaved.add(job.facts().key()));
+        dying.dead = true;
         agent = null;
         world.crash = () -> {};
         world.forgetAgent();

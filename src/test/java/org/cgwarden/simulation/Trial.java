@@ -308,7 +308,7 @@ final class Trial {
     void takeSoftSignal() {
         ModelCgroup home = Objects.requireNonNull(cgroup);
         world.check(
-                !audited && !softLimit.exceeds(home.used()),
+                (!audited || node.mayHaveForgotten(key)) && !softLimit.exceeds(home.used()),
                 Checks.NO_KILL_WITHOUT_CAUSE,
                 () -> id + " got SIGXCPU after " + home.used());
         warned = true;

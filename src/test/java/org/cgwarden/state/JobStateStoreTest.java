@@ -146,6 +146,17 @@ class JobStateStoreTest {
     }
 
     @Test
+    void besideADamagedCopyTheOtherCountsOnlyWithAVerdict() throws IOException {
+        Files.writeString(file, "{");
+        store.save(STATE, true);
+        assertThatThrownBy(() -> store.load(KEY)).isInstanceOf(StateStore.Damaged.class);
+
+        JobState ended = recordedAs(SampleJob.job("12_3").record());
+        store.save(ended, true);
+        assertThat(store.load(KEY)).isEqualTo(ended);
+    }
+
+    @Test
     void aFileThatOthersCanWriteIsNotBelieved() throws IOException {
         Files.setPosixFilePermissions(file, PosixFilePermissions.fromString("rw-rw-rw-"));
 
