@@ -7,7 +7,7 @@ import org.cgwarden.lifecycle.Job.Mark;
 import org.cgwarden.model.Listing;
 import org.cgwarden.model.Span;
 
-/** Decides when a job is looked at next.  */
+/** Decides when a job is looked at next. */
 final class Deadlines {
     private static final Span REPORT_WAIT = Span.millis(50);
 
@@ -62,12 +62,15 @@ final class Deadlines {
                     job.reach()));
         }
         job.agenda = job.agenda.at(Deadline.WALL_LIMIT, wallLeft ? wall : Span.UNLIMITED);
-        boolean wallDue = !wallLeft
-                && (!job.hasScheduler()
-                        || (Suspensions.hasAskedSinceDeadline(job) && !(job.seen.isStopped() && job.inquiry.doubt())));
+        boolean wallDue = !wallLeft && !awaitsScheduler(job);
         if ((!cpuLeft || wallDue) && !job.agenda.has(Deadline.TIME_IS_UP)) {
             judgeAgain(job, event, !cpuLeft && threshold.exceeds(job.meter.confirmed()));
         }
+    }
+
+    private static boolean awaitsScheduler(Draft job) {
+        return job.hasScheduler()
+                && (!Suspensions.hasAskedSinceDeadline(job) || (job.seen.isStopped() && job.inquiry.doubt()));
     }
 
     /** A time limit seems reached, but has not ended the job. */
@@ -156,7 +159,7 @@ final class Deadlines {
         return awaitsEpilog(job)
                 && (!job.isRunning()
                         || (job.changes == 0
-                                && !job.suspension.isCommanded()
+                                && (job.hasScheduler() || !job.suspension.isCommanded())
                                 && job.seen.isEmpty()
                                 && job.commands.values().stream()
                                         .allMatch(command -> job.seen.isGone(command.launcher()))));

@@ -26,6 +26,8 @@ public final class Lifecycle {
     private static final Span OTHERS_REMOVAL = Span.seconds(2);
 
     private static final Span STUCK_AFTER = Span.seconds(3);
+    private static final String STATE_LOST =
+            "its state could not be read, so it has the kernel's limits only, and its wall time is too short";
     private static final Set<Snapshot.Part> FINAL_FIGURES =
             Set.of(Snapshot.Part.CPU, Snapshot.Part.OOM, Snapshot.Part.USAGE);
 
@@ -80,10 +82,10 @@ public final class Lifecycle {
         if (adopted.salvaged()) {
             job.marks.add(Mark.SALVAGED);
             job.meter = new CpuMeter(Span.ZERO, Span.ZERO, job.meter.widest());
-            job.warn("its state could not be read, so it has the kernel's limits only, and its wall time is too short");
+            job.warn(STATE_LOST);
         }
-        // A record is written only after its verdict is saved.
-        if (!job.isRunning() || adopted.doubtful() || job.seen.isRemoved()) {
+        // A record is written only after its verdict is saved, but that may have been in a state that is lost.
+        if (!job.isRunning() || adopted.doubtful() || job.seen.isRemoved() || job.warnings.contains(STATE_LOST)) {
             job.marks.add(Mark.MAY_BE_RECORDED);
         }
         if (adopted.rebooted()) {
@@ -94,7 +96,9 @@ public final class Lifecycle {
             }
         } else if (job.isRunning()) {
             CommandRules.noteUnreported(job);
-        } else if (job.state == State.DRAINING || adopted.entered()) {
+        } else if (job.state == State.DRAINING
+                || (adopted.entered() && job.foreign.directories().isEmpty())) {
+            // The scheduler's cgroups of a job that has ended may hold its next attempt.
             Job.Ending end = Objects.requireNonNull(job.ending);
             job.state = State.DRAINING;
             job.ending = new Job.Ending(end.verdict(), end.date(), end.wall(), null);
@@ -335,8 +339,10 @@ public final class Lifecycle {
     }
 
     private static void removeCgroups(Draft job) {
-        boolean waits =
-                job.agenda.has(Task.CREATE) || job.agenda.awaits(Task.APPEND) || job.agenda.awaits(Task.DELETE_STATE);
+        // A later agent that found a state with no verdict and no cgroups would say that those were taken from outside.
+        boolean waits = job.state == State.REJECTED
+                ? !job.is(Mark.STATE_DELETED)
+                : job.agenda.awaits(Task.APPEND) || job.agenda.awaits(Task.DELETE_STATE);
         if (!waits && !job.is(Mark.CGROUPS_REMOVED) && !job.agenda.has(Task.REMOVE_CGROUPS)) {
             boolean lost = job.ending != null && job.ending.verdict().reason() == Reason.LOST;
             job.agenda = job.agenda.want(Task.REMOVE_CGROUPS, job.now, lost ? job.now.plus(OTHERS_REMOVAL) : job.now);

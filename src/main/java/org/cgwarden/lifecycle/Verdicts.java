@@ -73,7 +73,7 @@ final class Verdicts {
         if (!cpu && !wall) {
             return List.of();
         }
-        boolean reportIsDue = !joining && (CommandRules.awaitsReport(job) || job.before.hasUnnamedChild());
+        boolean reportIsDue = !joining && isReportDue(job);
         boolean occupied = joining || isOccupied(job, reportIsDue);
         List<Verdict> reached = new ArrayList<>();
         if (cpu && (occupied || audited)) {
@@ -85,6 +85,10 @@ final class Verdicts {
                     Reason.WALL_TIME_LIMIT, !(occupied && reportIsDue) && !job.inquiry.doubt(), false, null));
         }
         return reached;
+    }
+
+    private static boolean isReportDue(Draft job) {
+        return CommandRules.awaitsReport(job) || job.before.hasUnnamedChild();
     }
 
     private static boolean isOccupied(Draft job, boolean reportIsDue) {

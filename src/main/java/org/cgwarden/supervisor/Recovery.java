@@ -27,6 +27,7 @@ import org.cgwarden.model.JobFacts;
 import org.cgwarden.model.JobKey;
 import org.cgwarden.model.Limits;
 import org.cgwarden.model.OnOom;
+import org.cgwarden.model.Phase;
 import org.cgwarden.model.Span;
 import org.cgwarden.model.Text;
 import org.cgwarden.state.StateStore;
@@ -74,7 +75,8 @@ public final class Recovery {
         for (JobKey key : store.keys()) {
             CgroupName name = unclaimed.remove(key);
             try {
-                restore(load(key, name != null), false, jobs);
+                JobState state = load(key, name != null);
+                restore(state, name != null && state.record().phase() == Phase.ENDED && isEntered(name), jobs);
             } catch (IOException failed) {
                 LOG.error("{}", Text.printable(String.valueOf(failed.getMessage())));
                 if (name != null) {
@@ -117,8 +119,11 @@ public final class Recovery {
 
     /** Nobody was told of cgroups that have no state. Returns whether they were empty, and are gone. */
     private boolean sweep(CgroupName name) {
-        JobCgroup cgroup = kernel.cgroupOf(name, CgroupPaths.NONE);
-        return cgroup.processes().isEmpty() && cgroup.remove();
+        return !isEntered(name) && kernel.cgroupOf(name, CgroupPaths.NONE).remove();
+    }
+
+    private boolean isEntered(CgroupName name) {
+        return !kernel.cgroupOf(name, CgroupPaths.NONE).processes().isEmpty();
     }
 
     /** Makes up a job that can be seen, released and ended, and that no limit of the agent's will kill. */

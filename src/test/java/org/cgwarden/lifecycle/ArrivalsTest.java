@@ -89,6 +89,21 @@ class ArrivalsTest {
     }
 
     @Test
+    void aRefusedStartKeepsItsCgroupsForAsLongAsItsState() {
+        Scene start = new Scene(Mode.ENFORCE, OnOom.JOB, null, Scene.Stage.CREATED);
+        start.send(new Event.Withdrawn());
+        start.finish(Task.SAVE);
+        start.send(new Event.Failed(Task.DELETE_STATE, new IllegalStateException()));
+        start.at(5);
+        start.look();
+        assertThat(start.begun).doesNotContain(Task.REMOVE_CGROUPS);
+
+        start.finish(Task.DELETE_STATE);
+
+        assertThat(start.begun).contains(Task.REMOVE_CGROUPS);
+    }
+
+    @Test
     void theRollIsCalledAfterAJoinThoughNoTimeWasCounted() {
         Scene scene = new Scene();
         scene.at(1);

@@ -161,6 +161,13 @@ final class Scene {
         Iterables.filter(step.effects(), Effect.Begin.class).forEach(begin -> begun.add(begin.task()));
     }
 
+    /** A later agent reads the job's state. */
+    void takeOver(boolean entered) {
+        job = Job.of(job.toState("boot", now), job.foreign(), false);
+        begun.clear();
+        send(new Event.Adopted(false, false, false, entered));
+    }
+
     void look() {
         send(new Event.Look(Snapshot.Part.ALL));
     }

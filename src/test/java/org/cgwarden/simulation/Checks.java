@@ -49,22 +49,25 @@ final class Checks {
     /** The agent is about to kill a process of the job. */
     void beforeKill(Trial trial, ModelCgroup cgroup) {
         world.note("%s gets SIGKILL", trial.id);
+        boolean over =
+                trial.epilogSent || trial.superseded || (trial.isRun && (!trial.launcher.alive || !trial.child.alive));
+        boolean spared = trial.audited && !node.mayHaveForgotten(cgroup.name.key());
+        world.check(
+                trial.killAsked || (!spared && (hasReachedALimit(trial, cgroup) || over)),
+                NO_KILL_WITHOUT_CAUSE,
+                () -> trial.id + " after " + cgroup.used() + " of CPU time");
+    }
+
+    private boolean hasReachedALimit(Trial trial, ModelCgroup cgroup) {
         int factor =
                 trial.extensionGranted && cgroup.equals(trial.cgroup) && !node.disk.unsaved.contains(trial.key) ? 2 : 1;
-        boolean limit = !trial.cpuLimit.times(factor).exceeds(cgroup.used())
+        return !trial.cpuLimit.times(factor).exceeds(cgroup.used())
                 || !trial.startedAt
                         .plus(trial.wallLimit.times(factor))
                         .plus(cgroup.equals(trial.cgroup) ? trial.pauses.owed() : Span.ZERO)
                         .exceeds(world.now())
                 || (trial.onOom == OnOom.JOB && !cgroup.shortages.isEmpty())
                 || (trial.warned && !trial.child.alive);
-        boolean over =
-                trial.epilogSent || trial.superseded || (trial.isRun && (!trial.launcher.alive || !trial.child.alive));
-        boolean spared = trial.audited && !node.mayHaveForgotten(cgroup.name.key());
-        world.check(
-                trial.killAsked || (!spared && (limit || over)),
-                NO_KILL_WITHOUT_CAUSE,
-                () -> trial.id + " after " + cgroup.used() + " of CPU time");
     }
 
     /** Called every so often while the agent runs. */
@@ -133,8 +136,11 @@ final class Checks {
             world.check(count == 1 || (count == 0 && !owed), ONE_RECORD, () -> trial.id + " has " + count);
             if (count == 1) {
                 JobRecord record = records.get(key).get(0);
+                // An agent may die between moving a job's processes out and saving why.
+                boolean left =
+                        node.kernel.cgroups.get(key).evicted && record.verdict().reason() != Reason.RELEASED;
                 world.check(
-                        record.isWhollyCounted() || node.mayHaveForgotten(key),
+                        record.isWhollyCounted() || left || node.mayHaveForgotten(key),
                         RIGHT_REASON,
                         () -> trial.id + " never left, and has " + record.warnings());
                 Insight insight = record.usage().insight();
@@ -193,6 +199,7 @@ final class Checks {
                         && !(child != null
                                 && verdict.certain()
                                 && trial.isRun
+                                && !node.disk.forgotten.contains(key)
                                 && deadline.exceeds(Comparators.max(child.diedAt, trial.joinServedAt)));
             case ENDED_BY_SCHEDULER -> trial.epilogSent && (trial.cutShort || !verdict.certain());
             case KILLED -> trial.killAsked;

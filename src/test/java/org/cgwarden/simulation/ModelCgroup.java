@@ -50,6 +50,7 @@ final class ModelCgroup implements JobCgroup, CgroupCounters {
     boolean exists;
     boolean peakedAtLimit;
     boolean frozen;
+    boolean evicted;
     List<Gpu> denied = List.of();
     CpuSet cpus = ModelKernel.CPUS;
     Size memory = Size.UNLIMITED;
@@ -238,6 +239,7 @@ final class ModelCgroup implements JobCgroup, CgroupCounters {
     @Override
     public boolean evict(Predicate<Pid> wanted) {
         world.call();
+        evicted |= !members.isEmpty();
         List.copyOf(members).forEach(process -> process.moveTo(null));
         return true;
     }

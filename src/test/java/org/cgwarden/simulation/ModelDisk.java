@@ -2,6 +2,7 @@ package org.cgwarden.simulation;
 
 import com.google.common.collect.Sets;
 import java.io.IOException;
+import java.time.Instant;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.HashMap;
@@ -29,6 +30,7 @@ final class ModelDisk implements StateStore, RecordSink {
     final Map<JobKey, JobState> spare = new LinkedHashMap<>();
     final List<JobRecord> history = new ArrayList<>();
     final Map<JobKey, Span> firstSavedAt = new HashMap<>();
+    final Map<JobKey, Instant> starts = new HashMap<>();
 
     /** The jobs whose state was damaged, or lay only in memory at a reboot. */
     final Set<JobKey> forgotten = new HashSet<>();
@@ -87,6 +89,7 @@ final class ModelDisk implements StateStore, RecordSink {
         JobKey key = state.record().facts().key();
         (toSpare ? spare : main).put(key, state);
         firstSavedAt.putIfAbsent(key, world.now());
+        starts.putIfAbsent(key, state.record().facts().started());
         if (!toSpare) {
             damaged.remove(key);
         }

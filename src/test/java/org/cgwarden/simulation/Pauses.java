@@ -47,7 +47,17 @@ final class Pauses {
             }
             until = world.now();
             world.check(!trial.cgroup.frozen || ended, Checks.NOTHING_LEFT, () -> trial.id + " is still frozen");
+            if (ended && !trial.scheduled) {
+                world.after(World.STORM.times(2), this::resumeIfRevived);
+            }
         });
+    }
+
+    /** If its end could not be saved, a later agent shows it as suspended, and only its admin can say otherwise. */
+    private void resumeIfRevived() {
+        if (node.disk.unsaved.contains(trial.key)) {
+            command(false, answered -> {});
+        }
     }
 
     private void command(boolean freeze, Consumer<Boolean> sequel) {

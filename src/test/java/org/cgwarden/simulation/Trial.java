@@ -199,8 +199,9 @@ final class Trial {
         }
         key = job.facts().key();
         cgroup = node.kernel.cgroups.get(key);
-        startedAt =
-                new Span(Duration.between(Instant.EPOCH, job.facts().started()).toNanos());
+        // A start that is sent again may be answered from a salvaged job, which does not know when it began.
+        startedAt = new Span(
+                Duration.between(Instant.EPOCH, node.disk.starts.get(key)).toNanos());
         if (world.chance(0.3)) {
             later(0, 8000, this::meddle);
         }

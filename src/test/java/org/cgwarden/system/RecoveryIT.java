@@ -18,6 +18,8 @@ import org.junit.jupiter.params.provider.ValueSource;
 /** The agent may be stopped or killed at any moment. */
 @Tag("long")
 class RecoveryIT extends OnFreshNode {
+    private static final String BOUND_BY_MODES = "setpriv --bounding-set -dac_override,-dac_read_search";
+
     @BeforeEach
     void startFirstAgent() {
         startAgent("defaults.pids = 500");
@@ -146,7 +148,7 @@ class RecoveryIT extends OnFreshNode {
         String state = agent.stateDir() + "/jobs/*.json";
         agent.stop();
         node.sh("chmod 0 " + state).ok();
-        agent.start("setpriv --bounding-set -dac_override,-dac_read_search");
+        agent.start(BOUND_BY_MODES);
 
         for (String change : List.of("update unread --cpu-time 2h", "suspend unread")) {
             assertThat(node.sh("cgwarden " + change).expect(125).err()).contains("cannot be read just now");
@@ -159,6 +161,45 @@ class RecoveryIT extends OnFreshNode {
         assertThat(jobs.report("unread").expectRunning().number("limits/cpu_seconds"))
                 .isEqualTo(7200);
         assertThat(jobs.isAlive(sleeper)).isTrue();
+    }
+
+    @Test
+    void aStateThatProvesDamagedOnlyAtALaterTryIsKeptForTheAdmin() {
+        long sleeper = jobs.startSleeper("garbled", "--cpu-time 1h");
+        String folder = agent.stateDir() + "/jobs/";
+        agent.stop();
+        node.sh("cd " + folder + " && truncate -s 9 *.json && chmod 0 *.json").ok();
+        agent.start(BOUND_BY_MODES);
+
+        node.sh("chmod 600 " + folder + "*.json").ok();
+
+        node.awaitSuccess("test -s " + folder + "*.unreadable && cgwarden update garbled --cpu-time 2h");
+        assertThat(jobs.isAlive(sleeper)).isTrue();
+    }
+
+    @Test
+    void aWallLimitIsNotSaidToHaveKilledACommandThatLeftWhileNoAgentRan() {
+        Running run = jobs.runUntilReady(
+                "left", "--wall-time 1h", "echo ready; until [ -e /run/go ]; do sleep 0.1; done; exit 3");
+        double wall = jobs.report("left").number("wall_seconds");
+        node.sh("cgwarden update left --wall-time " + (Math.round(wall) + 4) + "s")
+                .ok();
+        agent.kill();
+        for (String cgroup : jobs.cgroups("left")) {
+            node.awaitSuccess(
+                    "for p in $(<%1$s/cgroup.procs); do echo $p >%1$s/../../cgroup.procs; done; ! grep -q . %1$s/cgroup.procs"
+                            .formatted(cgroup));
+        }
+        agent.start();
+
+        node.await()
+                .until(
+                        () -> jobs.report("left"),
+                        job -> job.json().hasNonNull("reason") || job.number("wall_seconds") > wall + 6);
+        node.sh("touch /run/go").ok();
+
+        assertThat(run.result().expect(3).err()).doesNotContain("killed");
+        jobs.awaitEnd("left").expectEnded("completed");
     }
 
     @Test

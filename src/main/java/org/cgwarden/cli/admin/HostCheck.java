@@ -61,7 +61,11 @@ final class HostCheck {
         Capability controllers = controllers(backend.layout());
         note.accept(controllers);
         if (!ThisProcess.uid().isRoot() && !UserMode.isOn()) {
-            note.accept(Kind.DELEGATION.missing("only root can make cgroups", "run as root, or add --no-host"));
+            note.accept(Kind.DELEGATION.missing(
+                    backend.layout().equals("v2")
+                            ? "only root can make cgroups"
+                            : "without cgroup v2, only root can make cgroups",
+                    "run as root, or add --no-host"));
         } else if (!controllers.stopsTheAgent()) {
             tryOut(backend, settings, note);
         }

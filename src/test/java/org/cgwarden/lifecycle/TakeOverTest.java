@@ -1,0 +1,84 @@
+package org.cgwarden.lifecycle;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import java.util.Set;
+import org.cgwarden.model.CgroupPaths;
+import org.cgwarden.model.JobId;
+import org.cgwarden.model.Listing;
+import org.cgwarden.model.Mode;
+import org.cgwarden.model.OnOom;
+import org.cgwarden.model.Origin;
+import org.cgwarden.model.Scheduler;
+import org.cgwarden.model.Standing;
+import org.jspecify.annotations.Nullable;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.EnumSource;
+import org.junit.jupiter.params.provider.ValueSource;
+
+/** What an agent concludes from the state that an earlier one left. */
+class TakeOverTest {
+    @ParameterizedTest
+    @ValueSource(booleans = {false, true})
+    void theHistoryIsSearchedForAJobThatHasOnceLostItsState(boolean salvaged) {
+        Scene scene = new Scene();
+        scene.send(new Event.Adopted(false, salvaged, salvaged, false));
+
+        scene.takeOver(false);
+
+        assertThat(scene.job.is(Job.Mark.MAY_BE_RECORDED)).isEqualTo(salvaged);
+    }
+
+    @ParameterizedTest
+    @ValueSource(booleans = {false, true})
+    void aJobThatHasEndedIsEmptiedAgainOnlyIfAProcessHasEntered(boolean entered) {
+        Scene scene = new Scene();
+        scene.exit();
+        scene.report(Scene.LAUNCHER.pid(), 0, 1);
+
+        scene.takeOver(entered);
+
+        assertThat(scene.begun.contains(Task.EMPTY)).isEqualTo(entered);
+    }
+
+    @ParameterizedTest
+    @EnumSource(names = {"GONE", "SUSPENDED"})
+    void aJobThatIsSuspendedAndEmptyEndsOnlyIfItsSchedulerHasForgottenIt(Listing listing) {
+        Scene scene = awaitingItsEpilog(new Origin(Scheduler.SLURM, new JobId("7"), false));
+
+        scene.send(new Event.Answered(Standing.of(listing), true));
+
+        assertThat(scene.job.isRunning()).isEqualTo(listing != Listing.GONE);
+    }
+
+    @Test
+    void aJobThatIsSuspendedAndEmptyWaitsIfThereIsNoSchedulerToAsk() {
+        assertThat(awaitingItsEpilog(null).job.isRunning()).isTrue();
+    }
+
+    /** Empty and suspended, two hours after a prolog started it. */
+    private static Scene awaitingItsEpilog(@Nullable Origin origin) {
+        Scene scene = new Scene(Mode.ENFORCE, OnOom.JOB, origin, Scene.Stage.STARTED);
+        Job job = scene.job;
+        scene.job = Job.of(
+                JobState.initial(
+                        job.facts(),
+                        job.limits(),
+                        job.conduct(),
+                        job.cpus(),
+                        false,
+                        job.usage().gpus(),
+                        null,
+                        "boot",
+                        Scene.START),
+                CgroupPaths.NONE,
+                false);
+        scene.populated = false;
+        scene.send(new Event.Suspend(true));
+        scene.takeOver(false);
+        scene.at(7200);
+        scene.send(new Event.Wake(Set.of(Deadline.IDLE)));
+        return scene;
+    }
+}
