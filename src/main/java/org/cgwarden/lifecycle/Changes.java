@@ -138,10 +138,11 @@ final class Changes {
         job.marks.removeIf(mark -> mark == Mark.SALVAGED
                 || (mark == Mark.SOFT_LIMIT_SENT && limits.cpuTimeSoft().value().exceeds(job.meter.used())));
         job.log(
-                " now has memory {}, CPU time {} and wall time {}",
+                " now has memory {}, CPU time {}, wall time {} and pids {}",
                 limits.memory().value(),
                 limits.cpuTime().value(),
-                limits.wallTime().value());
+                limits.wallTime().value(),
+                limits.pids().value());
         job.save();
     }
 

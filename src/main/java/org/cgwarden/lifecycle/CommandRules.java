@@ -102,7 +102,7 @@ final class CommandRules {
                 command ->
                         command.ownsJob() || !job.seen.isGone(command.launcher()) || !job.seen.isGone(command.child()));
         if (job.commands.size() < before) {
-            job.outcome = Verdict.of(Reason.ABANDONED, "its command ended while no agent ran");
+            job.outcome = Verdict.of(Reason.ABANDONED, "its command ended while no agent ran that knew of it");
             job.exitStatus = null;
             job.save();
         }

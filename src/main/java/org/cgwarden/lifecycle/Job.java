@@ -228,6 +228,11 @@ public record Job(
         return facts.mode() == Mode.AUDIT;
     }
 
+    /** Whether its attempt is not known, and its owner only guessed. Unlike {@link Mark#SALVAGED}, that is for good. */
+    public boolean hasLostItsState() {
+        return warnings.contains(JobRecord.STATE_LOST);
+    }
+
     /** Whether it holds its id against another start. */
     public boolean isOpen() {
         return isRunning() || is(Mark.AWAITS_EPILOG);

@@ -9,6 +9,7 @@ import java.util.Set;
 import java.util.stream.Stream;
 import org.cgwarden.lifecycle.Job.Mark;
 import org.cgwarden.lifecycle.Job.State;
+import org.cgwarden.model.JobRecord;
 import org.cgwarden.model.Phase;
 import org.cgwarden.model.Reason;
 import org.cgwarden.model.Refusal;
@@ -26,8 +27,6 @@ public final class Lifecycle {
     private static final Span OTHERS_REMOVAL = Span.seconds(2);
 
     private static final Span STUCK_AFTER = Span.seconds(3);
-    private static final String STATE_LOST =
-            "its state could not be read, so it has the kernel's limits only, and its wall time is too short";
     private static final Set<Snapshot.Part> FINAL_FIGURES =
             Set.of(Snapshot.Part.CPU, Snapshot.Part.OOM, Snapshot.Part.USAGE);
 
@@ -82,10 +81,10 @@ public final class Lifecycle {
         if (adopted.salvaged()) {
             job.marks.add(Mark.SALVAGED);
             job.meter = new CpuMeter(Span.ZERO, Span.ZERO, job.meter.widest());
-            job.warn(STATE_LOST);
+            job.warn(JobRecord.STATE_LOST);
         }
         // A record is written only after its verdict is saved, but that may have been in a state that is lost.
-        if (!job.isRunning() || adopted.doubtful() || job.seen.isRemoved() || job.warnings.contains(STATE_LOST)) {
+        if (!job.isRunning() || adopted.doubtful() || job.seen.isRemoved() || job.before.hasLostItsState()) {
             job.marks.add(Mark.MAY_BE_RECORDED);
         }
         if (adopted.rebooted()) {

@@ -35,10 +35,8 @@ final class Suspensions {
             }
         } else if (event instanceof Event.Adopted && job.suspension.kind() == Kind.THAWING) {
             job.want(Task.FREEZE);
-        } else if (Boolean.FALSE.equals(job.seen.frozen()) && !job.agenda.has(Task.FREEZE)) {
-            // Its resumption may not have been saved, and nobody would resume it a second time.
-            change(job, Kind.NONE, job.now);
         }
+        believeFreezer(job);
         Boolean stopped = job.seen.stopped();
         if (stopped != null && !job.suspension.isCommanded()) {
             takeHint(job, stopped);
@@ -47,6 +45,14 @@ final class Suspensions {
             takeWord(job, answered.standing());
         } else if (event instanceof Event.Epilog epilog) {
             takeWord(job, epilog.exit().standing());
+        }
+    }
+
+    /** A resumption may not have been saved, and a salvaged job's suspension is not known. Nobody would repeat them. */
+    private static void believeFreezer(Draft job) {
+        Boolean frozen = job.seen.frozen();
+        if (frozen != null && !job.agenda.has(Task.FREEZE) && (!frozen || job.is(Job.Mark.SALVAGED))) {
+            change(job, frozen ? Kind.FROZEN : Kind.NONE, job.now);
         }
     }
 

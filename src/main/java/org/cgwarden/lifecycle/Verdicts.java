@@ -187,7 +187,11 @@ final class Verdicts {
             return new Verdict(Reason.ENDED_BY_SCHEDULER, true, false, exit.detail());
         }
         if (job.commands.isEmpty() || exit.exitStatus() != null) {
-            return Objects.requireNonNullElse(job.outcome, Verdict.of(Reason.COMPLETED));
+            return Objects.requireNonNullElse(
+                    job.outcome,
+                    job.before.hasLostItsState()
+                            ? Verdict.of(Reason.ABANDONED, "how its command ended was lost with its state")
+                            : Verdict.of(Reason.COMPLETED));
         }
         if (CommandRules.awaitsReport(job) && job.seen.failure() == null) {
             return Verdict.of(Reason.ABANDONED, "its command's end was not reported before its epilog");

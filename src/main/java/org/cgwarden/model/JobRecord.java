@@ -37,6 +37,10 @@ public record JobRecord(
     /** How each warning begins that tells of a process outside the job's cgroups. */
     public static final String UNCOUNTED = "a process ";
 
+    /** The warning of a job that an agent took over from its cgroups alone. */
+    public static final String STATE_LOST =
+            "its state could not be read, so its time limits were lost, and it has run for longer than is shown";
+
     /** From an archive, these are untrusted text. */
     public record Wording(
             @Nullable String scheduler,
@@ -108,7 +112,7 @@ public record JobRecord(
     /** CPU time over the time of the CPUs held, from 0 to 1. */
     public @Nullable Double cpuEfficiency() {
         Span used = usage.cpu().total();
-        if (used == null || active().nanos() == 0) {
+        if (used == null || active().nanos() == 0 || hasLostItsState()) {
             return null;
         }
         return Math.min(1, used.toSeconds() / (active().toSeconds() * cpusHeld()));
@@ -165,6 +169,10 @@ public record JobRecord(
     public boolean hasFailed() {
         return verdict != null
                 && (!endedAs(Reason.COMPLETED) || (exitStatus == null ? oomKills() > 0 : exitStatus != 0));
+    }
+
+    public boolean hasLostItsState() {
+        return warnings.contains(STATE_LOST);
     }
 
     /** Whether no process of the job is known to have run outside its cgroups. */

@@ -43,6 +43,7 @@ record Needs(
         boolean wellOn = job.verdict() == null && !SHORTEST_RUNNING.exceeds(job.active());
         if (!job.isUnderstood()
                 || !job.isWhollyCounted()
+                || job.hasLostItsState()
                 || job.oomKills() > 0
                 || SHORTEST_ENDED.exceeds(job.active())
                 || !(whole || wellOn)) {

@@ -75,7 +75,8 @@ final class Words {
     static String outcomeInFull(JobRecord job) {
         return outcome(job)
                 + (job.oomKills() > 0 && job.endedAs(Reason.COMPLETED) ? " (OOM kill)" : "")
-                + (job.isWhollyCounted() ? "" : " (escaped)");
+                + (job.isWhollyCounted() ? "" : " (escaped)")
+                + (job.hasLostItsState() ? " (state lost)" : "");
     }
 
     static String exceeded(JobRecord job, String separator) {

@@ -193,6 +193,11 @@ public final class Jobs {
                 .thenApply(job -> job.filter(requests::hasRun).isPresent()));
     }
 
+    /** Whether the job has ended, or is seen to have no process. */
+    public boolean isOver(JobKey key) {
+        return get(() -> table.find(key).map(requests::isOver).orElse(true));
+    }
+
     public JobRecord end(JobFacts job, SchedulerExit exit) {
         return orRecord(job.key(), () -> requests.tell(job.key(), new Event.Epilog(exit, schedulerMayKillAt(job))));
     }

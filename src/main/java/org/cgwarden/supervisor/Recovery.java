@@ -22,6 +22,7 @@ import org.cgwarden.lifecycle.Task;
 import org.cgwarden.model.CgroupPaths;
 import org.cgwarden.model.Conduct;
 import org.cgwarden.model.CpuSet;
+import org.cgwarden.model.FileFaults;
 import org.cgwarden.model.Gpus;
 import org.cgwarden.model.JobFacts;
 import org.cgwarden.model.JobKey;
@@ -78,7 +79,7 @@ public final class Recovery {
                 JobState state = load(key, name != null);
                 restore(state, name != null && state.record().phase() == Phase.ENDED && isEntered(name), jobs);
             } catch (IOException failed) {
-                LOG.error("{}", Text.printable(String.valueOf(failed.getMessage())));
+                LOG.error("{}", Text.printable(FileFaults.withFile(failed)));
                 if (name != null) {
                     salvage(name, jobs);
                 }
@@ -167,6 +168,9 @@ public final class Recovery {
             if (untouched && isBeingChanged(Objects.requireNonNull(salvaged))) {
                 readAgainLater(key, hadCgroups);
             } else if (untouched || !hadCgroups) {
+                LOG.info(
+                        "the state of job {} can be read again",
+                        state.record().facts().id());
                 Map<Job, Event.Adopted> jobs = new HashMap<>();
                 restore(state, salvaged != null && !salvaged.is(Job.Mark.UNSEEN), jobs);
                 supervisor.adopt(jobs);

@@ -284,6 +284,13 @@ public final class Requests {
                         && job.commands().values().stream().allMatch(command -> seen.isGone(command.launcher())));
     }
 
+    boolean isOver(Entry entry) {
+        return !entry.job.isRunning()
+                || (entry.job.changes() == 0
+                        && Boolean.FALSE.equals(
+                                supervisor.look(entry, Set.of(Part.MEMBERS)).populated()));
+    }
+
     /** With counters that are no older than that. Empty unless the job is running or draining. */
     CompletableFuture<Optional<JobRecord>> sample(Entry entry, Span age) {
         if (platform.now().minus(entry.sampledAt).exceeds(age)) {

@@ -129,6 +129,10 @@ final class UsageProbe {
                     failure);
         }
 
+        private boolean mayBeFrozen() {
+            return job.suspension().kind() == Suspension.Kind.FROZEN || job.is(Job.Mark.SALVAGED);
+        }
+
         /** A part may ask for later ones, where it has found something that they explain. */
         private void read(Part part, CgroupCounters counters) {
             switch (part) {
@@ -141,7 +145,7 @@ final class UsageProbe {
                     populated = holdsACommand() || !cgroup.processes().isEmpty();
                 case STOPPED -> {
                     stopped = (job.facts().origin() == null || !job.isRunning()) ? null : cgroup.seemsStopped();
-                    frozen = job.suspension().kind() == Suspension.Kind.FROZEN ? cgroup.isFrozen() : null;
+                    frozen = mayBeFrozen() ? cgroup.isFrozen() : null;
                 }
                 case CPU -> {
                     foreignCpu = counters.foreignCpuTime().orElse(null);

@@ -182,13 +182,13 @@ final class Checks {
         boolean theOne = key.equals(trial.key);
         boolean forgetful = node.mayHaveForgotten(key);
         ModelProcess child = theOne && trial.began ? trial.child : null;
-        Span deadline = new Span(Duration.between(Instant.EPOCH, record.facts().started())
-                        .toNanos())
-                .plus(trial.wallLimit);
+        Span started = new Span(
+                Duration.between(Instant.EPOCH, record.facts().started()).toNanos());
+        Span deadline = started.plus(trial.wallLimit);
         return switch (verdict.reason()) {
             case COMPLETED ->
                 record.exitStatus() == null
-                        ? child == null || forgetful || trial.reply == null
+                        ? !record.hasLostItsState() && (child == null || forgetful || trial.reply == null)
                         : child != null && child.waitStatus == record.exitStatus() << 8;
             case SIGNALLED -> child != null && child.waitStatus == record.exitStatus() - 128;
             case MEMORY_LIMIT, POOL_OUT_OF_MEMORY, HOST_OUT_OF_MEMORY -> isRightAboutMemory(verdict, cgroup);
@@ -204,8 +204,7 @@ final class Checks {
             case ENDED_BY_SCHEDULER -> trial.epilogSent && (trial.cutShort || !verdict.certain());
             case KILLED -> trial.killAsked;
             case RELEASED -> trial.releaseAsked;
-            case ABANDONED ->
-                !theOne || wasAbandoned(trial, verdict.detail(), trial.startedAt.plus(record.wall()), forgetful);
+            case ABANDONED -> !theOne || wasAbandoned(trial, verdict.detail(), started.plus(record.wall()), forgetful);
             case LOST -> trial.rebooted || !theOne || forgetful;
             default -> false;
         };
@@ -215,6 +214,9 @@ final class Checks {
         boolean launcherGone = trial.launcher == null || !trial.launcher.diedAt.exceeds(at);
         if (how.contains("new attempt")) {
             return trial.superseded;
+        }
+        if (how.contains("lost with its state")) {
+            return forgetful;
         }
         if (how.contains("never began")) {
             return !trial.began;

@@ -53,9 +53,9 @@ final class Pauses {
         });
     }
 
-    /** If its end could not be saved, a later agent shows it as suspended, and only its admin can say otherwise. */
+    /** If its end was lost, a later agent shows it as suspended, and only its admin can say otherwise. */
     private void resumeIfRevived() {
-        if (node.disk.unsaved.contains(trial.key)) {
+        if (node.mayHaveForgotten(trial.key)) {
             command(false, answered -> {});
         }
     }

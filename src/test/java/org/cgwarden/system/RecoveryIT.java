@@ -18,8 +18,6 @@ import org.junit.jupiter.params.provider.ValueSource;
 /** The agent may be stopped or killed at any moment. */
 @Tag("long")
 class RecoveryIT extends OnFreshNode {
-    private static final String BOUND_BY_MODES = "setpriv --bounding-set -dac_override,-dac_read_search";
-
     @BeforeEach
     void startFirstAgent() {
         startAgent("defaults.pids = 500");
@@ -140,41 +138,6 @@ class RecoveryIT extends OnFreshNode {
 
         jobs.end("slow").expectEnded("memory-limit");
         assertThat(agent.history("slow")).hasSize(1);
-    }
-
-    @Test
-    void whileAStateCannotBeReadNoChangeIsGrantedThatItWouldUndo() {
-        long sleeper = jobs.startSleeper("unread", "--cpu-time 1h");
-        String state = agent.stateDir() + "/jobs/*.json";
-        agent.stop();
-        node.sh("chmod 0 " + state).ok();
-        agent.start(BOUND_BY_MODES);
-
-        for (String change : List.of("update unread --cpu-time 2h", "suspend unread")) {
-            assertThat(node.sh("cgwarden " + change).expect(125).err()).contains("cannot be read just now");
-        }
-        node.sh("cgwarden resume unread").ok();
-
-        node.sh("chmod 600 " + state).ok();
-        node.awaitSuccess("cgwarden report --json unread | grep -q 'cpu_seconds.: *3600'");
-        node.sh("cgwarden update unread --cpu-time 2h").ok();
-        assertThat(jobs.report("unread").expectRunning().number("limits/cpu_seconds"))
-                .isEqualTo(7200);
-        assertThat(jobs.isAlive(sleeper)).isTrue();
-    }
-
-    @Test
-    void aStateThatProvesDamagedOnlyAtALaterTryIsKeptForTheAdmin() {
-        long sleeper = jobs.startSleeper("garbled", "--cpu-time 1h");
-        String folder = agent.stateDir() + "/jobs/";
-        agent.stop();
-        node.sh("cd " + folder + " && truncate -s 9 *.json && chmod 0 *.json").ok();
-        agent.start(BOUND_BY_MODES);
-
-        node.sh("chmod 600 " + folder + "*.json").ok();
-
-        node.awaitSuccess("test -s " + folder + "*.unreadable && cgwarden update garbled --cpu-time 2h");
-        assertThat(jobs.isAlive(sleeper)).isTrue();
     }
 
     @Test

@@ -95,13 +95,17 @@ public final class JobOptions {
     public int joining(Caller caller, Jobs jobs, Schedulers schedulers, ToIntFunction<JobFacts> command) {
         return reporting(caller, () -> {
             JobName name = name(source(caller, schedulers));
-            Optional<JobFacts> job = jobs.lookUp(name.id()).filter(Job::isOpen).map(Job::facts);
+            // The caller may well own a job whose owner is only guessed, and must not fail for that.
+            Optional<Job> job = jobs.lookUp(name.id())
+                    .filter(found ->
+                            found.isOpen() && (!found.hasLostItsState() || Access.mayJoin(caller, found.facts())));
             if (job.isEmpty() && hook) {
                 return Status.NO_SUCH_JOB;
             }
-            JobFacts facts = job.filter(found -> Access.mayJoin(caller, found))
+            JobFacts facts = job.map(Job::facts)
+                    .filter(found -> Access.mayJoin(caller, found))
                     .orElseThrow(() -> Access.noSuchJob(caller, name.id()));
-            if (!isAttempt(name, facts)) {
+            if (!isAttempt(name, facts) && !job.orElseThrow().hasLostItsState()) {
                 throw Refusal.ofRequest("attempt " + name.attempt() + " of job " + name.id()
                         + " is not the current one: leave out --attempt, or start it first");
             }

@@ -59,9 +59,7 @@ public final class EndCommand implements Action {
             Access.requireTrusted(caller, "end jobs");
             Optional<JobOptions.Source> source = job.source(caller, schedulers);
             JobName name = job.name(source);
-            Optional<Job> current = jobs.lookUp(name.id())
-                    .filter(held -> JobOptions.isAttempt(name, held.facts())
-                            && !Launcher.of(caller).predates(held.startedAt()));
+            Optional<Job> current = jobs.lookUp(name.id()).filter(held -> isMeant(name, held, caller));
             Summary wanted = current.map(held -> held.conduct().summary()).orElse(Summary.ALWAYS);
             Optional<JobRecord> ended = current.map(held -> jobs.end(
                             held.facts(), held.isRunning() ? ending(source, held.facts()) : SchedulerExit.UNKNOWN))
@@ -74,6 +72,25 @@ public final class EndCommand implements Action {
                             .orElse(""));
             return tellsOfKill && ended.filter(JobRecord::wasKilled).isPresent() ? Status.KILLED : Status.OK;
         });
+    }
+
+    /** The epilog of an earlier attempt must kill nothing, so a job whose attempt is lost ends only if it is empty. */
+    private boolean isMeant(JobName name, Job held, Caller caller) {
+        if (JobOptions.isAttempt(name, held.facts()) && !Launcher.of(caller).predates(held.startedAt())) {
+            return true;
+        }
+        if (!held.hasLostItsState()) {
+            return false;
+        }
+        boolean harmless = jobs.isOver(held.facts().key());
+        if (!harmless) {
+            caller.err()
+                    .println("cgwarden: " + held
+                            + " still has processes, and has lost its state, so it may be a later attempt:"
+                            + " if it is not, run cgwarden end --job "
+                            + held.facts().id());
+        }
+        return harmless;
     }
 
     private static SchedulerExit ending(Optional<JobOptions.Source> source, JobFacts facts) {
