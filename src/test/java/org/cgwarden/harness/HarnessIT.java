@@ -32,6 +32,14 @@ class HarnessIT {
     }
 
     @Test
+    void anOutputAsLongAsTheSoaksHistoryArrivesWhole() {
+        try (Node node = Node.sandbox()) {
+            assertThat(node.sh("head -c 40M /dev/zero | tr '\\0' x").out().length())
+                    .isEqualTo(40 << 20);
+        }
+    }
+
+    @Test
     void nothingOfANodeStaysOnTheHost() {
         String name = "cgwarden-" + UUID.randomUUID();
         List<String> files = Stream.of("/etc/", "/var/lib/", "/var/log/", "/run/", "/dev/shm/")

@@ -2,6 +2,8 @@ package org.cgwarden.harness;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import com.fasterxml.jackson.core.JsonFactory;
+import com.fasterxml.jackson.core.StreamReadConstraints;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
 import com.google.common.util.concurrent.Uninterruptibles;
@@ -21,7 +23,11 @@ import java.util.concurrent.atomic.AtomicInteger;
 
 /** This end of the conversation with test-resources/node-shell. */
 final class NodeShell implements AutoCloseable {
-    static final ObjectMapper JSON = new ObjectMapper();
+    static final ObjectMapper JSON = new ObjectMapper(JsonFactory.builder()
+            .streamReadConstraints(StreamReadConstraints.builder()
+                    .maxStringLength(Integer.MAX_VALUE)
+                    .build())
+            .build());
 
     record Call(int id, String script, CompletableFuture<Integer> pid, CompletableFuture<Result> result) {}
 
