@@ -73,7 +73,7 @@ public record Snapshot(
         return Objects.requireNonNullElse(populated, false);
     }
 
-    boolean isEmpty() {
+    public boolean isEmpty() {
         return !Objects.requireNonNullElse(populated, true);
     }
 

@@ -171,6 +171,11 @@ public record JobRecord(
                 && (!endedAs(Reason.COMPLETED) || (exitStatus == null ? oomKills() > 0 : exitStatus != 0));
     }
 
+    /** Whether its figures tell of the whole job, so that advice may rest on them. */
+    public boolean bearsAdvice() {
+        return isUnderstood() && isWhollyCounted() && !hasLostItsState();
+    }
+
     public boolean hasLostItsState() {
         return warnings.contains(STATE_LOST);
     }

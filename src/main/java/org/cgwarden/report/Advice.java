@@ -58,7 +58,7 @@ final class Advice {
     /** For runs of one request, of which {@code job} is the fullest. */
     static List<Piece> on(JobRecord job, Needs needs) {
         Advice advice = new Advice(job, needs);
-        if (job.isUnderstood() && job.isWhollyCounted() && !job.hasLostItsState()) {
+        if (job.bearsAdvice()) {
             advice.refusedForks();
             advice.moreMemory();
             advice.waits();

@@ -41,12 +41,7 @@ record Needs(
                 ? finishing && Objects.requireNonNullElse(job.exitStatus(), 0) == 0
                 : job.endedAs(Reason.COMPLETED) && !job.hasFailed();
         boolean wellOn = job.verdict() == null && !SHORTEST_RUNNING.exceeds(job.active());
-        if (!job.isUnderstood()
-                || !job.isWhollyCounted()
-                || job.hasLostItsState()
-                || job.oomKills() > 0
-                || SHORTEST_ENDED.exceeds(job.active())
-                || !(whole || wellOn)) {
+        if (!job.bearsAdvice() || job.oomKills() > 0 || SHORTEST_ENDED.exceeds(job.active()) || !(whole || wellOn)) {
             return DOUBT;
         }
         List<Slowness> slow = Slowness.of(job);

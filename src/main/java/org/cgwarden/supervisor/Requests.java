@@ -287,8 +287,7 @@ public final class Requests {
     boolean isOver(Entry entry) {
         return !entry.job.isRunning()
                 || (entry.job.changes() == 0
-                        && Boolean.FALSE.equals(
-                                supervisor.look(entry, Set.of(Part.MEMBERS)).populated()));
+                        && supervisor.look(entry, Set.of(Part.MEMBERS)).isEmpty());
     }
 
     /** With counters that are no older than that. Empty unless the job is running or draining. */

@@ -2,7 +2,6 @@ package org.cgwarden.simulation;
 
 import com.google.common.collect.Sets;
 import java.io.IOException;
-import java.time.Instant;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.HashMap;
@@ -30,7 +29,7 @@ final class ModelDisk implements StateStore, RecordSink {
     final Map<JobKey, JobState> spare = new LinkedHashMap<>();
     final List<JobRecord> history = new ArrayList<>();
     final Map<JobKey, Span> firstSavedAt = new HashMap<>();
-    final Map<JobKey, Instant> starts = new HashMap<>();
+    final Map<JobKey, Span> starts = new HashMap<>();
 
     /** The jobs whose state was damaged, or lay only in memory at a reboot. */
     final Set<JobKey> forgotten = new HashSet<>();
@@ -89,7 +88,7 @@ final class ModelDisk implements StateStore, RecordSink {
         JobKey key = state.record().facts().key();
         (toSpare ? spare : main).put(key, state);
         firstSavedAt.putIfAbsent(key, world.now());
-        starts.putIfAbsent(key, state.record().facts().started());
+        starts.putIfAbsent(key, state.startedAt());
         if (!toSpare) {
             damaged.remove(key);
         }

@@ -1,6 +1,5 @@
 package org.cgwarden.simulation;
 
-import java.time.Duration;
 import java.time.Instant;
 import java.util.HexFormat;
 import java.util.List;
@@ -200,8 +199,7 @@ final class Trial {
         key = job.facts().key();
         cgroup = node.kernel.cgroups.get(key);
         // A start that is sent again may be answered from a salvaged job, which does not know when it began.
-        startedAt = new Span(
-                Duration.between(Instant.EPOCH, node.disk.starts.get(key)).toNanos());
+        startedAt = node.disk.starts.get(key);
         if (world.chance(0.3)) {
             later(0, 8000, this::meddle);
         }
