@@ -8,7 +8,7 @@ import org.cgwarden.agent.RuntimeFiles;
 import org.cgwarden.cli.admin.AgentsSettings;
 import org.cgwarden.config.ConfigFile;
 import org.cgwarden.config.Settings;
-import org.cgwarden.record.History;
+import org.cgwarden.record.history.History;
 
 /** What the agent and a JVM that only reads have in common. */
 final class CommonModule extends AbstractModule {

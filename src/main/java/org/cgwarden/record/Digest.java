@@ -16,7 +16,7 @@ import org.cgwarden.report.WasteSummary.Sums;
 import org.jspecify.annotations.Nullable;
 
 /** What a {@link Selection} asks of a record. The index keeps it, with the record's sums, so that neither needs JSON. */
-record Digest(
+public record Digest(
         long key,
         String id,
         @Nullable String schedulersId,
@@ -32,7 +32,7 @@ record Digest(
 
     private static final List<Reason> REASONS = List.of(Reason.values());
 
-    static Digest of(JobRecord job) {
+    public static Digest of(JobRecord job) {
         JobFacts facts = job.facts();
         return new Digest(
                 facts.key().number(),
@@ -49,7 +49,7 @@ record Digest(
                 job.exceeded());
     }
 
-    void write(DataOutput out) throws IOException {
+    public void write(DataOutput out) throws IOException {
         out.writeLong(key);
         out.writeUTF(id);
         write(schedulersId, out);
@@ -70,7 +70,7 @@ record Digest(
         }
     }
 
-    static Digest read(DataInput in) throws IOException {
+    public static Digest read(DataInput in) throws IOException {
         return new Digest(
                 in.readLong(),
                 in.readUTF(),
@@ -86,7 +86,7 @@ record Digest(
                 reasons(in));
     }
 
-    static void write(Sums one, DataOutput out) throws IOException {
+    public static void write(Sums one, DataOutput out) throws IOException {
         out.writeBoolean(one.killed() > 0);
         out.writeDouble(one.coreHours());
         out.writeDouble(one.wastedCoreHours());
@@ -97,7 +97,7 @@ record Digest(
         write(one.enoughWallSeconds(), out);
     }
 
-    static Sums readSums(DataInput in) throws IOException {
+    public static Sums readSums(DataInput in) throws IOException {
         return new Sums(
                 1,
                 in.readBoolean() ? 1 : 0,

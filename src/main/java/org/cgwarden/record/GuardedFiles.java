@@ -56,7 +56,7 @@ public final class GuardedFiles {
     }
 
     /** Opens or makes a file that nobody else can read. */
-    static FileChannel openPrivate(Path path) throws IOException {
+    public static FileChannel openPrivate(Path path) throws IOException {
         return FileChannel.open(
                 path,
                 Set.of(
@@ -68,7 +68,7 @@ public final class GuardedFiles {
     }
 
     /** Opens or makes a file, in a guarded directory, that only that user and root can read. */
-    static FileChannel openFor(Uid reader, Path path) throws IOException {
+    public static FileChannel openFor(Uid reader, Path path) throws IOException {
         FileChannel file = openPrivate(path);
         try {
             if (!Inode.of(path).owner().equals(reader)) {
@@ -86,7 +86,7 @@ public final class GuardedFiles {
      * Opens a file that its owner may have leased, which holds up its opening for 45 s. Once it is
      * open, no lease can be taken. Each file keeps at most one thread waiting.
      */
-    static FileChannel openWithin(Duration patience, Path path, IOFunction<Path, FileChannel> opener)
+    public static FileChannel openWithin(Duration patience, Path path, IOFunction<Path, FileChannel> opener)
             throws IOException {
         CompletableFuture<FileChannel> opened = new CompletableFuture<>();
         if (!OPENING.add(path)) {
@@ -117,7 +117,7 @@ public final class GuardedFiles {
     }
 
     /** A user's or node's name as one path element. Usual names stay as they are, and other bytes become %XX. */
-    static String fileName(String name) {
+    public static String fileName(String name) {
         StringBuilder safe = new StringBuilder();
         for (byte b : name.getBytes(UTF_8)) {
             boolean plain = b > 0 && (Character.isLetterOrDigit(b) || "_-@$+.".indexOf(b) >= 0);

@@ -7,17 +7,18 @@ import org.cgwarden.report.WasteSummary;
 import org.jspecify.annotations.Nullable;
 
 /** A record that a search has met: decoded already, or known from the index, with its sums, and decoded if need be. */
-record Listed(Digest digest, Bookmark bookmark, @Nullable JobRecord decoded, WasteSummary.@Nullable Sums sums) {
+public record Listed(
+        Digest digest, Bookmark bookmark, @Nullable JobRecord decoded, WasteSummary.@Nullable Sums sums) {
 
-    Listed(JobRecord record, Bookmark bookmark) {
+    public Listed(JobRecord record, Bookmark bookmark) {
         this(Digest.of(record), bookmark, record, null);
     }
 
-    Optional<JobRecord> record() {
+    public Optional<JobRecord> record() {
         return decoded == null ? bookmark.read() : Optional.of(decoded);
     }
 
-    void addTo(WasteSummary summary) {
+    public void addTo(WasteSummary summary) {
         if (sums == null) {
             summary.add(Objects.requireNonNull(decoded));
         } else {

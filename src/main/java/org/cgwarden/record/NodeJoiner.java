@@ -44,7 +44,7 @@ public final class NodeJoiner {
     }
 
     /** The same for all records of a job, and next to never for two ids or owners. */
-    static long name(String id, Uid owner) {
+    public static long name(String id, Uid owner) {
         return Hashing.farmHashFingerprint64()
                 .hashString(id + " " + owner, UTF_8)
                 .asLong();

@@ -21,11 +21,12 @@ import org.apache.commons.io.function.IOBiConsumer;
 import org.cgwarden.model.JobId;
 import org.cgwarden.model.JobRecord;
 import org.cgwarden.model.Text;
+import org.cgwarden.record.json.RecordJson;
 import org.slf4j.LoggerFactory;
 
 /** An open file of records, one to a line, as it was when opened. It is read through a window of fixed size. */
-final class RecordFile implements Closeable {
-    static final int LONGEST_LINE = 128 * 1024;
+public final class RecordFile implements Closeable {
+    public static final int LONGEST_LINE = 128 * 1024;
 
     private final Path path;
     private final FileChannel channel;
@@ -33,22 +34,22 @@ final class RecordFile implements Closeable {
     private final AtomicBoolean damageLogged;
 
     /** Where a line is. Its length leaves out the newline. */
-    record Line(long offset, int length) {
-        long next() {
+    public record Line(long offset, int length) {
+        public long next() {
             return offset + length + 1;
         }
     }
 
     /** What to do at a line that is too long, which in a user's file may be a hole of any size. */
-    enum AtGap {
+    public enum AtGap {
         SKIP,
         STOP
     }
 
-    record Found(Line line, JobRecord record) {}
+    public record Found(Line line, JobRecord record) {}
 
     /** Chooses the lines that are worth decoding. */
-    interface Needle {
+    public interface Needle {
         Needle ANY = (window, from) -> from;
 
         /** Its first place in the window from that index on, or -1. */
@@ -61,11 +62,11 @@ final class RecordFile implements Closeable {
         }
     }
 
-    RecordFile(Path path, AtomicBoolean damageLogged) throws IOException {
+    public RecordFile(Path path, AtomicBoolean damageLogged) throws IOException {
         this(path, FileChannel.open(path, StandardOpenOption.READ, LinkOption.NOFOLLOW_LINKS), damageLogged);
     }
 
-    RecordFile(Path path, FileChannel channel, AtomicBoolean damageLogged) throws IOException {
+    public RecordFile(Path path, FileChannel channel, AtomicBoolean damageLogged) throws IOException {
         this.path = path;
         this.channel = channel;
         this.size = channel.size();
@@ -73,11 +74,11 @@ final class RecordFile implements Closeable {
     }
 
     /** Text that every line of that job or array holds, under "job" or "scheduler_job". */
-    static String idText(JobId name) {
+    public static String idText(JobId name) {
         return "job\":\"" + name;
     }
 
-    static byte[] encode(JobRecord record) throws IOException {
+    public static byte[] encode(JobRecord record) throws IOException {
         byte[] line = (RecordJson.toJson(record) + '\n').getBytes(UTF_8);
         if (line.length >= LONGEST_LINE) {
             throw new IOException("the record of job " + record.facts().id() + " is longer than 128 KiB");
@@ -86,7 +87,7 @@ final class RecordFile implements Closeable {
     }
 
     /** Ends a torn last line, so that it spoils no other, and returns the offset for the next. */
-    static long mend(FileChannel file) throws IOException {
+    public static long mend(FileChannel file) throws IOException {
         long size = file.size();
         ByteBuffer last = ByteBuffer.allocate(1);
         if (size == 0 || (file.read(last, size - 1) == 1 && last.get(0) == '\n')) {
@@ -97,7 +98,7 @@ final class RecordFile implements Closeable {
     }
 
     /** Writes all of the bytes at the file's end, or none of them. */
-    static void writeWhole(FileChannel file, byte[] bytes, long end) throws IOException {
+    public static void writeWhole(FileChannel file, byte[] bytes, long end) throws IOException {
         ByteBuffer buffer = ByteBuffer.wrap(bytes);
         try {
             while (buffer.hasRemaining()) {
@@ -114,7 +115,7 @@ final class RecordFile implements Closeable {
      * false if it stopped at a gap.
      */
     @CanIgnoreReturnValue
-    boolean scan(long from, long until, Needle needle, AtGap atGap, IOBiConsumer<Line, JobRecord> visitor)
+    public boolean scan(long from, long until, Needle needle, AtGap atGap, IOBiConsumer<Line, JobRecord> visitor)
             throws IOException {
         long position = from;
         while (position < Math.min(size, until)) {
@@ -141,7 +142,7 @@ final class RecordFile implements Closeable {
         return true;
     }
 
-    long countLines(long from) throws IOException {
+    public long countLines(long from) throws IOException {
         long lines = 0;
         for (long position = from; position < size; position += LONGEST_LINE) {
             lines += CharMatcher.is('\n').countIn(window(position, Math.min(size, position + LONGEST_LINE)));
@@ -149,12 +150,12 @@ final class RecordFile implements Closeable {
         return lines;
     }
 
-    long size() {
+    public long size() {
         return size;
     }
 
     /** Where the line ends that has that byte, or -1 if no whole line has. */
-    long endOfLineAt(long offset) throws IOException {
+    public long endOfLineAt(long offset) throws IOException {
         for (long position = offset; position < size; position += LONGEST_LINE) {
             int newline =
                     window(position, Math.min(size, position + LONGEST_LINE)).indexOf('\n');
@@ -165,7 +166,7 @@ final class RecordFile implements Closeable {
         return -1;
     }
 
-    int checksum(long from, long until) throws IOException {
+    public int checksum(long from, long until) throws IOException {
         CRC32 crc = new CRC32();
         ByteBuffer buffer = ByteBuffer.allocate(LONGEST_LINE / 2);
         for (long position = from; position < until; position += buffer.limit()) {
@@ -178,7 +179,8 @@ final class RecordFile implements Closeable {
     }
 
     /** The last wanted record of that stretch, or of a little before. Only lines that hold the ASCII text are parsed. */
-    Optional<Found> findLast(long from, long until, String needle, Predicate<JobRecord> wanted) throws IOException {
+    public Optional<Found> findLast(long from, long until, String needle, Predicate<JobRecord> wanted)
+            throws IOException {
         long end = until;
         while (end > Math.max(0, from)) {
             long position = Math.max(0, end - LONGEST_LINE);
@@ -198,7 +200,7 @@ final class RecordFile implements Closeable {
         return Optional.empty();
     }
 
-    Optional<JobRecord> read(Line line) throws IOException {
+    public Optional<JobRecord> read(Line line) throws IOException {
         if (line.offset() < 0 || line.length() < 0 || line.length() > LONGEST_LINE) {
             return Optional.empty();
         }
@@ -237,7 +239,7 @@ final class RecordFile implements Closeable {
     }
 
     /** Fewer at the file's end. */
-    static byte[] bytes(FileChannel file, long from, int length) throws IOException {
+    public static byte[] bytes(FileChannel file, long from, int length) throws IOException {
         ByteBuffer buffer = ByteBuffer.allocate(length);
         int count = 0;
         while (count >= 0 && buffer.hasRemaining()) {

@@ -27,6 +27,9 @@ import org.cgwarden.model.JobId;
 import org.cgwarden.model.JobRecord;
 import org.cgwarden.model.Refusal;
 import org.cgwarden.model.Uid;
+import org.cgwarden.record.archive.ArchiveReader;
+import org.cgwarden.record.database.DatabaseReader;
+import org.cgwarden.record.history.History;
 import org.cgwarden.report.WasteSummary;
 import org.jspecify.annotations.Nullable;
 

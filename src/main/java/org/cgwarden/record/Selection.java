@@ -14,7 +14,7 @@ import org.cgwarden.model.Reason;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Which ended jobs are wanted. Null, false and an empty set choose all. {@link DatabaseCondition} says the same in SQL.
+ * Which ended jobs are wanted. Null, false and an empty set choose all. {@code DatabaseCondition} says the same in SQL.
  *
  * @param exceeded whether only audited jobs are wanted, and the reasons are those that enforcement would have given
  */
@@ -34,7 +34,7 @@ public record Selection(
         return test(Digest.of(record));
     }
 
-    boolean test(Digest record) {
+    public boolean test(Digest record) {
         return (since == null || !record.ended().isBefore(since))
                 && (until == null || record.ended().isBefore(until))
                 && isAbout(record)
@@ -44,7 +44,7 @@ public record Selection(
     }
 
     /** Whether one node's record may pass while another of the same job does not. */
-    boolean tellsNodesApart() {
+    public boolean tellsNodesApart() {
         return node != null || !reasons.isEmpty() || exceeded || failed || since != null || until != null;
     }
 

@@ -3,20 +3,20 @@ package org.cgwarden.record;
 import java.util.concurrent.Semaphore;
 
 /** Carries this node's history to a shared store, on a thread of its own that nothing waits for. */
-public abstract sealed class StoreWriter implements AutoCloseable permits ArchiveWriter, DatabaseWriter {
-    final Backlog backlog = new Backlog();
+public abstract class StoreWriter implements AutoCloseable {
+    protected final Backlog backlog = new Backlog();
 
     /** Has a permit once a record was added. */
-    final Semaphore added = new Semaphore(0);
+    protected final Semaphore added = new Semaphore(0);
 
     private final Thread thread;
 
-    StoreWriter(String name) {
+    protected StoreWriter(String name) {
         thread = new Thread(this::run, name);
         thread.setDaemon(true);
     }
 
-    abstract void writeUntilInterrupted() throws InterruptedException;
+    protected abstract void writeUntilInterrupted() throws InterruptedException;
 
     private void run() {
         try {

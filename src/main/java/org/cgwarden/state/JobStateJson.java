@@ -28,8 +28,8 @@ import org.cgwarden.model.RequestId;
 import org.cgwarden.model.Span;
 import org.cgwarden.model.Summary;
 import org.cgwarden.model.Verdict;
-import org.cgwarden.record.JsonFields;
-import org.cgwarden.record.RecordJson;
+import org.cgwarden.record.json.JsonFields;
+import org.cgwarden.record.json.RecordJson;
 import org.jspecify.annotations.Nullable;
 
 /** The files of the state directory that only agents read. Every later release must open format 1. */

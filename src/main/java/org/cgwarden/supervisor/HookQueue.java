@@ -11,7 +11,7 @@ import org.cgwarden.linux.TimedRun;
 import org.cgwarden.model.JobRecord;
 import org.cgwarden.model.Span;
 import org.cgwarden.model.Text;
-import org.cgwarden.record.RecordJson;
+import org.cgwarden.record.json.RecordJson;
 import org.cgwarden.report.HookFailure;
 import org.cgwarden.report.HookFailure.Cause;
 import org.cgwarden.report.HookFailure.Hook;

@@ -47,7 +47,7 @@ import org.cgwarden.model.Verdict;
 import org.cgwarden.policy.Grant;
 import org.cgwarden.policy.Policy;
 import org.cgwarden.protocol.Launcher;
-import org.cgwarden.record.History;
+import org.cgwarden.record.history.History;
 import org.cgwarden.scheduler.Schedulers;
 import org.jspecify.annotations.Nullable;
 

@@ -17,7 +17,7 @@ import org.cgwarden.model.Pid;
 import org.cgwarden.model.Refusal;
 import org.cgwarden.model.Uid;
 import org.cgwarden.policy.LoginChoice;
-import org.cgwarden.record.History;
+import org.cgwarden.record.history.History;
 
 /** Finds jobs that run on after the agent has let them go and forgotten them, having no scheduler to ask. */
 public final class ReleasedJobs {

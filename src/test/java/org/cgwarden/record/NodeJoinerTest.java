@@ -12,6 +12,7 @@ import java.util.stream.IntStream;
 import org.cgwarden.model.JobRecord;
 import org.cgwarden.model.Refusal;
 import org.cgwarden.model.Size;
+import org.cgwarden.record.history.History;
 import org.cgwarden.report.SampleJob;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;

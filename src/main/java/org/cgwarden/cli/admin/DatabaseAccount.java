@@ -4,7 +4,7 @@ import java.nio.file.Path;
 import org.cgwarden.config.Settings;
 import org.cgwarden.model.Refusal;
 import org.cgwarden.model.Text;
-import org.cgwarden.record.DatabaseAdmin;
+import org.cgwarden.record.database.DatabaseAdmin;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Option;
 

@@ -10,7 +10,7 @@ import org.cgwarden.model.Refusal;
 import org.cgwarden.model.Text;
 import org.cgwarden.protocol.Caller;
 import org.cgwarden.protocol.Status;
-import org.cgwarden.record.DatabaseAdmin;
+import org.cgwarden.record.database.DatabaseAdmin;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;

@@ -10,7 +10,7 @@ import org.cgwarden.model.Reason;
 import org.cgwarden.model.Verdict;
 import org.cgwarden.protocol.Caller;
 import org.cgwarden.protocol.Status;
-import org.cgwarden.record.History;
+import org.cgwarden.record.history.History;
 import org.cgwarden.supervisor.Jobs;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;

@@ -19,7 +19,7 @@ import org.cgwarden.model.Gpu;
 import org.cgwarden.model.Text;
 import org.cgwarden.policy.Rule;
 import org.cgwarden.policy.Terms;
-import org.cgwarden.record.DatabaseAdmin;
+import org.cgwarden.record.database.DatabaseAdmin;
 import org.jspecify.annotations.Nullable;
 
 /** Finds why a valid configuration may not do on this node what its admin expects. */

@@ -16,7 +16,7 @@ import org.cgwarden.model.Span;
 import org.cgwarden.model.Verdict;
 import org.cgwarden.protocol.Caller;
 import org.cgwarden.protocol.Launcher;
-import org.cgwarden.record.History;
+import org.cgwarden.record.history.History;
 import org.cgwarden.scheduler.JobName;
 import org.cgwarden.supervisor.Jobs;
 import org.jspecify.annotations.Nullable;

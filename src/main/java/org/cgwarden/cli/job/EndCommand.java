@@ -14,7 +14,7 @@ import org.cgwarden.model.Summary;
 import org.cgwarden.protocol.Caller;
 import org.cgwarden.protocol.Launcher;
 import org.cgwarden.protocol.Status;
-import org.cgwarden.record.History;
+import org.cgwarden.record.history.History;
 import org.cgwarden.report.JobReport;
 import org.cgwarden.report.OwnerText;
 import org.cgwarden.scheduler.JobName;

@@ -6,7 +6,7 @@ import java.time.Instant;
 import org.apache.commons.io.function.IOConsumer;
 import org.apache.commons.io.function.Uncheck;
 import org.cgwarden.model.JobRecord;
-import org.cgwarden.record.RecordJson;
+import org.cgwarden.record.json.RecordJson;
 import org.cgwarden.report.JobList;
 import org.cgwarden.report.WholeJob;
 import org.jspecify.annotations.Nullable;

@@ -11,7 +11,7 @@ import org.cgwarden.model.JobId;
 import org.cgwarden.model.JobRecord;
 import org.cgwarden.model.Refusal;
 import org.cgwarden.protocol.Caller;
-import org.cgwarden.record.RecordJson;
+import org.cgwarden.record.json.RecordJson;
 import org.cgwarden.report.StatusTable;
 import org.cgwarden.report.WholeJob;
 import org.jspecify.annotations.Nullable;

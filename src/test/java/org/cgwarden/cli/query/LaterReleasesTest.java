@@ -17,7 +17,7 @@ import org.cgwarden.model.Keyword;
 import org.cgwarden.model.Mode;
 import org.cgwarden.model.Reason;
 import org.cgwarden.model.Scheduler;
-import org.cgwarden.record.RecordJson;
+import org.cgwarden.record.json.RecordJson;
 import org.cgwarden.report.SampleJob;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;

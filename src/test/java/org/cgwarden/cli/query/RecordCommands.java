@@ -27,7 +27,7 @@ import org.cgwarden.model.JobRecord;
 import org.cgwarden.model.Size;
 import org.cgwarden.model.Uid;
 import org.cgwarden.protocol.Caller;
-import org.cgwarden.record.History;
+import org.cgwarden.record.history.History;
 import org.cgwarden.report.SampleHealth;
 import org.cgwarden.report.SampleJob;
 import picocli.CommandLine;

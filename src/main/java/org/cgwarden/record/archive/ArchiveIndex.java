@@ -1,0 +1,128 @@
+package org.cgwarden.record.archive;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import com.google.common.hash.Hashing;
+import java.io.IOException;
+import java.io.InputStream;
+import java.nio.ByteBuffer;
+import java.nio.channels.FileChannel;
+import java.nio.file.Files;
+import java.nio.file.LinkOption;
+import java.nio.file.NoSuchFileException;
+import java.nio.file.Path;
+import java.nio.file.StandardOpenOption;
+import java.util.Arrays;
+import java.util.LinkedHashSet;
+import java.util.Set;
+import java.util.concurrent.atomic.AtomicLong;
+import org.apache.commons.io.function.IOConsumer;
+import org.cgwarden.model.JobFacts;
+import org.cgwarden.model.JobId;
+import org.cgwarden.model.Uid;
+import org.cgwarden.record.NodeJoiner;
+import org.cgwarden.record.RecordFile;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Says where the records of a job are. An entry is 24 bytes, big-endian: the fingerprint of one of the job's names (8),
+ * the owner's uid (4), and the line's length (4) and offset (8). It is a hint: readers check the record it leads to.
+ */
+final class ArchiveIndex {
+    private static final int ENTRY = 24;
+    private static final int ENTRIES_A_READ = 2048;
+
+    /** Decades of one node's jobs. An owner could make their index any size. */
+    private static final int MOST_SEARCHED = 10_000_000;
+
+    record Entry(Uid owner, RecordFile.Line line) {}
+
+    /** Gives null for an entry that goes. */
+    interface Change {
+        @Nullable
+        Entry apply(Entry entry);
+    }
+
+    private ArchiveIndex() {}
+
+    /** Adds an entry for the job's id, one for its array, and one for its scheduler's id. */
+    static void add(FileChannel index, JobFacts job, RecordFile.Line line) throws IOException {
+        Set<JobId> names = job.names();
+        ByteBuffer entries = ByteBuffer.allocate(ENTRY * names.size());
+        for (JobId name : names) {
+            entries.putLong(fingerprint(name)).putInt((int) job.uid().value());
+            entries.putInt(line.length()).putLong(line.offset());
+        }
+        // This overwrites a torn last entry.
+        RecordFile.writeWhole(index, entries.array(), index.size() / ENTRY * ENTRY);
+    }
+
+    static Set<Entry> find(Path index, JobId name, @Nullable Uid onlyOwner) throws IOException {
+        Set<Entry> found = new LinkedHashSet<>();
+        long wanted = fingerprint(name);
+        try (FileChannel file = FileChannel.open(index, StandardOpenOption.READ, LinkOption.NOFOLLOW_LINKS)) {
+            ByteBuffer bytes = ByteBuffer.allocate(ENTRY * ENTRIES_A_READ);
+            long[] words = new long[bytes.capacity() / Long.BYTES];
+            long position = Math.max(0, file.size() / ENTRY - MOST_SEARCHED) * ENTRY;
+            for (int count;
+                    (count = file.read(bytes.clear(), position) / ENTRY) > 0;
+                    position += (long) count * ENTRY) {
+                bytes.clear().asLongBuffer().get(words, 0, count * 3);
+                for (int word = 0; word < count * 3; word += 3) {
+                    if (words[word] == wanted && found.size() <= NodeJoiner.CAPACITY) {
+                        Uid owner = new Uid(words[word + 1] >>> Integer.SIZE);
+                        found.add(new Entry(owner, new RecordFile.Line(words[word + 2], (int) words[word + 1])));
+                    }
+                }
+            }
+            found.removeIf(entry -> onlyOwner != null && !onlyOwner.equals(entry.owner()));
+            return found;
+        } catch (NoSuchFileException e) {
+            return Set.of();
+        }
+    }
+
+    /** Appends an index's entries to another, after a hole if that would otherwise be shorter than {@code leastSize}. */
+    static void copy(Path index, FileChannel to, long leastSize, Change change) throws IOException {
+        AtomicLong length = new AtomicLong();
+        if (leastSize > 0) {
+            forEachPiece(index, change, piece -> length.addAndGet(piece.length));
+        }
+        long wanted = leastSize / ENTRY * ENTRY;
+        AtomicLong end = new AtomicLong(Math.max(to.size() / ENTRY * ENTRY, wanted - length.get()));
+        forEachPiece(index, change, piece -> RecordFile.writeWhole(to, piece, end.getAndAdd(piece.length)));
+        if (to.size() < wanted) {
+            RecordFile.writeWhole(to, new byte[ENTRY], wanted - ENTRY);
+        }
+        to.force(true);
+    }
+
+    private static void forEachPiece(Path index, Change change, IOConsumer<byte[]> pieces) throws IOException {
+        if (Files.notExists(index)) {
+            return;
+        }
+        try (InputStream in = Files.newInputStream(index, LinkOption.NOFOLLOW_LINKS)) {
+            int most = ENTRY * ENTRIES_A_READ;
+            for (byte[] bytes = in.readNBytes(most); bytes.length >= ENTRY; bytes = in.readNBytes(most)) {
+                ByteBuffer old = ByteBuffer.wrap(bytes);
+                ByteBuffer kept = ByteBuffer.allocate(bytes.length);
+                while (old.remaining() >= ENTRY) {
+                    long name = old.getLong();
+                    Uid owner = new Uid(Integer.toUnsignedLong(old.getInt()));
+                    int length = old.getInt();
+                    RecordFile.Line line = new RecordFile.Line(old.getLong(), length);
+                    Entry entry = length == 0 ? null : change.apply(new Entry(owner, line));
+                    if (entry != null) {
+                        kept.putLong(name).putInt((int) owner.value());
+                        kept.putInt(length).putLong(entry.line().offset());
+                    }
+                }
+                pieces.accept(Arrays.copyOf(kept.array(), kept.position()));
+            }
+        }
+    }
+
+    private static long fingerprint(JobId name) {
+        return Hashing.farmHashFingerprint64().hashString(name.text(), UTF_8).asLong();
+    }
+}

@@ -1,0 +1,194 @@
+package org.cgwarden.record.archive;
+
+import com.google.common.primitives.Longs;
+import java.io.IOException;
+import java.nio.channels.FileChannel;
+import java.nio.file.Files;
+import java.nio.file.LinkOption;
+import java.nio.file.NoSuchFileException;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.stream.Stream;
+import org.apache.commons.io.function.IOBiConsumer;
+import org.cgwarden.model.JobFacts;
+import org.cgwarden.model.JobId;
+import org.cgwarden.model.JobKey;
+import org.cgwarden.model.JobRecord;
+import org.cgwarden.model.Uid;
+import org.cgwarden.record.GuardedFiles;
+import org.cgwarden.record.RecordFile;
+
+/**
+ * One node's directory in the archive, {@code ARCHIVE/v1/NODE}. No other node writes there, because appends to one
+ * file from several NFS clients overwrite each other. {@code UID.jsonl} holds one owner's records, and {@code index}
+ * is root's index of them all. An owner searches the head of their file, and has {@code UID.index} for the rest, which
+ * spares the many short files a second inode.
+ */
+public final class ArchiveNode {
+    static final String LAYOUT = "v1";
+
+    private static final String RECORDS = ".jsonl";
+    static final int HEAD = 32 * 1024;
+    private static final int LONGEST_RECORD = 16 * 1024;
+    private static final int MOST_WARNINGS = 100;
+    private static final int LONGEST_NAME = 256;
+    private static final Duration PATIENCE = Duration.ofSeconds(3);
+
+    private final Path directory;
+
+    /** Damage is not logged: any owner can cause it, and every reader would log it again. */
+    private final AtomicBoolean damageLogged = new AtomicBoolean(true);
+
+    public ArchiveNode(Path directory) {
+        this.directory = directory;
+    }
+
+    /** The archive itself is never made: where it is missing, its file system is not mounted. */
+    static ArchiveNode prepare(Path archiveDir, String node) throws IOException {
+        Path nodes = GuardedFiles.directory(archiveDir.resolve(LAYOUT), "rwxr-xr-x");
+        return new ArchiveNode(GuardedFiles.directory(nodes.resolve(GuardedFiles.fileName(node)), "rwx--x--x"));
+    }
+
+    /**
+     * The indexes come first, so that a record is either found by every reader or by none. Returns false if the record
+     * {@code mayBeThere} and is.
+     */
+    boolean add(JobRecord record, boolean mayBeThere) throws IOException {
+        JobFacts job = record.facts();
+        byte[] bytes = RecordFile.encode(record);
+        try (FileChannel records = openFor(job.uid(), records(job.uid()))) {
+            if (mayBeThere && holds(job)) {
+                return false;
+            }
+            RecordFile.Line line = new RecordFile.Line(RecordFile.mend(records), bytes.length - 1);
+            try (FileChannel index = GuardedFiles.openPrivate(rootIndex())) {
+                ArchiveIndex.add(index, job, line);
+            }
+            if (line.offset() >= HEAD) {
+                try (FileChannel index = openFor(job.uid(), ownerIndex(job.uid()))) {
+                    ArchiveIndex.add(index, job, line);
+                }
+            }
+            RecordFile.writeWhole(records, bytes, line.offset());
+            return true;
+        }
+    }
+
+    private static FileChannel openFor(Uid owner, Path path) throws IOException {
+        return GuardedFiles.openWithin(PATIENCE, path, file -> GuardedFiles.openFor(owner, file));
+    }
+
+    /** Opens no other owner's file, which may be leased. */
+    private boolean holds(JobFacts job) throws IOException {
+        Set<JobKey> keys = new HashSet<>();
+        visit(
+                ArchiveIndex.find(rootIndex(), job.id(), job.uid()),
+                (line, record) -> keys.add(record.facts().key()));
+        return keys.contains(job.key());
+    }
+
+    /** An agent holds it while it writes. */
+    ArchiveLock lock() throws IOException {
+        return ArchiveLock.forAgent(directory);
+    }
+
+    /** It grows with every record, and no prune shortens it. */
+    long indexSize() throws IOException {
+        try {
+            return Files.size(rootIndex());
+        } catch (NoSuchFileException e) {
+            return 0;
+        }
+    }
+
+    /** Visits what may be the records of that job or array, of any owner. Only root can. */
+    void find(JobId name, IOBiConsumer<RecordFile.Line, JobRecord> visitor) throws IOException {
+        visit(ArchiveIndex.find(rootIndex(), name, null), visitor);
+    }
+
+    void find(JobId name, Uid owner, IOBiConsumer<RecordFile.Line, JobRecord> visitor) throws IOException {
+        scan(owner, HEAD, RecordFile.Needle.of(name), visitor);
+        visit(ArchiveIndex.find(ownerIndex(owner), name, owner), visitor);
+    }
+
+    private void visit(Set<ArchiveIndex.Entry> entries, IOBiConsumer<RecordFile.Line, JobRecord> visitor)
+            throws IOException {
+        for (ArchiveIndex.Entry entry : entries) {
+            Optional<JobRecord> record = read(entry.owner(), entry.line());
+            if (record.isPresent()) {
+                visitor.accept(entry.line(), record.get());
+            }
+        }
+    }
+
+    Optional<JobRecord> read(Uid owner, RecordFile.Line line) throws IOException {
+        try (RecordFile file = new RecordFile(records(owner), damageLogged)) {
+            return file.read(line).filter(record -> isPlausible(record, line, owner));
+        } catch (NoSuchFileException e) {
+            return Optional.empty();
+        }
+    }
+
+    /** Visits all of an owner's records, unless the last was written before that time. */
+    public void scan(Uid owner, Instant writtenSince, IOBiConsumer<RecordFile.Line, JobRecord> visitor)
+            throws IOException {
+        if (!Instant.ofEpochMilli(records(owner).toFile().lastModified()).isBefore(writtenSince)) {
+            scan(owner, Long.MAX_VALUE, RecordFile.Needle.ANY, visitor);
+        }
+    }
+
+    private void scan(Uid owner, long until, RecordFile.Needle needle, IOBiConsumer<RecordFile.Line, JobRecord> visitor)
+            throws IOException {
+        if (!Files.isRegularFile(records(owner), LinkOption.NOFOLLOW_LINKS)) {
+            return;
+        }
+        try (RecordFile file = new RecordFile(records(owner), damageLogged)) {
+            file.scan(0, until, needle, RecordFile.AtGap.STOP, (line, record) -> {
+                if (isPlausible(record, line, owner)) {
+                    visitor.accept(line, record);
+                }
+            });
+        }
+    }
+
+    /** An owner can edit their file, but must neither pass for somebody else nor fill a reader's memory. */
+    private boolean isPlausible(JobRecord record, RecordFile.Line line, Uid owner) {
+        JobFacts job = record.facts();
+        return job.uid().equals(owner)
+                && directory.endsWith(GuardedFiles.fileName(job.node()))
+                && line.length() <= LONGEST_RECORD
+                && record.warnings().size() <= MOST_WARNINGS
+                && Stream.of(job.node(), job.user(), String.valueOf(job.queue()))
+                        .allMatch(name -> name.length() <= LONGEST_NAME);
+    }
+
+    public List<Uid> owners() throws IOException {
+        try (Stream<Path> files = Files.list(directory)) {
+            return files.map(file -> String.valueOf(file.getFileName()))
+                    .filter(name -> name.endsWith(RECORDS))
+                    .map(name -> Longs.tryParse(name.substring(0, name.length() - RECORDS.length())))
+                    .filter(Objects::nonNull)
+                    .map(Uid::new)
+                    .toList();
+        }
+    }
+
+    public Path records(Uid owner) {
+        return directory.resolve(owner + RECORDS);
+    }
+
+    Path ownerIndex(Uid owner) {
+        return directory.resolve(owner + ".index");
+    }
+
+    Path rootIndex() {
+        return directory.resolve("index");
+    }
+}

@@ -1,0 +1,121 @@
+package org.cgwarden.record.archive;
+
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+
+import java.io.IOException;
+import java.nio.channels.FileChannel;
+import java.nio.file.Files;
+import java.nio.file.NoSuchFileException;
+import java.nio.file.Path;
+import java.nio.file.StandardCopyOption;
+import java.time.Duration;
+import java.time.Instant;
+import java.time.format.DateTimeParseException;
+import java.util.List;
+import java.util.function.Consumer;
+import java.util.stream.Stream;
+import org.cgwarden.model.FileFaults;
+import org.cgwarden.model.Inode;
+import org.cgwarden.model.JobKey;
+import org.cgwarden.model.Refusal;
+import org.cgwarden.record.GuardedFiles;
+import org.cgwarden.record.Progress;
+import org.cgwarden.record.RecordFile;
+
+/** Removes old records from the archive, node by node, and keeps agents from writing them again. */
+public final class ArchivePruner {
+    private static final String HORIZON = "pruned-before";
+
+    /** A node that has written nothing for this long is taken to be gone. */
+    private static final Duration RETIRED = Duration.ofDays(7);
+
+    private ArchivePruner() {}
+
+    /**
+     * Returns how many records ended before then. They are removed, unless it is a dry run. {@code faults} hears of
+     * each part that was left as it is.
+     */
+    public static long prune(
+            Path archiveDir, Instant before, boolean dryRun, Progress progress, Consumer<String> faults) {
+        List<Path> nodes = nodesOf(archiveDir);
+        if (!dryRun) {
+            raiseHorizon(archiveDir, before);
+        }
+        long records = 0;
+        for (int done = 0; done < nodes.size(); done++) {
+            Path directory = nodes.get(done);
+            try {
+                records += pruneNode(directory, before, dryRun, faults);
+            } catch (IOException e) {
+                faults.accept(directory + " is not pruned: " + FileFaults.cause(e));
+            }
+            progress.reached((done + 1.0) / nodes.size(), records);
+        }
+        return records;
+    }
+
+    private static long pruneNode(Path directory, Instant before, boolean dryRun, Consumer<String> faults)
+            throws IOException {
+        ArchiveNode node = new ArchiveNode(GuardedFiles.directory(directory, "rwx--x--x"));
+        ArchiveRewrite rewrite = new ArchiveRewrite(node, before, faults);
+        if (dryRun) {
+            return rewrite.plan();
+        }
+        try (ArchiveLock lock = ArchiveLock.forPrune(directory)) {
+            if (rewrite.plan() == 0) {
+                return 0;
+            }
+            Instant written = Instant.ofEpochMilli(node.rootIndex().toFile().lastModified());
+            if (!lock.isKnownToAgent() && written.isAfter(Instant.now().minus(RETIRED))) {
+                throw new IOException("its agent is of an earlier release, and could lose a record: upgrade it");
+            }
+            return rewrite.carryOut();
+        }
+    }
+
+    public static List<Path> nodesOf(Path archiveDir) {
+        try (Stream<Path> nodes = Files.list(archiveDir.resolve(ArchiveNode.LAYOUT))) {
+            return nodes.sorted().toList();
+        } catch (IOException e) {
+            for (Path above = archiveDir.normalize(); above != null; above = above.getParent()) {
+                if (above.endsWith(ArchiveNode.LAYOUT)
+                        && e instanceof NoSuchFileException
+                        && Files.isDirectory(archiveDir)) {
+                    throw Refusal.ofNode(archiveDir + " is a part of an archive: name " + above.getParent(), e);
+                }
+            }
+            throw Refusal.ofNode(
+                    "cannot read the archive " + archiveDir + " (" + FileFaults.withFile(e) + "): is it mounted?", e);
+        }
+    }
+
+    /** Records that ended before this are not written. */
+    static Instant horizon(Path archiveDir) throws IOException {
+        Path file = archiveDir.resolve(HORIZON);
+        try {
+            return Inode.of(file).isGuardedFile()
+                    ? Instant.parse(Files.readString(file, ISO_8859_1).strip())
+                    : Instant.MIN;
+        } catch (NoSuchFileException | DateTimeParseException e) {
+            return Instant.MIN;
+        }
+    }
+
+    private static void raiseHorizon(Path archiveDir, Instant before) {
+        Path draft = archiveDir.resolve("." + HORIZON + "." + JobKey.random());
+        try {
+            if (before.isAfter(horizon(archiveDir))) {
+                try (FileChannel file = GuardedFiles.openPrivate(draft)) {
+                    RecordFile.writeWhole(file, (before + "\n").getBytes(ISO_8859_1), 0);
+                    file.force(true);
+                }
+                Files.move(draft, archiveDir.resolve(HORIZON), StandardCopyOption.ATOMIC_MOVE);
+            }
+        } catch (IOException e) {
+            throw Refusal.ofNode(
+                    "cannot prune the archive " + archiveDir + " (" + FileFaults.withFile(e)
+                            + "): use a host where root can write there",
+                    e);
+        }
+    }
+}

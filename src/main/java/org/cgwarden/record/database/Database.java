@@ -1,0 +1,252 @@
+package org.cgwarden.record.database;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import com.google.common.base.Throwables;
+import com.google.errorprone.annotations.CanIgnoreReturnValue;
+import java.io.IOException;
+import java.io.InputStream;
+import java.net.SocketTimeoutException;
+import java.net.UnknownHostException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.sql.Connection;
+import java.sql.DriverManager;
+import java.sql.PreparedStatement;
+import java.sql.ResultSet;
+import java.sql.SQLException;
+import java.sql.Statement;
+import java.time.Instant;
+import java.time.ZoneOffset;
+import java.time.temporal.ChronoUnit;
+import java.util.List;
+import java.util.Properties;
+import java.util.concurrent.atomic.AtomicLong;
+import org.apache.commons.io.IOUtils;
+import org.cgwarden.config.Settings;
+import org.cgwarden.model.FileFaults;
+import org.cgwarden.model.Inode;
+import org.cgwarden.model.Text;
+
+/** One connection to PostgreSQL, always inside a transaction. The driver is first loaded when one is opened. */
+final class Database implements AutoCloseable {
+    static final int VERSION = 1;
+
+    private static final int OTHERS_RIGHTS = 077;
+    private static final int LONGEST_PASSWORD = 4096;
+    private static final int ROWS_A_FETCH = 200;
+
+    private final Connection connection;
+    private final Patience patience;
+
+    /** In seconds: how long it may take to log in, to get a lock, and to run one statement. */
+    enum Patience {
+        /** Owners' questions share a few threads. */
+        OWNER(3, 3, 10),
+        ROOT(3, 10, 300),
+        NODE(10, 10, 20),
+        ADMIN(10, 60, 600);
+
+        private final int login;
+        private final int lock;
+        private final int statement;
+
+        Patience(int login, int lock, int statement) {
+            this.login = login;
+            this.lock = lock;
+            this.statement = statement;
+        }
+    }
+
+    interface RowVisitor {
+        void visit(ResultSet row) throws SQLException;
+    }
+
+    private Database(Connection connection, Patience patience) {
+        this.connection = connection;
+        this.patience = patience;
+    }
+
+    /** Fails unless the schema is this release's. */
+    static Database open(Settings.Database settings, Patience patience) throws SQLException {
+        Database database = connect(settings, patience);
+        try {
+            database.requireVersion(database.version());
+            return database;
+        } catch (SQLException e) {
+            database.close();
+            throw e;
+        }
+    }
+
+    static Database connect(Settings.Database settings, Patience patience) throws SQLException {
+        Properties properties = new Properties();
+        if (settings.user() != null) {
+            properties.setProperty("user", settings.user());
+        }
+        if (settings.passwordFile() != null) {
+            properties.setProperty("password", password(settings.passwordFile()));
+        }
+        properties.setProperty("ApplicationName", "cgwarden");
+        properties.setProperty("assumeMinServerVersion", "12");
+        properties.setProperty("connectTimeout", Integer.toString(patience.login));
+        properties.setProperty("loginTimeout", Integer.toString(patience.login));
+        properties.setProperty("socketTimeout", Integer.toString(patience.statement + 2));
+        // No state outlives a transaction, so a pooler may stand in between.
+        properties.setProperty("prepareThreshold", "0");
+        Database database = new Database(DriverManager.getConnection(settings.url(), properties), patience);
+        try {
+            database.connection.setAutoCommit(false);
+            database.begin();
+            return database;
+        } catch (SQLException e) {
+            database.close();
+            throw e;
+        }
+    }
+
+    private static String password(Path file) throws SQLException {
+        try {
+            Inode found = Inode.of(file.toRealPath());
+            if (!Files.isRegularFile(file) || !found.isGuarded() || (found.mode() & OTHERS_RIGHTS) != 0) {
+                throw new SQLException(
+                        "the password in " + file + " is not root's alone: make it a file of root's with mode 600");
+            }
+            try (InputStream in = Files.newInputStream(file)) {
+                return new String(in.readNBytes(LONGEST_PASSWORD), UTF_8)
+                        .lines()
+                        .findFirst()
+                        .orElse("");
+            }
+        } catch (IOException e) {
+            throw new SQLException("cannot read the password in " + file + ": " + FileFaults.cause(e), e);
+        }
+    }
+
+    private void begin() throws SQLException {
+        script("SET LOCAL jit = off; SET LOCAL lock_timeout = '" + patience.lock + "s'; SET LOCAL statement_timeout = '"
+                + patience.statement + "s'; SET LOCAL idle_in_transaction_session_timeout = '10min'");
+    }
+
+    /** Zero if there is no schema. */
+    int version() throws SQLException {
+        return number("SELECT count(to_regclass('cgwarden.meta'))") == 0
+                ? 0
+                : (int) number("SELECT version FROM cgwarden.meta");
+    }
+
+    void requireVersion(int found) throws SQLException {
+        if (found == 0) {
+            throw new SQLException("it has no schema yet: run cgwarden database init");
+        }
+        if (found != VERSION) {
+            throw new SQLException("its schema is version " + found + ", and this release knows " + VERSION
+                    + ": upgrade cgwarden here");
+        }
+    }
+
+    void script(String sql) throws SQLException {
+        try (Statement statement = connection.createStatement()) {
+            statement.execute(sql);
+        }
+    }
+
+    /** Returns how many rows changed. */
+    @CanIgnoreReturnValue
+    long update(String sql, Object... values) throws SQLException {
+        try (PreparedStatement statement = connection.prepareStatement(sql)) {
+            bind(statement, List.of(values));
+            return statement.executeLargeUpdate();
+        }
+    }
+
+    /** The first value of the first row, or zero. */
+    long number(String sql, Object... values) throws SQLException {
+        AtomicLong found = new AtomicLong();
+        query(sql, List.of(values), row -> found.set(row.getLong(1)));
+        return found.get();
+    }
+
+    /** For few rows, which arrive at once. The server may then use several CPUs. */
+    void query(String sql, List<?> values, RowVisitor visitor) throws SQLException {
+        fetch(0, sql, values, visitor);
+    }
+
+    void stream(String sql, List<?> values, RowVisitor visitor) throws SQLException {
+        fetch(ROWS_A_FETCH, sql, values, visitor);
+    }
+
+    private void fetch(int rows, String sql, List<?> values, RowVisitor visitor) throws SQLException {
+        try (PreparedStatement statement = connection.prepareStatement(sql)) {
+            bind(statement, values);
+            statement.setFetchSize(rows);
+            try (ResultSet row = statement.executeQuery()) {
+                while (row.next()) {
+                    visitor.visit(row);
+                }
+            }
+        }
+    }
+
+    private void bind(PreparedStatement statement, List<?> values) throws SQLException {
+        int index = 1;
+        for (Object value : values) {
+            if (value instanceof String[] texts) {
+                statement.setArray(index++, connection.createArrayOf("text", texts));
+            } else if (value instanceof Instant time) {
+                statement.setObject(index++, time.truncatedTo(ChronoUnit.MICROS).atOffset(ZoneOffset.UTC));
+            } else {
+                statement.setObject(index++, value);
+            }
+        }
+    }
+
+    void commit() throws SQLException {
+        connection.commit();
+        begin();
+    }
+
+    void rollback() throws SQLException {
+        connection.rollback();
+        begin();
+    }
+
+    /** Drops what was not committed. */
+    @Override
+    public void close() {
+        IOUtils.closeQuietly(() -> {
+            try {
+                connection.close();
+            } catch (SQLException e) {
+                throw new IOException(e);
+            }
+        });
+    }
+
+    static String name(Settings.Database settings) {
+        return "the database " + settings.url().replaceFirst("\\?.*", "");
+    }
+
+    /** One line. The server's further ones may quote a record. */
+    static String cause(SQLException failure) {
+        Throwable root = Throwables.getRootCause(failure);
+        if (root instanceof UnknownHostException) {
+            return "its host's name is unknown";
+        }
+        if (isSilence(failure)) {
+            return "it does not answer";
+        }
+        return Text.printable(String.valueOf(failure.getMessage())
+                .replaceFirst("(?s)\n.*", "")
+                .replaceFirst("^(ERROR|FATAL): ", "")
+                .replaceFirst("\\.( Check that the hostname.*)?$", ""));
+    }
+
+    /** Whether time ran out for a reason that is not the question's own, and so would for the next one. */
+    static boolean isSilence(SQLException failure) {
+        return Throwables.getRootCause(failure) instanceof SocketTimeoutException
+                || "55P03".equals(failure.getSQLState())
+                || ("08001".equals(failure.getSQLState())
+                        && String.valueOf(failure.getMessage()).contains("timed out"));
+    }
+}

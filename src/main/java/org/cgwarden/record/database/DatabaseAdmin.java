@@ -1,0 +1,197 @@
+package org.cgwarden.record.database;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import com.google.common.io.Resources;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.nio.file.Path;
+import java.sql.SQLException;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import java.util.function.Consumer;
+import org.cgwarden.config.Settings;
+import org.cgwarden.model.FileFaults;
+import org.cgwarden.model.JobRecord;
+import org.cgwarden.model.Refusal;
+import org.cgwarden.model.Uid;
+import org.cgwarden.record.Progress;
+import org.cgwarden.record.archive.ArchiveNode;
+import org.cgwarden.record.archive.ArchivePruner;
+
+/** What an admin does to the database. Each deed can be cut short and repeated, and fails with a {@link Refusal}. */
+public final class DatabaseAdmin {
+    private static final int ROWS_A_DELETE = 5000;
+    private static final String DENIED = "42501";
+
+    private final Settings.Database settings;
+
+    /** How many records an import has read, and how many of them were new or refused. */
+    public static final class Imported {
+        private long read;
+        private long added;
+        private long refused;
+
+        public long read() {
+            return read;
+        }
+
+        public long added() {
+            return added;
+        }
+
+        public long refused() {
+            return refused;
+        }
+    }
+
+    public DatabaseAdmin(Settings.Database settings) {
+        this.settings = settings;
+    }
+
+    /** Such as "the database jdbc:postgresql://db/jobs". */
+    public String name() {
+        return Database.name(settings);
+    }
+
+    /** Why an agent in that role could not use it. It changes nothing, and waits no longer than an owner would. */
+    public Optional<String> objection(Settings.Agent.Role role) {
+        try (Database database = Database.open(settings, Database.Patience.OWNER)) {
+            String needed = role == Settings.Agent.Role.LOGIN
+                    ? "'jobs SELECT', 'running SELECT'"
+                    : "'jobs SELECT', 'running SELECT', 'jobs INSERT', 'running INSERT', 'running UPDATE'";
+            long lacking = database.number("SELECT count(*) FROM unnest(ARRAY[" + needed + "]) AS need WHERE NOT"
+                    + " has_table_privilege('cgwarden.' || split_part(need, ' ', 1), split_part(need, ' ', 2))");
+            if (lacking > 0) {
+                throw new SQLException("this account lacks a right that nodes need", DENIED);
+            }
+            return Optional.empty();
+        } catch (SQLException e) {
+            String remedy = DENIED.equals(e.getSQLState()) ? ": run cgwarden database init --grant" : "";
+            return Optional.of("cannot use " + name() + " (" + Database.cause(e) + ")" + remedy);
+        }
+    }
+
+    /** Makes the schema, and gives those accounts what nodes need. Returns false if the schema was there. */
+    public boolean init(List<String> nodesAccounts) {
+        try (Database database = Database.connect(settings, Database.Patience.ADMIN)) {
+            if (database.number("SELECT (getdatabaseencoding() = 'UTF8')::int") == 0) {
+                throw new SQLException("it cannot hold every name: make one with createdb -E UTF8 -T template0");
+            }
+            database.script("SELECT pg_advisory_xact_lock(hashtext('cgwarden'))");
+            int found = database.version();
+            if (found == 0) {
+                database.script(Resources.toString(Resources.getResource(DatabaseAdmin.class, "schema-1.sql"), UTF_8));
+            } else {
+                database.requireVersion(found);
+            }
+            for (String account : nodesAccounts) {
+                String to = " TO \"" + account.replace("\"", "\"\"") + "\";";
+                database.script("GRANT USAGE ON SCHEMA cgwarden" + to + "GRANT SELECT ON cgwarden.meta" + to
+                        + "GRANT SELECT, INSERT ON cgwarden.jobs" + to
+                        + "GRANT SELECT, INSERT, UPDATE ON cgwarden.running" + to);
+            }
+            database.commit();
+            return found == 0;
+        } catch (SQLException e) {
+            throw failed("set up", e);
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
+    }
+
+    /** {@code faults} hears of each part of the archive that was left out. */
+    public Imported importArchive(Path archiveDir, Progress progress, Consumer<String> faults) {
+        List<Path> nodes = ArchivePruner.nodesOf(archiveDir);
+        Imported counts = new Imported();
+        try (Database database = Database.open(settings, Database.Patience.ADMIN)) {
+            DatabaseRows rows = new DatabaseRows(database, (record, why) -> {
+                counts.refused++;
+                faults.accept(
+                        "job " + record.facts().id() + " on " + record.facts().node() + " is left out: " + why);
+            });
+            for (int done = 0; done < nodes.size(); done++) {
+                double share = (double) done / nodes.size();
+                importNode(nodes.get(done), rows, counts, () -> progress.reached(share, counts.read), faults);
+            }
+            // Only the table's owner can, and for anybody else it is a warning.
+            database.script("ANALYZE cgwarden.jobs");
+            database.commit();
+            return counts;
+        } catch (SQLException e) {
+            throw failed("import into", e);
+        }
+    }
+
+    private void importNode(
+            Path directory, DatabaseRows rows, Imported counts, Runnable progress, Consumer<String> faults) {
+        List<JobRecord> batch = new ArrayList<>();
+        Runnable flush = () -> {
+            try {
+                counts.added += rows.addEnded(batch);
+            } catch (SQLException e) {
+                throw failed("import into", e);
+            }
+            counts.read += batch.size();
+            batch.clear();
+            progress.run();
+        };
+        ArchiveNode node = new ArchiveNode(directory);
+        List<Uid> owners = List.of();
+        try {
+            owners = node.owners();
+        } catch (IOException e) {
+            faults.accept(directory + " is left out: " + FileFaults.cause(e));
+        }
+        for (Uid owner : owners) {
+            try {
+                node.scan(owner, Instant.MIN, (line, record) -> {
+                    batch.add(record);
+                    if (batch.size() == DatabaseRows.BATCH) {
+                        flush.run();
+                    }
+                });
+            } catch (IOException e) {
+                faults.accept(node.records(owner) + " is left out: " + FileFaults.cause(e));
+            }
+        }
+        flush.run();
+    }
+
+    /** Returns how many records ended before then. They are removed, unless it is a dry run. */
+    public long prune(Instant before, boolean dryRun, Progress progress) {
+        try (Database database = Database.open(settings, Database.Patience.ADMIN)) {
+            long total = database.number("SELECT count(*) FROM cgwarden.jobs WHERE ended < ?", before);
+            if (dryRun) {
+                return total;
+            }
+            database.update("UPDATE cgwarden.meta SET pruned_before = greatest(pruned_before, ?)", before);
+            // Waits for the batches that began before that change.
+            database.script("LOCK TABLE cgwarden.jobs IN SHARE MODE");
+            database.commit();
+            // A job that does still run is sent again with its node's next refresh.
+            database.update("DELETE FROM cgwarden.running WHERE as_of < ?", before);
+            long removed = 0;
+            long batch;
+            do {
+                batch = database.update(
+                        "DELETE FROM cgwarden.jobs WHERE ctid = ANY (ARRAY(SELECT ctid FROM cgwarden.jobs"
+                                + " WHERE ended < ? ORDER BY ended LIMIT " + ROWS_A_DELETE + "))",
+                        before);
+                database.commit();
+                removed += batch;
+                progress.reached((double) removed / Math.max(1, Math.max(removed, total)), removed);
+            } while (batch > 0);
+            return removed;
+        } catch (SQLException e) {
+            throw failed("prune", e);
+        }
+    }
+
+    private Refusal failed(String deed, SQLException failure) {
+        String remedy = DENIED.equals(failure.getSQLState()) ? ": name its owner with --database-user" : "";
+        return Refusal.ofNode("cannot " + deed + " " + name() + " (" + Database.cause(failure) + ")" + remedy, failure);
+    }
+}

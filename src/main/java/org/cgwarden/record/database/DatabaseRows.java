@@ -1,0 +1,213 @@
+package org.cgwarden.record.database;
+
+import com.google.common.collect.Lists;
+import com.google.errorprone.annotations.CanIgnoreReturnValue;
+import java.sql.SQLException;
+import java.time.Instant;
+import java.time.temporal.ChronoUnit;
+import java.util.Collections;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.function.BiConsumer;
+import java.util.function.Function;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.cgwarden.model.JobFacts;
+import org.cgwarden.model.JobKey;
+import org.cgwarden.model.JobRecord;
+import org.cgwarden.model.Limit;
+import org.cgwarden.model.MemorySample;
+import org.cgwarden.model.Origin;
+import org.cgwarden.model.Refusal;
+import org.cgwarden.model.Size;
+import org.cgwarden.model.Span;
+import org.cgwarden.report.WasteSummary;
+import org.jspecify.annotations.Nullable;
+
+/** Turns records into rows, a batch in one statement. Sending a record again changes nothing. */
+final class DatabaseRows {
+    static final int BATCH = 200;
+
+    private static final String NUMBER = "double precision";
+
+    /** Each value is sent as text, and {@code cast} makes it the column's type. */
+    private record Column(String name, String cast, Function<Row, @Nullable Object> value) {}
+
+    private record Row(JobRecord job, JobFacts facts, WasteSummary.Sums sums) {}
+
+    private static final List<Column> OF_ANY_JOB = List.of(
+            text("key", row -> row.facts.key()),
+            text("job", row -> row.facts.id()),
+            text("array_job", row -> row.facts.id().array().orElse(null)),
+            text(
+                    "scheduler_job",
+                    row -> Optional.ofNullable(row.facts.origin())
+                            .map(Origin::nativeId)
+                            .orElse(null)),
+            text("node", row -> row.facts.node()),
+            text("user_name", row -> row.facts.user()),
+            text("queue", row -> row.facts.queue()),
+            text("account", row -> row.facts.labels().account()),
+            typed("uid", "bigint", row -> row.facts.uid()),
+            typed("slots", "integer", row -> row.facts.slots()),
+            typed("started", "timestamptz", row -> row.facts.started()),
+            typed("record", "json", Row::job));
+
+    private static final List<Column> OF_AN_ENDED_JOB = List.of(
+            text("attempt", row -> row.facts.attempt()),
+            text("name", row -> row.facts.labels().name()),
+            text("qos", row -> row.facts.labels().qos()),
+            text("scheduler", row -> row.job.wording().scheduler()),
+            text("mode", row -> row.job.wording().mode()),
+            text("reason", row -> row.job.wording().reason()),
+            new Column(
+                    "exceeded",
+                    "string_to_array(exceeded, ',')",
+                    row -> String.join(",", row.job.wording().exceeded())),
+            typed("ended", "timestamptz", row -> Objects.requireNonNullElse(row.job.ended(), row.facts.started())),
+            typed("exit_status", "integer", row -> row.job.exitStatus()),
+            typed("killed", "boolean", row -> row.job.wasKilled()),
+            typed("failed", "boolean", row -> row.job.hasFailed()),
+            typed("gpu_count", "integer", row -> row.job.usage().gpus().held().size()),
+            typed("wall_seconds", NUMBER, row -> row.job.wall()),
+            typed("suspended_seconds", NUMBER, row -> row.job.suspended().total()),
+            typed("cpu_seconds", NUMBER, row -> row.job.usage().cpu().total()),
+            typed("cpu_efficiency", NUMBER, row -> row.job.cpuEfficiency()),
+            typed("memory_peak_bytes", "bigint", row -> row.job.usage().memory().peak()),
+            typed(
+                    "memory_resident_bytes",
+                    "bigint",
+                    row -> Optional.ofNullable(row.job.usage().memory().mostResident())
+                            .map(MemorySample::resident)
+                            .orElse(null)),
+            typed("oom_kills", "bigint", row -> row.job.usage().memory().oomKills()),
+            typed("limit_memory_bytes", "bigint", row -> finite(row.job.limits().memory())),
+            typed("limit_cpu_seconds", NUMBER, row -> finite(row.job.limits().cpuTime())),
+            typed("limit_wall_seconds", NUMBER, row -> finite(row.job.limits().wallTime())),
+            typed("core_hours", NUMBER, row -> row.sums.coreHours()),
+            typed("wasted_core_hours", NUMBER, row -> row.sums.wastedCoreHours()),
+            typed("memory_gib_hours", NUMBER, row -> row.sums.memoryHours()),
+            typed("wasted_memory_gib_hours", NUMBER, row -> row.sums.wastedMemoryHours()),
+            typed("enough_memory_bytes", "bigint", row -> row.sums.enoughMemoryBytes()),
+            typed("enough_slots", "bigint", row -> row.sums.enoughSlots()),
+            typed("enough_wall_seconds", "bigint", row -> row.sums.enoughWallSeconds()));
+
+    private static final Insert ENDED = new Insert(
+            "jobs",
+            Stream.concat(OF_ANY_JOB.stream(), OF_AN_ENDED_JOB.stream()).toList(),
+            "WHERE ended::timestamptz >= (SELECT pruned_before FROM cgwarden.meta) ON CONFLICT DO NOTHING");
+
+    private static final Insert RUNNING = new Insert(
+            "running",
+            OF_ANY_JOB,
+            "WHERE NOT EXISTS (SELECT FROM cgwarden.jobs WHERE jobs.key = given.key)"
+                    + " ON CONFLICT (key) DO UPDATE SET as_of = now(), record = excluded.record");
+
+    private record Insert(String table, List<Column> columns, String ending) {
+        String sql() {
+            String names = columns.stream().map(Column::name).collect(Collectors.joining(", "));
+            return "INSERT INTO cgwarden." + table + " (" + names + ") SELECT "
+                    + columns.stream().map(Column::cast).collect(Collectors.joining(", ")) + " FROM unnest("
+                    + String.join(", ", Collections.nCopies(columns.size(), "?")) + ") AS given (" + names + ") "
+                    + ending;
+        }
+    }
+
+    private final Database database;
+    private final BiConsumer<JobRecord, String> refused;
+
+    /** {@code refused} hears of each record that the database will never take, and why. */
+    DatabaseRows(Database database, BiConsumer<JobRecord, String> refused) {
+        this.database = database;
+        this.refused = refused;
+    }
+
+    /** Commits, and returns how many were new. Those that a prune would have removed are left out. */
+    @CanIgnoreReturnValue
+    long addEnded(List<JobRecord> records) throws SQLException {
+        return send(ENDED, records);
+    }
+
+    void showRunning(List<JobRecord> records) throws SQLException {
+        for (List<JobRecord> batch : Lists.partition(records, BATCH)) {
+            send(RUNNING, batch);
+        }
+    }
+
+    boolean holds(JobKey key) throws SQLException {
+        return database.number("SELECT count(*) FROM cgwarden.jobs WHERE key = ?", key.hex()) > 0;
+    }
+
+    @CanIgnoreReturnValue
+    private long send(Insert insert, List<JobRecord> records) throws SQLException {
+        if (records.isEmpty()) {
+            return 0;
+        }
+        try {
+            long added = database.update(insert.sql(), values(insert.columns(), records));
+            database.commit();
+            return added;
+        } catch (SQLException e) {
+            // Bad data, a broken constraint, or a value that is too large. All else is the database's own trouble.
+            if (!String.valueOf(e.getSQLState()).matches("(22|23|54)...")) {
+                throw e;
+            }
+            database.rollback();
+            return sendInHalves(insert, records, Database.cause(e));
+        } catch (ArithmeticException | IllegalArgumentException | Refusal e) {
+            return sendInHalves(insert, records, "its figures make no sense");
+        }
+    }
+
+    private long sendInHalves(Insert insert, List<JobRecord> records, String fault) throws SQLException {
+        if (records.size() == 1) {
+            refused.accept(records.get(0), fault);
+            return 0;
+        }
+        int half = records.size() / 2;
+        return send(insert, records.subList(0, half)) + send(insert, records.subList(half, records.size()));
+    }
+
+    private static Object[] values(List<Column> columns, List<JobRecord> records) {
+        // In one order, or an import and an agent with the same records could wait for each other.
+        List<Row> rows = records.stream()
+                .sorted(Comparator.comparing(job -> job.facts().key().hex()))
+                .map(job -> new Row(job, job.facts(), WasteSummary.Sums.of(job)))
+                .toList();
+        return columns.stream()
+                .map(column -> rows.stream()
+                        .map(row -> asText(column.value().apply(row)))
+                        .toArray(String[]::new))
+                .toArray();
+    }
+
+    private static @Nullable String asText(@Nullable Object value) {
+        if (value instanceof JobRecord record) {
+            return DatabaseText.stored(record);
+        }
+        if (value instanceof Instant time) {
+            return time.truncatedTo(ChronoUnit.MICROS).toString();
+        }
+        if (value instanceof Span span) {
+            return Double.toString(span.toSeconds());
+        }
+        if (value instanceof Size size) {
+            return Long.toString(size.bytes());
+        }
+        return value == null ? null : DatabaseText.stored(value.toString());
+    }
+
+    private static @Nullable Object finite(Limit<?> limit) {
+        return limit.value().isUnlimited() ? null : limit.value();
+    }
+
+    private static Column text(String name, Function<Row, @Nullable Object> value) {
+        return new Column(name, name, value);
+    }
+
+    private static Column typed(String name, String type, Function<Row, @Nullable Object> value) {
+        return new Column(name, name + "::" + type, value);
+    }
+}

@@ -1,0 +1,2 @@
+/** The PostgreSQL database to which every node copies its history. */
+package org.cgwarden.record.database;

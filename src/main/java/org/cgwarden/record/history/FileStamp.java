@@ -1,0 +1,28 @@
+package org.cgwarden.record.history;
+
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.LinkOption;
+import java.nio.file.NoSuchFileException;
+import java.nio.file.Path;
+import java.nio.file.attribute.FileTime;
+import java.util.Map;
+import java.util.Objects;
+import java.util.concurrent.TimeUnit;
+
+/** Differs once a file has been written to, renamed or replaced. */
+record FileStamp(long inode, long size, long changedNanos) {
+    static final FileStamp MISSING = new FileStamp(0, 0, 0);
+
+    static FileStamp of(Path file) throws IOException {
+        try {
+            Map<String, Object> found = Files.readAttributes(file, "unix:ino,size,ctime", LinkOption.NOFOLLOW_LINKS);
+            return new FileStamp(
+                    (Long) Objects.requireNonNull(found.get("ino")),
+                    (Long) Objects.requireNonNull(found.get("size")),
+                    ((FileTime) Objects.requireNonNull(found.get("ctime"))).to(TimeUnit.NANOSECONDS));
+        } catch (NoSuchFileException e) {
+            return MISSING;
+        }
+    }
+}

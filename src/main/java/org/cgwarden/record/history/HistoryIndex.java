@@ -1,0 +1,183 @@
+package org.cgwarden.record.history;
+
+import java.io.Closeable;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.nio.channels.FileChannel;
+import java.nio.file.Files;
+import java.nio.file.LinkOption;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.zip.CRC32;
+import org.apache.commons.io.IOUtils;
+import org.cgwarden.model.Inode;
+import org.cgwarden.model.Reason;
+import org.cgwarden.record.GuardedFiles;
+import org.cgwarden.record.RecordFile;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The index of one history file, as far as it is true. After a header come blocks, each of which tells of some whole
+ * lines. It is believed if the header has the file's stamp, and otherwise as far as the lines have their checksums.
+ */
+final class HistoryIndex implements Closeable {
+    static final String PREFIX = "history.index.";
+
+    /** Raise it when the bytes change, or how a digest or its sums are made. Each release makes its own, too. */
+    private static final int FORMAT = 1;
+
+    /** Digests hold a reason's number. */
+    private static final String RELEASE =
+            HistoryIndex.class.getPackage().getImplementationVersion() + Arrays.toString(Reason.values());
+
+    private static final int HEADER = 32;
+    private static final int HEAD = 40;
+
+    private final Path path;
+    private final RecordFile lines;
+    private final byte[] header;
+    private final List<Block> blocks = new ArrayList<>();
+    private @Nullable FileChannel channel;
+    private boolean stamped;
+
+    record Part(long offset, int length, int checksum) {
+        long end() {
+            return offset + length;
+        }
+    }
+
+    record Block(long from, long until, int checksum, Part names, Part digests) {}
+
+    /** An index that cannot be read is an empty one. */
+    HistoryIndex(Path path, RecordFile lines, FileStamp stamp) {
+        this.path = path;
+        this.lines = lines;
+        header = ByteBuffer.allocate(HEADER)
+                .putInt(FORMAT)
+                .putInt(RELEASE.hashCode())
+                .putLong(stamp.inode())
+                .putLong(stamp.size())
+                .putLong(stamp.changedNanos())
+                .array();
+        try {
+            if (Files.exists(path) && Inode.of(path).isGuardedFile()) {
+                channel = FileChannel.open(path, LinkOption.NOFOLLOW_LINKS);
+                load(channel);
+            }
+        } catch (IOException e) {
+            blocks.clear();
+        }
+    }
+
+    private void load(FileChannel file) throws IOException {
+        byte[] found = RecordFile.bytes(file, 0, HEADER);
+        if (found.length < HEADER || !Arrays.equals(found, 0, Long.BYTES, header, 0, Long.BYTES)) {
+            return;
+        }
+        for (Block next = nextBlock(file); next != null && next.until() <= lines.size(); next = nextBlock(file)) {
+            blocks.add(next);
+        }
+        // A power cut can take the history back to its stamp, and leave blocks of lines that it has lost.
+        stamped = Arrays.equals(found, header) && (blocks.isEmpty() || isTrue(blocks.get(blocks.size() - 1)));
+        for (int number = 0; !stamped && number < blocks.size(); number++) {
+            if (!isTrue(blocks.get(number))) {
+                blocks.subList(number, blocks.size()).clear();
+            }
+        }
+    }
+
+    private @Nullable Block nextBlock(FileChannel file) throws IOException {
+        ByteBuffer head = ByteBuffer.wrap(RecordFile.bytes(file, end(), HEAD));
+        if (head.limit() < HEAD
+                || head.getInt(HEAD - Integer.BYTES) != checksum(head.array(), HEAD - Integer.BYTES)
+                || head.getLong() != covered()) {
+            return null;
+        }
+        long until = head.getLong();
+        int checksum = head.getInt();
+        Part names = new Part(end() + HEAD, head.getInt(), head.getInt());
+        return new Block(covered(), until, checksum, names, new Part(names.end(), head.getInt(), head.getInt()));
+    }
+
+    private boolean isTrue(Block block) throws IOException {
+        return lines.checksum(block.from(), block.until()) == block.checksum();
+    }
+
+    private long end() {
+        return blocks.isEmpty()
+                ? HEADER
+                : blocks.get(blocks.size() - 1).digests().end();
+    }
+
+    List<Block> blocks() {
+        return blocks;
+    }
+
+    /** Where the lines begin of which it does not tell. */
+    long covered() {
+        return blocks.isEmpty() ? 0 : blocks.get(blocks.size() - 1).until();
+    }
+
+    /** Whether each reader has to check it against the lines. */
+    boolean lacksStamp() {
+        return !stamped && !blocks.isEmpty();
+    }
+
+    /** Empty if it is damaged. */
+    Optional<byte[]> read(Part part) {
+        try {
+            byte[] bytes = RecordFile.bytes(Objects.requireNonNull(channel), part.offset(), part.length());
+            return bytes.length == part.length() && checksum(bytes, bytes.length) == part.checksum()
+                    ? Optional.of(bytes)
+                    : Optional.empty();
+        } catch (IOException e) {
+            return Optional.empty();
+        }
+    }
+
+    void dropFromFirstDamage() {
+        for (int number = 0; number < blocks.size(); number++) {
+            Block block = blocks.get(number);
+            if (read(block.names()).isEmpty() || read(block.digests()).isEmpty()) {
+                blocks.subList(number, blocks.size()).clear();
+            }
+        }
+    }
+
+    /** Cuts off what is not true and stamps the rest. Only the agent writes, on one thread. */
+    void openForWriting() throws IOException {
+        close();
+        if (blocks.isEmpty()) {
+            Files.deleteIfExists(path);
+        }
+        channel = GuardedFiles.openPrivate(path).truncate(end());
+        RecordFile.writeWhole(channel, header, 0);
+    }
+
+    /** Tells of the lines from {@link #covered} on. */
+    void add(long until, byte[] names, byte[] digests) throws IOException {
+        ByteBuffer block = ByteBuffer.allocate(HEAD + names.length + digests.length);
+        block.putLong(covered()).putLong(until).putInt(lines.checksum(covered(), until));
+        block.putInt(names.length).putInt(checksum(names, names.length));
+        block.putInt(digests.length).putInt(checksum(digests, digests.length));
+        block.putInt(checksum(block.array(), block.position())).put(names).put(digests);
+        FileChannel file = Objects.requireNonNull(channel);
+        RecordFile.writeWhole(file, block.array(), end());
+        blocks.add(Optional.ofNullable(nextBlock(file)).orElseThrow(() -> new IOException(path + " has changed")));
+    }
+
+    private static int checksum(byte[] bytes, int length) {
+        CRC32 crc = new CRC32();
+        crc.update(bytes, 0, length);
+        return (int) crc.getValue();
+    }
+
+    @Override
+    public void close() throws IOException {
+        IOUtils.close(channel);
+    }
+}

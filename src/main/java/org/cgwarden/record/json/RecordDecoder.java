@@ -1,0 +1,168 @@
+package org.cgwarden.record.json;
+
+import com.google.common.base.Preconditions;
+import java.util.Map;
+import java.util.Objects;
+import java.util.function.Function;
+import org.cgwarden.model.Amount;
+import org.cgwarden.model.Attempt;
+import org.cgwarden.model.Count;
+import org.cgwarden.model.CpuSet;
+import org.cgwarden.model.HostList;
+import org.cgwarden.model.JobFacts;
+import org.cgwarden.model.JobId;
+import org.cgwarden.model.JobKey;
+import org.cgwarden.model.JobRecord;
+import org.cgwarden.model.Keyword;
+import org.cgwarden.model.Labels;
+import org.cgwarden.model.Limit;
+import org.cgwarden.model.Limits;
+import org.cgwarden.model.MemorySample;
+import org.cgwarden.model.Mode;
+import org.cgwarden.model.Origin;
+import org.cgwarden.model.Phase;
+import org.cgwarden.model.Reason;
+import org.cgwarden.model.Scheduler;
+import org.cgwarden.model.Size;
+import org.cgwarden.model.Span;
+import org.cgwarden.model.Spread;
+import org.cgwarden.model.Suspended;
+import org.cgwarden.model.Uid;
+import org.cgwarden.model.Usage;
+import org.cgwarden.model.Verdict;
+
+/** Reads the fields of format 1. Those that follow from others, such as {@code cpu_efficiency}, are not read. */
+final class RecordDecoder {
+    private static final int LONGEST_WORD = 64;
+
+    private RecordDecoder() {}
+
+    static JobRecord record(JsonFields json) {
+        return new JobRecord(
+                facts(json),
+                json.optional("cpus", name -> CpuSet.parse(json.text(name))),
+                json.flag("watched"),
+                limits(json),
+                keyword(Phase.class, json.text("state")),
+                json.optional("reason", name -> verdict(json)),
+                json.optional("exit_status", json::integer),
+                json.optional("ended", json::instant),
+                json.span("wall_seconds"),
+                new Suspended(
+                        Objects.requireNonNullElse(json.optional("suspended_seconds", json::span), Span.ZERO),
+                        Objects.requireNonNullElse(json.optional("suspended", json::flag), false)),
+                usage(json),
+                json.texts("exceeded").stream()
+                        .map(word -> keyword(Reason.class, word))
+                        .toList(),
+                json.texts("warnings"),
+                json.optional("message", json::text),
+                new JobRecord.Wording(
+                        json.optional("scheduler", json::text),
+                        json.text("mode"),
+                        json.text("state"),
+                        json.optional("reason", json::text),
+                        json.texts("exceeded")));
+    }
+
+    private static <K extends Enum<K> & Keyword> K keyword(Class<K> type, String word) {
+        Preconditions.checkArgument(word.length() <= LONGEST_WORD, "no release has so long a word");
+        return Keyword.read(type, word);
+    }
+
+    private static JobFacts facts(JsonFields json) {
+        Preconditions.checkArgument(json.integer("slots") > 0, "a job has at least one slot");
+        return new JobFacts(
+                new JobKey(json.text("key")),
+                new JobId(json.text("job")),
+                json.optional("attempt", name -> new Attempt(json.text(name))),
+                json.text("node"),
+                json.text("user"),
+                new Uid(json.number("uid")),
+                json.optional("queue", json::text),
+                json.optional("scheduler", name -> origin(json)),
+                json.integer("slots"),
+                keyword(Mode.class, json.text("mode")),
+                json.instant("started"),
+                new Labels(
+                        json.optional("name", json::text),
+                        json.optional("account", json::text),
+                        json.optional("qos", json::text)));
+    }
+
+    private static Origin origin(JsonFields json) {
+        return new Origin(
+                keyword(Scheduler.class, json.text("scheduler")),
+                new JobId(json.text("scheduler_job")),
+                json.flag("scheduler_enforces_wall_time"),
+                json.optional(
+                        "scheduler_node",
+                        name -> new Spread(
+                                json.text(name),
+                                json.integer("scheduler_node_count"),
+                                json.optional("scheduler_nodes", all -> new HostList(json.text(all))))),
+                Objects.requireNonNullElse(json.optional("several_tasks", json::flag), false)
+                        ? Map.of(Origin.THREADS, "0")
+                        : Map.of());
+    }
+
+    private static Verdict verdict(JsonFields json) {
+        return new Verdict(
+                keyword(Reason.class, json.text("reason")),
+                !json.flag("reason_uncertain"),
+                json.flag("reason_soft_limit"),
+                json.optional("reason_detail", json::text));
+    }
+
+    private static Usage usage(JsonFields json) {
+        JsonFields samples = json.object("memory_samples");
+        Function<String, MemorySample> sample = name -> sample(samples.object(name));
+        return new Usage(
+                new Usage.Cpu(
+                        json.optional("cpu_seconds", json::span),
+                        json.optional("cpu_user_seconds", json::span),
+                        json.optional("cpu_system_seconds", json::span)),
+                new Usage.Memory(
+                        json.optional("memory_peak_bytes", json::size),
+                        samples.optional("fullest", sample),
+                        samples.optional("latest", sample),
+                        samples.optional("at_kill", sample),
+                        samples.integer("count"),
+                        json.optional("oom_kills", json::number)),
+                new Usage.Tasks(
+                        json.optional("refused_forks", json::number), json.optional("busy_threads", json::integer)),
+                InsightJson.read(json),
+                GpusJson.read(json));
+    }
+
+    private static MemorySample sample(JsonFields json) {
+        return new MemorySample(
+                json.size("program_bytes"),
+                json.size("shared_bytes"),
+                json.size("cache_bytes"),
+                json.size("dirty_bytes"),
+                json.size("total_bytes"));
+    }
+
+    private static Limits limits(JsonFields json) {
+        JsonFields values = json.object("limits");
+        return new Limits(
+                limit(json, "memory_bytes", values::size, Size.UNLIMITED),
+                json.optional("memory_per_slot_bytes", json::size),
+                limit(json, "swap_bytes", values::size, Size.UNLIMITED),
+                limit(json, "cpu_seconds", values::span, Span.UNLIMITED),
+                limit(json, "cpu_soft_seconds", values::span, Span.UNLIMITED),
+                limit(json, "wall_seconds", values::span, Span.UNLIMITED),
+                json.flag("wall_left_to_scheduler"),
+                limit(json, "pids", name -> new Count(values.number(name)), Count.UNLIMITED),
+                json.optional("cpu_per_slot_seconds", json::span));
+    }
+
+    private static <T extends Amount<T>> Limit<T> limit(
+            JsonFields json, String key, Function<String, T> reader, T unlimited) {
+        return new Limit<>(
+                Objects.requireNonNullElse(json.object("limits").optional(key, reader), unlimited),
+                json.object("limit_sources").text(key),
+                json.texts("limits_capped").contains(key));
+    }
+}

@@ -1,0 +1,150 @@
+package org.cgwarden.record.history;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.cgwarden.report.SampleJob.job;
+import static org.mockito.ArgumentMatchers.any;
+import static org.mockito.ArgumentMatchers.anyLong;
+import static org.mockito.Mockito.mock;
+import static org.mockito.Mockito.verify;
+import static org.mockito.Mockito.when;
+
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.nio.channels.FileChannel;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.StandardOpenOption;
+import java.nio.file.attribute.PosixFilePermissions;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.stream.IntStream;
+import org.apache.commons.io.file.PathUtils;
+import org.cgwarden.model.JobId;
+import org.cgwarden.model.JobRecord;
+import org.cgwarden.model.Scheduler;
+import org.cgwarden.model.Size;
+import org.cgwarden.record.RecordFile;
+import org.cgwarden.record.json.RecordJson;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+class HistoryTest {
+    @TempDir
+    Path state;
+
+    private History history(String size) {
+        return new History(state, Size.parse(size));
+    }
+
+    private static List<JobRecord> all(History history) throws IOException {
+        List<JobRecord> records = new ArrayList<>();
+        history.scanAfter(null, records::add);
+        return records;
+    }
+
+    private static List<JobRecord> fill(History history, int count) throws IOException {
+        List<JobRecord> records = IntStream.range(0, count)
+                .mapToObj(n -> job("j" + n).warned("é".repeat(n % 97)).record())
+                .toList();
+        for (JobRecord record : records) {
+            history.append(record);
+        }
+        return records;
+    }
+
+    private void scribble(String text) throws IOException {
+        Files.writeString(state.resolve("history.jsonl"), text, StandardOpenOption.APPEND);
+    }
+
+    @Test
+    void everyRecordIsFoundAcrossWindowsAndFiles() throws IOException {
+        History history = history("1200K");
+        List<JobRecord> records = fill(history, 400);
+        assertThat(state.resolve("history.jsonl.2")).exists();
+        assertThat(all(history)).isEqualTo(records);
+        for (JobRecord record : records) {
+            assertThat(history.byKey(record.facts().key())).contains(record);
+        }
+        assertThat(history.latest(new JobId("j1"))).contains(records.get(1));
+        assertThat(history.latest(new JobId("j"))).isEmpty();
+        assertThat(PosixFilePermissions.toString(Files.getPosixFilePermissions(state.resolve("history.jsonl"))))
+                .isEqualTo("rw-------");
+    }
+
+    @Test
+    void latestIsTheNewestByEitherName() throws IOException {
+        History history = history("1M");
+        JobRecord second = job("7_1").attempt("1").from(Scheduler.SLURM, "9").record();
+        history.append(job("7_1").attempt("0").from(Scheduler.SLURM, "9").record());
+        history.append(second);
+        history.append(job("8").queue("job\":\"9\"").record());
+        assertThat(history.latest(new JobId("7_1"))).contains(second);
+        assertThat(history.latest(new JobId("9"))).contains(second);
+    }
+
+    @Test
+    void staysWithinItsSizeAndKeepsTheNewest() throws IOException {
+        fill(history("1M"), 300);
+        History history = history("64K");
+        List<JobRecord> records = fill(history, 200);
+        List<JobRecord> kept = all(history);
+        assertThat(PathUtils.sizeOfDirectory(state)).isBetween(40L << 10, 64L << 10);
+        assertThat(kept).isEqualTo(records.subList(200 - kept.size(), 200));
+    }
+
+    @Test
+    void damageCostsNoSoundRecord() throws IOException {
+        History history = history("unlimited");
+        List<JobRecord> records = new ArrayList<>(fill(history, 1));
+        for (String damage : List.of("{\"format\":1,\"key\":\"00", "\n\nnonsense\n", "\0".repeat(300_000))) {
+            scribble(damage);
+            assertThat(all(history)).isEqualTo(records);
+            records.addAll(fill(history, 1));
+        }
+        assertThat(all(history)).isEqualTo(records);
+        assertThat(records)
+                .allMatch(record -> history.byKey(record.facts().key()).isPresent());
+    }
+
+    @Test
+    void aRecordThatLacksOnlyItsNewlineCounts() throws IOException {
+        History history = history("1M");
+        List<JobRecord> records = new ArrayList<>(fill(history, 1));
+        records.add(job("cut").record());
+        scribble(RecordJson.toJson(records.get(1)));
+        assertThat(history.latest(new JobId("cut"))).isPresent();
+        records.addAll(fill(history, 1));
+        assertThat(all(history)).isEqualTo(records);
+    }
+
+    @Test
+    void halfAnAppendIsTakenBack() throws IOException {
+        FileChannel full = mock(FileChannel.class);
+        when(full.write(any(), anyLong()))
+                .thenAnswer(call -> call.<ByteBuffer>getArgument(0).position(4).position())
+                .thenThrow(new IOException("No space left on device"));
+        assertThatThrownBy(() -> RecordFile.writeWhole(full, new byte[10], 70)).hasMessageContaining("No space");
+        verify(full).truncate(70);
+    }
+
+    @Test
+    void aScanOutlivesRotation() throws IOException {
+        History history = history("64K");
+        List<JobRecord> records = fill(history, 20);
+        List<JobRecord> seen = new ArrayList<>();
+        history.scanAfter(null, record -> {
+            seen.add(record);
+            fill(history, 5);
+        });
+        assertThat(seen).isEqualTo(records);
+    }
+
+    @Test
+    void aSymlinkIsNotFollowed() throws IOException {
+        Path victim = Files.writeString(state.resolve("victim"), "");
+        Files.createSymbolicLink(state.resolve("history.jsonl"), victim);
+        assertThatThrownBy(() -> fill(history("1M"), 1)).isInstanceOf(IOException.class);
+        assertThat(victim).isEmptyFile();
+    }
+}
