@@ -14,15 +14,13 @@ import org.cgwarden.model.Origin;
 import org.cgwarden.model.Refusal;
 import org.cgwarden.model.Scheduler;
 import org.cgwarden.model.Size;
+import org.cgwarden.model.Source;
 import org.cgwarden.model.Span;
-import org.cgwarden.model.Text;
+import org.cgwarden.model.Warning;
 import org.jspecify.annotations.Nullable;
 
 /** How a running job's CPUs, limits and cgroups change: by a join, an update, the allocator, or from outside. */
 final class Changes {
-    private static final String OUTSIDE = "a change from outside cgwarden";
-
-    private static final String THREADS = "OMP_NUM_THREADS";
 
     private Changes() {}
 
@@ -80,9 +78,8 @@ final class Changes {
         int held = Math.max(job.before.facts().slots(), job.cpus == null ? 0 : job.cpus.size());
         if (wishes.threads() != null
                 && wishes.threads() > held
-                && job.warnings.stream().noneMatch(warning -> warning.startsWith(THREADS))) {
-            job.warn(THREADS + " is " + wishes.threads() + ", but the job has " + Text.count(held, "CPU")
-                    + ": unset it, or ask for more slots");
+                && job.warnings.stream().noneMatch(warning -> warning.kind() == Warning.Kind.TOO_MANY_THREADS)) {
+            job.warn(Warning.tooManyThreads(wishes.threads(), held));
         }
     }
 
@@ -157,14 +154,16 @@ final class Changes {
         }
         Size memory = kernel.memory();
         if (memory != null && !memory.equals(job.limits.memory().value())) {
-            String source = changed(
-                    job, Controller.MEMORY, "memory limit", job.limits.memory().value(), memory);
+            Source source = changed(
+                    job,
+                    Controller.MEMORY,
+                    Warning.memoryChanged(job.limits.memory().value(), memory));
             job.limits = job.limits.withMemory(new Limit<>(memory, source, false), null);
         }
         Count pids = kernel.pids();
         if (pids != null && !pids.equals(job.limits.pids().value())) {
-            String source = changed(
-                    job, Controller.PIDS, "process limit", job.limits.pids().value(), pids);
+            Source source = changed(
+                    job, Controller.PIDS, Warning.pidsChanged(job.limits.pids().value(), pids));
             job.limits = job.limits.withPids(new Limit<>(pids, source, false));
         }
         if (job.cpus != null && kernel.cpus() != null && !job.agenda.has(Task.BIND)) {
@@ -181,7 +180,7 @@ final class Changes {
         } else {
             // An earlier agent may have died half-way through a move, which the next one finishes.
             if (!adopted && job.seen.node().online().containsAll(own)) {
-                changed(job, Controller.CPUSET, "set of CPUs", own, inForce);
+                changed(job, Controller.CPUSET, Warning.cpusChanged(own, inForce));
             }
             job.strayCpus = inForce;
         }
@@ -202,8 +201,7 @@ final class Changes {
                     && job.limits.memory().isSet()
                     && Objects.requireNonNullElse(kernel.memory(), Size.UNLIMITED)
                             .isUnlimited()) {
-                job.warn("its memory limit of " + job.limits.memory().value()
-                        + " does not hold, since it lives in LSF's cgroup, which has none");
+                job.warn(Warning.memoryLimitNotHeld(job.limits.memory().value()));
             }
             // Enforcement would keep to the scheduler's limit, so that is also the one to audit against.
             if (job.before.isAudited() || kernel.memory() == null) {
@@ -224,19 +222,19 @@ final class Changes {
         return origin != null && origin.scheduler() == Scheduler.LSF;
     }
 
-    private static String schedulersCgroup(Draft job) {
-        return isLsfs(job) ? "LSF's cgroup" : "Slurm's cgroup";
+    private static Source schedulersCgroup(Draft job) {
+        return Source.cgroupOf(isLsfs(job) ? Scheduler.LSF : Scheduler.SLURM);
     }
 
     /** Returns the source of a limit that this agent did not set. */
-    private static String changed(Draft job, Controller controller, String what, Object from, Object to) {
+    private static Source changed(Draft job, Controller controller, Warning warning) {
         if (job.foreign.has(controller)) {
             return schedulersCgroup(job);
         }
         if (job.is(Mark.SALVAGED)) {
-            return "its cgroup";
+            return Source.OWN_CGROUP;
         }
-        job.warn("its " + what + " was changed from outside, from " + from + " to " + to);
-        return OUTSIDE;
+        job.warn(warning);
+        return Source.OUTSIDE;
     }
 }

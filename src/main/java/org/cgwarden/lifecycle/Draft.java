@@ -18,6 +18,7 @@ import org.cgwarden.model.RequestId;
 import org.cgwarden.model.Span;
 import org.cgwarden.model.Usage;
 import org.cgwarden.model.Verdict;
+import org.cgwarden.model.Warning;
 import org.jspecify.annotations.Nullable;
 
 /** The next {@link Job}, while one step works it out. It never leaves that step. */
@@ -52,7 +53,7 @@ final class Draft {
     Integer exitStatus;
 
     Set<Reason> exceeded;
-    Set<String> warnings;
+    Set<Warning> warnings;
     Job.@Nullable Ending ending;
     int changes;
     long revision;
@@ -181,10 +182,12 @@ final class Draft {
     }
 
     /** Puts a warning in the job's record. */
-    void warn(String warning) {
+    void warn(Warning warning) {
         if (!warnings.contains(warning)) {
-            warnings =
-                    ImmutableSet.<String>builder().addAll(warnings).add(warning).build();
+            warnings = ImmutableSet.<Warning>builder()
+                    .addAll(warnings)
+                    .add(warning)
+                    .build();
             logWarning(": {}", warning);
             save();
         }

@@ -2,12 +2,11 @@ package org.cgwarden.lifecycle;
 
 import java.util.List;
 import java.util.stream.Stream;
-import org.cgwarden.model.JobRecord;
 import org.cgwarden.model.Span;
+import org.cgwarden.model.Warning;
 
 /** Notices that a process has left a job's cgroups. That earns a warning, and never a verdict. */
 final class Escapes {
-    static final String WARNING = JobRecord.UNCOUNTED + "left its cgroups, and was then neither limited nor counted";
 
     /** A join that an earlier agent had begun is sent again, or given up, within this time. */
     private static final Span JOINS_SETTLE = Span.seconds(25);
@@ -64,7 +63,10 @@ final class Escapes {
     static void callRoll(Draft job, boolean hasRun, boolean due) {
         job.roll = job.roll.searching(hasRun ? 2 : job.roll.searches() - 1);
         boolean anyone = (due && !job.roll.joined().isEmpty()) || job.roll.searches() > 0;
-        if (anyone && job.changes == 0 && !job.warnings.contains(WARNING) && job.now.exceeds(job.roll.notBefore())) {
+        if (anyone
+                && job.changes == 0
+                && !job.warnings.contains(Warning.ESCAPED)
+                && job.now.exceeds(job.roll.notBefore())) {
             job.want(Task.ROLL_CALL);
         }
     }
@@ -84,7 +86,7 @@ final class Escapes {
 
     private static void warnIf(Draft job, boolean escaped) {
         if (escaped && isHeld(job) && !job.seen.isRemoved()) {
-            job.warn(WARNING);
+            job.warn(Warning.ESCAPED);
         }
     }
 }

@@ -24,6 +24,7 @@ import org.cgwarden.model.Span;
 import org.cgwarden.model.Suspended;
 import org.cgwarden.model.Usage;
 import org.cgwarden.model.Verdict;
+import org.cgwarden.model.Warning;
 import org.cgwarden.report.OwnerText;
 import org.jspecify.annotations.Nullable;
 
@@ -57,7 +58,7 @@ public record Job(
         @Nullable Verdict outcome,
         @Nullable Integer exitStatus,
         Set<Reason> exceeded,
-        Set<String> warnings,
+        Set<Warning> warnings,
         @Nullable Ending ending,
         int changes,
         long revision,
@@ -113,6 +114,7 @@ public record Job(
     /** Its first event is {@link Event.Start} or {@link Event.Adopted}. */
     public static Job of(JobState saved, CgroupPaths foreign, boolean rebooted) {
         JobRecord record = saved.record();
+        Span wall = Objects.requireNonNullElse(record.wall(), Span.ZERO);
         boolean ended = record.phase() == Phase.ENDED;
         Verdict verdict =
                 record.verdict() == null && rebooted ? Verdict.of(Reason.LOST, "the node restarted") : record.verdict();
@@ -129,7 +131,7 @@ public record Job(
                 : !ended ? State.DRAINING : saved.recorded() ? State.CLOSED : State.RECORDING;
         // A job that a reboot ended is known to have run until its state was last saved.
         Instant date = Objects.requireNonNullElse(
-                record.ended(), record.facts().started().plusNanos(record.wall().nanos()));
+                record.ended(), record.facts().started().plusNanos(wall.nanos()));
 
         return new Job(
                 record.facts(),
@@ -148,18 +150,18 @@ public record Job(
                 verdict == null
                         ? saved.suspension()
                         : saved.suspension()
-                                .then(Suspension.Kind.NONE, saved.startedAt().plus(record.wall())),
+                                .then(Suspension.Kind.NONE, saved.startedAt().plus(wall)),
                 Maps.uniqueIndex(saved.commands(), Command::id),
                 saved.outcome(),
                 record.exitStatus(),
                 ImmutableSet.copyOf(record.exceeded()),
                 ImmutableSet.copyOf(record.warnings()),
-                verdict == null ? null : new Ending(verdict, date, record.wall(), ended ? record : null),
+                verdict == null ? null : new Ending(verdict, date, wall, ended ? record : null),
                 0,
                 saved.revision(),
                 saved.revision(),
                 Pace.from(saved.startedAt()),
-                Inquiry.from(saved.startedAt().plus(record.wall())),
+                Inquiry.from(saved.startedAt().plus(wall)),
                 Witness.NONE,
                 Roll.EMPTY,
                 Agenda.NONE);
@@ -230,7 +232,7 @@ public record Job(
 
     /** Whether its attempt is not known, and its owner only guessed. Unlike {@link Mark#SALVAGED}, that is for good. */
     public boolean hasLostItsState() {
-        return warnings.contains(JobRecord.STATE_LOST);
+        return warnings.stream().anyMatch(warning -> warning.kind() == Warning.Kind.STATE_LOST);
     }
 
     /** Whether it holds its id against another start. */

@@ -8,6 +8,7 @@ import org.cgwarden.model.Reason;
 import org.cgwarden.model.Signal;
 import org.cgwarden.model.Span;
 import org.cgwarden.model.Verdict;
+import org.cgwarden.model.Warning;
 import org.jspecify.annotations.Nullable;
 
 /** What a launcher prints on standard error, if anything, and exits with. */
@@ -36,7 +37,7 @@ public record LauncherReply(int status, @Nullable String message) {
                 || reason == Reason.LOST
                 || job.phase() == Phase.STUCK
                 || job.oomKills() > 0
-                || job.warnings().contains(Escapes.WARNING);
+                || job.warnings().contains(Warning.ESCAPED);
         return new LauncherReply(exit.status(), eventful ? job.message() : null);
     }
 }

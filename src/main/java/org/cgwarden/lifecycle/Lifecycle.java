@@ -9,13 +9,13 @@ import java.util.Set;
 import java.util.stream.Stream;
 import org.cgwarden.lifecycle.Job.Mark;
 import org.cgwarden.lifecycle.Job.State;
-import org.cgwarden.model.JobRecord;
 import org.cgwarden.model.Phase;
 import org.cgwarden.model.Reason;
 import org.cgwarden.model.Refusal;
 import org.cgwarden.model.Span;
 import org.cgwarden.model.Text;
 import org.cgwarden.model.Verdict;
+import org.cgwarden.model.Warning;
 import org.jspecify.annotations.Nullable;
 
 /** A job's life, as a pure function: it reads no clock and no file, and waits for nothing. */
@@ -81,7 +81,7 @@ public final class Lifecycle {
         if (adopted.salvaged()) {
             job.marks.add(Mark.SALVAGED);
             job.meter = new CpuMeter(Span.ZERO, Span.ZERO, job.meter.widest());
-            job.warn(JobRecord.STATE_LOST);
+            job.warn(Warning.STATE_LOST);
         }
         // A record is written only after its verdict is saved, but that may have been in a state that is lost.
         if (!job.isRunning() || adopted.doubtful() || job.seen.isRemoved() || job.before.hasLostItsState()) {

@@ -11,6 +11,7 @@ import org.cgwarden.model.Size;
 import org.cgwarden.model.Span;
 import org.cgwarden.model.Usage;
 import org.cgwarden.model.Verdict;
+import org.cgwarden.model.Warning;
 import org.jspecify.annotations.Nullable;
 
 /** Takes a snapshot's figures into a job, as far as they can be believed. A figure that is gone keeps its last value. */
@@ -81,7 +82,7 @@ final class Readings {
                             : "an impossible " + Decimals.rounded(reading.toSeconds(), 3) + " s",
                     last.used(),
                     job.now.minus(last.readAt()));
-            job.warn("its CPU counter gave an impossible reading, which was ignored");
+            job.warn(Warning.BAD_CPU_READING);
         }
     }
 

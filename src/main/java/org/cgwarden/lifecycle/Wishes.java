@@ -1,6 +1,7 @@
 package org.cgwarden.lifecycle;
 
 import org.cgwarden.model.OnOom;
+import org.cgwarden.model.Warning;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -12,6 +13,6 @@ import org.jspecify.annotations.Nullable;
 public record Wishes(
         @Nullable OnOom onOom,
         @Nullable Integer threads,
-        @Nullable String warning) {
+        @Nullable Warning warning) {
     public static final Wishes NONE = new Wishes(null, null, null);
 }

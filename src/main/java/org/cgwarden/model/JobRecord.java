@@ -12,9 +12,11 @@ import org.jspecify.annotations.Nullable;
  * @param cpus null if the job is not bound
  * @param watched whether the job lives in its scheduler's own cgroups
  * @param verdict null while the job runs
+ * @param ended null while the job runs; with {@link Warning#END_UNSEEN}, when an agent found the job over
+ * @param wall null if unknown
  * @param exceeded in audit mode, the reasons that enforcement would have given
  * @param warnings why the record is not a clean one, such as a limit that was changed from outside
- * @param message the owner's text, as it was when the job ended
+ * @param message the owner's text, as it was when the job ended; null until a worker has made it
  * @param wording its keywords as they were written, also where the constant is UNKNOWN
  */
 public record JobRecord(
@@ -26,20 +28,13 @@ public record JobRecord(
         @Nullable Verdict verdict,
         @Nullable Integer exitStatus,
         @Nullable Instant ended,
-        Span wall,
+        @Nullable Span wall,
         Suspended suspended,
         Usage usage,
         List<Reason> exceeded,
-        List<String> warnings,
+        List<Warning> warnings,
         @Nullable String message,
         Wording wording) {
-
-    /** How each warning begins that tells of a process outside the job's cgroups. */
-    public static final String UNCOUNTED = "a process ";
-
-    /** The warning of a job that an agent took over from its cgroups alone. */
-    public static final String STATE_LOST =
-            "its state could not be read, so its time limits were lost, and it has run for longer than is shown";
 
     /** From an archive, these are untrusted text. */
     public record Wording(
@@ -58,11 +53,11 @@ public record JobRecord(
             @Nullable Verdict verdict,
             @Nullable Integer exitStatus,
             @Nullable Instant ended,
-            Span wall,
+            @Nullable Span wall,
             Suspended suspended,
             Usage usage,
             List<Reason> exceeded,
-            List<String> warnings,
+            List<Warning> warnings,
             @Nullable String message) {
         this(
                 facts,
@@ -112,15 +107,16 @@ public record JobRecord(
     /** CPU time over the time of the CPUs held, from 0 to 1. */
     public @Nullable Double cpuEfficiency() {
         Span used = usage.cpu().total();
-        if (used == null || active().nanos() == 0 || hasLostItsState()) {
+        Span active = active();
+        if (used == null || active == null || active.nanos() == 0 || hasLostItsState()) {
             return null;
         }
-        return Math.min(1, used.toSeconds() / (active().toSeconds() * cpusHeld()));
+        return Math.min(1, used.toSeconds() / (active.toSeconds() * cpusHeld()));
     }
 
-    /** The wall time for which it held its CPUs, and which counts towards its limit. */
-    public Span active() {
-        return wall.minus(suspended.total());
+    /** The wall time for which it held its CPUs, and which counts towards its limit. Null if unknown. */
+    public @Nullable Span active() {
+        return wall == null ? null : wall.minus(suspended.total());
     }
 
     public JobRecord withMessage(String text) {
@@ -173,11 +169,20 @@ public record JobRecord(
 
     /** Whether its figures tell of the whole job, so that advice may rest on them. */
     public boolean bearsAdvice() {
-        return isUnderstood() && isWhollyCounted() && !hasLostItsState();
+        return isUnderstood()
+                && isWhollyCounted()
+                && !hasLostItsState()
+                && !has(Warning.Kind.PARTLY_SEEN)
+                && !has(Warning.Kind.END_UNSEEN)
+                && wall != null;
+    }
+
+    public boolean has(Warning.Kind kind) {
+        return warnings.stream().anyMatch(warning -> warning.kind() == kind);
     }
 
     public boolean hasLostItsState() {
-        return warnings.contains(STATE_LOST);
+        return has(Warning.Kind.STATE_LOST);
     }
 
     /** Whether no process of the job is known to have run outside its cgroups. */
@@ -185,7 +190,9 @@ public record JobRecord(
         return isWhollyCounted(warnings);
     }
 
-    public static boolean isWhollyCounted(Collection<String> warnings) {
-        return warnings.stream().noneMatch(warning -> warning.startsWith(UNCOUNTED));
+    public static boolean isWhollyCounted(Collection<Warning> warnings) {
+        return warnings.stream()
+                .noneMatch(warning ->
+                        warning.kind() == Warning.Kind.ESCAPED || warning.kind() == Warning.Kind.LEFT_OUTSIDE);
     }
 }

@@ -23,7 +23,7 @@ public record Limits(
         cpuTimePerSlot = cpuTime.isSet() ? cpuTimePerSlot : null;
     }
 
-    public static Limits none(String source) {
+    public static Limits none(Source source) {
         Limit<Size> size = new Limit<>(Size.UNLIMITED, source, false);
         Limit<Span> time = new Limit<>(Span.UNLIMITED, source, false);
         return new Limits(size, null, size, time, time, time, false, new Limit<>(Count.UNLIMITED, source, false), null);

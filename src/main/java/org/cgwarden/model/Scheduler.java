@@ -2,9 +2,20 @@ package org.cgwarden.model;
 
 /** The schedulers that {@code --from} knows. */
 public enum Scheduler implements Keyword {
-    SLURM,
-    GRIDENGINE,
-    LSF,
-    PBS,
-    UNKNOWN
+    SLURM("Slurm"),
+    GRIDENGINE("Grid Engine"),
+    LSF("LSF"),
+    PBS("OpenPBS"),
+    UNKNOWN("the scheduler");
+
+    private final String title;
+
+    Scheduler(String title) {
+        this.title = title;
+    }
+
+    /** Its name in a sentence. */
+    public String title() {
+        return title;
+    }
 }

@@ -17,7 +17,9 @@ import org.cgwarden.model.Mode;
 import org.cgwarden.model.OnOom;
 import org.cgwarden.model.Origin;
 import org.cgwarden.model.Refusal;
+import org.cgwarden.model.Scheduler;
 import org.cgwarden.model.Size;
+import org.cgwarden.model.Source;
 import org.cgwarden.model.Span;
 import org.cgwarden.model.Summary;
 import org.cgwarden.model.Text;
@@ -26,7 +28,7 @@ import org.jspecify.annotations.Nullable;
 
 /** Works out the grant for one request. */
 final class Granting {
-    private static final String REQUEST = "the request";
+
     private static final Memory ANY_MEMORY = new Memory(Size.UNLIMITED, false);
 
     private final JobRequest request;
@@ -41,8 +43,13 @@ final class Granting {
         this.general = general;
         this.rules = List.copyOf(rules);
         wishes = new Layers()
-                .requested(request.asked(), REQUEST)
-                .requested(request.scheduled(), schedulerName(request.origin()))
+                .requested(request.asked(), Source.REQUEST)
+                .requested(
+                        request.scheduled(),
+                        Source.of(
+                                request.origin() == null
+                                        ? Scheduler.UNKNOWN
+                                        : request.origin().scheduler()))
                 .defaults(general, rules);
         maxima = new Layers().maximum(general, rules);
     }
@@ -59,16 +66,16 @@ final class Granting {
         Choice<Summary> summary = setting(Terms::summary, Summary.ALWAYS);
         return new Grant(
                 slots.value(),
-                slots.source(),
+                slots.source().text(),
                 gpus.value(),
-                gpus.source(),
+                gpus.source().text(),
                 limits,
                 mode.value(),
                 new Conduct(onOom.value(), fixed, summary.value()),
                 enforced ? List.copyOf(notices) : List.of(),
-                mode.source(),
-                onOom.source(),
-                summary.source(),
+                mode.source().text(),
+                onOom.source().text(),
+                summary.source().text(),
                 rules);
     }
 
@@ -78,7 +85,7 @@ final class Granting {
         if (wish != null && fixed && wish != set.value()) {
             notices.add("on-oom stays " + set.value().word() + ", from " + set.source());
         }
-        return wish == null || fixed ? set : new Choice<>(wish, REQUEST, true);
+        return wish == null || fixed ? set : new Choice<>(wish, Source.REQUEST, true);
     }
 
     private Choice<Integer> slots(boolean enforced) {
@@ -90,7 +97,7 @@ final class Granting {
                     + most.source() + " is " + Text.count(most.value(), "slot") + ": name fewer");
         }
         if (cpus != null && !wish.requested()) {
-            wish = new Choice<>(cpus.size(), REQUEST, true);
+            wish = new Choice<>(cpus.size(), Source.REQUEST, true);
         }
         if (wish.value() <= most.value() || request.heldByScheduler().contains(Controller.CPUSET)) {
             return wish;
@@ -181,29 +188,16 @@ final class Granting {
         for (Rule rule : rules) {
             Placed<T> own = part.apply(rule.terms());
             if (own != null) {
-                return new Choice<>(own.value(), rule.title() + " (" + own.place() + ")", false);
+                return new Choice<>(own.value(), own.place().sourceIn(rule.title()), false);
             }
         }
         Placed<T> shared = part.apply(general);
         return shared == null
-                ? new Choice<>(builtIn, Layers.BUILT_IN, false)
-                : new Choice<>(shared.value(), "the configuration (" + shared.place() + ")", false);
+                ? new Choice<>(builtIn, Source.BUILT_IN, false)
+                : new Choice<>(shared.value(), shared.place().sourceIn("the configuration"), false);
     }
 
     private static Choice<Size> total(Choice<Memory> memory, int slots) {
         return new Choice<>(memory.value().total(slots), memory.source(), memory.requested());
-    }
-
-    private static String schedulerName(@Nullable Origin origin) {
-        if (origin == null) {
-            return "the scheduler";
-        }
-        return switch (origin.scheduler()) {
-            case SLURM -> "Slurm";
-            case GRIDENGINE -> "Grid Engine";
-            case LSF -> "LSF";
-            case PBS -> "OpenPBS";
-            case UNKNOWN -> "the scheduler";
-        };
     }
 }

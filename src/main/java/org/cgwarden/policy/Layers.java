@@ -4,20 +4,20 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.function.Function;
 import org.cgwarden.model.LimitValues;
+import org.cgwarden.model.Source;
 import org.jspecify.annotations.Nullable;
 
 /** Limits from several sources, of which the first to state a key decides it. */
 final class Layers {
-    static final String BUILT_IN = "the built-in default";
 
     /** @param requested whether the owner or the scheduler asked for it */
-    record Choice<T>(T value, String source, boolean requested) {}
+    record Choice<T>(T value, Source source, boolean requested) {}
 
-    private record Layer(LimitValues values, Function<LimitKey, String> source, boolean requested) {}
+    private record Layer(LimitValues values, Function<LimitKey, Source> source, boolean requested) {}
 
     private final List<Layer> layers = new ArrayList<>();
 
-    Layers requested(LimitValues values, String source) {
+    Layers requested(LimitValues values, Source source) {
         layers.add(new Layer(values, key -> source, true));
         return this;
     }
@@ -45,10 +45,10 @@ final class Layers {
                 return new Choice<>(value, layer.source().apply(key), layer.requested());
             }
         }
-        return new Choice<>(builtIn, BUILT_IN, false);
+        return new Choice<>(builtIn, Source.BUILT_IN, false);
     }
 
     private void add(Stated stated, String title) {
-        layers.add(new Layer(stated.values(), key -> title + " (" + stated.placeOf(key) + ")", false));
+        layers.add(new Layer(stated.values(), key -> stated.placeOf(key).sourceIn(title), false));
     }
 }

@@ -12,6 +12,7 @@ import org.cgwarden.model.Limits;
 import org.cgwarden.model.Mode;
 import org.cgwarden.model.Refusal;
 import org.cgwarden.model.Size;
+import org.cgwarden.model.Source;
 import org.jspecify.annotations.Nullable;
 
 /** The admin's say in what a job gets. */
@@ -64,7 +65,7 @@ public record Policy(Terms general, List<Rule> rules) {
     }
 
     /** A running job's limits after an admin's change, which no maximum lowers. */
-    public static Limits update(Limits current, int slots, LimitValues change, String source) {
+    public static Limits update(Limits current, int slots, LimitValues change, Source source) {
         if (change.slots() != null && change.slots() != slots) {
             throw Refusal.ofRequest("the slots of a running job cannot change: start it again with --slots");
         }
@@ -88,7 +89,7 @@ public record Policy(Terms general, List<Rule> rules) {
         return limits.withMemory(total, memory.perSlot() && total.isSet() ? memory.size() : null);
     }
 
-    private static <T extends Amount<T>> Limit<T> changed(Limit<T> current, @Nullable T value, String source) {
+    private static <T extends Amount<T>> Limit<T> changed(Limit<T> current, @Nullable T value, Source source) {
         return value == null ? current : new Limit<>(value, source, false);
     }
 }

@@ -160,7 +160,8 @@ final class Advice {
     private void tooManyThreads() {
         int busy = Objects.requireNonNullElse(job.usage().tasks().busyThreads(), 0);
         int held = Math.max(job.facts().slots(), job.cpusHeld());
-        if (busy >= 2 * held && busy >= held + 2 && !Needs.SHORTEST_ENDED.exceeds(job.active())) {
+        Span active = job.active();
+        if (busy >= 2 * held && busy >= held + 2 && active != null && !Needs.SHORTEST_ENDED.exceeds(active)) {
             // Not to be pasted: the node may not have so many.
             String more = dialect.askForSlots(Needs.slotsFor(job, busy), job);
             pieces.add(new Piece(
@@ -216,12 +217,10 @@ final class Advice {
                             : (long) Math.ceil((double) needs.memory().bytes() / Math.max(1, perSlot.bytes())));
         }
         Limit<Span> cpuTime = job.limits().cpuTime();
-        if (cpuTime.isSet()) {
-            enough = Math.max(enough, (long) Math.ceil(2.0
-                    * had
-                    * Needs.busyCpus(job)
-                    * job.active().toSeconds()
-                    / cpuTime.value().toSeconds()));
+        Span used = job.usage().cpu().total();
+        if (cpuTime.isSet() && used != null) {
+            enough = Math.max(enough, (long)
+                    Math.ceil(2.0 * had * used.toSeconds() / cpuTime.value().toSeconds()));
         }
         return enough * 2 <= had ? enough : had;
     }

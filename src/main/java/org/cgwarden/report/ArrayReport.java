@@ -70,11 +70,12 @@ public final class ArrayReport {
                 well || job.verdict() == null ? null : completed && status != 0 ? "exit status " + status : outcome;
         outcomes.merge(outcome, 1, Integer::sum);
         Double efficiency = whole.efficiency();
+        Span active = job.active();
         tasks.add(new Task(
                 job.facts().id(),
                 trouble,
                 well,
-                job.active().nanos(),
+                active == null ? UNKNOWN : active.nanos(),
                 needed(job),
                 efficiency == null ? UNKNOWN : Math.round(efficiency * 100)));
         noteNeeds(whole);
@@ -132,7 +133,8 @@ public final class ArrayReport {
                     : "";
             text.append(Words.row("memory", gauge + spread(memory, Size::new)));
         }
-        text.append(Words.row("wall", spread(sorted(tasks, Task::wall), Span::new)));
+        long[] wall = sorted(tasks, Task::wall);
+        text.append(Words.row("wall", wall.length == 0 ? "unknown" : spread(wall, Span::new)));
         troubled(text);
         odd(text, Task::wall, ODD_NANOS, nanos -> "ran for " + new Span(nanos));
         odd(text, Task::memory, ODD_BYTES, bytes -> "used " + new Size(bytes));

@@ -11,6 +11,7 @@ import org.cgwarden.model.Limits;
 import org.cgwarden.model.Origin;
 import org.cgwarden.model.Reason;
 import org.cgwarden.model.Size;
+import org.cgwarden.model.Source;
 import org.cgwarden.model.Span;
 import org.jspecify.annotations.Nullable;
 
@@ -59,7 +60,7 @@ enum Dialect {
             Limit<?> held = limit == Reason.MEMORY_LIMIT
                     ? limits.memory()
                     : limit == Reason.CPU_TIME_LIMIT ? limits.cpuTime() : limits.wallTime();
-            return held.source().startsWith("LSF");
+            return held.source().kind() != Source.Kind.OTHER;
         }
         return (limit == Reason.MEMORY_LIMIT ? memory : limit == Reason.CPU_TIME_LIMIT ? cpuTime : wallTime) != null;
     }
@@ -136,7 +137,7 @@ enum Dialect {
             case PBS -> record.facts().hasSeveralTasks() ? null : memory + "=" + roundedUp(total) + "B";
             // LSF's cgroup does not tell whether its limit is for each slot.
             case LSF ->
-                record.limits().memory().source().equals("LSF")
+                record.limits().memory().source().kind() == Source.Kind.SCHEDULER
                         ? memory + " " + roundedUp(bySlot ? perSlot : total) + "B"
                         : null;
             case UNKNOWN -> null;

@@ -23,11 +23,11 @@ final class Headline {
                         case UNKNOWN -> "was recorded after ";
                         default -> "has run for ";
                     }
-                    + job.wall()
+                    + Words.wall(job)
                     + loss(job).replace("but", "and");
         }
         String probably = verdict.certain() ? "" : "probably ";
-        String after = " after " + job.wall();
+        String after = " after " + Words.wall(job);
         String detail = verdict.detail() == null || hidesDetail(verdict) ? "" : Text.printable(verdict.detail());
         String by = detail.startsWith("by ") ? " " + detail : "";
         String because = detail.isEmpty() || !by.isEmpty() ? "" : ": " + detail;

@@ -44,10 +44,10 @@ public final class JobReport {
         gpus(job, text);
         Limits limits = job.limits();
         if (limits.wallTime().isSet()) {
-            String limit = job.active() + " of " + limits.wallTime().value() + Words.from(limits.wallTime());
-            text.append(Words.row(
-                    "wall",
-                    gauge(job.active().nanos(), limits.wallTime().value().nanos()) + limit));
+            Span active = job.active();
+            Span allowed = limits.wallTime().value();
+            String used = active == null ? "an unknown part" : gauge(active.nanos(), allowed.nanos()) + active;
+            text.append(Words.row("wall", used + " of " + allowed + Words.from(limits.wallTime())));
         }
         Slowness.of(job).forEach(slow -> text.append(Words.row("slow", slow.finding())));
         if (!killed) {

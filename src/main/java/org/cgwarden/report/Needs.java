@@ -40,18 +40,19 @@ record Needs(
         boolean whole = job.verdict() == null
                 ? finishing && Objects.requireNonNullElse(job.exitStatus(), 0) == 0
                 : job.endedAs(Reason.COMPLETED) && !job.hasFailed();
-        boolean wellOn = job.verdict() == null && !SHORTEST_RUNNING.exceeds(job.active());
-        if (!job.bearsAdvice() || job.oomKills() > 0 || SHORTEST_ENDED.exceeds(job.active()) || !(whole || wellOn)) {
+        Span active = job.active();
+        if (active == null) {
+            return DOUBT;
+        }
+        boolean wellOn = job.verdict() == null && !SHORTEST_RUNNING.exceeds(active);
+        if (!job.bearsAdvice() || job.oomKills() > 0 || SHORTEST_ENDED.exceeds(active) || !(whole || wellOn)) {
             return DOUBT;
         }
         List<Slowness> slow = Slowness.of(job);
         // A job that was held back might use more CPUs once it is not.
         Long slots = slow.isEmpty() ? slotsOf(job) : null;
         Size memory = slow.stream().anyMatch(Slowness::isForLackOfMemory) ? null : memoryOf(job);
-        return new Needs(
-                memory,
-                slots,
-                whole ? Comparators.max(job.active().times(2), job.active().plus(SPARE_TIME)) : null);
+        return new Needs(memory, slots, whole ? Comparators.max(active.times(2), active.plus(SPARE_TIME)) : null);
     }
 
     /**
@@ -89,7 +90,7 @@ record Needs(
 
     static double busyCpus(JobRecord job) {
         return Objects.requireNonNullElse(job.usage().cpu().total(), Span.ZERO).toSeconds()
-                / job.active().toSeconds();
+                / Objects.requireNonNull(job.active()).toSeconds();
     }
 
     /** A slot may be a whole core of several CPUs. */

@@ -125,7 +125,7 @@ public final class OwnerText {
         if (left != null) {
             notes.add("the job left " + left + " of shared memory behind, in /dev/shm or another tmpfs: delete it");
         }
-        job.warnings().forEach(warning -> notes.add(Text.printable(warning)));
+        job.warnings().forEach(warning -> notes.add(Text.printable(warning.text())));
         notes.addAll(scope(job));
         return notes;
     }

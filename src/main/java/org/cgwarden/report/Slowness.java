@@ -31,9 +31,11 @@ record Slowness(Kind kind, String finding) {
     static List<Slowness> of(JobRecord job) {
         Insight insight = job.usage().insight();
         List<Slowness> lately = insight.lately() == null ? List.of() : within(job, insight.lately());
-        return !job.isUnderstood()
-                ? List.of()
-                : lately.isEmpty() ? within(job, new Strain.Period(job.active(), insight.strain())) : lately;
+        Span active = job.active();
+        if (!job.isUnderstood()) {
+            return List.of();
+        }
+        return lately.isEmpty() && active != null ? within(job, new Strain.Period(active, insight.strain())) : lately;
     }
 
     private static List<Slowness> within(JobRecord job, Strain.Period period) {

@@ -28,6 +28,7 @@ import org.cgwarden.model.Strain;
 import org.cgwarden.model.Suspended;
 import org.cgwarden.model.Usage;
 import org.cgwarden.model.Verdict;
+import org.cgwarden.model.Warning;
 import org.jspecify.annotations.Nullable;
 
 /** Adds up the records of a job's nodes, or of an array's tasks, without keeping them. */
@@ -47,17 +48,17 @@ public final class Totals {
     private final Set<String> nodes = new TreeSet<>();
     private final Set<String> exceeded =
             new TreeSet<>(Comparator.comparing(Totals::reason).thenComparing(Comparator.naturalOrder()));
-    private final Set<String> warnings = new LinkedHashSet<>();
+    private final Set<Warning> warnings = new LinkedHashSet<>();
     private JobRecord decisive;
     private Usage usage;
     private Limits limits;
     private Instant started;
     private Instant ended = Instant.MIN;
     private JobRecord leastFinished;
-    private Span wall = Span.ZERO;
+    private @Nullable Span wall = Span.ZERO;
     private Span suspended = Span.ZERO;
     private int slots;
-    private double heldSeconds;
+    private @Nullable Double heldSeconds = 0.0;
 
     public Totals(JobRecord first) {
         decisive = first;
@@ -86,10 +87,11 @@ public final class Totals {
         part.warnings().stream().limit(MOST_WARNINGS - warnings.size()).forEach(warnings::add);
         ended = Comparators.max(ended, end(part));
         leastFinished = part.phase().compareTo(leastFinished.phase()) < 0 ? part : leastFinished;
-        wall = Comparators.max(wall, part.wall());
+        wall = both(wall, part.wall(), Comparators::max);
         suspended = Comparators.max(suspended, part.suspended().total());
         slots += part.facts().slots();
-        heldSeconds += part.active().toSeconds() * part.cpusHeld();
+        Span active = part.active();
+        heldSeconds = both(heldSeconds, active == null ? null : active.toSeconds() * part.cpusHeld(), Double::sum);
     }
 
     /** The part whose reason is the whole's: the first to be killed, if any was. */
@@ -99,7 +101,9 @@ public final class Totals {
 
     public @Nullable Double efficiency() {
         Span used = usage.cpu().total();
-        return used == null || heldSeconds == 0 ? null : Math.min(1, used.toSeconds() / heldSeconds);
+        return used == null || heldSeconds == null || heldSeconds == 0
+                ? null
+                : Math.min(1, used.toSeconds() / heldSeconds);
     }
 
     /** The sums of usage, slots and limits, with the longest wall time and the decisive part's outcome. */

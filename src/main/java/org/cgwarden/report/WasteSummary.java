@@ -54,9 +54,12 @@ public final class WasteSummary {
         }
 
         private static Sums of(JobRecord job, Needs needs) {
-            double held = job.active().toSeconds() * job.cpusHeld() / HOUR;
+            // Hours that are not known are left out of the sums.
+            Span active = job.active();
+            Span wall = job.wall();
+            double held = active == null ? 0 : active.toSeconds() * job.cpusHeld() / HOUR;
             Size limit = job.limits().memory().value();
-            double hours = limit.isUnlimited() ? 0 : job.wall().toSeconds() / HOUR;
+            double hours = limit.isUnlimited() || wall == null ? 0 : wall.toSeconds() / HOUR;
             Size needed = Objects.requireNonNullElse(new MemoryUse(job).needed(), limit);
             return new Sums(
                     1,

@@ -2,6 +2,7 @@ package org.cgwarden.report;
 
 import com.google.common.base.Joiner;
 import com.google.common.collect.Iterables;
+import java.util.Objects;
 import org.cgwarden.model.CpuSet;
 import org.cgwarden.model.JobRecord;
 import org.cgwarden.model.Limit;
@@ -28,7 +29,7 @@ final class Words {
     }
 
     static String from(Limit<?> limit) {
-        return ", from " + Text.printable(limit.source());
+        return ", from " + Text.printable(limit.source().text());
     }
 
     static String memoryLimit(JobRecord record) {
@@ -48,6 +49,10 @@ final class Words {
             return Text.count(record.facts().slots(), "slot");
         }
         return (cpus.size() == 1 ? "CPU " : "CPUs ") + cpus;
+    }
+
+    static String wall(JobRecord record) {
+        return Objects.toString(record.wall(), "an unknown time");
     }
 
     static String cpuUsed(JobRecord record) {

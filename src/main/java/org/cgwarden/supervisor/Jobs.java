@@ -41,9 +41,11 @@ import org.cgwarden.model.Origin;
 import org.cgwarden.model.Pid;
 import org.cgwarden.model.Refusal;
 import org.cgwarden.model.SchedulerExit;
+import org.cgwarden.model.Source;
 import org.cgwarden.model.Span;
 import org.cgwarden.model.Standing;
 import org.cgwarden.model.Verdict;
+import org.cgwarden.model.Warning;
 import org.cgwarden.policy.Grant;
 import org.cgwarden.policy.Policy;
 import org.cgwarden.protocol.Launcher;
@@ -157,7 +159,7 @@ public final class Jobs {
             refuseIfInAnother(process.pid(), arrival.batchJob(), job);
             return requests.join(job.key(), join, arrival.move());
         });
-        String warning = arrival.join().wishes().warning();
+        Warning warning = arrival.join().wishes().warning();
         if (warning != null) {
             caller.err().println("cgwarden: job " + job.id() + ": " + warning);
         }
@@ -232,7 +234,7 @@ public final class Jobs {
                 .toList();
     }
 
-    public JobRecord update(JobKey key, LimitValues change, String source) {
+    public JobRecord update(JobKey key, LimitValues change, Source source) {
         return ask(() -> requests.update(
                         key,
                         change,

@@ -31,6 +31,7 @@ import org.cgwarden.model.Pid;
 import org.cgwarden.model.Refusal;
 import org.cgwarden.model.Scheduler;
 import org.cgwarden.model.UserMode;
+import org.cgwarden.model.Warning;
 import org.cgwarden.protocol.Launcher;
 import org.cgwarden.scheduler.Schedulers;
 import org.jspecify.annotations.Nullable;
@@ -100,7 +101,7 @@ public final class ProcessMover {
     private Wishes warningOfAffinity(JobFacts job, Wishes wishes) {
         boolean bound = job.mode() != Mode.AUDIT && settings.get().cores().source() != Settings.Cores.Source.NONE;
         return bound && !backend.confinesCpus()
-                ? new Wishes(wishes.onOom(), wishes.threads(), "it is " + CgroupBackend.LOOSELY_BOUND)
+                ? new Wishes(wishes.onOom(), wishes.threads(), Warning.LOOSELY_BOUND)
                 : wishes;
     }
 
@@ -130,8 +131,7 @@ public final class ProcessMover {
     private static Arrival leftAlone(BatchCgroup batch, @Nullable Command command) {
         Command outside =
                 command == null ? null : new Command(command.id(), command.launcher(), command.ownsJob(), null);
-        String warning =
-                "a process stays in " + batch.system() + "'s cgroup, where cgwarden neither limits nor counts it";
+        Warning warning = Warning.leftInCgroupOf(batch.system());
         return new Arrival(
                 new Event.Join(outside, CgroupPaths.NONE, null, new Wishes(null, null, warning)),
                 batch.batchJob(),

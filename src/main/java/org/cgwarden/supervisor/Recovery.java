@@ -29,6 +29,7 @@ import org.cgwarden.model.JobKey;
 import org.cgwarden.model.Limits;
 import org.cgwarden.model.OnOom;
 import org.cgwarden.model.Phase;
+import org.cgwarden.model.Source;
 import org.cgwarden.model.Span;
 import org.cgwarden.model.Text;
 import org.cgwarden.state.StateStore;
@@ -148,7 +149,7 @@ public final class Recovery {
                 platform.date());
         JobState state = JobState.initial(
                 facts,
-                Limits.none("its state, which is lost"),
+                Limits.none(Source.LOST_STATE),
                 Conduct.fixed(OnOom.PROCESS),
                 cpus,
                 true,

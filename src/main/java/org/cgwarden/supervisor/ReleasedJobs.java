@@ -8,6 +8,7 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.List;
+import java.util.Objects;
 import java.util.concurrent.atomic.AtomicBoolean;
 import org.cgwarden.linux.KernelFiles;
 import org.cgwarden.linux.ProcessTable;
@@ -51,8 +52,10 @@ public final class ReleasedJobs {
 
     private static boolean mayHaveBorne(JobRecord job, List<Instant> births) {
         Instant started = job.facts().started();
-        Range<Instant> life = Range.closed(
-                started.minus(LEEWAY), started.plusNanos(job.wall().nanos()).plus(LEEWAY));
+        Instant last = job.wall() == null
+                ? Objects.requireNonNullElse(job.ended(), started)
+                : started.plusNanos(job.wall().nanos());
+        Range<Instant> life = Range.closed(started.minus(LEEWAY), last.plus(LEEWAY));
         return job.facts().origin() == null
                 && LoginChoice.wasLetGo(job)
                 && births.stream().anyMatch(life);

@@ -25,6 +25,7 @@ import org.cgwarden.model.Limits;
 import org.cgwarden.model.Mode;
 import org.cgwarden.model.Refusal;
 import org.cgwarden.model.Size;
+import org.cgwarden.model.Source;
 import org.cgwarden.state.JobStateStore;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -124,8 +125,7 @@ public final class Subtree {
     /** A new job's limits, as far as this kernel can hold them. */
     Limits asTheKernelHolds(Limits limits, Mode mode) {
         boolean swaps = limits.memory().isSet() && mode != Mode.AUDIT && !backend.limitsSwap() && Host.hasSwap();
-        Limit<Size> swap =
-                swaps ? new Limit<>(Size.UNLIMITED, "this kernel, which cannot limit swap", false) : limits.swap();
+        Limit<Size> swap = swaps ? new Limit<>(Size.UNLIMITED, Source.NO_SWAP_LIMIT, false) : limits.swap();
         return limits.withSwap(swap).inWholePages(Host.pageSize());
     }
 

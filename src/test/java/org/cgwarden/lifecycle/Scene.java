@@ -24,6 +24,7 @@ import org.cgwarden.model.Pid;
 import org.cgwarden.model.ProcessIdentity;
 import org.cgwarden.model.RequestId;
 import org.cgwarden.model.Size;
+import org.cgwarden.model.Source;
 import org.cgwarden.model.Span;
 import org.cgwarden.model.Summary;
 import org.cgwarden.model.Uid;
@@ -92,10 +93,10 @@ final class Scene {
                 1,
                 mode,
                 Instant.EPOCH);
-        Limits none = Limits.none("the request");
-        Limits limits = none.withMemory(new Limit<>(Size.mebibytes(64), "the request", false), null)
-                .withCpuTime(new Limit<>(Span.seconds(5), "the request", false), none.cpuTimeSoft())
-                .withWallTime(new Limit<>(Span.seconds(10), "the request", false), false);
+        Limits none = Limits.none(Source.REQUEST);
+        Limits limits = none.withMemory(new Limit<>(Size.mebibytes(64), Source.REQUEST, false), null)
+                .withCpuTime(new Limit<>(Span.seconds(5), Source.REQUEST, false), none.cpuTimeSoft())
+                .withWallTime(new Limit<>(Span.seconds(10), Source.REQUEST, false), false);
         Command command = new Command(REQUEST, LAUNCHER, true, null);
         job = Job.of(
                 JobState.initial(

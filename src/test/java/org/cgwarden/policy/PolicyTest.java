@@ -25,6 +25,7 @@ import org.cgwarden.model.Origin;
 import org.cgwarden.model.Refusal;
 import org.cgwarden.model.Scheduler;
 import org.cgwarden.model.Size;
+import org.cgwarden.model.Source;
 import org.cgwarden.model.Span;
 import org.cgwarden.model.Summary;
 import org.cgwarden.model.Uid;
@@ -54,16 +55,16 @@ class PolicyTest {
     @Test
     void builtInIsOneSlotAndNoSwap() {
         String source = "the built-in default";
-        Limit<Span> anyTime = new Limit<>(Span.UNLIMITED, source, false);
+        Limit<Span> anyTime = new Limit<>(Span.UNLIMITED, Source.named(source), false);
         Limits limits = new Limits(
-                new Limit<>(Size.UNLIMITED, source, false),
+                new Limit<>(Size.UNLIMITED, Source.named(source), false),
                 null,
-                new Limit<>(Size.ZERO, source, false),
+                new Limit<>(Size.ZERO, Source.named(source), false),
                 anyTime,
                 anyTime,
                 anyTime,
                 false,
-                new Limit<>(Count.UNLIMITED, source, false),
+                new Limit<>(Count.UNLIMITED, Source.named(source), false),
                 null);
 
         assertThat(Policy.BUILT_IN.grant(request(BOB, null, NONE)))
@@ -86,7 +87,8 @@ class PolicyTest {
     void theDefaultForASlotMultipliesBySlots() {
         Limits limits = site().grant(request(BOB, "long", slots(3))).limits();
 
-        assertThat(limits.memory()).isEqualTo(new Limit<>(Size.parse("3G"), "defaults (cgwarden.conf:2)", false));
+        assertThat(limits.memory())
+                .isEqualTo(new Limit<>(Size.parse("3G"), Source.named("defaults (cgwarden.conf:2)"), false));
         assertThat(limits.memoryPerSlot()).isEqualTo(Size.parse("1G"));
     }
 
@@ -96,11 +98,12 @@ class PolicyTest {
 
         assertThat(grant.slots()).isEqualTo(1);
         assertThat(grant.limits().memory())
-                .isEqualTo(new Limit<>(Size.parse("350M"), "rule \"short\" (cgwarden.conf:6)", false));
+                .isEqualTo(new Limit<>(Size.parse("350M"), Source.named("rule \"short\" (cgwarden.conf:6)"), false));
         assertThat(grant.limits().memoryPerSlot()).isNull();
         assertThat(grant.limits().pids().value()).isEqualTo(new Count(500));
         assertThat(grant.limits().cpuTime())
-                .isEqualTo(new Limit<>(Span.parse("20m"), "the maximum of rule \"short\" (cgwarden.conf:7)", true));
+                .isEqualTo(new Limit<>(
+                        Span.parse("20m"), Source.named("the maximum of rule \"short\" (cgwarden.conf:7)"), true));
         assertThat(grant.mode()).isEqualTo(Mode.AUDIT);
         assertThat(grant.conduct().onOom()).isEqualTo(OnOom.PROCESS);
         assertThat(grant.notices()).isEmpty();
@@ -131,7 +134,7 @@ class PolicyTest {
     void askingForExactlyTheMaximumLeavesNothingMoreToAskFor() {
         Grant grant = site().grant(request(BOB, null, memory("6G")));
 
-        assertThat(grant.limits().memory()).isEqualTo(new Limit<>(Size.parse("6G"), "the request", true));
+        assertThat(grant.limits().memory()).isEqualTo(new Limit<>(Size.parse("6G"), Source.REQUEST, true));
         assertThat(grant.notices()).isEmpty();
     }
 
@@ -139,7 +142,7 @@ class PolicyTest {
     void theRequestComesBeforeTheScheduler() {
         Grant grant = site().grant(fromSlurm(memory("2G"), memory("3G").or(slots(4)), true, null));
 
-        assertThat(grant.limits().memory()).isEqualTo(new Limit<>(Size.parse("2G"), "the request", false));
+        assertThat(grant.limits().memory()).isEqualTo(new Limit<>(Size.parse("2G"), Source.REQUEST, false));
         assertThat(grant.slotsSource()).isEqualTo("Slurm");
     }
 
@@ -188,12 +191,14 @@ class PolicyTest {
         Limits before = site().grant(fromSlurm(NONE, slots(2).or(wall("1h")), true, null))
                 .limits();
 
-        assertThat(Policy.update(before, 2, memory("9G"), "root"))
-                .isEqualTo(before.withMemory(new Limit<>(Size.parse("9G"), "root", false), null));
-        assertThat(Policy.update(before, 2, wall("9d"), "root"))
-                .isEqualTo(before.withWallTime(new Limit<>(Span.parse("9d"), "root", false), false));
-        assertThatThrownBy(() -> Policy.update(before, 2, slots(3), "root")).hasMessageContaining("cannot change");
-        assertThatThrownBy(() -> Policy.update(before, 2, memory("0"), "root")).hasMessageContaining("1M or more");
+        assertThat(Policy.update(before, 2, memory("9G"), Source.named("root")))
+                .isEqualTo(before.withMemory(new Limit<>(Size.parse("9G"), Source.named("root"), false), null));
+        assertThat(Policy.update(before, 2, wall("9d"), Source.named("root")))
+                .isEqualTo(before.withWallTime(new Limit<>(Span.parse("9d"), Source.named("root"), false), false));
+        assertThatThrownBy(() -> Policy.update(before, 2, slots(3), Source.named("root")))
+                .hasMessageContaining("cannot change");
+        assertThatThrownBy(() -> Policy.update(before, 2, memory("0"), Source.named("root")))
+                .hasMessageContaining("1M or more");
     }
 
     @Test

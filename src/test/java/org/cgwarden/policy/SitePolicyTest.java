@@ -21,6 +21,7 @@ import org.cgwarden.model.Limits;
 import org.cgwarden.model.Mode;
 import org.cgwarden.model.OnOom;
 import org.cgwarden.model.Size;
+import org.cgwarden.model.Source;
 import org.cgwarden.model.Span;
 import org.cgwarden.model.Uid;
 import org.junit.jupiter.api.Test;
@@ -204,8 +205,10 @@ class SitePolicyTest {
         Limits granted = grant(policy(QUEUE), "2027-01-01").limits();
         LimitValues whole = new LimitValues(null, null, null, Span.parse("9h"), null, null, null);
 
-        assertThat(Policy.update(granted, 4, LimitValues.NONE, "root").cpuTimePerSlot())
+        assertThat(Policy.update(granted, 4, LimitValues.NONE, Source.named("root"))
+                        .cpuTimePerSlot())
                 .isEqualTo(Span.parse("1h"));
-        assertThat(Policy.update(granted, 4, whole, "root").cpuTimePerSlot()).isNull();
+        assertThat(Policy.update(granted, 4, whole, Source.named("root")).cpuTimePerSlot())
+                .isNull();
     }
 }

@@ -16,6 +16,7 @@ import org.cgwarden.model.Limit;
 import org.cgwarden.model.Reason;
 import org.cgwarden.model.Scheduler;
 import org.cgwarden.model.Size;
+import org.cgwarden.model.Source;
 import org.cgwarden.model.Span;
 import org.cgwarden.model.Strain;
 import org.cgwarden.model.Timeline;
@@ -67,7 +68,7 @@ class AdviceTest {
     void memoryForEachSlotFitsTheSlotsThatAreAdvised() {
         SampleJob job = job("1").holding(8, "0-7")
                 .limits(limits ->
-                        limits.withMemory(new Limit<>(Size.parse("8G"), "the request", false), Size.parse("1G")));
+                        limits.withMemory(new Limit<>(Size.parse("8G"), Source.REQUEST, false), Size.parse("1G")));
         assertThat(advice(job)).contains("--slots 1", "--memory-per-slot 320M");
     }
 
@@ -160,7 +161,7 @@ class AdviceTest {
     void slotsThatBringMemoryThatIsNeededAreKept() {
         assertThat(advice(job("1").holding(8, "0-7")
                         .limits(limits -> limits.withMemory(
-                                new Limit<>(Size.parse("400M"), "the request", false), Size.parse("50M")))))
+                                new Limit<>(Size.parse("400M"), Source.REQUEST, false), Size.parse("50M")))))
                 .isEmpty();
     }
 
@@ -168,7 +169,7 @@ class AdviceTest {
     @CsvSource({",--wall-time 10m", "SLURM,--time=0:10:00", "GRIDENGINE,-l h_rt=0:10:00"})
     void timeThatWasNotNeeded(Scheduler scheduler, String option) {
         SampleJob job = job("1").times("4s", "4s")
-                .limits(limits -> limits.withWallTime(new Limit<>(Span.parse("10h"), "the request", false), false));
+                .limits(limits -> limits.withWallTime(new Limit<>(Span.parse("10h"), Source.REQUEST, false), false));
         assertThat(OwnerText.message((scheduler == null ? job : job.from(scheduler, "1")).record()))
                 .endsWith("next    ask for less: " + option);
     }
@@ -220,7 +221,7 @@ class AdviceTest {
     @Test
     void refusedForks() {
         SampleJob job = job("1").tasks(3, 1)
-                .limits(limits -> limits.withPids(new Limit<>(new Count(10), "the request", false)));
+                .limits(limits -> limits.withPids(new Limit<>(new Count(10), Source.REQUEST, false)));
         assertThat(advice(job)).contains("refused 3 forks", "limit of 10", "--pids");
     }
 }

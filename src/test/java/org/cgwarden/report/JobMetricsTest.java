@@ -21,6 +21,7 @@ import org.cgwarden.model.Reason;
 import org.cgwarden.model.Refusal;
 import org.cgwarden.model.Scheduler;
 import org.cgwarden.model.Size;
+import org.cgwarden.model.Source;
 import org.cgwarden.model.Span;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
@@ -92,7 +93,7 @@ class JobMetricsTest {
             metrics.jobEnded(job("2").killed(Reason.CPU_TIME_LIMIT)
                     .times("2s", "1004ms")
                     .limits(limits -> limits.withCpuTime(
-                            new Limit<>(Span.seconds(1), "the request", false), limits.cpuTimeSoft()))
+                            new Limit<>(Span.seconds(1), Source.REQUEST, false), limits.cpuTimeSoft()))
                     .record());
             assertThat(scrape(metrics))
                     .contains(

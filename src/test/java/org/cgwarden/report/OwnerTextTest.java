@@ -12,6 +12,7 @@ import org.cgwarden.model.ProcessUse;
 import org.cgwarden.model.Reason;
 import org.cgwarden.model.Scheduler;
 import org.cgwarden.model.Size;
+import org.cgwarden.model.Source;
 import org.cgwarden.model.Span;
 import org.cgwarden.model.Strain;
 import org.cgwarden.model.Usage;
@@ -170,7 +171,7 @@ class OwnerTextTest {
         SampleJob job = job("1").holding(2, "0-1")
                 .killed(Reason.CPU_TIME_LIMIT)
                 .limits(limits ->
-                        limits.withCpuTime(new Limit<>(Span.parse("2h"), "the request", false), limits.cpuTimeSoft()));
+                        limits.withCpuTime(new Limit<>(Span.parse("2h"), Source.REQUEST, false), limits.cpuTimeSoft()));
 
         assertThat(message(job)).endsWith("--cpu-time 4h");
         assertThat(message(job.limits(limits -> limits.withCpuTimePerSlot(Span.parse("1h")))))
@@ -181,8 +182,8 @@ class OwnerTextTest {
     void softLimitShowsItsOwnValue() {
         SampleJob job = job("1").ended(Verdict.softCpuLimit(), 137)
                 .limits(limits -> limits.withCpuTime(
-                        new Limit<>(Span.seconds(99), "the request", false),
-                        new Limit<>(Span.seconds(5), "the defaults", false)));
+                        new Limit<>(Span.seconds(99), Source.REQUEST, false),
+                        new Limit<>(Span.seconds(5), Source.named("the defaults"), false)));
         assertThat(message(job))
                 .contains("soft CPU time limit of 5 s reached", "from the defaults", "SIGXCPU")
                 .doesNotContain("99");
@@ -190,14 +191,19 @@ class OwnerTextTest {
 
     @Test
     void offersBsubsOptionOnlyForALimitThatCameFromLsf() {
-        assertThat(message(killedUnderLsf(Reason.MEMORY_LIMIT, "LSF"))).endsWith("more memory: -M 700MB");
-        assertThat(message(killedUnderLsf(Reason.CPU_TIME_LIMIT, "LSF"))).endsWith(": -c 1:20");
-        assertThat(message(killedUnderLsf(Reason.MEMORY_LIMIT, "LSF's cgroup"))).endsWith("ask for more memory");
-        assertThat(message(killedUnderLsf(Reason.MEMORY_LIMIT, "defaults"))).endsWith("a queue with more memory");
-        assertThat(message(killedUnderLsf(Reason.CPU_TIME_LIMIT, "defaults"))).contains("a queue with more");
+        assertThat(message(killedUnderLsf(Reason.MEMORY_LIMIT, Source.of(Scheduler.LSF))))
+                .endsWith("more memory: -M 700MB");
+        assertThat(message(killedUnderLsf(Reason.CPU_TIME_LIMIT, Source.of(Scheduler.LSF))))
+                .endsWith(": -c 1:20");
+        assertThat(message(killedUnderLsf(Reason.MEMORY_LIMIT, Source.cgroupOf(Scheduler.LSF))))
+                .endsWith("ask for more memory");
+        assertThat(message(killedUnderLsf(Reason.MEMORY_LIMIT, Source.named("defaults"))))
+                .endsWith("a queue with more memory");
+        assertThat(message(killedUnderLsf(Reason.CPU_TIME_LIMIT, Source.named("defaults"))))
+                .contains("a queue with more");
     }
 
-    private static SampleJob killedUnderLsf(Reason reason, String source) {
+    private static SampleJob killedUnderLsf(Reason reason, Source source) {
         return job("1").from(Scheduler.LSF, "1")
                 .killed(reason)
                 .limits(limits -> limits.withMemory(new Limit<>(Size.mebibytes(350), source, false), null)

@@ -6,6 +6,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.UnaryOperator;
+import java.util.stream.Stream;
 import org.cgwarden.model.Attempt;
 import org.cgwarden.model.Count;
 import org.cgwarden.model.CpuSet;
@@ -26,6 +27,7 @@ import org.cgwarden.model.Phase;
 import org.cgwarden.model.Reason;
 import org.cgwarden.model.Scheduler;
 import org.cgwarden.model.Size;
+import org.cgwarden.model.Source;
 import org.cgwarden.model.Span;
 import org.cgwarden.model.Spread;
 import org.cgwarden.model.Suspended;
@@ -33,6 +35,7 @@ import org.cgwarden.model.Timeline;
 import org.cgwarden.model.Uid;
 import org.cgwarden.model.Usage;
 import org.cgwarden.model.Verdict;
+import org.cgwarden.model.Warning;
 
 /** Builds records for tests. It begins as a well-behaved job of alice's: 100 s on one CPU, in 200 of its 350 MiB. */
 public final class SampleJob {
@@ -55,14 +58,14 @@ public final class SampleJob {
     private CpuSet cpus = CpuSet.of(1);
     private Instant started = START;
     private Limits limits = new Limits(
-            new Limit<>(Size.mebibytes(350), "rule \"short\" (cgwarden.conf:12)", false),
+            new Limit<>(Size.mebibytes(350), Source.named("rule \"short\" (cgwarden.conf:12)"), false),
             Size.mebibytes(350),
-            new Limit<>(Size.ZERO, BUILT_IN, false),
-            new Limit<>(Span.UNLIMITED, BUILT_IN, false),
-            new Limit<>(Span.UNLIMITED, BUILT_IN, false),
-            new Limit<>(Span.UNLIMITED, BUILT_IN, false),
+            new Limit<>(Size.ZERO, Source.named(BUILT_IN), false),
+            new Limit<>(Span.UNLIMITED, Source.named(BUILT_IN), false),
+            new Limit<>(Span.UNLIMITED, Source.named(BUILT_IN), false),
+            new Limit<>(Span.UNLIMITED, Source.named(BUILT_IN), false),
             false,
-            new Limit<>(Count.UNLIMITED, BUILT_IN, false),
+            new Limit<>(Count.UNLIMITED, Source.named(BUILT_IN), false),
             null);
     private Verdict verdict = Verdict.of(Reason.COMPLETED);
     private Integer status = 0;
@@ -75,7 +78,7 @@ public final class SampleJob {
     private Insight insight = Insight.NONE;
     private Labels labels = Labels.NONE;
     private List<Reason> exceeded = List.of();
-    private List<String> warnings = List.of();
+    private List<Warning> warnings = List.of();
 
     private SampleJob(String id) {
         this.id = JobId.parse(id);
@@ -143,7 +146,7 @@ public final class SampleJob {
     }
 
     public SampleJob memoryLimit(String size, boolean capped) {
-        return limits(old -> old.withMemory(new Limit<>(Size.parse(size), "the request", capped), null));
+        return limits(old -> old.withMemory(new Limit<>(Size.parse(size), Source.REQUEST, capped), null));
     }
 
     public SampleJob ended(Verdict how, Integer exitStatus) {
@@ -218,7 +221,13 @@ public final class SampleJob {
     }
 
     public SampleJob warned(String... texts) {
-        warnings = List.of(texts);
+        return warned(Stream.of(texts)
+                .map(text -> Warning.worded(Warning.Kind.OTHER, text))
+                .toArray(Warning[]::new));
+    }
+
+    public SampleJob warned(Warning... all) {
+        warnings = List.of(all);
         return this;
     }
 

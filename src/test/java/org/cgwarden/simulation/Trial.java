@@ -36,6 +36,7 @@ import org.cgwarden.model.Scheduler;
 import org.cgwarden.model.SchedulerExit;
 import org.cgwarden.model.Signal;
 import org.cgwarden.model.Size;
+import org.cgwarden.model.Source;
 import org.cgwarden.model.Span;
 import org.cgwarden.model.Uid;
 import org.cgwarden.model.Verdict;
@@ -178,12 +179,12 @@ final class Trial {
     }
 
     private Limits limits(boolean longer) {
-        Limits none = Limits.none("the request");
-        return none.withMemory(new Limit<>(MEMORY, "the request", false), null)
+        Limits none = Limits.none(Source.REQUEST);
+        return none.withMemory(new Limit<>(MEMORY, Source.REQUEST, false), null)
                 .withCpuTime(
-                        new Limit<>(cpuLimit.times(longer ? 2 : 1), "the request", false),
-                        new Limit<>(softLimit, "the request", false))
-                .withWallTime(new Limit<>(wallLimit.times(longer ? 2 : 1), "the request", false), false);
+                        new Limit<>(cpuLimit.times(longer ? 2 : 1), Source.REQUEST, false),
+                        new Limit<>(softLimit, Source.REQUEST, false))
+                .withWallTime(new Limit<>(wallLimit.times(longer ? 2 : 1), Source.REQUEST, false), false);
     }
 
     private void started(JobRecord job, boolean followsAnEpilog) {

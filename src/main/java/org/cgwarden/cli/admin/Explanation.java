@@ -24,7 +24,7 @@ import org.jspecify.annotations.Nullable;
 record Explanation(JobRequest request, Grant grant) {
     private record Row(String key, Object value, String source) {
         Row(String key, Limit<?> limit) {
-            this(key, limit.value(), limit.source());
+            this(key, limit.value(), limit.source().text());
         }
     }
 
@@ -57,7 +57,7 @@ record Explanation(JobRequest request, Grant grant) {
 
     private <T extends Amount<T>> Row product(String key, Limit<T> limit, @Nullable T perSlot) {
         String factors = perSlot == null ? "" : " = " + Text.count(grant.slots(), "slot") + " × " + perSlot;
-        return new Row(key, limit.value() + factors, limit.source());
+        return new Row(key, limit.value() + factors, limit.source().text());
     }
 
     /** The keys are those of a job's record. */
@@ -104,7 +104,7 @@ record Explanation(JobRequest request, Grant grant) {
     private static <T extends Amount<T>> void put(
             ObjectNode root, String key, Limit<T> limit, Function<T, BigDecimal> number) {
         root.withObjectProperty("limits").put(key, limit.isSet() ? number.apply(limit.value()) : null);
-        root.withObjectProperty("limit_sources").put(key, limit.source());
+        root.withObjectProperty("limit_sources").put(key, limit.source().text());
     }
 
     private static BigDecimal seconds(Span span) {

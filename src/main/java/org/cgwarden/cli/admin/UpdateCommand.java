@@ -18,6 +18,7 @@ import org.cgwarden.model.Limit;
 import org.cgwarden.model.LimitValues;
 import org.cgwarden.model.Limits;
 import org.cgwarden.model.Refusal;
+import org.cgwarden.model.Source;
 import org.cgwarden.protocol.Caller;
 import org.cgwarden.protocol.Status;
 import org.cgwarden.supervisor.Jobs;
@@ -74,7 +75,7 @@ public final class UpdateCommand implements Action {
             throw Refusal.ofRequest("there is nothing to change: give a limit, such as --memory 2G");
         }
         JobKey key = job.find(caller, jobs).orElseThrow(() -> job.notFound(caller, jobs));
-        JobRecord updated = jobs.update(key, change, "an update by " + accounts.nameOf(caller.uid()));
+        JobRecord updated = jobs.update(key, change, Source.named("an update by " + accounts.nameOf(caller.uid())));
         json.print(caller, updated, () -> "job " + updated.facts().id() + ": " + changed(change, updated.limits()));
         return Status.OK;
     }

@@ -21,6 +21,7 @@ import org.cgwarden.model.Origin;
 import org.cgwarden.model.Pid;
 import org.cgwarden.model.Refusal;
 import org.cgwarden.model.Scheduler;
+import org.cgwarden.model.Warning;
 import org.cgwarden.protocol.Caller;
 import org.cgwarden.protocol.Launcher;
 import org.cgwarden.supervisor.Jobs;
@@ -70,7 +71,7 @@ final class JobVariables {
             return new Wishes(
                     option != null || word.isBlank() ? option : Keyword.parse(OnOom.class, word), threads, null);
         } catch (Refusal unknown) {
-            return new Wishes(null, threads, ON_OOM + " is ignored: set it to job or process");
+            return new Wishes(null, threads, Warning.ON_OOM_IGNORED);
         }
     }
 

@@ -26,6 +26,7 @@ import org.cgwarden.model.JobId;
 import org.cgwarden.model.JobRecord;
 import org.cgwarden.model.Phase;
 import org.cgwarden.model.Uid;
+import org.cgwarden.model.Warning;
 import org.cgwarden.record.Bookmark;
 import org.cgwarden.record.NodeJoiner;
 import org.cgwarden.record.Selection;
@@ -118,8 +119,10 @@ public final class DatabaseReader implements AutoCloseable {
                 job.usage(),
                 job.exceeded(),
                 Lists.asList(
-                        job.facts().node() + " has stopped telling of this job, which may no longer run",
-                        job.warnings().toArray(String[]::new)),
+                        Warning.worded(
+                                Warning.Kind.OTHER,
+                                job.facts().node() + " has stopped telling of this job, which may no longer run"),
+                        job.warnings().toArray(Warning[]::new)),
                 job.message(),
                 new JobRecord.Wording(words.scheduler(), words.mode(), "silent", words.reason(), words.exceeded()));
     }

@@ -47,7 +47,7 @@ final class RecordDecoder {
                 json.optional("reason", name -> verdict(json)),
                 json.optional("exit_status", json::integer),
                 json.optional("ended", json::instant),
-                json.span("wall_seconds"),
+                json.optional("wall_seconds", json::span),
                 new Suspended(
                         Objects.requireNonNullElse(json.optional("suspended_seconds", json::span), Span.ZERO),
                         Objects.requireNonNullElse(json.optional("suspended", json::flag), false)),
@@ -55,7 +55,7 @@ final class RecordDecoder {
                 json.texts("exceeded").stream()
                         .map(word -> keyword(Reason.class, word))
                         .toList(),
-                json.texts("warnings"),
+                json.texts("warnings").stream().map(StoredTexts::warning).toList(),
                 json.optional("message", json::text),
                 new JobRecord.Wording(
                         json.optional("scheduler", json::text),
@@ -162,7 +162,7 @@ final class RecordDecoder {
             JsonFields json, String key, Function<String, T> reader, T unlimited) {
         return new Limit<>(
                 Objects.requireNonNullElse(json.object("limits").optional(key, reader), unlimited),
-                json.object("limit_sources").text(key),
+                StoredTexts.source(json.object("limit_sources").text(key)),
                 json.texts("limits_capped").contains(key));
     }
 }

@@ -1,6 +1,7 @@
 package org.cgwarden.record.json;
 
 import com.fasterxml.jackson.core.JsonGenerator;
+import com.google.common.collect.Lists;
 import com.google.common.collect.Maps;
 import java.io.IOException;
 import java.math.BigDecimal;
@@ -22,6 +23,7 @@ import org.cgwarden.model.Span;
 import org.cgwarden.model.Spread;
 import org.cgwarden.model.Usage;
 import org.cgwarden.model.Verdict;
+import org.cgwarden.model.Warning;
 import org.jspecify.annotations.Nullable;
 
 /** Writes the fields of format 1. It streams, because building an object mapper takes longer than a short job. */
@@ -81,7 +83,7 @@ final class RecordEncoder {
         text("message", record.message());
         json.writeObjectField("exit_status", record.exitStatus());
         texts("exceeded", record.wording().exceeded());
-        texts("warnings", record.warnings());
+        texts("warnings", Lists.transform(record.warnings(), Warning::text));
         text("started", record.facts().started());
         text("ended", record.ended());
     }

@@ -20,6 +20,7 @@ import org.cgwarden.model.ProcessUse;
 import org.cgwarden.model.Reason;
 import org.cgwarden.model.Scheduler;
 import org.cgwarden.model.Size;
+import org.cgwarden.model.Source;
 import org.cgwarden.model.Span;
 import org.cgwarden.model.Strain;
 import org.cgwarden.model.Usage;
@@ -39,9 +40,12 @@ class RecordJsonTest {
                 .from(Scheduler.SLURM, "15")
                 .holding(2, "2-3")
                 .ended(new Verdict(Reason.MEMORY_LIMIT, false, false, "while the agent was down"), 137)
-                .limits(limits -> limits.withWallTime(new Limit<>(Span.seconds(300), "Slurm", false), true)
-                        .withMemory(new Limit<>(Size.mebibytes(700), "Slurm", false), Size.mebibytes(350))
-                        .withPids(new Limit<>(new Count(64), "the maximum", true)))
+                .limits(limits -> limits.withWallTime(
+                                new Limit<>(Span.seconds(300), Source.of(Scheduler.SLURM), false), true)
+                        .withMemory(
+                                new Limit<>(Size.mebibytes(700), Source.of(Scheduler.SLURM), false),
+                                Size.mebibytes(350))
+                        .withPids(new Limit<>(new Count(64), Source.named("the maximum"), true)))
                 .times("6.123456789s", "400ms")
                 .memory(new Usage.Memory(
                         Size.mebibytes(700), sample(300, 20, 9, 1), sample(0, 20, 9, 0), sample(670, 20, 9, 1), 4, 1L))
@@ -86,9 +90,9 @@ class RecordJsonTest {
 
     @Test
     void cpuTimeForEachSlotSurvives() throws IOException {
-        JobRecord job = job("1").limits(
-                        limits -> limits.withCpuTime(new Limit<>(Span.seconds(6), "Slurm", false), limits.cpuTimeSoft())
-                                .withCpuTimePerSlot(Span.seconds(3)))
+        JobRecord job = job("1").limits(limits -> limits.withCpuTime(
+                                new Limit<>(Span.seconds(6), Source.of(Scheduler.SLURM), false), limits.cpuTimeSoft())
+                        .withCpuTimePerSlot(Span.seconds(3)))
                 .record();
 
         assertThat(RecordJson.toJson(job)).contains("\"cpu_per_slot_seconds\":3,");

@@ -1,0 +1,47 @@
+package org.cgwarden.record.json;
+
+import java.util.Map;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.cgwarden.model.Scheduler;
+import org.cgwarden.model.Source;
+import org.cgwarden.model.Warning;
+import org.cgwarden.model.Warning.Kind;
+
+/** A record stores some values only as text. This is the one place that gives such a text its meaning again. */
+final class StoredTexts {
+    /** How warnings begin, in any release. When you reword a warning, add its new beginning and keep the old one. */
+    private static final Map<String, Kind> WARNINGS = Map.ofEntries(
+            Map.entry("its state could not be read", Kind.STATE_LOST),
+            Map.entry("part of it ran while no agent could count it", Kind.PARTLY_SEEN),
+            Map.entry("no agent saw it end", Kind.END_UNSEEN),
+            Map.entry("a process left its cgroups", Kind.ESCAPED),
+            Map.entry("a process stays in ", Kind.LEFT_OUTSIDE),
+            Map.entry("its CPU counter gave an impossible reading", Kind.BAD_CPU_READING),
+            Map.entry("CGWARDEN_ON_OOM is ignored", Kind.ON_OOM_IGNORED),
+            Map.entry("it is bound only by affinity", Kind.LOOSELY_BOUND),
+            Map.entry("OMP_NUM_THREADS is ", Kind.TOO_MANY_THREADS),
+            Map.entry("its memory limit of ", Kind.MEMORY_LIMIT_NOT_HELD),
+            Map.entry("its memory limit was changed from outside", Kind.MEMORY_CHANGED),
+            Map.entry("its process limit was changed from outside", Kind.PIDS_CHANGED),
+            Map.entry("its set of CPUs was changed from outside", Kind.CPUS_CHANGED));
+
+    private static final Map<String, Source> SOURCES = Stream.of(Scheduler.values())
+            .flatMap(scheduler -> Stream.of(Source.of(scheduler), Source.cgroupOf(scheduler)))
+            .collect(Collectors.toUnmodifiableMap(Source::text, source -> source));
+
+    private StoredTexts() {}
+
+    static Warning warning(String text) {
+        Kind kind = WARNINGS.entrySet().stream()
+                .filter(known -> text.startsWith(known.getKey()))
+                .map(Map.Entry::getValue)
+                .findAny()
+                .orElse(Kind.OTHER);
+        return Warning.worded(kind, text);
+    }
+
+    static Source source(String text) {
+        return SOURCES.getOrDefault(text, Source.named(text));
+    }
+}
