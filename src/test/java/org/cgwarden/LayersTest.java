@@ -5,7 +5,6 @@ import static com.tngtech.archunit.lang.syntax.ArchRuleDefinition.noClasses;
 
 import com.tngtech.archunit.core.domain.JavaClasses;
 import com.tngtech.archunit.core.importer.ClassFileImporter;
-import com.tngtech.archunit.core.importer.ImportOption;
 import java.time.Instant;
 import java.util.List;
 import java.util.stream.Stream;
@@ -25,7 +24,9 @@ class LayersTest {
     private static final String ROOT = "org.cgwarden";
     private static final List<List<String>> LAYERS = List.of(
             List.of("model"),
+            List.of("tools"),
             List.of("policy", "allocation", "report"),
+            List.of("observe"),
             List.of("lifecycle"),
             List.of("linux", "config"),
             List.of("cgroup"),
@@ -35,8 +36,7 @@ class LayersTest {
             List.of("cli"),
             List.of("agent"));
     private static final JavaClasses PRODUCT = new ClassFileImporter()
-            .withImportOption(ImportOption.Predefined.DO_NOT_INCLUDE_TESTS)
-            .importPackages(ROOT);
+            .importUrl(Main.class.getProtectionDomain().getCodeSource().getLocation());
 
     @Test
     void everyPackageHasALayer() {
@@ -60,6 +60,7 @@ class LayersTest {
                     .dependOnClassesThat()
                     .resideInAnyPackage(
                             Stream.concat(Stream.of(ROOT), packages(others)).toArray(String[]::new))
+                    .allowEmptyShould(name.equals("observe"))
                     .check(PRODUCT);
         }
     }

@@ -27,7 +27,6 @@ import java.nio.file.attribute.PosixFilePermissions;
 import java.time.temporal.ChronoUnit;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
-import java.util.HashSet;
 import java.util.List;
 import java.util.Queue;
 import java.util.Set;
@@ -41,6 +40,7 @@ import org.cgwarden.config.Settings;
 import org.cgwarden.linux.Threads;
 import org.cgwarden.model.Refusal;
 import org.cgwarden.supervisor.Recorder;
+import org.cgwarden.tools.LogOnce;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -113,7 +113,7 @@ public final class Logging extends ContextAwareBase implements Configurator {
         private final Executor later;
         private final Queue<ILoggingEvent> unwritten = new ArrayDeque<>();
         private RollingFileAppender<ILoggingEvent> file = new PrivateFile();
-        private final Set<String> told = new HashSet<>();
+        private final LogOnce faults = new LogOnce(LoggerFactory.getLogger(Logging.class));
         private boolean failing;
 
         LogFile(LoggerContext loggers, Settings.Agent settings, Executor writer) {
@@ -144,7 +144,7 @@ public final class Logging extends ContextAwareBase implements Configurator {
                     }
                 }
                 failing = false;
-                told.clear();
+                faults.clearAll();
             } catch (Refusal failed) {
                 tellOnce(failed.getMessage());
                 failing = true;
@@ -153,9 +153,7 @@ public final class Logging extends ContextAwareBase implements Configurator {
         }
 
         private void tellOnce(String fault) {
-            if (told.add(fault)) {
-                LoggerFactory.getLogger(Logging.class).warn(fault);
-            }
+            faults.warn(fault, "{}", fault);
         }
 
         private void reopen() {

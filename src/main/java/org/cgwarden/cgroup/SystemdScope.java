@@ -17,6 +17,7 @@ import org.cgwarden.model.Pid;
 import org.cgwarden.model.Refusal;
 import org.cgwarden.model.Signal;
 import org.cgwarden.model.UserMode;
+import org.cgwarden.tools.Program;
 
 /**
  * A delegated scope that holds the subtree. Unlike a service's cgroup it is untouched when the agent stops or restarts.
@@ -50,7 +51,7 @@ public final class SystemdScope implements Placement {
     /** Starts the scope, or finds it running, and sees that it has a keeper. */
     void hold(String name) {
         String unit = name + ".scope";
-        Process keeper = SystemdTools.spawn(
+        Program keeper = SystemdTools.spawn(
                 "setsid",
                 "systemd-run",
                 SystemdTools.manager(),
@@ -86,24 +87,24 @@ public final class SystemdScope implements Placement {
                         .ifPresent(directory -> running.put(controller, directory)));
         parents = placesOf(new CgroupPaths(running), unit);
         if (keepers().isEmpty()) {
-            Process successor = SystemdTools.spawn("setsid", "sh", "-c", SLEEP);
+            Program successor = SystemdTools.spawn("setsid", "sh", "-c", SLEEP);
             answerOf(successor);
             appoint(successor, this::parents);
         }
     }
 
-    private void appoint(Process keeper, Supplier<CgroupPaths> scope) {
+    private void appoint(Program keeper, Supplier<CgroupPaths> scope) {
         try {
             parents = scope.get();
             move(pidOf(keeper), KEEPER);
         } catch (Refusal | SystemError failed) {
-            keeper.destroyForcibly();
+            keeper.kill();
             throw failed;
         }
     }
 
-    private static Pid pidOf(Process process) {
-        return new Pid((int) process.pid());
+    private static Pid pidOf(Program program) {
+        return new Pid((int) program.process().pid());
     }
 
     /** Takes this process out of the unit that started it, whose end would be its own. */
@@ -144,8 +145,9 @@ public final class SystemdScope implements Placement {
     }
 
     /** Nothing from a keeper that is ready; otherwise all that was printed. */
-    private static String answerOf(Process process) {
-        List<String> lines = SystemdTools.linesOf(process);
+    private static String answerOf(Program program) {
+        List<String> lines =
+                SystemdTools.linesOf(program, output -> output.lines().anyMatch(READY::equals));
         return lines.contains(READY) ? "" : lines.isEmpty() ? "no answer" : String.join(" ", lines);
     }
 }

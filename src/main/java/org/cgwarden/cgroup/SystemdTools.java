@@ -1,24 +1,27 @@
 package org.cgwarden.cgroup;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
 import com.google.common.collect.Lists;
-import java.io.BufferedReader;
-import java.io.File;
 import java.io.IOException;
-import java.io.UncheckedIOException;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.Map;
+import java.util.function.Predicate;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.cgwarden.model.Pid;
 import org.cgwarden.model.Refusal;
+import org.cgwarden.model.Span;
 import org.cgwarden.model.Text;
 import org.cgwarden.model.UserMode;
+import org.cgwarden.tools.Program;
 
-/** Runs systemd's programs, with nothing of this process's environment. They time out by themselves. */
+/** Runs systemd's programs, with nothing of this process's environment. */
 final class SystemdTools {
     private static final Pattern USERS_CGROUP = Pattern.compile(".*?/(user@[0-9]+\\.service)(/.*)");
+    private static final int LONGEST_OUTPUT = 16 << 10;
+
+    /** Longer than systemd's own timeouts, whose messages say more. */
+    private static final Span PATIENCE = Span.seconds(120);
 
     private SystemdTools() {}
 
@@ -36,7 +39,7 @@ final class SystemdTools {
         if (!parts.matches()) {
             return false;
         }
-        Process call = spawn(
+        Program call = spawn(
                 "busctl",
                 "call",
                 "org.freedesktop.systemd1",
@@ -48,37 +51,33 @@ final class SystemdTools {
                 parts.group(2),
                 "1",
                 pid.toString());
-        String said = String.join(" ", linesOf(call));
-        if (call.onExit().join().exitValue() != 0) {
+        String said = String.join(" ", linesOf(call, output -> false));
+        if (call.process().isAlive() || call.process().exitValue() != 0) {
             throw Refusal.ofNode("systemd did not move process " + pid + " into your cgroups (" + Text.printable(said)
                     + "): see that dbus.service runs, or use sudo");
         }
         return true;
     }
 
-    static Process spawn(String... command) {
-        // Through env, because Java would look the program up on the PATH that it was itself started with.
-        ProcessBuilder builder = new ProcessBuilder(Lists.asList("/usr/bin/env", command))
-                .directory(new File("/"))
-                .redirectInput(new File("/dev/null"))
-                .redirectErrorStream(true);
-        builder.environment().clear();
-        builder.environment().put("PATH", "/usr/bin:/bin");
-        UserMode.current()
-                .ifPresent(user -> builder.environment()
-                        .put("XDG_RUNTIME_DIR", user.runtimeDir().toString()));
+    static Program spawn(String... command) {
+        Map<String, String> environment = UserMode.current()
+                .map(user -> Map.of("XDG_RUNTIME_DIR", user.runtimeDir().toString()))
+                .orElse(Map.of());
         try {
-            return builder.start();
+            // Through env, because Java would look the program up on the PATH that it was itself started with.
+            return Program.start(Lists.asList("/usr/bin/env", command), environment, LONGEST_OUTPUT);
         } catch (IOException failed) {
             throw Refusal.ofNode("cannot run " + command[0] + ": " + failed.getMessage(), failed);
         }
     }
 
-    /** All that it printed. */
-    static List<String> linesOf(Process process) {
-        try (BufferedReader output = process.inputReader(UTF_8)) {
-            return output.lines().toList();
-        } catch (IOException | UncheckedIOException failed) {
+    /** What it has printed when it exits, or when that is {@code enough}. Nothing, if it hangs. */
+    static List<String> linesOf(Program program, Predicate<String> enough) {
+        try {
+            return program.awaitOrKill(PATIENCE, () -> !program.process().isAlive() || enough.test(program.output()))
+                    ? program.output().lines().toList()
+                    : List.of();
+        } catch (IOException failed) {
             return List.of(failed.toString());
         }
     }

@@ -1,5 +1,7 @@
 package org.cgwarden.config;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import com.typesafe.config.Config;
 import com.typesafe.config.ConfigException;
 import com.typesafe.config.ConfigFactory;
@@ -11,9 +13,6 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
-import java.nio.file.StandardCopyOption;
-import java.nio.file.StandardOpenOption;
-import java.nio.file.attribute.PosixFilePermissions;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -22,6 +21,7 @@ import org.cgwarden.model.FileFaults;
 import org.cgwarden.model.Inode;
 import org.cgwarden.model.Refusal;
 import org.cgwarden.model.Text;
+import org.cgwarden.tools.AtomicFile;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -43,13 +43,9 @@ public final class LastGoodSettings {
         String json = ConfigValueFactory.fromMap(
                         Map.of("format", FORMAT, "path", loaded.file().path().toString(), "files", texts))
                 .render(ConfigRenderOptions.concise());
-        Path draft = snapshotFile.resolveSibling(snapshotFile.getFileName() + ".new");
         try {
             Files.createDirectories(snapshotFile.resolveSibling(""));
-            Files.deleteIfExists(draft);
-            Files.createFile(draft, PosixFilePermissions.asFileAttribute(PosixFilePermissions.fromString("rw-------")));
-            Files.writeString(draft, json, StandardOpenOption.WRITE, StandardOpenOption.DSYNC);
-            Files.move(draft, snapshotFile, StandardCopyOption.ATOMIC_MOVE);
+            AtomicFile.replaceDurably(snapshotFile, json.getBytes(UTF_8));
         } catch (IOException e) {
             throw Refusal.ofNode(
                     "cannot save " + snapshotFile + ": " + FileFaults.cause(e) + ": make its directory writable", e);

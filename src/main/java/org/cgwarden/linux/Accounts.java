@@ -2,23 +2,22 @@ package org.cgwarden.linux;
 
 import jakarta.inject.Inject;
 import jakarta.inject.Singleton;
+import java.io.IOException;
+import java.io.InterruptedIOException;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
-import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
-import java.util.concurrent.ExecutionException;
-import java.util.concurrent.Executor;
 import java.util.concurrent.TimeUnit;
-import java.util.concurrent.TimeoutException;
-import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Supplier;
 import org.cgwarden.model.Account;
 import org.cgwarden.model.Refusal;
 import org.cgwarden.model.Span;
 import org.cgwarden.model.Text;
 import org.cgwarden.model.Uid;
+import org.cgwarden.tools.LogOnce;
+import org.cgwarden.tools.TimedCalls;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -29,13 +28,13 @@ public final class Accounts {
     private static final long FRESH_NANOS = TimeUnit.SECONDS.toNanos(30);
     private static final Span PATIENCE = Span.seconds(5);
     private static final Span PATIENCE_WITH_OLD_ANSWER = Span.millis(500);
+    private static final int MOST_LOOKUPS = 256;
 
     private record Answer(Account account, long at) {}
 
     private final Map<Object, Answer> answers = new ConcurrentHashMap<>();
-    private final Map<Object, CompletableFuture<Optional<Account>>> underWay = new ConcurrentHashMap<>();
-    private final Executor lookups = Threads.pool("names", 16);
-    private final AtomicBoolean failing = new AtomicBoolean();
+    private final TimedCalls<Optional<Account>> lookups = new TimedCalls<>("names", MOST_LOOKUPS);
+    private final LogOnce faults = new LogOnce(LOG);
 
     @Inject
     public Accounts() {}
@@ -85,19 +84,15 @@ public final class Accounts {
         if (old != null && System.nanoTime() - old.at() < freshNanos) {
             return Optional.of(old.account());
         }
+        Span deadline = Span.sinceBoot().plus(old == null ? PATIENCE : PATIENCE_WITH_OLD_ANSWER);
         try {
-            Optional<Account> found = underWay.computeIfAbsent(
-                            key, unused -> CompletableFuture.supplyAsync(() -> ask(key, lookup), lookups))
-                    .get((old == null ? PATIENCE : PATIENCE_WITH_OLD_ANSWER).nanos(), TimeUnit.NANOSECONDS);
-            failing.set(false);
+            Optional<Account> found = lookups.start(key, () -> ask(key, lookup)).awaitUntil(() -> deadline);
+            faults.clearAll();
             return found;
-        } catch (ExecutionException | TimeoutException | InterruptedException failed) {
-            String cause = failed.getCause() == null
-                    ? "the name service is too slow"
-                    : failed.getCause().getMessage();
-            if (!failing.getAndSet(true)) {
-                LOG.warn("{}; users who were looked up before are served from memory", cause);
-            }
+        } catch (IOException | RuntimeException failed) {
+            String cause =
+                    failed instanceof InterruptedIOException ? "the name service is too slow" : failed.getMessage();
+            faults.warn(this, "{}; users who were looked up before are served from memory", cause);
             if (old == null) {
                 throw Refusal.ofNode(
                         "cannot look up user " + key + ": " + cause + "; check `getent passwd " + key + "`");
@@ -107,13 +102,9 @@ public final class Accounts {
     }
 
     private Optional<Account> ask(Object key, Supplier<Optional<Account>> lookup) {
-        try {
-            Optional<Account> found = lookup.get();
-            found.ifPresentOrElse(
-                    account -> answers.put(key, new Answer(account, System.nanoTime())), () -> answers.remove(key));
-            return found;
-        } finally {
-            underWay.remove(key);
-        }
+        Optional<Account> found = lookup.get();
+        found.ifPresentOrElse(
+                account -> answers.put(key, new Answer(account, System.nanoTime())), () -> answers.remove(key));
+        return found;
     }
 }

@@ -17,6 +17,7 @@ import java.util.stream.Stream;
 import org.cgwarden.model.CpuSet;
 import org.cgwarden.model.Gpu;
 import org.cgwarden.model.Span;
+import org.cgwarden.tools.TimedCalls;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -35,7 +36,7 @@ public final class GpuFinder {
     private record Card(String bus, @Nullable String uuid) {}
 
     private final Path root;
-    private final Bounded driver = new Bounded("gpu-list", Span.seconds(1));
+    private final TimedCalls<Map<Integer, Card>> driver = new TimedCalls<>("gpu-list", 1);
 
     public GpuFinder(Path root) {
         this.root = root;
@@ -43,7 +44,12 @@ public final class GpuFinder {
 
     /** Those that are listed, or else all, in the order of their numbers. */
     public List<Gpu> find(List<Path> listed) {
-        Map<Integer, Card> cards = driver.call(this::cards).orElse(Map.of());
+        Map<Integer, Card> cards = driver.start(root, this::cards)
+                .tryAwait(Span.seconds(1))
+                .orElseGet(() -> {
+                    LOG.warn("NVIDIA's driver does not list its GPUs, so their UUIDs and nearest CPUs are unknown");
+                    return Map.of();
+                });
         List<Path> devices = listed.isEmpty() ? all(cards.keySet()) : listed;
         List<Gpu> found = new ArrayList<>();
         for (int index = 0; index < devices.size() && index < Gpu.MOST; index++) {

@@ -4,24 +4,23 @@ import com.google.common.net.InetAddresses;
 import jakarta.inject.Inject;
 import jakarta.inject.Singleton;
 import java.net.InetAddress;
-import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.Executor;
-import java.util.concurrent.TimeUnit;
+import org.cgwarden.model.Span;
+import org.cgwarden.tools.TimedCalls;
 
 /** The names of other hosts. A slow name service costs a bounded wait. */
 @Singleton
 public final class HostNames {
-    private static final int PATIENCE_SECONDS = 2;
+    private static final Span PATIENCE = Span.seconds(2);
 
-    private final Executor lookups = Threads.pool("hosts", 4);
+    private final TimedCalls<String> lookups = new TimedCalls<>("hosts", 32);
 
     @Inject
     public HostNames() {}
 
-    /** The address itself, if no name comes in time. A lookup that has not begun by then is dropped. */
+    /** The address itself, if no name comes in time. */
     public String of(InetAddress address) {
-        return CompletableFuture.supplyAsync(address::getCanonicalHostName, lookups)
-                .completeOnTimeout(InetAddresses.toAddrString(address), PATIENCE_SECONDS, TimeUnit.SECONDS)
-                .join();
+        return lookups.start(address, address::getCanonicalHostName)
+                .tryAwait(PATIENCE)
+                .orElse(InetAddresses.toAddrString(address));
     }
 }

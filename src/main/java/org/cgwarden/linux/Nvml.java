@@ -3,6 +3,7 @@ package org.cgwarden.linux;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.google.common.base.Splitter;
+import java.io.IOException;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -17,13 +18,20 @@ import org.cgwarden.model.Refusal;
 import org.cgwarden.model.Size;
 import org.cgwarden.model.Span;
 import org.cgwarden.model.Text;
+import org.cgwarden.tools.LogOnce;
+import org.cgwarden.tools.TimedCalls;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /** Reads NVIDIA's GPUs. The library is loaded at the first call. Any thread may call, and waits two seconds at most. */
 public final class Nvml {
+    private static final Logger LOG = LoggerFactory.getLogger(Nvml.class);
+    private static final Span PATIENCE = Span.seconds(2);
     private static final int LONGEST_TEXT = 96;
 
-    private final Bounded driver = new Bounded("nvml", Span.seconds(2));
+    private final TimedCalls<Map<String, GpuReading>> driver = new TimedCalls<>("nvml", 1);
+    private final LogOnce faults = new LogOnce(LOG);
 
     /** By minor number, which need not be the library's index. Only the driver's thread touches these two. */
     private final Map<Integer, Long> handles = new HashMap<>();
@@ -31,19 +39,31 @@ public final class Nvml {
     private @Nullable NvmlLibrary library;
 
     /** By device. One of which nothing can be learnt is left out. */
-    public Map<String, GpuReading> read(List<Gpu> gpus) {
-        return gpus.isEmpty()
-                ? Map.of()
-                : driver.call(() -> {
-                            NvmlLibrary nvml = open();
-                            if (!gpus.stream().map(Gpu::minor).allMatch(handles::containsKey)) {
-                                list(nvml);
-                            }
-                            return gpus.stream()
-                                    .filter(gpu -> handles.containsKey(gpu.minor()))
-                                    .collect(Collectors.toMap(Gpu::device, gpu -> read(nvml, gpu.minor())));
-                        })
-                        .orElse(Map.of());
+    public synchronized Map<String, GpuReading> read(List<Gpu> gpus) {
+        if (gpus.isEmpty()) {
+            return Map.of();
+        }
+        try {
+            Map<String, GpuReading> readings = driver.callAlone(this, PATIENCE, () -> ask(gpus));
+            faults.clearAll();
+            return readings;
+        } catch (IOException | RuntimeException failed) {
+            faults.warn(
+                    this,
+                    "nvml: {}; its figures are unknown meanwhile",
+                    Text.quote(String.valueOf(failed.getMessage())));
+            return Map.of();
+        }
+    }
+
+    private Map<String, GpuReading> ask(List<Gpu> gpus) {
+        NvmlLibrary nvml = open();
+        if (!gpus.stream().map(Gpu::minor).allMatch(handles::containsKey)) {
+            list(nvml);
+        }
+        return gpus.stream()
+                .filter(gpu -> handles.containsKey(gpu.minor()))
+                .collect(Collectors.toMap(Gpu::device, gpu -> read(nvml, gpu.minor())));
     }
 
     private NvmlLibrary open() {

@@ -1,24 +1,20 @@
 package org.cgwarden.scheduler;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
 import com.google.common.base.Throwables;
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
-import java.io.File;
 import java.io.IOException;
-import java.io.InputStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
-import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.TimeUnit;
 import org.cgwarden.model.Refusal;
+import org.cgwarden.model.Size;
 import org.cgwarden.model.Span;
 import org.cgwarden.model.Text;
+import org.cgwarden.tools.Program;
 import org.jspecify.annotations.Nullable;
 
-/** Runs a scheduler's client programs. They run as root, so they inherit nothing and get no shell. */
+/** Runs a scheduler's client programs. */
 public final class Client {
     private static final int LONGEST_OUTPUT = 32 << 20;
 
@@ -52,42 +48,24 @@ public final class Client {
 
     public static Reply run(List<String> command, Map<String, String> environment, Span timeout) {
         String program = command.get(0);
-        ProcessBuilder builder = new ProcessBuilder(command)
-                .directory(new File("/"))
-                .redirectInput(new File("/dev/null"))
-                .redirectErrorStream(true);
-        builder.environment().clear();
-        builder.environment().put("PATH", "/usr/bin:/bin");
-        builder.environment().putAll(environment);
         try {
-            Process process = builder.start();
-            CompletableFuture<Boolean> inTime = process.onExit()
-                    .thenApply(ended -> true)
-                    .completeOnTimeout(false, timeout.nanos(), TimeUnit.NANOSECONDS)
-                    .whenComplete((ended, failure) -> kill(process));
-            byte[] output;
-            try (InputStream stream = process.getInputStream()) {
-                output = stream.readNBytes(LONGEST_OUTPUT);
-            }
-            if (!inTime.join()) {
+            Program run = Program.start(command, environment, LONGEST_OUTPUT);
+            if (!run.awaitOrKill(
+                    timeout, () -> run.isCutShort() || !run.process().isAlive())) {
                 throw Refusal.ofNode(program + " gave no answer within " + timeout
                         + ": check the scheduler's controller, or raise schedulers.timeout");
             }
-            return new Reply(program, process.exitValue(), new String(output, UTF_8));
+            if (run.isCutShort()) {
+                run.kill();
+                throw Refusal.ofNode(program + " printed more than " + new Size(LONGEST_OUTPUT)
+                        + ": check the scheduler's bin-dir in the configuration");
+            }
+            return new Reply(program, run.process().exitValue(), run.output());
         } catch (IOException e) {
             throw Refusal.ofNode(
                     "cannot run " + program + " (" + Throwables.getRootCause(e).getMessage()
                             + "): check the scheduler's bin-dir in the configuration",
                     e);
-        }
-    }
-
-    /** Its children too, since a wrapper script's child would hold the pipe open. */
-    private static void kill(Process process) {
-        if (process.isAlive()) {
-            List<ProcessHandle> children = process.descendants().toList();
-            process.toHandle().destroyForcibly();
-            children.forEach(ProcessHandle::destroyForcibly);
         }
     }
 }

@@ -27,6 +27,7 @@ import org.cgwarden.model.Inode;
 import org.cgwarden.model.JobKey;
 import org.cgwarden.model.Refusal;
 import org.cgwarden.record.GuardedFiles;
+import org.cgwarden.tools.AtomicFile;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -208,8 +209,8 @@ public final class JobStateStore implements StateStore {
         try {
             GuardedFiles.directory(
                     (place.equals(main) ? main : GuardedFiles.directory(spare, PRIVATE)).resolve(JOBS), PRIVATE);
-            if (!AtomicFile.overwrite(place.resolve(name), bytes)) {
-                AtomicFile.replace(place.resolve(name), bytes);
+            if (!PaddedFile.overwrite(place.resolve(name), bytes)) {
+                PaddedFile.replace(place.resolve(name), bytes);
             }
             failing.remove(place);
         } catch (IOException failed) {

@@ -5,9 +5,9 @@ import java.nio.file.Path;
 import java.util.Optional;
 import java.util.concurrent.Executor;
 import java.util.concurrent.Semaphore;
+import org.cgwarden.linux.HookRun;
 import org.cgwarden.linux.RootsProgram;
 import org.cgwarden.linux.Threads;
-import org.cgwarden.linux.TimedRun;
 import org.cgwarden.model.JobRecord;
 import org.cgwarden.model.Span;
 import org.cgwarden.model.Text;
@@ -64,7 +64,7 @@ final class HookQueue {
             fail(job, Cause.REFUSED, "is not run: " + objection.get());
             return;
         }
-        TimedRun run = TimedRun.of(program, RecordJson.toJson(job) + "\n", limit, feeders);
+        HookRun run = HookRun.of(program, RecordJson.toJson(job) + "\n", limit, feeders);
         Integer status = run.status();
         String said = run.output().isBlank() ? "" : ": " + run.output().strip();
         if (status == null) {

@@ -10,7 +10,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
-import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.function.Consumer;
 import org.apache.commons.io.function.IORunnable;
@@ -26,6 +25,7 @@ import org.cgwarden.record.history.History;
 import org.cgwarden.report.HookFailure.Hook;
 import org.cgwarden.report.Lines;
 import org.cgwarden.report.SyslogLine;
+import org.cgwarden.tools.LogOnce;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 import org.slf4j.Marker;
@@ -51,7 +51,7 @@ public final class Recorder implements RecordSink {
     private final HookQueue onKill;
     private final HookQueue onStuck;
     private final List<Consumer<JobRecord>> listeners = new CopyOnWriteArrayList<>();
-    private final Set<String> failing = ConcurrentHashMap.newKeySet();
+    private final LogOnce faults = new LogOnce(LOG);
 
     @Inject
     Recorder(History history, OwnerLog ownerLog, Provider<Settings> settings, Troubles troubles) {
@@ -122,12 +122,10 @@ public final class Recorder implements RecordSink {
     private boolean attempt(String deed, IORunnable doing) {
         try {
             doing.run();
-            failing.remove(deed);
+            faults.clear(deed);
             return true;
         } catch (IOException | RuntimeException failed) {
-            if (failing.add(deed)) {
-                LOG.error("cannot {}: {}", deed, FileFaults.withFile(failed));
-            }
+            faults.error(deed, "cannot {}: {}", deed, FileFaults.withFile(failed));
             return false;
         }
     }

@@ -28,6 +28,28 @@ class ClientTest {
     }
 
     @Test
+    void aChildThatIsLeftOnThePipeIsNotWaitedFor() {
+        // The pause lets the reader block on the pipe before the shell exits.
+        Client.Reply reply = Client.run(
+                List.of("/bin/sh", "-c", "sleep 20 & sleep 0.3; echo $!; sleep 0.3"), Map.of(), Span.seconds(10));
+
+        assertThat(ProcessHandle.of(Long.parseLong(reply.output().strip())))
+                .hasValueSatisfying(child -> assertThat(child.info().command()).isPresent())
+                .map(ProcessHandle::destroyForcibly)
+                .contains(true);
+    }
+
+    @Test
+    void aLongAnswerIsWholeOrRefused() {
+        assertThat(Client.run(List.of("/usr/bin/head", "-c20000000", "/dev/zero"), Map.of(), PATIENT)
+                        .output()
+                        .length())
+                .isEqualTo(20_000_000);
+        assertThatThrownBy(() -> Client.run(List.of("/usr/bin/yes"), Map.of(), PATIENT))
+                .hasMessageContaining("printed more than 32 MiB");
+    }
+
+    @Test
     void aMissingOrFailingCommandIsTheNodesFault() {
         assertThatThrownBy(() -> Client.run(List.of("/none/squeue"), Map.of(), PATIENT))
                 .hasMessageContainingAll("No such file or directory", "bin-dir");

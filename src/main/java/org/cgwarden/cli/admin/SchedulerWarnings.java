@@ -1,13 +1,15 @@
 package org.cgwarden.cli.admin;
 
 import com.google.common.base.Throwables;
+import com.google.common.collect.Maps;
 import jakarta.inject.Inject;
+import java.io.IOException;
+import java.io.InterruptedIOException;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
-import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.TimeUnit;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.cgwarden.config.Settings;
@@ -17,6 +19,7 @@ import org.cgwarden.policy.Names;
 import org.cgwarden.policy.Rule;
 import org.cgwarden.scheduler.SchedulerReview;
 import org.cgwarden.scheduler.SchedulerReview.Findings;
+import org.cgwarden.tools.TimedCalls;
 
 /** Finds where the node's schedulers and cgwarden do not fit together. */
 final class SchedulerWarnings {
@@ -31,10 +34,20 @@ final class SchedulerWarnings {
     }
 
     List<String> about(Settings settings) {
-        List<CompletableFuture<Optional<Findings>>> begun =
-                reviews.stream().map(review -> begin(review, settings)).toList();
-        List<Findings> all =
-                begun.stream().flatMap(review -> review.join().stream()).toList();
+        Span patience = settings.schedulers().timeout().times(TIMEOUTS_A_REVIEW);
+        TimedCalls<Optional<Findings>> calls = new TimedCalls<>("review", reviews.size());
+        Map<SchedulerReview, TimedCalls.Call<Optional<Findings>>> begun =
+                Maps.toMap(reviews, review -> calls.start(review, () -> review.review(settings)));
+        List<Findings> all = new ArrayList<>();
+        begun.forEach((review, call) -> {
+            try {
+                call.await(patience).ifPresent(all::add);
+            } catch (InterruptedIOException late) {
+                all.add(unchecked(review, "they could not be read within " + patience));
+            } catch (IOException | RuntimeException failed) {
+                all.add(unchecked(review, Throwables.getRootCause(failed).toString()));
+            }
+        });
         List<String> found = new ArrayList<>();
         all.forEach(findings -> found.addAll(findings.warnings()));
         if (!all.isEmpty() && all.stream().allMatch(findings -> findings.queues() != null)) {
@@ -49,25 +62,8 @@ final class SchedulerWarnings {
         return found;
     }
 
-    private static CompletableFuture<Optional<Findings>> begin(SchedulerReview review, Settings settings) {
-        Span patience = settings.schedulers().timeout().times(TIMEOUTS_A_REVIEW);
-        return CompletableFuture.supplyAsync(() -> review.review(settings), SchedulerWarnings::inBackground)
-                .exceptionally(failure ->
-                        unchecked(review, Throwables.getRootCause(failure).toString()))
-                .completeOnTimeout(
-                        unchecked(review, "they could not be read within " + patience),
-                        patience.nanos(),
-                        TimeUnit.NANOSECONDS);
-    }
-
-    private static void inBackground(Runnable task) {
-        Thread thread = new Thread(task, "review");
-        thread.setDaemon(true);
-        thread.start();
-    }
-
-    private static Optional<Findings> unchecked(SchedulerReview review, String why) {
-        return Optional.of(new Findings(List.of(review.name() + "'s settings were not checked: " + why), null));
+    private static Findings unchecked(SchedulerReview review, String why) {
+        return new Findings(List.of(review.name() + "'s settings were not checked: " + why), null);
     }
 
     private static Stream<String> unknownQueues(Rule rule, Set<String> queues) {

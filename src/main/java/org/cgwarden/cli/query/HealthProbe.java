@@ -4,25 +4,22 @@ import jakarta.inject.Inject;
 import jakarta.inject.Provider;
 import jakarta.inject.Singleton;
 import java.io.IOException;
-import java.io.UncheckedIOException;
 import java.nio.file.Files;
 import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
 import java.util.TreeMap;
-import java.util.concurrent.CompletableFuture;
 import java.util.stream.Stream;
 import org.cgwarden.cgroup.DyingCgroups;
 import org.cgwarden.cgroup.Mounts;
 import org.cgwarden.cli.common.Refusals;
 import org.cgwarden.config.Settings;
-import org.cgwarden.linux.Errand;
 import org.cgwarden.model.Span;
 import org.cgwarden.record.Backlogs;
 import org.cgwarden.report.NodeHealth;
 import org.cgwarden.supervisor.Troubles;
+import org.cgwarden.tools.TimedCalls;
 
 /** Gathers the node's health, for {@code status} and the metrics. A file that hangs makes its figure unknown. */
 @Singleton
@@ -38,10 +35,9 @@ public final class HealthProbe {
     private final Provider<Settings> settings;
     private final Backlogs backlogs;
     private final Troubles troubles;
-    private final Errand<Boolean> disabled = new Errand<>("health", PATIENCE, () -> Files.exists(DISABLED));
-    private final Errand<NodeHealth.Marks> marks = new Errand<>("health", PATIENCE, HealthProbe::countMarks);
-    private final Errand<Map<String, Long>> dying =
-            new Errand<>("health", PATIENCE, () -> DyingCgroups.count(Mounts.ofThisHost(), Path.of("/proc/cgroups")));
+    private final TimedCalls<Boolean> disabled = new TimedCalls<>("health", 1);
+    private final TimedCalls<NodeHealth.Marks> marks = new TimedCalls<>("health", 1);
+    private final TimedCalls<Map<String, Long>> dying = new TimedCalls<>("health", 1);
 
     @Inject
     HealthProbe(LiveJobs live, Provider<Settings> settings, Backlogs backlogs, Troubles troubles) {
@@ -52,19 +48,19 @@ public final class HealthProbe {
     }
 
     public NodeHealth read() {
-        CompletableFuture<Optional<Boolean>> isDisabled = disabled.send();
-        CompletableFuture<Optional<NodeHealth.Marks>> marked = marks.send();
-        CompletableFuture<Optional<Map<String, Long>>> dyingCgroups = dying.send();
+        var isDisabled = disabled.start(this, () -> Files.exists(DISABLED));
+        var marked = marks.start(this, HealthProbe::countMarks);
+        var dyingCgroups = dying.start(this, () -> DyingCgroups.count(Mounts.ofThisHost(), Path.of("/proc/cgroups")));
         Map<String, Long> waiting = new TreeMap<>(backlogs.counts());
         waiting.put("history", (long) live.unrecorded().size());
         return new NodeHealth(
                 settings.get().policy().mode(),
-                isDisabled.join().orElse(null),
+                isDisabled.tryAwait(PATIENCE).orElse(null),
                 troubles.reloadFailed(),
                 troubles.restartDue(),
-                marked.join().orElse(null),
+                marked.tryAwait(PATIENCE).orElse(null),
                 waiting,
-                dyingCgroups.join().orElse(Map.of()),
+                dyingCgroups.tryAwait(PATIENCE).orElse(Map.of()),
                 new NodeHealth.Counts(
                         Refusals.OF_THIS_AGENT.starts(),
                         Refusals.OF_THIS_AGENT.nodeFaults(),
@@ -73,7 +69,7 @@ public final class HealthProbe {
                         Span.sinceBoot()));
     }
 
-    private static NodeHealth.Marks countMarks() {
+    private static NodeHealth.Marks countMarks() throws IOException {
         try (Stream<Path> files = Files.list(MARKS)) {
             List<String> names = files.map(Path::toString).toList();
             return new NodeHealth.Marks(
@@ -81,8 +77,6 @@ public final class HealthProbe {
                     names.stream().filter(name -> name.endsWith(".refused")).count());
         } catch (NoSuchFileException noPrologYet) {
             return new NodeHealth.Marks(0, 0);
-        } catch (IOException failed) {
-            throw new UncheckedIOException(failed);
         }
     }
 }

@@ -3,36 +3,25 @@ package org.cgwarden.state;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.channels.FileChannel;
-import java.nio.file.Files;
 import java.nio.file.LinkOption;
 import java.nio.file.Path;
-import java.nio.file.StandardCopyOption;
 import java.nio.file.StandardOpenOption;
 import java.util.Arrays;
+import org.cgwarden.tools.AtomicFile;
 
 /**
  * A small file that holds its old text or its new one, whenever its writer is killed. There is no fsync: the page cache
  * outlives any agent, and no job outlives the page cache.
  */
-final class AtomicFile {
-    static final String DRAFT_SUFFIX = ".new";
-
+final class PaddedFile {
     /** No signal can cut a write short within one page, and no kernel has smaller pages. */
     private static final int PAGE = 4096;
 
-    private AtomicFile() {}
+    private PaddedFile() {}
 
     /** Writes a file that may not exist yet. */
     static void replace(Path file, byte[] text) throws IOException {
-        Path draft = file.resolveSibling(file.getFileName() + DRAFT_SUFFIX);
-        draft.toFile().delete();
-        try {
-            Files.write(draft, padded(text), StandardOpenOption.CREATE_NEW);
-            Files.move(draft, file, StandardCopyOption.ATOMIC_MOVE);
-        } catch (IOException failed) {
-            draft.toFile().delete();
-            throw failed;
-        }
+        AtomicFile.replace(file, padded(text));
     }
 
     /**

@@ -1,0 +1,138 @@
+package org.cgwarden.tools;
+
+import com.google.common.base.Throwables;
+import java.io.Closeable;
+import java.io.IOException;
+import java.io.InterruptedIOException;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.TimeoutException;
+import java.util.function.Supplier;
+import org.apache.commons.io.IOUtils;
+import org.apache.commons.io.function.IOSupplier;
+import org.cgwarden.model.Span;
+
+/**
+ * Calls what may hang for good, such as a driver, a name service or a file on a dead server. Each call runs on a thread
+ * of its own, which the caller leaves behind when its time is up. Nothing can end a hung thread, so only one call for
+ * each key is under way at a time, and the number of calls is bounded.
+ */
+public final class TimedCalls<T> {
+    private final String threadName;
+    private final int mostUnderWay;
+    private final Map<Object, Call<T>> underWay = new HashMap<>();
+
+    public TimedCalls(String threadName, int mostUnderWay) {
+        this.threadName = threadName;
+        this.mostUnderWay = mostUnderWay;
+    }
+
+    /** Begins the work, or shares the call that is under way for that key. Past the bound, the call fails at once. */
+    public synchronized Call<T> start(Object key, IOSupplier<T> work) {
+        Call<T> earlier = underWay.get(key);
+        if (earlier != null) {
+            return earlier;
+        }
+        Call<T> call = new Call<>();
+        if (underWay.size() >= mostUnderWay) {
+            call.result.completeExceptionally(noAnswer());
+        } else {
+            Thread thread = new Thread(() -> run(key, work, call), threadName);
+            thread.setDaemon(true);
+            thread.start();
+            underWay.put(key, call);
+        }
+        return call;
+    }
+
+    /**
+     * For a result that callers cannot share, such as an open file. Fails at once while another call for that key is
+     * under way. A result that comes too late is closed.
+     */
+    public T callAlone(Object key, Span patience, IOSupplier<T> work) throws IOException {
+        Call<T> call;
+        synchronized (this) {
+            if (underWay.containsKey(key)) {
+                throw noAnswer();
+            }
+            call = start(key, work);
+        }
+        try {
+            return call.await(patience);
+        } catch (InterruptedIOException late) {
+            var unused = call.result.thenAccept(
+                    result -> IOUtils.closeQuietly(result instanceof Closeable open ? open : null));
+            throw late;
+        }
+    }
+
+    private void run(Object key, IOSupplier<T> work, Call<T> call) {
+        try {
+            T result;
+            try {
+                result = work.get();
+            } finally {
+                // Free the key before the caller wakes, because it may call again at once.
+                free(key);
+            }
+            call.result.complete(result);
+        } catch (IOException | RuntimeException | Error failed) {
+            call.result.completeExceptionally(failed);
+        }
+    }
+
+    private synchronized void free(Object key) {
+        underWay.remove(key);
+    }
+
+    private static InterruptedIOException noAnswer() {
+        return new InterruptedIOException("it does not answer");
+    }
+
+    /** A wait that runs out throws {@link InterruptedIOException}. The work's own exception is passed on. */
+    public static final class Call<T> {
+        private final CompletableFuture<T> result = new CompletableFuture<>();
+        private final Span began = Span.sinceBoot();
+
+        private Call() {}
+
+        /** Counts from the call's beginning, so that nobody waits for a call that is already known to hang. */
+        public T await(Span patience) throws IOException {
+            return awaitUntil(() -> began.plus(patience));
+        }
+
+        /** As {@link #await}, but empty if the call fails or is late. */
+        public Optional<T> tryAwait(Span patience) {
+            try {
+                return Optional.of(await(patience));
+            } catch (IOException | RuntimeException unknown) {
+                return Optional.empty();
+            }
+        }
+
+        /** The deadline is on {@link Span#sinceBoot}'s clock. Work that makes progress may put it off meanwhile. */
+        public T awaitUntil(Supplier<Span> deadline) throws IOException {
+            while (true) {
+                try {
+                    return result.get(deadline.get().minus(Span.sinceBoot()).nanos(), TimeUnit.NANOSECONDS);
+                } catch (TimeoutException late) {
+                    if (!deadline.get().exceeds(Span.sinceBoot())) {
+                        throw noAnswer();
+                    }
+                } catch (ExecutionException failed) {
+                    Throwable cause = Objects.requireNonNullElse(failed.getCause(), failed);
+                    Throwables.throwIfInstanceOf(cause, RuntimeException.class);
+                    throw cause instanceof IOException same ? same : new IOException(cause.getMessage(), cause);
+                } catch (InterruptedException stopped) {
+                    Thread.currentThread().interrupt();
+                    throw noAnswer();
+                }
+            }
+        }
+    }
+}
