@@ -15,17 +15,8 @@ public record CounterSample(
 
     /** Two peaks need not have come together, so the higher stands. */
     public CounterSample plusMemoryOf(CounterSample other) {
-        MemorySample more = other.memory;
-        MemorySample both = memory == null || more == null
-                ? memory
-                : new MemorySample(
-                        memory.program().plus(more.program()),
-                        memory.shared().plus(more.shared()),
-                        memory.cache().plus(more.cache()),
-                        memory.dirty().plus(more.dirty()),
-                        memory.total().plus(more.total()));
         return new CounterSample(
-                both,
+                memory == null || other.memory == null ? memory : memory.plus(other.memory),
                 peak == null || other.peak == null ? peak : Comparators.max(peak, other.peak),
                 userShare,
                 refusedForks,

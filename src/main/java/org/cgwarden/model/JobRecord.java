@@ -107,11 +107,20 @@ public record JobRecord(
     /** CPU time over the time of the CPUs held, from 0 to 1. */
     public @Nullable Double cpuEfficiency() {
         Span used = usage.cpu().total();
+        Double held = cpuSecondsHeld();
+        return used == null || held == null || held == 0 ? null : Math.min(1, used.toSeconds() / held);
+    }
+
+    /** Its CPUs times the time for which it held them. Null if that is unknown, as it is for a job whose state was lost. */
+    public @Nullable Double cpuSecondsHeld() {
         Span active = active();
-        if (used == null || active == null || active.nanos() == 0 || hasLostItsState()) {
-            return null;
-        }
-        return Math.min(1, used.toSeconds() / (active.toSeconds() * cpusHeld()));
+        return active == null || hasLostItsState() ? null : active.toSeconds() * cpusHeld();
+    }
+
+    /** The shared memory that outlived the job. Null if it runs, or if the last sample may be from before its end. */
+    public @Nullable Size sharedMemoryLeft() {
+        MemorySample last = usage.memory().latest();
+        return phase != Phase.ENDED || last == null || has(Warning.Kind.PARTLY_SEEN) ? null : last.shared();
     }
 
     /** The wall time for which it held its CPUs, and which counts towards its limit. Null if unknown. */
@@ -171,10 +180,10 @@ public record JobRecord(
     public boolean bearsAdvice() {
         return isUnderstood()
                 && isWhollyCounted()
-                && !hasLostItsState()
+                && cpuSecondsHeld() != null
+                && usage.cpu().total() != null
                 && !has(Warning.Kind.PARTLY_SEEN)
-                && !has(Warning.Kind.END_UNSEEN)
-                && wall != null;
+                && !has(Warning.Kind.END_UNSEEN);
     }
 
     public boolean has(Warning.Kind kind) {

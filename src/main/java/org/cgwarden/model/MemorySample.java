@@ -11,4 +11,13 @@ public record MemorySample(Size program, Size shared, Size cache, Size dirty, Si
     public Size resident() {
         return program.plus(shared);
     }
+
+    public MemorySample plus(MemorySample other) {
+        return new MemorySample(
+                program.plus(other.program),
+                shared.plus(other.shared),
+                cache.plus(other.cache),
+                dirty.plus(other.dirty),
+                total.plus(other.total));
+    }
 }

@@ -119,6 +119,7 @@ final class Granting {
     private Limits limits(int slots) {
         Choice<Memory> wish = wishes.choose(LimitKey.MEMORY, LimitValues::memory, ANY_MEMORY);
         Choice<Memory> most = maxima.choose(LimitKey.MEMORY, LimitValues::memory, ANY_MEMORY);
+        int noticesBefore = notices.size();
         Limit<Size> memory = lowered("memory", total(wish, slots), total(most, slots));
         Memory decisive = wish.value().total(slots).exceeds(memory.value()) ? most.value() : wish.value();
         Limit<Size> swap = lowered(
@@ -127,7 +128,7 @@ final class Granting {
                 maxima.choose(LimitKey.SWAP, LimitValues::swap, Size.UNLIMITED));
         if (request.heldByScheduler().contains(Controller.MEMORY)) {
             // These two would bind only a process that joins from outside the scheduler's cgroups.
-            notices.removeIf(notice -> notice.startsWith("memory") || notice.startsWith("swap"));
+            notices.subList(noticesBefore, notices.size()).clear();
         }
         Limit<Span> cpuTime = limit("CPU time", LimitKey.CPU_TIME, values -> values.cpuTimeFor(slots), Span.UNLIMITED);
         Limit<Span> soft = limit("soft CPU time", LimitKey.CPU_TIME_SOFT, LimitValues::cpuTimeSoft, Span.UNLIMITED);

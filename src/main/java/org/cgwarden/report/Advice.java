@@ -33,10 +33,12 @@ final class Advice {
 
     private final JobRecord job;
     private final Needs needs;
+    private final String subject;
     private final Dialect dialect;
     private final List<Piece> pieces = new ArrayList<>();
 
-    private Advice(JobRecord job, Needs needs) {
+    private Advice(JobRecord job, Needs needs, String subject) {
+        this.subject = subject;
         this.job = job;
         this.needs = needs;
         dialect = Dialect.of(job);
@@ -52,12 +54,13 @@ final class Advice {
                 job,
                 job.facts().spread() != null || job.facts().id().array().isPresent()
                         ? Needs.DOUBT
-                        : Needs.of(job, finishing));
+                        : Needs.of(job, finishing),
+                "the job");
     }
 
-    /** For runs of one request, of which {@code job} is the fullest. */
-    static List<Piece> on(JobRecord job, Needs needs) {
-        Advice advice = new Advice(job, needs);
+    /** For runs of one request, of which {@code job} is the fullest. The pieces call it {@code subject}. */
+    static List<Piece> on(JobRecord job, Needs needs, String subject) {
+        Advice advice = new Advice(job, needs, subject);
         if (job.bearsAdvice()) {
             advice.refusedForks();
             advice.moreMemory();
@@ -87,7 +90,7 @@ final class Advice {
         Limit<Count> pids = job.limits().pids();
         if (refused > 0) {
             pieces.add(new Piece(
-                    "the job was refused " + Text.count(refused, "fork")
+                    subject + " was refused " + Text.count(refused, "fork")
                             + (pids.isSet() ? " at its limit of " + pids.value() + " processes and threads" : "")
                             + ": start fewer at once"
                             + (dialect == Dialect.PLAIN && pids.isSet() && !pids.capped() ? ", or raise --pids" : ""),
@@ -112,14 +115,14 @@ final class Advice {
                     ? Size.ZERO
                     : insight.footprint().files();
             askForMore(
-                    "the job needs room for the files that it reads again",
+                    subject + " needs room for the files that it reads again",
                     Comparators.max(limit.value().times(2), withMargin(held.plus(files))));
         } else if (job.oomKills() > 0 && job.usage().memory().peak() != null && Slowness.isAtLimit(job)) {
             askForMore(
                     "the kernel killed a process at the job's " + limit.value(),
                     limit.value().plus(swap).times(2));
         } else if (held.bytes() >= CLOSE_TO_LIMIT * limit.value().bytes()) {
-            String finding = "the job held " + held + (spilt ? " with swap" : "") + ", "
+            String finding = subject + " held " + held + (spilt ? " with swap" : "") + ", "
                     + (held.exceeds(limit.value()) ? "over" : "close to") + " its " + limit.value();
             askForMore(finding, withMargin(Comparators.max(held, limit.value())));
         }
@@ -195,7 +198,7 @@ final class Advice {
         if (slots() < job.facts().slots()) {
             String option = dialect.askForSlots(slots(), job);
             pieces.add(new Piece(
-                    "the job asked for " + job.facts().slots() + " slots and kept "
+                    subject + " asked for " + job.facts().slots() + " slots and kept "
                             + (Needs.busyCpus(job) < 0.05 ? "under 0.1" : Decimals.rounded(Needs.busyCpus(job), 1))
                             + " CPUs busy: ask for "
                             + (option == null ? Text.count(slots(), "slot") : "fewer slots"),
@@ -238,7 +241,7 @@ final class Advice {
             String option = dialect.askForMemory(enough, slots(), job);
             if (option != null) {
                 pieces.add(new Piece(
-                        "the job used " + new MemoryUse(job).most() + " of its "
+                        subject + " used " + Figure.memory(job).value() + " of its "
                                 + job.limits().memory().value() + ": ask for less memory",
                         option,
                         true));
@@ -254,7 +257,7 @@ final class Advice {
                 : dialect.askForTime(Reason.WALL_TIME_LIMIT, enough, job);
         if (option != null) {
             pieces.add(new Piece(
-                    "the job ran for " + job.active() + " of its " + limit + ": ask for less time", option, true));
+                    subject + " ran for " + job.active() + " of its " + limit + ": ask for less time", option, true));
         }
     }
 }

@@ -17,7 +17,6 @@ import java.util.function.ToLongFunction;
 import java.util.stream.Collectors;
 import org.cgwarden.model.JobId;
 import org.cgwarden.model.JobRecord;
-import org.cgwarden.model.Limit;
 import org.cgwarden.model.Reason;
 import org.cgwarden.model.Size;
 import org.cgwarden.model.Span;
@@ -45,6 +44,9 @@ public final class ArrayReport {
     private final Map<String, Integer> outcomes = new TreeMap<>();
     private @Nullable Totals totals;
     private @Nullable JobRecord hungriest;
+    private Figure<Span> cpuTime = new Figure<>(null, true);
+    private boolean lacksNodes;
+    private boolean lacksPeaks;
     private Needs needs = new Needs(Size.ZERO, 1L, Span.ZERO);
     private final SortedSet<Long> failed = new TreeSet<>();
 
@@ -61,11 +63,11 @@ public final class ArrayReport {
         JobRecord job = whole.record();
         int status = Objects.requireNonNullElse(job.exitStatus(), 0);
         boolean completed = job.endedAs(Reason.COMPLETED);
-        String outcome = completed && status != 0 ? "failed" : Words.outcomeInFull(job);
+        String outcome = completed && status != 0 ? "failed" : whole.outcome();
         if (outcomes.size() >= MOST_OUTCOMES && !outcomes.containsKey(outcome)) {
             outcome = "other";
         }
-        boolean well = completed && status == 0 && job.oomKills() == 0;
+        boolean well = completed && status == 0 && !whole.lostProcess();
         String trouble =
                 well || job.verdict() == null ? null : completed && status != 0 ? "exit status " + status : outcome;
         outcomes.merge(outcome, 1, Integer::sum);
@@ -78,6 +80,9 @@ public final class ArrayReport {
                 active == null ? UNKNOWN : active.nanos(),
                 needed(job),
                 efficiency == null ? UNKNOWN : Math.round(efficiency * 100)));
+        cpuTime = cpuTime.plus(whole.cpuTime(), Span::plus);
+        lacksNodes |= whole.lacksNodes();
+        lacksPeaks |= needed(job) != UNKNOWN && !whole.memory().exact();
         noteNeeds(whole);
     }
 
@@ -90,7 +95,9 @@ public final class ArrayReport {
         needs = needs.and(job.verdict() == null ? Needs.DOUBT : whole.needs());
         Long index =
                 Longs.tryParse(job.facts().id().text().substring(array.text().length() + 1));
-        if (job.hasFailed() && index != null && index < Long.MAX_VALUE) {
+        boolean hasFailed =
+                job.hasFailed() || (job.verdict() != null && job.exitStatus() == null && whole.lostProcess());
+        if (hasFailed && index != null && index < Long.MAX_VALUE) {
             failed.add(index);
         }
     }
@@ -118,23 +125,12 @@ public final class ArrayReport {
                 .map(outcome -> outcome.getValue() + " " + outcome.getKey())
                 .collect(Collectors.joining(", ")));
         text.append(Words.row("ran", JobReport.period(all)));
-        if (sum.efficiency() != null) {
-            text.append(Words.row(
-                    "cpu", JobReport.gauge(sum.efficiency()) + all.usage().cpu().total() + " of CPU time in all"));
-        }
-        long[] memory = sorted(tasks, Task::memory);
-        if (memory.length > 0 && hungriest != null) {
-            Limit<Size> limit = hungriest.limits().memory();
-            String gauge = limit.isSet()
-                    ? JobReport.gauge(
-                                    Math.max(0, needed(hungriest)),
-                                    limit.value().bytes()) + "of " + limit.value() + " in the largest task"
-                            + Words.row("", "")
-                    : "";
-            text.append(Words.row("memory", gauge + spread(memory, Size::new)));
-        }
-        long[] wall = sorted(tasks, Task::wall);
-        text.append(Words.row("wall", wall.length == 0 ? "unknown" : spread(wall, Span::new)));
+        String gauge = sum.efficiency() == null || lacksNodes ? "" : JobReport.gauge(sum.efficiency());
+        String cpu = new Figure<>(cpuTime.value(), cpuTime.exact() && !lacksNodes).of("CPU time");
+        text.append(Words.row("cpu", cpuTime.value() == null ? "unknown" : gauge + cpu + " in all"))
+                .append(Words.row(
+                        "memory", largest() + (lacksPeaks ? "at least " : "") + spread(Task::memory, Size::new)))
+                .append(Words.row("wall", spread(Task::wall, Span::new)));
         troubled(text);
         odd(text, Task::wall, ODD_NANOS, nanos -> "ran for " + new Span(nanos));
         odd(text, Task::memory, ODD_BYTES, bytes -> "used " + new Size(bytes));
@@ -143,15 +139,23 @@ public final class ArrayReport {
             text.append(Words.row("rerun", Dialect.of(all).askForTasks(failed)));
         }
         // One request serves every task, so what it saves must suit them all.
-        List<Advice.Piece> advice = Advice.on(Objects.requireNonNull(hungriest), needs);
-        text.append(Advice.rows(Lists.transform(
-                advice,
-                piece -> new Advice.Piece(
-                        piece.text().replaceFirst("^the job", "the largest task"), piece.option(), piece.saves()))));
+        if (all.bearsAdvice()) {
+            text.append(Advice.rows(Advice.on(Objects.requireNonNull(hungriest), needs, "the largest task")));
+        }
         if (sum.decisive().wasKilled()) {
             text.append("\n\n").append(OwnerText.message(sum.decisive()));
         }
         return Lines.wrapped(text.toString());
+    }
+
+    /** How full the largest task was. If the memory of any task is unknown, so is which task that was. */
+    private String largest() {
+        JobRecord task = Objects.requireNonNull(hungriest);
+        Size limit = task.limits().memory().value();
+        return limit.isUnlimited() || needed(task) == UNKNOWN || sorted(tasks, Task::memory).length < tasks.size()
+                ? ""
+                : JobReport.gauge(needed(task), limit.bytes()) + "of " + limit + " in the largest task"
+                        + Words.row("", "");
     }
 
     private void troubled(StringBuilder text) {
@@ -194,9 +198,14 @@ public final class ArrayReport {
         }
     }
 
-    private static String spread(long[] sorted, LongFunction<Object> amount) {
-        return amount.apply(sorted[0]) + " to " + amount.apply(sorted[sorted.length - 1]) + " a task, median "
-                + amount.apply(median(sorted));
+    private String spread(ToLongFunction<Task> measure, LongFunction<Object> amount) {
+        long[] known = sorted(tasks, measure);
+        if (known.length == 0) {
+            return "unknown";
+        }
+        int unknown = tasks.size() - known.length;
+        return amount.apply(known[0]) + " to " + amount.apply(known[known.length - 1]) + " a task, median "
+                + amount.apply(median(known)) + (unknown == 0 ? "" : "; unknown for " + Text.count(unknown, "task"));
     }
 
     private static long[] sorted(List<Task> tasks, ToLongFunction<Task> measure) {

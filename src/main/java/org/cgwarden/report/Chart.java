@@ -15,6 +15,7 @@ import org.cgwarden.model.Size;
 import org.cgwarden.model.Span;
 import org.cgwarden.model.Text;
 import org.cgwarden.model.Timeline;
+import org.cgwarden.model.Warning;
 
 /** Draws a job's timeline in one line, and says what its memory did. */
 record Chart(JobRecord job) {
@@ -75,7 +76,8 @@ record Chart(JobRecord job) {
     Optional<String> cpu() {
         Timeline timeline = job.usage().insight().timeline();
         int count = timeline.points().size() - (job.phase() == Phase.ENDED ? 1 : 0);
-        if (count < FEWEST_POINTS) {
+        // Time that nobody counted would be drawn as idle.
+        if (count < FEWEST_POINTS || job.usage().cpu().total() == null) {
             return Optional.empty();
         }
         double most = Math.min(
@@ -104,7 +106,7 @@ record Chart(JobRecord job) {
     /** Growth is steady if each third of the job's life adds a fair part of it, and so the last point is no leap. */
     Course course() {
         List<Timeline.Point> points = points();
-        if (points.size() < FEWEST_POINTS) {
+        if (points.size() < FEWEST_POINTS || job.has(Warning.Kind.PARTLY_SEEN)) {
             return Course.UNCLEAR;
         }
         Timeline.Point last = points.get(points.size() - 1);

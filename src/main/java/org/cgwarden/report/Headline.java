@@ -24,7 +24,7 @@ final class Headline {
                         default -> "has run for ";
                     }
                     + Words.wall(job)
-                    + loss(job).replace("but", "and");
+                    + loss(job, "and");
         }
         String probably = verdict.certain() ? "" : "probably ";
         String after = " after " + Words.wall(job);
@@ -41,7 +41,7 @@ final class Headline {
                     case POOL_OUT_OF_MEMORY ->
                         "killed: the memory that it shares with other jobs " + probably + "ran out" + after + aside;
                     case COMPLETED ->
-                        "completed" + (job.oomKills() == 0 ? status(job) + after : "") + loss(job) + aside;
+                        "completed" + (job.oomKills() == 0 ? status(job) + after : "") + loss(job, "but") + aside;
                     case SIGNALLED ->
                         "was " + probably + "ended" + (by.isEmpty() ? " by a signal" : by) + after + because;
                     case ENDED_BY_SCHEDULER -> "was " + probably + "ended by the scheduler" + after + aside;
@@ -60,8 +60,10 @@ final class Headline {
         return verdict.detail() != null && verdict.detail().contains(" limit");
     }
 
-    private static String loss(JobRecord job) {
-        return job.oomKills() == 0 ? "" : ", but lost " + Text.count(job.oomKills(), "process") + " to an OOM kill";
+    private static String loss(JobRecord job, String conjunction) {
+        return job.oomKills() == 0
+                ? ""
+                : ", " + conjunction + " lost " + Text.count(job.oomKills(), "process") + " to an OOM kill";
     }
 
     private static String status(JobRecord job) {

@@ -48,12 +48,12 @@ final class HistoryTable implements JobList {
                 job.ended() == null ? null : time(job.ended()),
                 facts.slots(),
                 job.wall(),
-                job.usage().cpu().total(),
-                whole.efficiency() == null ? null : Words.percent(whole.efficiency()),
-                new MemoryUse(job).most(),
-                job.limits().memory().isSet() ? job.limits().memory().value() : null,
+                whole.cpuTime(),
+                Words.percent(whole.efficiency()),
+                whole.memory(),
+                job.limits().memory().value(),
                 job.exitStatus(),
-                outcome(job));
+                outcome(whole));
     }
 
     private String time(Instant ended) {
@@ -61,16 +61,15 @@ final class HistoryTable implements JobList {
         return narrow ? time.substring(0, time.lastIndexOf(':')) : time;
     }
 
-    private Table.Cell outcome(JobRecord job) {
+    private Table.Cell outcome(WholeJob whole) {
+        JobRecord job = whole.record();
         String exceeded = Words.exceeded(job, ",");
         if (!exceeded.isEmpty()) {
             return new Table.Cell(
-                    withExceeded ? exceeded : Words.outcomeInFull(job) + " (exceeded " + exceeded + ")",
-                    Table.Colour.YELLOW);
+                    withExceeded ? exceeded : whole.outcome() + " (exceeded " + exceeded + ")", Table.Colour.YELLOW);
         }
         return new Table.Cell(
-                Words.outcomeInFull(job),
-                job.wasKilled() || job.oomKills() > 0 ? Table.Colour.RED : Table.Colour.PLAIN);
+                whole.outcome(), job.wasKilled() || whole.lostProcess() ? Table.Colour.RED : Table.Colour.PLAIN);
     }
 
     @Override

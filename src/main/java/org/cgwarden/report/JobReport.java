@@ -20,6 +20,7 @@ import org.cgwarden.model.Size;
 import org.cgwarden.model.Span;
 import org.cgwarden.model.Text;
 import org.cgwarden.model.Usage;
+import org.cgwarden.model.Warning;
 
 /** The efficiency report of one job on one node: what it used against what it asked for, and why it ended. */
 public final class JobReport {
@@ -82,7 +83,8 @@ public final class JobReport {
 
     static String period(JobRecord job) {
         String started = localTime(job.facts().started());
-        return job.ended() == null ? "since " + started : started + " to " + localTime(job.ended());
+        String to = job.has(Warning.Kind.END_UNSEEN) ? " to some time before " : " to ";
+        return job.ended() == null ? "since " + started : started + to + localTime(job.ended());
     }
 
     static String localTime(Instant time) {
@@ -108,7 +110,7 @@ public final class JobReport {
 
     private static void memory(JobRecord job, StringBuilder text) {
         MemoryUse memory = new MemoryUse(job);
-        Size most = memory.most();
+        Size most = Figure.memory(job).value();
         Limit<Size> limit = job.limits().memory();
         if (limit.isSet()) {
             String gauge = most == null ? "" : gauge(most.bytes(), limit.value().bytes());
@@ -122,7 +124,7 @@ public final class JobReport {
                 .filter(any -> !job.endedAs(Reason.MEMORY_LIMIT))
                 .ifPresent(chart -> text.append(Words.row("", chart)));
         MemorySample sample = memory.fullest();
-        if (sample != null) {
+        if (sample != null && most != null) {
             text.append(Words.row(
                     "",
                     "sampled: " + sample.program() + " program, " + sample.shared() + " shared, " + memory.cache()

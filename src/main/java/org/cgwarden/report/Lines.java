@@ -2,13 +2,10 @@ package org.cgwarden.report;
 
 import com.google.common.base.CharMatcher;
 import com.google.common.base.Splitter;
-import com.google.common.collect.Lists;
-import java.util.List;
 import java.util.Locale;
-import java.util.function.Function;
-import java.util.regex.MatchResult;
+import java.util.regex.Matcher;
 import java.util.regex.Pattern;
-import java.util.stream.Stream;
+import java.util.stream.Collectors;
 
 /** Fits text to a terminal. */
 public final class Lines {
@@ -28,40 +25,41 @@ public final class Lines {
 
     /** Continues each long line under its text. A word that is longer than a line stays whole. */
     static String wrapped(String text) {
-        StringBuilder result = new StringBuilder();
-        for (String line : Splitter.on('\n').split(text)) {
-            String rest = line;
-            for (int end = endOfLine(rest); end > 0; end = endOfLine(rest)) {
-                result.append(rest, 0, end).append('\n');
-                rest = " ".repeat(MARGIN) + rest.substring(end + 1);
-            }
-            result.append(rest).append('\n');
-        }
-        return result.substring(0, result.length() - 1);
+        return Splitter.on('\n').splitToStream(text).map(Lines::wrappedLine).collect(Collectors.joining("\n"));
     }
 
-    /** Between clauses if one ends late enough. Zero if the line fits, or has no place to end. */
-    private static int endOfLine(String line) {
-        if (line.length() <= WIDTH) {
-            return 0;
+    private static String wrappedLine(String line) {
+        StringBuilder result = new StringBuilder();
+        // Where the current row begins in the line, and where its first column would be, given the margin.
+        int start = 0;
+        int origin = 0;
+        while (line.length() - origin > WIDTH) {
+            int end = endOfRow(line, origin);
+            if (end < 0) {
+                break;
+            }
+            result.append(line, start, end).append('\n').append(" ".repeat(MARGIN));
+            start = end + 1;
+            origin = start - MARGIN;
         }
-        List<Integer> places = BREAK.matcher(line)
-                .results()
-                .map(MatchResult::start)
-                .filter(place -> place > MARGIN)
-                .toList();
-        List<Integer> fitting =
-                Lists.reverse(places.stream().filter(place -> place <= WIDTH).toList());
-        return Stream.of(
-                        fitting.stream()
-                                .filter(place -> place > WIDTH / 3
-                                        && (",:;".indexOf(line.charAt(place - 1)) >= 0
-                                                || line.startsWith(" (", place))),
-                        fitting.stream(),
-                        places.stream())
-                .flatMap(Function.identity())
-                .findFirst()
-                .orElse(0);
+        return result.append(line, start, line.length()).toString();
+    }
+
+    /** Between clauses if one ends late enough. Negative if the row has no place to end. */
+    private static int endOfRow(String line, int origin) {
+        Matcher breaks =
+                BREAK.matcher(line).region(origin + MARGIN + 1, line.length()).useTransparentBounds(true);
+        int lastPlace = -1;
+        int lastClause = -1;
+        // Only a row that has no place within the width takes one beyond it.
+        while (breaks.find() && (lastPlace < 0 || breaks.start() - origin <= WIDTH)) {
+            lastPlace = breaks.start();
+            if (lastPlace - origin > WIDTH / 3
+                    && (",:;".indexOf(line.charAt(lastPlace - 1)) >= 0 || line.startsWith(" (", lastPlace))) {
+                lastClause = lastPlace;
+            }
+        }
+        return lastClause < 0 ? lastPlace : lastClause;
     }
 
     /** The first line of a text as it was before it was wrapped. */

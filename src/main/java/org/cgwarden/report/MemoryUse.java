@@ -2,14 +2,14 @@ package org.cgwarden.report;
 
 import org.cgwarden.model.JobRecord;
 import org.cgwarden.model.MemorySample;
-import org.cgwarden.model.Phase;
 import org.cgwarden.model.Size;
+import org.cgwarden.model.Warning;
 import org.jspecify.annotations.Nullable;
 
 /** What the kernel's peak and the few samples say about a job's memory. */
 record MemoryUse(JobRecord job) {
     /** Less than this is not worth a word. */
-    private static final Size TRIFLE = Size.mebibytes(1);
+    static final Size TRIFLE = Size.mebibytes(1);
 
     @Nullable
     Size peak() {
@@ -27,12 +27,6 @@ record MemoryUse(JobRecord job) {
     Size resident() {
         MemorySample fullest = fullest();
         return fullest == null ? null : fullest.resident();
-    }
-
-    /** The peak, or the most that was seen where the kernel keeps no peak. */
-    @Nullable
-    Size most() {
-        return peak() == null ? resident() : peak();
     }
 
     /** The most file cache in any sample that is kept. */
@@ -55,18 +49,11 @@ record MemoryUse(JobRecord job) {
                 && (resident == null || peak.exceeds(resident.times(2)));
     }
 
-    /** The best figure for what the job could not have done without. */
+    /** The best figure for what the job could not have done without. Samples of only a part of the job give none. */
     @Nullable
     Size needed() {
-        return peakIsCache() ? resident() : most();
-    }
-
-    /** The shared memory that outlived the job, if that is worth a word. */
-    @Nullable
-    Size sharedLeft() {
-        MemorySample latest = job.usage().memory().latest();
-        return job.phase() == Phase.ENDED && latest != null && !TRIFLE.exceeds(latest.shared())
-                ? latest.shared()
-                : null;
+        return job.has(Warning.Kind.PARTLY_SEEN)
+                ? null
+                : peakIsCache() ? resident() : Figure.memory(job).value();
     }
 }

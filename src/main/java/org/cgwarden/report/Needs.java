@@ -45,7 +45,8 @@ record Needs(
             return DOUBT;
         }
         boolean wellOn = job.verdict() == null && !SHORTEST_RUNNING.exceeds(active);
-        if (!job.bearsAdvice() || job.oomKills() > 0 || SHORTEST_ENDED.exceeds(active) || !(whole || wellOn)) {
+        boolean lostNone = Objects.equals(job.usage().memory().oomKills(), 0L);
+        if (!job.bearsAdvice() || !lostNone || SHORTEST_ENDED.exceeds(active) || !(whole || wellOn)) {
             return DOUBT;
         }
         List<Slowness> slow = Slowness.of(job);
@@ -76,10 +77,7 @@ record Needs(
     }
 
     /** Its busiest stretch counts, and threads that wanted a CPU: the job may work in bursts. */
-    private static @Nullable Long slotsOf(JobRecord job) {
-        if (job.usage().cpu().total() == null) {
-            return null;
-        }
+    private static Long slotsOf(JobRecord job) {
         Timeline timeline = job.usage().insight().timeline();
         double busiest = IntStream.range(0, timeline.points().size())
                 .mapToDouble(timeline::busyCpus)
@@ -88,8 +86,9 @@ record Needs(
         return Math.min(job.facts().slots(), slotsFor(job, Math.max(threads, Math.max(1, Math.ceil(busiest - 0.1)))));
     }
 
+    /** For a job that bears advice. */
     static double busyCpus(JobRecord job) {
-        return Objects.requireNonNullElse(job.usage().cpu().total(), Span.ZERO).toSeconds()
+        return Objects.requireNonNull(job.usage().cpu().total()).toSeconds()
                 / Objects.requireNonNull(job.active()).toSeconds();
     }
 
@@ -100,10 +99,9 @@ record Needs(
     }
 
     Needs and(Needs other) {
-        return new Needs(both(memory, other.memory), both(slots, other.slots), both(time, other.time));
-    }
-
-    private static <T extends Comparable<T>> @Nullable T both(@Nullable T one, @Nullable T other) {
-        return one == null || other == null ? null : Comparators.max(one, other);
+        return new Needs(
+                Totals.both(memory, other.memory, Comparators::max),
+                Totals.both(slots, other.slots, Math::max),
+                Totals.both(time, other.time, Comparators::max));
     }
 }

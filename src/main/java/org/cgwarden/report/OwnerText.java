@@ -1,7 +1,9 @@
 package org.cgwarden.report;
 
 import java.util.ArrayList;
+import java.util.LinkedHashSet;
 import java.util.List;
+import java.util.Set;
 import org.cgwarden.model.Footprint;
 import org.cgwarden.model.JobRecord;
 import org.cgwarden.model.Keyword;
@@ -14,12 +16,16 @@ import org.cgwarden.model.Summary;
 import org.cgwarden.model.Suspended;
 import org.cgwarden.model.Text;
 import org.cgwarden.model.Verdict;
+import org.cgwarden.model.Warning;
 import org.jspecify.annotations.Nullable;
 
 /** What a job's owner is told. No text ends in a newline. */
 public final class OwnerText {
     private static final List<Reason> ABOUT_MEMORY =
             List.of(Reason.MEMORY_LIMIT, Reason.HOST_OUT_OF_MEMORY, Reason.POOL_OUT_OF_MEMORY);
+
+    /** A record of 0.2.0 can have a warning for each of a thousand changes. */
+    private static final int MOST_WARNINGS = 5;
 
     private OwnerText() {}
 
@@ -82,13 +88,12 @@ public final class OwnerText {
     }
 
     private static String memory(JobRecord job) {
-        MemoryUse memory = new MemoryUse(job);
-        Size most = memory.most();
+        Size most = Figure.memory(job).value();
         Size limit = job.limits().memory().value();
         String share = most == null || limit.isUnlimited() || limit.bytes() == 0
                 ? ""
                 : ", " + Words.percent((double) most.bytes() / limit.bytes()) + " of " + limit;
-        return Words.memoryUsed(job) + share + (memory.peakIsCache() ? ", mostly file cache" : "");
+        return Words.memoryUsed(job) + share + (new MemoryUse(job).peakIsCache() ? ", mostly file cache" : "");
     }
 
     /** Whatever else the owner must know. */
@@ -121,12 +126,24 @@ public final class OwnerText {
         if (footprint != null && footprint.hugePages().bytes() > 0) {
             notes.add("it also held " + footprint.hugePages() + " of huge pages, outside its memory limit");
         }
-        Size left = new MemoryUse(job).sharedLeft();
-        if (left != null) {
+        Size left = job.sharedMemoryLeft();
+        if (left != null && !MemoryUse.TRIFLE.exceeds(left)) {
             notes.add("the job left " + left + " of shared memory behind, in /dev/shm or another tmpfs: delete it");
         }
-        job.warnings().forEach(warning -> notes.add(Text.printable(warning.text())));
+        notes.addAll(warnings(job));
         notes.addAll(scope(job));
+        return notes;
+    }
+
+    private static List<String> warnings(JobRecord job) {
+        Set<Warning> shown = new LinkedHashSet<>();
+        Words.addFew(shown, job.warnings(), MOST_WARNINGS);
+        List<String> notes = new ArrayList<>();
+        shown.forEach(warning -> notes.add(Text.printable(warning.text())));
+        int more = job.warnings().size() - shown.size();
+        if (more > 0) {
+            notes.add("its record has " + Text.count(more, "more warning"));
+        }
         return notes;
     }
 

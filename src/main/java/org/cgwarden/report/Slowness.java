@@ -9,6 +9,7 @@ import org.cgwarden.model.Mode;
 import org.cgwarden.model.Size;
 import org.cgwarden.model.Span;
 import org.cgwarden.model.Strain;
+import org.cgwarden.model.Warning;
 import org.jspecify.annotations.Nullable;
 
 /** Why a job is slow, where the kernel's counters show it. A running job is judged by its last stretch too. */
@@ -35,7 +36,9 @@ record Slowness(Kind kind, String finding) {
         if (!job.isUnderstood()) {
             return List.of();
         }
-        return lately.isEmpty() && active != null ? within(job, new Strain.Period(active, insight.strain())) : lately;
+        return lately.isEmpty() && active != null && !job.has(Warning.Kind.PARTLY_SEEN)
+                ? within(job, new Strain.Period(active, insight.strain()))
+                : lately;
     }
 
     private static List<Slowness> within(JobRecord job, Strain.Period period) {

@@ -77,7 +77,7 @@ public final class StatusTable {
         for (JobRecord job : jobs) {
             JobFacts facts = job.facts();
             MemorySample now = job.usage().memory().latest();
-            Double efficiency = job.cpuEfficiency();
+
             table.row(
                     facts.id(),
                     facts.user(),
@@ -88,11 +88,14 @@ public final class StatusTable {
                             : facts.mode().word(),
                     facts.slots(),
                     job.cpus(),
-                    against(job.usage().cpu().total(), job.limits().cpuTime(), Span::nanos),
-                    efficiency == null ? null : Words.percent(efficiency),
-                    against(now == null ? null : now.resident(), job.limits().memory(), Size::bytes),
+                    against(Figure.cpuTime(job), job.limits().cpuTime(), Span::nanos),
+                    Words.percent(job.cpuEfficiency()),
+                    against(
+                            new Figure<>(now == null ? null : now.resident(), true),
+                            job.limits().memory(),
+                            Size::bytes),
                     brief(job.usage().memory().peak()),
-                    against(job.active(), job.limits().wallTime(), Span::nanos),
+                    against(new Figure<>(job.active(), true), job.limits().wallTime(), Span::nanos),
                     brief(job.suspended().total()));
         }
         table.finish();
@@ -112,8 +115,9 @@ public final class StatusTable {
                 : amount.toString().replace("iB", "").replace("min", "m").replace(" ", "");
     }
 
-    private static <T extends Amount<T>> Table.Cell against(@Nullable T used, Limit<T> limit, ToLongFunction<T> units) {
-        String text = brief(used) + (limit.isSet() ? "/" + brief(limit.value()) : "");
+    private static <T extends Amount<T>> Table.Cell against(Figure<T> figure, Limit<T> limit, ToLongFunction<T> units) {
+        T used = figure.value();
+        String text = brief(figure) + (limit.isSet() ? "/" + brief(limit.value()) : "");
         double share = used == null ? 0 : (double) units.applyAsLong(used) / units.applyAsLong(limit.value());
         return new Table.Cell(
                 text, share >= 0.9 ? Table.Colour.RED : share >= 0.75 ? Table.Colour.YELLOW : Table.Colour.PLAIN);

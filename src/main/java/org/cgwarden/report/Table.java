@@ -9,6 +9,7 @@ import java.util.List;
 import java.util.Set;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
+import org.cgwarden.model.Amount;
 import org.cgwarden.model.Text;
 import org.jspecify.annotations.Nullable;
 
@@ -71,7 +72,7 @@ final class Table {
         hidden.add(Lists.transform(waiting.get(0), Cell::text).indexOf(heading));
     }
 
-    /** Null is shown as a dash. */
+    /** What is null or unlimited is shown as a dash. */
     void row(@Nullable Object... values) {
         List<Cell> cells = Stream.of(values).map(Table::cell).toList();
         for (int column = 0; column < widths.length; column++) {
@@ -86,9 +87,11 @@ final class Table {
     }
 
     private static Cell cell(@Nullable Object value) {
-        return value instanceof Cell cell
-                ? cell
-                : new Cell(value == null ? "-" : Text.printable(value.toString()), Colour.PLAIN);
+        if (value instanceof Cell cell) {
+            return cell;
+        }
+        boolean none = value == null || (value instanceof Amount<?> amount && amount.isUnlimited());
+        return new Cell(none ? "-" : Text.printable(String.valueOf(value)), Colour.PLAIN);
     }
 
     void finish() {

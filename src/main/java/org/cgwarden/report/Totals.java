@@ -84,14 +84,13 @@ public final class Totals {
         part.wording().exceeded().stream()
                 .limit(MOST_WARNINGS - exceeded.size())
                 .forEach(exceeded::add);
-        part.warnings().stream().limit(MOST_WARNINGS - warnings.size()).forEach(warnings::add);
+        Words.addFew(warnings, part.warnings(), MOST_WARNINGS);
         ended = Comparators.max(ended, end(part));
         leastFinished = part.phase().compareTo(leastFinished.phase()) < 0 ? part : leastFinished;
         wall = both(wall, part.wall(), Comparators::max);
         suspended = Comparators.max(suspended, part.suspended().total());
         slots += part.facts().slots();
-        Span active = part.active();
-        heldSeconds = both(heldSeconds, active == null ? null : active.toSeconds() * part.cpusHeld(), Double::sum);
+        heldSeconds = both(heldSeconds, part.cpuSecondsHeld(), Double::sum);
     }
 
     /** The part whose reason is the whole's: the first to be killed, if any was. */
@@ -189,8 +188,8 @@ public final class Totals {
                         both(a.cpu().system(), b.cpu().system(), Span::plus)),
                 new Usage.Memory(
                         both(x.peak(), y.peak(), Size::plus),
-                        both(x.mostResident(), y.mostResident(), Totals::sum),
-                        both(x.latest(), y.latest(), Totals::sum),
+                        both(x.mostResident(), y.mostResident(), MemorySample::plus),
+                        both(x.latest(), y.latest(), MemorySample::plus),
                         null,
                         Math.min(x.samples(), y.samples()),
                         both(x.oomKills(), y.oomKills(), Long::sum)),
@@ -204,17 +203,8 @@ public final class Totals {
                 Gpus.NONE);
     }
 
-    private static MemorySample sum(MemorySample a, MemorySample b) {
-        return new MemorySample(
-                a.program().plus(b.program()),
-                a.shared().plus(b.shared()),
-                a.cache().plus(b.cache()),
-                a.dirty().plus(b.dirty()),
-                a.total().plus(b.total()));
-    }
-
     /** A sum with an unknown term is unknown. */
-    private static <T> @Nullable T both(@Nullable T a, @Nullable T b, BinaryOperator<T> plus) {
+    static <T> @Nullable T both(@Nullable T a, @Nullable T b, BinaryOperator<T> plus) {
         return a == null || b == null ? null : plus.apply(a, b);
     }
 }

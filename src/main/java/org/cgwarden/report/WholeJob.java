@@ -12,6 +12,7 @@ import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.cgwarden.model.JobRecord;
 import org.cgwarden.model.Size;
+import org.cgwarden.model.Span;
 import org.cgwarden.model.Spread;
 import org.cgwarden.model.Text;
 import org.jspecify.annotations.Nullable;
@@ -58,11 +59,11 @@ public record WholeJob(
                         out, false, "  NODE", ">SLOTS", "REASON", ">WALL", ">CPU-TIME", ">EFF", ">PEAK", ">LIMIT")
                 .narrowedBy("EFF", "SLOTS", "WALL");
         for (JobRecord node : nodes) {
-            row(table, node.facts().node(), node, node.cpuEfficiency());
+            of(List.of(node)).row(table, node.facts().node());
         }
-        row(table, nodeCount() > nodes.size() ? "in these" : "in all", record, efficiency);
+        row(table, lacksNodes() ? "in these" : "in all");
         table.finish();
-        List<Advice.Piece> advice = Advice.on(fullest(), needs());
+        List<Advice.Piece> advice = record.bearsAdvice() ? Advice.on(fullest(), needs(), "the job") : List.of();
         return text.toString().stripTrailing()
                 + (advice.isEmpty()
                         ? ""
@@ -74,7 +75,8 @@ public record WholeJob(
     JobRecord fullest() {
         return Collections.max(nodes, Comparator.comparingDouble(node -> {
             Size used = Objects.requireNonNullElse(
-                    Needs.of(node).memory(), Objects.requireNonNullElse(new MemoryUse(node).most(), Size.ZERO));
+                    Needs.of(node).memory(),
+                    Objects.requireNonNullElse(Figure.memory(node).value(), Size.ZERO));
             return (double) used.bytes()
                     / (node.limits().memoryPerSlot() == null ? 1 : node.facts().slots());
         }));
@@ -85,10 +87,35 @@ public record WholeJob(
         if (nodeCount() == 1) {
             return Needs.of(record);
         }
-        Needs all = nodes.stream()
-                .map(Needs::of)
-                .reduce(nodeCount() > nodes.size() ? Needs.DOUBT : Needs.of(fullest()), Needs::and);
+        Needs all = nodes.stream().map(Needs::of).reduce(lacksNodes() ? Needs.DOUBT : Needs.of(fullest()), Needs::and);
         return new Needs(all.memory() == null ? null : Needs.of(fullest()).memory(), null, all.time());
+    }
+
+    Figure<Span> cpuTime() {
+        return nodes.stream()
+                .map(Figure::cpuTime)
+                .reduce((a, b) -> a.plus(b, Span::plus))
+                .orElseThrow();
+    }
+
+    Figure<Size> memory() {
+        return nodes.stream()
+                .map(Figure::memory)
+                .reduce((a, b) -> a.plus(b, Size::plus))
+                .orElseThrow();
+    }
+
+    /** The sum of the OOM kills is unknown if one node's count is, but another node's kill is still certain. */
+    boolean lostProcess() {
+        return nodes.stream().anyMatch(node -> node.oomKills() > 0);
+    }
+
+    String outcome() {
+        return Words.outcomeInFull(record, lostProcess());
+    }
+
+    boolean lacksNodes() {
+        return nodeCount() > nodes.size();
     }
 
     private int nodeCount() {
@@ -128,15 +155,15 @@ public record WholeJob(
                         + "\nAnother node's record shows only through an archive or a database.";
     }
 
-    private static void row(Table table, String name, JobRecord job, @Nullable Double efficiency) {
+    private void row(Table table, String name) {
         table.row(
                 "  " + name,
-                job.facts().slots(),
-                Words.outcomeInFull(job),
-                job.wall(),
-                job.usage().cpu().total(),
-                efficiency == null ? null : Words.percent(efficiency),
-                new MemoryUse(job).most(),
-                job.limits().memory().isSet() ? job.limits().memory().value() : null);
+                record.facts().slots(),
+                outcome(),
+                record.wall(),
+                cpuTime(),
+                Words.percent(efficiency),
+                memory(),
+                record.limits().memory().value());
     }
 }

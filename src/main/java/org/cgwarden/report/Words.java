@@ -2,7 +2,9 @@ package org.cgwarden.report;
 
 import com.google.common.base.Joiner;
 import com.google.common.collect.Iterables;
+import java.util.List;
 import java.util.Objects;
+import java.util.Set;
 import org.cgwarden.model.CpuSet;
 import org.cgwarden.model.JobRecord;
 import org.cgwarden.model.Limit;
@@ -10,8 +12,9 @@ import org.cgwarden.model.Limits;
 import org.cgwarden.model.Phase;
 import org.cgwarden.model.Reason;
 import org.cgwarden.model.Size;
-import org.cgwarden.model.Span;
 import org.cgwarden.model.Text;
+import org.cgwarden.model.Warning;
+import org.jspecify.annotations.Nullable;
 
 /** Phrases that the texts share. Whatever came from outside passes through {@link Text#printable}. */
 final class Words {
@@ -24,8 +27,9 @@ final class Words {
         return "\n  " + label + " ".repeat(Math.max(1, LABEL_WIDTH - label.length())) + text;
     }
 
-    static String percent(double share) {
-        return Math.round(share * 100) + "%";
+    /** A dash, for a table, if the share is unknown. */
+    static String percent(@Nullable Double share) {
+        return share == null ? "-" : Math.round(share * 100) + "%";
     }
 
     static String from(Limit<?> limit) {
@@ -56,17 +60,16 @@ final class Words {
     }
 
     static String cpuUsed(JobRecord record) {
-        Span total = record.usage().cpu().total();
-        return (total == null ? "unknown CPU time" : total + " of CPU time") + " on " + held(record);
+        return Figure.cpuTime(record).of("CPU time") + " on " + held(record);
     }
 
     static String memoryUsed(JobRecord record) {
-        MemoryUse memory = new MemoryUse(record);
-        if (memory.peak() != null) {
-            Size swap = record.usage().insight().swapPeak();
-            return memory.peak() + " at peak" + (swap == null || swap.bytes() == 0 ? "" : " and " + swap + " of swap");
+        Figure<Size> memory = Figure.memory(record);
+        if (!memory.exact()) {
+            return memory.of("memory");
         }
-        return memory.resident() == null ? "unknown memory" : "at least " + memory.resident() + " of memory";
+        Size swap = record.usage().insight().swapPeak();
+        return memory.value() + " at peak" + (swap == null || swap.bytes() == 0 ? "" : " and " + swap + " of swap");
     }
 
     /** The reason, or the state of a job that has none yet. */
@@ -78,14 +81,27 @@ final class Words {
 
     /** For people, who must not take a job that lost a process for one that went well. */
     static String outcomeInFull(JobRecord job) {
+        return outcomeInFull(job, job.oomKills() > 0);
+    }
+
+    static String outcomeInFull(JobRecord job, boolean lostProcess) {
         return outcome(job)
-                + (job.oomKills() > 0 && job.endedAs(Reason.COMPLETED) ? " (OOM kill)" : "")
+                + (lostProcess && job.endedAs(Reason.COMPLETED) ? " (OOM kill)" : "")
                 + (job.isWhollyCounted() ? "" : " (escaped)")
                 + (job.hasLostItsState() ? " (state lost)" : "");
     }
 
     static String exceeded(JobRecord job, String separator) {
         return Text.printable(String.join(separator, job.wording().exceeded()));
+    }
+
+    /** Adds warnings until there are {@code most}, and after that only the first of each new kind. */
+    static void addFew(Set<Warning> kept, List<Warning> more, int most) {
+        for (Warning warning : more) {
+            if (kept.size() < most || kept.stream().noneMatch(old -> old.kind() == warning.kind())) {
+                kept.add(warning);
+            }
+        }
     }
 
     /** "a, b and 7 more". */

@@ -70,6 +70,7 @@ public final class SampleJob {
     private Verdict verdict = Verdict.of(Reason.COMPLETED);
     private Integer status = 0;
     private Span wall = Span.seconds(100);
+    private boolean wallIsKnown = true;
     private Suspended suspended = Suspended.NEVER;
     private Usage.Cpu cpu = new Usage.Cpu(Span.seconds(90), Span.seconds(80), Span.seconds(10));
     private Usage.Memory memory =
@@ -169,6 +170,12 @@ public final class SampleJob {
         return this;
     }
 
+    /** Its {@code ended} stays, as the time at which an agent found it over. */
+    public SampleJob withoutWallTime() {
+        wallIsKnown = false;
+        return this;
+    }
+
     public SampleJob suspended(String time, boolean now) {
         suspended = new Suspended(Span.parse(time), now);
         return this;
@@ -242,7 +249,7 @@ public final class SampleJob {
                 verdict,
                 status,
                 verdict == null ? null : started.plusNanos(wall.nanos()),
-                wall,
+                wallIsKnown ? wall : null,
                 suspended,
                 new Usage(cpu, memory, tasks, insight, Gpus.NONE),
                 exceeded,

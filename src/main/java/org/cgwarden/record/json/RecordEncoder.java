@@ -17,7 +17,6 @@ import org.cgwarden.model.Limit;
 import org.cgwarden.model.Limits;
 import org.cgwarden.model.MemorySample;
 import org.cgwarden.model.Origin;
-import org.cgwarden.model.Phase;
 import org.cgwarden.model.Size;
 import org.cgwarden.model.Span;
 import org.cgwarden.model.Spread;
@@ -102,11 +101,11 @@ final class RecordEncoder {
 
     private void memory(JobRecord record) throws IOException {
         Usage.Memory memory = record.usage().memory();
-        MemorySample left = record.phase() == Phase.ENDED ? memory.latest() : null;
+
         MemorySample most = memory.mostResident();
         amount("memory_peak_bytes", memory.peak());
         amount("memory_resident_bytes", most == null ? null : most.resident());
-        amount("memory_shared_left_bytes", left == null ? null : left.shared());
+        amount("memory_shared_left_bytes", record.sharedMemoryLeft());
         json.writeObjectField("oom_kills", memory.oomKills());
         json.writeObjectFieldStart("memory_samples");
         json.writeNumberField("count", memory.samples());
