@@ -50,12 +50,7 @@ public final class Allocator {
         }
     }
 
-    /** CPUs for a new job: free ones as close together as possible, and then the least loaded. */
-    public CpuSet place(int slots, Multiset<CpuSet> others) {
-        return place(slots, others, CpuSet.EMPTY);
-    }
-
-    /** Among equally loaded CPUs, the {@code preferred} come first. */
+    /** CPUs for a new job: free ones as close together as possible, and then the least loaded, the {@code preferred} first. */
     public CpuSet place(int slots, Multiset<CpuSet> others, CpuSet preferred) {
         checkSlots(slots);
         Occupancy occupancy = occupancyOf(others);
@@ -156,7 +151,7 @@ public final class Allocator {
             // A job with no CPU left has to share, even here.
             missing = Math.min(missing, Math.max(occupancy.freeCount(), kept.isEmpty() ? 1 : 0));
         }
-        CpuSet added = seats.cpusOf(occupancy.take(missing, held));
+        CpuSet added = seats.cpusOf(occupancy.take(missing, held, new BitSet()));
         CpuSet mended = job.chosenByCaller()
                 ? kept.union(CpuSet.of(added.stream().limit(Math.max(0, chosenMissing))))
                 : kept.union(seats.cpusOf(held)).union(added);
@@ -177,7 +172,7 @@ public final class Allocator {
             occupancy.leave(seat);
         }
         CpuSet kept = CpuSet.of(cpus.stream().filter(cpu -> held.get(seats.seatOf(cpu))));
-        return kept.union(seats.cpusOf(occupancy.take(leaving.size(), held)));
+        return kept.union(seats.cpusOf(occupancy.take(leaving.size(), held, new BitSet())));
     }
 
     private String seatNoun() {

@@ -65,10 +65,6 @@ final class Occupancy {
     }
 
     /** Takes up to that many of the least loaded seats beside those held, and returns the new ones. */
-    BitSet take(int count, BitSet held) {
-        return take(count, held, new BitSet());
-    }
-
     BitSet take(int count, BitSet held, BitSet preferred) {
         BitSet all = (BitSet) held.clone();
         for (int missing = count; missing > 0; ) {

@@ -6,8 +6,8 @@ import java.util.Collection;
 import java.util.Comparator;
 import java.util.LinkedHashMap;
 import java.util.List;
-import java.util.Map;
 import java.util.function.ToIntFunction;
+import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import org.cgwarden.allocation.Topology.Cpu;
 
@@ -83,12 +83,10 @@ final class Packer {
     }
 
     private static Collection<List<Integer>> split(SlotMap seats, List<Integer> members, ToIntFunction<Cpu> level) {
-        Map<Integer, List<Integer>> parts = new LinkedHashMap<>();
-        for (int seat : members) {
-            parts.computeIfAbsent(level.applyAsInt(seats.position(seat)), key -> new ArrayList<>())
-                    .add(seat);
-        }
-        return parts.values();
+        return members.stream()
+                .collect(Collectors.groupingBy(
+                        seat -> level.applyAsInt(seats.position(seat)), LinkedHashMap::new, Collectors.toList()))
+                .values();
     }
 
     private final class Search {

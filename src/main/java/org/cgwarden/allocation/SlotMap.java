@@ -6,7 +6,8 @@ import java.util.BitSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.function.ToIntFunction;
+import java.util.function.Function;
+import java.util.stream.Collectors;
 import org.cgwarden.allocation.Topology.Cpu;
 import org.cgwarden.model.CpuSet;
 
@@ -20,15 +21,10 @@ final class SlotMap {
     private final int[] seatOfCpu;
 
     SlotMap(Topology topology, CpuSet reserved, SlotKind kind) {
-        ToIntFunction<Cpu> identity = kind == SlotKind.CORE ? Cpu::core : Cpu::id;
-        Map<Integer, List<Cpu>> members = new LinkedHashMap<>();
-        int highest = -1;
-        for (Cpu cpu : topology.layout()) {
-            members.computeIfAbsent(identity.applyAsInt(cpu), key -> new ArrayList<>())
-                    .add(cpu);
-            highest = cpu.id();
-        }
-        seatOfCpu = new int[highest + 1];
+        Function<Cpu, Integer> identity = kind == SlotKind.CORE ? Cpu::core : Cpu::id;
+        Map<Integer, List<Cpu>> members = topology.layout().stream()
+                .collect(Collectors.groupingBy(identity, LinkedHashMap::new, Collectors.toList()));
+        seatOfCpu = new int[topology.cpus().stream().max().orElse(-1) + 1];
         Arrays.fill(seatOfCpu, OFFLINE);
         for (List<Cpu> cpus : members.values()) {
             int seat = firstCpus.size();

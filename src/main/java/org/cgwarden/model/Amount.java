@@ -4,7 +4,17 @@ import org.jspecify.annotations.Nullable;
 
 /** A quantity that can be limited. */
 public interface Amount<T extends Amount<T>> extends Comparable<T> {
-    boolean isUnlimited();
+    /** Bytes, nanoseconds or things. The largest number stands for no limit. */
+    long units();
+
+    default boolean isUnlimited() {
+        return units() == Long.MAX_VALUE;
+    }
+
+    @Override
+    default int compareTo(T other) {
+        return Long.compare(units(), other.units());
+    }
 
     default boolean exceeds(T other) {
         return compareTo(other) > 0;

@@ -22,13 +22,8 @@ public record Count(long value) implements Amount<Count> {
     }
 
     @Override
-    public boolean isUnlimited() {
-        return value == Long.MAX_VALUE;
-    }
-
-    @Override
-    public int compareTo(Count other) {
-        return Long.compare(value, other.value);
+    public long units() {
+        return value;
     }
 
     @Override

@@ -52,8 +52,8 @@ public record Size(long bytes) implements Amount<Size> {
     }
 
     @Override
-    public boolean isUnlimited() {
-        return bytes == Long.MAX_VALUE;
+    public long units() {
+        return bytes;
     }
 
     public Size times(long factor) {
@@ -62,11 +62,6 @@ public record Size(long bytes) implements Amount<Size> {
 
     public Size plus(Size other) {
         return new Size(LongMath.saturatedAdd(bytes, other.bytes));
-    }
-
-    @Override
-    public int compareTo(Size other) {
-        return Long.compare(bytes, other.bytes);
     }
 
     /** For people: "350 MiB", "1.5 GiB". A whole number of MiB below 10 GiB is never rounded. */

@@ -46,8 +46,8 @@ public record Span(long nanos) implements Amount<Span> {
     }
 
     @Override
-    public boolean isUnlimited() {
-        return nanos == Long.MAX_VALUE;
+    public long units() {
+        return nanos;
     }
 
     public Span times(long factor) {
@@ -65,11 +65,6 @@ public record Span(long nanos) implements Amount<Span> {
     /** Never below zero. */
     public Span minus(Span other) {
         return isUnlimited() ? this : new Span(Math.max(0, nanos - other.nanos));
-    }
-
-    @Override
-    public int compareTo(Span other) {
-        return Long.compare(nanos, other.nanos);
     }
 
     /** For people: "12 ms", "6.1 s", "20 min", "1 h 30 min", "2 d 3 h". */

@@ -89,13 +89,10 @@ final class Advice {
         long refused = Objects.requireNonNullElse(job.usage().tasks().refusedForks(), 0L);
         Limit<Count> pids = job.limits().pids();
         if (refused > 0) {
-            pieces.add(new Piece(
-                    subject + " was refused " + Text.count(refused, "fork")
-                            + (pids.isSet() ? " at its limit of " + pids.value() + " processes and threads" : "")
-                            + ": start fewer at once"
-                            + (dialect == Dialect.PLAIN && pids.isSet() && !pids.capped() ? ", or raise --pids" : ""),
-                    null,
-                    false));
+            say(subject + " was refused " + Text.count(refused, "fork")
+                    + (pids.isSet() ? " at its limit of " + pids.value() + " processes and threads" : "")
+                    + ": start fewer at once"
+                    + (dialect == Dialect.PLAIN && pids.isSet() && !pids.capped() ? ", or raise --pids" : ""));
         }
     }
 
@@ -143,21 +140,21 @@ final class Advice {
     private void waits() {
         for (Slowness slow : job.wasKilled() ? List.<Slowness>of() : Slowness.of(job)) {
             switch (slow.kind()) {
-                case IO ->
-                    pieces.add(
-                            new Piece("use a faster or local disk, or fewer and larger reads and writes", null, false));
-                case SHARED_CPUS ->
-                    pieces.add(new Piece(
-                            "other work runs on its CPUs: tell the admins, or use another node", null, false));
+                case IO -> say("use a faster or local disk, or fewer and larger reads and writes");
+                case SHARED_CPUS -> say("other work runs on its CPUs: tell the admins, or use another node");
                 case SWAPPING -> {
                     if (!Slowness.isAtLimit(job)) {
-                        pieces.add(new Piece(
-                                "the node is short of memory: tell the admins, or use another node", null, false));
+                        say("the node is short of memory: tell the admins, or use another node");
                     }
                 }
                 case THRASHING -> {}
             }
         }
+    }
+
+    /** Adds a piece that has no option to paste. */
+    private void say(String text) {
+        pieces.add(new Piece(text, null, false));
     }
 
     private void tooManyThreads() {
@@ -167,11 +164,8 @@ final class Advice {
         if (busy >= 2 * held && busy >= held + 2 && active != null && !Needs.SHORTEST_ENDED.exceeds(active)) {
             // Not to be pasted: the node may not have so many.
             String more = dialect.askForSlots(Needs.slotsFor(job, busy), job);
-            pieces.add(new Piece(
-                    busy + " busy threads ran on " + Text.count(job.facts().slots(), "slot") + ": run only " + held
-                            + ", or ask for more slots" + (more == null ? "" : " (" + more + ")"),
-                    null,
-                    false));
+            say(busy + " busy threads ran on " + Text.count(job.facts().slots(), "slot") + ": run only " + held
+                    + ", or ask for more slots" + (more == null ? "" : " (" + more + ")"));
         }
     }
 
@@ -182,15 +176,12 @@ final class Advice {
                 .filter(gpu -> gpu.samples() >= FEWEST_GPU_SAMPLES && Objects.equals(gpu.utilization(), 0.0))
                 .count();
         if (idle > 0 && (job.verdict() == null || !job.hasFailed())) {
-            pieces.add(new Piece(
-                    (held.size() == 1
-                                    ? "its GPU was"
-                                    : idle + " of its " + held.size() + " GPUs " + (idle == 1 ? "was" : "were"))
-                            + " idle in every sample: check that the program uses " + (idle == 1 ? "it" : "them")
-                            + ", or ask for "
-                            + (idle == held.size() ? "no GPU" : Text.count(held.size() - idle, "GPU")),
-                    null,
-                    false));
+            say((held.size() == 1
+                            ? "its GPU was"
+                            : idle + " of its " + held.size() + " GPUs " + (idle == 1 ? "was" : "were"))
+                    + " idle in every sample: check that the program uses " + (idle == 1 ? "it" : "them")
+                    + ", or ask for "
+                    + (idle == held.size() ? "no GPU" : Text.count(held.size() - idle, "GPU")));
         }
     }
 

@@ -1,6 +1,5 @@
 package org.cgwarden.report;
 
-import com.google.common.collect.Iterables;
 import com.google.common.collect.Lists;
 import com.google.common.primitives.Longs;
 import java.util.ArrayList;
@@ -154,23 +153,19 @@ public final class ArrayReport {
         Size limit = task.limits().memory().value();
         return limit.isUnlimited() || needed(task) == UNKNOWN || sorted(tasks, Task::memory).length < tasks.size()
                 ? ""
-                : JobReport.gauge(needed(task), limit.bytes()) + "of " + limit + " in the largest task"
+                : JobReport.gauge(new Size(needed(task)), limit) + "of " + limit + " in the largest task"
                         + Words.row("", "");
     }
 
     private void troubled(StringBuilder text) {
-        Map<String, List<JobId>> byTrouble = new TreeMap<>();
-        for (Task task : tasks) {
-            if (task.trouble() != null) {
-                byTrouble
-                        .computeIfAbsent(task.trouble(), trouble -> new ArrayList<>())
-                        .add(task.id());
-            }
-        }
-        byTrouble.forEach((trouble, ids) -> {
-            ids.sort(Comparator.<JobId>comparingInt(id -> id.text().length()).thenComparing(JobId::text));
-            text.append(Words.row("odd", trouble + ": " + Words.some(Iterables.limit(ids, MOST_NAMED), ids.size())));
-        });
+        tasks.stream()
+                .filter(task -> task.trouble() != null)
+                .sorted(Comparator.comparing(
+                        task -> task.id().text(),
+                        Comparator.comparingInt(String::length).thenComparing(Comparator.naturalOrder())))
+                .collect(Collectors.groupingBy(
+                        Task::trouble, TreeMap::new, Collectors.mapping(Task::id, Collectors.toList())))
+                .forEach((trouble, ids) -> text.append(Words.row("odd", trouble + ": " + Words.some(ids, MOST_NAMED))));
     }
 
     private void odd(StringBuilder text, ToLongFunction<Task> measure, long least, LongFunction<String> phrase) {
@@ -192,9 +187,7 @@ public final class ArrayReport {
             List<String> named =
                     Lists.transform(odd, task -> task.id() + " " + phrase.apply(measure.applyAsLong(task)));
             text.append(Words.row(
-                    "odd",
-                    Words.some(Iterables.limit(named, FEWEST_TO_COMPARE), odd.size()) + "; the median task "
-                            + phrase.apply(median)));
+                    "odd", Words.some(named, FEWEST_TO_COMPARE) + "; the median task " + phrase.apply(median)));
         }
     }
 

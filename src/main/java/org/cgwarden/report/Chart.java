@@ -4,7 +4,6 @@ import com.google.common.collect.Lists;
 import java.util.Collections;
 import java.util.List;
 import java.util.Objects;
-import java.util.Optional;
 import java.util.function.IntToDoubleFunction;
 import java.util.stream.IntStream;
 import org.cgwarden.model.Decimals;
@@ -16,6 +15,7 @@ import org.cgwarden.model.Span;
 import org.cgwarden.model.Text;
 import org.cgwarden.model.Timeline;
 import org.cgwarden.model.Warning;
+import org.jspecify.annotations.Nullable;
 
 /** Draws a job's timeline in one line, and says what its memory did. */
 record Chart(JobRecord job) {
@@ -52,15 +52,16 @@ record Chart(JobRecord job) {
                 .toList();
     }
 
-    /** Empty if there are too few points. */
-    Optional<String> memory() {
+    /** Null if there are too few points. */
+    @Nullable
+    String memory() {
         List<Timeline.Point> points = points();
         if (points.size() < FEWEST_POINTS) {
-            return Optional.empty();
+            return null;
         }
         Size most = Collections.max(Lists.transform(points, Timeline.Point::memory));
         if (Size.mebibytes(1).exceeds(most)) {
-            return Optional.empty();
+            return null;
         }
         String course = switch (course()) {
             case GROWING -> "growing by " + growth() + (job.verdict() == null ? "" : " to the end");
@@ -68,39 +69,36 @@ record Chart(JobRecord job) {
                 "a spike at the end, from " + points.get(points.size() - 2).memory();
             case UNCLEAR -> "over time, in samples of up to " + most;
         };
-        return Optional.of(draw(
-                        points, index -> (double) points.get(index).memory().bytes() / Math.max(1, most.bytes()))
-                + "  " + course);
+        return draw(points, index -> (double) points.get(index).memory().bytes() / Math.max(1, most.bytes())) + "  "
+                + course;
     }
 
-    Optional<String> cpu() {
+    @Nullable
+    String cpu() {
         Timeline timeline = job.usage().insight().timeline();
         int count = timeline.points().size() - (job.phase() == Phase.ENDED ? 1 : 0);
         // Time that nobody counted would be drawn as idle.
         if (count < FEWEST_POINTS || job.usage().cpu().total() == null) {
-            return Optional.empty();
+            return null;
         }
         double most = Math.min(
                 job.cpusHeld(),
                 IntStream.range(0, count).mapToDouble(timeline::busyCpus).max().orElseThrow());
         return most < IDLE
-                ? Optional.empty()
-                : Optional.of(
-                        draw(timeline.points().subList(0, count), index -> timeline.busyCpus(index) / job.cpusHeld())
-                                + "  over time, up to " + Decimals.rounded(most, 1) + " of "
-                                + Text.count(job.cpusHeld(), "CPU"));
+                ? null
+                : draw(timeline.points().subList(0, count), index -> timeline.busyCpus(index) / job.cpusHeld())
+                        + "  over time, up to " + Decimals.rounded(most, 1) + " of "
+                        + Text.count(job.cpusHeld(), "CPU");
     }
 
-    Optional<String> gpus() {
+    @Nullable
+    String gpus() {
         List<Timeline.Point> points = points().stream()
                 .filter(point -> point.gpuUtilization() != null)
                 .toList();
         return points.size() < FEWEST_POINTS
-                ? Optional.empty()
-                : Optional.of(draw(
-                                points,
-                                index ->
-                                        Objects.requireNonNull(points.get(index).gpuUtilization())) + "  over time");
+                ? null
+                : draw(points, index -> Objects.requireNonNull(points.get(index).gpuUtilization())) + "  over time";
     }
 
     /** Growth is steady if each third of the job's life adds a fair part of it, and so the last point is no leap. */

@@ -2,14 +2,13 @@ package org.cgwarden.report;
 
 import com.fasterxml.jackson.dataformat.csv.CsvFactory;
 import com.fasterxml.jackson.dataformat.csv.CsvGenerator;
+import com.google.common.base.Strings;
 import java.io.PrintWriter;
 import java.util.List;
 import java.util.stream.Stream;
 import org.apache.commons.io.function.Uncheck;
 import org.cgwarden.model.Amount;
 import org.cgwarden.model.Decimals;
-import org.cgwarden.model.Size;
-import org.cgwarden.model.Span;
 import org.cgwarden.model.Text;
 import org.jspecify.annotations.Nullable;
 
@@ -33,14 +32,11 @@ final class Csv {
     }
 
     private static String field(@Nullable Object value) {
-        if (value == null || (value instanceof Amount<?> amount && amount.isUnlimited())) {
+        if (value == null) {
             return "";
         }
-        if (value instanceof Size size) {
-            return Long.toString(size.bytes());
-        }
-        if (value instanceof Span span) {
-            return Decimals.rounded(span.toSeconds(), 6);
+        if (value instanceof Amount<?> amount) {
+            return Strings.nullToEmpty(Decimals.inBaseUnits(amount, 6));
         }
         if (value instanceof Double number) {
             return Decimals.rounded(number, 6);

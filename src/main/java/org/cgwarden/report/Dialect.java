@@ -27,11 +27,11 @@ enum Dialect {
     UNKNOWN("", "", "", "");
 
     private final String slots;
-    private final @Nullable String memory;
+    private final String memory;
     private final @Nullable String cpuTime;
-    private final @Nullable String wallTime;
+    private final String wallTime;
 
-    Dialect(String slots, @Nullable String memory, @Nullable String cpuTime, @Nullable String wallTime) {
+    Dialect(String slots, String memory, @Nullable String cpuTime, String wallTime) {
         this.slots = slots;
         this.memory = memory;
         this.cpuTime = cpuTime;
@@ -53,16 +53,11 @@ enum Dialect {
     }
 
     /** Whether the owner has any way to raise that limit. */
-    boolean canRaise(Reason limit, JobRecord record) {
-        if (this == LSF) {
-            // Where a limit is a rule's, LSF's may not be read at all.
-            Limits limits = record.limits();
-            Limit<?> held = limit == Reason.MEMORY_LIMIT
-                    ? limits.memory()
-                    : limit == Reason.CPU_TIME_LIMIT ? limits.cpuTime() : limits.wallTime();
-            return held.source().kind() != Source.Kind.OTHER;
-        }
-        return (limit == Reason.MEMORY_LIMIT ? memory : limit == Reason.CPU_TIME_LIMIT ? cpuTime : wallTime) != null;
+    boolean canRaise(Reason reason, Limit<?> limit) {
+        // Where a limit is a rule's, LSF's may not be read at all.
+        return this == LSF
+                ? limit.source().kind() != Source.Kind.OTHER
+                : reason != Reason.CPU_TIME_LIMIT || cpuTime != null;
     }
 
     /** Null where the words depend on more than the count: on the job's tasks, or on the name of its parallel environment. */
@@ -84,7 +79,8 @@ enum Dialect {
         double seconds = total.toSeconds() / (bySlot ? record.facts().slots() : 1);
         long whole = wholeSeconds(seconds);
         if (this == LSF) {
-            return canRaise(limit, record)
+            Limits limits = record.limits();
+            return canRaise(limit, limit == Reason.CPU_TIME_LIMIT ? limits.cpuTime() : limits.wallTime())
                     ? String.format(Locale.ROOT, "%s %d:%02d", option, whole / 3600, whole / 60 % 60)
                     : null;
         }

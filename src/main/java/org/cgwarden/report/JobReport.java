@@ -7,6 +7,7 @@ import java.time.ZoneId;
 import java.time.format.DateTimeFormatter;
 import java.util.List;
 import java.util.Locale;
+import org.cgwarden.model.Amount;
 import org.cgwarden.model.GpuUse;
 import org.cgwarden.model.JobFacts;
 import org.cgwarden.model.JobRecord;
@@ -47,7 +48,7 @@ public final class JobReport {
         if (limits.wallTime().isSet()) {
             Span active = job.active();
             Span allowed = limits.wallTime().value();
-            String used = active == null ? "an unknown part" : gauge(active.nanos(), allowed.nanos()) + active;
+            String used = active == null ? "an unknown part" : gauge(active, allowed) + active;
             text.append(Words.row("wall", used + " of " + allowed + Words.from(limits.wallTime())));
         }
         Slowness.of(job).forEach(slow -> text.append(Words.row("slow", slow.finding())));
@@ -98,13 +99,12 @@ public final class JobReport {
         if (cpu.user() != null && cpu.system() != null) {
             text.append(Words.row("", cpu.user() + " user, " + cpu.system() + " system"));
         }
-        new Chart(job).cpu().ifPresent(chart -> text.append(Words.row("", chart)));
+        text.append(Words.row("", new Chart(job).cpu()));
         Limit<Span> limit = job.limits().cpuTime();
         if (limit.isSet() && cpu.total() != null) {
             text.append(Words.row(
                     "",
-                    gauge(cpu.total().nanos(), limit.value().nanos()) + "of the " + limit.value() + " allowed"
-                            + Words.from(limit)));
+                    gauge(cpu.total(), limit.value()) + "of the " + limit.value() + " allowed" + Words.from(limit)));
         }
     }
 
@@ -113,16 +113,13 @@ public final class JobReport {
         Size most = Figure.memory(job).value();
         Limit<Size> limit = job.limits().memory();
         if (limit.isSet()) {
-            String gauge = most == null ? "" : gauge(most.bytes(), limit.value().bytes());
+            String gauge = most == null ? "" : gauge(most, limit.value());
             text.append(Words.row("memory", gauge + Words.memoryUsed(job)));
             text.append(Words.row("", "of " + Words.memoryLimit(job)));
         } else {
             text.append(Words.row("memory", Words.memoryUsed(job) + ", with no limit"));
         }
-        new Chart(job)
-                .memory()
-                .filter(any -> !job.endedAs(Reason.MEMORY_LIMIT))
-                .ifPresent(chart -> text.append(Words.row("", chart)));
+        text.append(job.endedAs(Reason.MEMORY_LIMIT) ? "" : Words.row("", new Chart(job).memory()));
         MemorySample sample = memory.fullest();
         if (sample != null && most != null) {
             text.append(Words.row(
@@ -147,11 +144,11 @@ public final class JobReport {
                                     : gpu.utilization() == null ? ", use unknown" : "")));
             label = "";
         }
-        new Chart(job).gpus().ifPresent(chart -> text.append(Words.row("", chart)));
+        text.append(Words.row("", new Chart(job).gpus()));
     }
 
-    static String gauge(long used, long allowed) {
-        return gauge(allowed == 0 ? 1 : (double) used / allowed);
+    static <T extends Amount<T>> String gauge(T used, T allowed) {
+        return gauge(allowed.units() == 0 ? 1 : (double) used.units() / allowed.units());
     }
 
     /** A bar and a percentage, of fixed width. */

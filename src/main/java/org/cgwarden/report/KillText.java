@@ -25,23 +25,14 @@ final class KillText {
             case MEMORY_LIMIT -> memoryLimit(job, verdict, used);
             case CPU_TIME_LIMIT -> {
                 Limit<Span> limit = verdict.softLimit() ? limits.cpuTimeSoft() : limits.cpuTime();
-                String cause = verdict.softLimit() ? Words.row("cause", "the command did not catch SIGXCPU") : "";
-                yield Words.row(
-                                "limit",
-                                limit.value() + " over all processes"
-                                        + (job.facts().spread() == null ? "" : " on each node") + Words.from(limit))
+                String where = job.facts().spread() == null ? "" : " on each node";
+                String doubt = "the scheduler's own limit on each process can strike early, and leaves no proof";
+                yield Words.row("limit", limit.value() + " over all processes" + where + Words.from(limit))
                         + used
                         + culprits("used by", job, ProcessUse::cpu)
-                        + new Chart(job)
-                                .cpu()
-                                .map(chart -> Words.row("cpu", chart))
-                                .orElse("")
-                        + cause
-                        + (verdict.certain()
-                                ? ""
-                                : Words.row(
-                                        "doubt",
-                                        "the scheduler's own limit on each process can strike early, and leaves no proof"))
+                        + Words.row("cpu", new Chart(job).cpu())
+                        + Words.row("cause", verdict.softLimit() ? "the command did not catch SIGXCPU" : null)
+                        + Words.row("doubt", verdict.certain() ? null : doubt)
                         + Words.row("next", moreTime(job, verdict.reason(), limit, "CPU time"));
             }
             case WALL_TIME_LIMIT ->
@@ -54,11 +45,9 @@ final class KillText {
     }
 
     private static String memoryLimit(JobRecord job, Verdict verdict, String used) {
-        StringBuilder rows = new StringBuilder(Words.row("limit", Words.memoryLimit(job)))
-                .append(used)
-                .append(heldBy(job));
         Chart chart = new Chart(job);
-        chart.memory().ifPresent(drawn -> rows.append(Words.row("memory", drawn)));
+        StringBuilder rows = new StringBuilder(
+                Words.row("limit", Words.memoryLimit(job)) + used + heldBy(job) + Words.row("memory", chart.memory()));
         MemorySample sample = job.usage().memory().atKill();
         // The victim may have freed its own memory before the sample, so a part is weighed against the limit.
         long third = job.limits().memory().value().bytes() / 3;
@@ -121,7 +110,7 @@ final class KillText {
             return "use less memory" + (bySlot ? " or ask for more slots" : "")
                     + ": this is the most that the site allows" + (bySlot ? " for a slot" : " for this job");
         }
-        if (!dialect.canRaise(Reason.MEMORY_LIMIT, job)) {
+        if (!dialect.canRaise(Reason.MEMORY_LIMIT, job.limits().memory())) {
             return "ask for " + (bySlot ? "more slots or " : "") + "a queue with more memory";
         }
         Size had = job.limits()
@@ -145,7 +134,7 @@ final class KillText {
                     + (bySlot ? " for a slot" : "");
         }
         Dialect dialect = Dialect.of(job);
-        if (!dialect.canRaise(reason, job)) {
+        if (!dialect.canRaise(reason, limit)) {
             return "split the work into shorter jobs, or ask for a queue with more " + what;
         }
         return "ask for more " + what
@@ -156,17 +145,15 @@ final class KillText {
     }
 
     private static String shortage(JobRecord job, Verdict verdict, String used) {
-        String probably = verdict.certain() ? "" : "probably ";
+        String innocent = "the job was " + (verdict.certain() ? "" : "probably ") + "not at fault: ";
         if (!job.limits().memory().isSet()) {
             return used
-                    + Words.row(
-                            "cause",
-                            "the job was " + probably + "not at fault: it broke no limit, and the kernel chose it")
+                    + Words.row("cause", innocent + "it broke no limit, and the kernel chose it")
                     + Words.row("next", "run it again; if it needs this much, ask for memory so that it is kept free");
         }
         return Words.row("limit", Words.memoryLimit(job))
                 + used
-                + Words.row("cause", "the job was " + probably + "not at fault: it stayed within its own limit")
+                + Words.row("cause", innocent + "it stayed within its own limit")
                 + Words.row("next", "run it again, and tell the admins if this happens often");
     }
 }

@@ -1,6 +1,5 @@
 package org.cgwarden.report;
 
-import com.google.common.collect.Iterables;
 import java.io.PrintWriter;
 import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
@@ -11,7 +10,6 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.function.Predicate;
-import java.util.function.ToLongFunction;
 import java.util.stream.Collectors;
 import org.cgwarden.model.Amount;
 import org.cgwarden.model.CpuSet;
@@ -24,8 +22,6 @@ import org.cgwarden.model.Limit;
 import org.cgwarden.model.MemorySample;
 import org.cgwarden.model.Mode;
 import org.cgwarden.model.Phase;
-import org.cgwarden.model.Size;
-import org.cgwarden.model.Span;
 import org.cgwarden.model.Suspended;
 import org.jspecify.annotations.Nullable;
 
@@ -88,14 +84,13 @@ public final class StatusTable {
                             : facts.mode().word(),
                     facts.slots(),
                     job.cpus(),
-                    against(Figure.cpuTime(job), job.limits().cpuTime(), Span::nanos),
+                    against(Figure.cpuTime(job), job.limits().cpuTime()),
                     Words.percent(job.cpuEfficiency()),
                     against(
                             new Figure<>(now == null ? null : now.resident(), true),
-                            job.limits().memory(),
-                            Size::bytes),
+                            job.limits().memory()),
                     brief(job.usage().memory().peak()),
-                    against(new Figure<>(job.active(), true), job.limits().wallTime(), Span::nanos),
+                    against(new Figure<>(job.active(), true), job.limits().wallTime()),
                     brief(job.suspended().total()));
         }
         table.finish();
@@ -115,10 +110,10 @@ public final class StatusTable {
                 : amount.toString().replace("iB", "").replace("min", "m").replace(" ", "");
     }
 
-    private static <T extends Amount<T>> Table.Cell against(Figure<T> figure, Limit<T> limit, ToLongFunction<T> units) {
+    private static <T extends Amount<T>> Table.Cell against(Figure<T> figure, Limit<T> limit) {
         T used = figure.value();
         String text = brief(figure) + (limit.isSet() ? "/" + brief(limit.value()) : "");
-        double share = used == null ? 0 : (double) units.applyAsLong(used) / units.applyAsLong(limit.value());
+        double share = used == null ? 0 : (double) used.units() / limit.value().units();
         return new Table.Cell(
                 text, share >= 0.9 ? Table.Colour.RED : share >= 0.75 ? Table.Colour.YELLOW : Table.Colour.PLAIN);
     }
@@ -161,7 +156,7 @@ public final class StatusTable {
                     holdersCell(holders.stream()
                             .map(job -> visible.test(job) ? job.facts().id().text() : "(taken)")
                             .collect(Collectors.toCollection(LinkedHashSet::new))),
-                    now.map(GpuReading::utilization).map(Words::percent).orElse(null),
+                    Words.percent(now.map(GpuReading::utilization).orElse(null)),
                     brief(now.map(GpuReading::used).orElse(null)));
         }
         table.finish();
@@ -171,19 +166,9 @@ public final class StatusTable {
         if (names.isEmpty()) {
             return new Table.Cell("(free)", Table.Colour.GREEN);
         }
+        int longest = names.stream().mapToInt(String::length).max().orElseThrow();
         return new Table.Cell(
-                Words.some(
-                        Iterables.limit(
-                                names,
-                                Math.max(
-                                        1,
-                                        NAMES_WIDTH
-                                                / (2
-                                                        + names.stream()
-                                                                .mapToInt(String::length)
-                                                                .max()
-                                                                .orElseThrow()))),
-                        names.size()),
+                Words.some(names, Math.max(1, NAMES_WIDTH / (2 + longest))),
                 names.size() > 1 ? Table.Colour.YELLOW : Table.Colour.PLAIN);
     }
 }

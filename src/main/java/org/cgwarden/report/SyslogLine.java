@@ -5,8 +5,6 @@ import org.cgwarden.model.Amount;
 import org.cgwarden.model.Decimals;
 import org.cgwarden.model.JobFacts;
 import org.cgwarden.model.JobRecord;
-import org.cgwarden.model.Size;
-import org.cgwarden.model.Span;
 import org.cgwarden.model.Text;
 import org.cgwarden.model.Verdict;
 import org.jspecify.annotations.Nullable;
@@ -57,20 +55,12 @@ public final class SyslogLine {
     }
 
     private void add(String key, @Nullable Object value) {
-        if (value == null || (value instanceof Amount<?> amount && amount.isUnlimited())) {
+        Object shown = value instanceof Amount<?> amount ? Decimals.inBaseUnits(amount, 3) : value;
+        if (shown == null) {
             return;
         }
+        String text = Text.printable(shown.toString());
         line.append(' ').append(key).append('=');
-        if (value instanceof Size size) {
-            line.append(size.bytes());
-        } else if (value instanceof Span span) {
-            line.append(Decimals.rounded(span.toSeconds(), 3));
-        } else {
-            addText(Text.printable(value.toString()));
-        }
-    }
-
-    private void addText(String text) {
         if (!text.isEmpty() && text.chars().allMatch(c -> c > ' ' && c < 127 && "\"'=\\".indexOf(c) < 0)) {
             line.append(text);
         } else {

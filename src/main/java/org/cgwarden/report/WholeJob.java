@@ -1,6 +1,5 @@
 package org.cgwarden.report;
 
-import com.google.common.collect.Iterables;
 import java.io.PrintWriter;
 import java.io.StringWriter;
 import java.util.Collections;
@@ -145,9 +144,7 @@ public record WholeJob(
     private String gaps() {
         int count = nodeCount() - nodes.size();
         List<String> missing = missingNodes();
-        String names = missing.isEmpty()
-                ? Text.count(count, "node")
-                : Words.some(Iterables.limit(missing, MOST_NAMED), missing.size());
+        String names = missing.isEmpty() ? Text.count(count, "node") : Words.some(missing, MOST_NAMED);
         return count == 0
                 ? ""
                 : "\n\nThere is no record here from " + names

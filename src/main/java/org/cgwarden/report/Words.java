@@ -2,6 +2,7 @@ package org.cgwarden.report;
 
 import com.google.common.base.Joiner;
 import com.google.common.collect.Iterables;
+import java.util.Collection;
 import java.util.List;
 import java.util.Objects;
 import java.util.Set;
@@ -22,9 +23,9 @@ final class Words {
 
     private Words() {}
 
-    /** A new line with its label in the margin. */
-    static String row(String label, String text) {
-        return "\n  " + label + " ".repeat(Math.max(1, LABEL_WIDTH - label.length())) + text;
+    /** A new line with its label in the margin. Nothing if there is no text. */
+    static String row(String label, @Nullable String text) {
+        return text == null ? "" : "\n  " + label + " ".repeat(Math.max(1, LABEL_WIDTH - label.length())) + text;
     }
 
     /** A dash, for a table, if the share is unknown. */
@@ -105,9 +106,9 @@ final class Words {
     }
 
     /** "a, b and 7 more". */
-    static String some(Iterable<?> first, int all) {
-        int more = all - Iterables.size(first);
-        return Joiner.on(", ").join(first) + (more == 0 ? "" : " and " + more + " more");
+    static String some(Collection<?> all, int most) {
+        return Joiner.on(", ").join(Iterables.limit(all, most))
+                + (all.size() > most ? " and " + (all.size() - most) + " more" : "");
     }
 
     /** "memory limit of 350 MiB". A reason that is no limit gives its word. */

@@ -41,7 +41,7 @@ class AllocatorPropertiesTest {
         Topology topology = machine.topology();
         int slots = 1 + new Random(seed).nextInt(machine.cpuCount());
 
-        CpuSet cpus = allocator(topology, SlotKind.THREAD).place(slots, ImmutableMultiset.of());
+        CpuSet cpus = allocator(topology, SlotKind.THREAD).place(slots, ImmutableMultiset.of(), CpuSet.EMPTY);
 
         assertThat(cpus.size()).isEqualTo(slots);
         for (ToIntFunction<Cpu> level : List.<ToIntFunction<Cpu>>of(Cpu::core, Cpu::cache, Cpu::node, Cpu::socket)) {
@@ -59,7 +59,7 @@ class AllocatorPropertiesTest {
         CpuSet free = topology.cpus().minus(busy);
         int slots = 1 + random.nextInt(1 + random.nextInt(free.size()));
 
-        CpuSet cpus = allocator(topology, SlotKind.THREAD).place(slots, ImmutableMultiset.of(busy));
+        CpuSet cpus = allocator(topology, SlotKind.THREAD).place(slots, ImmutableMultiset.of(busy), CpuSet.EMPTY);
 
         assertThat(cpus.intersect(free).size()).isEqualTo(slots).isEqualTo(cpus.size());
         for (ToIntFunction<Cpu> level : List.<ToIntFunction<Cpu>>of(Cpu::core, Cpu::cache, Cpu::node, Cpu::socket)) {
@@ -92,7 +92,7 @@ class AllocatorPropertiesTest {
                 jobs.add(new Holding(
                         JobKey.random(),
                         slots,
-                        allocator.place(slots, HashMultiset.create(Lists.transform(jobs, Holding::cpus))),
+                        allocator.place(slots, HashMultiset.create(Lists.transform(jobs, Holding::cpus)), CpuSet.EMPTY),
                         false));
             }
             Map<JobKey, CpuSet> moves = allocator.rebalance(jobs);

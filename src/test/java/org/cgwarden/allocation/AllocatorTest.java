@@ -39,24 +39,24 @@ class AllocatorTest {
     void packsAJobTightly(SlotKind kind, int slots, String held, String expected) {
         Allocator allocator = new Allocator(EIGHT, CpuSet.EMPTY, kind, WhenFull.SHARE);
 
-        assertThat(allocator.place(slots, held(held))).hasToString(expected);
+        assertThat(allocator.place(slots, held(held), CpuSet.EMPTY)).hasToString(expected);
     }
 
     @Test
     void prefersWholeCoresToATighterGapOfHalfCores() {
         Allocator allocator = sharing(new Machine(1, 1, 2, 8, 2, true).topology());
 
-        assertThat(allocator.place(4, held("0,2,4,6"))).hasToString("8-11");
+        assertThat(allocator.place(4, held("0,2,4,6"), CpuSet.EMPTY)).hasToString("8-11");
     }
 
     @Test
     void sharesTheLeastLoadedCpusWhenFull() {
-        assertThat(sharing(FOUR).place(3, held("0-2", "0"))).hasToString("1-3");
+        assertThat(sharing(FOUR).place(3, held("0-2", "0"), CpuSet.EMPTY)).hasToString("1-3");
     }
 
     @Test
     void refusesWhenFullIfToldTo() {
-        assertThatThrownBy(() -> refusing(FOUR).place(2, held("0-2")))
+        assertThatThrownBy(() -> refusing(FOUR).place(2, held("0-2"), CpuSet.EMPTY))
                 .hasMessageStartingWith("the node is full: the job needs 2 CPUs, with 1 free");
     }
 
@@ -64,7 +64,7 @@ class AllocatorTest {
     void aJobAsWideAsTheNodeGetsTheUnreservedCpus() {
         Allocator allocator = new Allocator(FOUR, CpuSet.of(0), SlotKind.THREAD, WhenFull.REFUSE);
 
-        assertThat(allocator.place(4, held())).hasToString("1-3").isEqualTo(allocator.usable());
+        assertThat(allocator.place(4, held(), CpuSet.EMPTY)).hasToString("1-3").isEqualTo(allocator.usable());
         assertThatThrownBy(() -> allocator.checkSlots(5))
                 .hasMessage("cannot give 5 slots on a node with 4 CPUs: ask for 1 to 4");
     }
@@ -73,7 +73,7 @@ class AllocatorTest {
     void reservingEveryCpuIsTheNodesFault() {
         Allocator allocator = new Allocator(FOUR, FOUR.cpus(), SlotKind.THREAD, WhenFull.SHARE);
 
-        assertThatThrownBy(() -> allocator.place(1, held()))
+        assertThatThrownBy(() -> allocator.place(1, held(), CpuSet.EMPTY))
                 .isInstanceOfSatisfying(
                         Refusal.class, e -> assertThat(e.fault()).isEqualTo(Refusal.Fault.NODE));
     }

@@ -84,6 +84,11 @@ public final class JsonFields {
         return required(name, Boolean.class);
     }
 
+    /** For a flag that earlier releases did not write. */
+    boolean isTrue(String name) {
+        return has(name) && flag(name);
+    }
+
     public long number(String name) {
         return required(name, BigDecimal.class).longValueExact();
     }

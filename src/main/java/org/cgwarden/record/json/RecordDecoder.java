@@ -8,7 +8,11 @@ import org.cgwarden.model.Amount;
 import org.cgwarden.model.Attempt;
 import org.cgwarden.model.Count;
 import org.cgwarden.model.CpuSet;
+import org.cgwarden.model.Footprint;
+import org.cgwarden.model.GpuUse;
+import org.cgwarden.model.Gpus;
 import org.cgwarden.model.HostList;
+import org.cgwarden.model.Insight;
 import org.cgwarden.model.JobFacts;
 import org.cgwarden.model.JobId;
 import org.cgwarden.model.JobKey;
@@ -21,12 +25,16 @@ import org.cgwarden.model.MemorySample;
 import org.cgwarden.model.Mode;
 import org.cgwarden.model.Origin;
 import org.cgwarden.model.Phase;
+import org.cgwarden.model.Pid;
+import org.cgwarden.model.ProcessUse;
 import org.cgwarden.model.Reason;
 import org.cgwarden.model.Scheduler;
 import org.cgwarden.model.Size;
 import org.cgwarden.model.Span;
 import org.cgwarden.model.Spread;
+import org.cgwarden.model.Strain;
 import org.cgwarden.model.Suspended;
+import org.cgwarden.model.Timeline;
 import org.cgwarden.model.Uid;
 import org.cgwarden.model.Usage;
 import org.cgwarden.model.Verdict;
@@ -50,7 +58,7 @@ final class RecordDecoder {
                 json.optional("wall_seconds", json::span),
                 new Suspended(
                         Objects.requireNonNullElse(json.optional("suspended_seconds", json::span), Span.ZERO),
-                        Objects.requireNonNullElse(json.optional("suspended", json::flag), false)),
+                        json.isTrue("suspended")),
                 usage(json),
                 json.texts("exceeded").stream()
                         .map(word -> keyword(Reason.class, word))
@@ -101,9 +109,7 @@ final class RecordDecoder {
                                 json.text(name),
                                 json.integer("scheduler_node_count"),
                                 json.optional("scheduler_nodes", all -> new HostList(json.text(all))))),
-                Objects.requireNonNullElse(json.optional("several_tasks", json::flag), false)
-                        ? Map.of(Origin.THREADS, "0")
-                        : Map.of());
+                json.isTrue("several_tasks") ? Map.of(Origin.THREADS, "0") : Map.of());
     }
 
     private static Verdict verdict(JsonFields json) {
@@ -131,8 +137,8 @@ final class RecordDecoder {
                         json.optional("oom_kills", json::number)),
                 new Usage.Tasks(
                         json.optional("refused_forks", json::number), json.optional("busy_threads", json::integer)),
-                InsightJson.read(json),
-                GpusJson.read(json));
+                insight(json),
+                gpus(json));
     }
 
     private static MemorySample sample(JsonFields json) {
@@ -142,6 +148,60 @@ final class RecordDecoder {
                 json.size("cache_bytes"),
                 json.size("dirty_bytes"),
                 json.size("total_bytes"));
+    }
+
+    private static Insight insight(JsonFields json) {
+        JsonFields waits = json.optional("waits", json::object);
+        JsonFields lately = waits == null ? null : waits.optional("lately", waits::object);
+        return new Insight(
+                json.objects("processes").stream()
+                        .limit(ProcessUse.MOST)
+                        .map(process -> new ProcessUse(
+                                process.optional("pid", name -> new Pid(process.integer(name))),
+                                process.text("name"),
+                                process.optional("memory_bytes", process::size),
+                                process.optional("cpu_seconds", process::span)))
+                        .toList(),
+                new Timeline(json.objects("timeline").stream()
+                        .limit(Timeline.MOST)
+                        .map(point -> new Timeline.Point(
+                                point.span("seconds"),
+                                point.size("memory_bytes"),
+                                point.span("cpu_seconds"),
+                                point.optional("gpu_utilization", point::share),
+                                point.optional("gpu_memory_bytes", point::size)))
+                        .toList()),
+                waits == null ? Strain.UNKNOWN : strain(waits),
+                lately == null ? null : new Strain.Period(lately.span("seconds"), strain(lately)),
+                json.optional("swap_peak_bytes", json::size),
+                json.optional(
+                        "files_in_use_bytes",
+                        name -> new Footprint(
+                                json.size(name), json.size("huge_pages_bytes"), json.flag("sizes_own_heap"))));
+    }
+
+    private static Strain strain(JsonFields json) {
+        return new Strain(
+                json.optional("refault_bytes", json::size),
+                json.optional("swap_in_bytes", json::size),
+                json.optional("memory_seconds", json::span),
+                json.optional("io_seconds", json::span),
+                json.optional("cpu_seconds", json::span),
+                json.optional("cpu_starved_seconds", json::span));
+    }
+
+    private static Gpus gpus(JsonFields json) {
+        return new Gpus(
+                json.objects("gpus").stream()
+                        .map(gpu -> new GpuUse(
+                                gpu.text("device"),
+                                gpu.optional("uuid", gpu::text),
+                                gpu.optional("utilization", gpu::share),
+                                gpu.optional("memory_peak_bytes", gpu::size),
+                                gpu.integer("samples"),
+                                null))
+                        .toList(),
+                json.isTrue("gpus_confined"));
     }
 
     private static Limits limits(JsonFields json) {

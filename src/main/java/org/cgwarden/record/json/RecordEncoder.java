@@ -1,28 +1,30 @@
 package org.cgwarden.record.json;
 
 import com.fasterxml.jackson.core.JsonGenerator;
-import com.google.common.collect.Lists;
 import com.google.common.collect.Maps;
 import java.io.IOException;
-import java.math.BigDecimal;
 import java.util.Collection;
 import java.util.LinkedHashMap;
+import java.util.List;
 import java.util.Map;
+import org.apache.commons.io.function.IOConsumer;
 import org.cgwarden.model.Amount;
-import org.cgwarden.model.Count;
 import org.cgwarden.model.Decimals;
+import org.cgwarden.model.Footprint;
+import org.cgwarden.model.GpuUse;
+import org.cgwarden.model.Insight;
 import org.cgwarden.model.JobFacts;
 import org.cgwarden.model.JobRecord;
 import org.cgwarden.model.Limit;
 import org.cgwarden.model.Limits;
 import org.cgwarden.model.MemorySample;
 import org.cgwarden.model.Origin;
-import org.cgwarden.model.Size;
-import org.cgwarden.model.Span;
+import org.cgwarden.model.ProcessUse;
 import org.cgwarden.model.Spread;
+import org.cgwarden.model.Strain;
+import org.cgwarden.model.Timeline;
 import org.cgwarden.model.Usage;
 import org.cgwarden.model.Verdict;
-import org.cgwarden.model.Warning;
 import org.jspecify.annotations.Nullable;
 
 /** Writes the fields of format 1. It streams, because building an object mapper takes longer than a short job. */
@@ -34,99 +36,95 @@ final class RecordEncoder {
     }
 
     void write(JobRecord record, @Nullable Double efficiency) throws IOException {
-        json.writeNumberField("format", RecordJson.FORMAT);
+        field("format", RecordJson.FORMAT);
         facts(record.facts(), record.wording());
-        text("cpus", record.cpus());
-        json.writeBooleanField("watched", record.watched());
+        field("cpus", record.cpus());
+        field("watched", record.watched());
         outcome(record);
         cpu(record, efficiency);
         memory(record);
-        json.writeObjectField("refused_forks", record.usage().tasks().refusedForks());
-        json.writeObjectField("busy_threads", record.usage().tasks().busyThreads());
+        field("refused_forks", record.usage().tasks().refusedForks());
+        field("busy_threads", record.usage().tasks().busyThreads());
         limits(record.limits());
-        InsightJson.write(record.usage().insight(), json, this);
-        GpusJson.write(record.usage().gpus(), json, this);
+        insight(record.usage().insight());
+        array("gpus", record.usage().gpus().held(), this::gpu);
+        field("gpus_confined", record.usage().gpus().confined());
     }
 
     private void facts(JobFacts facts, JobRecord.Wording wording) throws IOException {
-        text("key", facts.key());
-        text("job", facts.id());
-        text("attempt", facts.attempt());
-        text("node", facts.node());
-        text("user", facts.user());
-        json.writeNumberField("uid", facts.uid().value());
-        text("queue", facts.queue());
-        text("name", facts.labels().name());
-        text("account", facts.labels().account());
-        text("qos", facts.labels().qos());
+        field("key", facts.key());
+        field("job", facts.id());
+        field("attempt", facts.attempt());
+        field("node", facts.node());
+        field("user", facts.user());
+        field("uid", facts.uid().value());
+        field("queue", facts.queue());
+        field("name", facts.labels().name());
+        field("account", facts.labels().account());
+        field("qos", facts.labels().qos());
         Origin origin = facts.origin();
-        text("scheduler", wording.scheduler());
-        text("scheduler_job", origin == null ? null : origin.nativeId());
-        json.writeBooleanField("scheduler_enforces_wall_time", origin != null && origin.enforcesWallTime());
+        field("scheduler", wording.scheduler());
+        field("scheduler_job", origin == null ? null : origin.nativeId());
+        field("scheduler_enforces_wall_time", origin != null && origin.enforcesWallTime());
         Spread spread = facts.spread();
-        text("scheduler_node", spread == null ? null : spread.here());
-        text("scheduler_nodes", spread == null ? null : spread.all());
-        json.writeObjectField("scheduler_node_count", spread == null ? null : spread.count());
-        json.writeBooleanField("several_tasks", facts.hasSeveralTasks());
-        text("mode", wording.mode());
-        json.writeNumberField("slots", facts.slots());
+        field("scheduler_node", spread == null ? null : spread.here());
+        field("scheduler_nodes", spread == null ? null : spread.all());
+        field("scheduler_node_count", spread == null ? null : spread.count());
+        field("several_tasks", facts.hasSeveralTasks());
+        field("mode", wording.mode());
+        field("slots", facts.slots());
     }
 
     private void outcome(JobRecord record) throws IOException {
         Verdict verdict = record.verdict();
-        text("state", record.wording().state());
-        text("reason", record.wording().reason());
-        text("reason_detail", verdict == null ? null : verdict.detail());
-        json.writeBooleanField("reason_uncertain", verdict != null && !verdict.certain());
-        json.writeBooleanField("reason_soft_limit", verdict != null && verdict.softLimit());
-        text("message", record.message());
-        json.writeObjectField("exit_status", record.exitStatus());
-        texts("exceeded", record.wording().exceeded());
-        texts("warnings", Lists.transform(record.warnings(), Warning::text));
-        text("started", record.facts().started());
-        text("ended", record.ended());
+        field("state", record.wording().state());
+        field("reason", record.wording().reason());
+        field("reason_detail", verdict == null ? null : verdict.detail());
+        field("reason_uncertain", verdict != null && !verdict.certain());
+        field("reason_soft_limit", verdict != null && verdict.softLimit());
+        field("message", record.message());
+        field("exit_status", record.exitStatus());
+        field("exceeded", record.wording().exceeded());
+        field("warnings", record.warnings());
+        field("started", record.facts().started());
+        field("ended", record.ended());
     }
 
     private void cpu(JobRecord record, @Nullable Double efficiency) throws IOException {
         Usage.Cpu cpu = record.usage().cpu();
-        amount("wall_seconds", record.wall());
-        amount("suspended_seconds", record.suspended().total());
-        json.writeBooleanField("suspended", record.suspended().now());
-        amount("cpu_seconds", cpu.total());
-        amount("cpu_user_seconds", cpu.user());
-        amount("cpu_system_seconds", cpu.system());
-
-        share("cpu_efficiency", efficiency);
+        field("wall_seconds", record.wall());
+        field("suspended_seconds", record.suspended().total());
+        field("suspended", record.suspended().now());
+        field("cpu_seconds", cpu.total());
+        field("cpu_user_seconds", cpu.user());
+        field("cpu_system_seconds", cpu.system());
+        field("cpu_efficiency", efficiency);
     }
 
     private void memory(JobRecord record) throws IOException {
         Usage.Memory memory = record.usage().memory();
 
         MemorySample most = memory.mostResident();
-        amount("memory_peak_bytes", memory.peak());
-        amount("memory_resident_bytes", most == null ? null : most.resident());
-        amount("memory_shared_left_bytes", record.sharedMemoryLeft());
-        json.writeObjectField("oom_kills", memory.oomKills());
-        json.writeObjectFieldStart("memory_samples");
-        json.writeNumberField("count", memory.samples());
-        sample("fullest", memory.fullest());
-        sample("latest", memory.latest());
-        sample("at_kill", memory.atKill());
-        json.writeEndObject();
+        field("memory_peak_bytes", memory.peak());
+        field("memory_resident_bytes", most == null ? null : most.resident());
+        field("memory_shared_left_bytes", record.sharedMemoryLeft());
+        field("oom_kills", memory.oomKills());
+        object("memory_samples", memory, this::samples);
     }
 
-    private void sample(String name, @Nullable MemorySample sample) throws IOException {
-        if (sample == null) {
-            json.writeNullField(name);
-            return;
-        }
-        json.writeObjectFieldStart(name);
-        amount("program_bytes", sample.program());
-        amount("shared_bytes", sample.shared());
-        amount("cache_bytes", sample.cache());
-        amount("dirty_bytes", sample.dirty());
-        amount("total_bytes", sample.total());
-        json.writeEndObject();
+    private void samples(Usage.Memory memory) throws IOException {
+        field("count", memory.samples());
+        object("fullest", memory.fullest(), this::sample);
+        object("latest", memory.latest(), this::sample);
+        object("at_kill", memory.atKill(), this::sample);
+    }
+
+    private void sample(MemorySample sample) throws IOException {
+        field("program_bytes", sample.program());
+        field("shared_bytes", sample.shared());
+        field("cache_bytes", sample.cache());
+        field("dirty_bytes", sample.dirty());
+        field("total_bytes", sample.total());
     }
 
     private void limits(Limits limits) throws IOException {
@@ -137,50 +135,109 @@ final class RecordEncoder {
         byKey.put("cpu_soft_seconds", limits.cpuTimeSoft());
         byKey.put("wall_seconds", limits.wallTime());
         byKey.put("pids", limits.pids());
-        json.writeObjectFieldStart("limits");
-        for (Map.Entry<String, Limit<?>> limit : byKey.entrySet()) {
-            amount(limit.getKey(), limit.getValue().value());
-        }
-        json.writeEndObject();
-        json.writeObjectFieldStart("limit_sources");
-        for (Map.Entry<String, Limit<?>> limit : byKey.entrySet()) {
-            text(limit.getKey(), limit.getValue().source());
-        }
-        json.writeEndObject();
-        texts("limits_capped", Maps.filterValues(byKey, Limit::capped).keySet());
-        amount("memory_per_slot_bytes", limits.memoryPerSlot());
-        amount("cpu_per_slot_seconds", limits.cpuTimePerSlot());
-        json.writeBooleanField("wall_left_to_scheduler", limits.wallLeftToScheduler());
+        object("limits", byKey, all -> fields(Maps.transformValues(all, Limit::value)));
+        object("limit_sources", byKey, all -> fields(Maps.transformValues(all, Limit::source)));
+        field("limits_capped", Maps.filterValues(byKey, Limit::capped).keySet());
+        field("memory_per_slot_bytes", limits.memoryPerSlot());
+        field("cpu_per_slot_seconds", limits.cpuTimePerSlot());
+        field("wall_left_to_scheduler", limits.wallLeftToScheduler());
     }
 
-    void amount(String name, @Nullable Amount<?> amount) throws IOException {
-        if (amount == null || amount.isUnlimited()) {
+    private void insight(Insight insight) throws IOException {
+        Footprint footprint = insight.footprint();
+        field("swap_peak_bytes", insight.swapPeak());
+        array("processes", insight.processes(), this::process);
+        array("timeline", insight.timeline().points(), this::point);
+        object("waits", insight, this::waits);
+        field("files_in_use_bytes", footprint == null ? null : footprint.files());
+        field("huge_pages_bytes", footprint == null ? null : footprint.hugePages());
+        field("sizes_own_heap", footprint == null ? null : footprint.sizesOwnHeap());
+    }
+
+    private void process(ProcessUse process) throws IOException {
+        field("pid", process.pid() == null ? null : process.pid().value());
+        field("name", process.name());
+        field("memory_bytes", process.memory());
+        field("cpu_seconds", process.cpu());
+    }
+
+    private void point(Timeline.Point point) throws IOException {
+        field("seconds", point.at());
+        field("memory_bytes", point.memory());
+        field("cpu_seconds", point.cpu());
+        if (point.gpuUtilization() != null) {
+            field("gpu_utilization", point.gpuUtilization());
+            field("gpu_memory_bytes", point.gpuMemory());
+        }
+    }
+
+    private void waits(Insight insight) throws IOException {
+        strain(insight.strain());
+        if (insight.lately() != null) {
+            object("lately", insight.lately(), lately -> {
+                field("seconds", lately.length());
+                strain(lately.strain());
+            });
+        }
+    }
+
+    private void strain(Strain strain) throws IOException {
+        field("refault_bytes", strain.refaulted());
+        field("swap_in_bytes", strain.swappedIn());
+        field("memory_seconds", strain.memoryWait());
+        field("io_seconds", strain.ioWait());
+        field("cpu_seconds", strain.cpuWait());
+        field("cpu_starved_seconds", strain.cpuStarved());
+    }
+
+    private void gpu(GpuUse gpu) throws IOException {
+        field("device", gpu.device());
+        field("uuid", gpu.uuid());
+        field("utilization", gpu.utilization());
+        field("memory_peak_bytes", gpu.memoryPeak());
+        field("samples", gpu.samples());
+    }
+
+    private <T> void object(String name, @Nullable T value, IOConsumer<T> fields) throws IOException {
+        if (value == null) {
             json.writeNullField(name);
-        } else if (amount instanceof Span span) {
-            literal(
-                    name,
-                    BigDecimal.valueOf(span.nanos(), 9).stripTrailingZeros().toPlainString());
-        } else {
-            json.writeNumberField(name, amount instanceof Size size ? size.bytes() : ((Count) amount).value());
+            return;
+        }
+        json.writeObjectFieldStart(name);
+        fields.accept(value);
+        json.writeEndObject();
+    }
+
+    private <T> void array(String name, List<T> items, IOConsumer<T> fields) throws IOException {
+        json.writeArrayFieldStart(name);
+        for (T item : items) {
+            json.writeStartObject();
+            fields.accept(item);
+            json.writeEndObject();
+        }
+        json.writeEndArray();
+    }
+
+    private void fields(Map<String, ?> values) throws IOException {
+        for (Map.Entry<String, ?> entry : values.entrySet()) {
+            field(entry.getKey(), entry.getValue());
         }
     }
 
-    /** From 0 to 1. */
-    void share(String name, @Nullable Double share) throws IOException {
-        literal(name, share == null ? null : Decimals.rounded(share, 6));
-    }
-
-    private void literal(String name, @Nullable String digits) throws IOException {
+    private void field(String name, @Nullable Object value) throws IOException {
         json.writeFieldName(name);
-        json.writeNumber(digits);
-    }
-
-    private void texts(String name, Collection<String> values) throws IOException {
-        json.writeFieldName(name);
-        json.writeArray(values.toArray(String[]::new), 0, values.size());
-    }
-
-    private void text(String name, @Nullable Object value) throws IOException {
-        json.writeStringField(name, value == null ? null : value.toString());
+        if (value == null) {
+            json.writeNull();
+        } else if (value instanceof Amount<?> amount) {
+            json.writeNumber(Decimals.inBaseUnits(amount, 9));
+        } else if (value instanceof Double share) {
+            json.writeNumber(Decimals.rounded(share, 6));
+        } else if (value instanceof Number || value instanceof Boolean) {
+            json.writeObject(value);
+        } else if (value instanceof Collection<?> texts) {
+            json.writeArray(texts.stream().map(Object::toString).toArray(String[]::new), 0, texts.size());
+        } else {
+            json.writeString(value.toString());
+        }
     }
 }
