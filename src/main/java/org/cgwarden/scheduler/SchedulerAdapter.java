@@ -3,7 +3,9 @@ package org.cgwarden.scheduler;
 import java.util.List;
 import java.util.Map;
 import org.cgwarden.model.JobFacts;
+import org.cgwarden.model.JobId;
 import org.cgwarden.model.JobRecord;
+import org.cgwarden.model.Listing;
 import org.cgwarden.model.SchedulerExit;
 import org.cgwarden.model.Span;
 import org.cgwarden.model.Standing;
@@ -13,6 +15,11 @@ import org.cgwarden.model.Standing;
  * method but {@link #identify} may block, for no longer than the configured timeout for each command that it runs.
  */
 public interface SchedulerAdapter {
+    /** A key of a job's context: the RLIMIT_CPU that the scheduler gives each of its processes. */
+    String PROCESS_CPU_NANOS = "process_cpu_nanos";
+
+    double LONGEST_TICK_SECONDS = 0.01;
+
     /** The names to fetch from the caller's environment. */
     List<String> variables();
 
@@ -38,14 +45,32 @@ public interface SchedulerAdapter {
     /** How the job ended in the scheduler's eyes. Never refuses: what cannot be learnt is left unknown. */
     SchedulerExit ending(Map<String, String> env, JobFacts job);
 
+    /**
+     * Whether the scheduler still has any attempt of a job. Refuses if the scheduler does not answer.
+     *
+     * @param context the job's {@link org.cgwarden.model.Origin#context()}, or the variables of its prolog
+     */
+    default Listing listing(JobId nativeId, Map<String, String> context) {
+        return Listing.UNKNOWN;
+    }
+
     /** Never refuses. Without {@code mayBeSuspended}, it need tell only whether the job is gone. */
-    Standing standing(JobFacts job, boolean mayBeSuspended);
+    default Standing standing(JobFacts job, boolean mayBeSuspended) {
+        return Standing.of(Questions.ask(job, origin -> listing(origin.nativeId(), origin.context()))
+                .orElse(Listing.UNKNOWN));
+    }
 
     /** Tells the scheduler why cgwarden killed the job, where it has a place for that, once a job. Never refuses. */
     default void noteKill(JobRecord record) {}
 
-    /** Whether a limit that the scheduler puts on each process may be what killed one, after so much CPU time. */
+    /**
+     * Whether the scheduler's RLIMIT_CPU may be what killed a process, after so much CPU time. The kernel checks that
+     * limit against a count of the ticks that found the process running. On a shared CPU the count strays from the true
+     * time by about its square root.
+     */
     default boolean mayHaveKilledAt(Span used, Span limit, JobFacts job) {
-        return false;
+        double stray = 4 * Math.sqrt(limit.toSeconds() * LONGEST_TICK_SECONDS);
+        return Long.toString(limit.nanos()).equals(Questions.context(job).get(PROCESS_CPU_NANOS))
+                && used.toSeconds() >= limit.toSeconds() - stray;
     }
 }

@@ -1,8 +1,13 @@
 package org.cgwarden.scheduler;
 
+import com.google.common.collect.LinkedHashMultimap;
+import com.google.common.collect.Multimap;
+import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.Function;
 import org.cgwarden.config.Settings;
 import org.jspecify.annotations.Nullable;
 
@@ -16,4 +21,18 @@ public interface SchedulerReview {
 
     /** Empty if the node does not have this scheduler. */
     Optional<Findings> review(Settings settings);
+
+    /** A list to add to, with one warning for each fault that names all the queues that have it. */
+    static List<String> byFault(
+            String place,
+            List<Map<String, String>> queues,
+            String nameKey,
+            Function<Map<String, String>, List<String>> faults) {
+        Multimap<String, String> names = LinkedHashMultimap.create();
+        queues.forEach(queue ->
+                faults.apply(queue).forEach(fault -> names.put(fault, queue.getOrDefault(nameKey, ""))));
+        List<String> found = new ArrayList<>();
+        names.asMap().forEach((fault, where) -> found.add(place + ", in " + String.join(", ", where) + ": " + fault));
+        return found;
+    }
 }

@@ -1,5 +1,6 @@
 package org.cgwarden.scheduler;
 
+import com.google.common.primitives.Ints;
 import com.google.common.primitives.Longs;
 import java.util.Collection;
 import java.util.Map;
@@ -30,6 +31,10 @@ public final class Variables {
             throw Refusal.ofRequest(name + " is " + Text.quote(value) + ", not a number: leave it to the scheduler");
         }
         return value;
+    }
+
+    public static int count(Map<String, String> env, String name) {
+        return Ints.saturatedCast(Long.parseLong(number(env, name)));
     }
 
     /** An array task's id if the variable holds an index above 0, and otherwise the plain job's. */

@@ -14,6 +14,10 @@ abstract class OnSlurm extends OnCluster<Slurm> {
     @Parameter
     SlurmRelease release = SlurmRelease.BOOKWORM;
 
+    public SlurmRelease release() {
+        return release;
+    }
+
     Stream<SlurmRelease> releases() {
         return SlurmRelease.onHost();
     }

@@ -100,7 +100,6 @@ final class Starter {
             Caller caller, JobOptions job, LimitOptions limits, GpuPlan gpus, @Nullable Command command) {
         Optional<Allocation> allocation = gpus.allocation();
         LimitValues asked = limits.values();
-        boolean takesSchedulersCpus = settings.get().cores().source() == Settings.Cores.Source.SCHEDULER;
         return new JobRequest(
                 Optional.ofNullable(job.id())
                         .or(() -> allocation.map(Allocation::id))
@@ -116,9 +115,7 @@ final class Starter {
                 Optional.ofNullable(limits.queue())
                         .or(() -> allocation.map(Allocation::queue))
                         .orElse(null),
-                Optional.ofNullable(limits.cpus())
-                        .or(() -> allocation.filter(any -> takesSchedulersCpus).map(Allocation::cpus))
-                        .orElse(null),
+                limits.cpus(),
                 asked,
                 allocation.map(this::limitsOf).orElse(LimitValues.NONE).withGpus(gpus.scheduled()),
                 limits.onOom(),

@@ -8,6 +8,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.cgwarden.config.Settings;
@@ -29,7 +30,7 @@ import org.cgwarden.model.Standing;
 import org.cgwarden.scheduler.Allocation;
 import org.cgwarden.scheduler.Client;
 import org.cgwarden.scheduler.JobName;
-import org.cgwarden.scheduler.ProcessCpuLimit;
+import org.cgwarden.scheduler.Questions;
 import org.cgwarden.scheduler.SchedulerAdapter;
 import org.cgwarden.scheduler.Variables;
 import org.cgwarden.scheduler.gridengine.GridEngineDefinitions.ParallelEnvironment;
@@ -118,14 +119,26 @@ public final class GridEngineAdapter implements SchedulerAdapter {
         }
         Origin origin = new Origin(Scheduler.GRIDENGINE, id, !takesOver, spread, context);
         String user = Variables.required(env, USER);
-        return new Allocation(id, spool.attempt(), user, env.get(QUEUE), limits, origin, objection).with(labels);
+        return new Allocation(
+                id,
+                spool.attempt(),
+                user,
+                env.get(QUEUE),
+                labels,
+                limits,
+                origin,
+                objection,
+                List.of(),
+                Set.of(),
+                0,
+                null);
     }
 
     /** Also notes in the context what follows from them. */
     private LimitValues limits(
             Map<String, String> env, Map<String, String> config, GridEngineMaster master, Map<String, String> context) {
         JobId id = identify(env).id();
-        int everywhere = Ints.saturatedCast(Long.parseLong(Variables.number(env, SLOTS)));
+        int everywhere = Variables.count(env, SLOTS);
         int slots = slots(everywhere, config);
         String queue = Variables.required(env, QUEUE) + "@" + config.getOrDefault(HOST, "*");
         String user = Variables.required(env, USER);
@@ -142,7 +155,7 @@ public final class GridEngineAdapter implements SchedulerAdapter {
         int factor = parallel.sumsLimits() ? 1 : slots;
         Optional.ofNullable(cpuTime(config, "h_cpu", slots))
                 .filter(time -> !time.isUnlimited())
-                .ifPresent(time -> context.put(ProcessCpuLimit.NANOS, Long.toString(time.nanos())));
+                .ifPresent(time -> context.put(PROCESS_CPU_NANOS, Long.toString(time.nanos())));
         Size vmem = size(config, "h_vmem", master);
         Size rss = size(config, "h_rss", master);
         // Grid Engine writes no flag for h_rss, so one in the config would be the owner's. A queue's limit is a slot's.
@@ -169,34 +182,26 @@ public final class GridEngineAdapter implements SchedulerAdapter {
 
     @Override
     public SchedulerExit ending(Map<String, String> env, JobFacts job) {
-        return spool(job)
-                .map(spool -> {
-                    Map<String, String> usage = spool.usage();
-                    Integer status = Ints.tryParse(usage.getOrDefault("exit_status", ""));
-                    boolean signalled = !usage.getOrDefault("signal", "0").equals("0");
-                    return new SchedulerExit(spool.killWasOrdered(), null, status, signalled);
-                })
-                .orElse(SchedulerExit.UNKNOWN);
+        return spool(job).map(GridEngineSpool::exit).orElse(SchedulerExit.UNKNOWN);
     }
 
     @Override
+    public Listing listing(JobId nativeId, Map<String, String> context) {
+        return context.containsKey(SPOOL) ? Questions.listingByFile(Path.of(context.get(SPOOL))) : Listing.UNKNOWN;
+    }
+
+    /** The spool's trace would tell of a suspension too, but the owner can write to that. */
+    @Override
     public Standing standing(JobFacts job, boolean mayBeSuspended) {
-        Origin origin = job.origin();
-        Optional<GridEngineSpool> spool = spool(job);
-        if (origin == null || spool.isEmpty()) {
-            return Standing.UNKNOWN;
+        Standing bySpool = SchedulerAdapter.super.standing(job, mayBeSuspended);
+        if (!mayBeSuspended || bySpool.listing() != Listing.LISTED) {
+            return bySpool;
         }
-        Listing listing = spool.get().listing();
-        if (!mayBeSuspended || listing != Listing.LISTED) {
-            return Standing.of(listing);
-        }
-        // The spool's trace would tell too, but the owner can write to that.
-        GridEngineMaster master = master(spool.get(), origin.context());
-        String queues = "*@" + origin.context().getOrDefault(HOST, "*");
-        Optional<String> xml = master.ask("qstat", "-xml", "-s", "rs", "-q", queues, "-u", job.user());
-        master.failure().ifPresent(why -> LOG.warn("job {}: {}", job.id(), why));
-        return Standing.of(xml.map(text -> new Qstat(text, origin.nativeId()))
-                .map(listed -> listed.isSuspended() ? Listing.SUSPENDED : Listing.LISTED)
+        String queues = "*@" + Questions.context(job).getOrDefault(HOST, "*");
+        return Standing.of(Questions.ask(job, origin -> {
+                    String xml = master(job).demand("qstat", "-xml", "-s", "rs", "-q", queues, "-u", job.user());
+                    return new Qstat(xml, origin.nativeId()).isSuspended() ? Listing.SUSPENDED : Listing.LISTED;
+                })
                 .orElse(Listing.UNKNOWN));
     }
 
@@ -204,28 +209,26 @@ public final class GridEngineAdapter implements SchedulerAdapter {
     @Override
     public void noteKill(JobRecord record) {
         JobFacts job = record.facts();
-        Origin origin = job.origin();
-        Optional<GridEngineSpool> spool = spool(job).filter(GridEngineSpool::hasStoppedProcess);
-        if (origin != null && spool.isPresent()) {
-            GridEngineMaster master = master(spool.get(), origin.context());
-            if (master.ask("qmod", "-f", "-usj", origin.nativeId().text().replace('_', '.'))
-                    .isEmpty()) {
-                LOG.warn(
-                        "job {} may stay listed: {}", job.id(), master.failure().orElse(""));
-            }
+        if (spool(job).filter(GridEngineSpool::hasStoppedProcess).isPresent()) {
+            Questions.ask(
+                    job,
+                    origin -> master(job)
+                            .demand(
+                                    "qmod",
+                                    "-f",
+                                    "-usj",
+                                    origin.nativeId().text().replace('_', '.')));
         }
     }
 
-    /** h_cpu is also each process's limit. */
-    @Override
-    public boolean mayHaveKilledAt(Span used, Span limit, JobFacts job) {
-        return ProcessCpuLimit.mayHaveStruck(used, limit, job);
+    private static Optional<GridEngineSpool> spool(JobFacts job) {
+        return Optional.ofNullable(Questions.context(job).get(SPOOL))
+                .map(Path::of)
+                .map(GridEngineSpool::new);
     }
 
-    private static Optional<GridEngineSpool> spool(JobFacts job) {
-        return Optional.ofNullable(job.origin())
-                .map(origin -> origin.context().get(SPOOL))
-                .map(directory -> new GridEngineSpool(Path.of(directory)));
+    private GridEngineMaster master(JobFacts job) {
+        return master(spool(job).orElseThrow(), Questions.context(job));
     }
 
     private GridEngineMaster master(GridEngineSpool spool, Map<String, String> context) {

@@ -38,6 +38,11 @@ final class GridEngineMaster {
         return askUnless(List.of(), program, arguments);
     }
 
+    /** As {@link #ask}, but a failure is a refusal. */
+    String demand(String program, String... arguments) {
+        return ask(program, arguments).orElseThrow(() -> Refusal.ofNode(String.valueOf(failure)));
+    }
+
     /** A failure that holds one of the phrases means that there is no such thing, and is an empty text. */
     Optional<String> askUnless(List<String> absent, String program, String... arguments) {
         if (failure != null) {

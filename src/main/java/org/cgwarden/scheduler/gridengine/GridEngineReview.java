@@ -1,7 +1,5 @@
 package org.cgwarden.scheduler.gridengine;
 
-import com.google.common.collect.LinkedHashMultimap;
-import com.google.common.collect.Multimap;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -16,29 +14,19 @@ import org.cgwarden.linux.ProcessTable;
 import org.cgwarden.model.Pid;
 import org.cgwarden.model.Uid;
 import org.cgwarden.scheduler.Client;
-import org.cgwarden.scheduler.Hook;
+import org.cgwarden.scheduler.HookScript;
 import org.cgwarden.scheduler.SchedulerReview;
 
-/** Grid Engine's settings for this host and its queues, from qconf. */
-public final class GridEngineReview implements SchedulerReview {
+/** Grid Engine's settings for this host and its queues, from qconf. {@code daemon} is as {@link #runningDaemon}. */
+public record GridEngineReview(
+        Client.Runner runner, Supplier<String> host, Supplier<Optional<Map<String, String>>> daemon)
+        implements SchedulerReview {
     private static final String STARTER = "starter_method";
-    private static final List<Map.Entry<String, Hook>> HOOKS = List.of(
-            Map.entry("prolog", new Hook("gridengine/prolog", "start")),
-            Map.entry(STARTER, new Hook("gridengine/starter", "exec")),
-            Map.entry("epilog", new Hook("gridengine/epilog", "end")));
+    private static final List<Map.Entry<String, HookScript>> HOOKS = List.of(
+            Map.entry("prolog", new HookScript("gridengine/prolog", "start")),
+            Map.entry(STARTER, new HookScript("gridengine/starter", "exec")),
+            Map.entry("epilog", new HookScript("gridengine/epilog", "end")));
     private static final Pattern NO_POLLING = Pattern.compile("(?i)\\bPDC_INTERVAL=NEVER\\b");
-
-    private final Client.Runner runner;
-    private final Supplier<String> host;
-    private final Supplier<Optional<Map<String, String>>> daemon;
-
-    /** {@code daemon} is as {@link #runningDaemon}. */
-    public GridEngineReview(
-            Client.Runner runner, Supplier<String> host, Supplier<Optional<Map<String, String>>> daemon) {
-        this.runner = runner;
-        this.host = host;
-        this.daemon = daemon;
-    }
 
     /** The variables by which root's execution daemon finds its cluster. Installed packages alone are no scheduler. */
     public static Optional<Map<String, String>> runningDaemon() {
@@ -82,14 +70,10 @@ public final class GridEngineReview implements SchedulerReview {
         if (failure.isPresent()) {
             return new Findings(List.of("Grid Engine's settings were not checked: " + failure.get()), null);
         }
-        List<String> found = new ArrayList<>();
-        Multimap<String, String> queuesByFault = LinkedHashMultimap.create();
-        GridEngineMaster.objects(instances, "qname").stream()
+        List<Map<String, String>> local = GridEngineMaster.objects(instances, "qname").stream()
                 .filter(queue -> queue.containsKey("qname"))
-                .forEach(queue -> hooks(queue, conf).forEach(fault -> queuesByFault.put(fault, queue.get("qname"))));
-        queuesByFault
-                .asMap()
-                .forEach((fault, names) -> found.add("Grid Engine, in " + String.join(", ", names) + ": " + fault));
+                .toList();
+        List<String> found = SchedulerReview.byFault(name(), local, "qname", queue -> hooks(queue, conf));
         if (instances.isBlank()) {
             found.add("Grid Engine has no queue on a host named " + here + ", so its hooks were not checked");
         }
@@ -108,21 +92,18 @@ public final class GridEngineReview implements SchedulerReview {
     private static List<String> hooks(Map<String, String> queue, Map<String, String> conf) {
         List<String> found = new ArrayList<>();
         int missing = 0;
-        for (Map.Entry<String, Hook> each : HOOKS) {
+        for (Map.Entry<String, HookScript> each : HOOKS) {
             String key = each.getKey();
             String own = queue.getOrDefault(key, "NONE");
             String setting = own.equalsIgnoreCase("NONE") ? conf.getOrDefault(key, "") : own;
             String user = key.equals(STARTER) ? "" : "root@";
             if (!each.getValue().isReachedFrom(setting.replaceFirst("^[^/\\s]*@", ""))) {
                 missing++;
-                found.add(key + " does not lead to cgwarden's hook: set it to " + user
-                        + each.getValue().usualPath() + ", or call that from your script");
+                found.add(each.getValue().notReachedFrom(key, user));
             } else if (!setting.startsWith(user)) {
                 found.add(key + " does not run as root: begin it with root@");
             }
         }
-        return missing < HOOKS.size()
-                ? found
-                : List.of("none of cgwarden's hooks is called, so jobs run untouched: see cgwarden-schedulers(7)");
+        return missing < HOOKS.size() ? found : List.of(HookScript.NONE_IS_CALLED);
     }
 }

@@ -2,7 +2,7 @@ package org.cgwarden.scheduler.gridengine;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import com.google.common.base.Splitter;
+import com.google.common.primitives.Ints;
 import com.google.common.primitives.Longs;
 import java.io.IOException;
 import java.io.InputStream;
@@ -14,14 +14,15 @@ import java.time.temporal.ChronoUnit;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.cgwarden.linux.ProcessTable;
 import org.cgwarden.model.Attempt;
-import org.cgwarden.model.Listing;
 import org.cgwarden.model.Pid;
 import org.cgwarden.model.Refusal;
+import org.cgwarden.model.SchedulerExit;
+import org.cgwarden.model.Standing;
 import org.cgwarden.model.Text;
+import org.cgwarden.scheduler.SchedulerText;
 import org.cgwarden.scheduler.Variables;
 
 /** A job's directory under the execution daemon's spool. */
@@ -38,14 +39,14 @@ record GridEngineSpool(Path directory) {
             if (Files.size(file) > LONGEST_FILE) {
                 throw Refusal.ofRequest("the job's arguments take more than 16 MiB: put them in a file");
             }
-            for (Map.Entry<String, String> line : pairs(tail(file, LONGEST_FILE), '\n')) {
+            for (Map.Entry<String, String> line : SchedulerText.pairs(tail(file, LONGEST_FILE), '\n')) {
                 if (config.put(line.getKey(), line.getValue()) != null) {
                     throw Refusal.ofRequest("Grid Engine's settings for the job hold " + Text.quote(line.getKey())
                             + " twice: submit it with no line break in its arguments and paths");
                 }
             }
         } catch (IOException e) {
-            throw Refusal.ofNode("cannot read " + directory + "/config: check the execution daemon's spool", e);
+            throw unreadable(e);
         }
         return config;
     }
@@ -57,17 +58,27 @@ record GridEngineSpool(Path directory) {
                     Files.getLastModifiedTime(directory.resolve("config")).toInstant();
             return new Attempt(written.truncatedTo(ChronoUnit.MILLIS).toString());
         } catch (IOException e) {
-            throw Refusal.ofNode("cannot read " + directory + "/config: check the execution daemon's spool", e);
+            throw unreadable(e);
         }
     }
 
-    Map<String, String> usage() {
-        return map(optional(directory.resolve("usage"), TRACE_TAIL), '\n');
+    private Refusal unreadable(IOException cause) {
+        return Refusal.ofNode("cannot read " + directory + "/config: check the execution daemon's spool", cause);
     }
 
-    /** Whether the daemon told the shepherd to kill the job, as it does for qdel and for its own limits. */
-    boolean killWasOrdered() {
-        return optional(directory.resolve("trace"), TRACE_TAIL).contains("mapped signal TSTP to signal KILL");
+    /** What the shepherd wrote when the job ended. The daemon orders a kill for qdel and for its own limits. */
+    SchedulerExit exit() {
+        Map<String, String> usage = SchedulerText.byKey(optional(directory.resolve("usage"), TRACE_TAIL), '\n');
+        // The time is in seconds, to which Grid Engine's successors add further digits.
+        String end = usage.getOrDefault("end_time", "");
+        Instant endedAt =
+                end.matches("[0-9]{10,}") ? Instant.ofEpochSecond(Long.parseLong(end.substring(0, 10))) : null;
+        return new SchedulerExit(
+                optional(directory.resolve("trace"), TRACE_TAIL).contains("mapped signal TSTP to signal KILL"),
+                null,
+                Ints.tryParse(usage.getOrDefault("exit_status", "")),
+                !usage.getOrDefault("signal", "0").equals("0"),
+                Standing.UNKNOWN.withEndedAt(endedAt));
     }
 
     /** How to reach the master, from the shepherd's environment: the owner can change that of the hooks. */
@@ -78,7 +89,7 @@ record GridEngineSpool(Path directory) {
 
     static Map<String, String> clusterOf(long daemon) {
         String environment = optional(Path.of("/proc/" + daemon + "/environ"), LONGEST_FILE);
-        return Variables.only(map(environment, '\0'), CLUSTER_VARIABLES);
+        return Variables.only(SchedulerText.byKey(environment, '\0'), CLUSTER_VARIABLES);
     }
 
     /** A parallel job's hosts. Not from the path in the config or the environment, which the owner could give. */
@@ -100,15 +111,6 @@ record GridEngineSpool(Path directory) {
                 .anyMatch(process -> ProcessTable.isStopped(new Pid((int) process.pid())));
     }
 
-    /** The daemon keeps the directory for just as long as it holds the job. */
-    Listing listing() {
-        if (Files.exists(directory)) {
-            return Listing.LISTED;
-        }
-        boolean spoolIsThere = Files.isDirectory(directory.resolveSibling("."));
-        return spoolIsThere && Files.notExists(directory) ? Listing.GONE : Listing.UNKNOWN;
-    }
-
     private static String optional(Path file, int longest) {
         try {
             return tail(file, longest);
@@ -122,19 +124,5 @@ record GridEngineSpool(Path directory) {
             stream.skipNBytes(Math.max(0, Files.size(file) - longest));
             return new String(stream.readNBytes(longest), UTF_8);
         }
-    }
-
-    private static Map<String, String> map(String text, char separator) {
-        return pairs(text, separator).stream()
-                .collect(Collectors.toMap(Map.Entry::getKey, Map.Entry::getValue, (first, second) -> first));
-    }
-
-    private static List<Map.Entry<String, String>> pairs(String text, char separator) {
-        return Splitter.on(separator)
-                .splitToStream(text)
-                .map(Splitter.on('=').limit(2).trimResults()::splitToList)
-                .filter(pair -> pair.size() == 2)
-                .map(pair -> Map.entry(pair.get(0), pair.get(1)))
-                .toList();
     }
 }

@@ -1,10 +1,6 @@
 package org.cgwarden.scheduler.lsf;
 
-import com.fasterxml.jackson.core.JsonFactory;
-import com.fasterxml.jackson.core.JsonParser;
-import com.fasterxml.jackson.core.JsonToken;
 import com.google.common.collect.Lists;
-import java.io.IOException;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.function.Supplier;
@@ -16,6 +12,7 @@ import org.cgwarden.model.Listing;
 import org.cgwarden.model.Refusal;
 import org.cgwarden.model.Text;
 import org.cgwarden.scheduler.Client;
+import org.cgwarden.scheduler.SchedulerText;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -77,22 +74,12 @@ final class Bjobs {
     Map<String, String> fields(JobId job) {
         Client.Reply reply = run("-json", "-o", isFork() ? LABELS : LABELS + " " + LIMITS, name(job));
         Map<String, String> fields = new HashMap<>();
-        String json = reply.output().substring(Math.max(0, reply.output().indexOf('{')));
-        try (JsonParser parser = new JsonFactory().createParser(json)) {
-            // The first object to end is the job's record.
-            for (JsonToken token = parser.nextToken();
-                    token != null && token != JsonToken.END_OBJECT;
-                    token = parser.nextToken()) {
-                if (token == JsonToken.VALUE_STRING) {
-                    fields.put(parser.currentName(), parser.getText());
-                }
-            }
-        } catch (IOException notJson) {
+        SchedulerText.json(reply.output()).forEach((path, value) -> fields.put(path.replace("/RECORDS/0/", ""), value));
+        if (fields.isEmpty()) {
             LOG.warn(
                     "job {}: bjobs -json gave {}",
                     job,
                     Text.quote(reply.output().strip()));
-            return Map.of();
         }
         return fields;
     }

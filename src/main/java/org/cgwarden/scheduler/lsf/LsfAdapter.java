@@ -3,14 +3,13 @@ package org.cgwarden.scheduler.lsf;
 import com.google.common.base.Splitter;
 import com.google.common.collect.Lists;
 import com.google.common.primitives.Ints;
-import java.io.IOException;
-import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.Set;
 import java.util.function.Supplier;
 import org.cgwarden.config.Settings;
 import org.cgwarden.model.HostList;
@@ -18,18 +17,20 @@ import org.cgwarden.model.JobFacts;
 import org.cgwarden.model.JobId;
 import org.cgwarden.model.Labels;
 import org.cgwarden.model.LimitValues;
+import org.cgwarden.model.Listing;
 import org.cgwarden.model.Origin;
 import org.cgwarden.model.Refusal;
 import org.cgwarden.model.Scheduler;
 import org.cgwarden.model.SchedulerExit;
 import org.cgwarden.model.Span;
 import org.cgwarden.model.Spread;
-import org.cgwarden.model.Standing;
 import org.cgwarden.model.Text;
 import org.cgwarden.scheduler.Allocation;
 import org.cgwarden.scheduler.Client;
 import org.cgwarden.scheduler.JobName;
+import org.cgwarden.scheduler.Questions;
 import org.cgwarden.scheduler.SchedulerAdapter;
+import org.cgwarden.scheduler.SchedulerText;
 import org.cgwarden.scheduler.Variables;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -120,9 +121,9 @@ public final class LsfAdapter implements SchedulerAdapter {
                 ? fields.get("PROJ_NAME")
                 : env.containsKey(PROJECT) && !isFork() ? env.get(PROJECT) : null;
         Origin origin = new Origin(Scheduler.LSF, id, site.jobLimits(), spread, context);
-        return new Allocation(id, null, user, Variables.required(env, QUEUE), values, origin, null)
-                .with(new Labels(fields.getOrDefault("JOB_NAME", env.get(NAME)), project, null))
-                .withNotices(limits.doubts());
+        Labels labels = new Labels(fields.getOrDefault("JOB_NAME", env.get(NAME)), project, null);
+        String queue = Variables.required(env, QUEUE);
+        return new Allocation(id, null, user, queue, labels, values, origin, null, limits.doubts(), Set.of(), 0, null);
     }
 
     private boolean isMapped(Map<String, String> env) {
@@ -149,8 +150,7 @@ public final class LsfAdapter implements SchedulerAdapter {
     public SchedulerExit ending(Map<String, String> env, JobFacts job) {
         SchedulerExit own = SchedulerExit.ofWaitStatus(Ints.tryParse(env.getOrDefault(WAIT_STATUS, "")));
         String info = env.getOrDefault(EXIT_INFO, "");
-        Origin origin = job.origin();
-        boolean owners = origin != null && hash(info).equals(origin.context().get(OWNERS_EXIT_INFO));
+        boolean owners = hash(info).equals(Questions.context(job).get(OWNERS_EXIT_INFO));
         return info.startsWith("SIGNAL ") && !owners ? own.causedByScheduler(null) : own;
     }
 
@@ -160,13 +160,8 @@ public final class LsfAdapter implements SchedulerAdapter {
     }
 
     @Override
-    public Standing standing(JobFacts job, boolean mayBeSuspended) {
-        try {
-            return Standing.of(bjobs.listing(job.id()));
-        } catch (Refusal e) {
-            LOG.warn("job {}: {}", job.id(), e.getMessage());
-            return Standing.UNKNOWN;
-        }
+    public Listing listing(JobId nativeId, Map<String, String> context) {
+        return bjobs.listing(nativeId);
     }
 
     /** From pairs of host and slots, which LSF writes over any that the owner brought. */
@@ -184,11 +179,9 @@ public final class LsfAdapter implements SchedulerAdapter {
     }
 
     private String hostName() {
-        try {
-            return Files.readString(hostNameFile).strip();
-        } catch (IOException e) {
-            throw Refusal.ofNode("cannot read " + hostNameFile + ": mount /proc", e);
-        }
+        return SchedulerText.read(hostNameFile)
+                .orElseThrow(() -> Refusal.ofNode("cannot read " + hostNameFile + ": mount /proc"))
+                .strip();
     }
 
     static String shortName(String host) {

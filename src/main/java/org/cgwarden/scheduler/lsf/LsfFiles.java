@@ -1,9 +1,6 @@
 package org.cgwarden.scheduler.lsf;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
 import java.io.File;
-import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.HashMap;
@@ -13,6 +10,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
+import org.cgwarden.scheduler.SchedulerText;
 
 /** LSF's configuration files, which are all lines of {@code KEY = value}. */
 final class LsfFiles {
@@ -37,7 +35,7 @@ final class LsfFiles {
 
     /** Whether it takes in other files, which are not followed. */
     static boolean includesOthers(Path file) {
-        return raw(file)
+        return SchedulerText.read(file)
                 .filter(Pattern.compile("(?im)^#include\\b").asPredicate())
                 .isPresent();
     }
@@ -68,16 +66,6 @@ final class LsfFiles {
     }
 
     private static Optional<String> text(Path file) {
-        return raw(file).map(text -> text.replaceAll("#.*", "").replaceAll("\\\\\\R", " "));
-    }
-
-    private static Optional<String> raw(Path file) {
-        try {
-            return Files.isRegularFile(file)
-                    ? Optional.of(new String(Files.readAllBytes(file), UTF_8))
-                    : Optional.empty();
-        } catch (IOException unreadable) {
-            return Optional.empty();
-        }
+        return SchedulerText.read(file).map(text -> text.replaceAll("#.*", "").replaceAll("\\\\\\R", " "));
     }
 }

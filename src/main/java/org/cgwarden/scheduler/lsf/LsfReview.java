@@ -1,7 +1,5 @@
 package org.cgwarden.scheduler.lsf;
 
-import com.google.common.collect.LinkedHashMultimap;
-import com.google.common.collect.Multimap;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -10,28 +8,22 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.cgwarden.config.Settings;
 import org.cgwarden.scheduler.Client;
-import org.cgwarden.scheduler.Hook;
+import org.cgwarden.scheduler.HookScript;
 import org.cgwarden.scheduler.SchedulerReview;
 import org.cgwarden.scheduler.SchedulerReview.Findings;
 
 /** LSF's settings, from its files. */
-public final class LsfReview implements SchedulerReview {
-    private static final Hook PRE_EXEC = new Hook("lsf/pre-exec", "start");
-    private static final Hook STARTER = new Hook("lsf/starter", "exec");
-    private static final Hook POST_EXEC = new Hook("lsf/post-exec", "end");
-    private static final List<Map.Entry<String, Hook>> HOOKS = List.of(
+public record LsfReview(Map<String, String> environment, Path etc) implements SchedulerReview {
+    private static final String QUEUE_NAME = "QUEUE_NAME";
+    private static final HookScript PRE_EXEC = new HookScript("lsf/pre-exec", "start");
+    private static final HookScript STARTER = new HookScript("lsf/starter", "exec");
+    private static final HookScript POST_EXEC = new HookScript("lsf/post-exec", "end");
+    private static final List<Map.Entry<String, HookScript>> HOOKS = List.of(
             Map.entry("PRE_EXEC", PRE_EXEC), Map.entry("JOB_STARTER", STARTER), Map.entry("POST_EXEC", POST_EXEC));
-
-    private final Map<String, String> environment;
-    private final Path etc;
-
-    public LsfReview(Map<String, String> environment, Path etc) {
-        this.environment = environment;
-        this.etc = etc;
-    }
 
     @Override
     public String name() {
@@ -76,16 +68,11 @@ public final class LsfReview implements SchedulerReview {
             return new Findings(found, null);
         }
         Path queueFile = directory.get().resolve("lsb.queues");
-        Multimap<String, String> queuesByFault = LinkedHashMultimap.create();
-        List<String> names = new ArrayList<>();
-        for (Map<String, String> queue : queues.get()) {
-            String name = queue.getOrDefault("QUEUE_NAME", "");
-            names.add(name);
-            faults(queue, site).forEach(fault -> queuesByFault.put(fault, name));
-        }
-        queuesByFault
-                .asMap()
-                .forEach((fault, where) -> found.add(queueFile + ", in " + String.join(", ", where) + ": " + fault));
+        found.addAll(
+                SchedulerReview.byFault(queueFile.toString(), queues.get(), QUEUE_NAME, queue -> faults(queue, site)));
+        Set<String> names = queues.get().stream()
+                .map(queue -> queue.getOrDefault(QUEUE_NAME, ""))
+                .collect(Collectors.toSet());
         Path params = directory.get().resolve("lsb.params");
         // The forks, whose files lie at the top, have no such setting.
         if (LsfFiles.settings(params)
@@ -95,7 +82,7 @@ public final class LsfReview implements SchedulerReview {
             found.add(params + ": LSF frees a job's slots before cgwarden has freed its CPUs: set"
                     + " JOB_INCLUDE_POSTPROC=Y");
         }
-        return new Findings(found, LsfFiles.includesOthers(queueFile) ? null : Set.copyOf(names));
+        return new Findings(found, LsfFiles.includesOthers(queueFile) ? null : names);
     }
 
     private static List<String> aboutLimits(Path file, Map<String, String> conf, Settings.Schedulers.Lsf site) {
@@ -117,14 +104,14 @@ public final class LsfReview implements SchedulerReview {
 
     private List<String> faults(Map<String, String> queue, Settings.Schedulers.Lsf site) {
         List<String> found = new ArrayList<>();
-        for (Map.Entry<String, Hook> each : HOOKS) {
+        for (Map.Entry<String, HookScript> each : HOOKS) {
             if (!each.getValue().isReachedFrom(queue.getOrDefault(each.getKey(), ""))) {
                 found.add(each.getKey() + " does not lead to cgwarden's hook, "
                         + each.getValue().usualPath() + ": see cgwarden-schedulers(7)");
             }
         }
         if (found.size() == HOOKS.size()) {
-            return List.of("none of cgwarden's hooks is called, so jobs run untouched: see cgwarden-schedulers(7)");
+            return List.of(HookScript.NONE_IS_CALLED);
         }
         String starter = queue.getOrDefault("JOB_STARTER", "");
         if (STARTER.isReachedFrom(starter) && !starter.contains("$0")) {

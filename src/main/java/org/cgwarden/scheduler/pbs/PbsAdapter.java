@@ -30,13 +30,17 @@ import org.cgwarden.model.Text;
 import org.cgwarden.model.Verdict;
 import org.cgwarden.scheduler.Allocation;
 import org.cgwarden.scheduler.JobName;
-import org.cgwarden.scheduler.ProcessCpuLimit;
+import org.cgwarden.scheduler.Questions;
 import org.cgwarden.scheduler.SchedulerAdapter;
 import org.cgwarden.scheduler.Variables;
 import org.jspecify.annotations.Nullable;
 
-/** OpenPBS. The variables are those of conf/pbs/hook.py, which takes them from the job's attributes. */
-public final class PbsAdapter implements SchedulerAdapter {
+/**
+ * OpenPBS. The variables are those of conf/pbs/hook.py, which takes them from the job's attributes.
+ *
+ * @param marks the directory of the hooks' marks
+ */
+public record PbsAdapter(Path marks) implements SchedulerAdapter {
     private static final String JOB = "PBS_JOBID";
     private static final String SERVER = "PBS_SERVER";
     private static final String RUN = "PBS_RUN_VERSION";
@@ -61,13 +65,6 @@ public final class PbsAdapter implements SchedulerAdapter {
 
     /** PBS adds this to the signal that ended a job's shell. */
     private static final int SIGNALLED = 256;
-
-    private final Path marks;
-
-    /** {@code marks} is where the hooks leave their word. */
-    public PbsAdapter(Path marks) {
-        this.marks = marks;
-    }
 
     @Override
     public List<String> variables() {
@@ -127,14 +124,14 @@ public final class PbsAdapter implements SchedulerAdapter {
         }
         PbsShare share = new PbsShare(env.get(CHUNKS));
         String host = Variables.required(env, HOST);
-        int hosts = Ints.saturatedCast(Long.parseLong(Variables.number(env, HOST_COUNT)));
+        int hosts = Variables.count(env, HOST_COUNT);
         Map<String, String> context = new HashMap<>(Variables.only(env, List.of(JOB, HOME)));
         if (hosts > 1 || share.hasSeveralChunks()) {
             context.put(Origin.THREADS, "0");
         }
         Span cpuTime = cpuTime(env);
         if (cpuTime != null) {
-            context.put(ProcessCpuLimit.NANOS, Long.toString(cpuTime.nanos()));
+            context.put(PROCESS_CPU_NANOS, Long.toString(cpuTime.nanos()));
         }
         LimitValues limits = new LimitValues(
                 share.slots(),
@@ -147,17 +144,18 @@ public final class PbsAdapter implements SchedulerAdapter {
         Spread spread = hosts > 1 ? Spread.of(host, hosts, new HostList(Variables.required(env, HOSTS))) : null;
         String project = NO_PROJECT.equals(env.get(PROJECT)) ? null : env.get(PROJECT);
         return new Allocation(
-                        name.id(),
-                        name.attempt(),
-                        Variables.required(env, USER),
-                        env.get(QUEUE),
-                        null,
-                        limits.withGpus(share.gpus() == 0 ? null : share.gpus()),
-                        new Origin(Scheduler.PBS, name.id(), true, spread, context),
-                        null,
-                        Set.of(),
-                        share.fills(host, env.getOrDefault(PLACE, "")) ? Integer.MAX_VALUE : 0)
-                .with(new Labels(env.get(NAME), env.getOrDefault(ACCOUNT, project), null));
+                name.id(),
+                name.attempt(),
+                Variables.required(env, USER),
+                env.get(QUEUE),
+                new Labels(env.get(NAME), env.getOrDefault(ACCOUNT, project), null),
+                limits.withGpus(share.gpus() == 0 ? null : share.gpus()),
+                new Origin(Scheduler.PBS, name.id(), true, spread, context),
+                null,
+                List.of(),
+                Set.of(),
+                share.fills(host, env.getOrDefault(PLACE, "")) ? Integer.MAX_VALUE : 0,
+                null);
     }
 
     /** {@code cput} is for all hosts together, so no one host may pass it. The MoM can charge a second as more or less. */
@@ -168,7 +166,7 @@ public final class PbsAdapter implements SchedulerAdapter {
             return limit;
         }
         Double factor = Doubles.tryParse(
-                PbsFiles.settings(Path.of(home, "mom_priv/config")).getOrDefault("$cputmult", ""));
+                PbsReview.settings(Path.of(home, "mom_priv/config")).getOrDefault("$cputmult", ""));
         return factor == null || !(factor > 0) ? limit : new Span((long) Math.ceil(limit.nanos() / factor));
     }
 
@@ -194,12 +192,6 @@ public final class PbsAdapter implements SchedulerAdapter {
         return env.containsKey(DELETED) ? own.causedByScheduler("it was deleted") : own;
     }
 
-    /** {@code cput} is also each process's limit. */
-    @Override
-    public boolean mayHaveKilledAt(Span used, Span limit, JobFacts job) {
-        return ProcessCpuLimit.mayHaveStruck(used, limit, job);
-    }
-
     /** PBS's own exit statuses. */
     private static String cause(int status) {
         return switch (status) {
@@ -216,20 +208,15 @@ public final class PbsAdapter implements SchedulerAdapter {
 
     /** The MoM keeps a file for each of its jobs, and the hook a mark for each that is suspended. */
     @Override
-    public Standing standing(JobFacts job, boolean mayBeSuspended) {
-        Map<String, String> context =
-                job.origin() == null ? Map.of() : job.origin().context();
+    public Listing listing(JobId nativeId, Map<String, String> context) {
         String id = context.get(JOB);
         String home = context.get(HOME);
         if (id == null || home == null) {
-            return Standing.UNKNOWN;
+            return Listing.UNKNOWN;
         }
-        Path jobs = Path.of(home, "mom_priv/jobs");
-        Path file = jobs.resolve(id + ".JB");
-        if (!Files.exists(file)) {
-            return Files.isDirectory(jobs) && Files.notExists(file) ? Standing.of(Listing.GONE) : Standing.UNKNOWN;
-        }
-        return Standing.of(
-                Files.exists(marks.resolve("pbs-" + id + ".suspended")) ? Listing.SUSPENDED : Listing.LISTED);
+        Listing byMom = Questions.listingByFile(Path.of(home, "mom_priv/jobs", id + ".JB"));
+        return byMom == Listing.LISTED && Files.exists(marks.resolve("pbs-" + id + ".suspended"))
+                ? Listing.SUSPENDED
+                : byMom;
     }
 }

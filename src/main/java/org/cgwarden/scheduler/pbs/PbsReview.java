@@ -6,6 +6,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Locale;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
@@ -18,11 +19,13 @@ import org.cgwarden.config.Settings;
 import org.cgwarden.model.Refusal;
 import org.cgwarden.scheduler.Client;
 import org.cgwarden.scheduler.SchedulerReview;
+import org.cgwarden.scheduler.SchedulerText;
 import org.jspecify.annotations.Nullable;
 
 /** The settings of OpenPBS, from the copies of its hooks that the server has sent to this node. */
-public final class PbsReview implements SchedulerReview {
+public record PbsReview(Map<String, String> environment, Client.Runner runner) implements SchedulerReview {
     private static final Pattern OUR_HOOK = Pattern.compile("(?m)^EVENT = \"(/.*/conf/pbs/event)\"");
+    private static final Pattern SETTING = Pattern.compile("(?m)^\\h*([$\\w]+)(?:\\h*=|\\h)\\h*([^#\\r\\n]*)");
     private static final Pattern QUEUE = Pattern.compile("(?m)^Queue: (\\S+)");
     private static final Pattern POLLED_MEMORY = Pattern.compile("(?m)^\\h*\\$enforce\\h+mem\\b");
     private static final List<String> EVENTS = Stream.of(
@@ -32,14 +35,6 @@ public final class PbsReview implements SchedulerReview {
     private static final int DEFAULT_ALARM_SECONDS = 30;
     private static final int ALARM_SECONDS = 60;
 
-    private final Map<String, String> environment;
-    private final Client.Runner runner;
-
-    public PbsReview(Map<String, String> environment, Client.Runner runner) {
-        this.environment = environment;
-        this.runner = runner;
-    }
-
     @Override
     public String name() {
         return "OpenPBS";
@@ -48,7 +43,7 @@ public final class PbsReview implements SchedulerReview {
     @Override
     public Optional<Findings> review(Settings settings) {
         Path file = Path.of(environment.getOrDefault("PBS_CONF_FILE", "/etc/pbs.conf"));
-        Map<String, String> conf = PbsFiles.settings(file);
+        Map<String, String> conf = settings(file);
         String home = conf.getOrDefault("pbs_mom_home", conf.get("pbs_home"));
         if (home == null || conf.getOrDefault("pbs_start_mom", "0").equals("0")) {
             return Optional.empty();
@@ -67,7 +62,7 @@ public final class PbsReview implements SchedulerReview {
                 .toList();
         for (String name : names) {
             Matcher ours = OUR_HOOK.matcher(
-                    PbsFiles.text(mom.resolve("hooks/" + name + ".PY")).orElse(""));
+                    SchedulerText.read(mom.resolve("hooks/" + name + ".PY")).orElse(""));
             Map<String, String> hook = hook(mom, name);
             if (ours.find() && isEnabled(hook)) {
                 List<String> found = new ArrayList<>();
@@ -124,7 +119,7 @@ public final class PbsReview implements SchedulerReview {
                         .equals(List.of(hook))) {
             found.add("keeps PBS from running " + mom.resolve("epilogue") + ": call it from a hook of your own");
         }
-        if (PbsFiles.text(mom.resolve("config"))
+        if (SchedulerText.read(mom.resolve("config"))
                 .filter(POLLED_MEMORY.asPredicate())
                 .isPresent()) {
             found.add("limits memory, which PBS polls too: remove $enforce mem from " + mom.resolve("config"));
@@ -132,8 +127,18 @@ public final class PbsReview implements SchedulerReview {
         return found;
     }
 
+    /** Lines of {@code NAME=value} or {@code $name value}, by their names in lower case. The last one counts. */
+    static Map<String, String> settings(Path file) {
+        return SETTING.matcher(SchedulerText.read(file).orElse(""))
+                .results()
+                .collect(Collectors.toMap(
+                        line -> line.group(1).toLowerCase(Locale.ROOT),
+                        line -> line.group(2).strip().replaceAll("^[\"']|[\"']$", ""),
+                        (earlier, later) -> later));
+    }
+
     private static Map<String, String> hook(Path mom, String name) {
-        return PbsFiles.settings(mom.resolve("hooks").resolve(name + ".HK"));
+        return settings(mom.resolve("hooks").resolve(name + ".HK"));
     }
 
     /** The file leaves out whatever has its default. */

@@ -1,9 +1,11 @@
 package org.cgwarden.scheduler.slurm;
 
+import static org.cgwarden.scheduler.slurm.SlurmEnding.STEPS_STATUS;
+import static org.cgwarden.scheduler.slurm.SlurmEnding.WAIT_STATUS;
+
 import com.google.common.base.Suppliers;
 import com.google.common.cache.Cache;
 import com.google.common.cache.CacheBuilder;
-import com.google.common.primitives.Ints;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -21,6 +23,7 @@ import org.cgwarden.model.JobFacts;
 import org.cgwarden.model.JobId;
 import org.cgwarden.model.JobKey;
 import org.cgwarden.model.JobRecord;
+import org.cgwarden.model.Labels;
 import org.cgwarden.model.LimitValues;
 import org.cgwarden.model.Listing;
 import org.cgwarden.model.Origin;
@@ -37,6 +40,7 @@ import org.cgwarden.report.Lines;
 import org.cgwarden.scheduler.Allocation;
 import org.cgwarden.scheduler.Client;
 import org.cgwarden.scheduler.JobName;
+import org.cgwarden.scheduler.Questions;
 import org.cgwarden.scheduler.SchedulerAdapter;
 import org.cgwarden.scheduler.Variables;
 import org.jspecify.annotations.Nullable;
@@ -50,11 +54,14 @@ public final class SlurmAdapter implements SchedulerAdapter {
     private static final String USER = "SLURM_JOB_USER";
     private static final String PARTITION = "SLURM_JOB_PARTITION";
     private static final String RESTARTS = "SLURM_JOB_RESTART_COUNT";
-    private static final String WAIT_STATUS = "SLURM_JOB_EXIT_CODE";
     private static final String GPUS = "SLURM_JOB_GPUS";
     private static final String NODE = "SLURMD_NODENAME";
-    private static final String STEPS_STATUS = "SLURM_JOB_DERIVED_EC";
-    private static final int SHELLS_SIGTERM = 143;
+
+    /** Set from Slurm 23.02, which is also the first release whose scontrol prints JSON. */
+    private static final String END_TIME = "SLURM_JOB_END_TIME";
+
+    /** Slurm holds the job to its limits, and its cgroups will tell them. */
+    private static final LimitValues.Memory LEFT_TO_SLURM = new LimitValues.Memory(Size.UNLIMITED, false);
 
     private final Supplier<Settings.Schedulers> settings;
     private final Client.Runner runner;
@@ -76,7 +83,8 @@ public final class SlurmAdapter implements SchedulerAdapter {
 
     @Override
     public List<String> variables() {
-        return List.of(JOB, USER, PARTITION, RESTARTS, WAIT_STATUS, STEPS_STATUS, NODE, SlurmShare.CPUS, GPUS);
+        return List.of(
+                JOB, USER, PARTITION, RESTARTS, WAIT_STATUS, STEPS_STATUS, END_TIME, NODE, SlurmShare.CPUS, GPUS);
     }
 
     @Override
@@ -98,76 +106,66 @@ public final class SlurmAdapter implements SchedulerAdapter {
 
     @Override
     public Allocation describe(Map<String, String> env) {
-        Allocation job = share(env);
-        String gpus = env.getOrDefault(GPUS, "");
-        return gpus.matches("([0-9]{1,3}(,[0-9]{1,3})*)?")
-                ? job.withGpus(CpuSet.parse(gpus).stream().boxed().toList())
-                : job;
-    }
-
-    private Allocation share(Map<String, String> env) {
         JobId nativeId = identify(env).id();
         String user = Variables.required(env, USER);
         String counts = Variables.required(env, SlurmShare.CPUS);
         String node = env.getOrDefault(NODE, "");
         Set<Controller> held =
                 SlurmConf.find(env.get(SlurmClient.CONF)).map(SlurmConf::held).orElse(Set.of());
-        Map<String, String> context = new HashMap<>(Variables.only(env, List.of(NODE, SlurmClient.CONF)));
+        boolean slurmLimitsMemory = held.contains(Controller.MEMORY);
         SlurmClient slurm = client(env);
-        SlurmRow row;
+        Optional<SlurmRow> row = rowAtStart(slurm, nativeId, slurmLimitsMemory);
+        SlurmShare share = SlurmShare.of(counts, node, row.map(SlurmRow::hosts).orElse(null));
+        int cpus = row.map(share::cpus).orElse(0);
+        Map<String, String> context = new HashMap<>(Variables.only(env, List.of(NODE, SlurmClient.CONF)));
+        if (row.map(SlurmRow::hasSeveralTasks).orElse(true)) {
+            context.put(Origin.THREADS, "0");
+        } else if (cpus > share.slots()) {
+            context.put(Origin.THREADS, Integer.toString(share.slots()));
+        }
+        JobId id = row.map(SlurmRow::id).orElse(nativeId);
+        LimitValues.Memory memory = row.isEmpty()
+                ? LEFT_TO_SLURM
+                : share.memory(row.get(), () -> slurmLimitsMemory ? Optional.empty() : slurm.memoryOn(node, id));
+        Span wallTime = row.map(SlurmRow::timeLimit).orElse(Span.UNLIMITED);
+        Spread spread = row.filter(job -> job.nodes() > 1)
+                .map(job -> Spread.of(node, job.nodes(), job.hosts()))
+                .orElse(null);
+        String restarts = row.map(job -> job.get(SlurmRow.Field.RESTARTS)).orElse("0");
+        return new Allocation(
+                id,
+                new Attempt(env.getOrDefault(RESTARTS, restarts)),
+                user,
+                env.get(PARTITION),
+                row.map(SlurmRow::labels).orElse(Labels.NONE),
+                new LimitValues(share.slots(), memory, null, null, null, wallTime, null),
+                new Origin(Scheduler.SLURM, nativeId, true, spread, context),
+                null,
+                List.of(),
+                held,
+                cpus,
+                gpus(env.getOrDefault(GPUS, "")));
+    }
+
+    /** Empty if the controller is silent and the job can be watched all the same. */
+    private static Optional<SlurmRow> rowAtStart(SlurmClient slurm, JobId nativeId, boolean canBeWatched) {
         try {
-            row = slurm.job(nativeId, true)
+            return Optional.of(slurm.job(nativeId, true)
                     .orElseThrow(() -> Refusal.ofNode(
-                            "squeue does not list job " + nativeId + ": check that it asks this node's cluster"));
+                            "squeue does not list job " + nativeId + ": check that it asks this node's cluster")));
         } catch (Refusal silent) {
-            if (!held.contains(Controller.MEMORY)) {
+            if (!canBeWatched) {
                 throw silent;
             }
-            // Slurm holds the job to its limits, and its cgroups will tell them.
             LOG.warn("job {} is watched without the controller's word: {}", nativeId, silent.getMessage());
-            context.put(Origin.THREADS, "0");
-            return new Allocation(
-                    nativeId,
-                    new Attempt(env.getOrDefault(RESTARTS, "0")),
-                    user,
-                    env.get(PARTITION),
-                    null,
-                    new LimitValues(
-                            SlurmShare.of(counts, node, null).slots(),
-                            new LimitValues.Memory(Size.UNLIMITED, false),
-                            null,
-                            null,
-                            null,
-                            Span.UNLIMITED,
-                            null),
-                    new Origin(Scheduler.SLURM, nativeId, true, null, context),
-                    null,
-                    held,
-                    0);
+            return Optional.empty();
         }
-        SlurmShare share = SlurmShare.of(counts, node, row.hosts());
-        if (row.hasSeveralTasks() || share.cpus(row) > share.slots()) {
-            context.put(Origin.THREADS, Integer.toString(row.hasSeveralTasks() ? 0 : share.slots()));
-        }
-        LimitValues.Memory memory = share.memory(
-                row, () -> held.contains(Controller.MEMORY) ? Optional.empty() : slurm.memoryOn(node, row.id()));
-        return new Allocation(
-                        row.id(),
-                        new Attempt(env.getOrDefault(RESTARTS, row.get(SlurmRow.Field.RESTARTS))),
-                        user,
-                        env.get(PARTITION),
-                        null,
-                        new LimitValues(share.slots(), memory, null, null, null, row.timeLimit(), null),
-                        new Origin(
-                                Scheduler.SLURM,
-                                nativeId,
-                                true,
-                                row.nodes() > 1 ? Spread.of(node, row.nodes(), row.hosts()) : null,
-                                context),
-                        null,
-                        held,
-                        share.cpus(row))
-                .with(row.labels());
+    }
+
+    private static @Nullable List<Integer> gpus(String indexes) {
+        return indexes.matches("([0-9]{1,3}(,[0-9]{1,3})*)?")
+                ? CpuSet.parse(indexes).stream().boxed().toList()
+                : null;
     }
 
     /**
@@ -176,86 +174,80 @@ public final class SlurmAdapter implements SchedulerAdapter {
      */
     @Override
     public Standing scriptEnded(JobFacts job) {
-        Optional<SlurmRow> found = ask(job);
-        found.ifPresent(row -> atScriptEnd.get().put(job.key(), row));
-        Map<String, String> context =
-                job.origin() == null ? Map.of() : job.origin().context();
-        return found.map(row -> row.standing(job.attempt())
-                        .endingAs(
-                                row.isCompleting()
-                                        ? new Verdict(
-                                                Reason.ENDED_BY_SCHEDULER, true, false, causeOfStop(row, context, job))
-                                        : Verdict.of(Reason.COMPLETED)))
-                .orElse(Standing.UNKNOWN);
+        SlurmRow row = row(job).orElse(null);
+        if (row == null) {
+            return Standing.UNKNOWN;
+        }
+        atScriptEnd.get().put(job.key(), row);
+        SlurmEnding ending = new SlurmEnding(row, Questions.context(job), job.attempt());
+        return row.standing(job.attempt())
+                .endingAs(
+                        row.isCompleting()
+                                ? new Verdict(Reason.ENDED_BY_SCHEDULER, true, false, ending.why())
+                                : Verdict.of(Reason.COMPLETED));
     }
 
+    /** A job that went well costs the controller one call at its end, whichever of these ways answers. */
     @Override
     public SchedulerExit ending(Map<String, String> env, JobFacts job) {
-        SchedulerExit own = SchedulerExit.ofWaitStatus(Ints.tryParse(env.getOrDefault(WAIT_STATUS, "")));
+        Standing told = Standing.UNKNOWN.withEndedAt(SlurmRow.pastTime(env.get(END_TIME)));
         SlurmRow earlier = atScriptEnd.get().asMap().remove(job.key());
         if (earlier != null) {
-            boolean stopped = earlier.isCompleting() || cause(earlier, env, job) != null;
-            return stopped ? SchedulerExit.UNKNOWN.causedByScheduler(causeOfStop(earlier, env, job)) : own;
+            return new SlurmEnding(earlier, env, job.attempt()).fromScriptsEnd().with(told);
         }
-        return ask(job).map(row -> asSeenLate(own, row, env, job).with(row.standing(job.attempt())))
+        SchedulerExit own = SlurmEnding.ownExit(env).with(told);
+        Optional<Map<String, String>> json = SlurmEnding.failed(own) || !env.containsKey(END_TIME)
+                ? Optional.of(Map.of())
+                : Questions.ask(job, origin -> client(origin.context()).json(origin.nativeId()));
+        if (json.isEmpty()) {
+            // The controller is silent, and a second question would only make the Epilog wait again.
+            return own;
+        }
+        SlurmState state = new SlurmState(json.get());
+        if (state.ranStraightThrough(job.attempt())) {
+            return own.with(state.standing());
+        }
+        return row(job).map(row -> {
+                    boolean stopped = state.isKnown()
+                            ? state.wasStopped()
+                            : !SlurmEnding.failed(own) && scriptIsUnreported(row, job);
+                    Standing last = row.standing(job.attempt());
+                    return new SlurmEnding(row, env, job.attempt())
+                            .fromEpilog(stopped)
+                            .with(last.endedAt() == null ? last.withEndedAt(told.endedAt()) : last);
+                })
                 .orElse(own);
     }
 
-    private static SchedulerExit asSeenLate(SchedulerExit own, SlurmRow row, Map<String, String> env, JobFacts job) {
-        if (lostNode(row, env, job)) {
-            return SchedulerExit.UNKNOWN.causedByScheduler(cause(row, env, job));
-        }
-        return failed(own) ? own : ifStopped(row, env, job).orElse(own);
+    /**
+     * Whether Slurm is ending the job although nobody has reported its script's end, as after slurmstepd has died. A
+     * controller that keeps accounts drops the batch step at that report. One that does not lists it to the last.
+     */
+    private boolean scriptIsUnreported(SlurmRow row, JobFacts job) {
+        Map<String, String> context = Questions.context(job);
+        boolean keepsAccounts = SlurmConf.find(context.get(SlurmClient.CONF))
+                .filter(conf -> conf.mentions("AccountingStorageType", "slurmdbd"))
+                .isPresent();
+        return keepsAccounts
+                && row.runsScriptOn(node(job))
+                && Questions.ask(job, origin -> client(context).steps(row.id(), "batch"))
+                        .filter(steps -> !steps.isEmpty())
+                        .isPresent();
     }
 
-    /** Later releases give such a job a wait status of 1, as if SIGHUP had ended it. Once it is requeued, only that tells. */
-    private static boolean lostNode(SlurmRow row, Map<String, String> env, JobFacts job) {
-        return row.isAttempt(job.attempt())
-                ? row.get(SlurmRow.Field.REASON).equals("NodeDown")
-                : "1".equals(env.get(WAIT_STATUS));
-    }
-
-    /** Slurm fills in the Epilog's variables before it stops a job, so they say 0 while the controller knows better. */
-    private static Optional<SchedulerExit> ifStopped(SlurmRow row, Map<String, String> env, JobFacts job) {
-        SchedulerExit late = SchedulerExit.ofWaitStatus(row.waitStatus(SlurmRow.Field.WAIT_STATUS));
-        Integer stepsThen = Ints.tryParse(env.getOrDefault(STEPS_STATUS, ""));
-        Integer stepsNow = row.waitStatus(SlurmRow.Field.STEPS_STATUS);
-        // An allocation has no status of its own.
-        if (!failed(late)
-                && !row.hasScript()
-                && stepsThen != null
-                && !stepsThen.equals(stepsNow)
-                && diedOfASignal(SchedulerExit.ofWaitStatus(stepsNow))) {
-            late = SchedulerExit.ofWaitStatus(stepsNow);
-        }
-        return failed(late) || cause(row, env, job) != null
-                ? Optional.of(late.causedByScheduler(causeOfStop(row, env, job)))
-                : Optional.empty();
-    }
-
-    /** A shell whose child gets Slurm's signal first passes it on as its status. */
-    private static boolean diedOfASignal(SchedulerExit step) {
-        return step.signalled() || Objects.equals(step.exitStatus(), SHELLS_SIGTERM);
-    }
-
-    private static boolean failed(SchedulerExit exit) {
-        return Objects.requireNonNullElse(exit.exitStatus(), 0) != 0;
+    @Override
+    public Listing listing(JobId nativeId, Map<String, String> context) {
+        return standing(nativeId, context, null).listing();
     }
 
     @Override
     public Standing standing(JobFacts job, boolean mayBeSuspended) {
-        Origin origin = job.origin();
-        try {
-            return origin == null
-                    ? Standing.UNKNOWN
-                    : client(origin.context())
-                            .job(origin.nativeId())
-                            .map(row -> row.standing(job.attempt()))
-                            .orElse(Standing.of(Listing.GONE));
-        } catch (Refusal e) {
-            LOG.warn("job {}: {}", job.id(), e.getMessage());
-            return Standing.UNKNOWN;
-        }
+        return Questions.ask(job, origin -> standing(origin.nativeId(), origin.context(), job.attempt()))
+                .orElse(Standing.UNKNOWN);
+    }
+
+    private Standing standing(JobId nativeId, Map<String, String> context, @Nullable Attempt attempt) {
+        return client(context).job(nativeId).map(row -> row.standing(attempt)).orElse(Standing.of(Listing.GONE));
     }
 
     @Override
@@ -268,33 +260,27 @@ public final class SlurmAdapter implements SchedulerAdapter {
             return;
         }
         try {
-            tellOfKill(record);
+            row(record.facts())
+                    .filter(row ->
+                            row.isRunning() && row.isAttempt(record.facts().attempt()))
+                    .ifPresent(row -> tellOfKill(record, row));
         } finally {
             told.complete(true);
         }
     }
 
-    private void tellOfKill(JobRecord record) {
+    private void tellOfKill(JobRecord record, SlurmRow row) {
         JobFacts job = record.facts();
-        Origin origin = job.origin();
-        Optional<SlurmRow> found = ask(job).filter(row -> row.isRunning() && row.isAttempt(job.attempt()));
-        if (origin == null || found.isEmpty()) {
-            return;
-        }
-        SlurmRow row = found.get();
-        SlurmClient slurm = client(origin.context());
-        String node = origin.context().getOrDefault(NODE, job.node());
-        String reason = headline(record) + (row.nodes() > 1 ? " (on " + node + ")" : "");
+        SlurmClient slurm = client(Questions.context(job));
+        String message = Objects.requireNonNullElse(record.message(), "cgwarden: job " + job.id() + " killed");
+        String reason = Lines.first(message) + (row.nodes() > 1 ? " (on " + node(job) + ")" : "");
         if (settings.get().slurm().adminComment() && !row.hasAdminComment()) {
-            attempt(job, () -> slurm.setAdminComment(row.id(), reason));
+            Questions.tell(job, () -> slurm.setAdminComment(row.id(), reason));
         }
         // A script that died here ends the job. Otherwise the other nodes would wait for this one's tasks for ever.
-        boolean leads = row.leader().map(origin.nativeId()::equals).orElse(true);
-        boolean scriptWasHere =
-                leads && row.hasScript() && row.get(SlurmRow.Field.BATCH_HOST).equals(node);
-        if ((row.nodes() > 1 || row.leader().isPresent()) && !scriptWasHere && !row.isCompleting()) {
-            attempt(job, () -> slurm.tell(row.leader().orElse(origin.nativeId()), reason));
-            attempt(job, () -> fail(job, row, slurm));
+        if ((row.nodes() > 1 || row.leader().isPresent()) && !row.runsScriptOn(node(job)) && !row.isCompleting()) {
+            Questions.tell(job, () -> slurm.tell(row.leader().orElse(new JobId(row.get(SlurmRow.Field.JOB))), reason));
+            Questions.tell(job, () -> fail(job, row, slurm));
         }
     }
 
@@ -304,67 +290,22 @@ public final class SlurmAdapter implements SchedulerAdapter {
             slurm.killScript(
                     row.leader().map(leader -> new JobId(leader + "+0")).orElse(row.id()));
         } else {
-            slurm.steps(row.leader().orElse(row.id()))
-                    .forEach(step -> afterGrace.execute(() -> attempt(job, () -> slurm.killStep(step))));
+            slurm.steps(row.leader().orElse(row.id()), "[0-9]+(\\+[0-9]+)?")
+                    .forEach(step -> afterGrace.execute(() -> Questions.tell(job, () -> slurm.killStep(step))));
         }
     }
 
-    private Optional<SlurmRow> ask(JobFacts job) {
-        Origin origin = job.origin();
-        try {
-            return origin == null ? Optional.empty() : client(origin.context()).job(origin.nativeId());
-        } catch (Refusal e) {
-            LOG.warn("job {}: {}", job.id(), e.getMessage());
-            return Optional.empty();
-        }
+    private Optional<SlurmRow> row(JobFacts job) {
+        return Questions.ask(job, origin -> client(origin.context()).job(origin.nativeId()))
+                .flatMap(listed -> listed);
+    }
+
+    /** Slurm's name for this node. */
+    private static String node(JobFacts job) {
+        return Questions.context(job).getOrDefault(NODE, job.node());
     }
 
     private SlurmClient client(Map<String, String> context) {
         return new SlurmClient(runner, settings.get().slurm().binDir(), context);
-    }
-
-    private static void attempt(JobFacts job, Runnable command) {
-        try {
-            command.run();
-        } catch (Refusal e) {
-            LOG.warn("job {}: {}", job.id(), e.getMessage());
-        }
-    }
-
-    private static String headline(JobRecord record) {
-        return Lines.first(Objects.requireNonNullElse(
-                record.message(), "cgwarden: job " + record.facts().id() + " killed"));
-    }
-
-    /** What by itself shows that Slurm has stopped the job. */
-    private static @Nullable String cause(SlurmRow row, Map<String, String> env, JobFacts job) {
-        boolean requeued = !row.isAttempt(job.attempt());
-        if (lostNode(row, env, job)) {
-            return "one of its nodes failed" + (requeued ? ", and it was requeued" : "");
-        }
-        if (requeued) {
-            return row.wasPreempted() ? "it was preempted and requeued" : "it was requeued";
-        }
-        return row.get(SlurmRow.Field.REASON).equals("TimeLimit") ? Verdict.TIMED_OUT : null;
-    }
-
-    /** For a job that Slurm is known to have stopped. A preempted one may also finish by itself, within its grace time. */
-    private static @Nullable String causeOfStop(SlurmRow row, Map<String, String> env, JobFacts job) {
-        String cause = cause(row, env, job);
-        if (cause != null || row.wasPreempted()) {
-            return Objects.requireNonNullElse(cause, "it was preempted");
-        }
-        if (!row.get(SlurmRow.Field.REASON).equals("None")) {
-            return null;
-        }
-        return preemptsUnseen(env) ? "it was cancelled or preempted" : "it was cancelled";
-    }
-
-    /** Slurm's gang scheduler sets no time of preemption, and the state shows only once the Epilog is over. */
-    private static boolean preemptsUnseen(Map<String, String> env) {
-        return SlurmConf.find(env.get(SlurmClient.CONF))
-                .filter(conf -> !conf.value("PreemptType", "none").endsWith("none"))
-                .filter(conf -> conf.values("PreemptMode").stream().anyMatch(mode -> mode.matches("(?i).*gang.*")))
-                .isPresent();
     }
 }

@@ -9,29 +9,20 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.regex.Pattern;
+import java.util.stream.Collectors;
 import org.cgwarden.model.HostList;
 import org.cgwarden.model.JobId;
 import org.cgwarden.model.Size;
 import org.cgwarden.scheduler.Client;
+import org.cgwarden.scheduler.SchedulerText;
 import org.cgwarden.scheduler.Variables;
 import org.jspecify.annotations.Nullable;
 
 /** Slurm's commands, aimed at the cluster that a job came from. */
-final class SlurmClient {
+record SlurmClient(Client.Runner runner, @Nullable Path binDir, Map<String, String> context) {
     static final String CONF = "SLURM_CONF";
 
     private static final Pattern SHARE = Pattern.compile("(?m)^ +Nodes=(\\S+) CPU_IDs=\\S+ Mem=([1-9][0-9]{0,11})\\b");
-
-    private final Client.Runner runner;
-    private final @Nullable Path binDir;
-    private final Map<String, String> environment;
-
-    SlurmClient(Client.Runner runner, @Nullable Path binDir, Map<String, String> context) {
-        this.runner = runner;
-        this.binDir = binDir;
-        environment = new HashMap<>(Variables.only(context, List.of(CONF)));
-        environment.put("SLURM_TIME_FORMAT", "%s");
-    }
 
     /** Empty only if the controller answered, and does not know the job. */
     Optional<SlurmRow> job(JobId nativeId) {
@@ -54,6 +45,25 @@ final class SlurmClient {
         return reply.status() != 0 && reply.output().contains("Invalid job id")
                 ? Optional.empty()
                 : SlurmRow.find(reply.succeeded().output(), nativeId, asked, Instant.now());
+    }
+
+    /**
+     * The job's fields in JSON, by paths such as {@code job_state/0}. From Slurm 23.11, only this form shows the state
+     * that lies beneath COMPLETING. Empty where Slurm was built without JSON.
+     */
+    Map<String, String> json(JobId nativeId) {
+        Map<String, String> all = SchedulerText.json(
+                run("scontrol", "--json", "show", "job", nativeId.text()).output());
+        // For an array's own number, or a heterogeneous job's, Slurm lists every part.
+        for (int place = 0; all.containsKey("/jobs/" + place + "/job_id"); place++) {
+            String prefix = "/jobs/" + place + "/";
+            if (nativeId.text().equals(all.get(prefix + "job_id"))) {
+                return all.keySet().stream()
+                        .filter(path -> path.startsWith(prefix))
+                        .collect(Collectors.toMap(path -> path.substring(prefix.length()), all::get));
+            }
+        }
+        return Map.of();
     }
 
     /** The job's memory on one node. The least stands, since an owner can add such lines by the job's name or comment. */
@@ -81,13 +91,13 @@ final class SlurmClient {
         run("scancel", "--signal=KILL", "--batch", id.text()).succeeded();
     }
 
-    /** The steps that srun has started, such as {@code 8.0}. */
-    List<String> steps(JobId id) {
+    /** The job's steps whose names, after the dot, match the pattern. */
+    List<String> steps(JobId id, String name) {
         return run("squeue", "-h", "--steps", "-j", id.text(), "-o", "%i")
                 .succeeded()
                 .output()
                 .lines()
-                .filter(line -> line.matches(Pattern.quote(id.text()) + "(\\+[0-9]+)?\\.[0-9]+(\\+[0-9]+)?"))
+                .filter(line -> line.matches(Pattern.quote(id.text()) + "(\\+[0-9]+)?\\." + name))
                 .toList();
     }
 
@@ -97,6 +107,8 @@ final class SlurmClient {
     }
 
     private Client.Reply run(String program, String... arguments) {
+        Map<String, String> environment = new HashMap<>(Variables.only(context, List.of(CONF)));
+        environment.put("SLURM_TIME_FORMAT", "%s");
         return runner.run(Lists.asList(Client.locate(binDir, program), arguments), environment);
     }
 }

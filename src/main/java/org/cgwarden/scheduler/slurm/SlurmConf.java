@@ -1,7 +1,5 @@
 package org.cgwarden.scheduler.slurm;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
 import com.google.common.collect.Maps;
 import com.google.common.collect.Streams;
 import java.io.IOException;
@@ -21,6 +19,7 @@ import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.cgwarden.model.Controller;
+import org.cgwarden.scheduler.SchedulerText;
 import org.jspecify.annotations.Nullable;
 
 /** This node's slurm.conf and cgroup.conf, read without a question to the controller. */
@@ -58,8 +57,8 @@ record SlurmConf(Path file, List<Map<String, String>> lines, boolean unified) {
 
     private static void include(Path main, Path file, List<Map<String, String>> lines, int depthLeft)
             throws IOException {
-        String text = new String(Files.readAllBytes(file), UTF_8)
-                .replace("\uFEFF", "")
+        String text = SchedulerText.read(file)
+                .orElseThrow(IOException::new)
                 .replaceAll("(?<!\\\\)#.*", "")
                 .replaceAll("\\\\[ \\t]*\\R", "")
                 .replace("\\#", "#");

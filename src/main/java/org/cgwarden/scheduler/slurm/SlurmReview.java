@@ -19,23 +19,17 @@ import org.cgwarden.policy.Policy;
 import org.cgwarden.policy.Rule;
 import org.cgwarden.policy.Stated;
 import org.cgwarden.policy.Terms;
-import org.cgwarden.scheduler.Hook;
+import org.cgwarden.scheduler.HookScript;
 import org.cgwarden.scheduler.SchedulerReview;
 import org.cgwarden.scheduler.SchedulerReview.Findings;
 
 /** Slurm's settings, from this node's files alone. */
-public final class SlurmReview implements SchedulerReview {
-    private static final List<Map.Entry<String, Hook>> HOOKS = List.of(
-            Map.entry("Prolog", new Hook("slurm/prolog", "start")),
-            Map.entry("TaskProlog", new Hook("slurm/task-prolog", "attach")),
-            Map.entry("TaskEpilog", new Hook("slurm/task-epilog", "summary")),
-            Map.entry("Epilog", new Hook("slurm/epilog", "end")));
-
-    private final Map<String, String> environment;
-
-    public SlurmReview(Map<String, String> environment) {
-        this.environment = environment;
-    }
+public record SlurmReview(Map<String, String> environment) implements SchedulerReview {
+    private static final List<Map.Entry<String, HookScript>> HOOKS = List.of(
+            Map.entry("Prolog", new HookScript("slurm/prolog", "start")),
+            Map.entry("TaskProlog", new HookScript("slurm/task-prolog", "attach")),
+            Map.entry("TaskEpilog", new HookScript("slurm/task-epilog", "summary")),
+            Map.entry("Epilog", new HookScript("slurm/epilog", "end")));
 
     @Override
     public String name() {
@@ -64,29 +58,25 @@ public final class SlurmReview implements SchedulerReview {
     private static List<String> hooks(SlurmConf conf) {
         List<String> found = new ArrayList<>();
         int missing = 0;
-        for (Map.Entry<String, Hook> each : HOOKS) {
+        for (Map.Entry<String, HookScript> each : HOOKS) {
             String key = each.getKey();
-            Hook hook = each.getValue();
+            HookScript hook = each.getValue();
             boolean ofTask = key.startsWith("Task");
             // Slurm runs every Prolog and Epilog line, but has only one of each task hook.
-            Hook.Reach reach = (ofTask ? List.of(conf.value(key, "")) : conf.values(key))
+            HookScript.Reach reach = (ofTask ? List.of(conf.value(key, "")) : conf.values(key))
                     .stream()
                             .map(hook::reachFrom)
                             .max(Comparator.naturalOrder())
-                            .orElse(Hook.Reach.NONE);
-            if (reach == Hook.Reach.NONE) {
+                            .orElse(HookScript.Reach.NONE);
+            if (reach == HookScript.Reach.NONE) {
                 missing++;
-                found.add(key + " does not lead to cgwarden's hook: set it to " + hook.usualPath()
-                        + ", or call that from your script");
-            } else if (ofTask && reach == Hook.Reach.AS_CHILD) {
+                found.add(hook.notReachedFrom(key, ""));
+            } else if (ofTask && reach == HookScript.Reach.AS_CHILD) {
                 found.add(key + " calls cgwarden's hook without exec, so the task is not its parent: end the script"
                         + " with exec " + hook.usualPath());
             }
         }
-        return missing < HOOKS.size()
-                ? found
-                : List.of("Slurm calls none of cgwarden's hooks, so its jobs run untouched: see"
-                        + " cgwarden-schedulers(7)");
+        return missing < HOOKS.size() ? found : List.of(HookScript.NONE_IS_CALLED);
     }
 
     private static List<String> fights(SlurmConf conf, Settings settings) {
@@ -147,14 +137,14 @@ public final class SlurmReview implements SchedulerReview {
                 .map(Rule::terms);
         return Stream.concat(Stream.of(policy.general()), ofRules)
                 .flatMap(terms -> Stream.concat(
-                        idleLimits("default", terms.defaults(), held), idleLimits("maximum", terms.maximum(), held)));
+                        idleLimits(false, terms.defaults(), held), idleLimits(true, terms.maximum(), held)));
     }
 
-    private static Stream<String> idleLimits(String kind, Stated stated, Set<Controller> held) {
+    private static Stream<String> idleLimits(boolean isMaximum, Stated stated, Set<Controller> held) {
         LimitValues values = stated.values();
         List<LimitKey> idle = new ArrayList<>();
         // Slurm always states a job's slots, so their default is never in play.
-        if (held.contains(Controller.CPUSET) && values.slots() != null && kind.equals("maximum")) {
+        if (held.contains(Controller.CPUSET) && values.slots() != null && isMaximum) {
             idle.add(LimitKey.SLOTS);
         }
         if (held.contains(Controller.MEMORY)) {
@@ -171,7 +161,8 @@ public final class SlurmReview implements SchedulerReview {
             idle.add(LimitKey.PIDS);
         }
         return idle.stream()
-                .map(key -> stated.places().get(key) + ": the " + kind + " for " + key.word()
+                .map(key -> stated.places().get(key) + ": the " + (isMaximum ? "maximum" : "default") + " for "
+                        + key.word()
                         + " will not apply to Slurm's jobs, which stay in Slurm's cgroups: set the limit in Slurm");
     }
 }

@@ -23,14 +23,15 @@ import org.cgwarden.model.Listing;
 import org.cgwarden.model.Size;
 import org.cgwarden.model.Span;
 import org.cgwarden.model.Standing;
+import org.cgwarden.scheduler.SchedulerText;
 import org.jspecify.annotations.Nullable;
 
 /** One job as squeue shows it, in fields of which only the last may hold an owner's text. It was asked and answered at those times. */
 record SlurmRow(Map<Field, String> fields, Instant asked, Instant answered) {
     private static final Pattern STATUS_AND_SIGNAL = Pattern.compile("([0-9]{1,3}):([0-9]{1,3})");
     private static final Pattern TIME = Pattern.compile("(?:(?:([0-9]{1,6})-)?([0-9]{1,6}):)?([0-9]{1,6}):([0-9]{2})");
-    private static final Set<String> NOT_RUNNING = Set.of(
-            "PENDING",
+    private static final Set<String> WAITING = Set.of("PENDING", "REQUEUE_HOLD", "SPECIAL_EXIT");
+    private static final Set<String> ENDED = Set.of(
             "COMPLETED",
             "CANCELLED",
             "FAILED",
@@ -39,9 +40,7 @@ record SlurmRow(Map<Field, String> fields, Instant asked, Instant answered) {
             "PREEMPTED",
             "BOOT_FAIL",
             "DEADLINE",
-            "OUT_OF_MEMORY",
-            "REQUEUE_HOLD",
-            "SPECIAL_EXIT");
+            "OUT_OF_MEMORY");
 
     /** Named as squeue's --Format names them. The admin's comment is free text, so it comes last. */
     enum Field {
@@ -160,7 +159,21 @@ record SlurmRow(Map<Field, String> fields, Instant asked, Instant answered) {
         }
         Listing listing =
                 !isRunning() ? Listing.GONE : get(Field.STATE).equals("SUSPENDED") ? Listing.SUSPENDED : Listing.LISTED;
-        return new Standing(listing, suspendedFor(), timeLimit());
+        return new Standing(listing, suspendedFor(), timeLimit()).withEndedAt(endedAt());
+    }
+
+    /** For a job that runs or waits, squeue's EndTime is only a forecast. */
+    private @Nullable Instant endedAt() {
+        boolean over = isCompleting() || ENDED.contains(get(Field.STATE));
+        return over ? pastTime(get(Field.END)) : null;
+    }
+
+    /** Slurm's commands are told to print seconds since 1970, so no time zone is involved. A time to come is no end. */
+    static @Nullable Instant pastTime(@Nullable String text) {
+        Long seconds = text == null ? null : Longs.tryParse(text);
+        return seconds == null || seconds < 1 || seconds > Instant.now().getEpochSecond() + 1
+                ? null
+                : Instant.ofEpochSecond(seconds);
     }
 
     /** The time since its start that Slurm does not count as used. Null unless a slow answer cannot account for it. */
@@ -182,7 +195,7 @@ record SlurmRow(Map<Field, String> fields, Instant asked, Instant answered) {
     }
 
     boolean isRunning() {
-        return !NOT_RUNNING.contains(get(Field.STATE));
+        return !WAITING.contains(get(Field.STATE)) && !ENDED.contains(get(Field.STATE));
     }
 
     boolean isCompleting() {
@@ -191,6 +204,17 @@ record SlurmRow(Map<Field, String> fields, Instant asked, Instant answered) {
 
     boolean isAttempt(@Nullable Attempt attempt) {
         return attempt == null || attempt.token().equals(get(Field.RESTARTS));
+    }
+
+    boolean hasReason(String reason) {
+        return get(Field.REASON).equals(reason);
+    }
+
+    /** In a heterogeneous job, only the first component runs the script. */
+    boolean runsScriptOn(String node) {
+        return hasScript()
+                && get(Field.BATCH_HOST).equals(node)
+                && leader().map(leader -> leader.text().equals(get(Field.JOB))).orElse(true);
     }
 
     boolean hasScript() {
@@ -232,11 +256,7 @@ record SlurmRow(Map<Field, String> fields, Instant asked, Instant answered) {
     }
 
     private Map<String, String> resources() {
-        return Splitter.on(',')
-                .splitToStream(get(Field.RESOURCES))
-                .map(Splitter.on('=').limit(2)::splitToList)
-                .filter(pair -> pair.size() == 2)
-                .collect(Collectors.toMap(pair -> pair.get(0), pair -> pair.get(1), (first, second) -> first));
+        return SchedulerText.byKey(get(Field.RESOURCES), ',');
     }
 
     /** Slurm's bare numbers are MiB. */

@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Instant;
 import java.util.Map;
 import org.apache.commons.io.file.PathUtils;
 import org.cgwarden.model.JobFacts;
@@ -109,6 +110,15 @@ class GridEngineAdapterTest {
 
         assertThat(job.limits()).isEqualTo(LimitValues.NONE);
         assertThat(job.objection()).extracting(Refusal::fault).isEqualTo(Refusal.Fault.REQUEST);
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"1700000100", "1700000100250", "1700000100250000"})
+    void theSpoolTellsWhenAJobEnded(String time) throws IOException {
+        JobFacts job = Fixtures.facts(describe(""));
+        Files.writeString(spool.resolve("usage"), "exit_status=0\nstart_time=1700000000\nend_time=" + time + "\n");
+
+        assertThat(adapter.ending(env, job).standing().endedAt()).isEqualTo(Instant.ofEpochSecond(1_700_000_100));
     }
 
     @Test

@@ -6,6 +6,10 @@ import static org.mockito.Mockito.mock;
 import static org.mockito.Mockito.when;
 
 import com.google.common.collect.Iterables;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Instant;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -23,11 +27,13 @@ import org.cgwarden.scheduler.Allocation;
 import org.cgwarden.scheduler.Fixtures;
 import org.jspecify.annotations.Nullable;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
 class SlurmAdapterTest {
     private static final String REST = "|node[1-3]|1|0:0|N/A|N/A|N/A|0:00|N/A|N/A|(null)\n";
+    private static final Instant ENDED = Instant.ofEpochSecond(1_700_000_100);
 
     private final Fixtures slurm = new Fixtures();
     private final List<Runnable> afterGrace = new ArrayList<>();
@@ -224,6 +230,92 @@ class SlurmAdapterTest {
             assertThat(exit.byScheduler()).isTrue();
             assertThat(exit.detail()).isEqualTo(why);
         });
+    }
+
+    @ParameterizedTest
+    @CsvSource({
+        "COMPLETED|None|0|0, 1700000100, true",
+        "CANCELLED|None|0|15, 1700000100, true",
+        "COMPLETING|None|0|0, 1700000100, true",
+        "COMPLETING|None|0|0, 99999999999, false",
+        "COMPLETING|None|0|0, Unknown, false",
+        "RUNNING|None|0|0, 1700000100, false",
+        "SUSPENDED|None|0|0, 1700000100, false",
+        "PENDING|BeginTime|0|0, 1700000100, false",
+        "COMPLETING|None|1|0, 1700000100, false",
+        "COMPLETED|None|1|0, 1700000100, false"
+    })
+    void theEndTimeIsToldOnlyForThisAttemptOnceItIsOver(String state, String endTime, boolean told) {
+        JobFacts job = started();
+        String rest = REST.replace("N/A|N/A|0:00", "1700000000|" + endTime + "|1:40");
+        slurm.answer("squeue", 0, "8|8|N/A|" + state + "|1|node1|5:00|0|cpu=2,node=1" + rest);
+
+        assertThat(List.of(
+                        adapter.standing(job, false), adapter.ending(env, job).standing()))
+                .allSatisfy(standing -> assertThat(standing.endedAt()).isEqualTo(told ? ENDED : null));
+    }
+
+    @Test
+    void aNewerEpilogIsToldTheEndOfARequeuedAttempt() {
+        JobFacts job = started();
+        list("COMPLETING|None|1|0:0");
+        showAsJson("[\"PENDING\", \"COMPLETING\"]");
+
+        assertThat(adapter.ending(env, job).standing().endedAt()).isEqualTo(ENDED);
+    }
+
+    /** Slurm 23.02 gives one word, and later releases a list. */
+    @ParameterizedTest
+    @CsvSource(
+            delimiter = ';',
+            value = {
+                "[\"COMPLETED\", \"COMPLETING\"]; false; 1",
+                "[\"CANCELLED\", \"COMPLETING\"]; true; 2",
+                "\"COMPLETING\"; false; 2",
+                "[cut short; false; 2"
+            })
+    void aNewerSlurmTellsTheStateBeneathCompleting(String state, boolean bySlurm, int calls) {
+        JobFacts job = started();
+        list("COMPLETING|None|0|0:0");
+        showAsJson(state);
+        slurm.commands.clear();
+
+        SchedulerExit exit = adapter.ending(env, job);
+        assertThat(exit.byScheduler()).isEqualTo(bySlurm);
+        assertThat(exit.standing().endedAt()).isEqualTo(ENDED);
+        assertThat(exit.standing().timeLimit()).isEqualTo(Span.seconds(300));
+        assertThat(slurm.commands).hasSize(calls);
+    }
+
+    /** The first task is another of the same array, and its name tries to pass for a state. */
+    private void showAsJson(String state) {
+        env.put("SLURM_JOB_EXIT_CODE", "0");
+        env.put("SLURM_JOB_END_TIME", "1700000100");
+        slurm.answer("scontrol", 0, """
+                {"jobs": [
+                  {"job_id": 80, "name": "\\"job_id\\": 8", "job_state": ["CANCELLED"], "restart_cnt": 0},
+                  {"job_id": 8, "job_state": %s, "restart_cnt": 0, "suspend_time": {"number": 0},
+                   "time_limit": {"set": true, "number": 5}, "end_time": {"set": true, "number": 1700000100}}]}
+                """.formatted(state));
+    }
+
+    @ParameterizedTest
+    @CsvSource({
+        "slurmdbd, node3, 8.batch, true",
+        "slurmdbd, node3, 8.extern, false",
+        "slurmdbd, node1, 8.batch, false",
+        "none, node3, 8.batch, false"
+    })
+    void anOlderSlurmThatKeepsAccountsShowsAScriptWhoseEndNobodyReported(
+            String accounts, String batchHost, String step, boolean bySlurm, @TempDir Path etc) throws IOException {
+        Path conf =
+                Files.writeString(etc.resolve("slurm.conf"), "AccountingStorageType=accounting_storage/" + accounts);
+        env.put("SLURM_CONF", conf.toString());
+        JobFacts job = started();
+        slurm.answer("squeue", 0, "8|8|N/A|COMPLETING|None|0|0|1|" + batchHost + "|5:00|0|cpu=2,node=1" + REST + step);
+        env.put("SLURM_JOB_EXIT_CODE", "0");
+
+        assertThat(adapter.ending(env, job).byScheduler()).isEqualTo(bySlurm);
     }
 
     @Test

@@ -2,6 +2,7 @@ package org.cgwarden.scheduler;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import com.google.common.collect.Comparators;
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.file.AccessDeniedException;
@@ -27,7 +28,10 @@ import java.util.regex.PatternSyntaxException;
  * @param file its place beneath conf, such as {@code slurm/prolog}
  * @param commands those of cgwarden with which a site's script can do the hook's work itself, as a regular expression
  */
-public record Hook(String file, String commands) {
+public record HookScript(String file, String commands) {
+    public static final String NONE_IS_CALLED =
+            "none of cgwarden's hooks is called, so jobs run untouched: see cgwarden-schedulers(7)";
+
     private static final int MOST_SCRIPTS = 256;
     private static final int LONGEST_SCRIPT = 256 << 10;
     private static final Pattern COMMENT = Pattern.compile("(?m)(?:^|[ \\t])#.*");
@@ -45,6 +49,12 @@ public record Hook(String file, String commands) {
     /** Where the packages put it. */
     public String usualPath() {
         return "/usr/lib/cgwarden/conf/" + file;
+    }
+
+    /** The warning for a setting that does not lead here. {@code prefix} must stand before the path, as root@ does. */
+    public String notReachedFrom(String key, String prefix) {
+        return key + " does not lead to cgwarden's hook: set it to " + prefix + usualPath()
+                + ", or call that from your script";
     }
 
     /** The setting is a command line, whose paths may be patterns. */
@@ -74,7 +84,7 @@ public record Hook(String file, String commands) {
                 continue;
             }
             if (word.contains("$") && rest.endsWith("/" + Path.of(file).getFileName()) && script.contains("cgwarden")) {
-                best = better(best, Reach.IN_PLACE);
+                best = Comparators.max(best, Reach.IN_PLACE);
             }
             List<Path> programs = new ArrayList<>(programs(directory + rest, line));
             if (!word.contains("$") && directory.getParent() != null) {
@@ -82,7 +92,7 @@ public record Hook(String file, String commands) {
             }
             for (Path program : programs) {
                 if (sourced || Files.isExecutable(program)) {
-                    best = better(best, reachFrom(program, seen));
+                    best = Comparators.max(best, reachFrom(program, seen));
                 }
             }
         }
@@ -108,7 +118,7 @@ public record Hook(String file, String commands) {
             Path directory = Objects.requireNonNull(program.getParent());
             return script.lines()
                     .map(line -> reachFrom(line, script, directory, seen))
-                    .reduce(Reach.NONE, Hook::better);
+                    .reduce(Reach.NONE, Comparators::max);
         } catch (AccessDeniedException notRoot) {
             return Reach.IN_PLACE;
         } catch (IOException missing) {
@@ -149,9 +159,5 @@ public record Hook(String file, String commands) {
         }
         found.sort(Comparator.naturalOrder());
         return found;
-    }
-
-    private static Reach better(Reach one, Reach other) {
-        return one.compareTo(other) >= 0 ? one : other;
     }
 }

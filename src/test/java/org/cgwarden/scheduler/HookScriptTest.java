@@ -14,13 +14,13 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
 /** In the tables, CONF is cgwarden's directory of hooks, SITE is a site's own, and ~ is a line break. */
-class HookTest {
-    private static final Hook PROLOG = new Hook("slurm/prolog", "start");
+class HookScriptTest {
+    private static final HookScript PROLOG = new HookScript("slurm/prolog", "start");
 
     private final Path conf;
     private final Path site;
 
-    HookTest(@TempDir Path directory) throws IOException {
+    HookScriptTest(@TempDir Path directory) throws IOException {
         conf = directory.resolve("conf");
         FileUtils.copyDirectory(
                 Project.ROOT.resolve("conf").toFile(), conf.toFile(), null, true, StandardCopyOption.COPY_ATTRIBUTES);
@@ -56,7 +56,7 @@ class HookTest {
         "/dev/zero, NONE",
         "'', NONE"
     })
-    void aSettingLeadsToTheHookItselfOrALinkButNotToACopy(String setting, Hook.Reach expected) {
+    void aSettingLeadsToTheHookItselfOrALinkButNotToACopy(String setting, HookScript.Reach expected) {
         assertThat(PROLOG.reachFrom(spelt(setting))).isEqualTo(expected);
     }
 
@@ -76,7 +76,7 @@ class HookTest {
             /usr/bin/cgwarden start --hook --from slurm                 ! IN_PLACE
             /usr/bin/cgwarden end --hook --from slurm                   ! NONE
             """)
-    void aSitesScriptIsFollowed(String text, Hook.Reach expected) throws IOException {
+    void aSitesScriptIsFollowed(String text, HookScript.Reach expected) throws IOException {
         script("own", "#!/bin/sh\n" + spelt(text) + "\n");
 
         assertThat(PROLOG.reachFrom(spelt("SITE/own"))).isEqualTo(expected);

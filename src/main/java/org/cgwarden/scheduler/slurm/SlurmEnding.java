@@ -1,0 +1,95 @@
+package org.cgwarden.scheduler.slurm;
+
+import com.google.common.primitives.Ints;
+import java.util.Map;
+import java.util.Objects;
+import org.cgwarden.model.Attempt;
+import org.cgwarden.model.SchedulerExit;
+import org.cgwarden.model.Verdict;
+import org.jspecify.annotations.Nullable;
+
+/** Works out whether Slurm stopped one attempt of a job, and why, from squeue's row and the Epilog's variables. */
+record SlurmEnding(
+        SlurmRow row, Map<String, String> env, @Nullable Attempt attempt) {
+    static final String WAIT_STATUS = "SLURM_JOB_EXIT_CODE";
+    static final String STEPS_STATUS = "SLURM_JOB_DERIVED_EC";
+
+    private static final int SHELLS_SIGTERM = 143;
+
+    /** The job's end as the Epilog's variables tell it. Slurm fills them in before it stops a job, so they then say 0. */
+    static SchedulerExit ownExit(Map<String, String> env) {
+        return SchedulerExit.ofWaitStatus(Ints.tryParse(env.getOrDefault(WAIT_STATUS, "")));
+    }
+
+    static boolean failed(SchedulerExit exit) {
+        return Objects.requireNonNullElse(exit.exitStatus(), 0) != 0;
+    }
+
+    /** For a row from the moment when the script ended. Slurm was completing the job by then only if it had stopped it. */
+    SchedulerExit fromScriptsEnd() {
+        return row.isCompleting() || showsStop() ? SchedulerExit.UNKNOWN.causedByScheduler(why()) : ownExit(env);
+    }
+
+    /** For a row from the Epilog, where every job is COMPLETING. {@code stopped} is evidence from another source. */
+    SchedulerExit fromEpilog(boolean stopped) {
+        if (lostNode()) {
+            return SchedulerExit.UNKNOWN.causedByScheduler(why());
+        }
+        SchedulerExit own = ownExit(env);
+        SchedulerExit late = lateExit();
+        return !failed(own) && (stopped || failed(late) || showsStop()) ? late.causedByScheduler(why()) : own;
+    }
+
+    /** The status that the controller has learnt since it began to end the job. */
+    private SchedulerExit lateExit() {
+        SchedulerExit script = SchedulerExit.ofWaitStatus(row.waitStatus(SlurmRow.Field.WAIT_STATUS));
+        Integer stepsThen = Ints.tryParse(env.getOrDefault(STEPS_STATUS, ""));
+        Integer stepsNow = row.waitStatus(SlurmRow.Field.STEPS_STATUS);
+        SchedulerExit step = SchedulerExit.ofWaitStatus(stepsNow);
+        // A shell whose child gets Slurm's signal first passes it on as its status.
+        boolean signalled = step.signalled() || Objects.equals(step.exitStatus(), SHELLS_SIGTERM);
+        // An allocation has no status of its own, so a step that has died of a signal since then stands for it.
+        return !failed(script) && !row.hasScript() && stepsThen != null && !stepsThen.equals(stepsNow) && signalled
+                ? step
+                : script;
+    }
+
+    private boolean showsStop() {
+        return lostNode() || !row.isAttempt(attempt) || row.hasReason("TimeLimit");
+    }
+
+    /** Later releases give such a job a wait status of 1, as if SIGHUP had ended it. Once it is requeued, only that tells. */
+    private boolean lostNode() {
+        return row.isAttempt(attempt) ? row.hasReason("NodeDown") : "1".equals(env.get(WAIT_STATUS));
+    }
+
+    /** Only for a job that Slurm is known to have stopped: a preempted one may also finish within its grace time. */
+    @Nullable
+    String why() {
+        boolean requeued = !row.isAttempt(attempt);
+        if (lostNode()) {
+            return "one of its nodes failed" + (requeued ? ", and it was requeued" : "");
+        }
+        if (requeued) {
+            return row.wasPreempted() ? "it was preempted and requeued" : "it was requeued";
+        }
+        if (row.hasReason("TimeLimit")) {
+            return Verdict.TIMED_OUT;
+        }
+        if (row.wasPreempted()) {
+            return "it was preempted";
+        }
+        if (!row.hasReason("None")) {
+            return null;
+        }
+        return preemptsUnseen() ? "it was cancelled or preempted" : "it was cancelled";
+    }
+
+    /** Slurm's gang scheduler sets no time of preemption, and the state shows only once the Epilog is over. */
+    private boolean preemptsUnseen() {
+        return SlurmConf.find(env.get(SlurmClient.CONF))
+                .filter(conf -> !conf.value("PreemptType", "none").endsWith("none"))
+                .filter(conf -> conf.values("PreemptMode").stream().anyMatch(mode -> mode.matches("(?i).*gang.*")))
+                .isPresent();
+    }
+}

@@ -1,0 +1,36 @@
+package org.cgwarden.scheduler.slurm;
+
+import com.google.common.primitives.Longs;
+import java.util.Map;
+import java.util.Set;
+import org.cgwarden.model.Attempt;
+import org.cgwarden.model.Listing;
+import org.cgwarden.model.Span;
+import org.cgwarden.model.Standing;
+import org.jspecify.annotations.Nullable;
+
+/** A job as {@link SlurmClient#json} gives it. Its state is a list, such as CANCELLED and then COMPLETING. */
+record SlurmState(Map<String, String> fields) {
+    private static final String STATE = "job_state/0";
+
+    boolean isKnown() {
+        return fields.containsKey(STATE);
+    }
+
+    boolean wasStopped() {
+        return Set.of("CANCELLED", "PREEMPTED").contains(fields.getOrDefault(STATE, ""));
+    }
+
+    /** Whether this attempt completed and was never suspended, so that squeue has nothing to add. */
+    boolean ranStraightThrough(@Nullable Attempt attempt) {
+        return "COMPLETED".equals(fields.get(STATE))
+                && "0".equals(fields.get("suspend_time/number"))
+                && (attempt == null || attempt.token().equals(fields.get("restart_cnt")));
+    }
+
+    Standing standing() {
+        Long minutes = Longs.tryParse(fields.getOrDefault("time_limit/number", ""));
+        Span limit = minutes == null || minutes < 1 ? Span.UNLIMITED : Span.seconds(60 * minutes);
+        return new Standing(Listing.LISTED, null, limit).withEndedAt(SlurmRow.pastTime(fields.get("end_time/number")));
+    }
+}
