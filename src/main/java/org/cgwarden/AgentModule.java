@@ -6,9 +6,10 @@ import jakarta.inject.Provider;
 import jakarta.inject.Singleton;
 import java.util.Objects;
 import org.cgwarden.agent.Agent;
+import org.cgwarden.agent.ComputeRole;
 import org.cgwarden.agent.CurrentSettings;
-import org.cgwarden.agent.LoginAgent;
-import org.cgwarden.agent.RuntimeFiles;
+import org.cgwarden.agent.LoginRole;
+import org.cgwarden.agent.Role;
 import org.cgwarden.cli.admin.AgentControl;
 import org.cgwarden.cli.query.AgentsJobs;
 import org.cgwarden.cli.query.LiveJobs;
@@ -16,6 +17,7 @@ import org.cgwarden.cli.query.NoJobs;
 import org.cgwarden.config.Settings;
 import org.cgwarden.linux.EventLoop;
 import org.cgwarden.linux.Host;
+import org.cgwarden.protocol.RuntimeFiles;
 import org.cgwarden.record.OwnerLog;
 import org.cgwarden.state.JobStateStore;
 import org.cgwarden.state.StateStore;
@@ -33,6 +35,7 @@ final class AgentModule extends AbstractModule {
     protected void configure() {
         install(new SchedulerModule());
         bind(Settings.class).toProvider(CurrentSettings.class);
+        bind(AgentControl.class).to(Agent.class);
         bind(Platform.class).to(Workers.class);
         bind(Kernel.class).to(LinuxKernel.class);
         bind(StateStore.class).to(JobStateStore.class);
@@ -41,7 +44,7 @@ final class AgentModule extends AbstractModule {
 
     /** Only the chosen one is built, so a login node never looks for cgroups. */
     @Provides
-    static AgentControl agent(Settings settings, Provider<Agent> compute, Provider<LoginAgent> login) {
+    static Role role(Settings settings, Provider<ComputeRole> compute, Provider<LoginRole> login) {
         return settings.agent().role() == Settings.Agent.Role.LOGIN ? login.get() : compute.get();
     }
 

@@ -8,6 +8,7 @@ import java.nio.file.Path;
 import java.util.List;
 import java.util.regex.Pattern;
 import org.cgwarden.agent.Agent;
+import org.cgwarden.agent.ComputeRole;
 import org.cgwarden.agent.Logging;
 import org.cgwarden.cli.Dispatcher;
 import org.cgwarden.cli.LocalCaller;
@@ -40,7 +41,8 @@ public final class ArchiveTraining {
             }
         }
         Injector agent = Main.injector(new AgentModule());
-        agent.getInstance(Agent.class).prepare();
+        agent.getInstance(Agent.class);
+        agent.getInstance(ComputeRole.class).prepare();
         try {
             Logging.start(agent.getInstance(Settings.class).agent(), true);
         } catch (Refusal notRoot) {

@@ -3,11 +3,9 @@ package org.cgwarden;
 import com.google.inject.AbstractModule;
 import com.google.inject.Provides;
 import jakarta.inject.Singleton;
-import org.cgwarden.agent.ListeningAgent;
-import org.cgwarden.agent.RuntimeFiles;
-import org.cgwarden.cli.admin.AgentsSettings;
 import org.cgwarden.config.ConfigFile;
 import org.cgwarden.config.Settings;
+import org.cgwarden.protocol.RuntimeFiles;
 import org.cgwarden.record.history.History;
 
 /** What the agent and a JVM that only reads have in common. */
@@ -17,7 +15,6 @@ final class CommonModule extends AbstractModule {
         binder().disableCircularProxies();
         binder().requireAtInjectOnConstructors();
         bind(ConfigFile.class).toInstance(ConfigFile.of(System.getenv("CGWARDEN_CONFIG")));
-        bind(AgentsSettings.class).to(ListeningAgent.class);
         bind(RuntimeFiles.class).toInstance(RuntimeFiles.of(System.getenv("CGWARDEN_SOCKET")));
     }
 

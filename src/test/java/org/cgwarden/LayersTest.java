@@ -28,7 +28,7 @@ class LayersTest {
             List.of("policy", "allocation", "report"),
             List.of("observe"),
             List.of("lifecycle"),
-            List.of("linux", "config"),
+            List.of("linux", "config", "metrics"),
             List.of("cgroup"),
             List.of("record", "scheduler"),
             List.of("state", "protocol"),

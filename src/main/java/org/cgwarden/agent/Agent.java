@@ -8,24 +8,22 @@ import java.util.List;
 import java.util.Objects;
 import org.cgwarden.cli.Dispatcher;
 import org.cgwarden.cli.admin.AgentControl;
-import org.cgwarden.cli.job.LauncherRequests;
+import org.cgwarden.config.Loaded;
 import org.cgwarden.linux.EventLoop;
-import org.cgwarden.linux.Priority;
 import org.cgwarden.linux.SignalHandlers;
 import org.cgwarden.linux.ThisProcess;
-import org.cgwarden.linux.Threads;
+import org.cgwarden.model.Refusal;
 import org.cgwarden.model.Span;
 import org.cgwarden.protocol.Caller;
 import org.cgwarden.protocol.Conversation;
+import org.cgwarden.protocol.RuntimeFiles;
 import org.cgwarden.protocol.Server;
 import org.cgwarden.protocol.Status;
-import org.cgwarden.supervisor.Subtree;
-import org.cgwarden.supervisor.Supervisor;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** The agent's life: take the locks and the jobs, serve, and leave the jobs running. */
+/** The agent's life: take the locks, start its {@link Role}, serve, and leave the jobs running. */
 @Singleton
 public final class Agent implements AgentControl {
     private static final Logger LOG = LoggerFactory.getLogger(Agent.class);
@@ -36,116 +34,74 @@ public final class Agent implements AgentControl {
     private final EventLoop loop;
     private final RuntimeFiles files;
     private final CurrentSettings settings;
-    private final Takeover takeover;
-    private final Supervisor supervisor;
-    private final Subtree subtree;
-    private final Dispatcher dispatcher;
-    private final LauncherRequests children;
     private final Trust trust;
-    private final RecordSinks outlets;
+    private final Role role;
     private final SystemdNotifier systemd;
     private volatile boolean onDemand;
     private @Nullable Server server;
     private boolean leaving;
 
     @Inject
-    Agent(
-            EventLoop loop,
-            RuntimeFiles files,
-            CurrentSettings settings,
-            Takeover takeover,
-            Supervisor supervisor,
-            Subtree subtree,
-            Dispatcher dispatcher,
-            LauncherRequests children,
-            Trust trust,
-            RecordSinks outlets) {
+    Agent(EventLoop loop, RuntimeFiles files, CurrentSettings settings, Trust trust, Role role) {
         this.loop = loop;
         this.files = files;
         this.settings = settings;
-        this.takeover = takeover;
-        this.supervisor = supervisor;
-        this.subtree = subtree;
-        this.dispatcher = dispatcher;
-        this.children = children;
         this.trust = trust;
-        this.outlets = outlets;
+        this.role = role;
         systemd = new SystemdNotifier(loop);
     }
 
     @Override
     public void serve(boolean startedOnDemand) {
         onDemand = startedOnDemand;
-        // Whoever typed `run` must hear of a bad file, unless running jobs need an agent more.
-        if (onDemand && settings.fault().isPresent() && !takeover.hasSavedJobs()) {
-            throw settings.fault().get();
-        }
-        InstanceLock tenancy = new InstanceLock(files, settings.get().agent().stateDir());
+        role.checkStart(onDemand);
+        InstanceLock lock = new InstanceLock(files, settings.get().agent().stateDir());
         List<String> repairs = new ArrayList<>();
-        if (!tenancy.take(onDemand, repairs::add)) {
+        if (!lock.take(onDemand, repairs::add)) {
             return;
         }
         Runnable flushLog = Logging.start(settings.get().agent(), !onDemand);
         repairs.forEach(LOG::warn);
         try {
-            start(tenancy);
-            Priority.URGENT.applyToThisThread();
-            Priority.URGENT.applyToTheCollector();
+            start(lock);
             loop.run();
             LOG.info(
                     "the agent stops; {}",
-                    supervisor.emptyFor().nanos() == 0 ? "its jobs run on, for the next one" : "no job is running");
+                    role.emptyFor().nanos() == 0 ? "its jobs run on, for the next one" : "no job is running");
         } finally {
-            subtree.close();
+            role.close();
             flushLog.run();
         }
     }
 
-    /** Builds what the first hooks would otherwise wait for. */
-    public void prepare() {
-        List.of("run", "start", "exec", "attach", "end").forEach(dispatcher::prepare);
-    }
-
-    private void start(InstanceLock tenancy) {
-        settings.fault()
-                .ifPresent(
-                        bad -> LOG.error("starting from the last good configuration, because of {}", bad.getMessage()));
+    private void start(InstanceLock lock) {
+        settings.logFault();
         SignalHandlers.on("TERM", () -> loop.execute(this::leave));
         SignalHandlers.on("INT", () -> loop.execute(this::leave));
-        Reloads.onHangUp(this::reload);
-        takeover.run();
-        outlets.open();
+        SignalHandlers.on("HUP", this::reloadOnSignal);
+        role.start(onDemand);
         settings.remember();
-        if (!ThisProcess.avoidOomKiller()) {
-            LOG.info("this host does not let the agent exempt itself from the OOM killer");
-        }
-        server = new Server(loop, tenancy.listen(), trust, caller -> Dispatcher.guarded(caller, () -> answer(caller)));
+        server = new Server(loop, lock.listen(), trust, caller -> Dispatcher.guarded(caller, () -> answer(caller)));
         // After the jobs that were taken over have been looked at.
         loop.execute(server::open);
         systemd.ready();
-        LOG.info("listening on {}", files.socket());
+        LOG.info("listening on {}{}", files.socket(), role instanceof LoginRole ? ", as a login node" : "");
         if (onDemand) {
             ThisProcess.closeStandardError();
             loop.execute(this::leaveIfIdle);
-        } else {
-            Threads.pool("preparing", 1).execute(this::prepare);
         }
     }
 
     /** On a worker. */
     private int answer(Conversation caller) {
         Trust.refuseStrangers(caller.uid());
-        List<String> words = caller.request().words();
         if (onDemand && Trust.isAgents(caller.uid())) {
             caller.askToWatchAgent();
         }
         return switch (caller.request().kind()) {
-            case COMMAND -> dispatcher.runInAgent(words, caller);
-            case JOIN -> children.join(caller, words);
-            case BORN -> children.born(caller, words);
-            case ENDED -> children.ended(caller, words);
             case PING -> Status.OK;
             case YIELD -> yieldTo(caller);
+            default -> role.answer(caller);
         };
     }
 
@@ -159,15 +115,30 @@ public final class Agent implements AgentControl {
 
     @Override
     public List<String> reload() {
-        return Reloads.logged(() -> {
-            List<String> notes = settings.reload(subtree::survey);
-            subtree.limitPool();
+        try {
+            Loaded applied = settings.reload(role::checkReload);
+            role.reloaded();
+            List<String> notes = settings.notesOn(applied);
+            notes.forEach(note -> LOG.info("{}", note));
             return notes;
-        });
+        } catch (Refusal bad) {
+            Refusal refusal = Refusal.ofRequest(bad.getMessage() + "; the old configuration stays in force");
+            LOG.error("{}", refusal.getMessage());
+            throw refusal;
+        }
+    }
+
+    /** A signal has no caller to refuse. */
+    private void reloadOnSignal() {
+        try {
+            reload();
+        } catch (Refusal logged) {
+            LOG.debug("the reload was refused");
+        }
     }
 
     private void leaveIfIdle() {
-        Span quiet = Comparators.min(Objects.requireNonNull(server).quietFor(), supervisor.emptyFor());
+        Span quiet = Comparators.min(Objects.requireNonNull(server).quietFor(), role.emptyFor());
         if (IDLE_LIFE.exceeds(quiet)) {
             loop.timer(this::leaveIfIdle).setIn(IDLE_LIFE.minus(quiet));
         } else {
@@ -187,7 +158,7 @@ public final class Agent implements AgentControl {
     }
 
     private void drain(Span left) {
-        if (left.nanos() == 0 || (Objects.requireNonNull(server).quietFor().nanos() > 0 && !supervisor.isBusy())) {
+        if (left.nanos() == 0 || (Objects.requireNonNull(server).quietFor().nanos() > 0 && !role.isBusy())) {
             loop.stop();
         } else {
             loop.timer(() -> drain(left.minus(DRAIN_CHECK))).setIn(DRAIN_CHECK);

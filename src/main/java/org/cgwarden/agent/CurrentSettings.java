@@ -1,12 +1,17 @@
 package org.cgwarden.agent;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import com.google.common.hash.Hashing;
 import jakarta.inject.Inject;
 import jakarta.inject.Provider;
 import jakarta.inject.Singleton;
 import java.io.IOException;
 import java.nio.file.Files;
+import java.nio.file.Path;
 import java.nio.file.StandardOpenOption;
 import java.util.ArrayList;
+import java.util.Comparator;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.Consumer;
@@ -16,9 +21,10 @@ import org.cgwarden.config.LastGoodSettings;
 import org.cgwarden.config.Loaded;
 import org.cgwarden.config.Settings;
 import org.cgwarden.config.SettingsLoader;
+import org.cgwarden.metrics.HealthCounts;
 import org.cgwarden.model.FileFaults;
 import org.cgwarden.model.Refusal;
-import org.cgwarden.supervisor.Troubles;
+import org.cgwarden.protocol.RuntimeFiles;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -31,28 +37,74 @@ public final class CurrentSettings implements Provider<Settings> {
 
     private final ConfigFile file;
     private final RuntimeFiles files;
-    private final Troubles troubles;
+    private final HealthCounts health;
     private volatile Settings settings;
     private @Nullable Loaded loaded;
     private @Nullable Refusal fault;
 
     @Inject
-    CurrentSettings(ConfigFile file, RuntimeFiles files, Troubles troubles) {
+    CurrentSettings(ConfigFile file, RuntimeFiles files, HealthCounts health) {
         this.file = file;
         this.files = files;
-        this.troubles = troubles;
+        this.health = health;
+        Loaded read = SettingsLoader.read(file);
         try {
-            loaded = SettingsLoader.load(file);
-            settings = loaded.settings();
+            loaded = read.orRefuse();
+            settings = read.settings();
         } catch (Refusal bad) {
-            fault = bad;
-            troubles.noteReload(true);
-            // The file that names the state directory is the bad one, so only the usual directory can be tried.
-            settings = copies(Settings.builtIn())
-                    .flatMap(copy -> copy.load(file).stream())
-                    .findFirst()
-                    .orElseThrow(() -> bad);
+            settings = lastGood(read.possibleStateDirs()).orElseThrow(() -> bad);
+            noteFault(bad);
         }
+    }
+
+    /** Puts the last good configuration in the place of one that does not fit this node. False if there is no other. */
+    synchronized boolean fallBack(Refusal unfit) {
+        Optional<Settings> earlier = lastGood(Stream.of(settings.agent().stateDir()))
+                .map(this::keepingWhatNeedsRestart)
+                .filter(found -> !found.equals(settings));
+        if (earlier.isPresent()) {
+            settings = earlier.get();
+            loaded = null;
+            noteFault(unfit);
+            logFault();
+        }
+        return earlier.isPresent();
+    }
+
+    private void noteFault(Refusal bad) {
+        fault = bad;
+        health.noteReload(true);
+    }
+
+    void logFault() {
+        fault().ifPresent(
+                        bad -> LOG.error("starting from the last good configuration, because of {}", bad.getMessage()));
+    }
+
+    /** The copy beside the socket is the latest, but a reboot removes it. Of the others, the newest counts. */
+    private Optional<Settings> lastGood(Stream<Path> stateDirs) {
+        Stream<Path> lasting = Stream.concat(
+                        Stream.concat(stateDirs, Stream.of(usualStateDir())).map(dir -> dir.resolve(COPY_IN_STATE_DIR)),
+                        Stream.of(copyInUsualStateDir()))
+                .distinct()
+                .sorted(Comparator.comparingLong(copy -> -copy.toFile().lastModified()));
+        return Stream.concat(Stream.of(files.lastGoodSettings()), lasting)
+                .flatMap(copy -> new LastGoodSettings(copy).load(file).stream())
+                .findFirst();
+    }
+
+    private static Path usualStateDir() {
+        return Settings.builtIn().agent().stateDir();
+    }
+
+    /**
+     * For an agent with a state directory of its own, which a bad file may no longer name. The name tells the copies of
+     * several agents apart.
+     */
+    private Path copyInUsualStateDir() {
+        return usualStateDir()
+                .resolve(COPY_IN_STATE_DIR + "."
+                        + Hashing.crc32().hashString(file.path().toString(), UTF_8));
     }
 
     @Override
@@ -68,15 +120,22 @@ public final class CurrentSettings implements Provider<Settings> {
     /** Keeps the file's content for a restart. Call it only as the one agent. */
     synchronized void remember() {
         publishRestartDue();
-        Loaded good = loaded;
-        if (good != null) {
-            copies(settings).forEach(copy -> {
-                try {
-                    copy.save(good);
-                } catch (Refusal failed) {
-                    LOG.warn("{}", failed.getMessage());
-                }
-            });
+        Path stateDir = settings.agent().stateDir();
+        saveTo(files.lastGoodSettings(), LOG::warn);
+        saveTo(stateDir.resolve(COPY_IN_STATE_DIR), LOG::warn);
+        if (!stateDir.equals(usualStateDir())) {
+            // A read-only /var may be the very reason for another state directory.
+            saveTo(copyInUsualStateDir(), LOG::debug);
+        }
+    }
+
+    private void saveTo(Path copy, Consumer<String> onFailure) {
+        try {
+            if (loaded != null) {
+                new LastGoodSettings(copy).save(loaded);
+            }
+        } catch (Refusal failed) {
+            onFailure.accept(failed.getMessage());
         }
     }
 
@@ -84,21 +143,16 @@ public final class CurrentSettings implements Provider<Settings> {
     private void publishRestartDue() {
         try {
             Files.deleteIfExists(files.restartDue());
-            if (!troubles.restartDue().isEmpty()) {
-                Files.write(files.restartDue(), troubles.restartDue(), StandardOpenOption.CREATE_NEW);
+            if (!health.restartDue().isEmpty()) {
+                Files.write(files.restartDue(), health.restartDue(), StandardOpenOption.CREATE_NEW);
             }
         } catch (IOException failed) {
             LOG.warn("cannot note whether a restart is due: {}", FileFaults.withFile(failed));
         }
     }
 
-    private Stream<LastGoodSettings> copies(Settings of) {
-        return Stream.of(files.lastGoodSettings(), of.agent().stateDir().resolve(COPY_IN_STATE_DIR))
-                .map(LastGoodSettings::new);
-    }
-
-    /** {@code check} may refuse the new settings before they apply. Returns what the admin should know. */
-    synchronized List<String> reload(Consumer<Settings> check) {
+    /** {@code check} may refuse the new settings before they apply. */
+    synchronized Loaded reload(Consumer<Settings> check) {
         Loaded next;
         Settings merged;
         try {
@@ -106,16 +160,21 @@ public final class CurrentSettings implements Provider<Settings> {
             merged = keepingWhatNeedsRestart(next.settings());
             check.accept(merged);
         } catch (RuntimeException failure) {
-            troubles.noteReload(true);
+            health.noteReload(true);
             throw failure;
         }
-        troubles.noteReload(false);
-        List<String> due = merged.restartKeysChangedIn(next.settings());
-        troubles.noteRestartDue(due);
+        health.noteReload(false);
+        health.noteRestartDue(merged.restartKeysChangedIn(next.settings()));
         settings = merged;
         loaded = next;
         fault = null;
         remember();
+        return next;
+    }
+
+    /** What the admin should know after a reload. */
+    List<String> notesOn(Loaded next) {
+        List<String> due = health.restartDue();
         List<String> notes = new ArrayList<>();
         notes.add((next.isBuiltIn() ? "the built-in configuration" : file.path()) + " now applies to new jobs");
         if (!due.isEmpty()) {
@@ -150,9 +209,5 @@ public final class CurrentSettings implements Provider<Settings> {
                 next.hooks(),
                 next.schedulers(),
                 next.policy());
-    }
-
-    List<String> restartDue() {
-        return troubles.restartDue();
     }
 }

@@ -19,6 +19,7 @@ import org.cgwarden.model.Refusal;
 import org.cgwarden.model.RequestId;
 import org.cgwarden.model.Span;
 import org.cgwarden.protocol.Request;
+import org.cgwarden.protocol.RuntimeFiles;
 
 /** The locks that make this the only agent for its socket and its state directory. They end with the process. */
 final class InstanceLock {
@@ -94,7 +95,7 @@ final class InstanceLock {
             if (Files.isRegularFile(files.socket()) || Files.isDirectory(files.socket())) {
                 throw Refusal.ofNode(files.socket() + " is not a socket: set CGWARDEN_SOCKET to another path");
             }
-            // Never without its name, whose absence tells a launcher that no agent is on its way.
+            // Rename the new socket over the old: a launcher that finds none concludes that no agent is coming.
             Path draft = files.socketDraft();
             Files.deleteIfExists(draft);
             UnixSocket listener = UnixSocket.listen(draft);

@@ -38,7 +38,7 @@ record RootsDirectory(Path path, String setting, String ownNames, boolean mayBeS
     }
 
     static RootsDirectory ofSocket(Path socket) {
-        String names = Pattern.quote(socket.getFileName() + ".") + "(lock|resident|last-good.*|spare)";
+        String names = Pattern.quote(socket.getFileName() + ".") + "(lock|resident|new|last-good.*|spare)";
         return new RootsDirectory(Objects.requireNonNull(socket.getParent()), "CGWARDEN_SOCKET", names, true);
     }
 
@@ -61,12 +61,12 @@ record RootsDirectory(Path path, String setting, String ownNames, boolean mayBeS
                         + " with mode 755, or set " + setting);
             }
             if (!shared) {
-                mend(path.toRealPath(), repairs);
+                mend(path.toRealPath(), false, repairs);
             }
             // At every start: the admin may have mended the mode, or an agent that died before it came this far.
             try (Stream<Path> entries = Files.list(path)) {
                 entries.filter(entry -> String.valueOf(entry.getFileName()).matches(ownNames))
-                        .forEach(entry -> mend(entry, repairs));
+                        .forEach(entry -> mend(entry, isWrongKind(entry), repairs));
             }
         } catch (IOException failed) {
             throw Refusal.ofNode(
@@ -75,25 +75,35 @@ record RootsDirectory(Path path, String setting, String ownNames, boolean mayBeS
         }
     }
 
+    /** The agent could not start with a directory in the place of a file beside its socket, or a file as its spare. */
+    private static boolean isWrongKind(Path entry) {
+        return entry.toString().matches(Files.isDirectory(entry) ? ".*\\.(lock|resident|new)" : ".*\\.spare");
+    }
+
     /** A failure is only told, because a read-only disk must not leave running jobs without an agent. */
-    private static void mend(Path entry, Consumer<String> repairs) {
+    private static void mend(Path entry, boolean wrongKind, Consumer<String> repairs) {
         String name = Text.printable(entry.toString());
         try {
             Inode found = Inode.of(entry);
-            if (found.isDirectory() && Trust.isAgents(found.owner())) {
+            if (wrongKind && Trust.isAgents(found.owner())) {
+                repairs.accept(name + " was the wrong kind of file: it is now " + moveAside(entry));
+            } else if (found.isDirectory() && Trust.isAgents(found.owner())) {
                 if ((found.mode() & Inode.GROUP_WRITES) != 0) {
                     Files.setAttribute(entry, "unix:mode", found.mode() & ~Inode.GROUP_WRITES);
                     repairs.accept("its group could write to " + name + ", and now cannot");
                 }
             } else if (!found.isGuardedFile()) {
-                Path aside = Files.move(entry, entry.resolveSibling("untrusted-" + JobKey.random()));
-                repairs.accept(
-                        "others than " + KEEPER + " could have made or changed " + name + ": it is now " + aside);
+                repairs.accept("others than " + KEEPER + " could have made or changed " + name + ": it is now "
+                        + moveAside(entry));
             }
         } catch (IOException failed) {
             if (Files.exists(entry, LinkOption.NOFOLLOW_LINKS)) {
                 repairs.accept("cannot keep others than " + KEEPER + " from " + name + ": " + FileFaults.cause(failed));
             }
         }
+    }
+
+    private static Path moveAside(Path entry) throws IOException {
+        return Files.move(entry, entry.resolveSibling("untrusted-" + JobKey.random()));
     }
 }

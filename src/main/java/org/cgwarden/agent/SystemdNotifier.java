@@ -15,27 +15,22 @@ final class SystemdNotifier {
     private static final int PINGS_PER_TIMEOUT = 3;
 
     private final @Nullable String socket = System.getenv("NOTIFY_SOCKET");
-    private final EventLoop.Timer watchdog;
+    private final EventLoop loop;
     private final Span interval;
 
     SystemdNotifier(EventLoop loop) {
         Long micros = Longs.tryParse(System.getenv().getOrDefault("WATCHDOG_USEC", ""));
         interval = micros == null || micros <= 0 ? Span.UNLIMITED : new Span(1000).times(micros / PINGS_PER_TIMEOUT);
-        watchdog = loop.timer(this::ping);
+        this.loop = loop;
     }
 
     void ready() {
         send("READY=1");
-        watchdog.setIn(interval);
+        loop.every(interval, () -> send("WATCHDOG=1"));
     }
 
     void stopping() {
         send("STOPPING=1");
-    }
-
-    private void ping() {
-        send("WATCHDOG=1");
-        watchdog.setIn(interval);
     }
 
     private void send(String state) {

@@ -7,6 +7,7 @@ import org.cgwarden.config.Settings;
 import org.cgwarden.linux.EventLoop;
 import org.cgwarden.linux.HostEvents;
 import org.cgwarden.linux.KernelLog;
+import org.cgwarden.model.Text;
 import org.cgwarden.state.JobStateStore;
 import org.cgwarden.supervisor.JobTable;
 import org.cgwarden.supervisor.OomHints;
@@ -57,22 +58,33 @@ final class Takeover {
         return !store.keys().isEmpty();
     }
 
-    /** Call it on the thread that will run the loop, before it does. */
+    /** Call it on the thread that will run the loop, before it does, once the subtree is open. */
     void run() {
-        subtree.open();
-        subtree.survey(settings.get());
-        store.discardDrafts();
+        optional("remove the last agent's drafts", store::discardDrafts);
         recovery.run();
-        kernelLog.follow(new OomHints(platform, table, supervisor, loop)::take);
-        HostEvents.onCpuHotplug(
-                loop,
-                () -> platform.offload(
-                        Platform.Pool.CGROUPS,
-                        Executors.callable(() -> subtree.survey(settings.get())),
-                        done -> supervisor.repair(),
-                        failure -> {
-                            LOG.warn("a CPU came or went: {}", failure.getMessage());
-                            supervisor.repair();
-                        }));
+        optional(
+                "follow the kernel's log",
+                () -> kernelLog.follow(new OomHints(platform, table, supervisor, loop)::take));
+        optional("listen for CPUs that come and go", () -> HostEvents.onCpuHotplug(loop, this::surveyCpus));
+    }
+
+    /** Takes a step of the start without which the jobs' limits still hold. */
+    static void optional(String what, Runnable step) {
+        try {
+            step.run();
+        } catch (RuntimeException | LinkageError failed) {
+            LOG.error("cannot {}: {}; the agent starts all the same", what, Text.printable(failed.toString()));
+        }
+    }
+
+    private void surveyCpus() {
+        platform.offload(
+                Platform.Pool.CGROUPS,
+                Executors.callable(() -> subtree.survey(settings.get())),
+                done -> supervisor.repair(),
+                failure -> {
+                    LOG.warn("a CPU came or went: {}", failure.getMessage());
+                    supervisor.repair();
+                });
     }
 }

@@ -112,7 +112,9 @@ public final class Dispatcher {
     }
 
     private Parser newParser(String name) {
-        return new Parser(Commands.parserFor(injector.getInstance(Commands.typeOf(name))));
+        CommandLine line = Commands.parserFor(injector.getInstance(Commands.typeOf(name)));
+        line.getMixins().values().forEach(injector::injectMembers);
+        return new Parser(line);
     }
 
     private static String explained(String command, ParameterException bad) {

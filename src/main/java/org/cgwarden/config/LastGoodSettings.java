@@ -1,19 +1,14 @@
 package org.cgwarden.config;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
 import com.typesafe.config.Config;
 import com.typesafe.config.ConfigException;
 import com.typesafe.config.ConfigFactory;
 import com.typesafe.config.ConfigParseOptions;
-import com.typesafe.config.ConfigRenderOptions;
 import com.typesafe.config.ConfigSyntax;
-import com.typesafe.config.ConfigValueFactory;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
-import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -28,7 +23,6 @@ import org.slf4j.LoggerFactory;
 /** A copy of the last configuration that loaded, so that a bad edit cannot keep a restarted agent from its jobs. */
 public final class LastGoodSettings {
     private static final Logger LOG = LoggerFactory.getLogger(LastGoodSettings.class);
-    private static final int FORMAT = 1;
 
     private final Path snapshotFile;
 
@@ -38,14 +32,9 @@ public final class LastGoodSettings {
 
     /** Replaces the copy in one step. Only its owner can read it. */
     public void save(Loaded loaded) {
-        Map<String, String> texts = new LinkedHashMap<>();
-        loaded.texts().forEach((file, text) -> texts.put(file.toString(), text));
-        String json = ConfigValueFactory.fromMap(
-                        Map.of("format", FORMAT, "path", loaded.file().path().toString(), "files", texts))
-                .render(ConfigRenderOptions.concise());
         try {
             Files.createDirectories(snapshotFile.resolveSibling(""));
-            AtomicFile.replaceDurably(snapshotFile, json.getBytes(UTF_8));
+            AtomicFile.replaceDurably(snapshotFile, loaded.snapshot());
         } catch (IOException e) {
             throw Refusal.ofNode(
                     "cannot save " + snapshotFile + ": " + FileFaults.cause(e) + ": make its directory writable", e);
@@ -63,7 +52,7 @@ public final class LastGoodSettings {
             Config snapshot = ConfigFactory.parseString(
                     Files.readString(snapshotFile),
                     ConfigParseOptions.defaults().setSyntax(ConfigSyntax.JSON));
-            if (snapshot.getInt("format") != FORMAT
+            if (snapshot.getInt("format") != Loaded.SNAPSHOT_FORMAT
                     || !snapshot.getString("path").equals(file.path().toString())) {
                 return Optional.empty();
             }
@@ -71,7 +60,8 @@ public final class LastGoodSettings {
             if (texts.isEmpty()) {
                 return Optional.of(Settings.builtIn());
             }
-            return Optional.of(SettingsLoader.load(file, new Copy(texts)).settings());
+            return Optional.of(
+                    SettingsLoader.readUntried(file, new Copy(texts)).orRefuse().settings());
         } catch (NoSuchFileException e) {
             return Optional.empty();
         } catch (IOException | ConfigException | Refusal e) {

@@ -8,6 +8,7 @@ import java.util.EnumMap;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Function;
+import java.util.function.IntConsumer;
 import org.cgwarden.model.Count;
 import org.cgwarden.model.Gpu;
 import org.cgwarden.model.LimitValues;
@@ -36,7 +37,7 @@ final class PolicySchema {
 
     private PolicySchema() {}
 
-    static Policy read(Section root, Settings.Agent agent) {
+    static Policy read(Section root, Settings.Agent agent, IntConsumer expanded) {
         Terms general = terms(root);
         List<Rule> rules = new ArrayList<>();
         for (Section rule : root.sections("rules")) {
@@ -46,7 +47,7 @@ final class PolicySchema {
             rules.add(new Rule(
                     name,
                     rule.place(),
-                    match(rule.section("match"), agent),
+                    match(rule.section("match"), agent, expanded),
                     rule.unlessEmpty("until", Values::day),
                     rule.unlessEmpty("continue", Values::flag),
                     terms(rule)));
@@ -63,8 +64,12 @@ final class PolicySchema {
                 new LimitBlock(section.section("maximum")).read(Values::mostSlots, Values::mostGpus));
     }
 
-    private static Match match(Section match, Settings.Agent agent) {
-        Names nodes = names(match, "node", Values::nodes);
+    private static Match match(Section match, Settings.Agent agent, IntConsumer expanded) {
+        Names nodes = names(match, "node", text -> {
+            List<String> names = Values.nodes(text);
+            expanded.accept(names.size());
+            return names;
+        });
         if (agent.nodeName() == null) {
             doubt(
                     match,

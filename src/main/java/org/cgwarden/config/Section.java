@@ -12,6 +12,7 @@ import java.util.Locale;
 import java.util.Objects;
 import java.util.Set;
 import java.util.function.Function;
+import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.cgwarden.model.Refusal;
 import org.cgwarden.model.Text;
@@ -117,18 +118,17 @@ final class Section {
     }
 
     /** Call after reading. A key that a substitution uses is the admin's own, not a misspelling. */
-    void refuseUnknownKeys(Section root, Set<String> substituted) {
+    void refuseUnknownKeys(Supplier<List<String>> everyKnownPath, Set<String> substituted) {
         object.forEach((key, value) -> {
             String own = pathOf(key);
-            if (!known.contains(key.toLowerCase(Locale.ROOT))
-                    && substituted.stream().noneMatch(used -> used.equals(own) || used.startsWith(own + "."))) {
+            if (!known.contains(key.toLowerCase(Locale.ROOT)) && !substituted.contains(own)) {
                 problems.add(
                         value.origin(),
                         "unknown key " + Text.quote(own) + ": "
-                                + Spelling.advice(key, known, root.knownPaths().toList(), path));
+                                + Spelling.advice(key, known, everyKnownPath.get(), path));
             }
         });
-        children.forEach(child -> child.refuseUnknownKeys(root, substituted));
+        children.forEach(child -> child.refuseUnknownKeys(everyKnownPath, substituted));
     }
 
     private Section child(String key, @Nullable ConfigValue value) {

@@ -49,7 +49,8 @@ public record Settings(
 
     /** What an empty file gives. */
     public static Settings builtIn() {
-        return SettingsSchema.read(new Section("", ConfigFactory.empty().root(), new Problems(Path.of(""))));
+        return SettingsSchema.read(
+                new Section("", ConfigFactory.empty().root(), new Problems(Path.of(""))), names -> {});
     }
 
     /** The keys that those settings change, and that only a restart applies. */

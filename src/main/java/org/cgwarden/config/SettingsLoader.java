@@ -3,12 +3,14 @@ package org.cgwarden.config;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.google.common.base.Ascii;
+import com.google.common.base.Suppliers;
+import com.google.common.base.Throwables;
 import com.typesafe.config.ConfigException;
 import com.typesafe.config.ConfigFactory;
 import com.typesafe.config.ConfigObject;
-import com.typesafe.config.ConfigResolveOptions;
 import java.io.IOException;
 import java.io.InputStream;
+import java.io.InterruptedIOException;
 import java.nio.file.Files;
 import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
@@ -18,29 +20,37 @@ import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import org.cgwarden.model.FileFaults;
 import org.cgwarden.model.Inode;
-import org.cgwarden.model.Refusal;
 import org.cgwarden.model.Size;
+import org.cgwarden.model.Span;
+import org.cgwarden.model.Text;
 import org.cgwarden.model.Uid;
+import org.cgwarden.tools.TimedCalls;
 
 /** Reads the configuration, strictly. */
 public final class SettingsLoader {
-    /** The agent, {@code check} and {@code explain} have different environments, and must read the same settings. */
-    private static final ConfigResolveOptions RESOLVE = ConfigResolveOptions.noSystem();
-
     private static final Pattern RESERVED = Pattern.compile("'(.)'(?: is not allowed outside quotes| not followed by)");
+
+    /** For files that hang, as on a dead server. */
+    private static final Span PATIENCE = Span.seconds(10);
+
+    /** The parser calls itself for each += on one list, and each file of conf.d may have one. */
+    private static final Size STACK = Size.mebibytes(4);
 
     private SettingsLoader() {}
 
     /** Refuses a bad file with its first error. */
     public static Loaded load(ConfigFile file) {
-        return load(file, new Disk());
+        return read(file).orRefuse();
     }
 
-    /** Every error, a line each that begins with file and line. Empty if {@link #load} would succeed. */
-    public static List<String> errors(ConfigFile file) {
-        Problems problems = new Problems(file.path());
-        read(file, new Disk(), problems);
-        return problems.lines();
+    /** Gives a bad file's errors in place of refusing it. */
+    public static Loaded read(ConfigFile file) {
+        return read(file, new Disk(), new TrialReading(file, false), PATIENCE);
+    }
+
+    /** With no bound on time or memory, for a configuration that has been within them before. */
+    static Loaded readUntried(ConfigFile file, Sources.Reader reader) {
+        return read(file, reader, new TrialReading(file, true), Span.UNLIMITED);
     }
 
     /** What lies in conf.d and was not read, but for hidden files. */
@@ -57,23 +67,42 @@ public final class SettingsLoader {
         }
     }
 
-    static Loaded load(ConfigFile file, Sources.Reader reader) {
+    private static Loaded read(ConfigFile file, Sources.Reader reader, TrialReading trial, Span patience) {
+        Span deadline = Span.sinceBoot().plus(patience);
         Problems problems = new Problems(file.path());
-        Loaded loaded = read(file, reader, problems);
-        if (problems.isEmpty()) {
-            return loaded;
+        Sources sources = new Sources(reader, problems, trial);
+        try {
+            return new TimedCalls<Loaded>("configuration", 1, STACK)
+                    .start(file, () -> {
+                        Section root = new Section("", resolve(file, sources, problems), problems);
+                        Settings settings = SettingsSchema.read(root, trial::countNames);
+                        root.refuseUnknownKeys(
+                                Suppliers.memoize(() -> root.knownPaths().toList()), sources.substituted());
+                        return new Loaded(file, settings, sources.texts(), problems.lines(), problems.warnings());
+                    })
+                    .awaitUntil(() -> deadline.plus(trial.extraTime()));
+        } catch (TrialReading.Failed failed) {
+            return unread(file, sources, String.valueOf(failed.getMessage()));
+        } catch (InterruptedIOException late) {
+            return unread(
+                    file,
+                    sources,
+                    "the configuration was not read within " + patience + ": look for a file that hangs");
+        } catch (IOException | RuntimeException failed) {
+            return unread(
+                    file,
+                    sources,
+                    "the configuration cannot be read (" + Throwables.getRootCause(failed) + "): simplify it");
         }
-        List<String> errors = problems.lines();
-        String more = errors.size() == 1 ? "" : " (and " + (errors.size() - 1) + " more: run cgwarden check)";
-        throw Refusal.ofNode(errors.get(0) + more);
     }
 
-    private static Loaded read(ConfigFile file, Sources.Reader reader, Problems problems) {
-        Sources sources = new Sources(reader, problems);
-        Section root = new Section("", resolve(file, sources, problems), problems);
-        Settings settings = SettingsSchema.read(root);
-        root.refuseUnknownKeys(root, sources.substituted());
-        return new Loaded(file, settings, sources.texts(), problems.warnings());
+    private static Loaded unread(ConfigFile file, Sources sources, String why) {
+        return new Loaded(
+                file,
+                Settings.builtIn(),
+                sources.texts(),
+                List.of(Text.printable(file.path() + ": " + why)),
+                List.of());
     }
 
     private static ConfigObject resolve(ConfigFile file, Sources sources, Problems problems) {
@@ -81,7 +110,7 @@ public final class SettingsLoader {
             ConfigObject parsed = sources.withDropIns(file.path(), parseMain(file, sources, problems));
             // After a failed include, what its absence causes would only bury it.
             if (problems.isEmpty()) {
-                return parsed.toConfig().resolve(RESOLVE).root();
+                return sources.resolve(parsed);
             }
         } catch (ConfigException e) {
             problems.add(e.origin(), describe(e));
@@ -107,7 +136,7 @@ public final class SettingsLoader {
     }
 
     private static String describe(ConfigException failure) {
-        String message = String.valueOf(failure.getMessage());
+        String message = AddedRules.asWritten(String.valueOf(failure.getMessage()));
         if (failure.origin() != null) {
             message = message.replace(failure.origin().description() + ": ", "");
         }
@@ -143,7 +172,7 @@ public final class SettingsLoader {
                 "...");
     }
 
-    private static final class Disk implements Sources.Reader {
+    static final class Disk implements Sources.Reader {
         @Override
         public String read(Path file) throws IOException {
             try (InputStream in = Files.newInputStream(file)) {

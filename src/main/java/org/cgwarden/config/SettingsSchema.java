@@ -4,6 +4,7 @@ import java.nio.file.Path;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.IntConsumer;
 import org.cgwarden.allocation.SlotKind;
 import org.cgwarden.allocation.WhenFull;
 import org.cgwarden.config.Settings.Schedulers;
@@ -25,7 +26,8 @@ final class SettingsSchema {
 
     private SettingsSchema() {}
 
-    static Settings read(Section root) {
+    /** {@code expanded} hears how many names each range of nodes gives. */
+    static Settings read(Section root, IntConsumer expanded) {
         root.ignore("vars");
         Settings.Agent agent = agent(root.section("agent"));
         return new Settings(
@@ -40,7 +42,7 @@ final class SettingsSchema {
                 new Settings.Metrics(root.section("metrics").unlessEmpty("listen", Values::address)),
                 hooks(root.section("hooks")),
                 schedulers(root.section("schedulers")),
-                PolicySchema.read(root, agent));
+                PolicySchema.read(root, agent, expanded));
     }
 
     private static Settings.Agent agent(Section agent) {

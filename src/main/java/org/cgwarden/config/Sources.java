@@ -1,6 +1,8 @@
 package org.cgwarden.config;
 
 import com.google.common.base.CharMatcher;
+import com.google.common.collect.ImmutableMap;
+import com.google.common.collect.Iterables;
 import com.typesafe.config.ConfigException;
 import com.typesafe.config.ConfigFactory;
 import com.typesafe.config.ConfigIncludeContext;
@@ -10,6 +12,7 @@ import com.typesafe.config.ConfigIncluderFile;
 import com.typesafe.config.ConfigIncluderURL;
 import com.typesafe.config.ConfigObject;
 import com.typesafe.config.ConfigParseOptions;
+import com.typesafe.config.ConfigResolveOptions;
 import com.typesafe.config.ConfigSyntax;
 import java.io.File;
 import java.io.IOException;
@@ -18,6 +21,7 @@ import java.nio.file.Files;
 import java.nio.file.InvalidPathException;
 import java.nio.file.Path;
 import java.util.ArrayDeque;
+import java.util.ArrayList;
 import java.util.Collections;
 import java.util.Deque;
 import java.util.HashSet;
@@ -28,6 +32,7 @@ import java.util.Set;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
+import org.cgwarden.config.AddedRules.Addition;
 import org.cgwarden.config.RuleStatements.Kind;
 import org.cgwarden.config.RuleStatements.Statement;
 import org.cgwarden.model.FileFaults;
@@ -54,6 +59,8 @@ final class Sources {
             STRING,
             COMMENT,
             "\\$\\{\\??(?<path>[^}\n]*)}",
+            "(?<append>\\+(?==))",
+            "(?<mayTouchRules>\\b(?:include|rules)\\b)",
             "(?<bracket>[\\[\\]{}])",
             "(?<empty>" + NO_VALUE + ")"));
 
@@ -71,23 +78,31 @@ final class Sources {
 
     private final Reader reader;
     private final Problems problems;
-    private final Map<Path, String> texts = new LinkedHashMap<>();
+    private final TrialReading trial;
+
+    /** A caller that has given up on a reading that hangs still asks for these. */
+    private final Map<Path, String> texts = Collections.synchronizedMap(new LinkedHashMap<>());
+
     private final Set<String> substituted = new HashSet<>();
     private final Deque<Path> open = new ArrayDeque<>();
     private final RuleStatements rules;
+    private final AddedRules added = new AddedRules();
     private int includes;
 
-    Sources(Reader reader, Problems problems) {
+    Sources(Reader reader, Problems problems, TrialReading trial) {
+        this.trial = trial;
         this.reader = reader;
         this.problems = problems;
         rules = new RuleStatements(problems);
     }
 
     Map<Path, String> texts() {
-        return Collections.unmodifiableMap(texts);
+        synchronized (texts) {
+            return ImmutableMap.copyOf(texts);
+        }
     }
 
-    /** The paths that substitutions name. */
+    /** The paths that substitutions name, and the blocks above them. */
     Set<String> substituted() {
         return substituted;
     }
@@ -116,6 +131,11 @@ final class Sources {
         return all;
     }
 
+    /** The agent, {@code check} and {@code explain} have different environments, so no substitution reads one. */
+    ConfigObject resolve(ConfigObject parsed) {
+        return added.resolve(parsed, ConfigResolveOptions.noSystem());
+    }
+
     static Path dropInsOf(Path main) {
         return main.resolveSibling("conf.d");
     }
@@ -135,7 +155,8 @@ final class Sources {
         }
         texts.put(file, text);
         Deque<Statement> statements = new ArrayDeque<>();
-        if (!scan(file, text, statements)) {
+        List<List<Addition>> runs = new ArrayList<>();
+        if (!scan(file, text, statements, runs)) {
             return ConfigFactory.empty().root();
         }
         open.push(file.normalize());
@@ -145,7 +166,7 @@ final class Sources {
                     .setSyntax(ConfigSyntax.CONF)
                     .setOriginDescription(file.toString())
                     .setIncluder(includer);
-            ConfigObject parsed = ConfigFactory.parseString(text, options).root();
+            ConfigObject parsed = added.parse(text, runs, open.size() > 1, options);
             includer.readUpTo(Integer.MAX_VALUE);
             return parsed;
         } catch (ConfigException.Parse e) {
@@ -157,23 +178,27 @@ final class Sources {
     }
 
     /** Notes the substitutions and the statements about rules, which the parser does not disclose, and tells whether the text is fit to parse. */
-    private boolean scan(Path file, String text, Deque<Statement> statements) {
+    private boolean scan(Path file, String text, Deque<Statement> statements, List<List<Addition>> runs) {
         int top = IN_BRACES.matcher(text).lookingAt() ? 1 : 0;
         int depth = 0;
         int line = 1;
         int counted = 0;
+        int substitutions = 0;
+        int appends = 0;
+        runs.add(new ArrayList<>());
         for (Matcher token = TOKEN.matcher(text); token.find(); ) {
             if (token.group("path") != null) {
-                String path = token.group("path").replace("\"", "").strip();
-                substituted.add(path);
-                if (path.equalsIgnoreCase("rules") && !statements.isEmpty()) {
-                    statements.add(
-                            new Statement(Kind.ADDS, statements.removeLast().line()));
-                }
+                substitutions++;
+                noteSubstitution(token.group("path").replace("\"", "").strip(), statements);
             } else if (token.group("rules") != null && depth == top) {
                 line += NEWLINE.countIn(text.substring(counted, token.start()));
                 counted = token.start();
                 statements.add(new Statement(Kind.of(token.group("rules")), line));
+                addToRun(token, runs);
+            } else if (token.group("mayTouchRules") != null && depth == top) {
+                runs.add(new ArrayList<>());
+            } else if (token.group("append") != null) {
+                appends++;
             } else if (token.group("bracket") != null) {
                 depth += "[{".contains(token.group("bracket")) ? 1 : -1;
             } else if (token.group("empty") != null) {
@@ -189,7 +214,29 @@ final class Sources {
                 return false;
             }
         }
+        appends -= runs.stream().mapToInt(run -> Math.max(0, run.size() - 1)).sum();
+        trial.countText(text.length(), substitutions, appends);
         return true;
+    }
+
+    private void noteSubstitution(String path, Deque<Statement> statements) {
+        substituted.add(path);
+        for (int dot = path.indexOf('.'), level = 0; dot >= 0 && level < DEEPEST_NESTING; level++) {
+            substituted.add(path.substring(0, dot));
+            dot = path.indexOf('.', dot + 1);
+        }
+        if (path.equalsIgnoreCase("rules") && !statements.isEmpty()) {
+            statements.add(new Statement(Kind.ADDS, statements.removeLast().line()));
+        }
+    }
+
+    /** To the parser, a key in other letters is another key. */
+    private static void addToRun(Matcher statement, List<List<Addition>> runs) {
+        if (statement.group("rules").equals("+=") && statement.group().contains("rules")) {
+            Iterables.getLast(runs).add(new Addition(statement.start(), statement.end("rules")));
+        } else {
+            runs.add(new ArrayList<>());
+        }
     }
 
     /** After {@code reserved = 0,1} the parser takes 1 for a key, and blames whichever line follows. */

@@ -38,8 +38,7 @@ public final class StatusTable {
     }
 
     /** Nothing on a healthy node. */
-    public void health(NodeHealth health) {
-        List<String> lines = HealthLines.of(health);
+    public void health(List<String> lines) {
         if (!lines.isEmpty()) {
             out.println();
             lines.forEach(out::println);

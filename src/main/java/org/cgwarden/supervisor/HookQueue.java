@@ -8,13 +8,14 @@ import java.util.concurrent.Semaphore;
 import org.cgwarden.linux.HookRun;
 import org.cgwarden.linux.RootsProgram;
 import org.cgwarden.linux.Threads;
+import org.cgwarden.metrics.HealthCounts;
+import org.cgwarden.metrics.HookFailure;
+import org.cgwarden.metrics.HookFailure.Cause;
+import org.cgwarden.metrics.HookFailure.Hook;
 import org.cgwarden.model.JobRecord;
 import org.cgwarden.model.Span;
 import org.cgwarden.model.Text;
 import org.cgwarden.record.json.RecordJson;
-import org.cgwarden.report.HookFailure;
-import org.cgwarden.report.HookFailure.Cause;
-import org.cgwarden.report.HookFailure.Hook;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -25,14 +26,14 @@ final class HookQueue {
     private static final Logger LOG = LoggerFactory.getLogger(HookQueue.class);
 
     private final Hook hook;
-    private final Troubles troubles;
+    private final HealthCounts health;
     private final Executor runners;
     private final Executor feeders;
     private final Semaphore room;
 
-    HookQueue(Hook hook, int mostWaiting, Troubles troubles) {
+    HookQueue(Hook hook, int mostWaiting, HealthCounts health) {
         this.hook = hook;
-        this.troubles = troubles;
+        this.health = health;
         room = new Semaphore(MOST_RUNNING + mostWaiting);
         runners = Threads.pool(hook.word(), MOST_RUNNING);
         feeders = Threads.pool(hook.word() + "-input", MOST_RUNNING);
@@ -78,6 +79,6 @@ final class HookQueue {
 
     private void fail(JobRecord job, Cause cause, String how) {
         LOG.warn("job {}: hooks.{} {}", job.facts().id(), hook.word(), Text.printable(how));
-        troubles.note(new HookFailure(hook, cause));
+        health.note(new HookFailure(hook, cause));
     }
 }

@@ -15,6 +15,8 @@ import java.util.function.Consumer;
 import org.apache.commons.io.function.IORunnable;
 import org.cgwarden.config.Settings;
 import org.cgwarden.linux.UnixSocket;
+import org.cgwarden.metrics.HealthCounts;
+import org.cgwarden.metrics.HookFailure.Hook;
 import org.cgwarden.model.FileFaults;
 import org.cgwarden.model.JobKey;
 import org.cgwarden.model.JobRecord;
@@ -22,7 +24,6 @@ import org.cgwarden.model.Reason;
 import org.cgwarden.model.Text;
 import org.cgwarden.record.OwnerLog;
 import org.cgwarden.record.history.History;
-import org.cgwarden.report.HookFailure.Hook;
 import org.cgwarden.report.Lines;
 import org.cgwarden.report.SyslogLine;
 import org.cgwarden.tools.LogOnce;
@@ -47,21 +48,21 @@ public final class Recorder implements RecordSink {
     private final History history;
     private final OwnerLog ownerLog;
     private final Provider<Settings> settings;
-    private final Troubles troubles;
+    private final HealthCounts health;
     private final HookQueue onKill;
     private final HookQueue onStuck;
     private final List<Consumer<JobRecord>> listeners = new CopyOnWriteArrayList<>();
     private final LogOnce faults = new LogOnce(LOG);
 
     @Inject
-    Recorder(History history, OwnerLog ownerLog, Provider<Settings> settings, Troubles troubles) {
+    Recorder(History history, OwnerLog ownerLog, Provider<Settings> settings, HealthCounts health) {
         this.history = history;
         this.ownerLog = ownerLog;
         this.settings = settings;
-        this.troubles = troubles;
+        this.health = health;
         // A queue each, so that a storm of kills cannot keep a node from being drained.
-        onKill = new HookQueue(Hook.ON_KILL, HOOKS_WAITING, troubles);
-        onStuck = new HookQueue(Hook.ON_STUCK, HOOKS_WAITING, troubles);
+        onKill = new HookQueue(Hook.ON_KILL, HOOKS_WAITING, health);
+        onStuck = new HookQueue(Hook.ON_STUCK, HOOKS_WAITING, health);
     }
 
     /** The listener hears of each record once it is in the history, and must not block. */
@@ -75,7 +76,7 @@ public final class Recorder implements RecordSink {
             throw new IOException("the record waits");
         }
         attempt("tell the archive and the metrics", () -> listeners.forEach(listener -> listener.accept(record)));
-        troubles.noteEnd(record);
+        health.noteEnd(record);
         // Only this step happens once whatever crashes: the logs may be told again.
         if (Objects.requireNonNull(record.verdict()).reason().isKill()) {
             Settings.Hooks hooks = settings.get().hooks();

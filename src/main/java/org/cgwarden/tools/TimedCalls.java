@@ -15,6 +15,7 @@ import java.util.concurrent.TimeoutException;
 import java.util.function.Supplier;
 import org.apache.commons.io.IOUtils;
 import org.apache.commons.io.function.IOSupplier;
+import org.cgwarden.model.Size;
 import org.cgwarden.model.Span;
 
 /**
@@ -25,9 +26,16 @@ import org.cgwarden.model.Span;
 public final class TimedCalls<T> {
     private final String threadName;
     private final int mostUnderWay;
+    private final Size stack;
     private final Map<Object, Call<T>> underWay = new HashMap<>();
 
     public TimedCalls(String threadName, int mostUnderWay) {
+        this(threadName, mostUnderWay, Size.ZERO);
+    }
+
+    /** A {@code stack} of zero is the JVM's usual one. */
+    public TimedCalls(String threadName, int mostUnderWay, Size stack) {
+        this.stack = stack;
         this.threadName = threadName;
         this.mostUnderWay = mostUnderWay;
     }
@@ -42,7 +50,7 @@ public final class TimedCalls<T> {
         if (underWay.size() >= mostUnderWay) {
             call.result.completeExceptionally(noAnswer());
         } else {
-            Thread thread = new Thread(() -> run(key, work, call), threadName);
+            Thread thread = new Thread(null, () -> run(key, work, call), threadName, stack.bytes());
             thread.setDaemon(true);
             thread.start();
             underWay.put(key, call);

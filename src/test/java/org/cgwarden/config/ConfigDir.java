@@ -32,7 +32,7 @@ public record ConfigDir(Path path) {
 
     /** With file names as seen from this directory. */
     public List<String> errors(String text) {
-        return SettingsLoader.errors(with("cgwarden.conf", text).file()).stream()
+        return SettingsLoader.read(with("cgwarden.conf", text).file()).errors().stream()
                 .map(line -> line.replace(path + "/", ""))
                 .toList();
     }

@@ -63,7 +63,7 @@ class ManualTest {
     @Test
     void theManualHasAnEntryForEveryKey() throws IOException {
         Section root = new Section("", ConfigFactory.parseString("rules = [{}]").root(), new Problems(dir));
-        SettingsSchema.read(root);
+        SettingsSchema.read(root, names -> {});
         List<String> paths = root.knownPaths().toList();
         String entries = Files.readAllLines(MANUAL).stream()
                 .filter(line -> line.endsWith("::"))

@@ -41,6 +41,13 @@ class EventLoopTest {
         loop.execute(() -> {
             throw new IllegalStateException("a bug in one job's handling");
         });
+        loop.timer(() -> {
+                    throw new StackOverflowError();
+                })
+                .setIn(Span.ZERO);
+        loop.execute(() -> {
+            throw new NoClassDefFoundError("an upgrade has removed a library");
+        });
         loop.execute(() -> seen.add("next"));
         loop.stop();
 

@@ -5,11 +5,12 @@ import static org.awaitility.Awaitility.await;
 
 import java.nio.file.Path;
 import java.time.Duration;
+import org.cgwarden.metrics.HealthCounts;
+import org.cgwarden.metrics.HookFailure;
+import org.cgwarden.metrics.HookFailure.Cause;
+import org.cgwarden.metrics.HookFailure.Hook;
 import org.cgwarden.model.JobRecord;
 import org.cgwarden.model.Span;
-import org.cgwarden.report.HookFailure;
-import org.cgwarden.report.HookFailure.Cause;
-import org.cgwarden.report.HookFailure.Hook;
 import org.cgwarden.report.SampleJob;
 import org.junit.jupiter.api.Test;
 
@@ -17,11 +18,11 @@ class HookQueueTest {
     /** It reads nothing, and writes for ever. */
     private static final Path ENDLESS = Path.of("/usr/bin/yes");
 
-    private final Troubles troubles = new Troubles();
-    private final HookQueue queue = new HookQueue(Hook.ON_KILL, 1, troubles);
+    private final HealthCounts health = new HealthCounts();
+    private final HookQueue queue = new HookQueue(Hook.ON_KILL, 1, health);
 
     private long count(Cause cause) {
-        return troubles.hookFailures().of(new HookFailure(Hook.ON_KILL, cause));
+        return health.counts().hookFailures().of(new HookFailure(Hook.ON_KILL, cause));
     }
 
     private void awaitFailures(long total) {

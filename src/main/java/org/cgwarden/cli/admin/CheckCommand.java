@@ -54,12 +54,11 @@ public final class CheckCommand implements Action {
     }
 
     private CheckReport check() {
-        List<String> errors = SettingsLoader.errors(file);
-        if (!errors.isEmpty()) {
+        Loaded loaded = SettingsLoader.read(file);
+        if (!loaded.errors().isEmpty()) {
             // The file says where jobs go, so without it a verdict on the host could be wrong.
-            return new CheckReport(file.path(), List.of(), List.of(), errors, List.of(), List.of(), null);
+            return new CheckReport(file.path(), List.of(), List.of(), loaded.errors(), List.of(), List.of(), null);
         }
-        Loaded loaded = SettingsLoader.load(file);
         Settings settings = loaded.settings();
         List<Path> read = List.copyOf(loaded.texts().keySet());
         List<Path> ignored = SettingsLoader.ignored(loaded);

@@ -27,10 +27,10 @@ final class NodeWarnings {
     private static final Path DISABLED = Path.of("/etc/cgwarden/disabled");
 
     private final Accounts accounts;
-    private final AgentsSettings inForce;
+    private final SettingsInForce inForce;
 
     @Inject
-    NodeWarnings(Accounts accounts, AgentsSettings inForce) {
+    NodeWarnings(Accounts accounts, SettingsInForce inForce) {
         this.inForce = inForce;
         this.accounts = accounts;
     }

@@ -1,5 +1,6 @@
 package org.cgwarden.cli.common;
 
+import jakarta.inject.Inject;
 import java.util.HashSet;
 import java.util.Map;
 import java.util.Optional;
@@ -8,6 +9,8 @@ import java.util.function.IntSupplier;
 import java.util.function.ToIntFunction;
 import org.cgwarden.cli.Dispatcher;
 import org.cgwarden.lifecycle.Job;
+import org.cgwarden.metrics.HealthCounts;
+import org.cgwarden.metrics.NodeHealth.Stage;
 import org.cgwarden.model.Attempt;
 import org.cgwarden.model.JobFacts;
 import org.cgwarden.model.JobId;
@@ -15,7 +18,6 @@ import org.cgwarden.model.Refusal;
 import org.cgwarden.model.Scheduler;
 import org.cgwarden.protocol.Caller;
 import org.cgwarden.protocol.Status;
-import org.cgwarden.report.NodeHealth.Stage;
 import org.cgwarden.scheduler.JobName;
 import org.cgwarden.scheduler.SchedulerAdapter;
 import org.cgwarden.scheduler.Schedulers;
@@ -46,6 +48,10 @@ public final class JobOptions {
 
     @Spec(Spec.Target.MIXEE)
     private CommandSpec mixee;
+
+    /** picocli makes this object, so {@link Dispatcher} fills the field in afterwards. */
+    @Inject
+    HealthCounts health;
 
     @Nullable
     public JobId id() {
@@ -130,9 +136,9 @@ public final class JobOptions {
         // Whoever may start no job has had none refused.
         boolean starts = Set.of("start", "run").contains(mixee.name()) && caller.isTrusted();
         if (unavailable && (starts || Set.of("exec", "attach").contains(mixee.name()))) {
-            Refusals.OF_THIS_AGENT.noteNodeFault(starts ? Stage.START : Stage.JOIN);
+            health.noteNodeFault(starts ? Stage.START : Stage.JOIN);
         } else if (starts) {
-            Refusals.OF_THIS_AGENT.noteStart(refusal.fault());
+            health.noteRefusedStart(refusal.fault());
         }
     }
 }

@@ -13,12 +13,11 @@ import java.util.TreeMap;
 import java.util.stream.Stream;
 import org.cgwarden.cgroup.DyingCgroups;
 import org.cgwarden.cgroup.Mounts;
-import org.cgwarden.cli.common.Refusals;
 import org.cgwarden.config.Settings;
+import org.cgwarden.metrics.HealthCounts;
+import org.cgwarden.metrics.NodeHealth;
 import org.cgwarden.model.Span;
 import org.cgwarden.record.Backlogs;
-import org.cgwarden.report.NodeHealth;
-import org.cgwarden.supervisor.Troubles;
 import org.cgwarden.tools.TimedCalls;
 
 /** Gathers the node's health, for {@code status} and the metrics. A file that hangs makes its figure unknown. */
@@ -34,17 +33,17 @@ public final class HealthProbe {
     private final LiveJobs live;
     private final Provider<Settings> settings;
     private final Backlogs backlogs;
-    private final Troubles troubles;
+    private final HealthCounts health;
     private final TimedCalls<Boolean> disabled = new TimedCalls<>("health", 1);
     private final TimedCalls<NodeHealth.Marks> marks = new TimedCalls<>("health", 1);
     private final TimedCalls<Map<String, Long>> dying = new TimedCalls<>("health", 1);
 
     @Inject
-    HealthProbe(LiveJobs live, Provider<Settings> settings, Backlogs backlogs, Troubles troubles) {
+    HealthProbe(LiveJobs live, Provider<Settings> settings, Backlogs backlogs, HealthCounts health) {
         this.live = live;
         this.settings = settings;
         this.backlogs = backlogs;
-        this.troubles = troubles;
+        this.health = health;
     }
 
     public NodeHealth read() {
@@ -56,17 +55,12 @@ public final class HealthProbe {
         return new NodeHealth(
                 settings.get().policy().mode(),
                 isDisabled.tryAwait(PATIENCE).orElse(null),
-                troubles.reloadFailed(),
-                troubles.restartDue(),
+                health.reloadFailed(),
+                health.restartDue(),
                 marked.tryAwait(PATIENCE).orElse(null),
                 waiting,
                 dyingCgroups.tryAwait(PATIENCE).orElse(Map.of()),
-                new NodeHealth.Counts(
-                        Refusals.OF_THIS_AGENT.starts(),
-                        Refusals.OF_THIS_AGENT.nodeFaults(),
-                        troubles.auditKills(),
-                        troubles.hookFailures(),
-                        Span.sinceBoot()));
+                health.counts());
     }
 
     private static NodeHealth.Marks countMarks() throws IOException {

@@ -7,6 +7,7 @@ import java.util.Optional;
 import org.cgwarden.cli.common.Action;
 import org.cgwarden.cli.common.Audience;
 import org.cgwarden.cli.common.JobArgument;
+import org.cgwarden.metrics.HealthLines;
 import org.cgwarden.model.JobId;
 import org.cgwarden.model.JobRecord;
 import org.cgwarden.model.Refusal;
@@ -68,7 +69,7 @@ public final class StatusCommand implements Action {
         caller.out().println();
         table.cpuMap(live.usableCpus(), all, audience::maySee);
         table.gpuMap(live.gpus(), all, audience::maySee);
-        table.health(health.read());
+        table.health(HealthLines.of(health.read()));
         return 0;
     }
 

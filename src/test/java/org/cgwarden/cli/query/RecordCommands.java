@@ -21,6 +21,7 @@ import java.util.Map;
 import java.util.Optional;
 import org.cgwarden.cli.common.Action;
 import org.cgwarden.config.Settings;
+import org.cgwarden.metrics.SampleHealth;
 import org.cgwarden.model.CpuSet;
 import org.cgwarden.model.JobId;
 import org.cgwarden.model.JobRecord;
@@ -28,7 +29,6 @@ import org.cgwarden.model.Size;
 import org.cgwarden.model.Uid;
 import org.cgwarden.protocol.Caller;
 import org.cgwarden.record.history.History;
-import org.cgwarden.report.SampleHealth;
 import org.cgwarden.report.SampleJob;
 import picocli.CommandLine;
 

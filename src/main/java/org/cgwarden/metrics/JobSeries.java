@@ -1,4 +1,4 @@
-package org.cgwarden.report;
+package org.cgwarden.metrics;
 
 import com.google.common.base.Strings;
 import com.google.common.primitives.Longs;
@@ -59,7 +59,10 @@ final class JobSeries implements MultiCollector {
         series.add("cgroup_memory_rss_bytes", "Program memory", job -> now(job, MemorySample::program));
         series.add("cgroup_memory_shmem_bytes", "Shared memory", job -> now(job, MemorySample::shared));
         series.add("cgroup_memory_cache_bytes", "File cache", job -> now(job, MemorySample::cache));
-        series.add("cgwarden_job_memory_peak_bytes", "Peak memory, with file cache", job -> new MemoryUse(job).peak());
+        series.add(
+                "cgwarden_job_memory_peak_bytes",
+                "Peak memory, with file cache",
+                job -> job.usage().memory().peak());
         series.add(
                 "cgwarden_job_cpu_limit_seconds",
                 "The CPU time limit",

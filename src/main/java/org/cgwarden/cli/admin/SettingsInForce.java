@@ -1,35 +1,35 @@
-package org.cgwarden.agent;
+package org.cgwarden.cli.admin;
 
 import jakarta.inject.Inject;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.util.List;
 import java.util.Optional;
-import org.cgwarden.cli.admin.AgentsSettings;
 import org.cgwarden.config.ConfigFile;
 import org.cgwarden.config.LastGoodSettings;
 import org.cgwarden.config.Settings;
 import org.cgwarden.linux.SystemError;
 import org.cgwarden.linux.UnixSocket;
+import org.cgwarden.protocol.RuntimeFiles;
 
-/** Reads the copy that an agent keeps of each configuration that it loads. Only root can. */
-public final class ListeningAgent implements AgentsSettings {
+/** Tells another process which configuration the agent has loaded, from the copy that it keeps. Only root can read that. */
+final class SettingsInForce {
     private final RuntimeFiles files;
     private final ConfigFile file;
 
     @Inject
-    ListeningAgent(RuntimeFiles files, ConfigFile file) {
+    SettingsInForce(RuntimeFiles files, ConfigFile file) {
         this.files = files;
         this.file = file;
     }
 
-    @Override
-    public Optional<Settings> find() {
+    /** Empty if no agent listens, or it reads another file. */
+    Optional<Settings> find() {
         return listens() ? new LastGoodSettings(files.lastGoodSettings()).load(file) : Optional.empty();
     }
 
-    @Override
-    public List<String> awaitingRestart() {
+    /** The keys that its last reload changed, and that only a restart applies. */
+    List<String> awaitingRestart() {
         try {
             List<String> keys = Files.readAllLines(files.restartDue());
             return find().isPresent() ? keys : List.of();

@@ -1,4 +1,4 @@
-package org.cgwarden.report;
+package org.cgwarden.metrics;
 
 import com.google.common.base.Ascii;
 import io.prometheus.metrics.model.registry.MultiCollector;

@@ -1,4 +1,4 @@
-package org.cgwarden.report;
+package org.cgwarden.metrics;
 
 import java.util.ArrayList;
 import java.util.List;
@@ -8,7 +8,7 @@ import org.cgwarden.model.Span;
 import org.cgwarden.model.Text;
 
 /** What is amiss on the node, a line each, for {@code status}. A healthy node has none. */
-final class HealthLines {
+public final class HealthLines {
     /** As in the alert rules. File cache keeps a few hundred alive on any busy node. */
     private static final long MANY_DYING = 1000;
 
@@ -16,7 +16,7 @@ final class HealthLines {
 
     private HealthLines() {}
 
-    static List<String> of(NodeHealth health) {
+    public static List<String> of(NodeHealth health) {
         List<String> lines = new ArrayList<>();
         if (Boolean.TRUE.equals(health.disabled())) {
             lines.add("Disabled: the schedulers' hooks do nothing while /etc/cgwarden/disabled exists.");

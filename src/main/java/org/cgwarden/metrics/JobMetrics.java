@@ -1,4 +1,4 @@
-package org.cgwarden.report;
+package org.cgwarden.metrics;
 
 import com.google.common.util.concurrent.ThreadFactoryBuilder;
 import com.sun.net.httpserver.HttpServer;
@@ -28,11 +28,15 @@ import org.cgwarden.model.Refusal;
 import org.cgwarden.model.Size;
 import org.cgwarden.model.Span;
 import org.cgwarden.model.Verdict;
+import org.cgwarden.tools.TimedCalls;
 
 /** The Prometheus endpoint. Nothing of the client library is loaded before {@link #start}. */
 public final class JobMetrics implements AutoCloseable {
     private static final int MOST_SERVED = 32;
     private static final int MOST_CONNECTIONS = 512;
+
+    /** The agent starts no job, and kills none, until the lookup is over. */
+    private static final Span NAME_PATIENCE = Span.seconds(5);
 
     static {
         // The JDK's server takes its limits from nowhere else. The times are in seconds.
@@ -82,9 +86,10 @@ public final class JobMetrics implements AutoCloseable {
                 .classicUpperBounds(0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.5, 1, 10)
                 .withoutExemplars()
                 .register(registry);
-        server = HttpServer.create(
-                new InetSocketAddress(InetAddress.getByName(address.getHostString()), address.getPort()),
-                MOST_CONNECTIONS);
+        InetAddress host = new TimedCalls<InetAddress>("metrics", 1)
+                .start(address, () -> InetAddress.getByName(address.getHostString()))
+                .await(NAME_PATIENCE);
+        server = HttpServer.create(new InetSocketAddress(host, address.getPort()), MOST_CONNECTIONS);
         server.createContext("/", new DefaultHandler("/metrics"));
         server.createContext("/-/healthy", new HealthyHandler());
         server.createContext("/metrics", new MetricsHandler(registry));
@@ -102,7 +107,7 @@ public final class JobMetrics implements AutoCloseable {
         served.add(threads.submit(request));
     }
 
-    /** May block on a name lookup. The suppliers are called at each scrape, on the server's threads. */
+    /** The suppliers are called at each scrape, on the server's threads. */
     public static JobMetrics start(
             InetSocketAddress address,
             Supplier<List<JobRecord>> running,

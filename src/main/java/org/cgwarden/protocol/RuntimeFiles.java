@@ -1,4 +1,4 @@
-package org.cgwarden.agent;
+package org.cgwarden.protocol;
 
 import java.nio.file.Path;
 import org.cgwarden.model.UserMode;
@@ -12,26 +12,26 @@ public record RuntimeFiles(Path socket) {
     }
 
     /** Locked by a resident agent, from before it listens. */
-    Path residentLock() {
+    public Path residentLock() {
         return beside("resident");
     }
 
     /** Locked by the agent that owns the socket. */
-    Path socketLock() {
+    public Path socketLock() {
         return beside("lock");
     }
 
     /** Where the socket is made, before it takes its name. */
-    Path socketDraft() {
+    public Path socketDraft() {
         return beside("new");
     }
 
-    Path lastGoodSettings() {
+    public Path lastGoodSettings() {
         return beside("last-good");
     }
 
     /** Names the keys that wait for a restart, a line each, while there are any. */
-    Path restartDue() {
+    public Path restartDue() {
         return beside("restart-due");
     }
 

@@ -1,4 +1,4 @@
-package org.cgwarden.report;
+package org.cgwarden.metrics;
 
 import java.util.List;
 import java.util.Map;
