@@ -65,6 +65,12 @@ groups:
         annotations:
           summary: "{{ $labels.instance }} is falling behind with records for the {{ $labels.store }}"
 
+      - alert: CgwardenRecordsLost
+        expr: increase(cgwarden_records_lost_total[1h]) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} has lost records for the {{ $labels.store }}: see agent.log there"
+
       - alert: CgwardenJobsStuck
         expr: cgwarden_jobs{state="stuck"} > 0
         for: 5m

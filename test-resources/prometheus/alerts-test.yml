@@ -151,6 +151,20 @@ tests:
 
   - interval: 1m
     input_series:
+      - series: cgwarden_records_lost_total{instance="n1",job="cgwarden",store="archive"}
+        values: 0x10 200x80
+    alert_rule_test:
+      - {alertname: CgwardenRecordsLost, eval_time: 9m, exp_alerts: []}
+      - alertname: CgwardenRecordsLost
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: {instance: n1, job: cgwarden, severity: warning, store: archive}
+            exp_annotations:
+              summary: "n1 has lost records for the archive: see agent.log there"
+      - {alertname: CgwardenRecordsLost, eval_time: 80m, exp_alerts: []}
+
+  - interval: 1m
+    input_series:
       - series: cgwarden_jobs{instance="n1",job="cgwarden",state="stuck"}
         values: 1x9 0
       - series: cgwarden_jobs{instance="n1",job="cgwarden",state="running"}

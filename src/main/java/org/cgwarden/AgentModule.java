@@ -13,7 +13,6 @@ import org.cgwarden.agent.Role;
 import org.cgwarden.cli.admin.AgentControl;
 import org.cgwarden.cli.query.AgentsJobs;
 import org.cgwarden.cli.query.LiveJobs;
-import org.cgwarden.cli.query.NoJobs;
 import org.cgwarden.config.Settings;
 import org.cgwarden.linux.EventLoop;
 import org.cgwarden.linux.Host;
@@ -50,7 +49,7 @@ final class AgentModule extends AbstractModule {
 
     @Provides
     static LiveJobs liveJobs(Settings settings, Provider<AgentsJobs> jobs) {
-        return settings.agent().role() == Settings.Agent.Role.LOGIN ? new NoJobs() : jobs.get();
+        return settings.agent().role() == Settings.Agent.Role.LOGIN ? LiveJobs.NONE : jobs.get();
     }
 
     @Provides

@@ -4,7 +4,6 @@ import com.google.inject.AbstractModule;
 import com.google.inject.Provides;
 import jakarta.inject.Singleton;
 import org.cgwarden.cli.query.LiveJobs;
-import org.cgwarden.cli.query.NoJobs;
 import org.cgwarden.config.ConfigFile;
 import org.cgwarden.config.Settings;
 import org.cgwarden.config.SettingsLoader;
@@ -24,6 +23,6 @@ final class ReaderModule extends AbstractModule {
 
     @Provides
     static LiveJobs liveJobs() {
-        return new NoJobs();
+        return LiveJobs.NONE;
     }
 }

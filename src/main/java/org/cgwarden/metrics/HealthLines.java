@@ -43,6 +43,11 @@ public final class HealthLines {
                 lines.add("Waiting: " + Text.count(count, "record") + " for the " + store + ".");
             }
         });
+        health.recordsLost().forEach((store, count) -> {
+            if (count > 0) {
+                lines.add("Lost: " + Text.count(count, "record") + " for the " + store + "; agent.log says why.");
+            }
+        });
         health.dyingCgroups().values().stream()
                 .max(Long::compare)
                 .filter(count -> count > MANY_DYING)

@@ -62,6 +62,14 @@ final class HealthSeries implements MultiCollector {
                 "cgwarden_records_waiting", "Records that a store has yet to get", "store", health.recordsWaiting()));
         all.metricSnapshot(gauge(
                 "cgwarden_dying_cgroups", "Removed cgroups that the kernel holds", "hierarchy", health.dyingCgroups()));
+        CounterSnapshot.Builder lost =
+                CounterSnapshot.builder().name("cgwarden_records_lost").help("Records that a store will never get");
+        health.recordsLost()
+                .forEach((store, count) -> lost.dataPoint(CounterDataPointSnapshot.builder()
+                        .labels(Labels.of("store", store))
+                        .value((double) count)
+                        .build()));
+        all.metricSnapshot(lost.build());
         counters(health.counts()).forEach(all::metricSnapshot);
         return all.build();
     }

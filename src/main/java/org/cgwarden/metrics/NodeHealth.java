@@ -15,6 +15,7 @@ import org.jspecify.annotations.Nullable;
  * @param mode that of a job whose rule sets none
  * @param restartDue the keys that a reload has changed, and that only a restart applies
  * @param recordsWaiting by the store that has yet to get them
+ * @param recordsLost by the store that will never get them, since the agent started
  * @param dyingCgroups by hierarchy
  */
 public record NodeHealth(
@@ -24,6 +25,7 @@ public record NodeHealth(
         List<String> restartDue,
         @Nullable Marks marks,
         Map<String, Long> recordsWaiting,
+        Map<String, Long> recordsLost,
         Map<String, Long> dyingCgroups,
         Counts counts) {
     public static String restartLine(String key) {

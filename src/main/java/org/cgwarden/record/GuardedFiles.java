@@ -11,24 +11,18 @@ import java.nio.file.LinkOption;
 import java.nio.file.Path;
 import java.nio.file.StandardOpenOption;
 import java.nio.file.attribute.PosixFilePermissions;
-import java.time.Duration;
 import java.util.HexFormat;
 import java.util.Set;
-import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.CompletionException;
-import java.util.concurrent.ConcurrentHashMap;
-import java.util.concurrent.Executor;
-import java.util.concurrent.TimeUnit;
 import org.apache.commons.io.function.IOFunction;
-import org.cgwarden.linux.Threads;
 import org.cgwarden.model.Inode;
+import org.cgwarden.model.Span;
 import org.cgwarden.model.Uid;
+import org.cgwarden.tools.TimedCalls;
 
 /** Makes files for a job's owner in directories that only the agent can change, so that nothing can be planted. */
 public final class GuardedFiles {
     private static final int LONGEST_NAME = 200;
-    private static final Set<Path> OPENING = ConcurrentHashMap.newKeySet();
-    private static final Executor OPENERS = Threads.pool("opening", Integer.MAX_VALUE);
+    private static final TimedCalls<FileChannel> OPENINGS = new TimedCalls<>("opening", 1024);
 
     private GuardedFiles() {}
 
@@ -82,38 +76,18 @@ public final class GuardedFiles {
         }
     }
 
-    /**
-     * Opens a file that its owner may have leased, which holds up its opening for 45 s. Once it is
-     * open, no lease can be taken. Each file keeps at most one thread waiting.
-     */
-    public static FileChannel openWithin(Duration patience, Path path, IOFunction<Path, FileChannel> opener)
+    /** Opens a file that its owner may have leased, which holds up its opening for 45 s. An open file takes no lease. */
+    public static FileChannel openWithin(Span patience, Path path, IOFunction<Path, FileChannel> opener)
             throws IOException {
-        CompletableFuture<FileChannel> opened = new CompletableFuture<>();
-        if (!OPENING.add(path)) {
+        try {
+            return OPENINGS.callAlone(path, patience, () -> opener.apply(path));
+        } catch (InterruptedIOException late) {
             throw new InterruptedIOException(path + " does not open");
         }
-        OPENERS.execute(() -> {
-            try {
-                FileChannel file;
-                try {
-                    file = opener.apply(path);
-                } finally {
-                    OPENING.remove(path);
-                }
-                if (!opened.complete(file)) {
-                    file.close();
-                }
-            } catch (IOException e) {
-                opened.completeExceptionally(e);
-            }
-        });
-        try {
-            return opened.orTimeout(patience.toMillis(), TimeUnit.MILLISECONDS).join();
-        } catch (CompletionException e) {
-            throw e.getCause() instanceof IOException failed
-                    ? failed
-                    : new InterruptedIOException(path + " does not open");
-        }
+    }
+
+    public static FileChannel openToRead(Path path) throws IOException {
+        return FileChannel.open(path, LinkOption.NOFOLLOW_LINKS);
     }
 
     /** A user's or node's name as one path element. Usual names stay as they are, and other bytes become %XX. */

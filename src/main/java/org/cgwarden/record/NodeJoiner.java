@@ -2,71 +2,109 @@ package org.cgwarden.record;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import com.google.common.base.CharMatcher;
 import com.google.common.collect.Interner;
 import com.google.common.collect.Interners;
 import com.google.common.hash.Hashing;
+import com.google.common.primitives.Ints;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.Comparator;
-import java.util.LinkedHashMap;
+import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.PriorityQueue;
 import java.util.Queue;
-import java.util.function.Consumer;
+import java.util.Set;
 import org.cgwarden.model.JobFacts;
 import org.cgwarden.model.JobRecord;
-import org.cgwarden.model.Uid;
+import org.cgwarden.record.json.RecordJson;
+import org.cgwarden.report.WholeJob;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Sorts records into jobs, holding only bookmarks. Records are one job if they have the same id, owner and attempt,
  * come from different nodes, and ran at about the same time: ids are used again.
  */
 public final class NodeJoiner {
-    /** Beyond this many records the oldest are dropped, which bounds the memory at about 7 MiB. */
+    /** Beyond this many records the oldest are dropped. */
     public static final int CAPACITY = 50_000;
 
-    private static final int FEW = 2000;
+    private static final int BYTES_PER_PART = 320;
+
+    /** What a decoded record takes for each of its values, beyond their text. */
+    private static final int BYTES_PER_VALUE = 32;
+
     private static final long SLACK_MILLIS = Duration.ofMinutes(10).toMillis();
+
+    /** An attempt that is dated more than this before a lower one belongs to an earlier job with the same id. */
+    private static final long LONGEST_SETBACK_MILLIS = Duration.ofDays(30).toMillis();
+
+    /** The end of a job that runs on this node, which is later than any date that a wrong clock can have given. */
+    private static final Instant STILL_RUNS = Instant.ofEpochMilli(Long.MAX_VALUE / 2);
 
     private final Queue<Part> parts = new PriorityQueue<>(Comparator.comparingLong(Part::ended));
     private final Interner<String> nodes = Interners.newStrongInterner();
-    private final Runnable growing;
+    private final Query query;
     private boolean overflowed;
 
-    private record Part(long name, int attempt, String node, long started, long ended, Bookmark bookmark) {}
-
-    /** Tells {@code growing} when it is about to take more than a little memory. */
-    NodeJoiner(Runnable growing) {
-        this.growing = growing;
+    public interface Visitor {
+        /** {@code asOf} is the time of the oldest figures from other nodes on which the job still runs, if any. */
+        void visit(WholeJob job, @Nullable Instant asOf);
     }
 
-    /** The same for all records of a job, and next to never for two ids or owners. */
-    public static long name(String id, Uid owner) {
-        return Hashing.farmHashFingerprint64()
-                .hashString(id + " " + owner, UTF_8)
-                .asLong();
+    /**
+     * One node's record.
+     *
+     * @param name a hash of the job's id and owner
+     * @param attempt the attempt's number, or else a negative hash of it
+     */
+    private record Part(
+            long name,
+            int attempt,
+            String node,
+            long started,
+            long ended,
+            long order,
+            StoredRecord.Bookmark bookmark) {}
+
+    /** One attempt of a job, on all of its nodes. */
+    private record Run(long name, int attempt, long ended, List<Part> parts) {}
+
+    public NodeJoiner(Query query) {
+        this.query = query;
     }
 
-    public void add(JobRecord record, Bookmark bookmark) {
-        if (parts.size() == FEW) {
-            growing.run();
-        }
+    public void add(StoredRecord stored) {
+        stored.record().ifPresent(record -> add(record, stored));
+    }
+
+    /** {@code record} is what {@code stored} holds. */
+    public void add(JobRecord record, StoredRecord stored) {
         JobFacts job = record.facts();
         Instant ended = Objects.requireNonNullElseGet(
-                record.ended(), () -> Objects.requireNonNullElseGet(bookmark.asOf(), Instant::now));
+                record.ended(),
+                () -> Objects.requireNonNullElse(stored.bookmark().asOf(), STILL_RUNS));
+        String attempt = String.valueOf(job.attempt());
         parts.add(new Part(
-                name(job.id().text(), job.uid()),
-                Objects.hashCode(job.attempt()),
+                Hashing.farmHashFingerprint64()
+                        .hashString(job.id() + " " + job.uid(), UTF_8)
+                        .asLong(),
+                Objects.requireNonNullElse(Ints.tryParse(attempt), attempt.hashCode() | Integer.MIN_VALUE),
                 nodes.intern(job.node()),
                 job.started().toEpochMilli(),
                 ended.toEpochMilli(),
-                bookmark));
+                stored.order(),
+                stored.bookmark()));
         if (parts.size() > CAPACITY) {
             parts.remove();
             overflowed = true;
+        } else {
+            query.reserve(BYTES_PER_PART);
         }
     }
 
@@ -78,55 +116,88 @@ public final class NodeJoiner {
         return overflowed;
     }
 
-    /** Visits each job's records, in the order in which the jobs ended. */
-    public void forEachJob(Consumer<List<JobRecord>> visitor) {
-        visit(jobs(), visitor);
+    /** Visits each attempt, in the order in which they ended. */
+    public void forEachJob(Visitor visitor) {
+        runs().forEach(run -> visit(run, visitor));
     }
 
-    /** Visits only the last attempt under each id. */
-    public void forEachLastAttempt(Consumer<List<JobRecord>> visitor) {
-        Map<Long, List<Part>> last = new LinkedHashMap<>();
-        jobs().forEach(job -> last.put(job.get(0).name(), job));
-        visit(new ArrayList<>(last.values()), visitor);
+    /** Visits only the last attempt under each id. Dates decide only where nothing better does: they can be set back. */
+    public void forEachLastAttempt(Visitor visitor) {
+        Map<Long, Run> last = new HashMap<>();
+        Map<Long, Integer> lowestAttempt = new HashMap<>();
+        List<Run> runs = runs();
+        for (Run run : runs) {
+            Run rival = last.get(run.name());
+            if (rival == null || !cameBefore(run, rival, lowestAttempt.getOrDefault(run.name(), 0))) {
+                last.put(run.name(), run);
+                lowestAttempt.merge(run.name(), run.attempt(), Math::min);
+            }
+        }
+        runs.stream().filter(run -> run.equals(last.get(run.name()))).forEach(run -> visit(run, visitor));
     }
 
-    private List<List<Part>> jobs() {
+    /** Whether {@code run} really came first, although {@code rival} has the earlier date. */
+    private static boolean cameBefore(Run run, Run rival, int lowestAttemptSoFar) {
+        for (Part part : run.parts()) {
+            for (Part other : rival.parts()) {
+                if (part.node().equals(other.node()) && part.order() != other.order()) {
+                    return part.order() < other.order();
+                }
+            }
+        }
+        // Attempt 1 follows some attempt 0. If none is dated before it, then it is the one that is dated after it.
+        return run.attempt() >= 0
+                && run.attempt() < rival.attempt()
+                && lowestAttemptSoFar == rival.attempt()
+                && run.ended() - rival.ended() <= LONGEST_SETBACK_MILLIS;
+    }
+
+    /** In the order in which they ended. */
+    private List<Run> runs() {
         List<Part> sorted = new ArrayList<>(parts);
-        sorted.sort(Comparator.comparingLong(Part::name).thenComparingLong(Part::started));
-        List<List<Part>> jobs = new ArrayList<>();
-        int first = 0;
-        for (int next = 1; next <= sorted.size(); next++) {
-            if (next == sorted.size() || !belongs(sorted.get(next), sorted.subList(first, next))) {
-                jobs.add(List.copyOf(sorted.subList(first, next)));
-                first = next;
+        sorted.sort(Comparator.comparingLong(Part::name)
+                .thenComparingInt(Part::attempt)
+                .thenComparingLong(Part::started));
+        List<Run> runs = new ArrayList<>();
+        for (int first = 0, next = 0; first < sorted.size(); first = next) {
+            Part head = sorted.get(first);
+            Set<String> seen = new HashSet<>();
+            long ended = Math.max(head.started(), head.ended());
+            while (next < sorted.size()
+                    && belongs(sorted.get(next), head, ended)
+                    && seen.add(sorted.get(next).node())) {
+                ended = Math.max(ended, sorted.get(next++).ended());
             }
+            runs.add(new Run(head.name(), head.attempt(), ended, sorted.subList(first, next)));
         }
-        return jobs;
+        runs.sort(Comparator.comparingLong(Run::ended));
+        return runs;
     }
 
-    private static boolean belongs(Part part, List<Part> job) {
-        return part.name() == job.get(0).name()
-                && part.attempt() == job.get(0).attempt()
-                && part.started() <= end(job) + SLACK_MILLIS
-                && job.stream().noneMatch(other -> other.node().equals(part.node()));
+    private static boolean belongs(Part part, Part head, long ended) {
+        return part.name() == head.name() && part.attempt() == head.attempt() && part.started() <= ended + SLACK_MILLIS;
     }
 
-    private static long end(List<Part> job) {
-        long end = Long.MIN_VALUE;
-        for (Part part : job) {
-            end = Math.max(end, part.ended());
-        }
-        return end;
-    }
-
-    private static void visit(List<List<Part>> jobs, Consumer<List<JobRecord>> visitor) {
-        jobs.sort(Comparator.comparingLong(NodeJoiner::end));
-        for (List<Part> job : jobs) {
-            List<JobRecord> records = new ArrayList<>();
-            job.forEach(part -> part.bookmark().read().ifPresent(records::add));
-            if (!records.isEmpty()) {
-                visitor.accept(records);
+    private void visit(Run run, Visitor visitor) {
+        List<JobRecord> records = new ArrayList<>();
+        Instant oldest = null;
+        long reserved = 0;
+        for (Part part : run.parts()) {
+            Optional<JobRecord> record = part.bookmark().read();
+            if (record.isPresent() && !records.isEmpty()) {
+                String json = RecordJson.toJson(record.get());
+                int bytes =
+                        json.length() + BYTES_PER_VALUE * CharMatcher.is(',').countIn(json);
+                query.reserve(bytes);
+                reserved += bytes;
             }
+            record.ifPresent(records::add);
+            Instant asOf = part.bookmark().asOf();
+            oldest = asOf != null && (oldest == null || asOf.isBefore(oldest)) ? asOf : oldest;
         }
+        if (!records.isEmpty()) {
+            visitor.visit(WholeJob.of(records), oldest);
+        }
+        query.reserve(-reserved);
     }
 }

@@ -15,7 +15,6 @@ import java.nio.file.Path;
 import java.nio.file.SimpleFileVisitor;
 import java.nio.file.StandardCopyOption;
 import java.nio.file.attribute.BasicFileAttributes;
-import java.time.Duration;
 import java.time.Instant;
 import java.util.Objects;
 import java.util.Set;
@@ -26,6 +25,7 @@ import org.cgwarden.model.Inode;
 import org.cgwarden.model.JobFacts;
 import org.cgwarden.model.JobRecord;
 import org.cgwarden.model.Size;
+import org.cgwarden.model.Span;
 import org.cgwarden.model.Text;
 
 /** What each owner was told, in {@code LOG-DIR/jobs/USER/ID.log}. The file is the owner's; the directories are not. */
@@ -36,7 +36,7 @@ public final class OwnerLog {
     private static final int MOST_BLOCKS = 16;
 
     private static final int LONGEST = (MOST_BLOCKS - 1) * BLOCK;
-    private static final Duration PATIENCE = Duration.ofMillis(500);
+    private static final Span PATIENCE = Span.millis(500);
 
     private final Path logDir;
     private final long maxBlocks;
@@ -74,8 +74,7 @@ public final class OwnerLog {
 
     /** An owner who takes a lease on their log can hold up its opening for 45 s, and then loses what it held. */
     private static byte[] earlierText(Path path) throws IOException {
-        try (FileChannel file =
-                GuardedFiles.openWithin(PATIENCE, path, log -> FileChannel.open(log, LinkOption.NOFOLLOW_LINKS))) {
+        try (FileChannel file = GuardedFiles.openWithin(PATIENCE, path, GuardedFiles::openToRead)) {
             return Channels.newInputStream(file).readNBytes(LONGEST);
         } catch (InterruptedIOException leased) {
             return new byte[0];

@@ -3,18 +3,14 @@ package org.cgwarden.record;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import com.google.common.base.CharMatcher;
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import java.io.Closeable;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.channels.FileChannel;
-import java.nio.file.LinkOption;
-import java.nio.file.Path;
-import java.nio.file.StandardOpenOption;
 import java.util.Arrays;
 import java.util.Optional;
-import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.Consumer;
 import java.util.function.Predicate;
 import java.util.zip.CRC32;
 import org.apache.commons.io.function.IOBiConsumer;
@@ -22,16 +18,14 @@ import org.cgwarden.model.JobId;
 import org.cgwarden.model.JobRecord;
 import org.cgwarden.model.Text;
 import org.cgwarden.record.json.RecordJson;
-import org.slf4j.LoggerFactory;
 
 /** An open file of records, one to a line, as it was when opened. It is read through a window of fixed size. */
 public final class RecordFile implements Closeable {
     public static final int LONGEST_LINE = 128 * 1024;
 
-    private final Path path;
     private final FileChannel channel;
     private final long size;
-    private final AtomicBoolean damageLogged;
+    private final Consumer<String> unreadable;
 
     /** Where a line is. Its length leaves out the newline. */
     public record Line(long offset, int length) {
@@ -55,22 +49,16 @@ public final class RecordFile implements Closeable {
         /** Its first place in the window from that index on, or -1. */
         int indexIn(String window, int from);
 
-        /** In every line of that job or array. */
-        static Needle of(JobId name) {
-            String text = idText(name);
+        static Needle of(String text) {
             return (window, from) -> window.indexOf(text, from);
         }
     }
 
-    public RecordFile(Path path, AtomicBoolean damageLogged) throws IOException {
-        this(path, FileChannel.open(path, StandardOpenOption.READ, LinkOption.NOFOLLOW_LINKS), damageLogged);
-    }
-
-    public RecordFile(Path path, FileChannel channel, AtomicBoolean damageLogged) throws IOException {
-        this.path = path;
+    /** {@code unreadable} hears where each line is that is not a record, and why. */
+    public RecordFile(FileChannel channel, Consumer<String> unreadable) throws IOException {
         this.channel = channel;
         this.size = channel.size();
-        this.damageLogged = damageLogged;
+        this.unreadable = unreadable;
     }
 
     /** Text that every line of that job or array holds, under "job" or "scheduler_job". */
@@ -112,7 +100,7 @@ public final class RecordFile implements Closeable {
 
     /**
      * Visits in order the lines that start from {@code from} and before {@code until}, if they hold the needle. Returns
-     * false if it stopped at a gap.
+     * false if it stopped at a line that is too long.
      */
     @CanIgnoreReturnValue
     public boolean scan(long from, long until, Needle needle, AtGap atGap, IOBiConsumer<Line, JobRecord> visitor)
@@ -142,12 +130,17 @@ public final class RecordFile implements Closeable {
         return true;
     }
 
-    public long countLines(long from) throws IOException {
-        long lines = 0;
-        for (long position = from; position < size; position += LONGEST_LINE) {
-            lines += CharMatcher.is('\n').countIn(window(position, Math.min(size, position + LONGEST_LINE)));
+    /** How often the ASCII text begins within that stretch. */
+    public long count(long from, long until, String text) throws IOException {
+        long count = 0;
+        for (long position = Math.max(0, from); position < Math.min(size, until); position += LONGEST_LINE) {
+            String window =
+                    window(position, Math.min(Math.min(size, until), position + LONGEST_LINE + text.length() - 1));
+            for (int at = window.indexOf(text); at >= 0; at = window.indexOf(text, at + 1)) {
+                count++;
+            }
         }
-        return lines;
+        return count;
     }
 
     public long size() {
@@ -204,7 +197,7 @@ public final class RecordFile implements Closeable {
         if (line.offset() < 0 || line.length() < 0 || line.length() > LONGEST_LINE) {
             return Optional.empty();
         }
-        String window = window(line.offset(), line.offset() + line.length());
+        String window = window(line.offset(), line.next());
         return window.length() < line.length() ? Optional.empty() : parse(window, line, line.offset());
     }
 
@@ -220,14 +213,9 @@ public final class RecordFile implements Closeable {
         try {
             return Optional.of(RecordJson.fromAnyRelease(new String(bytes, UTF_8)));
         } catch (IOException e) {
-            if (!damageLogged.getAndSet(true)) {
-                // Not a field: a command that only reads records need not start the logging.
-                LoggerFactory.getLogger(RecordFile.class)
-                        .warn(
-                                "skipping unreadable lines, the first at byte {} of {}: {}",
-                                line.offset(),
-                                path,
-                                Text.quote(String.valueOf(e.getMessage())));
+            // Text that no newline ends is still being written, or is not a line at all.
+            if (window.startsWith("\n", start + line.length())) {
+                unreadable.accept("byte " + line.offset() + ": " + Text.quote(String.valueOf(e.getMessage())));
             }
             return Optional.empty();
         }

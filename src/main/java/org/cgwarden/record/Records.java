@@ -1,25 +1,20 @@
 package org.cgwarden.record;
 
-import com.google.common.collect.Maps;
-import com.google.common.hash.BloomFilter;
-import com.google.common.hash.Funnels;
-import java.io.IOException;
-import java.nio.file.AccessDeniedException;
+import com.google.common.collect.Sets;
 import java.nio.file.Path;
-import java.time.Duration;
+import java.time.Instant;
 import java.util.Arrays;
-import java.util.HashSet;
-import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.PriorityQueue;
+import java.util.Queue;
 import java.util.Set;
-import java.util.concurrent.Semaphore;
-import java.util.concurrent.atomic.AtomicBoolean;
-import java.util.function.BiConsumer;
 import java.util.function.Consumer;
 import java.util.function.Predicate;
+import java.util.stream.Collectors;
 import java.util.stream.LongStream;
+import java.util.stream.Stream;
 import org.apache.commons.io.function.Uncheck;
 import org.cgwarden.config.Settings;
 import org.cgwarden.model.Inode;
@@ -30,26 +25,22 @@ import org.cgwarden.model.Uid;
 import org.cgwarden.record.archive.ArchiveReader;
 import org.cgwarden.record.database.DatabaseReader;
 import org.cgwarden.record.history.History;
+import org.cgwarden.record.history.HistoryReader;
 import org.cgwarden.report.WasteSummary;
+import org.cgwarden.report.WholeJob;
 import org.jspecify.annotations.Nullable;
 
-/** The jobs that one caller may see, in this node's history and in the database or the archive. Each is visited once. */
+/**
+ * Answers one command from this node's history, and from the database or the archive. A record that both stores have
+ * counts once, as the history has it.
+ */
 public final class Records implements AutoCloseable {
-    /** The heap is the whole process's, and owners' questions together must not exhaust it. */
-    private static final Semaphore LONG_LISTS = new Semaphore(2);
+    private static final int BYTES_PER_KEY = 16;
+    private static final int BYTES_PER_ID = 160;
 
-    /** How much earlier than the rest a job's first node may have ended, and still be joined under --since. */
-    private static final Duration NODES_APART = Duration.ofDays(7);
-
-    /** The file server's clock may be behind. */
-    private static final Duration CLOCKS_APART = Duration.ofHours(1);
-
-    private final AtomicBoolean holdsLongList = new AtomicBoolean();
-    private final List<JobRecord> waiting;
-    private final History.Snapshot local;
-    private final @Nullable ArchiveReader archive;
-    private final @Nullable DatabaseReader database;
-    private final @Nullable Uid onlyOwner;
+    private final Query query;
+    private final HistoryReader here;
+    private final @Nullable RecordStore shared;
 
     /**
      * {@code waiting} are records that were not in the history a moment ago. With no owner it shows everybody's. The
@@ -59,203 +50,124 @@ public final class Records implements AutoCloseable {
             List<JobRecord> waiting,
             History history,
             @Nullable Path archiveDir,
-            Settings.@Nullable Database shared,
+            Settings.@Nullable Database database,
             @Nullable Uid onlyOwner) {
-        Settings.Database usable = shared != null && Uncheck.get(Inode::self).isRoot() ? shared : null;
-        if (shared != null && usable == null && archiveDir == null) {
+        query = new Query(onlyOwner);
+        if (database != null && Uncheck.get(Inode::self).isRoot()) {
+            shared = new DatabaseReader(database, query);
+        } else if (database != null && archiveDir == null) {
             throw Refusal.ofNode(
                     "no agent listens, and only root can read the database: ask on a login node whose agent runs");
+        } else {
+            shared = archiveDir == null ? null : new ArchiveReader(archiveDir, query);
         }
-        this.waiting = waiting;
-        History.Snapshot opened = null;
-        try {
-            opened = history.snapshot();
-        } catch (AccessDeniedException e) {
-            if (archiveDir == null) {
-                throw Refusal.ofNode(
-                        "no agent listens, and only root can read this node's history: ask on the job's node while its"
-                                + " agent runs, or use the archive that history.archive-dir names",
-                        e);
-            }
-        } catch (IOException e) {
-            throw History.unreadable(e);
-        }
-        this.local = opened == null ? new History.Snapshot(List.of()) : opened;
-
-        this.database = usable == null ? null : new DatabaseReader(usable, onlyOwner);
-        this.archive = archiveDir == null || usable != null ? null : new ArchiveReader(archiveDir, onlyOwner);
-        this.onlyOwner = onlyOwner;
+        here = new HistoryReader(history, waiting, shared != null, query);
     }
 
-    /** The newest wanted record in this node's history that has that id, or that id of its scheduler's. */
+    public Query query() {
+        return query;
+    }
+
+    /** Why the answer may lack records, for the caller. */
+    public List<String> warnings() {
+        return Stream.concat(
+                        query.failure().map(failure -> failure + ": records may be missing").stream(),
+                        query.omission().stream())
+                .toList();
+    }
+
+    /** The newest wanted record of this node that has that id, or that id of its scheduler's. */
     public Optional<JobRecord> latestHere(JobId name, Predicate<JobRecord> wanted) {
-        try {
-            return local.latest(name, record -> isVisible(record.facts().uid()) && wanted.test(record));
-        } catch (IOException e) {
-            throw History.unreadable(e);
+        return here.latest(name, wanted);
+    }
+
+    /** Visits the records of a job or of an array's tasks. The database has running ones too. */
+    public void find(JobId name, Consumer<StoredRecord> visitor) {
+        long[] seen = listHere(Selection.of(name), visitor);
+        if (shared != null) {
+            shared.find(name, except(seen, visitor));
         }
-    }
-
-    /** Visits the records of a job or of an array's tasks, and perhaps a few others. The database has running ones too. */
-    public void find(JobId name, BiConsumer<JobRecord, Bookmark> visitor) {
-        BiConsumer<JobRecord, Bookmark> others = scanHere(name, decoding(visitor));
-        if (database != null) {
-            database.find(name, others);
-        } else if (archive != null) {
-            archive.find(name, others);
-        }
-    }
-
-    /** Visits the chosen records of this node, oldest first, and then those of the archive. */
-    public void visitFiles(Selection wanted, Consumer<JobRecord> visitor) {
-        visitChosen(wanted, job -> job.record().ifPresent(visitor));
-    }
-
-    private void visitChosen(Selection wanted, Consumer<Listed> visitor) {
-        visitFiles(wanted, CLOCKS_APART, wanted::test, visitor);
-    }
-
-    private static Consumer<Listed> decoding(BiConsumer<JobRecord, Bookmark> visitor) {
-        return job -> job.record().ifPresent(record -> visitor.accept(record, job.bookmark()));
     }
 
     public void sumUp(Selection wanted, WasteSummary summary) {
-        LongStream.Builder counted = LongStream.builder();
-        visitChosen(wanted, job -> {
-            job.addTo(summary);
-            if (database != null) {
-                counted.add(job.digest().key());
-            }
-        });
-        if (database != null) {
-            database.sumUp(wanted, counted.build().toArray(), summary);
+        long[] counted = listHere(wanted, job -> job.addTo(summary));
+        if (shared != null) {
+            shared.sumUp(wanted, counted, summary);
         }
+        refuseIfBlind(summary.isEmpty());
     }
 
-    /** Every node's record of the jobs that may be chosen as a whole. Its bookmarks are good until this is closed. */
-    public NodeJoiner join(Selection wanted) {
-        NodeJoiner joiner = joiner();
-        Predicate<Digest> mayBelong = wanted::test;
-        // One node's record chooses a job, and a second look finds the others. The caller drops a false hit.
-        BloomFilter<Long> chosen =
-                BloomFilter.create(Funnels.longFunnel(), wanted.tellsNodesApart() ? 4 * NodeJoiner.CAPACITY : 1, 1e-4);
-        Set<String> chosenHere = new HashSet<>();
-        if (wanted.tellsNodesApart()) {
-            visitChosen(wanted, job -> {
-                chosen.put(NodeJoiner.name(job.digest().id(), job.digest().uid()));
-                if (database != null) {
-                    chosenHere.add(job.digest().id());
-                }
-            });
-            mayBelong = job -> chosen.mightContain(NodeJoiner.name(job.id(), job.uid()));
+    /** Visits the chosen jobs, oldest first. Returns false if there were too many, and the oldest are left out. */
+    public boolean forEachJob(Selection wanted, Consumer<WholeJob> visitor) {
+        if (shared == null) {
+            here.list(wanted, job -> job.record().ifPresent(record -> visitor.accept(WholeJob.of(List.of(record)))));
+            return true;
         }
-        if (database != null) {
-            LongStream.Builder keys = LongStream.builder();
-            BiConsumer<JobRecord, Bookmark> add = (job, bookmark) -> {
-                keys.add(job.facts().key().number());
-                chosen.put(NodeJoiner.name(job.facts().id().text(), job.facts().uid()));
-                joiner.add(job, bookmark);
-            };
-            if (wanted.tellsNodesApart()) {
-                database.listWithOtherNodes(wanted, chosenHere, wanted.sinceLess(NODES_APART), add);
+        NodeJoiner joiner = new NodeJoiner(query);
+        // One node's record can choose a job, and a second look then finds its other nodes.
+        Selection scope = wanted.tellsNodesApart()
+                ? wanted.allNodesOf(Sets.union(newestIds(wanted, shared), newestIds(wanted, here)))
+                : wanted;
+        if (!wanted.tellsNodesApart() || !scope.ids().isEmpty()) {
+            shared.list(scope, except(listHere(scope, joiner::add), joiner::add));
+        }
+        refuseIfBlind(joiner.isEmpty());
+        joiner.forEachJob((job, asOf) -> {
+            if (wanted.test(SearchFields.of(job.record()))) {
+                visitor.accept(job);
+            }
+        });
+        return !joiner.overflowed();
+    }
+
+    /** The ids of one more chosen record than a list can hold, so that the list learns if it overflows. */
+    private Set<String> newestIds(Selection wanted, RecordStore store) {
+        Queue<Map.Entry<String, Instant>> newest = new PriorityQueue<>(Map.Entry.comparingByValue());
+        store.listIds(wanted, (id, ended) -> {
+            newest.add(Map.entry(id, ended));
+            if (newest.size() > NodeJoiner.CAPACITY + 1) {
+                newest.remove();
             } else {
-                database.list(wanted, add);
-            }
-            long[] seen = keys.build().sorted().toArray();
-            mayBelong = mayBelong.and(job -> Arrays.binarySearch(seen, job.key()) < 0);
-        }
-        visitFiles(wanted, NODES_APART, mayBelong, decoding(joiner::add));
-        return joiner;
-    }
-
-    /** The selection only narrows the search, to one job or to what was archived from {@code margin} before it on. */
-    private void visitFiles(Selection scope, Duration margin, Predicate<Digest> wanted, Consumer<Listed> visitor) {
-        JobId job = scope.job();
-        BiConsumer<JobRecord, Bookmark> others = scanHere(job, record -> {
-            if (wanted.test(record.digest())) {
-                visitor.accept(record);
+                query.reserve(BYTES_PER_ID);
             }
         });
-        if (archive != null && job == null) {
-            archive.scan(scope.sinceLess(margin), others);
-        } else if (archive != null && job != null) {
-            archive.find(job, others);
-        }
+        return newest.stream().map(Map.Entry::getKey).collect(Collectors.toSet());
     }
 
-    /** Its bookmarks are good until this is closed. */
-    public NodeJoiner joiner() {
-        return new NodeJoiner(() -> {
-            if (onlyOwner != null && !holdsLongList.get()) {
-                if (!LONG_LISTS.tryAcquire()) {
-                    throw Refusal.ofNode("the agent is busy with other long lists: try again, or ask on a login node");
-                }
-                holdsLongList.set(true);
-            }
-        });
-    }
-
-    /** Why records may be missing. */
-    public Optional<String> problem() {
-        if (database != null) {
-            return database.problem();
-        }
-        return archive == null ? Optional.empty() : archive.problem();
-    }
-
-    /** Whether this node has any history to show when the shared store fails. */
-    public boolean hasHistoryHere() {
-        return !local.newestFirst().isEmpty();
-    }
-
-    /** Returns the visitor for the shared store, which passes over the copies of what was visited here. */
-    private BiConsumer<JobRecord, Bookmark> scanHere(@Nullable JobId job, Consumer<Listed> visitor) {
+    /** Returns the sorted keys of what it visited, if there is a shared store that may have copies. */
+    private long[] listHere(Selection wanted, Consumer<StoredRecord> visitor) {
         LongStream.Builder keys = LongStream.builder();
-        Map<Long, JobRecord> unwritten = new LinkedHashMap<>(
-                Maps.uniqueIndex(waiting, record -> record.facts().key().number()));
-        Consumer<Listed> here = record -> {
-            if (isVisible(record.digest().uid())) {
-                visitor.accept(record);
-                if (archive != null || database != null) {
-                    keys.add(record.digest().key());
-                }
+        here.list(wanted, job -> {
+            visitor.accept(job);
+            if (shared != null) {
+                query.reserve(BYTES_PER_KEY);
+                keys.add(job.fields().key());
             }
-        };
-        try {
-            local.list(
-                    job, here.andThen(record -> unwritten.remove(record.digest().key())));
-        } catch (IOException e) {
-            throw History.unreadable(e);
-        }
-        unwritten.values().forEach(record -> here.accept(new Listed(record, () -> Optional.of(record))));
-        long[] seen = keys.build().toArray();
-        Arrays.sort(seen);
-        return (record, bookmark) -> {
-            if (Arrays.binarySearch(seen, record.facts().key().number()) < 0) {
-                visitor.accept(new Listed(record, bookmark));
+        });
+        return keys.build().sorted().toArray();
+    }
+
+    private static Consumer<StoredRecord> except(long[] keys, Consumer<StoredRecord> visitor) {
+        return job -> {
+            if (Arrays.binarySearch(keys, job.fields().key()) < 0) {
+                visitor.accept(job);
             }
         };
     }
 
-    private boolean isVisible(Uid owner) {
-        return onlyOwner == null || onlyOwner.equals(owner);
+    /** If no store could be read, an empty answer would wrongly say that there were no jobs. */
+    private void refuseIfBlind(boolean foundNothing) {
+        if (foundNothing && query.failure().isPresent() && !here.hasFiles()) {
+            throw Refusal.ofNode(query.failure().get() + ": try again later, or check the settings under history");
+        }
     }
 
     @Override
     public void close() {
-        if (holdsLongList.getAndSet(false)) {
-            LONG_LISTS.release();
-        }
-        if (archive != null) {
-            archive.close();
-        }
-        if (database != null) {
-            database.close();
-        }
-        try {
-            local.close();
-        } catch (IOException e) {
-            throw History.unreadable(e);
+        query.close();
+        here.close();
+        if (shared != null) {
+            shared.close();
         }
     }
 }

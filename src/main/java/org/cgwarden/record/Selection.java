@@ -4,66 +4,78 @@ import com.google.common.base.Splitter;
 import com.google.common.collect.Iterables;
 import java.time.Duration;
 import java.time.Instant;
-import java.util.Objects;
+import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import org.cgwarden.model.JobId;
-import org.cgwarden.model.JobRecord;
-import org.cgwarden.model.Labels;
 import org.cgwarden.model.Reason;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Which ended jobs are wanted. Null, false and an empty set choose all. {@code DatabaseCondition} says the same in SQL.
+ * Which ended jobs are wanted. Null, false and an empty collection choose all. {@code DatabaseCondition} says the same
+ * in SQL.
  *
+ * @param job a job's id, an array's, or a scheduler's id for a job
+ * @param ids only jobs that have one of these as their own id
  * @param exceeded whether only audited jobs are wanted, and the reasons are those that enforcement would have given
  */
 public record Selection(
-        @Nullable String user,
-        @Nullable String queue,
-        Labels labels,
-        @Nullable String node,
+        Map<Attribute, String> attributes,
         @Nullable JobId job,
+        Set<String> ids,
         boolean failed,
         Set<Reason> reasons,
         boolean exceeded,
         @Nullable Instant since,
         @Nullable Instant until) {
+    /** How much earlier than the rest a job's first node may have ended, and still be joined under --since. */
+    private static final Duration NODES_APART = Duration.ofDays(7);
 
-    public boolean test(JobRecord record) {
-        return test(Digest.of(record));
+    /** With no job, it chooses everything. */
+    public static Selection of(@Nullable JobId job) {
+        return new Selection(Map.of(), job, Set.of(), false, Set.of(), false, null, null);
     }
 
-    public boolean test(Digest record) {
+    /** Chooses every node's record of the jobs with those ids, which this selection has chosen. */
+    Selection allNodesOf(Set<String> chosen) {
+        Instant from = since == null ? null : since.minus(NODES_APART);
+        return new Selection(Map.of(), job, chosen, false, Set.of(), false, from, null);
+    }
+
+    /** Whether one node's record may pass while another of the same job does not. */
+    boolean tellsNodesApart() {
+        boolean byOutcome = failed || exceeded || !reasons.isEmpty();
+        return byOutcome || attributes.containsKey(Attribute.NODE) || since != null || until != null;
+    }
+
+    public boolean test(SearchFields record) {
         return (since == null || !record.ended().isBefore(since))
                 && (until == null || record.ended().isBefore(until))
-                && isAbout(record)
-                && labels.or(record.labels()).equals(record.labels())
+                && hasId(record)
+                && hasAttributes(record)
                 && (!failed || record.failed())
                 && endedAsWanted(record);
     }
 
-    /** Whether one node's record may pass while another of the same job does not. */
-    public boolean tellsNodesApart() {
-        return node != null || !reasons.isEmpty() || exceeded || failed || since != null || until != null;
-    }
-
-    /** That much before {@code since}. */
-    Instant sinceLess(Duration margin) {
-        return Objects.requireNonNullElse(since, Instant.EPOCH).minus(margin);
-    }
-
-    private boolean isAbout(Digest record) {
-        return (user == null || user.equals(record.user()))
-                && (queue == null || queue.equals(record.queue()))
-                && (node == null || Iterables.contains(Splitter.on(',').split(record.node()), node))
+    private boolean hasId(SearchFields record) {
+        return (ids.isEmpty() || ids.contains(record.id()))
                 && (job == null
                         || job.text().equals(record.id())
                         || job.text().equals(record.schedulersId())
                         || new JobId(record.id()).array().equals(Optional.of(job)));
     }
 
-    private boolean endedAsWanted(Digest record) {
+    private boolean hasAttributes(SearchFields record) {
+        return attributes.entrySet().stream().allMatch(wanted -> {
+            String found = record.get(wanted.getKey());
+            // The sum of a job's nodes names them all.
+            return wanted.getKey() == Attribute.NODE && found != null
+                    ? Iterables.contains(Splitter.on(',').split(found), wanted.getValue())
+                    : wanted.getValue().equals(found);
+        });
+    }
+
+    private boolean endedAsWanted(SearchFields record) {
         if (exceeded) {
             return record.exceeded().stream().anyMatch(reason -> reasons.isEmpty() || reasons.contains(reason));
         }

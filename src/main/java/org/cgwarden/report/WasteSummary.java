@@ -13,9 +13,9 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
+import java.util.function.LongConsumer;
 import java.util.stream.Stream;
 import org.cgwarden.model.Decimals;
-import org.cgwarden.model.JobFacts;
 import org.cgwarden.model.JobRecord;
 import org.cgwarden.model.Size;
 import org.cgwarden.model.Span;
@@ -34,8 +34,14 @@ public final class WasteSummary {
     /** Owners choose names, and can give each job its own. */
     private static final int MOST_GROUPS = 50_000;
 
+    private static final int MOST_BYTES = 16 << 20;
+    private static final int BYTES_PER_GROUP = 280;
+
     private final Grouping by;
+    private final LongConsumer reserve;
     private final Map<Object, Group> groups = new LinkedHashMap<>();
+    private long bytes;
+    private boolean overflowed;
 
     /** What some jobs add up to. What would have been enough for each of them is null if any leaves doubt. */
     public record Sums(
@@ -93,8 +99,10 @@ public final class WasteSummary {
 
     private record Group(@Nullable String name, Sums sums) {}
 
-    public WasteSummary(Grouping by) {
+    /** {@code reserve} hears how many bytes each new group takes. */
+    public WasteSummary(Grouping by, LongConsumer reserve) {
         this.by = by;
+        this.reserve = reserve;
     }
 
     public Grouping by() {
@@ -105,18 +113,30 @@ public final class WasteSummary {
         return groups.isEmpty();
     }
 
-    public void add(JobRecord job) {
-        JobFacts facts = job.facts();
-        add(
-                by.of(facts.user(), facts.queue(), facts.labels()),
-                facts.uid(),
-                Sums.of(job, by == Grouping.NAME ? Needs.of(job) : Needs.DOUBT));
+    /** Says if there were too many groups. */
+    public Optional<String> warning() {
+        return overflowed
+                ? Optional.of("only " + (groups.size() - 1) + " groups are named, and the rest count as (others):"
+                        + " choose fewer jobs with --since, --until or --user")
+                : Optional.empty();
+    }
+
+    /** Only a summary by name shows what would have been enough, which takes time to work out. */
+    public Sums sumsOf(JobRecord job) {
+        return Sums.of(job, by == Grouping.NAME ? Needs.of(job) : Needs.DOUBT);
     }
 
     /** {@code owner} counts only in a summary by user. */
     public void add(@Nullable String name, Uid owner, Sums sums) {
         Object key = by == Grouping.USER ? owner : Optional.ofNullable(name);
-        boolean fits = groups.size() < MOST_GROUPS || groups.containsKey(key);
+        if (!groups.containsKey(key)) {
+            overflowed |= groups.size() >= MOST_GROUPS || bytes >= MOST_BYTES;
+            long more =
+                    overflowed ? 0 : BYTES_PER_GROUP + 2L * String.valueOf(name).length();
+            reserve.accept(more);
+            bytes += more;
+        }
+        boolean fits = !overflowed || groups.containsKey(key);
         groups.merge(
                 fits ? key : this,
                 new Group(fits ? name : "(others)", sums),

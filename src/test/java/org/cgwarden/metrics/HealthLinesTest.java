@@ -35,6 +35,7 @@ class HealthLinesTest {
                         List.of(),
                         new NodeHealth.Marks(0, 0),
                         Map.of("history", 0L),
+                        Map.of("archive", 0L),
                         Map.of("unified", 1000L),
                         countsAged(3601))))
                 .isEmpty();
@@ -49,9 +50,10 @@ class HealthLinesTest {
                         List.of("history.archive-dir"),
                         new NodeHealth.Marks(MANY, MANY),
                         Map.of("database", MANY, "history", 0L),
+                        Map.of("database", MANY),
                         Map.of("unified", 3L, "memory", 1001L),
                         countsAged(3599))))
-                .hasSize(12)
+                .hasSize(13)
                 .allMatch(line -> line.length() <= 80)
                 .contains(
                         "Disabled: the schedulers' hooks do nothing while /etc/cgwarden/disabled exists.",
@@ -59,6 +61,7 @@ class HealthLinesTest {
                         "Restart due: the agent still has the old history.archive-dir.",
                         "Hook failures: 999999999 so far, the last 59 min 59 s ago; agent.log says why.",
                         "Waiting: 999999999 records for the database.",
+                        "Lost: 999999999 records for the database; agent.log says why.",
                         "Dying cgroups: the kernel has yet to free 1001.",
                         "Refused starts: 999999999 since the agent started, the last 59 min 59 s ago.");
     }
@@ -66,7 +69,7 @@ class HealthLinesTest {
     @Test
     void unknownIsNotHealthy() {
         assertThat(HealthLines.of(new NodeHealth(
-                        Mode.ENFORCE, null, false, List.of(), null, Map.of(), Map.of(), countsAged(3601))))
+                        Mode.ENFORCE, null, false, List.of(), null, Map.of(), Map.of(), Map.of(), countsAged(3601))))
                 .singleElement()
                 .asString()
                 .startsWith("Unknown: ")

@@ -3,6 +3,7 @@ package org.cgwarden.record;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 import static org.cgwarden.report.SampleJob.job;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import java.io.IOException;
 import java.nio.file.Files;
@@ -10,13 +11,16 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
 import java.util.function.LongSupplier;
-import java.util.stream.LongStream;
+import java.util.stream.Stream;
+import org.apache.commons.io.file.PathUtils;
 import org.cgwarden.config.Settings;
 import org.cgwarden.model.Inode;
 import org.cgwarden.model.Size;
+import org.cgwarden.model.Span;
 import org.cgwarden.record.archive.ArchiveWriter;
 import org.cgwarden.record.database.DatabaseWriter;
 import org.cgwarden.record.history.History;
+import org.cgwarden.report.SampleJob;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -50,7 +54,6 @@ class BacklogTest {
             writer.start();
             awaitCount(writer::waiting, 2);
             append();
-            writer.recordAdded();
             assertThat(writer.waiting()).isEqualTo(3);
 
             Files.createDirectory(archive);
@@ -59,11 +62,41 @@ class BacklogTest {
     }
 
     @Test
+    void oneOwnersRecordsAreKeptWhileTheOthersGoOnAndTheirLossIsCounted() throws IOException {
+        assumeTrue(Inode.self().isRoot(), "only root can write for several owners");
+        Path small = Files.createDirectory(state.resolve("small"));
+        Path blocked = Files.createDirectories(state.resolve("archive/v1/n1/" + SampleJob.BOB + ".jsonl"));
+        history = new History(small, Size.parse("32K"));
+        try (ArchiveWriter writer = new ArchiveWriter(state.resolve("archive"), small, "n1", history)) {
+            writer.start();
+            history.maintainOn(Runnable::run);
+            for (int round = 1; round <= 40; round++) {
+                history.append(job("2").of("bob", SampleJob.BOB).record());
+                for (int other = 0; other < 9; other++) {
+                    append();
+                }
+                awaitCount(() -> writer.waiting() + writer.lost(), round);
+                assertThat(writer.lost() == 0 || round > 20)
+                        .as("within the bound")
+                        .isTrue();
+            }
+            assertThat(writer.lost()).isPositive();
+            assertThat(PathUtils.sizeOfDirectory(small)).isLessThan(17L * 32 * 1024);
+
+            Files.delete(blocked);
+            awaitCount(writer::waiting, 0);
+            assertThat(Files.readAllLines(blocked)).hasSize(40 - (int) writer.lost());
+            await().until(() -> !Files.exists(small.resolve("history.jsonl.4")));
+        }
+    }
+
+    @Test
     void aStreamOfRecordsMakesThePauseGrowUntilItEnds() {
-        assertThat(LongStream.iterate(1000, pause -> DatabaseWriter.nextPause(pause, 1))
-                        .limit(7))
-                .containsExactly(1000L, 2000L, 4000L, 8000L, 16_000L, 20_000L, 20_000L);
-        assertThat(DatabaseWriter.nextPause(20_000, 0)).isEqualTo(1000);
+        assertThat(Stream.iterate(Span.seconds(1), pause -> DatabaseWriter.nextPause(pause, 1))
+                        .limit(7)
+                        .map(Span::toSeconds))
+                .containsExactly(1.0, 2.0, 4.0, 8.0, 16.0, 20.0, 20.0);
+        assertThat(DatabaseWriter.nextPause(Span.seconds(20), 0)).isEqualTo(Span.seconds(1));
     }
 
     @Test
@@ -74,7 +107,6 @@ class BacklogTest {
             writer.start();
             awaitCount(writer::waiting, 2);
             append();
-            writer.recordAdded();
             assertThat(writer.waiting()).isEqualTo(3);
         }
     }

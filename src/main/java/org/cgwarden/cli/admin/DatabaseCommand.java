@@ -10,6 +10,7 @@ import org.cgwarden.model.Refusal;
 import org.cgwarden.model.Text;
 import org.cgwarden.protocol.Caller;
 import org.cgwarden.protocol.Status;
+import org.cgwarden.record.database.ArchiveImport;
 import org.cgwarden.record.database.DatabaseAdmin;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
@@ -71,11 +72,11 @@ public final class DatabaseCommand implements Action {
             throw Refusal.ofRequest("no archive is configured: name one with --from DIR");
         }
         ProgressLine progress = new ProgressLine(caller, "importing");
-        DatabaseAdmin.Imported counts;
+        ArchiveImport counts;
         try (progress) {
             counts = admin.importArchive(archive, progress, progress::fault);
         }
-        long known = counts.read() - counts.added() - counts.refused();
+        long known = counts.known();
         caller.out()
                 .println("Imported " + Text.count(counts.added(), "record") + " from " + archive + " into "
                         + admin.name()

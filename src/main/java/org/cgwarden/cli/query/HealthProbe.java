@@ -17,7 +17,8 @@ import org.cgwarden.config.Settings;
 import org.cgwarden.metrics.HealthCounts;
 import org.cgwarden.metrics.NodeHealth;
 import org.cgwarden.model.Span;
-import org.cgwarden.record.Backlogs;
+import org.cgwarden.record.history.History;
+import org.cgwarden.record.history.HistoryFollower;
 import org.cgwarden.tools.TimedCalls;
 
 /** Gathers the node's health, for {@code status} and the metrics. A file that hangs makes its figure unknown. */
@@ -32,17 +33,17 @@ public final class HealthProbe {
 
     private final LiveJobs live;
     private final Provider<Settings> settings;
-    private final Backlogs backlogs;
+    private final History history;
     private final HealthCounts health;
     private final TimedCalls<Boolean> disabled = new TimedCalls<>("health", 1);
     private final TimedCalls<NodeHealth.Marks> marks = new TimedCalls<>("health", 1);
     private final TimedCalls<Map<String, Long>> dying = new TimedCalls<>("health", 1);
 
     @Inject
-    HealthProbe(LiveJobs live, Provider<Settings> settings, Backlogs backlogs, HealthCounts health) {
+    HealthProbe(LiveJobs live, Provider<Settings> settings, History history, HealthCounts health) {
         this.live = live;
         this.settings = settings;
-        this.backlogs = backlogs;
+        this.history = history;
         this.health = health;
     }
 
@@ -50,7 +51,12 @@ public final class HealthProbe {
         var isDisabled = disabled.start(this, () -> Files.exists(DISABLED));
         var marked = marks.start(this, HealthProbe::countMarks);
         var dyingCgroups = dying.start(this, () -> DyingCgroups.count(Mounts.ofThisHost(), Path.of("/proc/cgroups")));
-        Map<String, Long> waiting = new TreeMap<>(backlogs.counts());
+        Map<String, Long> waiting = new TreeMap<>();
+        Map<String, Long> lost = new TreeMap<>();
+        for (HistoryFollower follower : history.followers()) {
+            waiting.put(follower.store(), follower.waiting());
+            lost.put(follower.store(), follower.lost());
+        }
         waiting.put("history", (long) live.unrecorded().size());
         return new NodeHealth(
                 settings.get().policy().mode(),
@@ -59,6 +65,7 @@ public final class HealthProbe {
                 health.restartDue(),
                 marked.tryAwait(PATIENCE).orElse(null),
                 waiting,
+                lost,
                 dyingCgroups.tryAwait(PATIENCE).orElse(Map.of()),
                 health.counts());
     }

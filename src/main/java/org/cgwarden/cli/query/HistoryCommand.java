@@ -1,12 +1,14 @@
 package org.cgwarden.cli.query;
 
+import com.google.common.base.Suppliers;
 import jakarta.inject.Inject;
 import jakarta.inject.Provider;
 import java.io.PrintWriter;
 import java.nio.file.Path;
 import java.time.Instant;
-import java.util.List;
 import java.util.Objects;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.Supplier;
 import org.cgwarden.cli.common.Action;
 import org.cgwarden.cli.common.Audience;
 import org.cgwarden.config.Settings;
@@ -19,7 +21,6 @@ import org.cgwarden.record.history.History;
 import org.cgwarden.report.Grouping;
 import org.cgwarden.report.JobList;
 import org.cgwarden.report.WasteSummary;
-import org.cgwarden.report.WholeJob;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
@@ -34,6 +35,11 @@ import picocli.CommandLine.Option;
             "An owner sees only their own jobs."
         })
 public final class HistoryCommand implements Action {
+    /** A table holds its first rows in memory, to measure its columns. */
+    private static final int ROWS_HELD = 2000;
+
+    private static final int BYTES_PER_ROW = 1500;
+
     private final Provider<Settings> settings;
     private final History history;
     private final LiveJobs live;
@@ -78,24 +84,17 @@ public final class HistoryCommand implements Action {
         try (Records records = new Records(live.unrecorded(), history, archiveDir, database, audience.onlyOwner())) {
             if (summary) {
                 summarise(records, wanted, audience);
-            } else if (archiveDir == null && database == null) {
-                JobList list = list(audience);
-                records.visitFiles(wanted, job -> list.add(WholeJob.of(List.of(job))));
-                list.finish();
             } else {
-                listJoined(records, wanted, audience);
+                list(records, wanted, audience);
             }
-            records.problem().ifPresent(problem -> audience.warn(problem + ": records may be missing"));
+            records.warnings().forEach(audience::warn);
         }
         return 0;
     }
 
     private void summarise(Records records, Selection wanted, Audience audience) {
-        WasteSummary waste = new WasteSummary(Objects.requireNonNullElse(by, Grouping.USER));
+        WasteSummary waste = new WasteSummary(Objects.requireNonNullElse(by, Grouping.USER), records.query()::reserve);
         records.sumUp(wanted, waste);
-        if (waste.isEmpty()) {
-            refuseIfBlind(records);
-        }
         PrintWriter out = audience.caller().out();
         if (json) {
             JsonOutput output = new JsonOutput(out);
@@ -106,35 +105,25 @@ public final class HistoryCommand implements Action {
         } else {
             waste.printTable(out, audience.wantsColour(), audience.caller().onTerminal());
         }
+        waste.warning().ifPresent(audience::warn);
     }
 
-    private void listJoined(Records records, Selection wanted, Audience audience) {
-        NodeJoiner joiner = records.join(wanted);
-        if (joiner.isEmpty()) {
-            refuseIfBlind(records);
-        }
-        JobList list = list(audience);
-        joiner.forEachJob(nodes -> {
-            WholeJob job = WholeJob.of(nodes);
-            if (wanted.test(job.record())) {
-                list.add(job);
-            }
+    private void list(Records records, Selection wanted, Audience audience) {
+        // Begun at the first job, so that a query which is refused prints no headings.
+        Supplier<JobList> list = Suppliers.memoize(() -> beginList(audience));
+        AtomicLong rows = new AtomicLong();
+        boolean whole = records.forEachJob(wanted, job -> {
+            records.query().reserve(json || csv || rows.incrementAndGet() > ROWS_HELD ? 0 : BYTES_PER_ROW);
+            list.get().add(job);
         });
-        list.finish();
-        if (joiner.overflowed()) {
+        list.get().finish();
+        if (!whole) {
             audience.warn("only the newest " + NodeJoiner.CAPACITY
                     + " records are listed: choose fewer with --since and --until");
         }
     }
 
-    /** An empty list would say that there were no jobs. */
-    private static void refuseIfBlind(Records records) {
-        if (records.problem().isPresent() && !records.hasHistoryHere()) {
-            throw Refusal.ofNode(records.problem().get() + ": try again later, or check the settings under history");
-        }
-    }
-
-    private JobList list(Audience audience) {
+    private JobList beginList(Audience audience) {
         PrintWriter out = audience.caller().out();
         if (json) {
             return JsonOutput.list(out);

@@ -7,8 +7,11 @@ import java.time.LocalDate;
 import java.time.LocalDateTime;
 import java.time.OffsetDateTime;
 import java.time.ZoneId;
+import java.util.EnumMap;
 import java.util.EnumSet;
 import java.util.Locale;
+import java.util.Map;
+import java.util.Objects;
 import java.util.Set;
 import java.util.regex.Pattern;
 import org.cgwarden.model.JobId;
@@ -18,6 +21,7 @@ import org.cgwarden.model.Reason;
 import org.cgwarden.model.Refusal;
 import org.cgwarden.model.Span;
 import org.cgwarden.model.Text;
+import org.cgwarden.record.Attribute;
 import org.cgwarden.record.Selection;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Option;
@@ -75,8 +79,15 @@ final class HistoryFilter {
         if (reasons != null) {
             Splitter.on(',').split(reasons).forEach(word -> wanted.add(Keyword.parse(Reason.class, word)));
         }
-        return new Selection(
-                user, queue, new Labels(name, account, qos), node, job, failed, wanted, exceeded, from, to);
+        Map<Attribute, @Nullable String> attributes = new EnumMap<>(Attribute.class);
+        attributes.put(Attribute.USER, user);
+        attributes.put(Attribute.QUEUE, queue);
+        attributes.put(Attribute.NAME, Labels.cut(name));
+        attributes.put(Attribute.ACCOUNT, Labels.cut(account));
+        attributes.put(Attribute.QOS, Labels.cut(qos));
+        attributes.put(Attribute.NODE, node);
+        attributes.values().removeIf(Objects::isNull);
+        return new Selection(attributes, job, Set.of(), failed, wanted, exceeded, from, to);
     }
 
     boolean exceeded() {

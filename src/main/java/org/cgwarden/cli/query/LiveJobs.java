@@ -9,17 +9,27 @@ import org.cgwarden.model.JobRecord;
 
 /** The jobs that this node's agent holds. There are none in a JVM that only reads records. */
 public interface LiveJobs {
+    LiveJobs NONE = new LiveJobs() {};
+
     /** Running and stuck jobs with fresh counters, oldest first. */
-    List<JobRecord> running();
+    default List<JobRecord> running() {
+        return List.of();
+    }
 
     /** The current attempt of a job, by its id or its scheduler's: running, or ended and waiting for its epilog. */
-    Optional<JobRecord> find(JobId id);
+    default Optional<JobRecord> find(JobId id) {
+        return Optional.empty();
+    }
 
     /** Ended jobs whose records are not in the history yet. */
-    List<JobRecord> unrecorded();
+    default List<JobRecord> unrecorded() {
+        return List.of();
+    }
 
     /** The CPUs that jobs may be given. */
-    CpuSet usableCpus();
+    default CpuSet usableCpus() {
+        return CpuSet.EMPTY;
+    }
 
     /** The GPUs that jobs may be given. */
     default List<Gpu> gpus() {

@@ -3,11 +3,15 @@ package org.cgwarden.cli.query;
 import jakarta.inject.Inject;
 import jakarta.inject.Provider;
 import java.io.PrintWriter;
+import java.time.Duration;
 import java.time.Instant;
+import java.time.ZoneId;
+import java.time.format.DateTimeFormatter;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.HashMap;
 import java.util.List;
+import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.atomic.AtomicReference;
@@ -17,13 +21,14 @@ import org.cgwarden.cli.common.Action;
 import org.cgwarden.cli.common.Audience;
 import org.cgwarden.config.Settings;
 import org.cgwarden.model.JobId;
-import org.cgwarden.model.JobKey;
 import org.cgwarden.model.JobRecord;
 import org.cgwarden.model.Refusal;
+import org.cgwarden.model.Span;
 import org.cgwarden.protocol.Caller;
-import org.cgwarden.record.Bookmark;
 import org.cgwarden.record.NodeJoiner;
+import org.cgwarden.record.Query;
 import org.cgwarden.record.Records;
+import org.cgwarden.record.StoredRecord;
 import org.cgwarden.record.history.History;
 import org.cgwarden.record.json.RecordJson;
 import org.cgwarden.report.ArrayReport;
@@ -41,6 +46,8 @@ import picocli.CommandLine.Parameters;
         description = "Show what a job used of what it asked for, why it ended, and what to ask for next time.",
         footer = {"", "With an archive or a database, it joins a job's nodes, and works on a login node too."})
 public final class ReportCommand implements Action {
+    private static final DateTimeFormatter TIME = DateTimeFormatter.ofPattern("uuuu-MM-dd HH:mm:ss", Locale.ROOT);
+
     private final LiveJobs live;
     private final Provider<Settings> settings;
     private final History history;
@@ -83,55 +90,54 @@ public final class ReportCommand implements Action {
                 print(WholeJob.of(List.of(here.get())), null, audience);
             } else {
                 search(records, held, audience);
-                records.problem().ifPresent(problem -> audience.warn(problem + ": records may be missing"));
+                records.warnings().forEach(audience::warn);
             }
         }
         return 0;
     }
 
     private void search(Records records, Optional<JobRecord> held, Audience audience) {
-        NodeJoiner named = records.joiner();
-        NodeJoiner tasks = records.joiner();
-        NodeJoiner aliased = records.joiner();
-        BiConsumer<JobRecord, Bookmark> sort = (job, bookmark) -> {
+        NodeJoiner named = new NodeJoiner(records.query());
+        NodeJoiner tasks = new NodeJoiner(records.query());
+        NodeJoiner aliased = new NodeJoiner(records.query());
+        BiConsumer<JobRecord, StoredRecord> sort = (job, stored) -> {
             if (hasId(job)) {
-                named.add(job, bookmark);
+                named.add(job, stored);
             } else if (job.facts().id().array().equals(Optional.of(id))) {
-                tasks.add(job, bookmark);
+                tasks.add(job, stored);
             } else if (isCalled(job)) {
-                aliased.add(job, bookmark);
+                aliased.add(job, stored);
             }
         };
-        Map<JobKey, JobRecord> fresh = new HashMap<>();
+        Map<Long, JobRecord> fresh = new HashMap<>();
         if (held.filter(this::hasId).isEmpty()) {
             live.running().stream()
                     .filter(audience::maySee)
-                    .forEach(job -> fresh.put(job.facts().key(), job));
+                    .forEach(job -> fresh.put(job.facts().key().number(), job));
         }
-        held.ifPresent(job -> fresh.put(job.facts().key(), job));
-        fresh.values().forEach(job -> sort.accept(job, () -> Optional.of(job)));
-        AsOf times = new AsOf();
-        records.find(id, (job, bookmark) -> {
-            if (!fresh.containsKey(job.facts().key())) {
-                times.note(job, bookmark);
-                sort.accept(job, bookmark);
+        held.ifPresent(job -> fresh.put(job.facts().key().number(), job));
+        fresh.values().forEach(job -> sort.accept(job, StoredRecord.held(job)));
+        records.find(id, stored -> {
+            if (!fresh.containsKey(stored.fields().key())) {
+                stored.record().ifPresent(job -> sort.accept(job, stored));
             }
         });
         // One task of a Slurm array has the array's id as its own, so the array comes before that.
         boolean found = (named.isEmpty() && !tasks.isEmpty())
-                ? printArray(tasks, times, audience)
-                : printLast(named.isEmpty() ? aliased : named, times, audience);
+                ? printArray(tasks, audience)
+                : printLast(named.isEmpty() ? aliased : named, audience);
         if (!found) {
             throw unknown(records, audience);
         }
     }
 
-    private boolean printLast(NodeJoiner records, AsOf times, Audience audience) {
-        AtomicReference<List<JobRecord>> last = new AtomicReference<>();
-        records.forEachLastAttempt(last::set);
-        Optional<List<JobRecord>> nodes = Optional.ofNullable(last.get());
-        nodes.ifPresent(found -> print(WholeJob.of(found), times.of(found), audience));
-        return nodes.isPresent();
+    private boolean printLast(NodeJoiner records, Audience audience) {
+        // Several owners may have had the id, and the last of them is meant.
+        AtomicReference<Runnable> last = new AtomicReference<>();
+        records.forEachLastAttempt((job, asOf) -> last.set(() -> print(job, asOf, audience)));
+        Optional<Runnable> printing = Optional.ofNullable(last.get());
+        printing.ifPresent(Runnable::run);
+        return printing.isPresent();
     }
 
     private void print(WholeJob job, @Nullable Instant asOf, Audience audience) {
@@ -141,16 +147,16 @@ public final class ReportCommand implements Action {
             output.add(job, asOf);
             output.finish();
         } else {
-            out.println(audience.fit(brief ? OwnerText.message(job.decisive()) : job.report()) + AsOf.line(asOf));
+            out.println(audience.fit(brief ? OwnerText.message(job.decisive()) : job.report()) + ageOfFigures(asOf));
         }
     }
 
-    private boolean printArray(NodeJoiner tasks, AsOf times, Audience audience) {
+    private boolean printArray(NodeJoiner tasks, Audience audience) {
         ArrayReport report = new ArrayReport(id);
         List<Instant> told = new ArrayList<>();
-        tasks.forEachLastAttempt(nodes -> {
-            report.add(WholeJob.of(nodes));
-            Optional.ofNullable(times.of(nodes)).ifPresent(told::add);
+        tasks.forEachLastAttempt((task, itsTime) -> {
+            report.add(task);
+            Optional.ofNullable(itsTime).ifPresent(told::add);
         });
         Instant asOf = told.isEmpty() ? null : Collections.min(told);
         if (report.totals().isEmpty()) {
@@ -165,13 +171,13 @@ public final class ReportCommand implements Action {
                 RecordJson.writeFields(totals.record(id), totals.efficiency(), generator);
                 output.writeAsOf(asOf);
                 generator.writeArrayFieldStart("tasks");
-                tasks.forEachLastAttempt(nodes -> output.add(WholeJob.of(nodes), times.of(nodes)));
+                tasks.forEachLastAttempt(output::add);
                 generator.writeEndArray();
                 generator.writeEndObject();
             });
             output.finish();
         } else {
-            out.println(audience.fit(brief ? Lines.first(report.text()) : report.text()) + AsOf.line(asOf));
+            out.println(audience.fit(brief ? Lines.first(report.text()) : report.text()) + ageOfFigures(asOf));
         }
         if (tasks.overflowed()) {
             audience.warn("only the newest " + NodeJoiner.CAPACITY + " records of the array are counted");
@@ -179,11 +185,23 @@ public final class ReportCommand implements Action {
         return true;
     }
 
+    /** What follows the report of a job that runs on another node. */
+    private static String ageOfFigures(@Nullable Instant asOf) {
+        if (asOf == null) {
+            return "";
+        }
+        Span age =
+                Span.seconds(Math.max(0, Duration.between(asOf, Instant.now()).toSeconds()));
+        return "\n\nThe figures are as of " + TIME.format(asOf.atZone(ZoneId.systemDefault())) + ", " + age + " ago.";
+    }
+
     private Refusal unknown(Records records, Audience audience) {
         String unknown = "no job " + id + audience.ofTheirs() + " is known";
-        return records.problem()
+        Query query = records.query();
+        return query.failure()
                 .map(problem -> Refusal.ofNode(unknown + " here, and cgwarden " + problem + ": try again later"))
-                .orElseGet(() -> Refusal.ofRequest(unknown + ": " + remedy()));
+                .orElseGet(() ->
+                        Refusal.ofRequest(unknown + ": " + query.omission().orElseGet(this::remedy)));
     }
 
     /** Grid Engine writes a task as 6.1, and OpenPBS a job as 6.server. */

@@ -11,15 +11,14 @@ import java.nio.file.Files;
 import java.nio.file.LinkOption;
 import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
-import java.nio.file.StandardOpenOption;
 import java.util.Arrays;
-import java.util.LinkedHashSet;
 import java.util.Set;
 import java.util.concurrent.atomic.AtomicLong;
 import org.apache.commons.io.function.IOConsumer;
 import org.cgwarden.model.JobFacts;
 import org.cgwarden.model.JobId;
 import org.cgwarden.model.Uid;
+import org.cgwarden.record.GuardedFiles;
 import org.cgwarden.record.NodeJoiner;
 import org.cgwarden.record.RecordFile;
 import org.jspecify.annotations.Nullable;
@@ -57,10 +56,12 @@ final class ArchiveIndex {
         RecordFile.writeWhole(index, entries.array(), index.size() / ENTRY * ENTRY);
     }
 
-    static Set<Entry> find(Path index, JobId name, @Nullable Uid onlyOwner) throws IOException {
-        Set<Entry> found = new LinkedHashSet<>();
+    /** Visits as many entries with that name as a list can hold, and one more. */
+    static void find(Path index, JobId name, IOConsumer<Entry> visitor) throws IOException {
+        Entry previous = null;
+        int room = NodeJoiner.CAPACITY + 1;
         long wanted = fingerprint(name);
-        try (FileChannel file = FileChannel.open(index, StandardOpenOption.READ, LinkOption.NOFOLLOW_LINKS)) {
+        try (FileChannel file = GuardedFiles.openToRead(index)) {
             ByteBuffer bytes = ByteBuffer.allocate(ENTRY * ENTRIES_A_READ);
             long[] words = new long[bytes.capacity() / Long.BYTES];
             long position = Math.max(0, file.size() / ENTRY - MOST_SEARCHED) * ENTRY;
@@ -69,16 +70,20 @@ final class ArchiveIndex {
                     position += (long) count * ENTRY) {
                 bytes.clear().asLongBuffer().get(words, 0, count * 3);
                 for (int word = 0; word < count * 3; word += 3) {
-                    if (words[word] == wanted && found.size() <= NodeJoiner.CAPACITY) {
+                    if (words[word] == wanted && room > 0) {
                         Uid owner = new Uid(words[word + 1] >>> Integer.SIZE);
-                        found.add(new Entry(owner, new RecordFile.Line(words[word + 2], (int) words[word + 1])));
+                        Entry entry = new Entry(owner, new RecordFile.Line(words[word + 2], (int) words[word + 1]));
+                        // Each attempt to write to a file that takes no more has left the same entry.
+                        if (!entry.equals(previous)) {
+                            visitor.accept(entry);
+                            room--;
+                        }
+                        previous = entry;
                     }
                 }
             }
-            found.removeIf(entry -> onlyOwner != null && !onlyOwner.equals(entry.owner()));
-            return found;
-        } catch (NoSuchFileException e) {
-            return Set.of();
+        } catch (NoSuchFileException noIndexYet) {
+            // The node or the owner has too few records for one.
         }
     }
 

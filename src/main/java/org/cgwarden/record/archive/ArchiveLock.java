@@ -2,69 +2,45 @@ package org.cgwarden.record.archive;
 
 import java.io.Closeable;
 import java.io.IOException;
-import java.nio.ByteBuffer;
 import java.nio.channels.FileChannel;
 import java.nio.channels.OverlappingFileLockException;
-import java.nio.file.Path;
 import java.time.Duration;
-import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.LockSupport;
 import org.cgwarden.model.FileFaults;
 import org.cgwarden.record.GuardedFiles;
 
 /** Keeps a node's agent and a prune from changing that node's directory at once. It ends with its process. */
-final class ArchiveLock implements Closeable {
+final class ArchiveLock {
     private static final Duration PATIENCE = Duration.ofSeconds(30);
-    private static final long PAUSE_MILLIS = 20;
+    private static final Duration PAUSE = Duration.ofMillis(20);
 
-    private final FileChannel file;
-
-    private ArchiveLock(Path directory) throws IOException {
-        file = GuardedFiles.openPrivate(directory.resolve("lock"));
-    }
+    private ArchiveLock() {}
 
     /** An agent goes on where the file system has no locks, since no prune can run there. */
-    static ArchiveLock forAgent(Path directory) throws IOException {
-        ArchiveLock lock = new ArchiveLock(directory);
+    static Closeable forAgent(ArchiveNode node) throws IOException {
+        return take(node, false);
+    }
+
+    static Closeable forPrune(ArchiveNode node) throws IOException {
+        return take(node, true);
+    }
+
+    private static Closeable take(ArchiveNode node, boolean forPrune) throws IOException {
+        FileChannel file = GuardedFiles.openPrivate(node.directory().resolve("lock"));
         try {
-            lock.take(false);
-            if (!lock.isKnownToAgent()) {
-                lock.file.write(ByteBuffer.wrap(new byte[] {'\n'}), 0);
+            for (long start = System.nanoTime(); !tryToTake(file, forPrune); LockSupport.parkNanos(PAUSE.toNanos())) {
+                if (System.nanoTime() - start > PATIENCE.toNanos()) {
+                    throw new IOException((forPrune ? "its agent" : "a prune") + " holds the node's lock");
+                }
             }
-            return lock;
+            return file;
         } catch (IOException e) {
-            lock.close();
+            file.close();
             throw e;
         }
     }
 
-    static ArchiveLock forPrune(Path directory) throws IOException {
-        ArchiveLock lock = new ArchiveLock(directory);
-        try {
-            lock.take(true);
-            return lock;
-        } catch (IOException e) {
-            lock.close();
-            throw e;
-        }
-    }
-
-    /** Agents of earlier releases write without it. */
-    boolean isKnownToAgent() throws IOException {
-        return file.size() > 0;
-    }
-
-    private void take(boolean needed) throws IOException {
-        long start = System.nanoTime();
-        while (!tryToTake(needed)) {
-            if (System.nanoTime() - start > PATIENCE.toNanos()) {
-                throw new IOException((needed ? "its agent" : "a prune") + " holds the node's lock");
-            }
-            LockSupport.parkNanos(TimeUnit.MILLISECONDS.toNanos(PAUSE_MILLIS));
-        }
-    }
-
-    private boolean tryToTake(boolean needed) throws IOException {
+    private static boolean tryToTake(FileChannel file, boolean needed) throws IOException {
         try {
             return file.tryLock() != null;
         } catch (OverlappingFileLockException heldInThisProcess) {
@@ -75,10 +51,5 @@ final class ArchiveLock implements Closeable {
             }
             return true;
         }
-    }
-
-    @Override
-    public void close() throws IOException {
-        file.close();
     }
 }

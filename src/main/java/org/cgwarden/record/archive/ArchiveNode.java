@@ -7,53 +7,46 @@ import java.nio.file.Files;
 import java.nio.file.LinkOption;
 import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
-import java.time.Duration;
 import java.time.Instant;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
-import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.Consumer;
 import java.util.stream.Stream;
 import org.apache.commons.io.function.IOBiConsumer;
 import org.cgwarden.model.JobFacts;
 import org.cgwarden.model.JobId;
 import org.cgwarden.model.JobKey;
 import org.cgwarden.model.JobRecord;
+import org.cgwarden.model.Span;
 import org.cgwarden.model.Uid;
 import org.cgwarden.record.GuardedFiles;
 import org.cgwarden.record.RecordFile;
+import org.jspecify.annotations.Nullable;
 
 /**
  * One node's directory in the archive, {@code ARCHIVE/v1/NODE}. No other node writes there, because appends to one
  * file from several NFS clients overwrite each other. {@code UID.jsonl} holds one owner's records, and {@code index}
  * is root's index of them all. An owner searches the head of their file, and has {@code UID.index} for the rest, which
  * spares the many short files a second inode.
+ *
+ * @param leftOutOf hears of each file with a record that cannot be read, or that no agent can have written
  */
-public final class ArchiveNode {
+public record ArchiveNode(Path directory, Consumer<Path> leftOutOf) {
     static final String LAYOUT = "v1";
 
     private static final String RECORDS = ".jsonl";
     static final int HEAD = 32 * 1024;
-    private static final int LONGEST_RECORD = 16 * 1024;
-    private static final int MOST_WARNINGS = 100;
     private static final int LONGEST_NAME = 256;
-    private static final Duration PATIENCE = Duration.ofSeconds(3);
-
-    private final Path directory;
-
-    /** Damage is not logged: any owner can cause it, and every reader would log it again. */
-    private final AtomicBoolean damageLogged = new AtomicBoolean(true);
-
-    public ArchiveNode(Path directory) {
-        this.directory = directory;
-    }
+    static final Span PATIENCE = Span.seconds(3);
 
     /** The archive itself is never made: where it is missing, its file system is not mounted. */
     static ArchiveNode prepare(Path archiveDir, String node) throws IOException {
         Path nodes = GuardedFiles.directory(archiveDir.resolve(LAYOUT), "rwxr-xr-x");
-        return new ArchiveNode(GuardedFiles.directory(nodes.resolve(GuardedFiles.fileName(node)), "rwx--x--x"));
+        return new ArchiveNode(
+                GuardedFiles.directory(nodes.resolve(GuardedFiles.fileName(node)), "rwx--x--x"), file -> {});
     }
 
     /**
@@ -88,15 +81,12 @@ public final class ArchiveNode {
     /** Opens no other owner's file, which may be leased. */
     private boolean holds(JobFacts job) throws IOException {
         Set<JobKey> keys = new HashSet<>();
-        visit(
-                ArchiveIndex.find(rootIndex(), job.id(), job.uid()),
+        findIn(
+                rootIndex(),
+                job.id(),
+                job.uid(),
                 (line, record) -> keys.add(record.facts().key()));
         return keys.contains(job.key());
-    }
-
-    /** An agent holds it while it writes. */
-    ArchiveLock lock() throws IOException {
-        return ArchiveLock.forAgent(directory);
     }
 
     /** It grows with every record, and no prune shortens it. */
@@ -108,32 +98,36 @@ public final class ArchiveNode {
         }
     }
 
-    /** Visits what may be the records of that job or array, of any owner. Only root can. */
-    void find(JobId name, IOBiConsumer<RecordFile.Line, JobRecord> visitor) throws IOException {
-        visit(ArchiveIndex.find(rootIndex(), name, null), visitor);
-    }
-
-    void find(JobId name, Uid owner, IOBiConsumer<RecordFile.Line, JobRecord> visitor) throws IOException {
-        scan(owner, HEAD, RecordFile.Needle.of(name), visitor);
-        visit(ArchiveIndex.find(ownerIndex(owner), name, owner), visitor);
-    }
-
-    private void visit(Set<ArchiveIndex.Entry> entries, IOBiConsumer<RecordFile.Line, JobRecord> visitor)
-            throws IOException {
-        for (ArchiveIndex.Entry entry : entries) {
-            Optional<JobRecord> record = read(entry.owner(), entry.line());
-            if (record.isPresent()) {
-                visitor.accept(entry.line(), record.get());
-            }
+    /** Visits what may be the records of that job or array, perhaps twice. Only root can search those of all owners. */
+    void find(JobId name, @Nullable Uid owner, IOBiConsumer<RecordFile.Line, JobRecord> visitor) throws IOException {
+        if (owner != null) {
+            scan(owner, HEAD, RecordFile.Needle.of(RecordFile.idText(name)), visitor);
         }
+        findIn(owner == null ? rootIndex() : ownerIndex(owner), name, owner, visitor);
+    }
+
+    private void findIn(Path index, JobId name, @Nullable Uid owner, IOBiConsumer<RecordFile.Line, JobRecord> visitor)
+            throws IOException {
+        ArchiveIndex.find(index, name, entry -> {
+            if (owner == null || owner.equals(entry.owner())) {
+                Optional<JobRecord> record = read(entry.owner(), entry.line());
+                if (record.isPresent()) {
+                    visitor.accept(entry.line(), record.get());
+                }
+            }
+        });
     }
 
     Optional<JobRecord> read(Uid owner, RecordFile.Line line) throws IOException {
-        try (RecordFile file = new RecordFile(records(owner), damageLogged)) {
-            return file.read(line).filter(record -> isPlausible(record, line, owner));
+        try (RecordFile file = open(owner)) {
+            return file.read(line).filter(record -> accepts(record, owner));
         } catch (NoSuchFileException e) {
             return Optional.empty();
         }
+    }
+
+    private RecordFile open(Uid owner) throws IOException {
+        return new RecordFile(GuardedFiles.openToRead(records(owner)), where -> leftOutOf.accept(records(owner)));
     }
 
     /** Visits all of an owner's records, unless the last was written before that time. */
@@ -149,24 +143,30 @@ public final class ArchiveNode {
         if (!Files.isRegularFile(records(owner), LinkOption.NOFOLLOW_LINKS)) {
             return;
         }
-        try (RecordFile file = new RecordFile(records(owner), damageLogged)) {
-            file.scan(0, until, needle, RecordFile.AtGap.STOP, (line, record) -> {
-                if (isPlausible(record, line, owner)) {
+        try (RecordFile file = open(owner)) {
+            boolean whole = file.scan(0, until, needle, RecordFile.AtGap.STOP, (line, record) -> {
+                if (accepts(record, owner)) {
                     visitor.accept(line, record);
                 }
             });
+            if (!whole) {
+                leftOutOf.accept(records(owner));
+            }
         }
     }
 
-    /** An owner can edit their file, but must neither pass for somebody else nor fill a reader's memory. */
-    private boolean isPlausible(JobRecord record, RecordFile.Line line, Uid owner) {
+    /** An owner can edit their file, but must neither pass for somebody else nor fill a table with huge cells. */
+    private boolean accepts(JobRecord record, Uid owner) {
         JobFacts job = record.facts();
-        return job.uid().equals(owner)
+        JobRecord.Wording words = record.wording();
+        boolean plausible = job.uid().equals(owner)
                 && directory.endsWith(GuardedFiles.fileName(job.node()))
-                && line.length() <= LONGEST_RECORD
-                && record.warnings().size() <= MOST_WARNINGS
-                && Stream.of(job.node(), job.user(), String.valueOf(job.queue()))
-                        .allMatch(name -> name.length() <= LONGEST_NAME);
+                && Stream.of(job.node(), job.user(), job.queue(), words.state(), words.reason(), words.exceeded())
+                        .allMatch(cell -> String.valueOf(cell).length() <= LONGEST_NAME);
+        if (!plausible) {
+            leftOutOf.accept(records(owner));
+        }
+        return plausible;
     }
 
     public List<Uid> owners() throws IOException {

@@ -2,13 +2,11 @@ package org.cgwarden.record.archive;
 
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
+import java.io.Closeable;
 import java.io.IOException;
-import java.nio.channels.FileChannel;
 import java.nio.file.Files;
 import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
-import java.nio.file.StandardCopyOption;
-import java.time.Duration;
 import java.time.Instant;
 import java.time.format.DateTimeParseException;
 import java.util.List;
@@ -16,18 +14,14 @@ import java.util.function.Consumer;
 import java.util.stream.Stream;
 import org.cgwarden.model.FileFaults;
 import org.cgwarden.model.Inode;
-import org.cgwarden.model.JobKey;
 import org.cgwarden.model.Refusal;
 import org.cgwarden.record.GuardedFiles;
 import org.cgwarden.record.Progress;
-import org.cgwarden.record.RecordFile;
+import org.cgwarden.tools.AtomicFile;
 
 /** Removes old records from the archive, node by node, and keeps agents from writing them again. */
 public final class ArchivePruner {
     private static final String HORIZON = "pruned-before";
-
-    /** A node that has written nothing for this long is taken to be gone. */
-    private static final Duration RETIRED = Duration.ofDays(7);
 
     private ArchivePruner() {}
 
@@ -56,20 +50,14 @@ public final class ArchivePruner {
 
     private static long pruneNode(Path directory, Instant before, boolean dryRun, Consumer<String> faults)
             throws IOException {
-        ArchiveNode node = new ArchiveNode(GuardedFiles.directory(directory, "rwx--x--x"));
+        ArchiveNode node = new ArchiveNode(GuardedFiles.directory(directory, "rwx--x--x"), file -> {});
         ArchiveRewrite rewrite = new ArchiveRewrite(node, before, faults);
         if (dryRun) {
             return rewrite.plan();
         }
-        try (ArchiveLock lock = ArchiveLock.forPrune(directory)) {
-            if (rewrite.plan() == 0) {
-                return 0;
-            }
-            Instant written = Instant.ofEpochMilli(node.rootIndex().toFile().lastModified());
-            if (!lock.isKnownToAgent() && written.isAfter(Instant.now().minus(RETIRED))) {
-                throw new IOException("its agent is of an earlier release, and could lose a record: upgrade it");
-            }
-            return rewrite.carryOut();
+        Closeable lock = ArchiveLock.forPrune(node);
+        try (lock) {
+            return rewrite.plan() == 0 ? 0 : rewrite.carryOut();
         }
     }
 
@@ -102,14 +90,9 @@ public final class ArchivePruner {
     }
 
     private static void raiseHorizon(Path archiveDir, Instant before) {
-        Path draft = archiveDir.resolve("." + HORIZON + "." + JobKey.random());
         try {
             if (before.isAfter(horizon(archiveDir))) {
-                try (FileChannel file = GuardedFiles.openPrivate(draft)) {
-                    RecordFile.writeWhole(file, (before + "\n").getBytes(ISO_8859_1), 0);
-                    file.force(true);
-                }
-                Files.move(draft, archiveDir.resolve(HORIZON), StandardCopyOption.ATOMIC_MOVE);
+                AtomicFile.replaceDurably(archiveDir.resolve(HORIZON), (before + "\n").getBytes(ISO_8859_1));
             }
         } catch (IOException e) {
             throw Refusal.ofNode(

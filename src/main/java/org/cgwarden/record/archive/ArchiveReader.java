@@ -7,104 +7,92 @@ import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.time.Instant;
+import java.util.HashSet;
 import java.util.List;
+import java.util.Objects;
 import java.util.Optional;
-import java.util.function.BiConsumer;
+import java.util.Set;
+import java.util.function.Consumer;
 import java.util.stream.Stream;
 import org.apache.commons.io.function.IOBiConsumer;
-import org.apache.commons.io.function.IOConsumer;
 import org.cgwarden.model.Inode;
 import org.cgwarden.model.JobId;
 import org.cgwarden.model.JobRecord;
-import org.cgwarden.model.Text;
 import org.cgwarden.model.Uid;
-import org.cgwarden.record.Bookmark;
+import org.cgwarden.record.Query;
 import org.cgwarden.record.RecordFile;
-import org.jspecify.annotations.Nullable;
+import org.cgwarden.record.RecordStore;
+import org.cgwarden.record.Selection;
+import org.cgwarden.record.StoredRecord;
 
-/** One question's look into the archive. It never hangs and never throws: {@link #problem} says what went wrong. */
-public final class ArchiveReader implements AutoCloseable {
-    private static final Duration PATIENCE = Duration.ofSeconds(3);
+/** One query's look into the archive. It reads everybody's records only in a process of root's. */
+public final class ArchiveReader implements RecordStore {
+    /** The file server's clock may be behind. */
+    private static final Duration CLOCKS_APART = Duration.ofHours(1);
 
     private final Path archiveDir;
-    private final @Nullable Uid onlyOwner;
-    private final StallTimeout patience = new StallTimeout(PATIENCE);
+    private final Query query;
+    private final StallTimeout patience = new StallTimeout(ArchiveNode.PATIENCE);
 
-    private volatile @Nullable String problem;
-
-    /** With no owner it reads everybody's records, if this process is root's. */
-    public ArchiveReader(Path archiveDir, @Nullable Uid onlyOwner) {
+    public ArchiveReader(Path archiveDir, Query query) {
         this.archiveDir = archiveDir;
-        this.onlyOwner = onlyOwner;
+        this.query = query;
     }
 
-    /** Visits the records of a job or of an array's tasks, from every node, and perhaps a few others. */
-    public void find(JobId name, BiConsumer<JobRecord, Bookmark> visitor) {
-        forEachNode(node -> {
-            Uid owner = owner();
-            if (owner == null) {
-                node.find(name, marking(node, visitor));
-            } else {
-                node.find(name, owner, marking(node, visitor));
-            }
-        });
-    }
-
-    /** Visits at least the records that were archived from that time on, in no order. */
-    public void scan(Instant since, BiConsumer<JobRecord, Bookmark> visitor) {
-        forEachNode(node -> {
-            Uid only = owner();
-            for (Uid owner : only == null ? node.owners() : List.of(only)) {
-                patience.step(() -> {});
-                node.scan(owner, since, marking(node, visitor));
-            }
-        });
-    }
-
-    /** Why the answers may lack records. */
-    public Optional<String> problem() {
-        return Optional.ofNullable(problem);
-    }
-
-    private @Nullable Uid owner() throws IOException {
-        return onlyOwner != null || Inode.self().isRoot() ? onlyOwner : Inode.self();
-    }
-
-    private IOBiConsumer<RecordFile.Line, JobRecord> marking(
-            ArchiveNode node, BiConsumer<JobRecord, Bookmark> visitor) {
-        return (line, record) -> {
-            Uid owner = record.facts().uid();
-            int key = record.facts().key().hashCode();
-            patience.step(() -> visitor.accept(record, () -> read(node, owner, line, key)));
-        };
-    }
-
-    private Optional<JobRecord> read(ArchiveNode node, Uid owner, RecordFile.Line line, int key) {
-        try {
-            return Optional.of(patience.call(() -> node.read(owner, line))
-                    .filter(record -> record.facts().key().hashCode() == key)
-                    .orElseThrow(() -> new IOException("it was pruned or changed meanwhile")));
-        } catch (IOException e) {
-            note(e);
-            return Optional.empty();
-        }
-    }
-
-    private void forEachNode(IOConsumer<ArchiveNode> action) {
+    /** In no order. */
+    @Override
+    public void list(Selection wanted, Consumer<StoredRecord> visitor) {
         try {
             patience.call(() -> {
                 for (Path directory : nodeDirectories()) {
                     patience.step(() -> {});
                     try {
-                        action.accept(new ArchiveNode(directory));
+                        list(new ArchiveNode(directory, file -> query.leftOut(file.toString())), wanted, visitor);
                     } catch (IOException e) {
                         note(e);
                     }
                 }
-                return true;
+                return Optional.empty();
             });
         } catch (IOException e) {
             note(e);
+        }
+    }
+
+    private void list(ArchiveNode node, Selection wanted, Consumer<StoredRecord> visitor) throws IOException {
+        IOBiConsumer<RecordFile.Line, JobRecord> chosen = (line, record) -> {
+            Uid owner = record.facts().uid();
+            long key = record.facts().key().number();
+            StoredRecord job = StoredRecord.of(record, () -> read(node, owner, line, key), line.next());
+            patience.step(wanted.test(job.fields()) ? () -> visitor.accept(job) : () -> {});
+        };
+        Uid only = query.onlyOwner() != null || Inode.self().isRoot() ? query.onlyOwner() : Inode.self();
+        JobId name = wanted.job();
+        if (name != null) {
+            Set<Long> seen = new HashSet<>();
+            node.find(name, only, (line, record) -> {
+                if (seen.add(record.facts().key().number())) {
+                    chosen.accept(line, record);
+                }
+            });
+            return;
+        }
+        Instant writtenSince =
+                Objects.requireNonNullElse(wanted.since(), Instant.EPOCH).minus(CLOCKS_APART);
+        for (Uid owner : only == null ? node.owners() : List.of(only)) {
+            patience.step(() -> {});
+            node.scan(owner, writtenSince, chosen);
+        }
+    }
+
+    private Optional<JobRecord> read(ArchiveNode node, Uid owner, RecordFile.Line line, long key) {
+        try {
+            return Optional.of(patience.call(() -> node.read(owner, line))
+                    .filter(record -> record.facts().key().number() == key)
+                    .orElseThrow(() -> new IOException("it was pruned or changed meanwhile")));
+        } catch (IOException e) {
+            note(e);
+            return Optional.empty();
         }
     }
 
@@ -120,12 +108,7 @@ public final class ArchiveReader implements AutoCloseable {
     }
 
     private void note(IOException e) {
-        String cause = e instanceof AccessDeniedException ? "no permission for " + e.getMessage() : e.getMessage();
-        problem = Text.printable("cannot read the archive " + archiveDir + " (" + cause + ")");
-    }
-
-    @Override
-    public void close() {
-        patience.close();
+        String prefix = e instanceof AccessDeniedException ? "no permission for " : "";
+        query.failed("the archive " + archiveDir, prefix + e.getMessage());
     }
 }

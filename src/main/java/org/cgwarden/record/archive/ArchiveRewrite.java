@@ -7,7 +7,6 @@ import java.nio.file.Files;
 import java.nio.file.LinkOption;
 import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
-import java.time.Duration;
 import java.time.Instant;
 import java.time.LocalDate;
 import java.time.ZoneOffset;
@@ -18,7 +17,6 @@ import java.util.Map;
 import java.util.NavigableMap;
 import java.util.Objects;
 import java.util.TreeMap;
-import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Consumer;
 import org.cgwarden.model.FileFaults;
 import org.cgwarden.model.Uid;
@@ -36,7 +34,6 @@ import org.jspecify.annotations.Nullable;
 final class ArchiveRewrite {
     private static final String ENDED = "\"ended\":\"";
     private static final int DATE_LENGTH = "2026-03-01".length();
-    private static final Duration PATIENCE = Duration.ofSeconds(3);
 
     private final ArchiveNode node;
     private final Instant before;
@@ -103,8 +100,8 @@ final class ArchiveRewrite {
     private Cuts cutsIn(Path path) throws IOException {
         Cuts cuts = new Cuts();
         String lastDay = LocalDate.ofInstant(before, ZoneOffset.UTC).toString();
-        try (RecordFile file = new RecordFile(path, open(path), new AtomicBoolean(true))) {
-            cuts.fileSize = Files.size(path);
+        try (RecordFile file = new RecordFile(open(path), staysAsItIs -> {})) {
+            cuts.fileSize = file.size();
             boolean whole = file.scan(
                     0,
                     Long.MAX_VALUE,
@@ -162,7 +159,8 @@ final class ArchiveRewrite {
             indexes.add(node.rootIndex());
             draftIndex(node.rootIndex(), null, node.indexSize(), this::moved);
             for (Path index : indexes) {
-                try (FileChannel live = GuardedFiles.openWithin(PATIENCE, index, GuardedFiles::openPrivate)) {
+                try (FileChannel live =
+                        GuardedFiles.openWithin(ArchiveNode.PATIENCE, index, GuardedFiles::openPrivate)) {
                     ArchiveIndex.copy(draft(index), live, 0, entry -> entry);
                 }
             }
@@ -236,7 +234,7 @@ final class ArchiveRewrite {
     }
 
     private static FileChannel open(Path path) throws IOException {
-        return GuardedFiles.openWithin(PATIENCE, path, file -> FileChannel.open(file, LinkOption.NOFOLLOW_LINKS));
+        return GuardedFiles.openWithin(ArchiveNode.PATIENCE, path, GuardedFiles::openToRead);
     }
 
     private static FileChannel newDraft(Path path, @Nullable Uid owner) throws IOException {

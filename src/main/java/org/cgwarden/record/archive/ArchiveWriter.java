@@ -1,232 +1,113 @@
 package org.cgwarden.record.archive;
 
-import static java.nio.charset.StandardCharsets.ISO_8859_1;
-
-import com.google.common.collect.ConcurrentHashMultiset;
-import com.google.common.collect.Multiset;
 import com.google.common.util.concurrent.RateLimiter;
+import java.io.Closeable;
 import java.io.IOException;
-import java.nio.channels.FileChannel;
-import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Instant;
 import java.util.HashSet;
-import java.util.LinkedHashMap;
-import java.util.Map;
+import java.util.Objects;
 import java.util.Set;
-import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
-import java.util.regex.Matcher;
-import java.util.regex.Pattern;
-import org.cgwarden.model.FileFaults;
-import org.cgwarden.model.Inode;
-import org.cgwarden.model.JobKey;
 import org.cgwarden.model.JobRecord;
+import org.cgwarden.model.Span;
 import org.cgwarden.model.Uid;
-import org.cgwarden.record.GuardedFiles;
-import org.cgwarden.record.RecordFile;
-import org.cgwarden.record.StoreWriter;
+import org.cgwarden.record.history.Cursor;
 import org.cgwarden.record.history.History;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
+import org.cgwarden.record.history.HistoryFollower;
+import org.cgwarden.record.history.HistorySnapshot;
 
 /**
- * Copies this node's history to the shared archive. Each owner's records go in order. An owner whose file takes no more
- * gets a place of their own in the cursor, and the others go on.
+ * Copies this node's history to the shared archive. Each owner's records go in order. If an owner's file takes no more,
+ * that owner's records wait, and the others go on.
  */
-public final class ArchiveWriter extends StoreWriter {
-    private static final Logger LOG = LoggerFactory.getLogger(ArchiveWriter.class);
-    private static final Pattern WAITING = Pattern.compile("owner ([0-9]{1,10}) after ([0-9a-f]{16})\n");
-    private static final Pattern CURSOR = Pattern.compile(
-            "(?<waiting>(?:" + WAITING + ")*+)format 1 key (?<key>[0-9a-f]{16}) index (?<index>[0-9]{1,18})\n");
-    private static final long FIRST_RETRY_MILLIS = 250;
-    private static final long LONGEST_RETRY_MILLIS = 30_000;
+public final class ArchiveWriter extends HistoryFollower {
+    private static final Span BETWEEN_RETRIES = Span.seconds(5);
 
     private final Path archiveDir;
-    private final Path cursorFile;
     private final String node;
-    private final History history;
-    private final Set<String> loggedFaults = new HashSet<>();
 
     /** Another try for those who wait costs a search of the history and the index, so not every record causes one. */
-    private final RateLimiter retries = RateLimiter.create(0.2);
+    private final RateLimiter retries = RateLimiter.create(1 / BETWEEN_RETRIES.toSeconds());
 
-    /** The owner of each record that the cursor has passed and left to wait. */
-    private final Multiset<Uid> left = ConcurrentHashMultiset.create();
-
-    private static final class Cursor {
-        /** The last record that was copied or left to wait. With a key that the history lacks, all of it follows. */
-        JobKey key = new JobKey("0".repeat(16));
-
-        /** The size of the node's index just after. */
-        long indexSize;
-
-        /** For each owner who waits, the record after which theirs may be missing. */
-        final Map<Uid, JobKey> waiting = new LinkedHashMap<>();
-    }
+    private boolean ownersWait;
 
     public ArchiveWriter(Path archiveDir, Path stateDir, String node, History history) {
-        super("archive");
+        super("archive", "the archive " + archiveDir, stateDir, history);
         this.archiveDir = archiveDir;
-        this.cursorFile = stateDir.resolve("archive.cursor");
         this.node = node;
-        this.history = history;
     }
 
     @Override
-    public long waiting() {
-        return super.waiting() + left.size();
-    }
-
-    /** Without a look at the archive, which may hang. */
-    private void countWaiting() {
-        try {
-            Cursor cursor = savedCursor(Long.MAX_VALUE);
-            backlog.add(history.countAfter(cursor.key));
-            for (Map.Entry<Uid, JobKey> owner : cursor.waiting.entrySet()) {
-                AtomicBoolean passed = new AtomicBoolean(owner.getValue().equals(cursor.key));
-                history.scanAfter(owner.getValue(), record -> {
-                    if (!passed.get() && record.facts().uid().equals(owner.getKey())) {
-                        left.add(owner.getKey());
-                    }
-                    passed.compareAndSet(false, record.facts().key().equals(cursor.key));
-                });
-            }
-        } catch (IOException e) {
-            logOnce("records", e);
-        }
+    protected void rest() throws InterruptedException {
+        awaitRecord(ownersWait ? BETWEEN_RETRIES : Span.UNLIMITED);
     }
 
     @Override
-    protected void writeUntilInterrupted() throws InterruptedException {
-        countWaiting();
-        long retryMillis = 0;
-        while (!Thread.currentThread().isInterrupted()) {
-            added.drainPermits();
-            if (tryToCatchUp()) {
-                if (!loggedFaults.isEmpty()) {
-                    LOG.info("the archive {} has caught up", archiveDir);
-                }
-                loggedFaults.clear();
-                retryMillis = 0;
-                added.acquire();
-            } else {
-                retryMillis = Math.min(LONGEST_RETRY_MILLIS, Math.max(FIRST_RETRY_MILLIS, retryMillis * 2));
-                added.tryAcquire(retryMillis, TimeUnit.MILLISECONDS);
-            }
-        }
-    }
-
-    private boolean tryToCatchUp() {
-        try {
-            return catchUp();
-        } catch (IOException e) {
-            logOnce("records", e);
-            return false;
-        }
-    }
-
-    /** Copies every record that the archive lacks, once. Returns false if some owner's still wait. */
-    boolean catchUp() throws IOException {
+    protected void send() throws IOException {
         ArchiveNode target = ArchiveNode.prepare(archiveDir, node);
-        ArchiveLock lock = target.lock();
-        try (lock) {
-            return catchUp(target, ArchivePruner.horizon(archiveDir));
+        Closeable lock = ArchiveLock.forAgent(target);
+        try (lock;
+                HistorySnapshot history = snapshot()) {
+            // The index only ever grows, so a smaller one is another archive's.
+            if (target.indexSize() < cursor().indexSize()) {
+                startAfresh();
+            }
+            Instant horizon = ArchivePruner.horizon(archiveDir);
+            Set<Uid> waited = cursor().waitingOwners().keySet();
+            copyNewRecords(history, target, horizon);
+            if (!waited.isEmpty() && retries.tryAcquire()) {
+                waited.forEach(owner -> retry(owner, history, target, horizon));
+            }
+            moveCursor(new Cursor(cursor().last(), cursor().waitingOwners(), target.indexSize()), 0);
+            saveCursor();
+            ownersWait = !cursor().waitingOwners().isEmpty();
         }
     }
 
-    private boolean catchUp(ArchiveNode target, Instant horizon) throws IOException {
-        backlog.beginPass();
-        long indexSize = target.indexSize();
-        Cursor cursor = savedCursor(indexSize);
-        // A larger index holds records that the cursor had yet to pass, and those who waited get ahead of it.
-        boolean behind = indexSize != cursor.indexSize;
-        Set<Uid> waited = Set.copyOf(cursor.waiting.keySet());
-        if (!waited.isEmpty() && retries.tryAcquire()) {
-            waited.forEach(owner -> retry(owner, target, cursor, horizon));
-        }
+    private void copyNewRecords(HistorySnapshot history, ArchiveNode target, Instant horizon) throws IOException {
+        long from = history.after(cursor().last());
+        // The archive may be ahead of the cursor after a crash, or if the history has lost the cursor's record.
+        boolean mayBeThere = from == 0 || target.indexSize() != cursor().indexSize();
         // Once one of an owner's records was missing, so are all that follow it.
         Set<Uid> lacking = new HashSet<>();
-        history.scanAfter(cursor.key, record -> {
+        history.scan(from, null, record -> {
             Uid owner = record.facts().uid();
-            boolean mayBeThere = (behind || waited.contains(owner)) && !lacking.contains(owner);
+            Cursor cursor = cursor();
             try {
-                if (!cursor.waiting.containsKey(owner) && isKept(record, horizon) && target.add(record, mayBeThere)) {
+                if (!cursor.waitingOwners().containsKey(owner)
+                        && isKept(record, horizon)
+                        && target.add(record, mayBeThere && !lacking.contains(owner))) {
                     lacking.add(owner);
                 }
             } catch (IOException e) {
-                cursor.waiting.put(owner, cursor.key);
-                logOnce("the records of uid " + owner, e);
+                cursor = cursor.withOwner(owner, cursor.last());
+                logFault("the records of uid " + owner, e);
             }
-            cursor.key = record.facts().key();
-            left.add(owner, cursor.waiting.containsKey(owner) ? 1 : 0);
-            backlog.passed(1);
+            moveCursor(
+                    cursor.movedTo(record.facts().key()), cursor.waitingOwners().containsKey(owner) ? 0 : 1);
         });
-        backlog.endPass();
-        left.retainAll(cursor.waiting.keySet());
-        save(cursor, target.indexSize());
-        return cursor.waiting.isEmpty();
+    }
+
+    private void retry(Uid owner, HistorySnapshot history, ArchiveNode target, Instant horizon) {
+        // A write that failed may have got there all the same.
+        AtomicBoolean mayBeThere = new AtomicBoolean(true);
+        try {
+            long from = history.after(
+                    Objects.requireNonNull(cursor().waitingOwners().get(owner)));
+            history.scan(from, owner, record -> {
+                if (isKept(record, horizon) && target.add(record, mayBeThere.get())) {
+                    mayBeThere.set(false);
+                }
+                moveCursor(cursor().withOwner(owner, record.facts().key()), 1);
+            });
+            moveCursor(cursor().withOwner(owner, null), 0);
+        } catch (IOException e) {
+            logFault("the records of uid " + owner, e);
+        }
     }
 
     private static boolean isKept(JobRecord record, Instant horizon) {
         return record.ended() == null || !record.ended().isBefore(horizon);
-    }
-
-    private void retry(Uid owner, ArchiveNode target, Cursor cursor, Instant horizon) {
-        // A write that failed may have got there all the same.
-        AtomicBoolean mayBeThere = new AtomicBoolean(true);
-        try {
-            history.scanAfter(cursor.waiting.get(owner), record -> {
-                if (record.facts().uid().equals(owner)
-                        && isKept(record, horizon)
-                        && target.add(record, mayBeThere.get())) {
-                    mayBeThere.set(false);
-                }
-                cursor.waiting.put(owner, record.facts().key());
-            });
-            cursor.waiting.remove(owner);
-        } catch (IOException e) {
-            logOnce("the records of uid " + owner, e);
-        }
-    }
-
-    private void logOnce(String records, IOException e) {
-        if (!Thread.currentThread().isInterrupted() && loggedFaults.add(records)) {
-            LOG.warn(
-                    "cannot write to the archive {} ({}): {} wait in the history until root can write and chown there",
-                    archiveDir,
-                    FileFaults.withFile(e),
-                    records);
-        }
-    }
-
-    private Cursor savedCursor(long indexSize) throws IOException {
-        Cursor cursor = new Cursor();
-        boolean trusted = Files.exists(cursorFile) && Inode.of(cursorFile).isGuardedFile();
-        Matcher fields = CURSOR.matcher(trusted ? Files.readString(cursorFile, ISO_8859_1) : "");
-        // A smaller index is another archive's.
-        if (!fields.lookingAt() || indexSize < Long.parseLong(fields.group("index"))) {
-            Files.deleteIfExists(cursorFile);
-            return cursor;
-        }
-        cursor.key = new JobKey(fields.group("key"));
-        cursor.indexSize = Long.parseLong(fields.group("index"));
-        for (Matcher line = WAITING.matcher(fields.group("waiting")); line.find(); ) {
-            cursor.waiting.put(new Uid(Long.parseLong(line.group(1))), new JobKey(line.group(2)));
-        }
-        return cursor;
-    }
-
-    /**
-     * In place, which needs no free space: what is left of a longer text is never read. A cursor that is lost or behind
-     * costs only a second look.
-     */
-    private void save(Cursor cursor, long indexSize) throws IOException {
-        StringBuilder text = new StringBuilder();
-        cursor.waiting.forEach((owner, key) -> text.append("owner " + owner + " after " + key + "\n"));
-        text.append("format 1 key " + cursor.key + " index " + indexSize + "\n");
-        try (FileChannel file = GuardedFiles.openPrivate(cursorFile)) {
-            RecordFile.writeWhole(file, text.toString().getBytes(ISO_8859_1), 0);
-        }
     }
 }

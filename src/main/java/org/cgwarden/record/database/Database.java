@@ -22,7 +22,6 @@ import java.time.temporal.ChronoUnit;
 import java.util.List;
 import java.util.Properties;
 import java.util.concurrent.atomic.AtomicLong;
-import org.apache.commons.io.IOUtils;
 import org.cgwarden.config.Settings;
 import org.cgwarden.model.FileFaults;
 import org.cgwarden.model.Inode;
@@ -34,7 +33,9 @@ final class Database implements AutoCloseable {
 
     private static final int OTHERS_RIGHTS = 077;
     private static final int LONGEST_PASSWORD = 4096;
-    private static final int ROWS_A_FETCH = 200;
+
+    /** Few, since a record may take 128 KiB. */
+    static final int ROWS_A_FETCH = 50;
 
     private final Connection connection;
     private final Patience patience;
@@ -214,13 +215,11 @@ final class Database implements AutoCloseable {
     /** Drops what was not committed. */
     @Override
     public void close() {
-        IOUtils.closeQuietly(() -> {
-            try {
-                connection.close();
-            } catch (SQLException e) {
-                throw new IOException(e);
-            }
-        });
+        try {
+            connection.close();
+        } catch (SQLException alreadyBroken) {
+            // The server drops the transaction either way.
+        }
     }
 
     static String name(Settings.Database settings) {

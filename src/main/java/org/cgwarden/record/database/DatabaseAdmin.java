@@ -8,17 +8,12 @@ import java.io.UncheckedIOException;
 import java.nio.file.Path;
 import java.sql.SQLException;
 import java.time.Instant;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.Consumer;
 import org.cgwarden.config.Settings;
-import org.cgwarden.model.FileFaults;
-import org.cgwarden.model.JobRecord;
 import org.cgwarden.model.Refusal;
-import org.cgwarden.model.Uid;
 import org.cgwarden.record.Progress;
-import org.cgwarden.record.archive.ArchiveNode;
 import org.cgwarden.record.archive.ArchivePruner;
 
 /** What an admin does to the database. Each deed can be cut short and repeated, and fails with a {@link Refusal}. */
@@ -27,25 +22,6 @@ public final class DatabaseAdmin {
     private static final String DENIED = "42501";
 
     private final Settings.Database settings;
-
-    /** How many records an import has read, and how many of them were new or refused. */
-    public static final class Imported {
-        private long read;
-        private long added;
-        private long refused;
-
-        public long read() {
-            return read;
-        }
-
-        public long added() {
-            return added;
-        }
-
-        public long refused() {
-            return refused;
-        }
-    }
 
     public DatabaseAdmin(Settings.Database settings) {
         this.settings = settings;
@@ -86,6 +62,7 @@ public final class DatabaseAdmin {
                 database.script(Resources.toString(Resources.getResource(DatabaseAdmin.class, "schema-1.sql"), UTF_8));
             } else {
                 database.requireVersion(found);
+                allowUnknownWallTime(database);
             }
             for (String account : nodesAccounts) {
                 String to = " TO \"" + account.replace("\"", "\"\"") + "\";";
@@ -102,62 +79,28 @@ public final class DatabaseAdmin {
         }
     }
 
-    /** {@code faults} hears of each part of the archive that was left out. */
-    public Imported importArchive(Path archiveDir, Progress progress, Consumer<String> faults) {
-        List<Path> nodes = ArchivePruner.nodesOf(archiveDir);
-        Imported counts = new Imported();
-        try (Database database = Database.open(settings, Database.Patience.ADMIN)) {
-            DatabaseRows rows = new DatabaseRows(database, (record, why) -> {
-                counts.refused++;
-                faults.accept(
-                        "job " + record.facts().id() + " on " + record.facts().node() + " is left out: " + why);
-            });
-            for (int done = 0; done < nodes.size(); done++) {
-                double share = (double) done / nodes.size();
-                importNode(nodes.get(done), rows, counts, () -> progress.reached(share, counts.read), faults);
-            }
-            // Only the table's owner can, and for anybody else it is a warning.
-            database.script("ANALYZE cgwarden.jobs");
-            database.commit();
-            return counts;
-        } catch (SQLException e) {
-            throw failed("import into", e);
+    /** Release 0.2.0 made the column NOT NULL. The version stays 1, because its nodes can go on writing. */
+    private static void allowUnknownWallTime(Database database) throws SQLException {
+        String column = "FROM pg_attribute WHERE attrelid = 'cgwarden.jobs'::regclass AND attname = 'wall_seconds'";
+        if (database.number("SELECT attnotnull::int " + column) == 1) {
+            database.script("ALTER TABLE cgwarden.jobs ALTER wall_seconds DROP NOT NULL; UPDATE cgwarden.jobs"
+                    + " SET wall_seconds = NULL WHERE wall_seconds = 0 AND record->>'wall_seconds' IS NULL");
         }
     }
 
-    private void importNode(
-            Path directory, DatabaseRows rows, Imported counts, Runnable progress, Consumer<String> faults) {
-        List<JobRecord> batch = new ArrayList<>();
-        Runnable flush = () -> {
-            try {
-                counts.added += rows.addEnded(batch);
-            } catch (SQLException e) {
-                throw failed("import into", e);
-            }
-            counts.read += batch.size();
-            batch.clear();
-            progress.run();
-        };
-        ArchiveNode node = new ArchiveNode(directory);
-        List<Uid> owners = List.of();
-        try {
-            owners = node.owners();
-        } catch (IOException e) {
-            faults.accept(directory + " is left out: " + FileFaults.cause(e));
+    /** {@code faults} hears of each part of the archive that was left out. */
+    public ArchiveImport importArchive(Path archiveDir, Progress progress, Consumer<String> faults) {
+        List<Path> nodes = ArchivePruner.nodesOf(archiveDir);
+        try (Database database = Database.open(settings, Database.Patience.ADMIN)) {
+            ArchiveImport work = new ArchiveImport(database, progress, faults);
+            work.run(nodes);
+            // Only the table's owner can, and for anybody else it is a warning.
+            database.script("ANALYZE cgwarden.jobs");
+            database.commit();
+            return work;
+        } catch (SQLException e) {
+            throw failed("import into", e);
         }
-        for (Uid owner : owners) {
-            try {
-                node.scan(owner, Instant.MIN, (line, record) -> {
-                    batch.add(record);
-                    if (batch.size() == DatabaseRows.BATCH) {
-                        flush.run();
-                    }
-                });
-            } catch (IOException e) {
-                faults.accept(node.records(owner) + " is left out: " + FileFaults.cause(e));
-            }
-        }
-        flush.run();
     }
 
     /** Returns how many records ended before then. They are removed, unless it is a dry run. */

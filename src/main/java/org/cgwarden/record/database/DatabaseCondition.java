@@ -1,10 +1,8 @@
 package org.cgwarden.record.database;
 
-import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
-import org.cgwarden.model.JobId;
 import org.cgwarden.model.Reason;
 import org.cgwarden.model.Uid;
 import org.cgwarden.record.Selection;
@@ -15,54 +13,33 @@ final class DatabaseCondition {
     private final List<String> terms = new ArrayList<>(List.of("true"));
     private final List<Object> values = new ArrayList<>();
 
-    DatabaseCondition(@Nullable Uid onlyOwner) {
-        given("uid = ?", onlyOwner == null ? null : onlyOwner.value());
-    }
-
-    @CanIgnoreReturnValue
-    DatabaseCondition and(String term, List<?> itsValues) {
-        terms.add(term);
-        values.addAll(itsValues);
-        return this;
-    }
-
-    /** The records of that job, of that array, or with that id of a scheduler's. */
-    @CanIgnoreReturnValue
-    DatabaseCondition named(JobId name) {
-        return and(
-                "(job = ? OR array_job = ? OR (scheduler_job = ? AND scheduler_job <> job))",
-                Collections.nCopies(3, name.text()));
-    }
-
-    @CanIgnoreReturnValue
-    DatabaseCondition chosenBy(Selection wanted) {
-        given("user_name = ?", wanted.user());
-        given("queue = ?", wanted.queue());
-        given("name = ?", wanted.labels().name());
-        given("account = ?", wanted.labels().account());
-        given("qos = ?", wanted.labels().qos());
-        given("node = ?", wanted.node());
-        given("ended >= ?", wanted.since());
-        given("ended < ?", wanted.until());
+    DatabaseCondition(@Nullable Uid onlyOwner, Selection wanted) {
+        and("uid = ?", onlyOwner == null ? null : onlyOwner.value());
+        wanted.attributes().forEach((attribute, value) -> and(attribute.column() + " = ?", DatabaseText.stored(value)));
+        and("ended >= ?", wanted.since());
+        and("ended < ?", wanted.until());
+        and("job = ANY (?)", wanted.ids().isEmpty() ? null : wanted.ids().toArray(String[]::new));
         if (wanted.job() != null) {
-            named(wanted.job());
+            terms.add("(job = ? OR array_job = ? OR (scheduler_job = ? AND scheduler_job <> job))");
+            values.addAll(Collections.nCopies(3, wanted.job().text()));
         }
         if (wanted.failed()) {
             terms.add("failed");
         }
         if (!wanted.reasons().isEmpty()) {
-            given(
+            and(
                     wanted.exceeded() ? "exceeded && ?" : "reason = ANY (?)",
                     wanted.reasons().stream().map(Reason::word).toArray(String[]::new));
         } else if (wanted.exceeded()) {
             terms.add("exceeded <> '{}'");
         }
-        return this;
     }
 
-    private void given(String term, @Nullable Object value) {
+    /** Adds a term with one parameter, unless its value is null. */
+    void and(String term, @Nullable Object value) {
         if (value != null) {
-            and(term, List.of(value instanceof String text ? DatabaseText.stored(text) : value));
+            terms.add(term);
+            values.add(value);
         }
     }
 

@@ -9,13 +9,11 @@ import java.time.Instant;
 import java.time.OffsetDateTime;
 import java.util.ArrayList;
 import java.util.Arrays;
-import java.util.Collections;
 import java.util.HashMap;
 import java.util.HexFormat;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.BiConsumer;
 import java.util.function.Consumer;
@@ -27,15 +25,17 @@ import org.cgwarden.model.JobRecord;
 import org.cgwarden.model.Phase;
 import org.cgwarden.model.Uid;
 import org.cgwarden.model.Warning;
-import org.cgwarden.record.Bookmark;
 import org.cgwarden.record.NodeJoiner;
+import org.cgwarden.record.Query;
+import org.cgwarden.record.RecordStore;
 import org.cgwarden.record.Selection;
+import org.cgwarden.record.StoredRecord;
 import org.cgwarden.report.Grouping;
 import org.cgwarden.report.WasteSummary;
 import org.jspecify.annotations.Nullable;
 
-/** One question's look into the database. It never hangs and never throws: {@link #problem} says what went wrong. */
-public final class DatabaseReader implements AutoCloseable {
+/** One query's look into the database. */
+public final class DatabaseReader implements RecordStore {
     /** Five of a node's refreshes. */
     private static final Duration SILENT_AFTER = Duration.ofMinutes(10);
 
@@ -44,62 +44,94 @@ public final class DatabaseReader implements AutoCloseable {
 
     private static final Map<String, Long> SILENT_AT = new ConcurrentHashMap<>();
     private static final String NEWEST = " ORDER BY ended DESC LIMIT " + (NodeJoiner.CAPACITY + 1);
-    private static final int RECORDS_HELD = 200;
+    private static final String ENDED = "SELECT key, record, ended, null::timestamptz AS as_of FROM cgwarden.jobs";
+    private static final int BYTES_PER_KEY = 100;
     private static final int FEW_GROUPS = 2000;
 
     private static final String SUMS = ", count(*), count(*) FILTER (WHERE killed), sum(core_hours),"
             + " sum(wasted_core_hours), sum(memory_gib_hours), sum(wasted_memory_gib_hours)";
 
     private final Settings.Database settings;
-    private final @Nullable Uid onlyOwner;
+    private final Query query;
 
-    /** The keys of the ended records that were visited, oldest first, which is about how they are read again. */
+    /** The keys of the records that were visited, oldest first, which is about how they are read again. */
     private final List<Long> listed = new ArrayList<>();
 
     private final Map<Long, String> held = new HashMap<>();
-    private int heldUntil = RECORDS_HELD;
+    private int heldUntil = Database.ROWS_A_FETCH;
     private @Nullable Database database;
-    private @Nullable String problem;
+    private int longestRecord;
+    private boolean failed;
 
     private interface Question {
         void ask(Database database) throws SQLException;
     }
 
-    private record Running(JobRecord record, Instant asOf) implements Bookmark {
+    private record Running(StoredRecord.Bookmark row, Instant asOf, boolean silent) implements StoredRecord.Bookmark {
         @Override
         public Optional<JobRecord> read() {
-            return Optional.of(record);
+            return row.read().map(job -> silent && job.ended() == null ? inDoubt(job) : job);
         }
     }
 
     private record Group(@Nullable String name, Uid uid, WasteSummary.Sums sums) {}
 
-    public DatabaseReader(Settings.Database settings, @Nullable Uid onlyOwner) {
+    public DatabaseReader(Settings.Database settings, Query query) {
         this.settings = settings;
-        this.onlyOwner = onlyOwner;
+        this.query = query;
     }
 
-    /** Visits the records of a job or of an array's tasks, running ones too. */
-    public void find(JobId name, BiConsumer<JobRecord, Bookmark> visitor) {
-        DatabaseCondition named = new DatabaseCondition(onlyOwner).named(name);
-        // One statement, so that a job which ends meanwhile is seen once. OFFSET keeps the planner to the indexes by
-        // id.
-        String sql = "SELECT key, record, as_of, as_of < now() - interval '" + SILENT_AFTER.toSeconds() + " s' FROM ("
-                + "SELECT * FROM (SELECT key, record, ended, null::timestamptz AS as_of FROM cgwarden.jobs"
-                + named.sql() + " OFFSET 0) AS done UNION ALL SELECT key, record, as_of, as_of FROM cgwarden.running"
-                + named.sql() + " AND NOT EXISTS (SELECT FROM cgwarden.jobs WHERE jobs.key = running.key)" + NEWEST
-                + ") AS newest ORDER BY ended";
-        List<Object> values = Lists.newArrayList(Iterables.concat(named.values(), named.values()));
+    @Override
+    public void list(Selection wanted, Consumer<StoredRecord> visitor) {
+        DatabaseCondition chosen = new DatabaseCondition(query.onlyOwner(), wanted);
+        // OFFSET keeps the planner to the indexes by id: the chosen jobs may be few and old.
+        visit(ENDED + chosen.sql() + (wanted.ids().isEmpty() ? "" : " OFFSET 0"), chosen.values(), visitor);
+    }
+
+    /** In one statement, so that a job which ends meanwhile is seen once. */
+    @Override
+    public void find(JobId name, Consumer<StoredRecord> visitor) {
+        DatabaseCondition named = new DatabaseCondition(query.onlyOwner(), Selection.of(name));
+        visit(withRunning(named), twice(named), visitor);
+    }
+
+    private static String withRunning(DatabaseCondition condition) {
+        return "(" + ENDED + condition.sql() + " OFFSET 0) UNION ALL SELECT key, record, as_of, as_of FROM"
+                + " cgwarden.running" + condition.sql()
+                + " AND NOT EXISTS (SELECT FROM cgwarden.jobs WHERE jobs.key = running.key)";
+    }
+
+    private static List<Object> twice(DatabaseCondition condition) {
+        return Lists.newArrayList(Iterables.concat(condition.values(), condition.values()));
+    }
+
+    @Override
+    public void listIds(Selection wanted, BiConsumer<String, Instant> visitor) {
+        DatabaseCondition chosen = new DatabaseCondition(query.onlyOwner(), wanted);
+        ask(open -> open.stream(
+                "SELECT job, ended FROM cgwarden.jobs" + chosen.sql() + NEWEST,
+                chosen.values(),
+                row -> visitor.accept(
+                        row.getString(1), row.getObject(2, OffsetDateTime.class).toInstant())));
+    }
+
+    /** Visits the newest of those rows, oldest first. */
+    private void visit(String rows, List<Object> values, Consumer<StoredRecord> visitor) {
+        String sql = "SELECT record, as_of, as_of < now() - interval '" + SILENT_AFTER.toSeconds() + " s'"
+                + " FROM (SELECT * FROM (" + rows + ") AS chosen" + NEWEST + ") AS newest ORDER BY ended";
         ask(open -> open.stream(sql, values, row -> {
-            OffsetDateTime asOf = row.getObject(3, OffsetDateTime.class);
-            if (asOf == null) {
-                visitEnded(row, visitor);
-            } else {
-                boolean silent = row.getBoolean(4);
-                DatabaseText.record(row.getString(2))
-                        .map(job -> silent ? inDoubt(job) : job)
-                        .ifPresent(job -> visitor.accept(job, new Running(job, asOf.toInstant())));
+            String stored = row.getString(1);
+            Optional<JobRecord> record = DatabaseText.record(stored);
+            if (record.isEmpty()) {
+                query.leftOut(Database.name(settings));
+                return;
             }
+            StoredRecord.Bookmark bookmark = bookmark(record.get().facts().key().number(), stored);
+            OffsetDateTime asOf = row.getObject(2, OffsetDateTime.class);
+            visitor.accept(StoredRecord.of(
+                    record.get(),
+                    asOf == null ? bookmark : new Running(bookmark, asOf.toInstant(), row.getBoolean(3)),
+                    0));
         }));
     }
 
@@ -127,52 +159,25 @@ public final class DatabaseReader implements AutoCloseable {
                 new JobRecord.Wording(words.scheduler(), words.mode(), "silent", words.reason(), words.exceeded()));
     }
 
-    /** Visits the newest chosen records. */
-    public void list(Selection wanted, BiConsumer<JobRecord, Bookmark> visitor) {
-        DatabaseCondition chosen = new DatabaseCondition(onlyOwner).chosenBy(wanted);
-        listFrom("cgwarden.jobs" + chosen.sql(), chosen, visitor);
-    }
-
-    /** Visits the newest records, from that time on, that share their id with a chosen one or have one of these. */
-    public void listWithOtherNodes(
-            Selection wanted, Set<String> ids, Instant since, BiConsumer<JobRecord, Bookmark> visitor) {
-        DatabaseCondition chosen = new DatabaseCondition(onlyOwner).chosenBy(wanted);
-        List<Object> values = new ArrayList<>(chosen.values());
-        values.add(ids.toArray(String[]::new));
-        String chosenIds = "SELECT job FROM cgwarden.jobs" + chosen.sql() + NEWEST;
-        DatabaseCondition related = new DatabaseCondition(onlyOwner)
-                .and("job = ANY (ARRAY((" + chosenIds + ") UNION SELECT unnest(?)))", values)
-                .and("ended >= ?", List.of(since));
-        // OFFSET keeps the planner to the index by id: the chosen jobs may be few and old.
-        listFrom(
-                "(SELECT key, record, ended FROM cgwarden.jobs" + related.sql() + " OFFSET 0) AS related",
-                related,
-                visitor);
-    }
-
-    private void listFrom(String rows, DatabaseCondition condition, BiConsumer<JobRecord, Bookmark> visitor) {
-        String sql = "SELECT key, record FROM (SELECT key, record, ended FROM " + rows + NEWEST
-                + ") AS newest ORDER BY ended";
-        ask(open -> open.stream(sql, condition.values(), row -> visitEnded(row, visitor)));
-    }
-
-    private void visitEnded(ResultSet row, BiConsumer<JobRecord, Bookmark> visitor) throws SQLException {
-        String stored = row.getString(2);
-        DatabaseText.record(stored).ifPresent(record -> {
-            int index = listed.size();
-            listed.add(record.facts().key().number());
-            if (index < RECORDS_HELD) {
-                held.put(listed.get(index), stored);
-            }
-            visitor.accept(record, () -> read(index));
-        });
+    private StoredRecord.Bookmark bookmark(long key, String stored) {
+        if (stored.length() > longestRecord) {
+            // The driver holds one fetch of records, and this class another.
+            query.reserve(2L * Database.ROWS_A_FETCH * (stored.length() - longestRecord));
+            longestRecord = stored.length();
+        }
+        int index = listed.size();
+        listed.add(key);
+        if (index < Database.ROWS_A_FETCH) {
+            held.put(key, stored);
+        }
+        return () -> read(index);
     }
 
     private Optional<JobRecord> read(int index) {
         Long key = listed.get(index);
         if (index >= heldUntil) {
             held.clear();
-            heldUntil = Math.min(listed.size(), index + RECORDS_HELD);
+            heldUntil = Math.min(listed.size(), index + Database.ROWS_A_FETCH);
             held.putAll(fetch(listed.subList(index, heldUntil)));
         }
         return Optional.ofNullable((held.containsKey(key) ? held : fetch(List.of(key))).get(key))
@@ -181,27 +186,26 @@ public final class DatabaseReader implements AutoCloseable {
 
     private Map<Long, String> fetch(List<Long> keys) {
         Map<Long, String> found = new HashMap<>();
-        DatabaseCondition these = new DatabaseCondition(onlyOwner).and("key = ANY (?)", hex(keys.stream()));
+        DatabaseCondition these = new DatabaseCondition(query.onlyOwner(), Selection.of(null));
+        these.and("key = ANY (?)", hex(keys.stream()));
         ask(open -> open.query(
-                "SELECT key, record FROM cgwarden.jobs" + these.sql(),
-                these.values(),
+                withRunning(these),
+                twice(these),
                 row -> found.put(HexFormat.fromHexDigitsToLong(row.getString(1)), row.getString(2))));
         return found;
     }
 
-    /** One value: an array of those keys. */
-    private static List<String[]> hex(Stream<Long> keys) {
-        return Collections.singletonList(keys.map(HexFormat.of()::toHexDigits).toArray(String[]::new));
+    private static String[] hex(Stream<Long> keys) {
+        return keys.map(HexFormat.of()::toHexDigits).toArray(String[]::new);
     }
 
-    /** Adds the chosen records to the summary, but for those with the keys that it has already. */
+    @Override
     public void sumUp(Selection wanted, long[] counted, WasteSummary summary) {
-        DatabaseCondition condition = new DatabaseCondition(onlyOwner).chosenBy(wanted);
-        if (counted.length > 0) {
-            condition.and(
-                    "NOT EXISTS (SELECT FROM unnest(?) AS counted WHERE counted = key)",
-                    hex(Arrays.stream(counted).boxed()));
-        }
+        DatabaseCondition condition = new DatabaseCondition(query.onlyOwner(), wanted);
+        query.reserve((long) BYTES_PER_KEY * counted.length);
+        condition.and(
+                "NOT EXISTS (SELECT FROM unnest(?) AS counted WHERE counted = key)",
+                counted.length == 0 ? null : hex(Arrays.stream(counted).boxed()));
         Grouping by = summary.by();
         String enough = Stream.of("enough_memory_bytes", "enough_slots", "enough_wall_seconds")
                 .map(column -> by == Grouping.NAME
@@ -212,6 +216,7 @@ public final class DatabaseReader implements AutoCloseable {
                 + " FROM cgwarden.jobs" + condition.sql() + " GROUP BY " + (by == Grouping.USER ? "uid" : by.word());
         Consumer<Group> add = group -> summary.add(group.name(), group.uid(), group.sums());
         ask(open -> {
+            // The server uses several CPUs only for rows that it may send at once, so try that first.
             List<Group> groups = new ArrayList<>();
             open.query(sql + " LIMIT " + FEW_GROUPS, condition.values(), row -> groups.add(group(row)));
             if (groups.size() < FEW_GROUPS) {
@@ -240,7 +245,8 @@ public final class DatabaseReader implements AutoCloseable {
     }
 
     private void ask(Question question) {
-        if (problem != null) {
+        Uid onlyOwner = query.onlyOwner();
+        if (failed) {
             return;
         }
         Long silentAt = SILENT_AT.get(settings.url());
@@ -276,12 +282,8 @@ public final class DatabaseReader implements AutoCloseable {
     }
 
     private void note(String cause) {
-        problem = "cannot read " + Database.name(settings) + " (" + cause + ")";
-    }
-
-    /** Why the answers may lack records. */
-    public Optional<String> problem() {
-        return Optional.ofNullable(problem);
+        failed = true;
+        query.failed(Database.name(settings), cause);
     }
 
     @Override

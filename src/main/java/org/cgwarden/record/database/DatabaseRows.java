@@ -10,6 +10,7 @@ import java.util.Comparator;
 import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
+import java.util.Set;
 import java.util.function.BiConsumer;
 import java.util.function.Function;
 import java.util.stream.Collectors;
@@ -23,6 +24,7 @@ import org.cgwarden.model.Origin;
 import org.cgwarden.model.Refusal;
 import org.cgwarden.model.Size;
 import org.cgwarden.model.Span;
+import org.cgwarden.record.Attribute;
 import org.cgwarden.report.WasteSummary;
 import org.jspecify.annotations.Nullable;
 
@@ -37,7 +39,13 @@ final class DatabaseRows {
 
     private record Row(JobRecord job, JobFacts facts, WasteSummary.Sums sums) {}
 
-    private static final List<Column> OF_ANY_JOB = List.of(
+    /** Until {@code database init} is run again, a table that an earlier release made takes no null, and gets zero. */
+    private static final String WALL_SECONDS =
+            "coalesce(wall_seconds::" + NUMBER + ", (SELECT 0 FROM pg_attribute WHERE"
+                    + " attrelid = 'cgwarden.jobs'::regclass AND attname = 'wall_seconds' AND attnotnull))";
+
+    /** The columns of {@code cgwarden.jobs}, besides the {@link Attribute}s. */
+    private static final List<Column> COLUMNS = List.of(
             text("key", row -> row.facts.key()),
             text("job", row -> row.facts.id()),
             text("array_job", row -> row.facts.id().array().orElse(null)),
@@ -46,19 +54,11 @@ final class DatabaseRows {
                     row -> Optional.ofNullable(row.facts.origin())
                             .map(Origin::nativeId)
                             .orElse(null)),
-            text("node", row -> row.facts.node()),
-            text("user_name", row -> row.facts.user()),
-            text("queue", row -> row.facts.queue()),
-            text("account", row -> row.facts.labels().account()),
             typed("uid", "bigint", row -> row.facts.uid()),
             typed("slots", "integer", row -> row.facts.slots()),
             typed("started", "timestamptz", row -> row.facts.started()),
-            typed("record", "json", Row::job));
-
-    private static final List<Column> OF_AN_ENDED_JOB = List.of(
+            typed("record", "json", Row::job),
             text("attempt", row -> row.facts.attempt()),
-            text("name", row -> row.facts.labels().name()),
-            text("qos", row -> row.facts.labels().qos()),
             text("scheduler", row -> row.job.wording().scheduler()),
             text("mode", row -> row.job.wording().mode()),
             text("reason", row -> row.job.wording().reason()),
@@ -71,7 +71,7 @@ final class DatabaseRows {
             typed("killed", "boolean", row -> row.job.wasKilled()),
             typed("failed", "boolean", row -> row.job.hasFailed()),
             typed("gpu_count", "integer", row -> row.job.usage().gpus().held().size()),
-            typed("wall_seconds", NUMBER, row -> row.job.wall()),
+            new Column("wall_seconds", WALL_SECONDS, row -> row.job.wall()),
             typed("suspended_seconds", NUMBER, row -> row.job.suspended().total()),
             typed("cpu_seconds", NUMBER, row -> row.job.usage().cpu().total()),
             typed("cpu_efficiency", NUMBER, row -> row.job.cpuEfficiency()),
@@ -94,14 +94,17 @@ final class DatabaseRows {
             typed("enough_slots", "bigint", row -> row.sums.enoughSlots()),
             typed("enough_wall_seconds", "bigint", row -> row.sums.enoughWallSeconds()));
 
+    private static final Set<String> ALSO_IN_RUNNING =
+            Set.of("key job array_job scheduler_job node user_name queue account uid slots started record".split(" "));
+
     private static final Insert ENDED = new Insert(
             "jobs",
-            Stream.concat(OF_ANY_JOB.stream(), OF_AN_ENDED_JOB.stream()).toList(),
+            columns().toList(),
             "WHERE ended::timestamptz >= (SELECT pruned_before FROM cgwarden.meta) ON CONFLICT DO NOTHING");
 
     private static final Insert RUNNING = new Insert(
             "running",
-            OF_ANY_JOB,
+            columns().filter(column -> ALSO_IN_RUNNING.contains(column.name())).toList(),
             "WHERE NOT EXISTS (SELECT FROM cgwarden.jobs WHERE jobs.key = given.key)"
                     + " ON CONFLICT (key) DO UPDATE SET as_of = now(), record = excluded.record");
 
@@ -201,6 +204,12 @@ final class DatabaseRows {
 
     private static @Nullable Object finite(Limit<?> limit) {
         return limit.value().isUnlimited() ? null : limit.value();
+    }
+
+    private static Stream<Column> columns() {
+        return Stream.concat(
+                COLUMNS.stream(),
+                Stream.of(Attribute.values()).map(each -> text(each.column(), row -> each.of(row.facts))));
     }
 
     private static Column text(String name, Function<Row, @Nullable Object> value) {

@@ -1,64 +1,74 @@
 package org.cgwarden.record.history;
 
-import com.google.common.collect.Lists;
 import com.google.common.util.concurrent.Runnables;
-import java.io.Closeable;
+import com.google.common.util.concurrent.Uninterruptibles;
 import java.io.IOException;
 import java.nio.channels.FileChannel;
-import java.nio.file.DirectoryStream;
 import java.nio.file.Files;
-import java.nio.file.LinkOption;
 import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
-import java.util.ArrayList;
-import java.util.HashMap;
+import java.time.Duration;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.Executor;
 import java.util.concurrent.atomic.AtomicBoolean;
-import java.util.concurrent.atomic.AtomicLong;
+import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.Consumer;
 import java.util.function.Predicate;
-import java.util.stream.Collectors;
 import org.apache.commons.io.IOUtils;
-import org.apache.commons.io.function.IOBiConsumer;
-import org.apache.commons.io.function.IOConsumer;
+import org.apache.commons.io.function.IOFunction;
+import org.apache.commons.io.function.IOSupplier;
 import org.cgwarden.model.FileFaults;
 import org.cgwarden.model.JobId;
 import org.cgwarden.model.JobKey;
 import org.cgwarden.model.JobRecord;
 import org.cgwarden.model.Refusal;
 import org.cgwarden.model.Size;
+import org.cgwarden.model.Span;
 import org.cgwarden.model.Uid;
 import org.cgwarden.record.GuardedFiles;
-import org.cgwarden.record.Listed;
 import org.cgwarden.record.RecordFile;
-import org.jspecify.annotations.Nullable;
+import org.cgwarden.tools.TimedCalls;
 import org.slf4j.LoggerFactory;
 
-/** This node's ended jobs: {@code history.jsonl}, then the older {@code history.jsonl.1} to {@code .3}. */
+/**
+ * This node's ended jobs: {@code history.jsonl}, then the older {@code history.jsonl.1} to {@code .3}. Files beyond
+ * those exist only while a shared store lacks their records, and only its {@link HistoryFollower} reads them.
+ */
 public final class History {
-    private static final int FILES = 4;
-    private static final String KEY = "\"key\":\"";
+    static final int FILES = 4;
 
     /** So much of a file, about 200 records, is indexed at a time. */
     private static final int BLOCK_BYTES = 512 << 10;
 
+    /** A reader that has waited this long for a write takes the write to hang. */
+    private static final Duration WAIT_FOR_WRITER = Duration.ofMillis(250);
+
+    private static final Span WAIT_FOR_DISK = Span.seconds(1);
+
     private final Path stateDir;
     private final Size maxSize;
     private final int blockBytes;
+    private final HistoryUpkeep upkeep;
+    private final List<HistoryFollower> followers = new CopyOnWriteArrayList<>();
+
+    /** Held while the files change, and while a reader opens them. */
+    private final ReentrantLock lock = new ReentrantLock();
+
+    private final TimedCalls<HistorySnapshot> unlockedReads = new TimedCalls<>("history-reader", 64);
     private final AtomicBoolean damageLogged = new AtomicBoolean();
-    private final AtomicBoolean indexingAsked = new AtomicBoolean();
-    private final AtomicBoolean repairAsked = new AtomicBoolean();
-    private final AtomicBoolean indexingFails = new AtomicBoolean();
-    private volatile @Nullable Executor indexer;
+    private volatile OwnAppends ownAppends = new OwnAppends(FileStamp.MISSING, FileStamp.MISSING);
 
-    /** The newest file before and after a run of changes that were all appends of ours, which leave its index true. */
-    private FileStamp beforeAppends = FileStamp.MISSING;
-
-    private FileStamp afterAppends = FileStamp.MISSING;
+    /** The newest file before and after a run of changes that were all our own appends, which leave its index true. */
+    private record OwnAppends(FileStamp before, FileStamp after) {
+        FileStamp undone(FileStamp stamp) {
+            return stamp.equals(after) ? before : stamp;
+        }
+    }
 
     public History(Path stateDir, Size maxSize) {
         this(stateDir, maxSize, BLOCK_BYTES);
@@ -68,16 +78,29 @@ public final class History {
         this.stateDir = stateDir;
         this.maxSize = maxSize;
         this.blockBytes = blockBytes;
+        upkeep = new HistoryUpkeep(this, stateDir, maxSize);
     }
 
-    /** From now on the indexes are kept up, as records are added and as questions find them wanting. For one agent. */
-    public void indexOn(Executor oneThread) {
-        indexer = oneThread;
+    /** From now on files are indexed and old ones deleted. The agent calls it once every follower has started. */
+    public void maintainOn(Executor oneThread) {
+        upkeep.runOn(oneThread);
     }
 
-    /** Adds the whole record or nothing, so a call that failed may be repeated. */
-    public synchronized void append(JobRecord record) throws IOException {
+    public List<HistoryFollower> followers() {
+        return followers;
+    }
+
+    /** Adds the whole record or nothing, so a call that failed may be repeated. It does not wait for the sync. */
+    public void append(JobRecord record) throws IOException {
         byte[] line = RecordFile.encode(record);
+        if (locked(() -> write(line))) {
+            upkeep.askFor();
+        }
+        upkeep.syncSoon();
+    }
+
+    /** Returns whether it has filled a file or a block of the index. */
+    private boolean write(byte[] line) throws IOException {
         FileStamp before = FileStamp.of(file(0));
         boolean full = before.size() > 0 && before.size() + line.length >= maxSize.bytes() / FILES;
         if (full) {
@@ -86,245 +109,140 @@ public final class History {
         try (FileChannel file = GuardedFiles.openPrivate(file(0))) {
             RecordFile.writeWhole(file, line, RecordFile.mend(file));
         }
-        noteAppend(full ? FileStamp.MISSING : before);
-        if (full || before.size() / blockBytes != afterAppends.size() / blockBytes) {
-            askForIndexing();
-        }
-    }
-
-    private void noteAppend(FileStamp before) {
+        followers.forEach(HistoryFollower::recordAdded);
         try {
             FileStamp after = FileStamp.of(file(0));
-            beforeAppends = before.size() == 0 ? after : unlessAppended(before);
-            afterAppends = after;
+            ownAppends = new OwnAppends(full || before.size() == 0 ? after : ownAppends.undone(before), after);
         } catch (IOException e) {
-            // The record is written, and must not be again. Readers will check the index.
-            beforeAppends = FileStamp.MISSING;
-            afterAppends = FileStamp.MISSING;
+            // The record is written, and must not be written again. Readers will check the index against the file.
+            ownAppends = new OwnAppends(FileStamp.MISSING, FileStamp.MISSING);
         }
-    }
-
-    private FileStamp unlessAppended(FileStamp stamp) {
-        return stamp.equals(afterAppends) ? beforeAppends : stamp;
+        return full || before.size() / blockBytes != (before.size() + line.length) / blockBytes;
     }
 
     private void rotate() throws IOException {
         // A rotation that was cut short has left a gap, which saves the files beyond it from moving again.
         int gap = 1;
-        while (gap < FILES - 1 && Files.exists(file(gap))) {
+        while (Files.exists(file(gap))) {
             gap++;
         }
         for (int age = gap; age > 0; age--) {
             Files.move(file(age - 1), file(age), StandardCopyOption.ATOMIC_MOVE);
         }
-        // Files from the time of a larger maximum may not fit.
-        long room = maxSize.bytes() - maxSize.bytes() / FILES;
-        for (int age = 1; age < FILES; age++) {
-            room -= file(age).toFile().length();
-            if (room < 0 && age > 1) {
-                Files.deleteIfExists(file(age));
-            }
-        }
     }
 
     /** Throws a {@link Refusal} if the history cannot be read. */
     public Optional<JobRecord> byKey(JobKey key) {
-        try (Snapshot snapshot = snapshot()) {
-            return snapshot.findLast(key.hex(), key.hex(), hasKey(key));
+        return ask(snapshot -> snapshot.byKey(key));
+    }
+
+    /** The newest wanted record with this id or this scheduler's id. Throws a {@link Refusal} as {@link #byKey} does. */
+    public Optional<JobRecord> latest(JobId id, Predicate<JobRecord> wanted) {
+        return ask(snapshot -> snapshot.latest(id, wanted));
+    }
+
+    private <T> T ask(IOFunction<HistorySnapshot, T> question) {
+        try (HistorySnapshot snapshot = snapshot()) {
+            return question.apply(snapshot);
         } catch (IOException e) {
             throw unreadable(e);
         }
-    }
-
-    private static Predicate<JobRecord> hasKey(JobKey key) {
-        return record -> record.facts().key().equals(key);
     }
 
     /** The records of those jobs, in one pass that decodes no other. It starts no indexing: an agent is starting. */
     public Map<JobKey, JobRecord> byKeys(Set<JobKey> keys) throws IOException {
-        Set<String> wanted = keys.stream().map(JobKey::hex).collect(Collectors.toSet());
-        Map<JobKey, JobRecord> found = new HashMap<>();
-        try (Snapshot snapshot = snapshot(Runnables.doNothing())) {
-            for (HistoryFile file : snapshot.newestFirst()) {
-                file.find(
-                        wanted,
-                        (window, from) -> indexOfKey(window, from, wanted),
-                        listed -> listed.record()
-                                .ifPresent(job -> found.put(job.facts().key(), job)));
-            }
-        }
-        return found;
-    }
-
-    private static int indexOfKey(String window, int from, Set<String> wanted) {
-        int at = window.indexOf(KEY, from);
-        while (at >= 0
-                && !wanted.contains(
-                        window.substring(at + KEY.length(), Math.min(window.length(), at + KEY.length() + 16)))) {
-            at = window.indexOf(KEY, at + 1);
-        }
-        return at;
-    }
-
-    /** The newest record with this id or this scheduler's id. Throws a {@link Refusal} if it cannot be read. */
-    public Optional<JobRecord> latest(JobId id) {
-        return latest(id, record -> true);
-    }
-
-    public Optional<JobRecord> latest(JobId id, Predicate<JobRecord> wanted) {
-        try (Snapshot snapshot = snapshot()) {
-            return snapshot.latest(id, wanted);
-        } catch (IOException e) {
-            throw unreadable(e);
+        try (HistorySnapshot snapshot = locked(() -> open(FILES, Runnables.doNothing()))) {
+            return snapshot.byKeys(keys);
         }
     }
 
     /** Visits that user's records, oldest first. Appends go on meanwhile, and are not seen. */
     public void scan(Uid owner, Consumer<JobRecord> visitor) throws IOException {
-        try (Snapshot snapshot = snapshot()) {
-            snapshot.list(null, listed -> {
-                if (listed.digest().uid().equals(owner)) {
-                    listed.record().ifPresent(visitor);
-                }
-            });
+        try (HistorySnapshot snapshot = snapshot()) {
+            snapshot.scan(0, owner, visitor::accept);
         }
     }
 
-    /** Visits the records that follow the one with that key, or all of them if there is none. */
-    public void scanAfter(@Nullable JobKey key, IOConsumer<JobRecord> visitor) throws IOException {
-        forEachFileAfter(
-                key,
-                (file, from) -> file.scan(
-                        from,
-                        Long.MAX_VALUE,
-                        RecordFile.Needle.ANY,
-                        RecordFile.AtGap.SKIP,
-                        (line, record) -> visitor.accept(record)));
-    }
-
-    /** How many records {@link #scanAfter} would visit, without decoding them. */
-    public long countAfter(@Nullable JobKey key) throws IOException {
-        AtomicLong count = new AtomicLong();
-        forEachFileAfter(key, (file, from) -> count.addAndGet(file.countLines(from)));
-        return count.get();
-    }
-
-    private void forEachFileAfter(@Nullable JobKey key, IOBiConsumer<RecordFile, Long> reader) throws IOException {
-        try (Snapshot snapshot = snapshot(Runnables.doNothing())) {
-            List<HistoryFile> files = snapshot.newestFirst();
-            int first = files.size() - 1;
-            long from = 0;
-            for (int age = 0; key != null && age < files.size(); age++) {
-                Optional<RecordFile.Found> found = files.get(age).findLast(key.hex(), key.hex(), hasKey(key));
-                if (found.isPresent()) {
-                    first = age;
-                    from = found.get().line().next();
-                    break;
-                }
-            }
-            for (int age = first; age >= 0; age--) {
-                reader.accept(files.get(age).lines(), age == first ? from : 0);
-            }
-        }
-    }
-
-    public static Refusal unreadable(IOException e) {
+    static Refusal unreadable(IOException e) {
         return Refusal.ofNode(
                 "cannot read the history (" + FileFaults.withFile(e) + "): check agent.state-dir and its disk", e);
     }
 
-    private void askForIndexing() {
-        Executor thread = indexer;
-        if (thread != null && !indexingAsked.getAndSet(true)) {
-            thread.execute(this::updateIndexes);
+    /** For a command, which must not wait for a write that hangs. Throws InterruptedIOException if reads hang too. */
+    HistorySnapshot snapshot() throws IOException {
+        if (Uninterruptibles.tryLockUninterruptibly(lock, WAIT_FOR_WRITER)) {
+            try {
+                return open(FILES, upkeep::askForRepair);
+            } finally {
+                lock.unlock();
+            }
         }
-    }
-
-    private void updateIndexes() {
-        indexingAsked.set(false);
-        boolean thoroughly = repairAsked.getAndSet(false);
-        try (Snapshot snapshot = snapshot(Runnables.doNothing());
-                DirectoryStream<Path> indexes = Files.newDirectoryStream(stateDir, HistoryIndex.PREFIX + "*")) {
-            for (Path index : indexes) {
-                if (snapshot.newestFirst().stream()
-                        .noneMatch(file -> file.indexPath().equals(index))) {
-                    Files.delete(index);
+        return unlockedReads.callAlone(new Object(), WAIT_FOR_DISK, () -> {
+            // Some file systems make readers wait for the writer. Find that out here, where a hang has a time limit.
+            if (Files.exists(file(0))) {
+                try (FileChannel newest = GuardedFiles.openToRead(file(0))) {
+                    RecordFile.bytes(newest, Math.max(0, newest.size() - 1), 1);
                 }
             }
-            for (HistoryFile file : snapshot.newestFirst()) {
-                file.updateIndex(thoroughly);
-            }
-            indexingFails.set(false);
-        } catch (IOException e) {
-            if (!indexingFails.getAndSet(true)) {
-                LoggerFactory.getLogger(History.class)
-                        .warn("cannot index the history ({}): questions take longer", FileFaults.withFile(e));
-            }
-        }
-    }
-
-    /** Open files stay readable through any rotation. */
-    public Snapshot snapshot() throws IOException {
-        return snapshot(() -> {
-            repairAsked.set(true);
-            askForIndexing();
+            return open(FILES, upkeep::askForRepair);
         });
     }
 
-    private synchronized Snapshot snapshot(Runnable askForRepair) throws IOException {
-        Snapshot snapshot = new Snapshot(new ArrayList<>());
+    /** With the files that are kept for followers. It waits for a write that hangs. */
+    HistorySnapshot wholeSnapshot() throws IOException {
+        return locked(() -> {
+            int files = FILES;
+            while (Files.exists(file(files)) || Files.exists(file(files + 1))) {
+                files++;
+            }
+            return open(files, Runnables.doNothing());
+        });
+    }
+
+    private HistorySnapshot open(int files, Runnable askForRepair) throws IOException {
+        // By inode: a reader without the lock may meet a file twice as it rotates.
+        Map<Long, HistoryFile> newestFirst = new LinkedHashMap<>();
         try {
-            for (int age = 0; age < FILES; age++) {
-                if (!Files.notExists(file(age), LinkOption.NOFOLLOW_LINKS)) {
-                    FileStamp stamp = unlessAppended(FileStamp.of(file(age)));
-                    // Named by the inode, an index needs no rotation.
-                    Path index = stateDir.resolve(HistoryIndex.PREFIX + Long.toUnsignedString(stamp.inode()));
-                    RecordFile lines = new RecordFile(file(age), damageLogged);
-                    snapshot.newestFirst().add(new HistoryFile(lines, index, stamp, blockBytes, askForRepair));
+            for (int age = 0; age < files; age++) {
+                Path path = file(age);
+                FileStamp stamp = ownAppends.undone(FileStamp.of(path));
+                if (!stamp.equals(FileStamp.MISSING) && !newestFirst.containsKey(stamp.inode())) {
+                    RecordFile lines = new RecordFile(GuardedFiles.openToRead(path), where -> logDamage(path, where));
+                    newestFirst.put(stamp.inode(), new HistoryFile(path, lines, stamp, blockBytes, askForRepair));
                 }
             }
-            return snapshot;
+            return new HistorySnapshot(List.copyOf(newestFirst.values()));
         } catch (IOException e) {
-            snapshot.close();
+            newestFirst.values().forEach(IOUtils::closeQuietly);
             throw e;
         }
     }
 
-    private Path file(int age) {
-        return stateDir.resolve(age == 0 ? "history.jsonl" : "history.jsonl." + age);
+    private void logDamage(Path path, String where) {
+        if (!damageLogged.getAndSet(true)) {
+            // The logger is not a field: a command that only reads records need not start the logging.
+            LoggerFactory.getLogger(History.class)
+                    .warn("skipping unreadable lines, the first in {} at {}", path, where);
+        }
     }
 
-    public record Snapshot(List<HistoryFile> newestFirst) implements Closeable {
-        public Optional<JobRecord> latest(JobId id, Predicate<JobRecord> wanted) throws IOException {
-            return findLast(
-                    id.text(), RecordFile.idText(id) + '"', job -> job.facts().isCalled(id) && wanted.test(job));
+    /** A follower has caught up, so the files that were kept for it may go. */
+    void releaseKeptFiles() {
+        if (Files.exists(file(FILES))) {
+            upkeep.askFor();
         }
+    }
 
-        /** Visits, oldest first, every record, or those of one job or array and perhaps a few others. */
-        public void list(@Nullable JobId job, Consumer<Listed> visitor) throws IOException {
-            for (HistoryFile file : Lists.reverse(newestFirst)) {
-                if (job == null) {
-                    file.list(visitor);
-                } else {
-                    file.find(List.of(job.text()), RecordFile.Needle.of(job), visitor);
-                }
-            }
+    <T> T locked(IOSupplier<T> work) throws IOException {
+        lock.lock();
+        try {
+            return work.get();
+        } finally {
+            lock.unlock();
         }
+    }
 
-        private Optional<JobRecord> findLast(String name, String needle, Predicate<JobRecord> wanted)
-                throws IOException {
-            for (HistoryFile file : newestFirst) {
-                Optional<RecordFile.Found> found = file.findLast(name, needle, wanted);
-                if (found.isPresent()) {
-                    return Optional.of(found.get().record());
-                }
-            }
-            return Optional.empty();
-        }
-
-        @Override
-        public void close() throws IOException {
-            IOUtils.close(newestFirst.toArray(Closeable[]::new));
-        }
+    Path file(int age) {
+        return stateDir.resolve(age == 0 ? "history.jsonl" : "history.jsonl." + age);
     }
 }

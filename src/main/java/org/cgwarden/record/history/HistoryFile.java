@@ -11,6 +11,7 @@ import java.io.DataOutputStream;
 import java.io.IOException;
 import java.io.UTFDataFormatException;
 import java.nio.ByteBuffer;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -24,20 +25,19 @@ import org.apache.commons.io.input.UnsynchronizedByteArrayInputStream;
 import org.cgwarden.model.JobId;
 import org.cgwarden.model.JobRecord;
 import org.cgwarden.model.Refusal;
-import org.cgwarden.record.Bookmark;
-import org.cgwarden.record.Digest;
-import org.cgwarden.record.Listed;
 import org.cgwarden.record.RecordFile;
+import org.cgwarden.record.SearchFields;
+import org.cgwarden.record.StoredRecord;
 import org.cgwarden.report.WasteSummary;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One open file of the history. Its index says which stretches a search may skip, and stands in for their JSON. Whatever
+ * One open file of the history. Its index says which stretches a search may skip, and spares parsing their JSON. Whatever
  * the index lacks is scanned, so no reader waits for it or needs it.
  */
 final class HistoryFile implements Closeable {
     private final RecordFile lines;
-    private final Path indexPath;
+    private final Path path;
     private final FileStamp stamp;
     private final int blockBytes;
     private final Runnable askForRepair;
@@ -45,9 +45,9 @@ final class HistoryFile implements Closeable {
 
     private record Stretch(long from, long until) {}
 
-    HistoryFile(RecordFile lines, Path indexPath, FileStamp stamp, int blockBytes, Runnable askForRepair) {
+    HistoryFile(Path path, RecordFile lines, FileStamp stamp, int blockBytes, Runnable askForRepair) {
         this.lines = lines;
-        this.indexPath = indexPath;
+        this.path = path;
         this.stamp = stamp;
         this.blockBytes = blockBytes;
         this.askForRepair = askForRepair;
@@ -57,8 +57,13 @@ final class HistoryFile implements Closeable {
         return lines;
     }
 
+    /** Named by the inode, an index needs no rotation. */
     Path indexPath() {
-        return indexPath;
+        return path.resolveSibling(HistoryIndex.PREFIX + Long.toUnsignedString(stamp.inode()));
+    }
+
+    boolean deleteUnlessMoved() throws IOException {
+        return FileStamp.of(path).inode() == stamp.inode() && Files.deleteIfExists(path);
     }
 
     /** The last wanted record among those with that key or id, whose lines hold the needle. */
@@ -77,40 +82,47 @@ final class HistoryFile implements Closeable {
     }
 
     /** Visits in order the records with one of these keys or ids, whose lines hold the needle, and perhaps others. */
-    void find(Collection<String> names, RecordFile.Needle needle, Consumer<Listed> visitor) throws IOException {
+    void find(Collection<String> names, RecordFile.Needle needle, long firstOrder, Consumer<StoredRecord> visitor)
+            throws IOException {
         for (Stretch stretch : stretchesWith(names)) {
-            scan(stretch.from(), stretch.until(), needle, visitor);
+            scan(stretch.from(), stretch.until(), needle, firstOrder, visitor);
         }
     }
 
-    /** Visits every record in order. */
-    void list(Consumer<Listed> visitor) throws IOException {
+    /** Visits every record in order. {@code firstOrder} is the order of a record at the start of the file. */
+    void list(long firstOrder, Consumer<StoredRecord> visitor) throws IOException {
         for (HistoryIndex.Block block : index().blocks()) {
-            byte[] digests = read(block.digests()).orElse(new byte[0]);
-            if (digests.length == 0) {
-                scan(block.from(), block.until(), RecordFile.Needle.ANY, visitor);
+            byte[] entries = read(block.entries()).orElse(new byte[0]);
+            if (entries.length == 0) {
+                scan(block.from(), block.until(), RecordFile.Needle.ANY, firstOrder, visitor);
             }
             DataInputStream in = new DataInputStream(UnsynchronizedByteArrayInputStream.builder()
-                    .setByteArray(digests)
+                    .setByteArray(entries)
                     .get());
             while (in.available() > 0) {
-                Bookmark place = bookmark(new RecordFile.Line(in.readLong(), in.readInt()));
-                visitor.accept(new Listed(Digest.read(in), place, null, Digest.readSums(in)));
+                RecordFile.Line line = new RecordFile.Line(in.readLong(), in.readInt());
+                visitor.accept(new StoredRecord(
+                        SearchFields.read(in),
+                        bookmark(line),
+                        firstOrder + line.offset(),
+                        null,
+                        SearchFields.readSums(in)));
             }
         }
-        scan(index().covered(), lines.size(), RecordFile.Needle.ANY, visitor);
+        scan(index().covered(), lines.size(), RecordFile.Needle.ANY, firstOrder, visitor);
     }
 
-    private void scan(long from, long until, RecordFile.Needle needle, Consumer<Listed> visitor) throws IOException {
+    private void scan(long from, long until, RecordFile.Needle needle, long firstOrder, Consumer<StoredRecord> visitor)
+            throws IOException {
         lines.scan(
                 from,
                 until,
                 needle,
                 RecordFile.AtGap.SKIP,
-                (line, record) -> visitor.accept(new Listed(record, bookmark(line))));
+                (line, record) -> visitor.accept(StoredRecord.of(record, bookmark(line), firstOrder + line.offset())));
     }
 
-    private Bookmark bookmark(RecordFile.Line line) {
+    private StoredRecord.Bookmark bookmark(RecordFile.Line line) {
         return () -> {
             try {
                 return lines.read(line);
@@ -157,7 +169,7 @@ final class HistoryFile implements Closeable {
 
     private HistoryIndex index() {
         if (index == null) {
-            index = new HistoryIndex(indexPath, lines, stamp);
+            index = new HistoryIndex(indexPath(), lines, stamp);
             if (index.lacksStamp() || lines.size() - index.covered() > blockBytes) {
                 askForRepair.run();
             }
@@ -177,17 +189,17 @@ final class HistoryFile implements Closeable {
         for (long until; (until = lines.endOfLineAt(target.covered() + blockBytes)) > 0; ) {
             BlockMaker block = new BlockMaker();
             lines.scan(target.covered(), until, RecordFile.Needle.ANY, RecordFile.AtGap.SKIP, block::add);
-            target.add(until, block.names.toByteArray(), block.whole ? block.digests.toByteArray() : new byte[0]);
+            target.add(until, block.names.toByteArray(), block.whole ? block.entries.toByteArray() : new byte[0]);
         }
     }
 
     private static final class BlockMaker {
         private final ByteArrayOutputStream names = new ByteArrayOutputStream();
-        private final ByteArrayOutputStream digests = new ByteArrayOutputStream();
+        private final ByteArrayOutputStream entries = new ByteArrayOutputStream();
         private final DataOutputStream toNames = new DataOutputStream(names);
-        private final DataOutputStream toDigests = new DataOutputStream(digests);
+        private final DataOutputStream toEntries = new DataOutputStream(entries);
 
-        /** A block with a record too odd for a digest has none, and is scanned. */
+        /** A block with a record too odd for an entry has no entries, and is scanned. */
         private boolean whole = true;
 
         void add(RecordFile.Line line, JobRecord record) throws IOException {
@@ -196,10 +208,10 @@ final class HistoryFile implements Closeable {
                 toNames.writeInt(hash(name.text()));
             }
             try {
-                toDigests.writeLong(line.offset());
-                toDigests.writeInt(line.length());
-                Digest.of(record).write(toDigests);
-                Digest.write(WasteSummary.Sums.of(record), toDigests);
+                toEntries.writeLong(line.offset());
+                toEntries.writeInt(line.length());
+                SearchFields.of(record).write(toEntries);
+                SearchFields.write(WasteSummary.Sums.of(record), toEntries);
             } catch (UTFDataFormatException | ArithmeticException | IllegalArgumentException | Refusal e) {
                 whole = false;
             }

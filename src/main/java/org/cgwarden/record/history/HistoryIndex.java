@@ -21,16 +21,17 @@ import org.cgwarden.record.RecordFile;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The index of one history file, as far as it is true. After a header come blocks, each of which tells of some whole
- * lines. It is believed if the header has the file's stamp, and otherwise as far as the lines have their checksums.
+ * The index of one history file, as far as it is true. After a header come blocks. Each describes some whole lines,
+ * with the hashes of their jobs' names and an entry for each. If the header has the file's stamp, every block is
+ * believed. Otherwise a block is believed only while the checksums of its lines and of all earlier lines match.
  */
 final class HistoryIndex implements Closeable {
     static final String PREFIX = "history.index.";
 
-    /** Raise it when the bytes change, or how a digest or its sums are made. Each release makes its own, too. */
-    private static final int FORMAT = 1;
+    /** Raise it when the bytes change, or how search fields or sums are made. Each release makes its own index, too. */
+    private static final int FORMAT = 2;
 
-    /** Digests hold a reason's number. */
+    /** Entries hold a reason's number. */
     private static final String RELEASE =
             HistoryIndex.class.getPackage().getImplementationVersion() + Arrays.toString(Reason.values());
 
@@ -50,7 +51,7 @@ final class HistoryIndex implements Closeable {
         }
     }
 
-    record Block(long from, long until, int checksum, Part names, Part digests) {}
+    record Block(long from, long until, int checksum, Part names, Part entries) {}
 
     /** An index that cannot be read is an empty one. */
     HistoryIndex(Path path, RecordFile lines, FileStamp stamp) {
@@ -110,14 +111,14 @@ final class HistoryIndex implements Closeable {
     private long end() {
         return blocks.isEmpty()
                 ? HEADER
-                : blocks.get(blocks.size() - 1).digests().end();
+                : blocks.get(blocks.size() - 1).entries().end();
     }
 
     List<Block> blocks() {
         return blocks;
     }
 
-    /** Where the lines begin of which it does not tell. */
+    /** Where the lines begin that it does not describe. */
     long covered() {
         return blocks.isEmpty() ? 0 : blocks.get(blocks.size() - 1).until();
     }
@@ -142,7 +143,7 @@ final class HistoryIndex implements Closeable {
     void dropFromFirstDamage() {
         for (int number = 0; number < blocks.size(); number++) {
             Block block = blocks.get(number);
-            if (read(block.names()).isEmpty() || read(block.digests()).isEmpty()) {
+            if (read(block.names()).isEmpty() || read(block.entries()).isEmpty()) {
                 blocks.subList(number, blocks.size()).clear();
             }
         }
@@ -158,13 +159,13 @@ final class HistoryIndex implements Closeable {
         RecordFile.writeWhole(channel, header, 0);
     }
 
-    /** Tells of the lines from {@link #covered} on. */
-    void add(long until, byte[] names, byte[] digests) throws IOException {
-        ByteBuffer block = ByteBuffer.allocate(HEAD + names.length + digests.length);
+    /** Describes the lines from {@link #covered} on. */
+    void add(long until, byte[] names, byte[] entries) throws IOException {
+        ByteBuffer block = ByteBuffer.allocate(HEAD + names.length + entries.length);
         block.putLong(covered()).putLong(until).putInt(lines.checksum(covered(), until));
         block.putInt(names.length).putInt(checksum(names, names.length));
-        block.putInt(digests.length).putInt(checksum(digests, digests.length));
-        block.putInt(checksum(block.array(), block.position())).put(names).put(digests);
+        block.putInt(entries.length).putInt(checksum(entries, entries.length));
+        block.putInt(checksum(block.array(), block.position())).put(names).put(entries);
         FileChannel file = Objects.requireNonNull(channel);
         RecordFile.writeWhole(file, block.array(), end());
         blocks.add(Optional.ofNullable(nextBlock(file)).orElseThrow(() -> new IOException(path + " has changed")));

@@ -37,7 +37,7 @@ CREATE TABLE cgwarden.jobs (
   exit_status integer,
   slots integer NOT NULL,
   gpu_count integer NOT NULL,
-  wall_seconds double precision NOT NULL,
+  wall_seconds double precision,
   suspended_seconds double precision NOT NULL,
   cpu_seconds double precision,
   cpu_efficiency double precision,

@@ -9,7 +9,9 @@ import com.fasterxml.jackson.databind.JsonNode;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.nio.file.StandardOpenOption;
 import java.time.Duration;
+import java.util.Collections;
 import org.cgwarden.model.JobRecord;
 import org.cgwarden.model.Reason;
 import org.cgwarden.model.Size;
@@ -21,6 +23,8 @@ import org.cgwarden.report.SampleJob;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** What report and history make of the archive. */
 class JoinedNodesTest {
@@ -88,6 +92,79 @@ class JoinedNodesTest {
                 .endsWith("7", "5", "6");
         assertThat(here.json("report 5").path("node").asText()).isEqualTo("n2");
         assertThat(here.json("report 6").path("node").asText()).isEqualTo("n2");
+    }
+
+    @Test
+    void theLaterAttemptIsReportedThoughTheDateWasSetBack() throws IOException {
+        long year = 365 * 86_400;
+        archived("n1", job("5").attempt("a"), job("5").attempt("b").startedLater(-year));
+        archived("n2", job("6").attempt("a"), job("6").attempt("b").startedLater(-year), job("7").attempt("0"));
+        archived(
+                "n3",
+                job("7").attempt("1").startedLater(-3600),
+                job("8").attempt("a").startedLater(100 * year));
+        here.running.add(job("8").attempt("b").of("me", self).running().record());
+
+        assertThat(here.json("report 5").path("attempt").asText())
+                .as("in the history")
+                .isEqualTo("b");
+        assertThat(here.json("report 6").path("attempt").asText())
+                .as("in the archive")
+                .isEqualTo("b");
+        assertThat(here.json("report 7").path("attempt").asText())
+                .as("on another node")
+                .isEqualTo("1");
+        assertThat(here.json("report 8").path("attempt").asText())
+                .as("running here")
+                .isEqualTo("b");
+    }
+
+    @Test
+    void aReusedIdIsNotTakenForADateThatWasSetBack() throws IOException {
+        archived("n2", job("5").attempt("0"), job("5").attempt("1").startedLater(200), job("6").attempt("1"));
+        archived(
+                "n3",
+                job("5").attempt("0").startedLater(86_400),
+                job("6").attempt("0").startedLater(31 * 86_400));
+
+        assertThat(here.json("report 5").path("node").asText()).isEqualTo("n3");
+        assertThat(here.json("report 6").path("node").asText()).isEqualTo("n3");
+    }
+
+    @Test
+    void attemptsWhoseDatesOverlapKeepTheirNodes() throws IOException {
+        archived("n2", job("5").attempt("0"), job("5").attempt("1").startedLater(1));
+        archived(
+                "n3",
+                job("5").attempt("0").startedLater(2),
+                job("5").attempt("1").startedLater(3));
+
+        assertThat(here.ids("history")).hasSize(2);
+        assertThat(here.json("report 5").path("nodes")).hasSize(2);
+    }
+
+    @Test
+    void theLongestRecordsAreRead() throws IOException {
+        archived(
+                "n2",
+                job("5").warned("w".repeat(60_000)),
+                job("6").warned(Collections.nCopies(1000, "changed").toArray(String[]::new)));
+
+        assertThat(here.ids("history")).containsExactlyInAnyOrder("5", "6");
+        assertThat(here.json("report 5").at("/warnings/0").asText()).hasSize(60_000);
+        assertThat(here.json("report 6").path("warnings")).hasSize(1000);
+        assertThat(here.errors).isEmpty();
+    }
+
+    @ParameterizedTest
+    @ValueSource(ints = {10, 200_000})
+    void aLineThatIsLeftOutIsNamed(int length) throws IOException {
+        archived("n2", job("5"));
+        Path file = archive.resolve("v1/n2/" + self + ".jsonl");
+        Files.writeString(file, "x".repeat(length) + "\n", StandardOpenOption.APPEND);
+
+        assertThat(here.ids("history")).containsExactly("5");
+        assertThat(here.errors).contains("cannot be read and are left out", file.toString());
     }
 
     @Test

@@ -9,9 +9,7 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.StandardOpenOption;
-import java.nio.file.attribute.FileTime;
 import java.time.Duration;
-import java.time.Instant;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
@@ -20,7 +18,9 @@ import org.cgwarden.model.JobId;
 import org.cgwarden.model.JobRecord;
 import org.cgwarden.model.Size;
 import org.cgwarden.model.Uid;
-import org.cgwarden.record.Bookmark;
+import org.cgwarden.record.Query;
+import org.cgwarden.record.Selection;
+import org.cgwarden.record.StoredRecord;
 import org.cgwarden.record.history.History;
 import org.cgwarden.record.json.RecordJson;
 import org.cgwarden.report.SampleJob;
@@ -76,15 +76,11 @@ class ArchivePruneTest {
     /** By a scan, by root's index and by the owner's. */
     private void assertHoldsAllFrom(int task) {
         List<JobRecord> scanned = new ArrayList<>();
-        try (ArchiveReader reader = new ArchiveReader(archive, self)) {
-            reader.scan(Instant.EPOCH, (record, bookmark) -> scanned.add(record));
-        }
+        new ArchiveReader(archive, new Query(self)).list(Selection.of(null), job -> scanned.add(job.decoded()));
         assertThat(scanned).isEqualTo(added.subList(task, added.size()));
         for (Uid owner : Arrays.asList(null, self)) {
             List<JobRecord> found = new ArrayList<>();
-            try (ArchiveReader reader = new ArchiveReader(archive, owner)) {
-                reader.find(new JobId("7"), (record, bookmark) -> found.add(record));
-            }
+            new ArchiveReader(archive, new Query(owner)).find(new JobId("7"), job -> found.add(job.decoded()));
             assertThat(found).isEqualTo(scanned);
         }
     }
@@ -93,18 +89,18 @@ class ArchivePruneTest {
     @ValueSource(ints = {0, 1, 30, 55, 60})
     void whatIsLeftIsFoundOnceAndNothingComesBack(int tasks) throws IOException {
         add(60);
-        writer().catchUp();
+        writer().send();
         assertThat(prune(tasks, true)).isEqualTo(tasks);
         assertHoldsAllFrom(0);
 
         assertThat(prune(tasks, false)).isEqualTo(tasks);
         assertHoldsAllFrom(tasks);
         add(30);
-        writer().catchUp();
+        writer().send();
         assertHoldsAllFrom(tasks);
 
         Files.delete(state.resolve("archive.cursor"));
-        writer().catchUp();
+        writer().send();
         assertHoldsAllFrom(tasks);
         assertThat(prune(tasks, false)).isZero();
         assertThat(faults).isEmpty();
@@ -123,12 +119,11 @@ class ArchivePruneTest {
     @Test
     void aWritingAgentLosesNothing() throws IOException {
         add(40);
-        writer().catchUp();
+        writer().send();
         try (ArchiveWriter writer = writer()) {
             writer.start();
             for (int tasks = 1; tasks <= 20; tasks++) {
                 add(1);
-                writer.recordAdded();
                 assertThat(prune(tasks, false)).isOne();
             }
             await().atMost(Duration.ofMinutes(1)).until(() -> writer.waiting() == 0);
@@ -139,7 +134,7 @@ class ArchivePruneTest {
     @Test
     void aLaterReleasesLineStays() throws IOException {
         add(2);
-        writer().catchUp();
+        writer().send();
         Path records = file(self + ".jsonl");
         String later = RecordJson.toJson(added.get(0)).replace("\"format\":1", "\"format\":2") + "\n";
         Files.writeString(records, later, StandardOpenOption.APPEND);
@@ -149,29 +144,16 @@ class ArchivePruneTest {
     }
 
     @Test
-    void anAgentThatTakesNoLockIsLeftAloneUntilItIsGone() throws IOException {
-        add(2);
-        writer().catchUp();
-        Files.delete(file("lock"));
-        assertThat(prune(1, false)).isZero();
-        assertThat(faults).singleElement().asString().contains("earlier release");
-
-        Files.setLastModifiedTime(file("index"), FileTime.from(Instant.now().minus(Duration.ofDays(8))));
-        assertThat(prune(1, false)).isOne();
-        assertHoldsAllFrom(1);
-    }
-
-    @Test
     void aReaderLearnsThatItsRecordHasMoved() throws IOException {
         add(3);
-        writer().catchUp();
-        try (ArchiveReader reader = new ArchiveReader(archive, self)) {
-            List<Bookmark> marks = new ArrayList<>();
-            reader.scan(Instant.EPOCH, (record, bookmark) -> marks.add(bookmark));
-            assertThat(prune(1, false)).isOne();
+        writer().send();
+        Query query = new Query(self);
+        List<StoredRecord> found = new ArrayList<>();
+        new ArchiveReader(archive, query).list(Selection.of(null), found::add);
 
-            assertThat(marks.get(1).read()).isEmpty();
-            assertThat(reader.problem().orElseThrow()).contains("pruned");
-        }
+        assertThat(prune(1, false)).isOne();
+
+        assertThat(found.get(1).bookmark().read()).isEmpty();
+        assertThat(query.failure().orElseThrow()).contains("pruned");
     }
 }

@@ -15,10 +15,10 @@ import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
 import java.nio.file.StandardOpenOption;
 import java.time.Duration;
-import java.time.Instant;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
+import java.util.Optional;
 import java.util.Random;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CountDownLatch;
@@ -28,8 +28,11 @@ import org.cgwarden.model.JobId;
 import org.cgwarden.model.JobRecord;
 import org.cgwarden.model.Scheduler;
 import org.cgwarden.model.Size;
+import org.cgwarden.model.Span;
 import org.cgwarden.model.Uid;
-import org.cgwarden.record.Bookmark;
+import org.cgwarden.record.Query;
+import org.cgwarden.record.Selection;
+import org.cgwarden.record.StoredRecord;
 import org.cgwarden.record.history.History;
 import org.cgwarden.record.json.RecordJson;
 import org.cgwarden.report.SampleJob;
@@ -75,19 +78,17 @@ class ArchiveTest {
 
     private List<JobRecord> find(Uid owner, String name) {
         List<JobRecord> found = new ArrayList<>();
-        try (ArchiveReader reader = new ArchiveReader(archive, owner)) {
-            reader.find(new JobId(name), (record, bookmark) -> found.add(record));
-            assertThat(reader.problem()).isEmpty();
-        }
+        Query query = new Query(owner);
+        new ArchiveReader(archive, query)
+                .find(new JobId(name), job -> found.add(job.record().orElseThrow()));
+        assertThat(query.failure()).isEmpty();
         return found;
     }
 
     private List<JobRecord> scan() {
-        List<Bookmark> marks = new ArrayList<>();
-        try (ArchiveReader reader = new ArchiveReader(archive, null)) {
-            reader.scan(Instant.EPOCH, (record, bookmark) -> marks.add(bookmark));
-            return marks.stream().map(mark -> mark.read().orElseThrow()).toList();
-        }
+        List<StoredRecord> found = new ArrayList<>();
+        new ArchiveReader(archive, new Query(null)).list(Selection.of(null), found::add);
+        return found.stream().map(job -> job.bookmark().read().orElseThrow()).toList();
     }
 
     private void assertEachOnce() {
@@ -105,7 +106,7 @@ class ArchiveTest {
     @Test
     void findsByIdArrayAndSchedulersId() throws IOException {
         add(150);
-        writer().catchUp();
+        writer().send();
         assertEachOnce();
         for (Uid owner : Arrays.asList(null, self)) {
             assertThat(find(owner, "7_149")).containsExactly(added.get(149));
@@ -119,15 +120,15 @@ class ArchiveTest {
     void aLostStaleOrCorruptCursorDoublesNothing() throws IOException {
         Path cursor = state.resolve("archive.cursor");
         add(30);
-        writer().catchUp();
+        writer().send();
         String stale = Files.readString(cursor);
         for (String text : List.of(stale, "", "rubbish", stale)) {
             add(5);
-            writer().catchUp();
+            writer().send();
             Files.writeString(cursor, text);
         }
         add(5);
-        writer().catchUp();
+        writer().send();
         assertEachOnce();
     }
 
@@ -135,22 +136,22 @@ class ArchiveTest {
     @ValueSource(ints = {1, 2, 900})
     void aCrashInTheMiddleOfARecordLosesNothing(int missing) throws IOException {
         add(30);
-        writer().catchUp();
+        writer().send();
         String before = Files.readString(state.resolve("archive.cursor"));
         add(1);
-        writer().catchUp();
+        writer().send();
         Files.writeString(state.resolve("archive.cursor"), before);
         cut(self + ".jsonl", missing);
         Files.writeString(archive.resolve("v1/n1/index"), "torn", StandardOpenOption.APPEND);
         add(2);
-        writer().catchUp();
+        writer().send();
         assertEachOnce();
     }
 
     @Test
     void aCursorOfTheFirstReleaseIsUnderstood() throws IOException {
         add(3);
-        writer().catchUp();
+        writer().send();
         long index = Files.size(archive.resolve("v1/n1/index"));
         Files.writeString(
                 state.resolve("archive.cursor"),
@@ -158,7 +159,7 @@ class ArchiveTest {
         // Only a writer that did not understand it would put these back.
         Files.delete(archive.resolve("v1/n1/" + self + ".jsonl"));
         add(1);
-        writer().catchUp();
+        writer().send();
         assertThat(scan()).containsExactly(added.get(3));
     }
 
@@ -180,7 +181,7 @@ class ArchiveTest {
             Path file = archive.resolve("v1/n1/" + blocked + ".jsonl");
             boolean moved = file.toFile().renameTo(shared.resolve("away").toFile());
             file.toFile().mkdir();
-            writer().catchUp();
+            writer().send();
             Files.deleteIfExists(file);
             if (moved) {
                 Files.move(shared.resolve("away"), file);
@@ -198,12 +199,27 @@ class ArchiveTest {
     }
 
     @Test
+    void aHistoryThatHasLostItsLastRecordDoublesNothing() throws IOException {
+        add(3);
+        Path file = state.resolve("history.jsonl");
+        byte[] beforePowerCut = Files.readAllBytes(file);
+        add(1);
+        writer().send();
+        Files.write(file, beforePowerCut);
+        add(1);
+
+        writer().send();
+
+        assertEachOnce();
+    }
+
+    @Test
     void aNewArchiveGetsAllThatTheHistoryHolds() throws IOException {
         add(3);
-        writer().catchUp();
+        writer().send();
         PathUtils.cleanDirectory(archive);
         add(1);
-        writer().catchUp();
+        writer().send();
         assertEachOnce();
     }
 
@@ -211,13 +227,12 @@ class ArchiveTest {
     void aMissingArchiveIsNotMadeAndCatchesUpByItself() throws IOException {
         Files.delete(archive);
         add(3);
-        assertThatThrownBy(writer()::catchUp).isInstanceOf(NoSuchFileException.class);
+        assertThatThrownBy(writer()::send).isInstanceOf(NoSuchFileException.class);
         try (ArchiveWriter writer = writer()) {
             writer.start();
             Files.createDirectory(archive);
             await().atMost(Duration.ofMinutes(1)).until(() -> scan().size() == 3);
             add(1);
-            writer.recordAdded();
             await().atMost(Duration.ofMinutes(1)).until(() -> scan().size() == 4);
         }
         assertEachOnce();
@@ -226,7 +241,7 @@ class ArchiveTest {
     @Test
     void anOwnerCannotMisleadOrStallReaders() throws IOException {
         add(1);
-        writer().catchUp();
+        writer().send();
         Path own = archive.resolve("v1/n1/" + self + ".jsonl");
         for (SampleJob forged : List.of(
                 job("7_7").of("other", new Uid(self.value() + 1)),
@@ -244,19 +259,18 @@ class ArchiveTest {
     void hungWorkIsLeftBehindAndCanNoLongerAct() throws Exception {
         CountDownLatch mounted = new CountDownLatch(1);
         CompletableFuture<String> late = new CompletableFuture<>();
-        try (StallTimeout patience = new StallTimeout(Duration.ofMillis(50))) {
-            assertThatThrownBy(() -> patience.call(() -> {
-                        Uninterruptibles.awaitUninterruptibly(mounted);
-                        try {
-                            patience.step(() -> late.complete("acted"));
-                        } finally {
-                            late.complete("refused");
-                        }
-                        return true;
-                    }))
-                    .hasMessage("it does not answer");
-            mounted.countDown();
-            assertThat(late.get()).isEqualTo("refused");
-        }
+        StallTimeout patience = new StallTimeout(Span.millis(50));
+        assertThatThrownBy(() -> patience.call(() -> {
+                    Uninterruptibles.awaitUninterruptibly(mounted);
+                    try {
+                        patience.step(() -> late.complete("acted"));
+                    } finally {
+                        late.complete("refused");
+                    }
+                    return Optional.empty();
+                }))
+                .hasMessage("it does not answer");
+        mounted.countDown();
+        assertThat(late.get()).isEqualTo("refused");
     }
 }

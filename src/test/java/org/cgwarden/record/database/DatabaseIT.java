@@ -19,6 +19,7 @@ import org.cgwarden.harness.Postgres;
 import org.cgwarden.harness.Result;
 import org.cgwarden.model.Reason;
 import org.cgwarden.model.Scheduler;
+import org.cgwarden.model.Usage;
 import org.cgwarden.model.Verdict;
 import org.cgwarden.record.json.RecordJson;
 import org.cgwarden.report.SampleJob;
@@ -125,6 +126,11 @@ class DatabaseIT {
                 job("4").labelled("a\0b\u2400" + "0\\u0000\033[2J\ud800'\"{,}", "NULL", null)
                         .startedLater(3),
                 job("5").audited(Reason.CPU_TIME_LIMIT).startedLater(4).times("90s", null),
+                job("8").labelled("fit", null, null)
+                        .startedLater(6)
+                        .times("100s", null)
+                        .withoutWallTime()
+                        .memory(Usage.Memory.UNKNOWN),
                 job("6").attempt("0").startedLater(5).ended(Verdict.of(Reason.COMPLETED), 3),
                 job("6").attempt("1").startedLater(2000).memoryLimit("unlimited", false)));
         jobs.addAll(manyJobs(450));
@@ -136,8 +142,8 @@ class DatabaseIT {
         init();
         String archive = archive();
         Agent writer = start("n1", setting + archive, variousJobs());
-        awaitRecords(457);
-        awaitArchived(457);
+        awaitRecords(458);
+        awaitArchived(458);
         Agent database = login("l1", setting);
         Agent files = login("l2", archive);
         assertSameHistories(writer, files, database);
@@ -147,14 +153,15 @@ class DatabaseIT {
         start("n2", setting + archive, List.of())
                 .sh("cgwarden run --job 77 --user alice -- false")
                 .expect(1);
-        awaitRecords(459);
-        awaitArchived(459);
+        awaitRecords(460);
+        awaitArchived(460);
         assertThat(database.report("77").path("nodes")).hasSize(2);
         for (String user : List.of("root", "alice", "bob")) {
             for (String question : List.of(
                     "report 3",
                     "report 4 --json",
                     "report 6",
+                    "report 8 --json",
                     "report 9",
                     "report 801",
                     "report 77",
@@ -174,7 +181,10 @@ class DatabaseIT {
                 .containsExactly("3");
         assertThat(database.as("bob", "cgwarden report 1").expect(125).err()).contains("no job 1 of yours");
         assertThat(sql("SELECT count(record->>'name'), count(*) FILTER (WHERE killed) FROM cgwarden.jobs"))
-                .isEqualTo("3|1");
+                .isEqualTo("4|1");
+        assertThat(database.report("8").path("wall_seconds").isNull()).isTrue();
+        assertThat(sql("SELECT job FROM cgwarden.jobs WHERE wall_seconds IS NULL"))
+                .isEqualTo("8");
     }
 
     private static void assertSameHistories(Agent writer, Agent files, Agent database) {
@@ -269,6 +279,7 @@ class DatabaseIT {
         assertThat(agent.log())
                 .contains("records wait in the history", "does not take the record of job 9_650")
                 .doesNotContain(Postgres.PASSWORD);
+        assertThat(agent.sh("cgwarden status").text()).contains("Lost: 1 record for the database");
 
         // A database from an older backup gets what it lacks.
         sql("DELETE FROM cgwarden.jobs WHERE ended > '2026-03-03'");

@@ -17,8 +17,10 @@ import java.nio.file.StandardCopyOption;
 import java.nio.file.StandardOpenOption;
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.EnumMap;
 import java.util.HexFormat;
 import java.util.List;
+import java.util.Map;
 import java.util.Random;
 import java.util.Set;
 import java.util.function.UnaryOperator;
@@ -28,14 +30,14 @@ import org.apache.commons.io.file.PathUtils;
 import org.cgwarden.model.JobId;
 import org.cgwarden.model.JobKey;
 import org.cgwarden.model.JobRecord;
-import org.cgwarden.model.Labels;
 import org.cgwarden.model.Reason;
 import org.cgwarden.model.Scheduler;
 import org.cgwarden.model.Size;
-import org.cgwarden.record.Listed;
+import org.cgwarden.record.Attribute;
 import org.cgwarden.record.RecordFile;
 import org.cgwarden.record.Records;
 import org.cgwarden.record.Selection;
+import org.cgwarden.record.StoredRecord;
 import org.cgwarden.report.Grouping;
 import org.cgwarden.report.SampleJob;
 import org.cgwarden.report.WasteSummary;
@@ -122,11 +124,11 @@ class HistoryIndexTest {
         append(100);
         index();
         append(1);
-        List<Listed> all = new ArrayList<>();
-        List<Listed> sought = new ArrayList<>();
-        try (History.Snapshot snapshot = history.snapshot()) {
+        List<StoredRecord> all = new ArrayList<>();
+        List<StoredRecord> sought = new ArrayList<>();
+        try (HistorySnapshot snapshot = history.snapshot()) {
             snapshot.list(null, all::add);
-            snapshot.newestFirst().get(0).find(List.of("unknown"), RecordFile.Needle.ANY, sought::add);
+            snapshot.newestFirst().get(0).find(List.of("unknown"), RecordFile.Needle.ANY, 0, sought::add);
         }
         assertThat(all).hasSize(101).filteredOn(job -> job.decoded() != null).hasSizeLessThan(6);
         assertThat(sought).hasSizeLessThan(6);
@@ -152,7 +154,7 @@ class HistoryIndexTest {
     }
 
     @Test
-    void aRecordTooOddForADigestStillCounts() throws IOException {
+    void aRecordTooOddForTheIndexStillCounts() throws IOException {
         restart("unlimited");
         history.append(job("odd").queue("q".repeat(70_000)).record());
         append(10);
@@ -163,7 +165,7 @@ class HistoryIndexTest {
     private void restart(String size) {
         indexing.clear();
         history = new History(state, Size.parse(size), BLOCK);
-        history.indexOn(indexing::add);
+        history.maintainOn(indexing::add);
     }
 
     private void index() {
@@ -256,17 +258,20 @@ class HistoryIndexTest {
         assertThat(history.byKeys(some)).isEqualTo(scanned.byKeys(some));
         JobKey key = any(keys);
         assertThat(history.byKey(key)).isEqualTo(scanned.byKey(key));
-        assertThat(history.countAfter(key)).isEqualTo(scanned.countAfter(key));
+        assertThat(countAfter(history, key)).isEqualTo(countAfter(scanned, key));
         JobId id = new JobId(random.nextInt(IDS + 2) + any(List.of("", "", "_1")));
-        assertThat(history.latest(id)).isEqualTo(scanned.latest(id));
+        assertThat(history.latest(id, any -> true)).isEqualTo(scanned.latest(id, any -> true));
 
-        Selection all = new Selection(null, null, Labels.NONE, null, null, false, Set.of(), false, null, null);
+        Selection all = Selection.of(null);
+        Map<Attribute, String> attributes = new EnumMap<>(Attribute.class);
+        List<String> values = List.of("bob", "long", "naïve\0", "physics", "high", "n2");
+        for (Attribute attribute : Attribute.values()) {
+            attributes.compute(attribute, (same, none) -> seldom(values.get(attribute.ordinal())));
+        }
         Selection few = new Selection(
-                seldom("bob"),
-                seldom("long"),
-                new Labels(seldom("naïve\0"), seldom("physics"), seldom("high")),
-                seldom("n2"),
+                attributes,
                 random.nextInt(3) == 0 ? id : null,
+                Set.of(),
                 seldom(true) != null,
                 seldom(true) == null ? Set.of() : Set.of(Reason.MEMORY_LIMIT),
                 seldom(true) != null,
@@ -281,8 +286,14 @@ class HistoryIndexTest {
         }
     }
 
+    private static long countAfter(History history, JobKey key) throws IOException {
+        try (HistorySnapshot snapshot = history.wholeSnapshot()) {
+            return Cursor.START.movedTo(key).countUnsent(snapshot, snapshot.size());
+        }
+    }
+
     private static String summary(Records records, Selection wanted, Grouping by) {
-        WasteSummary summary = new WasteSummary(by);
+        WasteSummary summary = new WasteSummary(by, bytes -> {});
         records.sumUp(wanted, summary);
         StringWriter text = new StringWriter();
         summary.printCsv(new PrintWriter(text));
@@ -291,7 +302,7 @@ class HistoryIndexTest {
 
     private static List<JobRecord> list(Records records, Selection wanted) {
         List<JobRecord> found = new ArrayList<>();
-        records.visitFiles(wanted, found::add);
+        records.forEachJob(wanted, job -> found.add(job.record()));
         return found;
     }
 }

@@ -34,12 +34,16 @@ class HistoryTest {
     Path state;
 
     private History history(String size) {
-        return new History(state, Size.parse(size));
+        History history = new History(state, Size.parse(size));
+        history.maintainOn(Runnable::run);
+        return history;
     }
 
     private static List<JobRecord> all(History history) throws IOException {
         List<JobRecord> records = new ArrayList<>();
-        history.scanAfter(null, records::add);
+        try (HistorySnapshot snapshot = history.wholeSnapshot()) {
+            snapshot.scan(0, null, records::add);
+        }
         return records;
     }
 
@@ -66,8 +70,8 @@ class HistoryTest {
         for (JobRecord record : records) {
             assertThat(history.byKey(record.facts().key())).contains(record);
         }
-        assertThat(history.latest(new JobId("j1"))).contains(records.get(1));
-        assertThat(history.latest(new JobId("j"))).isEmpty();
+        assertThat(history.latest(new JobId("j1"), any -> true)).contains(records.get(1));
+        assertThat(history.latest(new JobId("j"), any -> true)).isEmpty();
         assertThat(PosixFilePermissions.toString(Files.getPosixFilePermissions(state.resolve("history.jsonl"))))
                 .isEqualTo("rw-------");
     }
@@ -79,8 +83,8 @@ class HistoryTest {
         history.append(job("7_1").attempt("0").from(Scheduler.SLURM, "9").record());
         history.append(second);
         history.append(job("8").queue("job\":\"9\"").record());
-        assertThat(history.latest(new JobId("7_1"))).contains(second);
-        assertThat(history.latest(new JobId("9"))).contains(second);
+        assertThat(history.latest(new JobId("7_1"), any -> true)).contains(second);
+        assertThat(history.latest(new JobId("9"), any -> true)).contains(second);
     }
 
     @Test
@@ -113,7 +117,7 @@ class HistoryTest {
         List<JobRecord> records = new ArrayList<>(fill(history, 1));
         records.add(job("cut").record());
         scribble(RecordJson.toJson(records.get(1)));
-        assertThat(history.latest(new JobId("cut"))).isPresent();
+        assertThat(history.latest(new JobId("cut"), any -> true)).isPresent();
         records.addAll(fill(history, 1));
         assertThat(all(history)).isEqualTo(records);
     }
@@ -133,10 +137,12 @@ class HistoryTest {
         History history = history("64K");
         List<JobRecord> records = fill(history, 20);
         List<JobRecord> seen = new ArrayList<>();
-        history.scanAfter(null, record -> {
-            seen.add(record);
-            fill(history, 5);
-        });
+        try (HistorySnapshot snapshot = history.snapshot()) {
+            snapshot.scan(0, null, record -> {
+                seen.add(record);
+                fill(history, 5);
+            });
+        }
         assertThat(seen).isEqualTo(records);
     }
 

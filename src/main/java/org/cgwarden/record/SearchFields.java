@@ -9,44 +9,49 @@ import java.util.List;
 import java.util.Objects;
 import org.cgwarden.model.JobFacts;
 import org.cgwarden.model.JobRecord;
-import org.cgwarden.model.Labels;
 import org.cgwarden.model.Reason;
 import org.cgwarden.model.Uid;
-import org.cgwarden.report.WasteSummary.Sums;
+import org.cgwarden.report.WasteSummary;
 import org.jspecify.annotations.Nullable;
 
-/** What a {@link Selection} asks of a record. The index keeps it, with the record's sums, so that neither needs JSON. */
-public record Digest(
+/**
+ * The fields of a record that a {@link Selection} looks at. The history's index keeps them, with the record's sums, so
+ * that neither a filter nor a summary needs to parse JSON.
+ *
+ * @param attributes in the order of {@link Attribute}
+ */
+public record SearchFields(
         long key,
         String id,
         @Nullable String schedulersId,
         Uid uid,
-        String user,
-        String node,
-        @Nullable String queue,
-        Labels labels,
+        List<@Nullable String> attributes,
         Instant ended,
         boolean failed,
         @Nullable Reason reason,
         List<Reason> exceeded) {
-
     private static final List<Reason> REASONS = List.of(Reason.values());
+    private static final List<Attribute> ATTRIBUTES = List.of(Attribute.values());
 
-    public static Digest of(JobRecord job) {
+    public static SearchFields of(JobRecord job) {
         JobFacts facts = job.facts();
-        return new Digest(
+        List<@Nullable String> attributes = new ArrayList<>();
+        ATTRIBUTES.forEach(attribute -> attributes.add(attribute.of(facts)));
+        return new SearchFields(
                 facts.key().number(),
                 facts.id().text(),
                 facts.origin() == null ? null : facts.origin().nativeId().text(),
                 facts.uid(),
-                facts.user(),
-                facts.node(),
-                facts.queue(),
-                facts.labels(),
+                attributes,
                 Objects.requireNonNullElse(job.ended(), facts.started()),
                 job.hasFailed(),
                 job.verdict() == null ? null : job.verdict().reason(),
                 job.exceeded());
+    }
+
+    @Nullable
+    String get(Attribute attribute) {
+        return attributes.get(attribute.ordinal());
     }
 
     public void write(DataOutput out) throws IOException {
@@ -54,12 +59,9 @@ public record Digest(
         out.writeUTF(id);
         write(schedulersId, out);
         out.writeLong(uid.value());
-        out.writeUTF(user);
-        out.writeUTF(node);
-        write(queue, out);
-        write(labels.name(), out);
-        write(labels.account(), out);
-        write(labels.qos(), out);
+        for (String attribute : attributes) {
+            write(attribute, out);
+        }
         out.writeLong(ended.getEpochSecond());
         out.writeInt(ended.getNano());
         out.writeBoolean(failed);
@@ -70,44 +72,25 @@ public record Digest(
         }
     }
 
-    public static Digest read(DataInput in) throws IOException {
-        return new Digest(
+    public static SearchFields read(DataInput in) throws IOException {
+        return new SearchFields(
                 in.readLong(),
                 in.readUTF(),
                 text(in),
                 new Uid(in.readLong()),
-                in.readUTF(),
-                in.readUTF(),
-                text(in),
-                new Labels(text(in), text(in), text(in)),
+                attributes(in),
                 Instant.ofEpochSecond(in.readLong(), in.readInt()),
                 in.readBoolean(),
                 reason(in.readByte()),
                 reasons(in));
     }
 
-    public static void write(Sums one, DataOutput out) throws IOException {
-        out.writeBoolean(one.killed() > 0);
-        out.writeDouble(one.coreHours());
-        out.writeDouble(one.wastedCoreHours());
-        out.writeDouble(one.memoryHours());
-        out.writeDouble(one.wastedMemoryHours());
-        write(one.enoughMemoryBytes(), out);
-        write(one.enoughSlots(), out);
-        write(one.enoughWallSeconds(), out);
-    }
-
-    public static Sums readSums(DataInput in) throws IOException {
-        return new Sums(
-                1,
-                in.readBoolean() ? 1 : 0,
-                in.readDouble(),
-                in.readDouble(),
-                in.readDouble(),
-                in.readDouble(),
-                number(in),
-                number(in),
-                number(in));
+    private static List<@Nullable String> attributes(DataInput in) throws IOException {
+        List<@Nullable String> attributes = new ArrayList<>();
+        while (attributes.size() < ATTRIBUTES.size()) {
+            attributes.add(text(in));
+        }
+        return attributes;
     }
 
     private static void write(@Nullable String text, DataOutput out) throws IOException {
@@ -117,19 +100,8 @@ public record Digest(
         }
     }
 
-    private static void write(@Nullable Long number, DataOutput out) throws IOException {
-        out.writeBoolean(number != null);
-        if (number != null) {
-            out.writeLong(number);
-        }
-    }
-
     private static @Nullable String text(DataInput in) throws IOException {
         return in.readBoolean() ? in.readUTF() : null;
-    }
-
-    private static @Nullable Long number(DataInput in) throws IOException {
-        return in.readBoolean() ? in.readLong() : null;
     }
 
     private static @Nullable Reason reason(int index) {
@@ -142,5 +114,34 @@ public record Digest(
             reasons.add(REASONS.get(in.readByte()));
         }
         return reasons;
+    }
+
+    /** Writes one job's sums. A figure that is unknown is written as -1. */
+    public static void write(WasteSummary.Sums one, DataOutput out) throws IOException {
+        out.writeBoolean(one.killed() > 0);
+        out.writeDouble(one.coreHours());
+        out.writeDouble(one.wastedCoreHours());
+        out.writeDouble(one.memoryHours());
+        out.writeDouble(one.wastedMemoryHours());
+        out.writeLong(Objects.requireNonNullElse(one.enoughMemoryBytes(), -1L));
+        out.writeLong(Objects.requireNonNullElse(one.enoughSlots(), -1L));
+        out.writeLong(Objects.requireNonNullElse(one.enoughWallSeconds(), -1L));
+    }
+
+    public static WasteSummary.Sums readSums(DataInput in) throws IOException {
+        return new WasteSummary.Sums(
+                1,
+                in.readBoolean() ? 1 : 0,
+                in.readDouble(),
+                in.readDouble(),
+                in.readDouble(),
+                in.readDouble(),
+                known(in.readLong()),
+                known(in.readLong()),
+                known(in.readLong()));
+    }
+
+    private static @Nullable Long known(long figure) {
+        return figure == -1 ? null : figure;
     }
 }

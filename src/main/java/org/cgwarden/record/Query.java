@@ -1,0 +1,84 @@
+package org.cgwarden.record;
+
+import java.util.Optional;
+import org.cgwarden.model.Refusal;
+import org.cgwarden.model.Size;
+import org.cgwarden.model.Text;
+import org.cgwarden.model.Uid;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What the stores share while they answer one command: whose records it may see, the memory that it holds, and why its
+ * answer may lack records. The heap also holds the running jobs, so a query reserves memory for whatever grows with the
+ * number of records.
+ */
+public final class Query implements AutoCloseable {
+    private static final long MIB = 1 << 20;
+
+    /** Each query has this much for itself, so large ones never keep a small one from its answer. */
+    private static final long OWN_BYTES = MIB;
+
+    /** Beyond that, all queries share the first amount. An owner's query leaves the rest of it to trusted callers. */
+    private static final long SHARED_BYTES = 48 * MIB;
+
+    private static final long OWNERS_SHARED_BYTES = 32 * MIB;
+
+    /** Static, as the heap is. The class's lock guards it. */
+    private static long sharedInUse;
+
+    private final @Nullable Uid onlyOwner;
+    private long reserved;
+    private volatile @Nullable String failure;
+    private volatile @Nullable String omission;
+
+    /** With no owner, it sees everybody's records. */
+    public Query(@Nullable Uid onlyOwner) {
+        this.onlyOwner = onlyOwner;
+    }
+
+    public @Nullable Uid onlyOwner() {
+        return onlyOwner;
+    }
+
+    /** Throws a {@link Refusal} if there is no room. A negative amount gives memory back. */
+    public void reserve(long bytes) {
+        synchronized (Query.class) {
+            long others = sharedInUse - Math.max(0, reserved - OWN_BYTES);
+            long share = Math.max(0, reserved + bytes - OWN_BYTES);
+            long most = onlyOwner == null ? SHARED_BYTES : OWNERS_SHARED_BYTES;
+            if (bytes > 0 && share > 0 && others + share > most) {
+                // Give all back at once, so that the queries which compete with this one are not refused too.
+                close();
+                throw Refusal.ofNode(
+                        share > most
+                                ? "the answer needs more than " + new Size(most) + " of memory: ask for fewer jobs"
+                                : "the agent is busy with other large answers: try again, or ask on a login node");
+            }
+            reserved += bytes;
+            sharedInUse = others + share;
+        }
+    }
+
+    /** A store cannot be read. {@code store} is such as "the archive /mnt/jobs". */
+    public void failed(String store, String cause) {
+        failure = Text.printable("cannot read " + store + " (" + cause + ")");
+    }
+
+    /** A store has left out a record that is damaged, implausible, or of a later format. */
+    public void leftOut(String where) {
+        omission = Text.printable("some records cannot be read and are left out, such as in " + where);
+    }
+
+    public Optional<String> failure() {
+        return Optional.ofNullable(failure);
+    }
+
+    public Optional<String> omission() {
+        return Optional.ofNullable(omission);
+    }
+
+    @Override
+    public void close() {
+        reserve(-reserved);
+    }
+}

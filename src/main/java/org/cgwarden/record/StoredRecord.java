@@ -1,0 +1,54 @@
+package org.cgwarden.record;
+
+import java.time.Instant;
+import java.util.Objects;
+import java.util.Optional;
+import org.cgwarden.model.JobRecord;
+import org.cgwarden.report.WasteSummary;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A record that a store has found: either decoded already, or known from the history's index, with its sums.
+ *
+ * @param order higher for a record that its node wrote later, whatever the date was. Zero if the store cannot tell
+ */
+public record StoredRecord(
+        SearchFields fields,
+        Bookmark bookmark,
+        long order,
+        @Nullable JobRecord decoded,
+        WasteSummary.@Nullable Sums sums) {
+    /** Where the orders of this node's history begin. What only a shared store still has is older. */
+    public static final long IN_HISTORY = 1L << 62;
+
+    /** Where a record lies, so that it need not be held in memory. */
+    public interface Bookmark {
+        /** Empty if the record can no longer be read. */
+        Optional<JobRecord> read();
+
+        /** For a job that runs on another node: when that node last sent its figures. */
+        default @Nullable Instant asOf() {
+            return null;
+        }
+    }
+
+    public static StoredRecord of(JobRecord record, Bookmark bookmark, long order) {
+        return new StoredRecord(SearchFields.of(record), bookmark, order, record, null);
+    }
+
+    /** For a job that this node's agent still holds, which is newer than any that it has stored. */
+    public static StoredRecord held(JobRecord record) {
+        return of(record, () -> Optional.of(record), Long.MAX_VALUE);
+    }
+
+    public Optional<JobRecord> record() {
+        return decoded == null ? bookmark.read() : Optional.of(decoded);
+    }
+
+    void addTo(WasteSummary summary) {
+        summary.add(
+                fields.get(Attribute.groupedBy(summary.by())),
+                fields.uid(),
+                sums == null ? summary.sumsOf(Objects.requireNonNull(decoded)) : sums);
+    }
+}
