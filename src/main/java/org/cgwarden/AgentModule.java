@@ -18,8 +18,8 @@ import org.cgwarden.linux.EventLoop;
 import org.cgwarden.linux.Host;
 import org.cgwarden.protocol.RuntimeFiles;
 import org.cgwarden.record.OwnerLog;
+import org.cgwarden.state.DiskFiles;
 import org.cgwarden.state.JobStateStore;
-import org.cgwarden.state.StateStore;
 import org.cgwarden.supervisor.Kernel;
 import org.cgwarden.supervisor.LinuxKernel;
 import org.cgwarden.supervisor.NodeName;
@@ -37,7 +37,7 @@ final class AgentModule extends AbstractModule {
         bind(AgentControl.class).to(Agent.class);
         bind(Platform.class).to(Workers.class);
         bind(Kernel.class).to(LinuxKernel.class);
-        bind(StateStore.class).to(JobStateStore.class);
+
         bind(RecordSink.class).to(Recorder.class);
     }
 
@@ -67,7 +67,7 @@ final class AgentModule extends AbstractModule {
     @Provides
     @Singleton
     static JobStateStore states(Settings settings, RuntimeFiles files) {
-        return new JobStateStore(settings.agent().stateDir(), files.spareState());
+        return new JobStateStore(new DiskFiles(settings.agent().stateDir(), files.spareState()));
     }
 
     @Provides

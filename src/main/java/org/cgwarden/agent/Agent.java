@@ -153,6 +153,7 @@ public final class Agent implements AgentControl {
             leaving = true;
             systemd.stopping();
             Objects.requireNonNull(server).close();
+            role.prepareToLeave();
             drain(DRAIN_TIME);
         }
     }

@@ -117,6 +117,11 @@ public final class ComputeRole implements Role {
     }
 
     @Override
+    public void prepareToLeave() {
+        supervisor.prepareToLeave();
+    }
+
+    @Override
     public boolean isBusy() {
         return supervisor.isBusy();
     }

@@ -25,6 +25,9 @@ public interface Role {
         return Span.UNLIMITED;
     }
 
+    /** The agent has stopped listening, and will leave once it is not busy. */
+    default void prepareToLeave() {}
+
     /** Whether work is under way that an agent which stops should finish. */
     default boolean isBusy() {
         return false;

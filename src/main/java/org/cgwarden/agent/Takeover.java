@@ -60,11 +60,11 @@ final class Takeover {
 
     /** Call it on the thread that will run the loop, before it does, once the subtree is open. */
     void run() {
-        optional("remove the last agent's drafts", store::discardDrafts);
-        recovery.run();
+        // Before the first look at a job, so that the log has every kill that follows that look.
         optional(
                 "follow the kernel's log",
                 () -> kernelLog.follow(new OomHints(platform, table, supervisor, loop)::take));
+        recovery.run();
         optional("listen for CPUs that come and go", () -> HostEvents.onCpuHotplug(loop, this::surveyCpus));
     }
 

@@ -6,15 +6,15 @@ import org.cgwarden.linux.EventLoop;
 import org.cgwarden.model.CounterSample;
 import org.cgwarden.model.KernelLimits;
 import org.cgwarden.model.Span;
+import org.cgwarden.observe.Snapshot;
 
 /** What the kernel says of a job. A figure is missing where it has no such counter, that does not parse, or the cgroup is gone. */
 public interface CgroupCounters {
     /** Of the job's own cgroup. */
     Optional<Span> cpuTime();
 
-    /** Of its scheduler's cgroup. */
-    default Optional<Span> foreignCpuTime() {
-        return Optional.of(Span.ZERO);
+    default Snapshot.SchedulersCgroups schedulersCgroups() {
+        return Snapshot.SchedulersCgroups.NONE;
     }
 
     CounterSample sample();

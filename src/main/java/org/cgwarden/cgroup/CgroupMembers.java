@@ -62,6 +62,11 @@ public interface CgroupMembers {
     /** Whether a scheduler's cgroup that holds the job's processes is frozen. */
     boolean isFrozenByScheduler();
 
+    /** Whether the scheduler's freezer holds off SIGKILL, as it does on v1. */
+    default boolean isUnkillable() {
+        return false;
+    }
+
     /** Whether one of its first few processes is stopped, or its scheduler has frozen them. */
     default boolean seemsStopped() {
         return isFrozenByScheduler() || processes().stream().limit(16).anyMatch(ProcessTable::isStopped);

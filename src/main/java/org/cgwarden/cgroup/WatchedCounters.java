@@ -1,13 +1,19 @@
 package org.cgwarden.cgroup;
 
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
 import java.util.Optional;
 import org.cgwarden.linux.EventLoop;
+import org.cgwarden.linux.SystemError;
 import org.cgwarden.model.CgroupPaths;
 import org.cgwarden.model.Controller;
 import org.cgwarden.model.CounterSample;
+import org.cgwarden.model.FileFaults;
 import org.cgwarden.model.KernelLimits;
 import org.cgwarden.model.Span;
+import org.cgwarden.observe.Snapshot;
 
 /**
  * The counters of a job that lives in its scheduler's cgroups. A process that joined before the scheduler's first step
@@ -23,8 +29,31 @@ public record WatchedCounters(CgroupCounters own, CgroupCounters theirs, CgroupP
     }
 
     @Override
-    public Optional<Span> foreignCpuTime() {
-        return foreign.has(Controller.CPUACCT) ? theirs.cpuTime() : Optional.of(Span.ZERO);
+    public Snapshot.SchedulersCgroups schedulersCgroups() {
+        Path directory = foreign.find(Controller.CPUACCT)
+                .or(() -> foreign.find(Controller.MEMORY))
+                .orElse(foreign.distinct().get(0));
+        long generation = generationOf(directory);
+        Optional<Span> cpu = foreign.has(Controller.CPUACCT) ? theirs.cpuTime() : Optional.of(Span.ZERO);
+        // The counter is known to be that generation's only if the directory was the same before and after.
+        long after = generationOf(directory);
+        if (after != 0 && (after != generation || cpu.isEmpty())) {
+            throw new SystemError("cannot read the CPU time of " + directory, SystemError.EIO);
+        }
+        return after == 0
+                ? Snapshot.SchedulersCgroups.NONE
+                : new Snapshot.SchedulersCgroups(generation, cpu.orElseThrow());
+    }
+
+    /** The kernel gives each new cgroup a new inode number. Zero if the directory is gone. */
+    private static long generationOf(Path directory) {
+        try {
+            return (Long) Files.getAttribute(directory, "unix:ino");
+        } catch (NoSuchFileException gone) {
+            return 0;
+        } catch (IOException failed) {
+            throw new SystemError("cannot look at " + FileFaults.withFile(failed), SystemError.EIO);
+        }
     }
 
     @Override

@@ -1,12 +1,10 @@
 package org.cgwarden.lifecycle;
 
 import com.google.common.collect.Comparators;
-import com.google.common.collect.Maps;
 import java.util.Collections;
 import java.util.EnumMap;
 import java.util.Map;
 import java.util.Objects;
-import java.util.Set;
 import java.util.function.Consumer;
 import org.cgwarden.model.Span;
 import org.jspecify.annotations.Nullable;
@@ -26,8 +24,7 @@ public record Agenda(Map<Task, Pending> tasks, Map<Deadline, Span> deadlines) {
      */
     public record Pending(Span since, Span due, boolean running, boolean troubled) {}
 
-    /** When the job next needs a step, though nothing has happened. */
-    public Span wakeAt() {
+    Span wakeAt() {
         Span first = Span.UNLIMITED;
         for (Span deadline : deadlines.values()) {
             first = Comparators.min(first, deadline);
@@ -38,11 +35,6 @@ public record Agenda(Map<Task, Pending> tasks, Map<Deadline, Span> deadlines) {
             first = pending.troubled ? first : Comparators.min(first, pending.since.plus(task.getKey().patience));
         }
         return first;
-    }
-
-    public Event.Wake wake(Span now) {
-        return new Event.Wake(Set.copyOf(
-                Maps.filterValues(deadlines, due -> !due.exceeds(now)).keySet()));
     }
 
     /** Whether an answer should wait for the task. */

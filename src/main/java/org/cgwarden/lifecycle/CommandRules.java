@@ -3,6 +3,7 @@ package org.cgwarden.lifecycle;
 import com.google.common.collect.Comparators;
 import com.google.common.collect.ImmutableMap;
 import com.google.common.collect.Maps;
+import java.util.function.BiPredicate;
 import java.util.function.Predicate;
 import org.cgwarden.model.Reason;
 import org.cgwarden.model.Refusal;
@@ -10,11 +11,15 @@ import org.cgwarden.model.RequestId;
 import org.cgwarden.model.SchedulerExit;
 import org.cgwarden.model.Span;
 import org.cgwarden.model.Verdict;
+import org.cgwarden.model.Warning;
 import org.jspecify.annotations.Nullable;
 
 /** Keeps the list of a job's commands, and decides whose word on their ends counts. */
 final class CommandRules {
     static final int MOST = 1024;
+
+    /** A command's own count of its CPU time includes its moments before it joined, and is rounded to ticks. */
+    private static final Span COUNTING_SLACK = Span.millis(100);
 
     private CommandRules() {}
 
@@ -39,59 +44,74 @@ final class CommandRules {
                 .putAll(job.commands)
                 .put(joined.id(), joined)
                 .buildKeepingLast();
-        job.save();
     }
 
-    /** Only the launcher of a command that has joined and ended is believed. Returns a verdict if the job ends. */
-    static @Nullable Verdict takeReport(Draft job, Event.Exited report) {
+    /** Only the launcher of a command that has joined and ended is believed. */
+    static void takeReport(Draft job, Event.Exited report) {
         Command command = job.commands.get(report.request());
         if (command == null || !command.launcher().pid().equals(report.reporter()) || job.seen.runs(command.child())) {
-            return null;
+            return;
         }
+        CommandExit exit = report.exit();
+        Readings.noteTaskEnd(job);
+        job.observer.exited(command.child());
+        if (job.isLive() && !job.sparesProcesses() && command.child() != null && usedMoreThanWasCounted(job, exit)) {
+            job.warn(Warning.ESCAPED);
+        }
+        Verdict end = job.isRunning() ? takeExit(job, command, report) : null;
+        if (end != null) {
+            // Only a run, which no mere owner can start, may put the end back to when its command ended.
+            Span at = command.ownsJob()
+                    ? Comparators.max(job.before.startedAt(), Comparators.min(exit.at(), job.now))
+                    : job.now;
+            job.claim = new Verdicts.Claim(end, at);
+        }
+    }
+
+    private static boolean usedMoreThanWasCounted(Draft job, CommandExit exit) {
+        Span counted = job.meter.used();
+        return exit.began()
+                && job.hasGoodCpuReading()
+                && !job.home.isInSchedulers()
+                && exit.cpu().exceeds(counted.plus(counted.dividedBy(20)).plus(COUNTING_SLACK));
+    }
+
+    /** Returns a verdict if the job ends with the command. */
+    private static @Nullable Verdict takeExit(Draft job, Command command, Event.Exited report) {
         CommandExit exit = report.exit();
         if (!command.ownsJob()) {
             retain(job, other -> !other.equals(command));
             forgetDeadLaunchers(job);
-            job.pace = job.pace.active(job.now);
-            job.save();
+            job.waits = job.waits.active(job.now);
         }
         if (!exit.began()) {
             return command.ownsJob() ? Verdict.of(Reason.ABANDONED, "its command never began") : null;
         }
         // A script passes on the status of the program that was killed. No other command is cut short on a guess.
-        boolean likeSchedulersKill = exit.status() == LauncherReply.KILLED
-                && job.commands.isEmpty()
-                && !job.before.isAudited()
-                && report.schedulerMayKillAt()
-                        .test(job.meter.used(), job.limits.cpuTime().value());
+        boolean likeSchedulersKill =
+                job.commands.isEmpty() && isLikeSchedulersKill(job, exit.status(), report.schedulerMayKillAt());
         Verdict outcome = Verdicts.ofCommand(job, exit, likeSchedulersKill);
         job.outcome = outcome;
         job.exitStatus = outcome.reason().isKill() ? LauncherReply.KILLED : exit.status();
         return command.ownsJob() || outcome.reason() == Reason.CPU_TIME_LIMIT ? outcome : null;
     }
 
+    private static boolean isLikeSchedulersKill(Draft job, int status, BiPredicate<Span, Span> mayKillAt) {
+        return status == LauncherReply.KILLED
+                && !job.isAudited()
+                && mayKillAt.test(job.meter.used(), job.limits.cpuTime().value());
+    }
+
     static Verdict takeEpilog(Draft job, Event.Epilog epilog) {
         SchedulerExit exit = epilog.exit();
         if (exit.exitStatus() != null && (job.outcome == null || job.outcome.reason() == Reason.ABANDONED)) {
             job.exitStatus = exit.exitStatus();
-            boolean likeSchedulersKill = exit.exitStatus() == LauncherReply.KILLED
-                    && !exit.byScheduler()
-                    && !job.before.isAudited()
-                    && epilog.schedulerMayKillAt()
-                            .test(job.meter.used(), job.limits.cpuTime().value());
+            boolean likeSchedulersKill =
+                    !exit.byScheduler() && isLikeSchedulersKill(job, exit.exitStatus(), epilog.schedulerMayKillAt());
             job.outcome = Verdicts.ofCommand(
                     job, new CommandExit(exit.exitStatus(), exit.signalled(), true, job.now), likeSchedulersKill);
         }
         return Verdicts.atEpilog(job, exit);
-    }
-
-    /** When the event says that the job ended. Only a {@code run}, which no mere owner can start, may put that back. */
-    static Span timeOf(Draft job, Event event) {
-        if (event instanceof Event.Exited report && job.commands.containsKey(report.request())) {
-            return Comparators.max(
-                    job.before.startedAt(), Comparators.min(report.exit().at(), job.now));
-        }
-        return job.now;
     }
 
     /** For a job that is taken over: a launcher that has found no agent has left without a word. */
@@ -104,7 +124,6 @@ final class CommandRules {
         if (job.commands.size() < before) {
             job.outcome = Verdict.of(Reason.ABANDONED, "its command ended while no agent ran that knew of it");
             job.exitStatus = null;
-            job.save();
         }
     }
 

@@ -1,32 +1,40 @@
 package org.cgwarden.lifecycle;
 
-import com.google.common.collect.ImmutableSet;
 import com.google.common.collect.Sets;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.EnumSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.stream.Stream;
 import org.cgwarden.lifecycle.Job.Mark;
 import org.cgwarden.lifecycle.Job.State;
-import org.cgwarden.model.CgroupPaths;
 import org.cgwarden.model.Conduct;
 import org.cgwarden.model.CpuSet;
+import org.cgwarden.model.JobFacts;
 import org.cgwarden.model.Limits;
 import org.cgwarden.model.Reason;
 import org.cgwarden.model.RequestId;
+import org.cgwarden.model.Size;
 import org.cgwarden.model.Span;
-import org.cgwarden.model.Usage;
 import org.cgwarden.model.Verdict;
 import org.cgwarden.model.Warning;
+import org.cgwarden.observe.Inspection;
+import org.cgwarden.observe.Observer;
+import org.cgwarden.observe.Snapshot;
 import org.jspecify.annotations.Nullable;
 
 /** The next {@link Job}, while one step works it out. It never leaves that step. */
-final class Draft {
+final class Draft implements Observer.Subject {
+    /** A disk may hold up a signal this long. After a crash within it, the next agent finds the cause again. */
+    static final Span SAVE_BEFORE_SIGNAL = Span.millis(10);
+
     final Job before;
+    final JobFacts facts;
     final Snapshot seen;
     final Span now;
-    final List<Effect> effects = new ArrayList<>();
+    final Observer observer;
     final Set<Mark> marks = EnumSet.noneOf(Mark.class);
     State state;
     Conduct conduct;
@@ -38,10 +46,8 @@ final class Draft {
     @Nullable
     CpuSet strayCpus;
 
-    CgroupPaths foreign;
-    Usage usage;
+    Home home;
     CpuMeter meter;
-    Span cpuBefore;
     OomLedger oom;
     Suspension suspension;
     Map<RequestId, Command> commands;
@@ -52,20 +58,37 @@ final class Draft {
     @Nullable
     Integer exitStatus;
 
-    Set<Reason> exceeded;
-    Set<Warning> warnings;
+    List<Reason> exceeded;
+    List<Warning> warnings;
     Job.@Nullable Ending ending;
-    int changes;
-    long revision;
+    int writes;
     long saved;
-    Pace pace;
-    Inquiry inquiry;
-    Witness witness;
-    Roll roll;
+    Waits waits;
+    SchedulerQueryState queries;
     Agenda agenda;
+
+    // What this step has found and asks for. The next job keeps none of it.
+    final Set<Deadline> due = EnumSet.noneOf(Deadline.class);
+    final List<Effect> effects = new ArrayList<>();
+
+    @Nullable
+    Verdict oomKill;
+
+    Verdicts.@Nullable Claim claim;
+
+    @Nullable
+    RuntimeException rejection;
+
+    boolean joining;
+    boolean judged;
+
+    private long revision;
+    private List<?> lastEssentials;
+    private boolean figuresWanted;
 
     Draft(Job job, Snapshot seen) {
         before = job;
+        facts = job.facts();
         this.seen = seen;
         now = seen.now();
         marks.addAll(job.marks());
@@ -74,10 +97,8 @@ final class Draft {
         limits = job.limits();
         cpus = job.cpus();
         strayCpus = job.strayCpus();
-        foreign = job.foreign();
-        usage = job.usage();
+        home = job.home();
         meter = job.meter();
-        cpuBefore = job.cpuBefore();
         oom = job.oom();
         suspension = job.suspension();
         commands = job.commands();
@@ -86,19 +107,19 @@ final class Draft {
         exceeded = job.exceeded();
         warnings = job.warnings();
         ending = job.ending();
-        changes = job.changes();
+        writes = job.writes();
         revision = job.revision();
         saved = job.saved();
-        pace = job.pace();
-        inquiry = job.inquiry();
-        witness = job.witness();
-        roll = job.roll();
+        waits = job.waits();
+        queries = job.queries();
         agenda = job.agenda();
+        observer = new Observer(job.observation(), this, seen);
+        lastEssentials = essentials();
     }
 
     Job toJob() {
         return new Job(
-                before.facts(),
+                facts,
                 conduct,
                 before.startedAt(),
                 state,
@@ -106,10 +127,8 @@ final class Draft {
                 limits,
                 cpus,
                 strayCpus,
-                foreign,
-                usage,
+                home,
                 meter,
-                cpuBefore,
                 oom,
                 suspension,
                 commands,
@@ -118,22 +137,99 @@ final class Draft {
                 exceeded,
                 warnings,
                 ending,
-                changes,
+                writes,
                 revision,
                 saved,
-                pace,
-                inquiry,
-                witness,
-                roll,
+                waits,
+                queries,
+                observer.result(),
                 agenda);
     }
 
-    boolean isRunning() {
+    /** What a later agent must know. A change in any of it has the state saved, with the job's figures. */
+    private List<?> essentials() {
+        return Arrays.asList(
+                conduct,
+                limits,
+                cpus,
+                home.schedulers(),
+                home.generation(),
+                home.isBetweenSteps(Span.ZERO),
+                oom.knownKills(),
+                suspension,
+                commands,
+                outcome,
+                exitStatus,
+                exceeded,
+                warnings,
+                ending == null ? null : ending.verdict(),
+                ending != null && ending.record() != null,
+                state == State.CLOSED && is(Mark.AWAITS_EPILOG),
+                state == State.DRAINING && is(Mark.STUCK),
+                Sets.intersection(Mark.SAVED, marks).immutableCopy());
+    }
+
+    /** Whether the saved state is up to date. If this step has made it stale, that asks for a save. */
+    boolean isSaved() {
+        List<?> essentials = essentials();
+        if ((figuresWanted || !essentials.equals(lastEssentials)) && keepsState()) {
+            revision++;
+            want(Task.SAVE);
+        }
+        lastEssentials = essentials;
+        figuresWanted = false;
+        return saved == revision;
+    }
+
+    /** A stand-in must not overwrite the state that it stands in for, and a state that was deleted must stay so. */
+    boolean keepsState() {
+        return !is(Mark.STAND_IN)
+                && !is(Mark.STATE_DELETED)
+                && !agenda.has(Task.DELETE_STATE)
+                && state != State.REJECTED;
+    }
+
+    @Override
+    public void saveFigures() {
+        figuresWanted = true;
+    }
+
+    @Override
+    public boolean isRunning() {
         return state == State.RUNNING;
+    }
+
+    boolean isLive() {
+        return state.isLive();
+    }
+
+    /** Whether this step is the first in which the job runs under this agent. */
+    boolean begins() {
+        return !before.isRunning() || before.is(Mark.UNCHECKED);
+    }
+
+    boolean isAudited() {
+        return before.isAudited();
+    }
+
+    boolean hasScheduler() {
+        return facts.origin() != null;
+    }
+
+    boolean sparesProcesses() {
+        return ending != null && ending.sparesProcesses(isAudited());
     }
 
     boolean is(Mark mark) {
         return marks.contains(mark);
+    }
+
+    void mark(Mark mark, boolean on) {
+        if (on) {
+            marks.add(mark);
+        } else {
+            marks.remove(mark);
+        }
     }
 
     /** The CPUs on which the job's processes may be running. */
@@ -147,20 +243,64 @@ final class Draft {
         return strayCpus == null ? cpus : cpus.union(strayCpus);
     }
 
+    @Override
+    public Span age() {
+        return now.minus(before.startedAt());
+    }
+
+    @Override
+    public Span activeTime() {
+        return age().minus(suspension.total(now));
+    }
+
+    @Override
+    public @Nullable Span countedCpu() {
+        return before.usage().cpu().total() != null || hasGoodCpuReading() ? meter.used() : null;
+    }
+
+    boolean hasGoodCpuReading() {
+        return seen.cpu() != null && !meter.doubted();
+    }
+
+    @Override
+    public @Nullable Long oomKills() {
+        return seen.oom() == null || seen.oom().kills() == null ? null : Long.valueOf(oom.total());
+    }
+
+    @Override
+    public Size memoryLimit() {
+        return limits.memory().value();
+    }
+
+    @Override
+    public boolean maySeekEscapes() {
+        return writes == 0
+                && !sparesProcesses()
+                && !before.hasLostItsState()
+                && !Job.has(warnings, Warning.Kind.ESCAPED);
+    }
+
+    @Override
+    public void inspect(Inspection wanted) {
+        want(Task.valueOf(wanted.name()));
+    }
+
     void want(Task task) {
-        agenda = agenda.want(task, now, now);
+        wantIn(task, Span.ZERO);
     }
 
-    boolean hasScheduler() {
-        return before.facts().origin() != null;
+    void wantIn(Task task, Span wait) {
+        agenda = agenda.want(task, now, now.plus(wait));
     }
 
-    /** Puts a question to its scheduler, unless one is under way. */
-    void ask(Span leastPause) {
-        if (!agenda.has(Task.ASK_SCHEDULER)) {
-            inquiry = inquiry.asked(now, leastPause, before.facts().key());
-            want(Task.ASK_SCHEDULER);
+    void wantOnce(Task task) {
+        if (!agenda.has(task)) {
+            want(task);
         }
+    }
+
+    void finish(Task task) {
+        agenda = agenda.done(task, now);
     }
 
     void drop(Task... tasks) {
@@ -169,27 +309,27 @@ final class Draft {
         }
     }
 
+    /** Puts a question to the job's scheduler, unless one is under way. */
+    void ask(Span leastPause) {
+        if (!agenda.has(Task.ASK_SCHEDULER)) {
+            queries = queries.asked(now, leastPause, facts.key());
+            want(Task.ASK_SCHEDULER);
+        }
+    }
+
     void lookIn(Deadline deadline, Span wait) {
         agenda = agenda.at(deadline, now.plus(wait));
     }
 
-    /** Notes a change that a later agent must know of. */
-    void save() {
-        if (!isRunning() || !is(Mark.SALVAGED)) {
-            revision++;
-            want(Task.SAVE);
-        }
-    }
-
-    /** Puts a warning in the job's record. */
+    /** Puts a warning in the job's record. It takes the place of one of the same kind, so they cannot pile up. */
     void warn(Warning warning) {
-        if (!warnings.contains(warning)) {
-            warnings = ImmutableSet.<Warning>builder()
-                    .addAll(warnings)
-                    .add(warning)
-                    .build();
+        if (!Job.has(warnings, warning.kind())) {
             logWarning(": {}", warning);
-            save();
+            warnings = Stream.concat(warnings.stream(), Stream.of(warning)).toList();
+        } else if (!warnings.contains(warning)) {
+            warnings = warnings.stream()
+                    .map(old -> old.kind() == warning.kind() ? warning : old)
+                    .toList();
         }
     }
 

@@ -6,21 +6,15 @@ import org.cgwarden.model.Span;
 
 /** What a step asks the supervisor to do. */
 public sealed interface Effect {
-    /** Its result comes back as an event. */
+    /** The task's result comes back as an event. */
     record Begin(Task task) implements Effect {}
 
     /** Look at the job's CPU time before it has used so much more on these CPUs. Unlimited calls that off. */
     record WatchCpu(Span remaining, CpuSet cpus) implements Effect {}
 
-    /** Read the job in its scheduler's cgroups from now on, and send {@link Event.Watched}. */
-    record WatchScheduler() implements Effect {}
-
-    /** What to tell whoever asked for a job that cannot start. */
-    record Reject(RuntimeException cause) implements Effect {}
-
     /** Tell the admin that the job has become stuck. Nothing waits for that. */
     record TellStuck() implements Effect {}
 
-    /** The line follows the job's name, and has a pair of braces for each value. */
+    /** The line follows the job's name, and has a pair of braces for each value. The log's thread fills them in. */
     record Log(boolean warning, String format, List<Object> values) implements Effect {}
 }

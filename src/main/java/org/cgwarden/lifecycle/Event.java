@@ -1,14 +1,10 @@
 package org.cgwarden.lifecycle;
 
 import java.util.EnumSet;
-import java.util.Map;
 import java.util.Set;
 import java.util.function.BiPredicate;
-import org.cgwarden.lifecycle.Snapshot.Part;
-import org.cgwarden.model.Census;
 import org.cgwarden.model.CgroupPaths;
 import org.cgwarden.model.CpuSet;
-import org.cgwarden.model.GpuReading;
 import org.cgwarden.model.JobRecord;
 import org.cgwarden.model.LimitValues;
 import org.cgwarden.model.Limits;
@@ -19,9 +15,12 @@ import org.cgwarden.model.SchedulerExit;
 import org.cgwarden.model.Span;
 import org.cgwarden.model.Standing;
 import org.cgwarden.model.Verdict;
+import org.cgwarden.observe.Inspection;
+import org.cgwarden.observe.Observation;
+import org.cgwarden.observe.Snapshot.Part;
 import org.jspecify.annotations.Nullable;
 
-/** Whatever can happen to a job. Each event says what must be looked at for it to be judged. */
+/** Whatever can happen to a job, with what must be looked at to judge it. {@link Handlers} says what each event does. */
 public sealed interface Event {
     default Set<Part> parts(Job job) {
         return Part.ALL;
@@ -35,6 +34,9 @@ public sealed interface Event {
         }
     }
 
+    /** An event by which a caller asks to change the job. */
+    sealed interface Request extends Event {}
+
     /** A prolog or {@code run} has asked for the job. */
     record Start() implements Blind {}
 
@@ -42,20 +44,35 @@ public sealed interface Event {
     record Withdrawn() implements Blind {}
 
     /**
-     * This agent has taken the job over, from a state file or, if {@code salvaged}, from its cgroups alone. With
-     * {@code doubtful}, a later state may have been lost. With {@code entered}, a process may have joined it
-     * while its state could not be read.
+     * This agent has taken the job over from an earlier one.
+     *
+     * @param outage the longest time for which no agent can have served the job
+     * @param doubtful whether a later state than this one may have been lost
      */
-    record Adopted(boolean rebooted, boolean salvaged, boolean doubtful, boolean entered) implements Event {
+    record TakenOver(From from, Span outage, boolean doubtful) implements Event {
+        public enum From {
+            STATE,
+            EARLIER_BOOT,
+            /** The state is damaged or missing, so the job was made up from its cgroups. */
+            LOST_STATE,
+            /** The state cannot be read just now. A job made up from its cgroups stands in for it. */
+            UNREAD_STATE
+        }
+
         @Override
         public Set<Part> parts(Job job) {
             // Process ids of another boot mean nothing. No limit of a running job needs its usage, which costs most.
-            return rebooted ? Set.of() : job.isRunning() ? EnumSet.complementOf(EnumSet.of(Part.USAGE)) : Part.ALL;
+            return from == From.EARLIER_BOOT
+                    ? Set.of()
+                    : job.isRunning() ? EnumSet.complementOf(EnumSet.of(Part.USAGE)) : Part.ALL;
         }
     }
 
-    /** The state of a salvaged job has been read after all, and makes another job of the same key. */
-    record Replaced() implements Blind {}
+    /** The state for which this job stood in has been read. */
+    record Relieved() implements Blind {}
+
+    /** The agent is about to stop. */
+    record Leaving() implements Event {}
 
     /** The kernel has given a hint, or somebody wants fresh figures. */
     record Look(Set<Part> wanted) implements Event {
@@ -65,11 +82,12 @@ public sealed interface Event {
         }
     }
 
-    record Wake(Set<Deadline> due) implements Event {
+    record Wake(Set<Deadline> deadlines, Set<Observation.Look> looks) implements Event {
         @Override
         public Set<Part> parts(Job job) {
             Set<Part> parts = EnumSet.noneOf(Part.class);
-            due.forEach(deadline -> parts.addAll(deadline.parts));
+            deadlines.forEach(deadline -> parts.addAll(deadline.parts));
+            looks.forEach(look -> parts.addAll(look.parts));
             return parts;
         }
     }
@@ -77,45 +95,50 @@ public sealed interface Event {
     /**
      * A process is to be moved in. {@link Joined} follows if the job is still running.
      *
-     * @param foreign the scheduler's cgroups that hold it
+     * @param schedulers the scheduler's cgroups that hold it
      * @param affinity the CPUs to which the scheduler has bound it, if the job is to follow those
      * @param process null if it will stay outside
      */
     record Join(
             @Nullable Command command,
-            CgroupPaths foreign,
+            CgroupPaths schedulers,
             @Nullable CpuSet affinity,
-            Wishes wishes,
+            JoinOptions options,
             @Nullable ProcessIdentity process)
-            implements Event {
-        public Join(@Nullable Command command, CgroupPaths foreign, @Nullable CpuSet affinity, Wishes wishes) {
-            this(command, foreign, affinity, wishes, command == null ? null : command.child());
+            implements Request {
+        public Join(@Nullable Command command, CgroupPaths schedulers, @Nullable CpuSet affinity, JoinOptions options) {
+            this(command, schedulers, affinity, options, command == null ? null : command.child());
         }
 
         public Join of(@Nullable ProcessIdentity joining) {
-            return new Join(command, foreign, affinity, wishes, joining);
+            return new Join(command, schedulers, affinity, options, joining);
         }
 
         @Override
         public Set<Part> parts(Job job) {
             return job.commands().size() >= CommandRules.MOST
                     ? Part.ALL
-                    : foreign.directories().isEmpty() ? Set.of() : Set.of(Part.CPU, Part.OOM);
+                    : schedulers.directories().isEmpty() ? Set.of() : Set.of(Part.CPU, Part.OOM);
         }
     }
 
     record Joined(boolean failed) implements Event {
         @Override
         public Set<Part> parts(Job job) {
-            return failed ? Set.of(Part.EXISTENCE) : Set.of();
+            return job.home().isInSchedulers() ? Part.COUNTERS : failed ? Set.of(Part.EXISTENCE) : Set.of();
         }
     }
 
-    /** The job is now read in its scheduler's cgroups. */
-    record Watched() implements Event {}
+    /** A task's last hook is running. Its scheduler may remove the job's cgroups as soon as the hook has its answer. */
+    record TaskEnded() implements Event {
+        @Override
+        public Set<Part> parts(Job job) {
+            return Part.COUNTERS;
+        }
+    }
 
     /** New limits are to be written. {@link Updated} follows, with the limits if they were. */
-    record Update(LimitValues change) implements Event {}
+    record Update(LimitValues change) implements Request {}
 
     record Updated(@Nullable Limits limits) implements Event {}
 
@@ -130,12 +153,12 @@ public sealed interface Event {
     /**
      * A launcher tells how its command ended.
      *
-     * @param schedulerMayKillAt whether the scheduler's own limit on each process can strike after so much CPU time of
-     *     so much
+     * @param schedulerMayKillAt given the CPU time used and its limit, whether the scheduler's own limit on each process
+     *     can have struck
      */
     record Exited(
             RequestId request, @Nullable Pid reporter, CommandExit exit, BiPredicate<Span, Span> schedulerMayKillAt)
-            implements Event {
+            implements Request {
         @Override
         public Set<Part> parts(Job job) {
             Command command = job.commands().get(request);
@@ -143,24 +166,23 @@ public sealed interface Event {
         }
     }
 
-    /** {@code schedulerMayKillAt} is as for {@link Exited}. */
-    record Epilog(SchedulerExit exit, BiPredicate<Span, Span> schedulerMayKillAt) implements Event {
-        public Epilog(SchedulerExit exit) {
-            this(exit, (used, limit) -> false);
-        }
-    }
+    /** {@code schedulerMayKillAt} is as for {@link Exited}. {@code match} says whether the epilog is this attempt's. */
+    record Epilog(SchedulerExit exit, BiPredicate<Span, Span> schedulerMayKillAt, Attempts.Match match)
+            implements Request {}
 
     /** {@code kill} or {@code release}. */
-    record Stop(Verdict verdict) implements Event {}
+    record Stop(Verdict verdict) implements Request {}
 
     /** A new attempt wants the job's id. */
-    record Superseded() implements Event {}
+    record Superseded() implements Request {}
+
+    record Suspend() implements Request {}
+
+    /** Not a {@link Request}: thawing is safe even for a job whose state cannot be read. */
+    record Resume() implements Event {}
 
     /** The scheduler's word, which ends {@link Task#ASK_SCHEDULER} if it was {@code asked} for. */
     record Answered(Standing standing, boolean asked) implements Event {}
-
-    /** {@code suspend}, or else {@code resume}. */
-    record Suspend(boolean freeze) implements Event {}
 
     /** A new job finds no free CPUs. With {@code insist}, it will be refused unless a job proves to be suspended. */
     record Crowded(boolean insist) implements Event {
@@ -170,14 +192,7 @@ public sealed interface Event {
         }
     }
 
-    record ThreadsCounted(int busy) implements Blind {}
-
-    record Counted(Task task, Census census) implements Blind {}
-
-    record RollCalled(boolean missing) implements Blind {}
-
-    /** By device. */
-    record GpusRead(Map<String, GpuReading> readings) implements Blind {}
+    record Inspected(Task task, Inspection.Finding finding) implements Blind {}
 
     /** The history holds this record of the job, {@code already} if an earlier agent wrote it. */
     record Appended(JobRecord record, boolean already) implements Blind {}
@@ -187,7 +202,7 @@ public sealed interface Event {
         @Override
         public Set<Part> parts(Job job) {
             return switch (task) {
-                case EMPTY -> Set.of(Part.CPU, Part.OOM, Part.USAGE);
+                case EMPTY -> Part.FIGURES;
                 case BIND -> Set.of(Part.CPU);
                 default -> Set.of();
             };

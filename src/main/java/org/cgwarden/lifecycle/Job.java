@@ -1,7 +1,6 @@
 package org.cgwarden.lifecycle;
 
 import com.google.common.collect.Comparators;
-import com.google.common.collect.ImmutableSet;
 import com.google.common.collect.Maps;
 import com.google.common.collect.Sets;
 import java.time.Instant;
@@ -9,7 +8,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
-import org.cgwarden.model.CgroupPaths;
+import java.util.stream.Stream;
 import org.cgwarden.model.Conduct;
 import org.cgwarden.model.CpuSet;
 import org.cgwarden.model.JobFacts;
@@ -19,13 +18,15 @@ import org.cgwarden.model.Mode;
 import org.cgwarden.model.OnOom;
 import org.cgwarden.model.Phase;
 import org.cgwarden.model.Reason;
+import org.cgwarden.model.Refusal;
 import org.cgwarden.model.RequestId;
 import org.cgwarden.model.Span;
 import org.cgwarden.model.Suspended;
 import org.cgwarden.model.Usage;
 import org.cgwarden.model.Verdict;
 import org.cgwarden.model.Warning;
-import org.cgwarden.report.OwnerText;
+import org.cgwarden.observe.Observation;
+import org.cgwarden.observe.Observer;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -33,11 +34,10 @@ import org.jspecify.annotations.Nullable;
  *
  * @param cpus null if the job is not bound
  * @param strayCpus the CPUs that the kernel gives it, where somebody has changed those
- * @param foreign the scheduler's cgroups, if the job is watched
- * @param cpuBefore CPU time that was counted in cgroups which the scheduler has since removed
  * @param outcome how its last command ended
- * @param changes joins and updates under way, during which the kernel's view may differ from this one
- * @param revision counts the changes that a later agent must know of; {@code saved} is the last that it will
+ * @param exceeded the limits that an audited job has passed
+ * @param writes the joins and updates under way, during which the kernel's view may differ from this one
+ * @param revision counts the changes that a later agent must know of; {@code saved} is the last one on disk
  */
 public record Job(
         JobFacts facts,
@@ -48,26 +48,24 @@ public record Job(
         Limits limits,
         @Nullable CpuSet cpus,
         @Nullable CpuSet strayCpus,
-        CgroupPaths foreign,
-        Usage usage,
+        Home home,
         CpuMeter meter,
-        Span cpuBefore,
         OomLedger oom,
         Suspension suspension,
         Map<RequestId, Command> commands,
         @Nullable Verdict outcome,
         @Nullable Integer exitStatus,
-        Set<Reason> exceeded,
-        Set<Warning> warnings,
+        List<Reason> exceeded,
+        List<Warning> warnings,
         @Nullable Ending ending,
-        int changes,
+        int writes,
         long revision,
         long saved,
-        Pace pace,
-        Inquiry inquiry,
-        Witness witness,
-        Roll roll,
+        Waits waits,
+        SchedulerQueryState queries,
+        Observation observation,
         Agenda agenda) {
+
     /** A job only moves down this list. cgwarden-internals(7) has the transitions. */
     public enum State {
         /** Its cgroups are being made, and its state saved. */
@@ -81,7 +79,11 @@ public record Job(
         CLOSED,
         /** It could not start, and its remains are being removed. */
         REJECTED,
-        GONE
+        GONE;
+
+        boolean isLive() {
+            return this == PREPARING || this == RUNNING || this == DRAINING;
+        }
     }
 
     /** What else is true of a job. */
@@ -89,19 +91,29 @@ public record Job(
         AWAITS_EPILOG,
         /** The caller or the scheduler chose its CPUs. */
         CPUS_CHOSEN,
+        SOFT_LIMIT_SENT,
+        /** It was found empty after a long outage, so it may have ended at any time during that. */
+        MAY_HAVE_ENDED,
         /** The kernel may have moved processes out of its cpuset. */
         SCATTERED,
-        SOFT_LIMIT_SENT,
         UPDATING,
+        /** It has come from an earlier agent, and this one has yet to take its first step. */
+        UNCHECKED,
         /** It has not been seen in use since this agent took it over. */
-        UNSEEN,
-        /** Its state could not be read. The file is left as it is while the job runs. */
-        SALVAGED,
+        NOT_SEEN_IN_USE,
+        /** It stands in for a job whose state cannot be read just now. It is never saved, changed or ended. */
+        STAND_IN,
         /** An earlier agent may have written its record. */
         MAY_BE_RECORDED,
+        /** Its processes cannot die until its scheduler thaws them. */
+        HELD_BY_SCHEDULER,
         STUCK,
         STATE_DELETED,
-        CGROUPS_REMOVED
+        CGROUPS_REMOVED;
+
+        /** The marks that a job's state keeps. */
+        public static final Set<Mark> SAVED =
+                Sets.immutableEnumSet(AWAITS_EPILOG, CPUS_CHOSEN, SOFT_LIMIT_SENT, MAY_HAVE_ENDED);
     }
 
     /** {@code record} is null until the job is empty, and never changes after that. */
@@ -109,62 +121,15 @@ public record Job(
             Verdict verdict,
             Instant date,
             Span wall,
-            @Nullable JobRecord record) {}
+            @Nullable JobRecord record) {
+        boolean sparesProcesses(boolean audited) {
+            Reason reason = verdict.reason();
+            return reason == Reason.RELEASED || reason == Reason.LOST || (audited && reason != Reason.KILLED);
+        }
 
-    /** Its first event is {@link Event.Start} or {@link Event.Adopted}. */
-    public static Job of(JobState saved, CgroupPaths foreign, boolean rebooted) {
-        JobRecord record = saved.record();
-        Span wall = Objects.requireNonNullElse(record.wall(), Span.ZERO);
-        boolean ended = record.phase() == Phase.ENDED;
-        Verdict verdict =
-                record.verdict() == null && rebooted ? Verdict.of(Reason.LOST, "the node restarted") : record.verdict();
-        Set<Mark> marks = Maps.filterValues(
-                        Map.of(
-                                Mark.AWAITS_EPILOG, saved.awaitsEpilog(),
-                                Mark.CPUS_CHOSEN, saved.cpusChosen(),
-                                Mark.STUCK, record.phase() == Phase.STUCK,
-                                Mark.SOFT_LIMIT_SENT, saved.softLimitSent()),
-                        set -> set)
-                .keySet();
-        State state = verdict == null
-                ? State.RUNNING
-                : !ended ? State.DRAINING : saved.recorded() ? State.CLOSED : State.RECORDING;
-        // A job that a reboot ended is known to have run until its state was last saved.
-        Instant date = Objects.requireNonNullElse(
-                record.ended(), record.facts().started().plusNanos(wall.nanos()));
-
-        return new Job(
-                record.facts(),
-                saved.conduct(),
-                saved.startedAt(),
-                state,
-                Sets.immutableEnumSet(marks),
-                record.limits(),
-                record.cpus(),
-                null,
-                foreign,
-                record.usage(),
-                new CpuMeter(Objects.requireNonNullElse(record.usage().cpu().total(), Span.ZERO), saved.startedAt(), 1),
-                saved.cpuBefore(),
-                new OomLedger(saved.knownOomKills(), Span.ZERO),
-                verdict == null
-                        ? saved.suspension()
-                        : saved.suspension()
-                                .then(Suspension.Kind.NONE, saved.startedAt().plus(wall)),
-                Maps.uniqueIndex(saved.commands(), Command::id),
-                saved.outcome(),
-                record.exitStatus(),
-                ImmutableSet.copyOf(record.exceeded()),
-                ImmutableSet.copyOf(record.warnings()),
-                verdict == null ? null : new Ending(verdict, date, wall, ended ? record : null),
-                0,
-                saved.revision(),
-                saved.revision(),
-                Pace.from(saved.startedAt()),
-                Inquiry.from(saved.startedAt().plus(wall)),
-                Witness.NONE,
-                Roll.EMPTY,
-                Agenda.NONE);
+        Ending with(JobRecord made) {
+            return new Ending(verdict, date, wall, made);
+        }
     }
 
     public JobState toState(String bootId, Span now) {
@@ -172,21 +137,20 @@ public record Job(
                 record(now),
                 bootId,
                 startedAt,
+                now,
                 conduct,
                 suspension,
-                is(Mark.CPUS_CHOSEN),
-                foreign,
-                cpuBefore,
+                Sets.intersection(marks, Mark.SAVED).immutableCopy(),
+                home,
+                meter.used(),
                 oom.knownKills(),
-                is(Mark.SOFT_LIMIT_SENT),
                 outcome,
                 List.copyOf(commands.values()),
-                is(Mark.AWAITS_EPILOG),
                 state == State.CLOSED,
                 revision);
     }
 
-    /** The job as users see it. */
+    /** The job as users see it, but with no message: text is not made on the event thread. */
     public JobRecord record(Span now) {
         if (ending != null && ending.record != null) {
             return ending.record;
@@ -196,22 +160,45 @@ public record Job(
 
     JobRecord record(Phase phase, @Nullable Ending end, Span now) {
         Span wall = end == null ? now.minus(startedAt) : end.wall;
-        JobRecord record = new JobRecord(
+        return new JobRecord(
                 facts,
                 cpus,
-                !foreign.directories().isEmpty(),
+                home.isInSchedulers(),
                 limits,
                 phase,
                 end == null ? null : end.verdict,
                 exitStatus,
                 end == null ? null : end.date,
-                wall,
+                has(warnings, Warning.Kind.END_UNSEEN) || hasLostItsState() ? null : wall,
                 new Suspended(Comparators.min(suspension.total(now), wall), suspension.isOn()),
-                usage,
-                List.copyOf(exceeded),
-                List.copyOf(warnings),
+                has(warnings, Warning.Kind.PARTLY_SEEN) || hasLostItsState()
+                        ? Observer.withoutTotals(usage())
+                        : usage(),
+                exceeded,
+                warnings,
                 null);
-        return phase == Phase.RUNNING ? record : record.withMessage(OwnerText.message(record));
+    }
+
+    static boolean has(List<Warning> warnings, Warning.Kind kind) {
+        return warnings.stream().anyMatch(warning -> warning.kind() == kind);
+    }
+
+    public Usage usage() {
+        return observation.usage();
+    }
+
+    /** When the job next needs a step, though nothing has happened. */
+    public Span wakeAt() {
+        return observation.plan().values().stream().reduce(agenda.wakeAt(), Comparators::min);
+    }
+
+    public Event.Wake wake(Span now) {
+        return new Event.Wake(dueAt(now, agenda.deadlines()), dueAt(now, observation.plan()));
+    }
+
+    private static <K extends Enum<K>> Set<K> dueAt(Span now, Map<K, Span> times) {
+        return Sets.immutableEnumSet(
+                Maps.filterValues(times, due -> !due.exceeds(now)).keySet());
     }
 
     public boolean is(Mark mark) {
@@ -222,17 +209,13 @@ public record Job(
         return state == State.RUNNING;
     }
 
-    public long oomKills() {
-        return Objects.requireNonNullElse(usage.memory().oomKills(), 0L);
-    }
-
     public boolean isAudited() {
         return facts.mode() == Mode.AUDIT;
     }
 
-    /** Whether its attempt is not known, and its owner only guessed. Unlike {@link Mark#SALVAGED}, that is for good. */
+    /** Whether the job was made up from its cgroups, so that its start, attempt, GPUs and kind are unknown. */
     public boolean hasLostItsState() {
-        return warnings.stream().anyMatch(warning -> warning.kind() == Warning.Kind.STATE_LOST);
+        return has(warnings, Warning.Kind.STATE_LOST);
     }
 
     /** Whether it holds its id against another start. */
@@ -242,7 +225,15 @@ public record Job(
 
     /** Whether it may have processes, and so holds its CPUs. */
     public boolean isLive() {
-        return state == State.PREPARING || state == State.RUNNING || state == State.DRAINING;
+        return state.isLive();
+    }
+
+    /** The real state would undo any change, so callers are treated as if no agent ran. */
+    void refuseIfStandIn() {
+        if (is(Mark.STAND_IN)) {
+            throw Refusal.ofNode(
+                    "the state of " + this + " cannot be read just now: mend agent.state-dir, and try again");
+        }
     }
 
     /** What the kernel is to kill when its memory runs out. */
@@ -252,7 +243,7 @@ public record Job(
 
     /** Whether it seems stopped, and its scheduler is about to say why. */
     public boolean awaitsWordOnSuspension() {
-        return inquiry.doubt() && agenda.awaits(Task.ASK_SCHEDULER);
+        return queries.doubt() && agenda.awaits(Task.ASK_SCHEDULER);
     }
 
     /** Whether it is a {@code run} whose command may have begun, or be about to, without the agent's knowledge. */
@@ -262,8 +253,7 @@ public record Job(
 
     /** Whether its processes are to outlive it. */
     public boolean sparesProcesses() {
-        Reason reason = ending == null ? null : ending.verdict.reason();
-        return reason == Reason.RELEASED || reason == Reason.LOST || (isAudited() && reason != Reason.KILLED);
+        return ending != null && ending.sparesProcesses(isAudited());
     }
 
     /** Whether that revision is saved, or no place can take it for now. */
@@ -284,12 +274,11 @@ public record Job(
         return switch (state) {
             case PREPARING -> false;
             case RUNNING, GONE -> true;
-            case DRAINING -> is(Mark.STUCK) && hasTriedToSave(revision);
+            case DRAINING -> (is(Mark.STUCK) || is(Mark.HELD_BY_SCHEDULER)) && hasTriedToSave(revision);
             case RECORDING, CLOSED ->
                 hasTriedToSave(revision)
-                        && !agenda.awaits(Task.APPEND)
-                        && !agenda.awaits(Task.ANNOUNCE)
-                        && !agenda.awaits(Task.TELL_SCHEDULER);
+                        && Stream.of(Task.APPEND, Task.ANNOUNCE, Task.TELL_SCHEDULER)
+                                .noneMatch(agenda::awaits);
             case REJECTED -> !agenda.awaits(Task.DELETE_STATE) && !agenda.awaits(Task.REMOVE_CGROUPS);
         };
     }

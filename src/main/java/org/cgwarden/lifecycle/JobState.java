@@ -1,6 +1,15 @@
 package org.cgwarden.lifecycle;
 
+import com.google.common.collect.Maps;
+import com.google.common.collect.Sets;
+import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Set;
+import java.util.stream.Stream;
+import org.cgwarden.lifecycle.Job.Mark;
+import org.cgwarden.lifecycle.Job.State;
 import org.cgwarden.model.CgroupPaths;
 import org.cgwarden.model.Conduct;
 import org.cgwarden.model.CpuSet;
@@ -13,48 +22,49 @@ import org.cgwarden.model.Span;
 import org.cgwarden.model.Suspended;
 import org.cgwarden.model.Usage;
 import org.cgwarden.model.Verdict;
+import org.cgwarden.model.Warning;
+import org.cgwarden.observe.Observation;
 import org.jspecify.annotations.Nullable;
 
 /**
  * All that a later agent needs to take over a job. Times are on the monotonic clock of the boot named.
  *
- * @param cpusChosen whether the caller or the scheduler chose the CPUs
- * @param foreign the scheduler's cgroups, if the job is watched
- * @param cpuBefore CPU time that was counted in cgroups which the scheduler has since removed
+ * @param cpu the CPU time that was counted, which limits go by even where the record calls the total unknown
  * @param outcome how its last command ended
  * @param recorded whether the record is in the history
- * @param revision of two copies, the one with the higher is the later
+ * @param revision of two copies, the one with the higher revision is the later
  */
 public record JobState(
         JobRecord record,
         String bootId,
         Span startedAt,
+        Span savedAt,
         Conduct conduct,
         Suspension suspension,
-        boolean cpusChosen,
-        CgroupPaths foreign,
-        Span cpuBefore,
+        Set<Mark> marks,
+        Home home,
+        Span cpu,
         long knownOomKills,
-        boolean softLimitSent,
         @Nullable Verdict outcome,
         List<Command> commands,
-        boolean awaitsEpilog,
         boolean recorded,
         long revision) {
-    /** The state of a job of which nothing is known yet but its facts, limits, CPUs and GPUs. */
+
+    /** The CPUs and GPUs of a new job. The CPUs are {@code chosen} if the caller or the scheduler named them. */
+    public record Placement(@Nullable CpuSet cpus, boolean chosen, Gpus gpus, Home home) {}
+
+    /** The state of a job that has done nothing yet. {@code command} is that of a {@code run}. */
     public static JobState initial(
             JobFacts facts,
             Limits limits,
             Conduct conduct,
-            @Nullable CpuSet cpus,
-            boolean chosen,
-            Gpus gpus,
+            Placement place,
             @Nullable Command command,
             String bootId,
             Span now) {
         JobRecord record = new JobRecord(
                 facts,
-                cpus,
+                place.cpus,
                 false,
                 limits,
                 Phase.RUNNING,
@@ -63,27 +73,104 @@ public record JobState(
                 null,
                 Span.ZERO,
                 Suspended.NEVER,
-                Usage.UNKNOWN.with(gpus),
+                Usage.UNKNOWN.with(place.gpus),
                 List.of(),
                 List.of(),
                 null);
-        List<Command> commands = command == null ? List.of() : List.of(command);
-        // Counting from the time outranks any copy that an earlier agent left and this one cannot read.
+        Set<Mark> marks = Sets.filter(
+                Mark.SAVED,
+                mark -> mark == Mark.AWAITS_EPILOG ? command == null : mark == Mark.CPUS_CHOSEN && place.chosen);
+        // A revision that counts from the time outranks any copy that an earlier agent left and this one cannot read.
         return new JobState(
                 record,
                 bootId,
                 now,
+                now,
                 conduct,
                 Suspension.NEVER,
-                chosen,
-                CgroupPaths.NONE,
+                Sets.immutableEnumSet(marks),
+                place.home,
                 Span.ZERO,
                 0,
-                false,
                 null,
-                commands,
-                command == null,
+                Stream.ofNullable(command).toList(),
                 false,
                 now.nanos());
+    }
+
+    /** The job for {@link Event.Start}. */
+    public Job toNewJob() {
+        return toJob(State.PREPARING, marks, home, false, 1);
+    }
+
+    /**
+     * The job for that event, on a node with so many CPUs.
+     *
+     * @param schedulers the saved cgroups of its scheduler's, as this release names them
+     */
+    public Job toJob(Event.TakenOver event, CgroupPaths schedulers, int cpus) {
+        State state = record.verdict() == null
+                ? State.RUNNING
+                : record.phase() != Phase.ENDED ? State.DRAINING : recorded ? State.CLOSED : State.RECORDING;
+        Set<Mark> found = Sets.union(
+                marks, record.phase() == Phase.STUCK ? Set.of(Mark.UNCHECKED, Mark.STUCK) : Set.of(Mark.UNCHECKED));
+        // A stand-in turns hooks away at once, so they have not kept the scheduler's cgroups for this agent to read.
+        Home now = home instanceof Home.Watched watched
+                ? new Home.Watched(
+                        schedulers,
+                        watched.generation(),
+                        watched.cpuBefore(),
+                        event.outage().isUnlimited() ? Span.ZERO : watched.wholeUntil())
+                : home;
+
+        boolean madeUp = event.from() == Event.TakenOver.From.LOST_STATE
+                || event.from() == Event.TakenOver.From.UNREAD_STATE
+                || record.hasLostItsState();
+        return toJob(state, found, now, madeUp, cpus);
+    }
+
+    private Job toJob(State state, Set<Mark> found, Home now, boolean madeUp, int cpus) {
+        // The real start of a job that was made up from its cgroups may be as early as the boot.
+        CpuMeter meter = new CpuMeter(cpu, madeUp ? Span.ZERO : startedAt, cpus);
+        Span wall = Objects.requireNonNullElse(record.wall(), savedAt.minus(startedAt));
+        Job.Ending ending = record.verdict() == null
+                ? null
+                : new Job.Ending(
+                        record.verdict(),
+                        Objects.requireNonNull(record.ended()),
+                        wall,
+                        record.phase() == Phase.ENDED ? record : null);
+        // Release 0.2.0 saved every warning of a kind, and the last is the one that still holds.
+        Map<Warning.Kind, Warning> warnings = new LinkedHashMap<>();
+        record.warnings().forEach(warning -> warnings.put(warning.kind(), warning));
+        if (madeUp) {
+            warnings.put(Warning.Kind.STATE_LOST, Warning.STATE_LOST);
+        }
+        return new Job(
+                record.facts(),
+                conduct,
+                startedAt,
+                state,
+                Sets.immutableEnumSet(found),
+                record.limits(),
+                record.cpus(),
+                null,
+                now,
+                meter,
+                new OomLedger(knownOomKills, record.oomKills(), state == State.PREPARING ? startedAt : Span.ZERO),
+                ending == null ? suspension : suspension.then(Suspension.Kind.NONE, startedAt.plus(wall)),
+                Maps.uniqueIndex(commands, Command::id),
+                outcome,
+                record.exitStatus(),
+                record.exceeded(),
+                List.copyOf(warnings.values()),
+                ending,
+                0,
+                revision,
+                revision,
+                new Waits(startedAt, 0, null),
+                SchedulerQueryState.from(savedAt),
+                Observation.of(record.usage()),
+                Agenda.NONE);
     }
 }

@@ -11,8 +11,8 @@ import org.cgwarden.model.Verdict;
 import org.cgwarden.model.Warning;
 import org.jspecify.annotations.Nullable;
 
-/** What a launcher prints on standard error, if anything, and exits with. */
-public record LauncherReply(int status, @Nullable String message) {
+/** What a launcher exits with, and the record whose message it prints first, if there is anything to tell. */
+public record LauncherReply(int status, @Nullable JobRecord toTell) {
     static final int KILLED = 137;
 
     /** For a command of a job that goes on. It may have been the OOM killer's victim. */
@@ -22,22 +22,21 @@ public record LauncherReply(int status, @Nullable String message) {
             return new LauncherReply(exit.status(), null);
         }
         Job.Ending asIf = new Job.Ending(outcome, date, now.minus(job.startedAt()), null);
-        return new LauncherReply(KILLED, job.record(Phase.ENDED, asIf, now).message());
+        return new LauncherReply(KILLED, job.record(Phase.ENDED, asIf, now));
     }
 
     /** For a command of a job that has its verdict. */
     public static LauncherReply of(JobRecord job, CommandExit exit) {
         Reason reason = Objects.requireNonNull(job.verdict()).reason();
         if (reason.isKill()) {
-            return new LauncherReply(KILLED, job.message());
+            return new LauncherReply(KILLED, job);
         }
-
         boolean endedForIt = reason != Reason.SIGNALLED && reason != Reason.RELEASED && exit.diedOf(Signal.KILL);
         boolean eventful = endedForIt
                 || reason == Reason.LOST
                 || job.phase() == Phase.STUCK
                 || job.oomKills() > 0
-                || job.warnings().contains(Warning.ESCAPED);
-        return new LauncherReply(exit.status(), eventful ? job.message() : null);
+                || job.has(Warning.Kind.ESCAPED);
+        return new LauncherReply(exit.status(), eventful ? job : null);
     }
 }

@@ -7,16 +7,23 @@ import org.cgwarden.model.OomEvidence;
 import org.cgwarden.model.Reason;
 import org.cgwarden.model.Span;
 import org.cgwarden.model.Verdict;
+import org.cgwarden.observe.Snapshot;
 import org.jspecify.annotations.Nullable;
 
 /**
  * Which OOM kills of a job are accounted for, and whose memory a new one is put down to.
  *
+ * @param knownKills the kernel's count at the last look, or -1 if the job's cgroups are new and have not been read
+ * @param total the kills in all the cgroups that the job has had
  * @param lookedAt when the count was last read, so that any further kill came later
  * @param lastKill the cause of the latest kill, which was seen at {@code lastKillAt}
  */
 public record OomLedger(
-        long knownKills, Span lookedAt, @Nullable Verdict lastKill, Span lastKillAt) {
+        long knownKills,
+        long total,
+        Span lookedAt,
+        @Nullable Verdict lastKill,
+        Span lastKillAt) {
     /** How long after a shortage the kernel may kill for it. It first prints a long report. */
     private static final Span KILL_FOLLOWS = Span.seconds(10);
 
@@ -30,8 +37,13 @@ public record OomLedger(
 
     private static final Span VICTIM_PERHAPS = Span.seconds(30);
 
-    OomLedger(long knownKills, Span lookedAt) {
-        this(knownKills, lookedAt, null, Span.ZERO);
+    OomLedger(long knownKills, long total, Span lookedAt) {
+        this(knownKills, total, lookedAt, null, Span.ZERO);
+    }
+
+    /** No agent listened to the new cgroups, so the cause of any kill that they have counted already is unknown. */
+    OomLedger inOtherCgroups() {
+        return new OomLedger(-1, total, lookedAt, lastKill, lastKillAt);
     }
 
     public boolean isNews(OomEvidence seen) {
@@ -42,10 +54,14 @@ public record OomLedger(
     OomLedger after(OomEvidence seen, @Nullable Verdict cause, Snapshot at) {
         long kills = Objects.requireNonNullElse(seen.kills(), knownKills);
         return new OomLedger(
-                kills, at.began(), cause == null ? lastKill : cause, cause == null ? lastKillAt : at.now());
+                kills,
+                total + Math.max(0, kills - Math.max(0, knownKills)),
+                at.began(),
+                cause == null ? lastKill : cause,
+                cause == null ? lastKillAt : at.now());
     }
 
-    /** Why the kernel has killed a process since the last look. Null if it has not, or the job asked for it. */
+    /** Why the kernel has killed a process since the last look. Null if it has not, or if the cause may be a limit on a part of the job. */
     @Nullable
     Verdict causeOfNewKill(OomEvidence seen, Span listeningSince, Span now) {
         if (!hasNewKill(seen) || (isOpen(seen.nestedAt()) && !isOpen(seen.ownLimitAt()))) {
@@ -87,7 +103,7 @@ public record OomLedger(
     }
 
     private boolean hasNewKill(OomEvidence seen) {
-        return seen.kills() != null && seen.kills() > knownKills;
+        return seen.kills() != null && knownKills >= 0 && seen.kills() > knownKills;
     }
 
     /** Only a later look that finds no kill closes a shortage. The clock alone never does. */

@@ -1,80 +1,56 @@
 package org.cgwarden.lifecycle;
 
-import java.util.Objects;
-import org.cgwarden.model.Controller;
-import org.cgwarden.model.CounterSample;
+import com.google.common.collect.Comparators;
+import org.cgwarden.lifecycle.Job.Mark;
+import org.cgwarden.lifecycle.Job.State;
 import org.cgwarden.model.Decimals;
-import org.cgwarden.model.MemorySample;
 import org.cgwarden.model.OnOom;
 import org.cgwarden.model.OomEvidence;
-import org.cgwarden.model.Size;
 import org.cgwarden.model.Span;
-import org.cgwarden.model.Usage;
-import org.cgwarden.model.Verdict;
 import org.cgwarden.model.Warning;
-import org.jspecify.annotations.Nullable;
+import org.cgwarden.observe.Snapshot;
+import org.cgwarden.observe.Snapshot.SchedulersCgroups;
 
-/** Takes a snapshot's figures into a job, as far as they can be believed. A figure that is gone keeps its last value. */
+/** Takes a snapshot into a job, as far as it can be believed, and has it read again where it cannot. */
 final class Readings {
+    private static final Span SHORTEST_RETRY = Span.millis(1);
+    private static final Span LONGEST_RETRY = Span.seconds(2);
+    private static final Span BETWEEN_STEPS = Home.HOOKS_WAIT.dividedBy(3);
+
     private Readings() {}
 
-    /** Returns why the kernel has killed one of the job's processes since the last look, if it has. */
-    static @Nullable Verdict takeIn(Draft job, Event event) {
-        if (!job.isRunning() && job.state != Job.State.DRAINING) {
-            return null;
-        }
+    static void take(Draft job) {
         Snapshot seen = job.seen;
-        OomEvidence oom = seen.oom();
-        if (seen.inForce() != null && job.isRunning()) {
-            Changes.takeLimitsInForce(job, seen.inForce(), event);
-        }
-        if (seen.parts().contains(Snapshot.Part.CPU)) {
-            takeCpu(job, event instanceof Event.Join);
-        }
-        takeUsage(job, oom != null && job.isRunning() && job.oom.isNews(oom));
-        if (oom == null || !job.isRunning()) {
-            return null;
-        }
-        // What the scheduler's cgroups counted before the job was watched there is not news.
-        Verdict kill =
-                event instanceof Event.Watched ? null : job.oom.causeOfNewKill(oom, seen.listeningSince(), job.now);
-        job.oom = job.oom.after(oom, kill, seen);
-        job.agenda = job.agenda.at(Deadline.OOM_KILL, job.oom.nextLook(oom, seen.listeningSince()));
-        if (job.oom.knownKills() != job.before.oom().knownKills()) {
-            job.save();
-        }
-        if (kill != null && job.before.onOom() == OnOom.PROCESS) {
-            job.log(
-                    ": the kernel killed a process ({}); the job goes on",
-                    kill.reason().word());
-        }
-        return kill;
-    }
-
-    private static void takeCpu(Draft job, boolean joining) {
-        Snapshot seen = job.seen;
-        Span own = seen.cpu();
-        if (own == null && (seen.failure() != null || seen.isRemoved())) {
+        if (!job.isRunning() && job.state != State.DRAINING) {
             return;
         }
-        Span reading = own == null
-                ? null
-                : job.cpuBefore.plus(own).plus(Objects.requireNonNullElse(seen.foreignCpu(), Span.ZERO));
-        if (own != null
-                && reading != null
-                && job.meter.used().exceeds(reading)
-                && job.foreign.has(Controller.CPUACCT)) {
-            // Between two steps the scheduler may remove its cgroups, and make new ones that count from zero.
-            if (seen.foreignCpu() == null) {
-                reading = job.meter.used();
-            } else if (joining) {
-                job.cpuBefore = job.meter.used().minus(own);
-                reading = job.meter.used().plus(seen.foreignCpu());
+        if (job.isRunning()) {
+            if (seen.inForce() != null) {
+                LimitChanges.takeInForce(job, seen.inForce());
             }
+            Suspensions.read(job);
+            job.mark(Mark.MAY_HAVE_ENDED, job.is(Mark.MAY_HAVE_ENDED) && !seen.isPopulated());
+        }
+        if (seen.parts().contains(Snapshot.Part.CPU)) {
+            takeCpu(job);
+        }
+        boolean ranShort = seen.oom() != null && takeOom(job, seen.oom());
+        job.observer.read(ranShort);
+    }
+
+    private static void takeCpu(Draft job) {
+        Snapshot seen = job.seen;
+        Span own = seen.cpu();
+        SchedulersCgroups theirs = seen.schedulers();
+        if (theirs == null || (own == null && (seen.failure() != null || seen.isRemoved()))) {
+            return;
         }
         CpuMeter last = job.meter;
+        Span reading = own == null ? null : job.home.cpuTime(own, theirs, last.used());
         job.meter = last.offer(reading, seen.began(), job.now, job.reach().size());
-        if (job.meter.doubted() && !last.doubted()) {
+        if (own != null && !job.meter.doubted()) {
+            takeHome(job, theirs, job.home.counted(own, theirs, last.used()));
+        } else if (!last.doubted()) {
             job.logWarning(
                     ": rejected a CPU reading ({}); the last good one was {}, {} ago",
                     reading == null
@@ -86,73 +62,73 @@ final class Readings {
         }
     }
 
-    private static void takeUsage(Draft job, boolean atKill) {
-        if (job.seen.parts().isEmpty()) {
-            return;
+    private static void takeHome(Draft job, SchedulersCgroups theirs, Home next) {
+        if (job.home.hasMissed(theirs, job.now)) {
+            job.warn(Warning.PARTLY_SEEN);
         }
-        CounterSample sample = Objects.requireNonNullElse(job.seen.sample(), CounterSample.UNKNOWN);
-        Usage.Tasks tasks = job.usage.tasks();
-        job.usage = new Usage(
-                cpu(job, sample.userShare()),
-                memory(job, sample, atKill),
-                new Usage.Tasks(latest(sample.refusedForks(), tasks.refusedForks()), tasks.busyThreads()),
-                job.usage.insight(),
-                job.usage.gpus());
+        if (job.home.isReplacedBy(next)) {
+            job.oom = job.oom.inOtherCgroups();
+        }
+        boolean atRest = theirs.generation() == 0 || (job.seen.isEmpty() && job.seen.hasFigures());
+        job.home = atRest && job.writes == 0 ? next.atRest(job.seen.began()) : next;
     }
 
-    private static Usage.Cpu cpu(Draft job, @Nullable Double userShare) {
-        Usage.Cpu last = job.usage.cpu();
-        if (last.total() == null && (job.seen.cpu() == null || job.meter.doubted())) {
-            return last;
+    /** Returns whether the job's memory has run out since the last look. */
+    private static boolean takeOom(Draft job, OomEvidence evidence) {
+        // The evidence came from the cgroups that the job had before.
+        if (job.before.home().isReplacedBy(job.home)) {
+            return false;
         }
-        Span total = job.meter.used();
-        if (userShare == null && (total.equals(last.total()) || last.user() == null || last.total() == null)) {
-            return total.equals(last.total()) ? last : new Usage.Cpu(total, null, null);
+        OomLedger last = job.oom;
+        Span listeningSince = job.seen.listeningSince();
+        job.oomKill = job.isRunning() ? last.causeOfNewKill(evidence, listeningSince, job.now) : null;
+        job.oom = last.after(evidence, job.oomKill, job.seen);
+        if (!job.isRunning()) {
+            return false;
         }
-        double share = userShare != null
-                ? userShare
-                : Objects.requireNonNull(last.user()).toSeconds()
-                        / Math.max(1e-9, Objects.requireNonNull(last.total()).toSeconds());
-        Span user = new Span((long) (total.nanos() * share));
-        return new Usage.Cpu(total, user, total.minus(user));
+        job.agenda = job.agenda.at(Deadline.OOM_KILL, job.oom.nextLook(evidence, listeningSince));
+        if (job.oomKill != null && job.before.onOom() == OnOom.PROCESS) {
+            job.log(
+                    ": the kernel killed a process ({}); the job goes on",
+                    job.oomKill.reason().word());
+        }
+        if (last.isNews(evidence)) {
+            job.observer.ranShort(last.lookedAt(), last.total());
+        }
+        return last.isNews(evidence);
     }
 
-    private static Usage.Memory memory(Draft job, CounterSample sample, boolean atKill) {
-        Usage.Memory last = job.usage.memory();
-        MemorySample now = sample.memory();
-        // Of an empty job, only the shared memory that it has left is still its own.
-        boolean counts =
-                now != null && job.isRunning() && (job.seen.isEmpty() ? now.shared() : now.resident()).bytes() > 0;
-        boolean fullest = counts
-                && now != null
-                && (last.fullest() == null
-                        || now.resident().exceeds(last.fullest().resident()));
-        Size peak = sample.peak();
-        return new Usage.Memory(
-                peak == null || (last.peak() != null && last.peak().exceeds(peak)) ? last.peak() : peak,
-                fullest ? now : last.fullest(),
-                latest(now, last.latest()),
-                atKill ? latest(now, last.atKill()) : last.atKill(),
-                last.samples() + (counts ? 1 : 0),
-                latest(job.seen.oom() == null ? null : job.seen.oom().kills(), last.oomKills()));
-    }
-
-    /** Threads count as busy if they wanted a CPU in two samples in a row. */
-    static void takeThreads(Draft job, int busy) {
-        int sustained = Math.min(busy, job.pace.busyThreads());
-        Usage.Tasks tasks = job.usage.tasks();
-        job.pace = job.pace.counted(busy);
-        if (sustained > Objects.requireNonNullElse(tasks.busyThreads(), 0)) {
-            job.usage = new Usage(
-                    job.usage.cpu(),
-                    job.usage.memory(),
-                    new Usage.Tasks(tasks.refusedForks(), sustained),
-                    job.usage.insight(),
-                    job.usage.gpus());
+    /** One of the job's tasks or commands has ended, and waits for an answer before its scheduler learns of that. */
+    static void noteTaskEnd(Draft job) {
+        if (job.home.isInSchedulers() && job.isLive() && job.seen.hasFigures() && job.hasGoodCpuReading()) {
+            job.home = job.home.atRest(job.seen.began());
+            job.saveFigures();
         }
     }
 
-    private static <T> @Nullable T latest(@Nullable T now, @Nullable T last) {
-        return now == null ? last : now;
+    static void watch(Draft job) {
+        if (job.isRunning() && job.home.isBetweenSteps(job.now) && !job.agenda.has(Deadline.BETWEEN_STEPS)) {
+            job.lookIn(Deadline.BETWEEN_STEPS, BETWEEN_STEPS);
+        }
+        if (job.isRunning() || job.state == State.DRAINING) {
+            retry(job);
+        }
+    }
+
+    /** After a reading that failed or was rejected, everything is read again until all of it can be. */
+    private static void retry(Draft job) {
+        String failure = job.seen.failure();
+        Span since = job.waits.failingSince();
+        if (failure == null && !job.meter.doubted()) {
+            job.waits = job.due.contains(Deadline.RETRY) ? job.waits.failing(null) : job.waits;
+        } else if (!job.agenda.has(Deadline.RETRY)) {
+            if (since == null && failure != null) {
+                job.logWarning(": {}; it is left alone while that is tried again", failure);
+            }
+            job.waits = job.waits.failing(since == null ? job.now : since);
+            job.lookIn(
+                    Deadline.RETRY,
+                    since == null ? SHORTEST_RETRY : Comparators.min(job.now.minus(since), LONGEST_RETRY));
+        }
     }
 }

@@ -25,39 +25,31 @@ final class Suspensions {
 
     private Suspensions() {}
 
-    /** For a running job. */
-    static void take(Draft job, Event event) {
-        if (event instanceof Event.Suspend suspend) {
-            command(job, suspend.freeze());
-        } else if (event instanceof Event.Done done && done.task() == Task.FREEZE) {
-            if (job.suspension.kind() == Kind.THAWING && !job.agenda.has(Task.FREEZE)) {
-                change(job, Kind.NONE, job.now);
-            }
-        } else if (event instanceof Event.Adopted && job.suspension.kind() == Kind.THAWING) {
-            job.want(Task.FREEZE);
+    /** Takes in what a look at a running job has shown. */
+    static void read(Draft job) {
+        // The freezer is believed: a resumption may not have been saved, and a lost state may have held a suspension.
+        Boolean frozen = job.seen.frozen();
+        if (frozen != null && !job.agenda.has(Task.FREEZE) && job.suspension.kind() != Kind.THAWING) {
+            change(job, frozen ? Kind.FROZEN : Kind.NONE, job.now);
         }
-        believeFreezer(job);
         Boolean stopped = job.seen.stopped();
         if (stopped != null && !job.suspension.isCommanded()) {
             takeHint(job, stopped);
         }
-        if (event instanceof Event.Answered answered) {
-            takeWord(job, answered.standing());
-        } else if (event instanceof Event.Epilog epilog) {
-            takeWord(job, epilog.exit().standing());
+    }
+
+    static void finishCommand(Draft job) {
+        if (job.suspension.kind() == Kind.THAWING && !job.agenda.has(Task.FREEZE)) {
+            change(job, Kind.NONE, job.now);
         }
     }
 
-    /** A resumption may not have been saved, and a salvaged job's suspension is not known. Nobody would repeat them. */
-    private static void believeFreezer(Draft job) {
-        Boolean frozen = job.seen.frozen();
-        if (frozen != null && !job.agenda.has(Task.FREEZE) && (!frozen || job.is(Job.Mark.SALVAGED))) {
-            change(job, frozen ? Kind.FROZEN : Kind.NONE, job.now);
+    /** {@code suspend} or {@code resume}. */
+    static void command(Draft job, boolean freeze) {
+        if (!job.isRunning()) {
+            return;
         }
-    }
-
-    private static void command(Draft job, boolean freeze) {
-        if (job.foreign.has(Controller.FREEZER)) {
+        if (job.home.schedulerHolds(Controller.FREEZER)) {
             throw Refusal.ofRequest(
                     job.before + " lives in its scheduler's cgroups: " + (freeze ? "suspend" : "resume") + " it there");
         }
@@ -65,58 +57,57 @@ final class Suspensions {
             change(job, freeze ? Kind.FROZEN : Kind.THAWING, job.now);
         }
         // A job whose state was lost may be frozen too.
-        job.agenda = job.agenda
-                .drop(Task.FREEZE)
-                .want(Task.FREEZE, job.now, job.now.plus(freeze ? SAVE_BEFORE_FREEZE : Span.ZERO));
+        job.drop(Task.FREEZE);
+        job.wantIn(Task.FREEZE, freeze ? SAVE_BEFORE_FREEZE : Span.ZERO);
     }
 
     private static void takeHint(Draft job, boolean stopped) {
         if (stopped) {
             // What stops a job that is known to have passed its limit no longer matters.
-            Inquiry known = job.before.inquiry();
-            boolean inTime = Verdicts.wallDeadline(job).exceeds(Comparators.min(known.movingAt(), known.heardAt()));
-            job.inquiry = job.inquiry.doubting(job.inquiry.doubt() || (inTime && !job.suspension.isOn()));
-            if (!job.inquiry.notBefore().exceeds(job.now)) {
+            SchedulerQueryState known = job.queries;
+            boolean inTime = WallTimeRule.deadline(job).exceeds(Comparators.min(known.movingAt(), known.heardAt()));
+            job.queries = job.queries.doubting(job.queries.doubt() || (inTime && !job.suspension.isOn()));
+            if (!job.queries.notBefore().exceeds(job.now)) {
                 job.ask(FIRST_PAUSE);
             }
         } else if (!job.suspension.isOn()
-                || job.now.exceeds(job.inquiry.movingAt().plus(STOP_FOLLOWS))) {
+                || job.now.exceeds(job.queries.movingAt().plus(STOP_FOLLOWS))) {
             if (job.suspension.isOn()) {
                 // It may have been going for long, as while no agent ran.
                 job.ask(FIRST_PAUSE);
             }
-            job.inquiry = job.inquiry.moving(job.now);
+            job.queries = job.queries.moving(job.now);
             change(job, Kind.NONE, job.now);
         }
     }
 
-    private static void takeWord(Draft job, Standing word) {
+    static void takeWord(Draft job, Standing word) {
+        if (!job.isRunning()) {
+            return;
+        }
         Span limit = word.timeLimit();
         if (limit != null
                 && job.limits.wallLeftToScheduler()
                 && !limit.equals(job.limits.wallTime().value())) {
             job.limits = job.limits.withWallTime(
                     new Limit<>(limit, job.limits.wallTime().source(), false), true);
-            job.save();
         }
         if (word.listing() == Listing.UNKNOWN) {
             return;
         }
-        job.inquiry = job.inquiry.doubting(false);
+        job.queries = job.queries.doubting(false);
         boolean suspended = word.listing() == Listing.SUSPENDED;
         if (!job.suspension.isCommanded()) {
             // Where the scheduler keeps no sum, the job has the benefit of the time since it was last seen to move.
             change(
                     job,
                     suspended ? Kind.SCHEDULER : Kind.NONE,
-                    suspended ? Comparators.max(job.inquiry.movingAt(), job.suspension.since()) : job.now);
+                    suspended ? Comparators.max(job.queries.movingAt(), job.suspension.since()) : job.now);
         }
-        job.inquiry = suspended ? job.inquiry : job.inquiry.moving(job.now);
+        job.queries = suspended ? job.queries : job.queries.moving(job.now);
         Span sum = word.suspendedFor();
         if (sum != null && (sum.nanos() > 0 || suspended)) {
-            job.suspension =
-                    job.suspension.counted(Comparators.min(sum, job.now.minus(job.before.startedAt())), job.now);
-            job.save();
+            job.suspension = job.suspension.counted(Comparators.min(sum, job.age()), job.now);
         }
     }
 
@@ -124,47 +115,48 @@ final class Suspensions {
         Suspension last = job.suspension;
         if (next != last.kind()) {
             job.suspension = last.then(next, at);
-            job.pace = job.pace.active(job.now);
-            job.save();
+            job.waits = job.waits.active(job.now);
         }
         if (job.suspension.isOn() != last.isOn()) {
             job.log(last.isOn() ? " is resumed" : " is suspended, and lends its CPUs");
         }
     }
 
-    /** Whether the wall limit may strike. Its scheduler is asked first, and if silent spares only a job that is stopped. */
-    static boolean allowsWallKill(Draft job) {
-        return !job.hasScheduler() || (hasAskedSinceDeadline(job) && (!job.inquiry.doubt() || job.seen.isMoving()));
+    /** A new job needs CPUs, which a suspended job would lend. */
+    static void makeRoom(Draft job, Event.Crowded crowded) {
+        if (job.isRunning() && job.hasScheduler()) {
+            if (crowded.insist() && job.now.exceeds(job.queries.heardAt().plus(FIRST_PAUSE))) {
+                job.ask(FIRST_PAUSE);
+            }
+            lookWithin(job, STOP_FOLLOWS);
+        }
     }
 
-    static boolean hasAskedSinceDeadline(Draft job) {
-        return job.agenda.isTroubled(Task.ASK_SCHEDULER)
-                || !Verdicts.wallDeadline(job).exceeds(job.inquiry.heardAt());
-    }
-
-    /** Sets the questions and the looks for a running job of a scheduler's. */
-    static void watch(Draft job, Event event) {
-        Span deadline = Verdicts.wallDeadline(job);
-        boolean due = !deadline.exceeds(job.now) && !hasAskedSinceDeadline(job);
-        if (due
-                || (event instanceof Event.Crowded crowded
-                        && crowded.insist()
-                        && job.now.exceeds(job.inquiry.heardAt().plus(FIRST_PAUSE)))) {
+    /** Sets the questions and the looks for a running job. */
+    static void watch(Draft job) {
+        if (!job.hasScheduler()) {
+            return;
+        }
+        Span deadline = WallTimeRule.deadline(job);
+        if (!deadline.exceeds(job.now) && !WallTimeRule.hasAskedSinceDeadline(job)) {
             job.ask(FIRST_PAUSE);
         }
         Span wait = Span.UNLIMITED;
         if (job.suspension.kind() == Kind.SCHEDULER) {
-            wait = Comparators.min(job.now.minus(job.inquiry.movingAt()).dividedBy(10), RAREST_LOOK);
-        } else if (event instanceof Event.Crowded) {
-            wait = STOP_FOLLOWS;
+            wait = Comparators.min(job.now.minus(job.queries.movingAt()).dividedBy(10), RAREST_LOOK);
+
         } else if (job.seen.isStopped()) {
-            wait = Comparators.min(job.inquiry.notBefore().minus(job.now), RAREST_LOOK);
+            wait = Comparators.min(job.queries.notBefore().minus(job.now), RAREST_LOOK);
         } else if (!deadline.exceeds(job.now)) {
             wait = FIRST_PAUSE;
         } else if (!deadline.isUnlimited()) {
             // A suspension that falls between two looks is then a hundredth of the limit at most.
             wait = job.limits.wallTime().value().dividedBy(100);
         }
+        lookWithin(job, wait);
+    }
+
+    private static void lookWithin(Draft job, Span wait) {
         Span next = job.now.plus(Comparators.max(wait, FIRST_PAUSE));
         job.agenda = job.agenda.at(
                 Deadline.STOPPED, Comparators.min(next, job.agenda.deadlines().getOrDefault(Deadline.STOPPED, next)));

@@ -4,7 +4,7 @@ import org.cgwarden.model.Span;
 
 /**
  * Work for a job that may block, fail or hang. One of each kind runs at a time, and one that fails is tried again. Past
- * its patience no answer waits for it, but it is never taken for done.
+ * its patience no answer waits for a task, but it is never taken for done.
  */
 public enum Task {
     CREATE(Span.UNLIMITED),
@@ -13,14 +13,6 @@ public enum Task {
     SAVE_SPARE(Span.seconds(2)),
     BIND(Span.seconds(5)),
     SIGNAL_SOFT_LIMIT(Span.UNLIMITED),
-    COUNT_THREADS(Span.UNLIMITED),
-    /** Finds which processes hold most. A kill never waits for it, but the record does. */
-    CENSUS(Span.millis(250)),
-    /** A thorough census, with a sample. */
-    SURVEY(Span.UNLIMITED),
-    /** Looks for processes that have left the job. */
-    ROLL_CALL(Span.millis(250)),
-    READ_GPUS(Span.UNLIMITED),
     /** Freezes or thaws the job, whichever it is to be. */
     FREEZE(Span.seconds(8)),
     ASK_SCHEDULER(Span.millis(1500)),
@@ -30,7 +22,13 @@ public enum Task {
     ANNOUNCE(Span.millis(1500)),
     TELL_SCHEDULER(Span.millis(1500)),
     DELETE_STATE(Span.seconds(1)),
-    REMOVE_CGROUPS(Span.seconds(3));
+    REMOVE_CGROUPS(Span.seconds(3)),
+
+    // The observer's inspections, under the same names.
+    CENSUS(Span.millis(250)),
+    SURVEY(Span.UNLIMITED),
+    FIND_ESCAPES(Span.millis(250)),
+    READ_GPUS(Span.UNLIMITED);
 
     final Span patience;
 

@@ -1,6 +1,7 @@
 package org.cgwarden.state;
 
 import com.fasterxml.jackson.core.JsonGenerator;
+import com.google.common.collect.Sets;
 import java.io.IOException;
 import java.io.StringWriter;
 import java.nio.file.Path;
@@ -10,8 +11,11 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.Objects;
 import org.apache.commons.io.function.IOConsumer;
 import org.cgwarden.lifecycle.Command;
+import org.cgwarden.lifecycle.Home;
+import org.cgwarden.lifecycle.Job;
 import org.cgwarden.lifecycle.JobState;
 import org.cgwarden.lifecycle.Suspension;
 import org.cgwarden.model.CgroupPaths;
@@ -49,11 +53,14 @@ final class JobStateJson {
             json.writeBooleanField("on_oom_fixed", state.conduct().onOomFixed());
             json.writeStringField("summary", state.conduct().summary().word());
             writeSuspension(json, state.suspension());
-            json.writeBooleanField("cpus_chosen", state.cpusChosen());
-            writePlaces(json, "foreign", state.foreign());
-            json.writeNumberField("cpu_before_nanos", state.cpuBefore().nanos());
+            json.writeNumberField("saved_at_nanos", state.savedAt().nanos());
+            for (Job.Mark mark : Job.Mark.SAVED) {
+                json.writeBooleanField(key(mark), state.marks().contains(mark));
+            }
+            writeHome(json, state.home());
+            json.writeNumberField("cpu_nanos", state.cpu().nanos());
             json.writeNumberField("known_oom_kills", state.knownOomKills());
-            json.writeBooleanField("soft_limit_sent", state.softLimitSent());
+
             writeOutcome(json, state.outcome());
             json.writeArrayFieldStart("commands");
             for (Command command : state.commands()) {
@@ -65,7 +72,7 @@ final class JobStateJson {
                 json.writeEndObject();
             }
             json.writeEndArray();
-            json.writeBooleanField("awaits_epilog", state.awaitsEpilog());
+
             json.writeBooleanField("recorded", state.recorded());
             json.writeNumberField("revision", state.revision());
         });
@@ -87,23 +94,30 @@ final class JobStateJson {
             JsonFields saved = json.object("scheduler_context");
             saved.names().forEach(name -> context.put(name, saved.text(name)));
         }
+        Span startedAt = new Span(json.number("started_at_nanos"));
+        // Before release 0.3.0, the record's own figures were never withheld, and so stood for these two.
+        Span savedAt =
+                time(json, "saved_at_nanos", startedAt.plus(Objects.requireNonNullElse(record.wall(), Span.ZERO)));
+        Span cpu = time(
+                json,
+                "cpu_nanos",
+                Objects.requireNonNullElse(record.usage().cpu().total(), Span.ZERO));
         return new JobState(
                 record.withFacts(record.facts().withContext(context)),
                 json.text("boot_id"),
-                new Span(json.number("started_at_nanos")),
+                startedAt,
+                savedAt,
                 new Conduct(
                         Keyword.parse(OnOom.class, json.text("on_oom")),
                         !json.has("on_oom_fixed") || json.flag("on_oom_fixed"),
                         json.has("summary") ? Keyword.parse(Summary.class, json.text("summary")) : Summary.ALWAYS),
                 json.has("suspension") ? readSuspension(json.object("suspension")) : Suspension.NEVER,
-                json.flag("cpus_chosen"),
-                readPlaces(json.object("foreign")),
-                new Span(json.number("cpu_before_nanos")),
+                Sets.immutableEnumSet(Sets.filter(Job.Mark.SAVED, mark -> json.has(key(mark)) && json.flag(key(mark)))),
+                readHome(json),
+                cpu,
                 json.number("known_oom_kills"),
-                json.flag("soft_limit_sent"),
                 json.has("outcome") ? readOutcome(json.object("outcome")) : null,
                 commands,
-                json.flag("awaits_epilog"),
                 json.flag("recorded"),
                 json.has("revision") ? json.number("revision") : 0);
     }
@@ -145,6 +159,32 @@ final class JobStateJson {
         }
     }
 
+    private static void writeHome(JsonGenerator json, Home home) throws IOException {
+        writePlaces(json, "foreign", home.schedulers());
+        json.writeNumberField(
+                "cpu_before_nanos",
+                home instanceof Home.Watched watched ? watched.cpuBefore().nanos() : 0);
+        if (home instanceof Home.Watched watched) {
+            json.writeNumberField("generation", watched.generation());
+            json.writeNumberField("whole_until_nanos", watched.wholeUntil().nanos());
+        }
+    }
+
+    private static Home readHome(JsonFields json) {
+        CgroupPaths schedulers = readPlaces(json.object("foreign"));
+        return schedulers.directories().isEmpty() && !json.has("generation")
+                ? Home.OWNED
+                : new Home.Watched(
+                        schedulers,
+                        json.has("generation") ? json.number("generation") : Home.Watched.UNREAD,
+                        new Span(json.number("cpu_before_nanos")),
+                        time(json, "whole_until_nanos", Span.ZERO));
+    }
+
+    private static Span time(JsonFields json, String key, Span ifMissing) {
+        return json.has(key) ? new Span(json.number(key)) : ifMissing;
+    }
+
     private static void writePlaces(JsonGenerator json, String name, CgroupPaths places) throws IOException {
         json.writeObjectFieldStart(name);
         for (Map.Entry<Controller, Path> place : places.directories().entrySet()) {
@@ -163,8 +203,8 @@ final class JobStateJson {
         return new CgroupPaths(directories);
     }
 
-    private static String key(Controller controller) {
-        return controller.name().toLowerCase(Locale.ROOT);
+    private static String key(Enum<?> constant) {
+        return constant.name().toLowerCase(Locale.ROOT);
     }
 
     private static void writeSuspension(JsonGenerator json, Suspension suspension) throws IOException {

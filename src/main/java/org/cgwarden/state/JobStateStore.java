@@ -1,76 +1,78 @@
 package org.cgwarden.state;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
 import com.google.common.base.Preconditions;
 import com.google.common.collect.Iterables;
 import com.google.common.collect.Lists;
 import java.io.IOException;
-import java.nio.file.Files;
-import java.nio.file.LinkOption;
-import java.nio.file.NoSuchFileException;
-import java.nio.file.Path;
-import java.nio.file.StandardCopyOption;
+import java.util.LinkedHashSet;
 import java.util.List;
+import java.util.Objects;
 import java.util.Set;
-import java.util.concurrent.ConcurrentHashMap;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.apache.commons.io.function.IOFunction;
 import org.cgwarden.lifecycle.JobState;
-import org.cgwarden.linux.KernelFiles;
 import org.cgwarden.model.CgroupPaths;
 import org.cgwarden.model.FileFaults;
-import org.cgwarden.model.Inode;
 import org.cgwarden.model.JobKey;
-import org.cgwarden.model.Refusal;
-import org.cgwarden.record.GuardedFiles;
+import org.cgwarden.state.StateFiles.File;
+import org.cgwarden.state.StateFiles.Place;
 import org.cgwarden.tools.AtomicFile;
+import org.cgwarden.tools.LogOnce;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/**
- * The state of running jobs, one file each, replaced atomically. While the state directory fails or hangs, files go to a
- * spare one in memory.
- */
-public final class JobStateStore implements StateStore {
+/** The state of jobs, one file each. While the state directory fails or hangs, the files go to a spare one in memory. */
+public final class JobStateStore {
+    static final String JOBS = "jobs";
     private static final Logger LOG = LoggerFactory.getLogger(JobStateStore.class);
-    private static final String JOBS = "jobs";
-    private static final String PRIVATE = "rwx------";
     private static final String SUBTREE = "cgroups.json";
-    private static final Pattern JOB_FILE = Pattern.compile("([0-9a-f]{16})\\.json");
+    private static final String SET_ASIDE = ".unreadable";
+    private static final Pattern JOB_FILE = Pattern.compile(JOBS + "/([0-9a-f]{16})\\.json");
 
-    private final Path main;
-    private final Path spare;
-    private final Set<Path> failing = ConcurrentHashMap.newKeySet();
-
-    public JobStateStore(Path stateDir, Path spareDir) {
-        main = stateDir;
-        spare = spareDir;
+    /** A file that was read, and holds no state that this release knows. */
+    public static final class Damaged extends IOException {
+        Damaged(String message) {
+            super(message);
+        }
     }
 
-    @Override
+    private final StateFiles files;
+    private final LogOnce faults = new LogOnce(LOG);
+
+    public JobStateStore(StateFiles files) {
+        this.files = files;
+    }
+
+    /** Two saves of a job to one place must not overlap. */
     public void save(JobState state, boolean toSpare) throws IOException {
-        if (toSpare && failing.add(main)) {
-            LOG.error("{} does not answer; keeping job state in {} meanwhile", main, spare);
+        if (toSpare) {
+            faults.error(
+                    Place.MAIN,
+                    "{} does not answer; keeping job state in {} meanwhile",
+                    pathOf(Place.MAIN),
+                    pathOf(Place.SPARE));
         }
-        write(toSpare ? spare : main, fileOf(state.record().facts().key()), JobStateJson.write(state));
+        write(
+                new File(
+                        toSpare ? Place.SPARE : Place.MAIN,
+                        nameOf(state.record().facts().key())),
+                JobStateJson.write(state));
     }
 
     /** The later copy goes last, or a crash in between would bring back a job that has its record. */
-    @Override
     public void delete(JobKey key) throws IOException {
-        List<Path> copies = copiesOf(fileOf(key));
-        for (Path file : copies.size() > 1 && revisionOf(copies.get(0)) > revisionOf(copies.get(1))
-                ? Lists.reverse(copies)
-                : copies) {
-            Files.deleteIfExists(file);
+        List<File> copies = copiesOf(nameOf(key));
+        boolean mainIsLater = copies.size() > 1 && revisionOf(copies.get(0)) > revisionOf(copies.get(1));
+        for (File file : Iterables.concat(
+                copiesOf(JOBS + "/" + key + SET_ASIDE), mainIsLater ? Lists.reverse(copies) : copies)) {
+            files.delete(file);
         }
     }
 
-    private static long revisionOf(Path file) throws IOException {
+    private long revisionOf(File file) throws IOException {
         try {
             return read(file, JobStateJson::readJob).revision();
         } catch (Damaged unreadable) {
@@ -78,42 +80,31 @@ public final class JobStateStore implements StateStore {
         }
     }
 
-    @Override
+    /** The jobs that have a file, whether or not it can be read. */
     public Set<JobKey> keys() {
-        return files().map(JOB_FILE::matcher)
+        return files.list(JOBS).stream()
+                .map(file -> JOB_FILE.matcher(file.name()))
                 .filter(Matcher::matches)
-                .map(file -> new JobKey(file.group(1)))
-                .collect(Collectors.toSet());
+                .map(name -> new JobKey(name.group(1)))
+                .collect(Collectors.toCollection(LinkedHashSet::new));
     }
 
-    /** Removes what an agent was writing as it died. */
-    public void discardDrafts() {
-        files().filter(name -> name.endsWith(AtomicFile.DRAFT_SUFFIX))
-                .forEach(name -> Stream.of(main, spare)
-                        .forEach(place ->
-                                place.resolve(JOBS).resolve(name).toFile().delete()));
-    }
-
-    private Stream<String> files() {
-        return Stream.of(main, spare)
-                .map(place -> place.resolve(JOBS))
-                .filter(jobs -> Files.isDirectory(jobs, LinkOption.NOFOLLOW_LINKS))
-                .flatMap(jobs -> namesIn(jobs).stream());
-    }
-
-    private static List<String> namesIn(Path jobs) {
-        try (Stream<Path> files = Files.list(jobs)) {
-            return files.map(file -> String.valueOf(file.getFileName())).toList();
-        } catch (IOException failed) {
-            throw Refusal.ofNode("cannot list the jobs in " + FileFaults.withFile(failed) + ": mend that", failed);
+    /** Removes what an agent was writing as it died, and the damaged files of jobs that were over when they were found. */
+    public void discardLeftovers() {
+        for (File file : files.list(JOBS)) {
+            boolean stale = file.name().endsWith(SET_ASIDE)
+                    && copiesOf(file.name().replace(SET_ASIDE, ".json")).isEmpty();
+            if (stale || file.name().endsWith(AtomicFile.DRAFT_SUFFIX)) {
+                tryToDelete(file);
+            }
         }
     }
 
-    @Override
+    /** The later of the job's copies. */
     public JobState load(JobKey key) throws IOException {
         JobState latest = null;
         Damaged damage = null;
-        for (Path file : copiesOf(fileOf(key))) {
+        for (File file : copiesOf(nameOf(key))) {
             try {
                 JobState copy = read(file, JobStateJson::readJob);
                 latest = latest != null && latest.revision() > copy.revision() ? latest : copy;
@@ -122,104 +113,105 @@ public final class JobStateStore implements StateStore {
             }
         }
         // The damaged copy may be the later, and have raised a limit. Only a verdict is final.
-        if (damage != null && (latest == null || latest.record().verdict() == null)) {
-            throw damage;
-        }
-        if (latest == null) {
-            throw new Damaged("job " + key + " has no state", new NoSuchFileException(fileOf(key)));
+        if (latest == null || (damage != null && latest.record().verdict() == null)) {
+            throw Objects.requireNonNullElseGet(damage, () -> new Damaged("job " + key + " has no state"));
         }
         return latest;
     }
 
-    @Override
+    /** Whether the job has a spare copy, which may be an old one that stands in for a damaged later one. */
     public boolean hasSpare(JobKey key) {
-        return KernelFiles.mayExist(spare.resolve(fileOf(key)));
+        return files.mayExist(new File(Place.SPARE, nameOf(key)));
     }
 
-    @Override
+    /** Keeps a damaged state for the admin, under a name that no agent reads. The original stays if it is to be replaced. */
     public void setAside(JobKey key, boolean toBeReplaced) {
-        for (Path file : copiesOf(fileOf(key))) {
-            Path aside = file.resolveSibling(key + ".unreadable");
+        for (File file : copiesOf(nameOf(key))) {
             try {
-                if (toBeReplaced) {
-                    Files.copy(file, aside, StandardCopyOption.REPLACE_EXISTING, LinkOption.NOFOLLOW_LINKS);
-                } else {
-                    Files.move(file, aside, StandardCopyOption.REPLACE_EXISTING);
-                }
+                files.copy(file, new File(file.place(), JOBS + "/" + key + SET_ASIDE));
             } catch (IOException failed) {
                 LOG.warn("cannot keep {}", FileFaults.withFile(failed));
+            }
+            if (!toBeReplaced) {
+                tryToDelete(file);
             }
         }
     }
 
     public void saveSubtree(CgroupPaths subtree) throws IOException {
         try {
-            write(main, SUBTREE, JobStateJson.write(subtree));
-            Files.deleteIfExists(spare.resolve(SUBTREE));
+            write(new File(Place.MAIN, SUBTREE), JobStateJson.write(subtree));
+            files.delete(new File(Place.SPARE, SUBTREE));
         } catch (IOException failed) {
-            write(spare, SUBTREE, JobStateJson.write(subtree));
+            write(new File(Place.SPARE, SUBTREE), JobStateJson.write(subtree));
         }
     }
 
     public CgroupPaths loadSubtree() {
-        Path file = Iterables.getLast(copiesOf(SUBTREE), null);
+        File file = Iterables.getLast(copiesOf(SUBTREE), null);
         try {
             return file == null ? CgroupPaths.NONE : read(file, JobStateJson::readSubtree);
         } catch (IOException unreadable) {
-            LOG.warn("cannot read {}; looking for jobs in the usual place", file);
+            LOG.warn("{}; looking for jobs in the usual place", FileFaults.withFile(unreadable));
             return CgroupPaths.NONE;
         }
     }
 
     public void forgetSubtree() {
-        copiesOf(SUBTREE).forEach(file -> file.toFile().delete());
+        copiesOf(SUBTREE).forEach(this::tryToDelete);
     }
 
-    private static String fileOf(JobKey key) {
+    private static String nameOf(JobKey key) {
         return JOBS + "/" + key + ".json";
     }
 
+    private String pathOf(Place place) {
+        return files.pathOf(new File(place, ""));
+    }
+
     /** Those that may exist, the spare one last. */
-    private List<Path> copiesOf(String name) {
-        return Stream.of(main.resolve(name), spare.resolve(name))
-                .filter(KernelFiles::mayExist)
+    private List<File> copiesOf(String name) {
+        return Stream.of(new File(Place.MAIN, name), new File(Place.SPARE, name))
+                .filter(files::mayExist)
                 .toList();
     }
 
-    /** A file that is not the agent's own may have been planted while others could write there. */
-    private static <T> T read(Path file, IOFunction<String, T> decoder) throws IOException {
-        boolean own = Inode.of(file).isGuardedFile();
-        byte[] bytes = own ? Files.readAllBytes(file) : null;
+    private void tryToDelete(File file) {
         try {
-            Preconditions.checkArgument(bytes != null, "it is not a plain file of root's");
-            return decoder.apply(new String(bytes, UTF_8));
-        } catch (IOException | IllegalArgumentException | ArithmeticException | Refusal unreadable) {
-            throw new Damaged(
-                    "cannot read " + file + ": "
-                            + String.valueOf(unreadable.getMessage())
-                                    .lines()
-                                    .findFirst()
-                                    .orElse(""),
-                    unreadable);
+            files.delete(file);
+        } catch (IOException failed) {
+            LOG.warn("cannot remove {}", FileFaults.withFile(failed));
         }
     }
 
-    private void write(Path place, String name, String text) throws IOException {
-        byte[] bytes = text.getBytes(UTF_8);
+    private <T> T read(File file, IOFunction<String, T> decoder) throws IOException {
+        String text = files.read(file);
         try {
-            GuardedFiles.directory(
-                    (place.equals(main) ? main : GuardedFiles.directory(spare, PRIVATE)).resolve(JOBS), PRIVATE);
-            if (!PaddedFile.overwrite(place.resolve(name), bytes)) {
-                PaddedFile.replace(place.resolve(name), bytes);
-            }
-            failing.remove(place);
+            Preconditions.checkArgument(text != null, "it is not a plain file of root's");
+            return decoder.apply(text);
+        } catch (IOException | RuntimeException unreadable) {
+            throw new Damaged("cannot read " + files.pathOf(file) + ": "
+                    + String.valueOf(unreadable.getMessage())
+                            .lines()
+                            .findFirst()
+                            .orElse(""));
+        }
+    }
+
+    private void write(File file, String text) throws IOException {
+        try {
+            files.write(file, text);
+            faults.clear(file.place());
         } catch (IOException failed) {
-            if (failing.add(place)) {
-                String meanwhile = place.equals(main)
-                        ? "keeping it in " + spare + " meanwhile"
-                        : "limits hold while this agent runs";
-                LOG.error("cannot save job state in {}: {}; {}", place, FileFaults.withFile(failed), meanwhile);
-            }
+            String meanwhile = file.place() == Place.MAIN
+                    ? "keeping it in " + pathOf(Place.SPARE) + " meanwhile"
+                    : "limits hold while this agent runs";
+            faults.error(
+                    file.place(),
+                    "cannot save job state in {}: {}; {}",
+                    pathOf(file.place()),
+                    FileFaults.withFile(failed),
+                    meanwhile);
             throw failed;
         }
     }

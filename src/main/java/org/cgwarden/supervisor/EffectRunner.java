@@ -10,7 +10,6 @@ import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.Executors;
 import java.util.function.Consumer;
-import org.cgwarden.cgroup.CgroupName;
 import org.cgwarden.cgroup.JobCgroup;
 import org.cgwarden.cgroup.OomWatch;
 import org.cgwarden.lifecycle.Effect;
@@ -25,11 +24,14 @@ import org.cgwarden.model.Gpus;
 import org.cgwarden.model.JobKey;
 import org.cgwarden.model.JobRecord;
 import org.cgwarden.model.Limits;
+import org.cgwarden.model.Phase;
 import org.cgwarden.model.Signal;
 import org.cgwarden.model.Span;
+import org.cgwarden.observe.Inspection;
+import org.cgwarden.report.OwnerText;
 import org.cgwarden.scheduler.SchedulerAdapter;
 import org.cgwarden.scheduler.Schedulers;
-import org.cgwarden.state.StateStore;
+import org.cgwarden.state.JobStateStore;
 import org.cgwarden.supervisor.Platform.Pool;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -42,7 +44,7 @@ public final class EffectRunner {
 
     private final Platform platform;
     private final Kernel kernel;
-    private final StateStore store;
+    private final JobStateStore store;
     private final RecordSink records;
     private final Schedulers schedulers;
 
@@ -52,7 +54,8 @@ public final class EffectRunner {
     private final Map<JobKey, JobRecord> found = new ConcurrentHashMap<>();
 
     @Inject
-    public EffectRunner(Platform platform, Kernel kernel, StateStore store, RecordSink records, Schedulers schedulers) {
+    public EffectRunner(
+            Platform platform, Kernel kernel, JobStateStore store, RecordSink records, Schedulers schedulers) {
         this.platform = platform;
         this.kernel = kernel;
         this.store = store;
@@ -60,7 +63,7 @@ public final class EffectRunner {
         this.schedulers = schedulers;
     }
 
-    void adopted(JobKey key) {
+    void takenOver(JobKey key) {
         unsearched.add(key);
     }
 
@@ -70,17 +73,16 @@ public final class EffectRunner {
     }
 
     /** {@code job} is as the step left it. */
-    void run(Effect effect, Job job, Entry entry, Consumer<Event> result) {
-        JobCgroup cgroup = entry.probe.cgroup();
+    void run(Effect effect, Job job, JobEntry entry, Consumer<Event> result) {
+        JobCgroup cgroup = entry.reader.cgroup();
         if (effect instanceof Effect.Begin begin) {
             Task task = begin.task();
             Span now = platform.now();
-            platform.offload(
-                    poolOf(task, job),
-                    () -> perform(task, job, cgroup, entry.probe, now),
-                    result,
-                    cause -> result.accept(new Event.Failed(task, cause)));
-            OomWatch watch = entry.probe.watch();
+            platform.offload(poolOf(task, job), () -> perform(task, job, cgroup, entry.reader, now), result, cause -> {
+                entry.freezeFailure = task == Task.FREEZE ? cause : entry.freezeFailure;
+                result.accept(new Event.Failed(task, cause));
+            });
+            OomWatch watch = entry.reader.watch();
             if ((task == Task.CENSUS || task == Task.SURVEY)
                     && job.isRunning()
                     && watch != null
@@ -89,12 +91,7 @@ public final class EffectRunner {
             }
         } else if (effect instanceof Effect.WatchCpu order) {
             entry.cpuTimer.watch(order, cgroup);
-        } else if (effect instanceof Effect.WatchScheduler) {
-            entry.cpuTimer.stop();
-            entry.probe.switchTo(kernel.cgroupOf(CgroupName.of(job.facts()), job.foreign()));
-            result.accept(new Event.Watched());
-        } else if (effect instanceof Effect.Reject reject) {
-            entry.rejection = reject.cause();
+
         } else if (effect instanceof Effect.TellStuck) {
             records.stuck(job.record(platform.now()));
         } else if (effect instanceof Effect.Log line) {
@@ -105,7 +102,7 @@ public final class EffectRunner {
 
     private static Pool poolOf(Task task, Job job) {
         return switch (task) {
-            case CREATE, BIND, FREEZE, COUNT_THREADS, ROLL_CALL, REMOVE_CGROUPS -> Pool.CGROUPS;
+            case CREATE, BIND, FREEZE, FIND_ESCAPES, REMOVE_CGROUPS -> Pool.CGROUPS;
             case CENSUS -> Pool.CENSUSES;
             case SURVEY -> Pool.SURVEYS;
             case READ_GPUS -> Pool.GPUS;
@@ -121,16 +118,16 @@ public final class EffectRunner {
     }
 
     /** On a worker. */
-    private Event perform(Task task, Job job, JobCgroup cgroup, UsageProbe probe, Span now) throws IOException {
+    private Event perform(Task task, Job job, JobCgroup cgroup, JobReader reader, Span now) throws IOException {
         switch (task) {
-            case CREATE -> create(job, cgroup, probe);
+            case CREATE -> create(job, cgroup, reader);
             case SAVE, SAVE_SPARE -> store.save(job.toState(kernel.bootId(), now), task == Task.SAVE_SPARE);
             case BIND -> bind(job, cgroup);
             case FREEZE -> cgroup.freeze(job.suspension().kind() == Suspension.Kind.FROZEN);
             case SIGNAL_SOFT_LIMIT -> cgroup.signal(Signal.XCPU);
             case EMPTY -> empty(job, cgroup);
-            case ANNOUNCE -> records.announce(job.record(now));
-            case TELL_SCHEDULER -> adapterOf(job).noteKill(job.record(now));
+            case ANNOUNCE -> records.announce(withMessage(job.record(now)));
+            case TELL_SCHEDULER -> adapterOf(job).noteKill(withMessage(job.record(now)));
             case DELETE_STATE -> store.delete(job.facts().key());
             // The child of a run enters by itself, and may do so after its job was let go.
             case REMOVE_CGROUPS ->
@@ -145,24 +142,33 @@ public final class EffectRunner {
     /** The tasks that bring a result. */
     private Event find(Task task, Job job, JobCgroup cgroup, Span now) throws IOException {
         return switch (task) {
-            case APPEND -> append(job, job.record(now));
-            case CENSUS, SURVEY -> new Event.Counted(task, census(cgroup, task == Task.SURVEY));
-            case COUNT_THREADS -> new Event.ThreadsCounted(cgroup.busyThreads());
-            case ROLL_CALL -> new Event.RollCalled(job.changes() == 0 && kernel.hasLost(cgroup, job.roll()));
-            case READ_GPUS -> new Event.GpusRead(kernel.readGpus(job.usage().gpus()));
+            case APPEND -> append(job, withMessage(job.record(now)));
+            case CENSUS, SURVEY -> new Event.Inspected(task, census(job, cgroup, task == Task.SURVEY));
+            case FIND_ESCAPES ->
+                new Event.Inspected(
+                        task,
+                        new Inspection.Escapes(
+                                job.writes() == 0
+                                        && kernel.hasLost(
+                                                cgroup, job.observation().joined()),
+                                now));
+            case READ_GPUS ->
+                new Event.Inspected(
+                        task,
+                        new Inspection.GpuReadings(kernel.readGpus(job.usage().gpus())));
             case ASK_SCHEDULER ->
                 new Event.Answered(
                         adapterOf(job)
                                 .standing(
                                         job.facts(),
-                                        job.inquiry().doubt()
+                                        job.queries().doubt()
                                                 || job.suspension().isOn()),
                         true);
             default -> throw new IllegalArgumentException(task.name());
         };
     }
 
-    private void create(Job job, JobCgroup cgroup, UsageProbe probe) {
+    private void create(Job job, JobCgroup cgroup, JobReader reader) {
 
         try {
             cgroup.create(job.onOom());
@@ -189,7 +195,7 @@ public final class EffectRunner {
         if (!denied.isEmpty()) {
             cgroup.deny(denied);
         }
-        probe.listenFromTheStart();
+        reader.listenFromTheStart();
     }
 
     private static void empty(Job job, JobCgroup cgroup) {
@@ -203,11 +209,12 @@ public final class EffectRunner {
     }
 
     /** One that fails is not worth another try: the next sample brings one. */
-    private static Census census(JobCgroup cgroup, boolean thorough) {
+    private static Inspection.Processes census(Job job, JobCgroup cgroup, boolean thorough) {
         try {
-            return cgroup.census(thorough);
+            Integer busy = thorough && job.observation().sampling().busy() ? cgroup.busyThreads() : null;
+            return new Inspection.Processes(cgroup.census(thorough), busy);
         } catch (SystemError failed) {
-            return Census.NONE;
+            return new Inspection.Processes(Census.NONE, null);
         }
     }
 
@@ -233,6 +240,13 @@ public final class EffectRunner {
             records.append(record);
         }
         return new Event.Appended(earlier == null ? record : earlier, earlier != null);
+    }
+
+    /** Adds the owner's text to the record of a job that has ended or is stuck. Not for the event thread. */
+    static JobRecord withMessage(JobRecord record) {
+        return record.phase() == Phase.RUNNING || record.message() != null
+                ? record
+                : record.withMessage(OwnerText.message(record));
     }
 
     private SchedulerAdapter adapterOf(Job job) {

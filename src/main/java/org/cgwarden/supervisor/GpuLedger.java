@@ -34,6 +34,13 @@ final class GpuLedger {
         if (request.count() == 0) {
             return held(List.of(), request);
         }
+        table.jobs()
+                .filter(job -> job.isLive() && job.hasLostItsState())
+                .findFirst()
+                .ifPresent(lost -> {
+                    throw Refusal.ofRequest("the job needs a GPU, and " + lost
+                            + " has lost its state, so it may hold any of them: wait for that job to end");
+                });
         List<Gpus> others = table.jobs()
                 .filter(Job::isLive)
                 .map(job -> job.usage().gpus())

@@ -65,7 +65,7 @@ final class HookQueue {
             fail(job, Cause.REFUSED, "is not run: " + objection.get());
             return;
         }
-        HookRun run = HookRun.of(program, RecordJson.toJson(job) + "\n", limit, feeders);
+        HookRun run = HookRun.of(program, RecordJson.toJson(EffectRunner.withMessage(job)) + "\n", limit, feeders);
         Integer status = run.status();
         String said = run.output().isBlank() ? "" : ": " + run.output().strip();
         if (status == null) {

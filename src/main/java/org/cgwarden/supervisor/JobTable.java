@@ -17,15 +17,15 @@ import org.cgwarden.model.JobKey;
 /** The jobs that the agent holds, oldest first. Only the event thread touches it, except to read facts. */
 @Singleton
 public final class JobTable {
-    private final Map<JobKey, Entry> byKey = new LinkedHashMap<>();
-    private final Map<JobId, Entry> byId = new HashMap<>();
-    private final Map<JobId, Entry> byNativeId = new LinkedHashMap<>();
+    private final Map<JobKey, JobEntry> byKey = new LinkedHashMap<>();
+    private final Map<JobId, JobEntry> byId = new HashMap<>();
+    private final Map<JobId, JobEntry> byNativeId = new LinkedHashMap<>();
     private final Map<JobKey, JobFacts> facts = new ConcurrentHashMap<>();
 
     @Inject
     public JobTable() {}
 
-    void add(Entry entry) {
+    void add(JobEntry entry) {
         JobFacts job = entry.job.facts();
         byKey.put(job.key(), entry);
         facts.put(job.key(), job);
@@ -36,11 +36,11 @@ public final class JobTable {
         }
     }
 
-    private static Entry later(Entry old, Entry added) {
+    private static JobEntry later(JobEntry old, JobEntry added) {
         return old.job.isOpen() && old.job.startedAt().exceeds(added.job.startedAt()) ? old : added;
     }
 
-    void remove(Entry entry) {
+    void remove(JobEntry entry) {
         JobFacts job = entry.job.facts();
         byKey.remove(job.key());
         facts.remove(job.key());
@@ -54,25 +54,25 @@ public final class JobTable {
         return Optional.ofNullable(facts.get(key));
     }
 
-    Optional<Entry> find(JobKey key) {
+    Optional<JobEntry> find(JobKey key) {
         return Optional.ofNullable(byKey.get(key));
     }
 
     /** The latest attempt, by the job's id or its scheduler's. */
-    Optional<Entry> find(JobId id) {
+    Optional<JobEntry> find(JobId id) {
         return Optional.ofNullable(byId.get(id)).or(() -> findNative(id));
     }
 
-    Optional<Entry> findNative(JobId id) {
+    Optional<JobEntry> findNative(JobId id) {
         return Optional.ofNullable(byNativeId.get(id));
     }
 
     /** The latest attempt of each job that came from a scheduler. */
-    List<Entry> scheduled() {
+    List<JobEntry> scheduled() {
         return List.copyOf(byNativeId.values());
     }
 
-    List<Entry> all() {
+    List<JobEntry> all() {
         return List.copyOf(byKey.values());
     }
 

@@ -14,12 +14,13 @@ import java.util.function.Supplier;
 import org.cgwarden.allocation.WhenFull;
 import org.cgwarden.cgroup.BatchCgroup;
 import org.cgwarden.config.Settings;
+import org.cgwarden.lifecycle.Attempts;
 import org.cgwarden.lifecycle.Command;
 import org.cgwarden.lifecycle.CommandExit;
 import org.cgwarden.lifecycle.Event;
 import org.cgwarden.lifecycle.Job;
+import org.cgwarden.lifecycle.JoinOptions;
 import org.cgwarden.lifecycle.LauncherReply;
-import org.cgwarden.lifecycle.Wishes;
 import org.cgwarden.linux.EventLoop;
 import org.cgwarden.linux.Host;
 import org.cgwarden.linux.PinnedProcess;
@@ -137,7 +138,15 @@ public final class Jobs {
                 refuseIfInAnother(launcher, enclosing, facts);
             }
             Requests.Start start = new Requests.Start(
-                    facts, limits, grant.conduct(), request.cpus(), source, gpus, command, caller::isWaiting);
+                    facts,
+                    limits,
+                    grant.conduct(),
+                    request.cpus(),
+                    source,
+                    gpus,
+                    !request.heldByScheduler().isEmpty(),
+                    command,
+                    caller::isWaiting);
             return placed
                     ? requests.makeRoom(facts.slots(), cores.whenFull() == WhenFull.REFUSE)
                             .thenCompose(looked -> requests.start(start))
@@ -150,8 +159,8 @@ public final class Jobs {
 
     /** Moves a process into the job, unless that has ended. */
     public Entered join(
-            JobFacts job, PinnedProcess process, Launcher caller, @Nullable Command command, Wishes wishes) {
-        ProcessMover.Arrival arrival = mover.examine(job, process, caller, command, wishes);
+            JobFacts job, PinnedProcess process, Launcher caller, @Nullable Command command, JoinOptions options) {
+        ProcessMover.Arrival arrival = mover.examine(job, process, caller, command, options);
         Event.Join join = command == null && arrival.inside()
                 ? arrival.join().of(ProcessTable.identity(process.pid()).orElse(null))
                 : arrival.join();
@@ -159,7 +168,7 @@ public final class Jobs {
             refuseIfInAnother(process.pid(), arrival.batchJob(), job);
             return requests.join(job.key(), join, arrival.move());
         });
-        Warning warning = arrival.join().wishes().warning();
+        Warning warning = arrival.join().options().warning();
         if (warning != null) {
             caller.err().println("cgwarden: job " + job.id() + ": " + warning);
         }
@@ -168,7 +177,7 @@ public final class Jobs {
 
     /** For the child of a {@code run} that has put itself in the job. It is not moved, wherever it is by now. */
     public void nameChild(JobKey key, Command command) {
-        Event.Join join = new Event.Join(command, CgroupPaths.NONE, null, Wishes.NONE);
+        Event.Join join = new Event.Join(command, CgroupPaths.NONE, null, JoinOptions.NONE);
         ask(() -> requests.join(key, join, (cgroup, job, watch) -> {}));
     }
 
@@ -185,23 +194,23 @@ public final class Jobs {
 
     public LauncherReply exited(JobFacts job, Launcher reporter, CommandExit exit) {
         Event.Exited report = new Event.Exited(reporter.requestId(), reporter.pid(), exit, schedulerMayKillAt(job));
-        return ask(() -> requests.exited(job.key(), report))
+        LauncherReply reply = ask(() -> requests.exited(job.key(), report))
                 .orElseGet(() -> LauncherReply.of(recordOf(job.key()), exit));
+        return new LauncherReply(
+                reply.status(), reply.toTell() == null ? null : EffectRunner.withMessage(reply.toTell()));
     }
 
     /** Whether the job under this id has had its run: it has ended, or its commands have. */
     public boolean hasRun(JobId id) {
         return ask(() -> requests.lookUp(id)
-                .thenApply(job -> job.filter(requests::hasRun).isPresent()));
+                .thenApply(job ->
+                        job.filter(held -> requests.hasRun(held.facts().key())).isPresent()));
     }
 
-    /** Whether the job has ended, or is seen to have no process. */
-    public boolean isOver(JobKey key) {
-        return get(() -> table.find(key).map(requests::isOver).orElse(true));
-    }
-
-    public JobRecord end(JobFacts job, SchedulerExit exit) {
-        return orRecord(job.key(), () -> requests.tell(job.key(), new Event.Epilog(exit, schedulerMayKillAt(job))));
+    /** A job that may be a later attempt than the epilog's may go on. */
+    public JobRecord end(JobFacts job, SchedulerExit exit, Attempts.Match match) {
+        return orRecord(
+                job.key(), () -> requests.tell(job.key(), new Event.Epilog(exit, schedulerMayKillAt(job), match)));
     }
 
     private BiPredicate<Span, Span> schedulerMayKillAt(JobFacts job) {
@@ -228,9 +237,13 @@ public final class Jobs {
     public List<JobRecord> stopAll(Verdict verdict) {
         return inBatches(entry -> Optional.of(entry.job)
                         .filter(Job::isRunning)
-                        .map(job -> requests.tell(job.facts().key(), new Event.Stop(verdict))))
+                        // One job's refusal must not keep the others from being stopped.
+                        .map(job -> CompletableFuture.completedFuture(
+                                        job.facts().key())
+                                .thenCompose(key -> requests.tell(key, new Event.Stop(verdict)))))
                 .stream()
                 .flatMap(stopped -> stopped.join().stream())
+                .map(EffectRunner::withMessage)
                 .toList();
     }
 
@@ -247,22 +260,33 @@ public final class Jobs {
     /** With fresh counters, and after taking in its events, so that a kill under way shows as one. */
     public Optional<JobRecord> find(JobId id) {
         return ask(() -> requests.lookUp(id)
-                .thenCompose(found -> found.map(job -> requests.look(job.facts().key()))
-                        .orElseGet(() -> CompletableFuture.completedFuture(Optional.empty()))));
+                        .thenCompose(found -> found.map(
+                                        job -> requests.look(job.facts().key(), false))
+                                .orElseGet(() -> CompletableFuture.completedFuture(Optional.empty()))))
+                .map(EffectRunner::withMessage);
+    }
+
+    /** As {@link #find}, for a task's last hook. The job's figures are saved before its scheduler can remove them. */
+    public JobRecord taskEnded(JobKey key) {
+        return orRecord(key, () -> requests.look(key, true));
     }
 
     /** Running and stuck jobs with fresh counters, oldest first. */
     public List<JobRecord> running() {
         return inBatches(entry -> Optional.of(requests.sample(entry, FRESH))).stream()
                 .flatMap(sampled -> sampled.join().stream())
+                .map(EffectRunner::withMessage)
                 .toList();
     }
 
     /** Ended jobs whose records are not in the history yet. */
     public List<JobRecord> unrecorded() {
         return inBatches(entry -> Optional.of(entry.job)
-                .filter(job -> job.state() == Job.State.RECORDING)
-                .map(job -> job.record(Span.ZERO)));
+                        .filter(job -> job.state() == Job.State.RECORDING)
+                        .map(job -> job.record(Span.ZERO)))
+                .stream()
+                .map(EffectRunner::withMessage)
+                .toList();
     }
 
     public List<Gpu> gpus() {
@@ -279,9 +303,9 @@ public final class Jobs {
     }
 
     /** A few jobs at a time, so that no alarm waits long. */
-    private <T> List<T> inBatches(Function<Entry, Optional<T>> visit) {
+    private <T> List<T> inBatches(Function<JobEntry, Optional<T>> visit) {
         List<T> all = new ArrayList<>();
-        for (List<Entry> batch : Lists.partition(get(table::all), SAMPLED_AT_A_TIME)) {
+        for (List<JobEntry> batch : Lists.partition(get(table::all), SAMPLED_AT_A_TIME)) {
             all.addAll(get(() ->
                     batch.stream().flatMap(entry -> visit.apply(entry).stream()).toList()));
         }
@@ -290,7 +314,7 @@ public final class Jobs {
 
     /** A job that has left the table since it was looked up has ended, and its record answers for it. */
     private JobRecord orRecord(JobKey key, Supplier<CompletableFuture<Optional<JobRecord>>> request) {
-        return ask(request).orElseGet(() -> recordOf(key));
+        return ask(request).map(EffectRunner::withMessage).orElseGet(() -> recordOf(key));
     }
 
     private JobRecord recordOf(JobKey key) {

@@ -9,7 +9,6 @@ import org.cgwarden.allocation.Topology;
 import org.cgwarden.cgroup.CgroupName;
 import org.cgwarden.cgroup.JobCgroup;
 import org.cgwarden.cgroup.OomWatch;
-import org.cgwarden.lifecycle.Roll;
 import org.cgwarden.model.CgroupPaths;
 import org.cgwarden.model.CpuSet;
 import org.cgwarden.model.Gpu;
@@ -19,6 +18,7 @@ import org.cgwarden.model.OomTestimony;
 import org.cgwarden.model.ProcessIdentity;
 import org.cgwarden.model.Span;
 import org.cgwarden.model.Uid;
+import org.cgwarden.observe.JoinedProcesses;
 
 /** What the supervisor needs of the operating system. A call that cannot tell throws: it never guesses. */
 public interface Kernel {
@@ -52,8 +52,8 @@ public interface Kernel {
     /** By device, as far as the driver answers. Blocks for a bounded time, and never throws. */
     Map<String, GpuReading> readGpus(Gpus held);
 
-    /** Whether a process of the roll, or a child of a member, runs outside the cgroups. Blocks. */
-    boolean hasLost(JobCgroup cgroup, Roll roll);
+    /** Whether a process that has joined, or a child of a member, runs outside the cgroups. Blocks. */
+    boolean hasLost(JobCgroup cgroup, JoinedProcesses joined);
 
     /** Names a job's cgroups and touches nothing. */
     JobCgroup cgroupOf(CgroupName name, CgroupPaths foreign);

@@ -7,14 +7,13 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
-import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.stream.Stream;
 import org.cgwarden.cgroup.CgroupBackend;
 import org.cgwarden.cgroup.CgroupName;
 import org.cgwarden.cgroup.JobCgroup;
 import org.cgwarden.cgroup.Mounts;
 import org.cgwarden.cgroup.OomWatch;
-import org.cgwarden.lifecycle.Roll;
 import org.cgwarden.linux.Accounts;
 import org.cgwarden.linux.CpuAlarm;
 import org.cgwarden.linux.EventLoop;
@@ -36,6 +35,8 @@ import org.cgwarden.model.OomTestimony;
 import org.cgwarden.model.ProcessIdentity;
 import org.cgwarden.model.Span;
 import org.cgwarden.model.Uid;
+import org.cgwarden.observe.JoinedProcesses;
+import org.cgwarden.tools.LogOnce;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -54,7 +55,8 @@ public final class LinuxKernel implements Kernel {
     private final Parentage parentage = new Parentage();
     private final Nvml nvml = new Nvml();
     private final String bootId = Host.bootId();
-    private final Set<String> logged = ConcurrentHashMap.newKeySet();
+    private final LogOnce faults = new LogOnce(LOG);
+    private final AtomicBoolean alarmRefused = new AtomicBoolean();
 
     @Inject
     LinuxKernel(
@@ -99,13 +101,13 @@ public final class LinuxKernel implements Kernel {
     }
 
     @Override
-    public boolean hasLost(JobCgroup cgroup, Roll roll) {
+    public boolean hasLost(JobCgroup cgroup, JoinedProcesses joined) {
         // A child from before its parent was attached may never have been inside.
-        Stream<ProcessIdentity> children = roll.searches() == 0
+        Stream<ProcessIdentity> children = joined.deepSearches() == 0
                 ? Stream.empty()
                 : parentage.childrenOf(cgroup.processes()).stream()
-                        .filter(child -> ProcessTable.startOf(child).exceeds(roll.attachedAt()));
-        return Stream.concat(roll.joined().stream(), children)
+                        .filter(child -> ProcessTable.startOf(child).exceeds(joined.attachedAt()));
+        return Stream.concat(joined.processes().stream(), children)
                 .anyMatch(process -> !cgroup.counts(mounts.placesOf(process.pid())) && ProcessTable.isLively(process));
     }
 
@@ -149,7 +151,7 @@ public final class LinuxKernel implements Kernel {
             alarm.listen(loop, handler);
             return new Alarm(alarm::ringAfter, alarm::close);
         } catch (SystemError refused) {
-            if (logged.add("alarm")) {
+            if (!alarmRefused.getAndSet(true)) {
                 LOG.info(
                         "{}: CPU limits are kept by timer alone, which wakes the agent more often",
                         refused.getMessage());
@@ -193,8 +195,9 @@ public final class LinuxKernel implements Kernel {
     @Override
     public boolean isShortOfDescriptors() {
         boolean scarce = Fd.areScarce();
-        if (scarce && logged.add("descriptors")) {
-            LOG.warn(
+        if (scarce) {
+            faults.warn(
+                    Fd.class,
                     "the agent is short of descriptors, so it watches some jobs by the clock: raise its limit on open files");
         }
         return scarce;

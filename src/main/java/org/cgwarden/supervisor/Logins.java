@@ -14,7 +14,7 @@ import org.cgwarden.cgroup.CgroupBackend;
 import org.cgwarden.cgroup.CgroupName;
 import org.cgwarden.cgroup.Mounts;
 import org.cgwarden.lifecycle.Job;
-import org.cgwarden.lifecycle.Wishes;
+import org.cgwarden.lifecycle.JoinOptions;
 import org.cgwarden.linux.EventLoop;
 import org.cgwarden.linux.HostNames;
 import org.cgwarden.linux.PinnedProcess;
@@ -67,7 +67,7 @@ public final class Logins {
 
     /** The user's jobs that the agent holds, ended or not, oldest first. A look at each shows a new suspension. */
     public List<JobRecord> jobsOf(Uid user) {
-        List<Entry> entries = onLoop(() -> table.all().stream()
+        List<JobEntry> entries = onLoop(() -> table.all().stream()
                 .filter(entry -> entry.job.facts().uid().equals(user)
                         && entry.job.state() != Job.State.PREPARING
                         && entry.job.state() != Job.State.REJECTED)
@@ -104,7 +104,7 @@ public final class Logins {
                 // The CPUs to which a site pins its sshd must not pass for the scheduler's choice for the job.
                 ProcessTable.clearAffinity(process.pid());
             }
-            Jobs.Entered entered = jobs.join(chosen.facts(), process, caller, null, Wishes.NONE);
+            Jobs.Entered entered = jobs.join(chosen.facts(), process, caller, null, JoinOptions.NONE);
             if (entered.job().verdict() == null) {
                 return Optional.of(entered.job()).filter(job -> entered.inside());
             }
@@ -129,8 +129,9 @@ public final class Logins {
     }
 
     private boolean holds(JobFacts job, String socket) {
-        CgroupPaths foreign = onLoop(
-                () -> table.find(job.key()).map(entry -> entry.job.foreign()).orElse(CgroupPaths.NONE));
+        CgroupPaths foreign = onLoop(() -> table.find(job.key())
+                .map(entry -> entry.job.home().schedulers())
+                .orElse(CgroupPaths.NONE));
         return backend.cgroupOf(CgroupName.of(job), foreign).processes().stream()
                 .anyMatch(process -> TcpConnection.isHeldBy(socket, process));
     }

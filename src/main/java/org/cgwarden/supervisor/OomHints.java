@@ -7,10 +7,10 @@ import java.util.Set;
 import java.util.concurrent.Executor;
 import org.cgwarden.cgroup.CgroupName;
 import org.cgwarden.lifecycle.Event;
-import org.cgwarden.lifecycle.Snapshot.Part;
 import org.cgwarden.linux.OomReports;
 import org.cgwarden.model.Controller;
 import org.cgwarden.model.Span;
+import org.cgwarden.observe.Snapshot.Part;
 
 /**
  * Turns the kernel log's word of an OOM kill into a look at the job that it struck. On cgroup v1 nothing else tells of a
@@ -42,8 +42,8 @@ public final class OomHints {
 
     public void take(OomReports.Hint hint) {
         if (hint.cgroup() != null) {
-            List<Entry> struck = jobsAt(hint.cgroup());
-            struck.forEach(entry -> supervisor.apply(entry, LOOK));
+            List<JobEntry> struck = jobsAt(hint.cgroup());
+            struck.forEach(entry -> supervisor.deliver(entry, LOOK));
             logged += Math.min(1, struck.size());
         } else if (hint.forHost()) {
             sweep();
@@ -58,15 +58,15 @@ public final class OomHints {
     }
 
     /** The log's paths begin at the first cgroup namespace, so only their ends can be compared. */
-    private List<Entry> jobsAt(String cgroup) {
-        List<Entry> own = Splitter.on('/')
+    private List<JobEntry> jobsAt(String cgroup) {
+        List<JobEntry> own = Splitter.on('/')
                 .splitToStream(cgroup)
                 .flatMap(name -> CgroupName.parse(name).flatMap(job -> table.find(job.key())).stream())
                 .toList();
         return !own.isEmpty()
                 ? own
                 : table.scheduled().stream()
-                        .filter(entry -> entry.job.foreign().find(Controller.MEMORY).stream()
+                        .filter(entry -> entry.job.home().schedulers().find(Controller.MEMORY).stream()
                                 .anyMatch(path -> (cgroup + "/").contains("/" + path.getFileName() + "/")))
                         .toList();
     }
@@ -90,11 +90,11 @@ public final class OomHints {
         }
     }
 
-    private void sweepOn(Iterator<Entry> rest) {
+    private void sweepOn(Iterator<JobEntry> rest) {
         if (rest.hasNext()) {
-            Entry next = rest.next();
+            JobEntry next = rest.next();
             eventThread.execute(() -> sweepOn(rest));
-            supervisor.apply(next, LOOK);
+            supervisor.deliver(next, LOOK);
         } else {
             sweeping = false;
             if (sweepAgain) {

@@ -37,6 +37,9 @@ public interface Platform {
 
     Timer timer(Runnable task);
 
+    /** Tells of an exception that should not be. The agent goes on. */
+    void reportBug(RuntimeException bug);
+
     /** Runs the work in the pool, and then one of the two sequels. */
     <T> void offload(Pool pool, Callable<T> work, Consumer<T> done, Consumer<RuntimeException> failed);
 }

@@ -14,7 +14,7 @@ import org.cgwarden.config.Settings;
 import org.cgwarden.lifecycle.Command;
 import org.cgwarden.lifecycle.Event;
 import org.cgwarden.lifecycle.Job;
-import org.cgwarden.lifecycle.Wishes;
+import org.cgwarden.lifecycle.JoinOptions;
 import org.cgwarden.linux.PinnedProcess;
 import org.cgwarden.linux.ProcessTable;
 import org.cgwarden.linux.SystemError;
@@ -56,7 +56,8 @@ public final class ProcessMover {
     record Arrival(Event.Join join, @Nullable JobId batchJob, boolean inside, Requests.Write move) {}
 
     /** Refuses a process that the caller may not place, or that is in another job's own cgroups. */
-    Arrival examine(JobFacts job, PinnedProcess process, Launcher caller, @Nullable Command command, Wishes wishes) {
+    Arrival examine(
+            JobFacts job, PinnedProcess process, Launcher caller, @Nullable Command command, JoinOptions options) {
         Pid pid = process.pid();
         if (pid.equals(ThisProcess.pid()) || pid.value() == 1) {
             throw Refusal.ofRequest("process " + pid + " is the agent or init, which no job may hold: give another");
@@ -78,12 +79,12 @@ public final class ProcessMover {
                 ? CgroupPaths.NONE
                 : backend.cgroupOf(CgroupName.of(job), batch.paths()).foreign();
         Event.Join join =
-                new Event.Join(command, foreign, schedulersCpus(job, pid, caller), warningOfAffinity(job, wishes));
+                new Event.Join(command, foreign, schedulersCpus(job, pid, caller), warningOfAffinity(job, options));
         return new Arrival(join, null, true, (cgroup, now, watch) -> {
             if (!caller.isWaiting()) {
                 throw Refusal.ofNode("the caller has stopped waiting");
             }
-            if (wishes.onOom() != null) {
+            if (options.onOom() != null) {
                 cgroup.chooseVictims(now.onOom());
             }
             if (watch != null) {
@@ -98,11 +99,11 @@ public final class ProcessMover {
     }
 
     /** Adds a warning if only an affinity keeps the job on its CPUs. */
-    private Wishes warningOfAffinity(JobFacts job, Wishes wishes) {
+    private JoinOptions warningOfAffinity(JobFacts job, JoinOptions options) {
         boolean bound = job.mode() != Mode.AUDIT && settings.get().cores().source() != Settings.Cores.Source.NONE;
         return bound && !backend.confinesCpus()
-                ? new Wishes(wishes.onOom(), wishes.threads(), Warning.LOOSELY_BOUND)
-                : wishes;
+                ? new JoinOptions(options.onOom(), options.threads(), Warning.LOOSELY_BOUND)
+                : options;
     }
 
     /** Null unless the job is to follow them. An owner can give a process of their own any affinity. */
@@ -133,7 +134,7 @@ public final class ProcessMover {
                 command == null ? null : new Command(command.id(), command.launcher(), command.ownsJob(), null);
         Warning warning = Warning.leftInCgroupOf(batch.system());
         return new Arrival(
-                new Event.Join(outside, CgroupPaths.NONE, null, new Wishes(null, null, warning)),
+                new Event.Join(outside, CgroupPaths.NONE, null, new JoinOptions(null, null, warning)),
                 batch.batchJob(),
                 false,
                 (cgroup, now, watch) -> {});

@@ -17,6 +17,6 @@ public interface RecordSink {
     /** Tells the logs. */
     void announce(JobRecord record);
 
-    /** Tells the admin of a job whose processes will not go. The event thread calls it. */
+    /** Tells the admin of a job whose processes will not go. The event thread calls it, so the record has no message yet. */
     void stuck(JobRecord record);
 }

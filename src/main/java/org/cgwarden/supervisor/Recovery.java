@@ -1,24 +1,25 @@
 package org.cgwarden.supervisor;
 
-import com.google.common.collect.Maps;
+import com.google.common.collect.Sets;
 import jakarta.inject.Inject;
 import jakarta.inject.Provider;
 import jakarta.inject.Singleton;
 import java.io.IOException;
+import java.util.ArrayList;
 import java.util.Comparator;
-import java.util.HashMap;
 import java.util.LinkedHashMap;
+import java.util.List;
 import java.util.Map;
-import java.util.Objects;
-import java.util.TreeMap;
+import java.util.Optional;
+import java.util.Set;
 import java.util.function.Consumer;
 import org.cgwarden.cgroup.CgroupName;
 import org.cgwarden.cgroup.JobCgroup;
 import org.cgwarden.config.Settings;
 import org.cgwarden.lifecycle.Event;
-import org.cgwarden.lifecycle.Job;
+import org.cgwarden.lifecycle.Event.TakenOver.From;
+import org.cgwarden.lifecycle.Home;
 import org.cgwarden.lifecycle.JobState;
-import org.cgwarden.lifecycle.Task;
 import org.cgwarden.model.CgroupPaths;
 import org.cgwarden.model.Conduct;
 import org.cgwarden.model.CpuSet;
@@ -28,11 +29,14 @@ import org.cgwarden.model.JobFacts;
 import org.cgwarden.model.JobKey;
 import org.cgwarden.model.Limits;
 import org.cgwarden.model.OnOom;
-import org.cgwarden.model.Phase;
 import org.cgwarden.model.Source;
 import org.cgwarden.model.Span;
 import org.cgwarden.model.Text;
-import org.cgwarden.state.StateStore;
+import org.cgwarden.model.Uid;
+import org.cgwarden.state.JobStateStore;
+import org.cgwarden.supervisor.Supervisor.Found;
+import org.cgwarden.tools.Backoff;
+import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -40,12 +44,11 @@ import org.slf4j.LoggerFactory;
 @Singleton
 public final class Recovery {
     private static final Logger LOG = LoggerFactory.getLogger(Recovery.class);
-    private static final Span READ_AGAIN = Span.seconds(2);
+    private static final Backoff TRY_AGAIN = new Backoff(Span.millis(50), Span.seconds(2));
 
     private final Platform platform;
     private final Kernel kernel;
-    private final StateStore store;
-    private final JobTable table;
+    private final JobStateStore store;
     private final Supervisor supervisor;
     private final Provider<Settings> settings;
     private final NodeName node;
@@ -54,85 +57,114 @@ public final class Recovery {
     public Recovery(
             Platform platform,
             Kernel kernel,
-            StateStore store,
-            JobTable table,
+            JobStateStore store,
             Supervisor supervisor,
             Provider<Settings> settings,
             NodeName node) {
         this.platform = platform;
         this.kernel = kernel;
         this.store = store;
-        this.table = table;
         this.supervisor = supervisor;
         this.settings = settings;
         this.node = node;
     }
 
+    /** What there is of a job. {@code cgroups} is null if it has none. */
+    private record Remains(
+            JobKey key, boolean hasFile, @Nullable CgroupName cgroups) {}
+
     /** Throws if the jobs cannot even be listed, since an agent that went on would take them for gone. */
     public void run() {
-        Map<JobKey, CgroupName> unclaimed = new HashMap<>(Maps.uniqueIndex(kernel.existing(), CgroupName::key));
-        Map<Job, Event.Adopted> jobs = new TreeMap<>(Comparator.comparing(Job::startedAt)
-                .thenComparing(job -> job.facts().key().hex()));
-        Map<JobKey, Boolean> unread = new LinkedHashMap<>();
-        for (JobKey key : store.keys()) {
-            CgroupName name = unclaimed.remove(key);
+        store.discardLeftovers();
+        Map<JobKey, CgroupName> cgroups = new LinkedHashMap<>();
+        kernel.existing().forEach(name -> cgroups.put(name.key(), name));
+        Set<JobKey> saved = store.keys();
+        List<Found> jobs = new ArrayList<>();
+        for (JobKey key : Sets.union(saved, cgroups.keySet())) {
+            Remains remains = new Remains(key, saved.contains(key), cgroups.get(key));
             try {
-                JobState state = load(key, name != null);
-                restore(state, name != null && state.record().phase() == Phase.ENDED && isEntered(name), jobs);
-            } catch (IOException failed) {
-                LOG.error("{}", Text.printable(FileFaults.withFile(failed)));
-                if (name != null) {
-                    salvage(name, jobs);
-                }
-                if (!(failed instanceof StateStore.Damaged)) {
-                    unread.put(key, name != null);
-                }
+                find(remains, false).ifPresent(jobs::add);
+            } catch (IOException | RuntimeException failed) {
+                LOG.error("{}; trying again", Text.printable(FileFaults.withFile(failed)));
+                Optional.ofNullable(remains.cgroups).map(this::standIn).ifPresent(jobs::add);
+                tryAgain(remains, TRY_AGAIN.first());
             }
         }
-        unclaimed.values().stream().filter(name -> !sweep(name)).forEach(name -> salvage(name, jobs));
         if (!jobs.isEmpty()) {
             LOG.info("took over {}", Text.count(jobs.size(), "job"));
-            supervisor.adopt(jobs);
+            jobs.sort(Comparator.comparing((Found found) -> found.job().startedAt())
+                    .thenComparing(found -> found.job().facts().key().hex()));
+            supervisor.takeOver(jobs);
         }
-        unread.forEach(this::readAgainLater);
     }
 
-    private JobState load(JobKey key, boolean hasCgroups) throws IOException {
+    private void tryAgain(Remains remains, Span pause) {
+        Consumer<Optional<Found>> done = found -> found.ifPresentOrElse(
+                job -> {
+                    LOG.info("the state of {} can be read again", job.job());
+                    supervisor.takeOver(List.of(job));
+                },
+                () -> supervisor.relieve(remains.key));
+        platform.timer(() -> platform.offload(
+                        Platform.Pool.STATE,
+                        () -> find(remains, true),
+                        done,
+                        failure -> tryAgain(remains, TRY_AGAIN.after(pause))))
+                .setIn(pause);
+    }
+
+    /** Empty if there is no job to take over. Throws if that cannot be told just now. */
+    private Optional<Found> find(Remains remains, boolean late) throws IOException {
+        CgroupName name = remains.cgroups;
         try {
-            return store.load(key);
-        } catch (StateStore.Damaged damaged) {
-            store.setAside(key, hasCgroups);
-            throw damaged;
+            if (remains.hasFile) {
+                return Optional.of(restore(store.load(remains.key), late));
+            }
+        } catch (JobStateStore.Damaged damaged) {
+            LOG.error("{}", Text.printable(FileFaults.withFile(damaged)));
+            store.setAside(remains.key, name != null);
         }
-    }
-
-    private void restore(JobState state, boolean entered, Map<Job, Event.Adopted> jobs) {
-        boolean rebooted = !state.bootId().equals(kernel.bootId());
-        CgroupPaths foreign = kernel.cgroupOf(CgroupName.of(state.record().facts()), state.foreign())
-                .foreign();
-        jobs.put(
-                Job.of(state, foreign, rebooted),
-                new Event.Adopted(
-                        rebooted,
-                        false,
-                        rebooted || store.hasSpare(state.record().facts().key()),
-                        entered));
-    }
-
-    /** Nobody was told of cgroups that have no state. Returns whether they were empty, and are gone. */
-    private boolean sweep(CgroupName name) {
-        return !isEntered(name) && kernel.cgroupOf(name, CgroupPaths.NONE).remove();
-    }
-
-    private boolean isEntered(CgroupName name) {
-        return !kernel.cgroupOf(name, CgroupPaths.NONE).processes().isEmpty();
-    }
-
-    /** Makes up a job that can be seen, released and ended, and that no limit of the agent's will kill. */
-    private void salvage(CgroupName name, Map<Job, Event.Adopted> jobs) {
+        if (name == null) {
+            return Optional.empty();
+        }
         JobCgroup cgroup = kernel.cgroupOf(name, CgroupPaths.NONE);
-        Kernel.Owner owner = kernel.ownerOf(cgroup);
-        CpuSet bound = cgroup.counters().inForce().cpus();
+        // Nobody was told of empty cgroups that have no state.
+        if (!remains.hasFile && cgroup.processes().isEmpty() && cgroup.remove()) {
+            return Optional.empty();
+        }
+        return Optional.of(
+                madeUp(name, kernel.ownerOf(cgroup), cgroup.counters().inForce().cpus(), From.LOST_STATE));
+    }
+
+    private Found restore(JobState state, boolean late) {
+        JobFacts facts = state.record().facts();
+        boolean rebooted = !state.bootId().equals(kernel.bootId());
+        Event.TakenOver event = new Event.TakenOver(
+                rebooted ? From.EARLIER_BOOT : From.STATE,
+                late ? Span.UNLIMITED : platform.now().minus(state.savedAt()),
+                rebooted || store.hasSpare(facts.key()));
+        CgroupPaths schedulers =
+                kernel.cgroupOf(CgroupName.of(facts), state.home().schedulers()).foreign();
+        return new Found(
+                state.toJob(event, schedulers, kernel.machine().online().size()), event);
+    }
+
+    /** It keeps the job's id, CPUs and GPUs from others. */
+    private Found standIn(CgroupName name) {
+        JobCgroup cgroup = kernel.cgroupOf(name, CgroupPaths.NONE);
+        CpuSet cpus = null;
+        Kernel.Owner owner = new Kernel.Owner(Uid.ROOT, "root");
+        try {
+            cpus = cgroup.counters().inForce().cpus();
+            owner = kernel.ownerOf(cgroup);
+        } catch (RuntimeException failed) {
+            LOG.warn("job {}: {}", name.id(), failed.getMessage());
+        }
+        return madeUp(name, owner, cpus, From.UNREAD_STATE);
+    }
+
+    /** A job that can be seen, released and ended, and that no limit of the agent's will kill. */
+    private Found madeUp(CgroupName name, Kernel.Owner owner, @Nullable CpuSet bound, From from) {
         CpuSet cpus =
                 bound == null || bound.containsAll(kernel.machine().topology().cpus()) ? null : bound;
         JobFacts facts = new JobFacts(
@@ -151,43 +183,12 @@ public final class Recovery {
                 facts,
                 Limits.none(Source.LOST_STATE),
                 Conduct.fixed(OnOom.PROCESS),
-                cpus,
-                true,
-                Gpus.NONE,
+                new JobState.Placement(cpus, true, Gpus.NONE, Home.OWNED),
                 null,
                 kernel.bootId(),
                 platform.now());
-        jobs.put(Job.of(state, CgroupPaths.NONE, false), new Event.Adopted(false, true, true, false));
-    }
-
-    /** The disk failed, and the file may be whole. Its job takes the place of the salvaged one, unless that has ended. */
-    private void readAgainLater(JobKey key, boolean hadCgroups) {
-        table.find(key).ifPresent(salvaged -> salvaged.awaitsState = true);
-        Consumer<JobState> read = state -> {
-            Job salvaged = table.find(key).map(entry -> entry.job).orElse(null);
-            boolean untouched = salvaged != null && salvaged.isRunning() && salvaged.is(Job.Mark.SALVAGED);
-            if (untouched && isBeingChanged(Objects.requireNonNull(salvaged))) {
-                readAgainLater(key, hadCgroups);
-            } else if (untouched || !hadCgroups) {
-                LOG.info(
-                        "the state of job {} can be read again",
-                        state.record().facts().id());
-                Map<Job, Event.Adopted> jobs = new HashMap<>();
-                restore(state, salvaged != null && !salvaged.is(Job.Mark.UNSEEN), jobs);
-                supervisor.adopt(jobs);
-            }
-        };
-        platform.timer(() -> platform.offload(Platform.Pool.STATE, () -> load(key, hadCgroups), read, failure -> {
-                    if (failure.getCause() instanceof StateStore.Damaged) {
-                        table.find(key).ifPresent(salvaged -> salvaged.awaitsState = false);
-                    } else {
-                        readAgainLater(key, hadCgroups);
-                    }
-                }))
-                .setIn(READ_AGAIN);
-    }
-
-    private static boolean isBeingChanged(Job job) {
-        return job.changes() > 0 || job.agenda().tasks().containsKey(Task.FREEZE);
+        Event.TakenOver event = new Event.TakenOver(from, Span.UNLIMITED, true);
+        return new Found(
+                state.toJob(event, CgroupPaths.NONE, kernel.machine().online().size()), event);
     }
 }

@@ -12,15 +12,14 @@ import java.util.function.Function;
 import org.cgwarden.cgroup.JobCgroup;
 import org.cgwarden.cgroup.OomWatch;
 import org.cgwarden.config.Settings;
+import org.cgwarden.lifecycle.Attempts;
 import org.cgwarden.lifecycle.Command;
 import org.cgwarden.lifecycle.Event;
+import org.cgwarden.lifecycle.Home;
 import org.cgwarden.lifecycle.Job;
 import org.cgwarden.lifecycle.JobState;
 import org.cgwarden.lifecycle.LauncherReply;
-import org.cgwarden.lifecycle.Snapshot;
-import org.cgwarden.lifecycle.Snapshot.Part;
 import org.cgwarden.lifecycle.Task;
-import org.cgwarden.model.CgroupPaths;
 import org.cgwarden.model.Conduct;
 import org.cgwarden.model.CpuSet;
 import org.cgwarden.model.GpuRequest;
@@ -34,6 +33,7 @@ import org.cgwarden.model.Limits;
 import org.cgwarden.model.Mode;
 import org.cgwarden.model.Refusal;
 import org.cgwarden.model.Span;
+import org.cgwarden.observe.Snapshot.Part;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -62,6 +62,7 @@ public final class Requests {
     /**
      * A job to be made.
      *
+     * @param watched whether its scheduler will put it in cgroups
      * @param command that of a {@code run}, with which the job will end
      * @param wanted whether the caller still waits
      */
@@ -72,6 +73,7 @@ public final class Requests {
             @Nullable CpuSet chosen,
             Settings.Cores.Source source,
             GpuRequest gpus,
+            boolean watched,
             @Nullable Command command,
             BooleanSupplier wanted) {}
 
@@ -82,7 +84,7 @@ public final class Requests {
 
     /** The latest attempt, once it has started. */
     public CompletableFuture<Optional<Job>> lookUp(JobId id) {
-        Entry entry = table.find(id).orElse(null);
+        JobEntry entry = table.find(id).orElse(null);
         if (entry != null && entry.job.state() == Job.State.PREPARING) {
             return entry.when(job -> job.state() != Job.State.PREPARING).thenCompose(started -> lookUp(id));
         }
@@ -92,7 +94,7 @@ public final class Requests {
 
     /** On a full node, first finds out whether a scheduler has suspended a job, whose CPUs a new one could have. */
     public CompletableFuture<?> makeRoom(int slots, boolean insist) {
-        List<Entry> scheduled = table.scheduled();
+        List<JobEntry> scheduled = table.scheduled();
         if (scheduled.isEmpty() || cpus.hasRoomFor(slots)) {
             return CompletableFuture.completedFuture(true);
         }
@@ -114,24 +116,14 @@ public final class Requests {
         if (!start.wanted.getAsBoolean()) {
             throw Refusal.ofNode("the caller has stopped waiting");
         }
-        Entry old = table.find(facts.id())
+        JobEntry old = table.find(facts.id())
                 .filter(entry -> entry.job.facts().id().equals(facts.id()))
                 .orElse(null);
         if (old == null || old.job.state() == Job.State.REJECTED) {
             return create(start);
         }
         if (old.job.state() != Job.State.PREPARING) {
-            if (start.command != null && old.job.commands().containsKey(start.command.id())) {
-                return CompletableFuture.completedFuture(old.job.record(platform.now()));
-            }
-            boolean sameAttempt = facts.attempt() == null
-                    || facts.attempt().equals(old.job.facts().attempt())
-                    || old.job.is(Job.Mark.SALVAGED);
-            if (old.job.isOpen() && sameAttempt) {
-                if (start.command != null || !old.job.facts().uid().equals(facts.uid())) {
-                    throw Refusal.ofRequest(
-                            old.job + " already exists: choose another id or --attempt, or end it first");
-                }
+            if (Attempts.isRepeat(old.job, facts, start.command)) {
                 return CompletableFuture.completedFuture(old.job.record(platform.now()));
             }
             supervisor.apply(old, new Event.Superseded());
@@ -149,13 +141,15 @@ public final class Requests {
                 start.facts.startedAt(platform.date()),
                 start.limits,
                 start.conduct,
-                granted,
-                bound && start.chosen != null,
-                gpus,
+                new JobState.Placement(
+                        granted,
+                        bound && start.chosen != null,
+                        gpus,
+                        start.watched ? Home.Watched.expected(platform.now()) : Home.OWNED),
                 start.command,
                 kernel.bootId(),
                 platform.now());
-        Entry entry = supervisor.add(Job.of(state, CgroupPaths.NONE, false));
+        JobEntry entry = supervisor.add(state.toNewJob());
         entry.wanted = start.wanted;
         supervisor.apply(entry, new Event.Start());
         return entry.when(Job::isSettled).thenApply(job -> {
@@ -169,14 +163,13 @@ public final class Requests {
     /** Moves a process into the job, unless that has ended. Answers with the job as it is afterwards. */
     public CompletableFuture<Optional<JobRecord>> join(JobKey key, Event.Join join, Write move) {
         return with(key, entry -> {
-            Job admitted = supervisor.apply(entry, join);
-            if (!admitted.isRunning()) {
+            if (!supervisor.apply(entry, join).isRunning()) {
                 return settled(entry);
             }
             // A process that is moved before its job's CPUs are would lose its affinity.
             return entry.when(job -> !job.agenda().awaits(Task.BIND))
                     .thenCompose(bound -> write(entry, move, Event.Joined::new))
-                    .thenCompose(moved -> entry.when(job -> job.hasTriedToSave(admitted.revision())))
+                    .thenCompose(moved -> saved(entry))
                     .thenCompose(saved -> settled(entry));
         });
     }
@@ -186,8 +179,7 @@ public final class Requests {
             JobKey key, LimitValues change, Function<Job, Limits> changed) {
         return with(
                 key,
-                entry -> entry.when(job -> !job.is(Job.Mark.UPDATING)).thenCompose(free -> {
-                    entry.refuseChangesIfAwaitingState();
+                entry -> entry.updates.take(() -> {
                     Limits next = changed.apply(entry.job);
                     if (!supervisor.apply(entry, new Event.Update(change)).isRunning()) {
                         throw Refusal.ofRequest(
@@ -201,28 +193,30 @@ public final class Requests {
                                 if (!written.isRunning()) {
                                     throw Refusal.ofRequest(written + " ended before its limits could be changed");
                                 }
-                                return entry.when(job -> job.hasTriedToSave(written.revision()))
-                                        .thenApply(saved -> written.record(platform.now()));
+                                return saved(entry).thenApply(saved -> written.record(platform.now()));
                             });
                 }));
     }
 
     /** A failure is the caller's to hear of, unless the job has ended meanwhile. */
-    private CompletableFuture<Job> write(Entry entry, Write write, Function<Boolean, Event> sequel) {
+    private CompletableFuture<Job> write(JobEntry entry, Write write, Function<Boolean, Event> sequel) {
         CompletableFuture<Job> over = new CompletableFuture<>();
         Job job = entry.job;
-        JobCgroup cgroup = entry.probe.cgroup();
-        OomWatch watch = entry.probe.watch();
+        JobCgroup cgroup = entry.reader.cgroup();
+        OomWatch watch = entry.reader.watch();
         platform.offload(
                 Platform.Pool.CGROUPS,
                 Executors.callable(() -> write.to(cgroup, job, watch)),
-                done -> over.complete(supervisor.apply(entry, sequel.apply(false))),
+                done -> {
+                    supervisor.deliver(entry, sequel.apply(false));
+                    over.complete(entry.job);
+                },
                 failure -> {
-                    Job after = supervisor.apply(entry, sequel.apply(true));
-                    if (after.isRunning()) {
+                    supervisor.deliver(entry, sequel.apply(true));
+                    if (entry.job.isRunning()) {
                         over.completeExceptionally(failure);
                     }
-                    over.complete(after);
+                    over.complete(entry.job);
                 });
         return over;
     }
@@ -247,51 +241,49 @@ public final class Requests {
 
     /** Freezes or thaws a job. One that cannot be frozen stays as it was. */
     public CompletableFuture<Optional<JobRecord>> suspend(JobKey key, boolean freeze, BooleanSupplier wanted) {
-        if (freeze && !wanted.getAsBoolean()) {
-            throw Refusal.ofNode("the caller has stopped waiting");
-        }
-        return with(key, entry -> {
-            if (freeze) {
-                entry.refuseChangesIfAwaitingState();
-            }
-            supervisor.apply(entry, new Event.Suspend(freeze));
-            return entry.when(job -> !job.agenda().awaits(Task.FREEZE))
-                    .thenCompose(done -> entry.when(job -> job.hasTriedToSave(done.revision())))
-                    .thenCompose(job -> {
-                        if (job.isRunning() && job.agenda().tasks().containsKey(Task.FREEZE)) {
-                            supervisor.apply(entry, new Event.Suspend(false));
-                            throw Refusal.ofNode("cannot " + (freeze ? "freeze " : "thaw ") + job
-                                    + ": try again; cgroup v2 needs Linux 5.2 for that");
-                        }
-                        return settled(entry);
-                    });
-        });
+        return with(
+                key,
+                entry -> entry.suspensions.take(() -> {
+                    if (freeze && !wanted.getAsBoolean()) {
+                        throw Refusal.ofNode("the caller has stopped waiting");
+                    }
+                    entry.freezeFailure = null;
+                    supervisor.apply(entry, freeze ? new Event.Suspend() : new Event.Resume());
+                    return entry.when(job -> !job.agenda().awaits(Task.FREEZE))
+                            .thenCompose(done -> saved(entry))
+                            .thenCompose(job -> {
+                                if (job.isRunning() && job.agenda().tasks().containsKey(Task.FREEZE)) {
+                                    String cause = entry.freezeFailure == null
+                                            ? "the kernel does not answer"
+                                            : entry.freezeFailure.getMessage();
+                                    supervisor.apply(entry, new Event.Resume());
+                                    throw Refusal.ofNode(
+                                            "cannot " + (freeze ? "freeze " : "thaw ") + job + ": " + cause);
+                                }
+                                return settled(entry);
+                            });
+                }));
     }
 
     /** With fresh counters, and after taking in its events, so that a kill under way shows as one. */
-    CompletableFuture<Optional<JobRecord>> look(JobKey key) {
+    public CompletableFuture<Optional<JobRecord>> look(JobKey key, boolean taskEnded) {
         return with(key, entry -> {
-            supervisor.apply(entry, new Event.Look(Part.COUNTERS));
-            return entry.when(job -> !job.awaitsWordOnSuspension()).thenCompose(told -> settled(entry));
+            supervisor.apply(entry, taskEnded ? new Event.TaskEnded() : new Event.Look(Part.COUNTERS));
+            return (taskEnded ? saved(entry) : entry.when(job -> true))
+                    .thenCompose(looked -> entry.when(job -> !job.awaitsWordOnSuspension()))
+                    .thenCompose(told -> settled(entry));
         });
     }
 
-    /** Whether the job has had its run: it has ended, or its commands have. */
-    boolean hasRun(Job job) {
-        Snapshot seen = supervisor.look(table.find(job.facts().key()).orElseThrow(), Set.of(Part.COMMANDS));
-        return !job.isRunning()
-                || ((job.outcome() != null || !job.commands().isEmpty())
-                        && job.commands().values().stream().allMatch(command -> seen.isGone(command.launcher())));
-    }
-
-    boolean isOver(Entry entry) {
-        return !entry.job.isRunning()
-                || (entry.job.changes() == 0
-                        && supervisor.look(entry, Set.of(Part.MEMBERS)).isEmpty());
+    /** As {@link Attempts#hasRun}. */
+    boolean hasRun(JobKey key) {
+        return table.find(key)
+                .map(entry -> Attempts.hasRun(entry.job, supervisor.look(entry, Set.of(Part.COMMANDS))))
+                .orElse(true);
     }
 
     /** With counters that are no older than that. Empty unless the job is running or draining. */
-    CompletableFuture<Optional<JobRecord>> sample(Entry entry, Span age) {
+    CompletableFuture<Optional<JobRecord>> sample(JobEntry entry, Span age) {
         if (platform.now().minus(entry.sampledAt).exceeds(age)) {
             entry.sampledAt = platform.now();
             supervisor.apply(entry, new Event.Look(Set.of(Part.STOPPED, Part.CPU, Part.USAGE)));
@@ -302,11 +294,17 @@ public final class Requests {
                         : Optional.empty());
     }
 
-    private CompletableFuture<JobRecord> settled(Entry entry) {
+    /** Completes once the job as it is now has been saved, or cannot be. */
+    private static CompletableFuture<Job> saved(JobEntry entry) {
+        long revision = entry.job.revision();
+        return entry.when(job -> job.hasTriedToSave(revision));
+    }
+
+    private CompletableFuture<JobRecord> settled(JobEntry entry) {
         return entry.when(Job::isSettled).thenApply(job -> job.record(platform.now()));
     }
 
-    private <T> CompletableFuture<Optional<T>> with(JobKey key, Function<Entry, CompletableFuture<T>> request) {
+    private <T> CompletableFuture<Optional<T>> with(JobKey key, Function<JobEntry, CompletableFuture<T>> request) {
         return table.find(key)
                 .filter(entry -> entry.job.state() != Job.State.PREPARING && entry.job.state() != Job.State.REJECTED)
                 .map(entry -> request.apply(entry).thenApply(Optional::of))

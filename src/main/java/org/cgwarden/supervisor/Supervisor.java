@@ -4,23 +4,25 @@ import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import jakarta.inject.Inject;
 import jakarta.inject.Provider;
 import jakarta.inject.Singleton;
+import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Queue;
 import java.util.Set;
 import org.cgwarden.config.Settings;
 import org.cgwarden.lifecycle.Command;
-import org.cgwarden.lifecycle.Effect;
 import org.cgwarden.lifecycle.Event;
 import org.cgwarden.lifecycle.Job;
 import org.cgwarden.lifecycle.Lifecycle;
-import org.cgwarden.lifecycle.Snapshot;
-import org.cgwarden.lifecycle.Snapshot.Part;
+import org.cgwarden.lifecycle.Task;
 import org.cgwarden.model.CpuSet;
 import org.cgwarden.model.JobKey;
 import org.cgwarden.model.KernelLimits;
 import org.cgwarden.model.Span;
+import org.cgwarden.observe.Snapshot;
+import org.cgwarden.observe.Snapshot.Part;
 
 /** The only caller of {@link Lifecycle#step}: it looks, steps, and runs the effects. Only the event thread calls it. */
 @Singleton
@@ -28,12 +30,19 @@ public final class Supervisor {
     /** On cgroup v1 the kernel moves processes out of an emptied cpuset a little after it tells of the CPU. */
     private static final Span HOTPLUG_SETTLES = Span.millis(300);
 
+    private static final Span RETRY_AFTER_A_BUG = Span.seconds(1);
+
     private final Platform platform;
     private final Kernel kernel;
     private final JobTable table;
     private final CpuLedger cpus;
     private final EffectRunner effects;
     private final Provider<Settings> settings;
+
+    /** What steps have left to do. An answer can lead to a further step, whose effects then wait their turn here. */
+    private final Queue<Runnable> sequels = new ArrayDeque<>();
+
+    private boolean inSequel;
     private boolean holdingMoves;
     private long oomKillsCounted;
     private Span lastRemoval;
@@ -55,53 +64,102 @@ public final class Supervisor {
         lastRemoval = platform.now();
     }
 
-    /** Returns the job as that one step has left it. Further steps may have followed. */
+    /** For a caller's request, which hears of any failure. Returns the job as that one step has left it. */
     @CanIgnoreReturnValue
-    Job apply(Entry entry, Event event) {
+    Job apply(JobEntry entry, Event event) {
+        Job after = step(entry, event);
+        runSequels();
+        return after;
+    }
+
+    /** For an event that nobody would send again. If its step fails, it comes again, so the job's limits stay armed. */
+    void deliver(JobEntry entry, Event event) {
+        try {
+            step(entry, event);
+        } catch (RuntimeException bug) {
+            platform.reportBug(bug);
+            retry(entry, event);
+        }
+        runSequels();
+    }
+
+    private void retry(JobEntry entry, Event event) {
+        if (!(event instanceof Event.Look || event instanceof Event.Wake)) {
+            platform.timer(() -> deliver(entry, event)).setIn(RETRY_AFTER_A_BUG);
+        } else if (!entry.awaitsRetry) {
+            // One look at everything makes up for any number of them, and sets the job's timers again.
+            entry.awaitsRetry = true;
+            platform.timer(() -> {
+                        entry.awaitsRetry = false;
+                        deliver(entry, new Event.Look(Part.ALL));
+                    })
+                    .setIn(RETRY_AFTER_A_BUG);
+        }
+    }
+
+    /** Changes the job and the ledgers at once, and leaves everything else to the queue. */
+    @CanIgnoreReturnValue
+    private Job step(JobEntry entry, Event event) {
         if (entry.job.state() == Job.State.PREPARING && event instanceof Event.Done && !entry.wanted.getAsBoolean()) {
-            apply(entry, new Event.Withdrawn());
+            step(entry, new Event.Withdrawn());
         }
         Job before = entry.job;
         if (before.state() == Job.State.GONE) {
             return before;
         }
-        Snapshot seen = look(entry, event.parts(before));
-        Lifecycle.Step step = Lifecycle.step(before, event, seen);
-        entry.job = step.job();
-        oomKillsCounted +=
-                event instanceof Event.Adopted ? 0 : Math.max(0, step.job().oomKills() - before.oomKills());
-        boolean moved = cpus.note(before, step.job());
-        runEffectsAndAnswer(entry, step);
-        boolean began = step.job().isRunning() && (!before.isRunning() || event instanceof Event.Adopted);
-        if (began && entry.job.isRunning()) {
-            beginToWatch(entry);
+        Lifecycle.Step step = Lifecycle.step(before, event, look(entry, event.parts(before)));
+        Job after = step.job();
+        entry.job = after;
+        entry.rejection = step.rejection() == null ? entry.rejection : step.rejection();
+        oomKillsCounted += before.is(Job.Mark.UNCHECKED)
+                ? 0
+                : after.oom().total() - before.oom().total();
+        boolean moved = cpus.note(before, after) && !(event instanceof Event.Rebind);
+        boolean rehomed = before.home().isReplacedBy(after.home());
+        if (rehomed) {
+            entry.cpuTimer.stop();
+            entry.reader.follow(after);
         }
-        standDown(entry, before);
-        setTimer(entry, event);
-        if ((moved || began) && !holdingMoves && cpus.hasRoom()) {
-            rebalance();
+        if (after.state() == Job.State.GONE) {
+            table.remove(entry);
+            effects.forget(after.facts().key());
+            lastRemoval = platform.now();
         }
-        return step.job();
+        boolean began = after.isRunning() && (!before.isRunning() || before.is(Job.Mark.UNCHECKED));
+        sequels.add(() -> runEffects(entry, step));
+        sequels.add(() -> watch(entry, before, began || rehomed));
+        sequels.add(() -> setTimer(entry, event));
+        if ((moved || began) && !holdingMoves) {
+            sequels.add(this::rebalanceIfThereIsRoom);
+        }
+        return after;
     }
 
-    private void runEffectsAndAnswer(Entry entry, Lifecycle.Step step) {
-        List<Effect> forOtherThreads = new ArrayList<>();
-        for (Effect effect : step.effects()) {
-            if (effect instanceof Effect.Begin || effect instanceof Effect.Log) {
-                forOtherThreads.add(effect);
-            } else {
-                effects.run(effect, step.job(), entry, result -> apply(entry, result));
+    private void runSequels() {
+        if (inSequel) {
+            return;
+        }
+        inSequel = true;
+        while (!sequels.isEmpty()) {
+            try {
+                sequels.remove().run();
+            } catch (RuntimeException bug) {
+                platform.reportBug(bug);
             }
         }
-        // A caller goes on while those are woken. An answer may lead to further steps, which may end the job.
-        entry.answerWaiters();
-        forOtherThreads.forEach(effect -> effects.run(effect, step.job(), entry, result -> apply(entry, result)));
+        inSequel = false;
     }
 
-    Snapshot look(Entry entry, Set<Part> parts) {
+    /** Callers are answered first, so that they go on while the workers are woken. */
+    private void runEffects(JobEntry entry, Lifecycle.Step step) {
+        entry.answerWaiters();
+        step.effects().forEach(effect -> effects.run(effect, step.job(), entry, result -> deliver(entry, result)));
+    }
+
+    Snapshot look(JobEntry entry, Set<Part> parts) {
         Kernel.Machine machine = kernel.machine();
         Span abandonAfter = settings.get().agent().abandonAfter();
-        return entry.probe.look(
+        return entry.reader.look(
                 entry.job,
                 parts,
                 new Snapshot.Node(
@@ -112,100 +170,109 @@ public final class Supervisor {
                         kernel.confinesCpus()));
     }
 
-    private void beginToWatch(Entry entry) {
-        entry.wanted = () -> true;
-        for (Command command : entry.job.commands().values()) {
-            if (command.ownsJob()) {
-                entry.forgetLauncher =
-                        kernel.watchExit(command.launcher(), () -> apply(entry, new Event.Look(Part.ALL)));
+    /** Opens or closes what tells of the job's launcher, its CPU time and its memory. */
+    private void watch(JobEntry entry, Job before, boolean afresh) {
+        if (afresh && entry.job.isRunning()) {
+            entry.wanted = () -> true;
+            entry.forgetLauncher.run();
+            entry.forgetLauncher = entry.job.commands().values().stream()
+                    .filter(Command::ownsJob)
+                    .findFirst()
+                    .map(run -> kernel.watchExit(run.launcher(), () -> deliver(entry, new Event.Look(Part.ALL))))
+                    .orElse(() -> {});
+            if (entry.reader.watch() == null) {
+                deliver(entry, new Event.Look(Set.of(Part.OOM)));
             }
-        }
-        if (entry.probe.watch() == null) {
-            apply(entry, new Event.Look(Set.of(Part.OOM)));
-        }
-    }
-
-    private void standDown(Entry entry, Job before) {
-        if (before.isRunning() && !entry.job.isRunning()) {
+        } else if (before.isRunning() && !entry.job.isRunning()) {
             entry.cpuTimer.stop();
             entry.forgetLauncher.run();
+            entry.forgetLauncher = () -> {};
         }
         if (!entry.job.isLive()) {
-            entry.probe.stopListening();
-        }
-        if (entry.job.state() == Job.State.GONE) {
-            remove(entry);
+            entry.reader.stopListening();
         }
     }
 
-    private void setTimer(Entry entry, Event last) {
-        Span wakeAt = entry.job.agenda().wakeAt();
+    private void setTimer(JobEntry entry, Event last) {
+        Span wakeAt = entry.job.wakeAt();
         Span now = platform.now();
         if (!wakeAt.exceeds(now) && !(last instanceof Event.Wake)) {
             // The second reading before a kill waits for nothing else.
-            apply(entry, entry.job.agenda().wake(now));
+            deliver(entry, entry.job.wake(now));
         } else if (!wakeAt.equals(entry.wakeAt)) {
             entry.wakeAt = wakeAt;
             entry.timer.setIn(wakeAt.minus(now));
         }
     }
 
-    Entry add(Job job) {
-        Entry entry = new Entry(job, platform, kernel, this::apply);
+    JobEntry add(Job job) {
+        JobEntry entry = new JobEntry(job, platform, kernel, this::deliver);
         table.add(entry);
         cpus.note(null, job);
         return entry;
     }
 
-    private void remove(Entry entry) {
-        table.remove(entry);
-        effects.forget(entry.job.facts().key());
-        lastRemoval = platform.now();
-    }
+    /** A job that an earlier agent left, and its first event. */
+    record Found(Job job, Event.TakenOver event) {}
 
-    /** Takes over the jobs, oldest first, or gives a salvaged one its real state. */
-    void adopt(Map<Job, Event.Adopted> jobs) {
-        // An end moves other jobs to the CPUs that look free.
+    /** Takes over the jobs, oldest first. */
+    void takeOver(List<Found> jobs) {
+        // One job's end would move others to CPUs that only look free.
         holdingMoves = true;
-        Map<Entry, Event> entries = new LinkedHashMap<>();
-        jobs.forEach((job, event) -> {
-            table.find(job.facts().key()).ifPresent(salvaged -> apply(salvaged, new Event.Replaced()));
-            effects.adopted(job.facts().key());
-            entries.put(add(job), event);
-        });
-        entries.forEach(this::apply);
+        Map<JobEntry, Event> entries = new LinkedHashMap<>();
+        for (Found found : jobs) {
+            relieve(found.job.facts().key());
+            effects.takenOver(found.job.facts().key());
+            entries.put(add(found.job), found.event);
+        }
+        entries.forEach(this::deliver);
         holdingMoves = false;
         repair();
     }
 
+    /** Removes the job's stand-in, if it has one. */
+    void relieve(JobKey key) {
+        table.find(key).ifPresent(standIn -> apply(standIn, new Event.Relieved()));
+    }
+
+    /** Saves the figures that the next agent might not find in the kernel: those of schedulers' jobs. */
+    public void prepareToLeave() {
+        table.scheduled().stream()
+                .filter(entry -> entry.job.isRunning())
+                .forEach(entry -> deliver(entry, new Event.Leaving()));
+    }
+
+    private void rebalanceIfThereIsRoom() {
+        if (cpus.hasRoom()) {
+            rebalance();
+        }
+    }
+
+    @CanIgnoreReturnValue
     private Set<JobKey> rebalance() {
         Map<JobKey, CpuSet> moves = cpus.moves();
-        holdingMoves = true;
-        try {
-            moves.forEach((key, to) -> table.find(key).ifPresent(entry -> apply(entry, new Event.Rebind(to, false))));
-        } finally {
-            holdingMoves = false;
-        }
+        moves.forEach((key, to) -> table.find(key).ifPresent(entry -> step(entry, new Event.Rebind(to, false))));
+        runSequels();
         return moves.keySet();
     }
 
     /** Puts every job back on its CPUs, or on others where those are gone. */
     public void repair() {
         Set<JobKey> moved = rebalance();
-        List<Entry> displaced = new ArrayList<>();
-        for (Entry entry : table.all()) {
+        List<JobEntry> displaced = new ArrayList<>();
+        for (JobEntry entry : table.all()) {
             Job job = entry.job;
             KernelLimits inForce =
                     job.cpus() == null ? null : look(entry, Set.of(Part.LIMITS)).inForce();
             if (job.cpus() == null) {
-                apply(entry, new Event.Rebind(null, false));
+                deliver(entry, new Event.Rebind(null, false));
             } else if (moved.contains(job.facts().key())
                     || inForce == null
                     || !job.cpus().equals(inForce.cpus())) {
                 displaced.add(entry);
             }
         }
-        Runnable gather = () -> displaced.forEach(entry -> apply(entry, new Event.Rebind(entry.job.cpus(), true)));
+        Runnable gather = () -> displaced.forEach(entry -> deliver(entry, new Event.Rebind(entry.job.cpus(), true)));
         gather.run();
         platform.timer(gather).setIn(displaced.isEmpty() ? Span.UNLIMITED : HOTPLUG_SETTLES);
     }
@@ -220,11 +287,11 @@ public final class Supervisor {
         return table.isEmpty() ? platform.now().minus(lastRemoval) : Span.ZERO;
     }
 
-    /** Whether a job is half-way through its start or its end. */
+    /** Whether a job is half-way through its start, its end or a save. */
     public boolean isBusy() {
         return table.jobs()
-                .anyMatch(job -> !job.isRunning()
-                        && !job.is(Job.Mark.STUCK)
-                        && !job.agenda().tasks().isEmpty());
+                .anyMatch(job -> job.isRunning()
+                        ? job.agenda().awaits(Task.SAVE)
+                        : !job.is(Job.Mark.STUCK) && !job.agenda().tasks().isEmpty());
     }
 }

@@ -16,10 +16,13 @@ import org.cgwarden.linux.EventLoop;
 import org.cgwarden.linux.Threads;
 import org.cgwarden.model.Span;
 import org.cgwarden.supervisor.Platform.Pool;
+import org.cgwarden.tools.LogOnce;
+import org.slf4j.LoggerFactory;
 
 /** The real clocks, and the threads for whatever can block. */
 @Singleton
 public final class Workers implements Platform {
+    private final LogOnce bugs = new LogOnce(LoggerFactory.getLogger(Workers.class));
     private final EventLoop loop;
     private final Map<Pool, Executor> pools = Maps.toMap(EnumSet.allOf(Pool.class), Workers::threadsFor);
 
@@ -47,6 +50,11 @@ public final class Workers implements Platform {
     @Override
     public Instant date() {
         return Instant.now();
+    }
+
+    @Override
+    public void reportBug(RuntimeException bug) {
+        bugs.error(bug.getClass(), "a job's step failed, and is tried again", bug);
     }
 
     @Override

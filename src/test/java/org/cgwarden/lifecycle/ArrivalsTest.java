@@ -11,6 +11,8 @@ import org.cgwarden.model.ProcessIdentity;
 import org.cgwarden.model.Reason;
 import org.cgwarden.model.Span;
 import org.cgwarden.model.Verdict;
+import org.cgwarden.observe.Inspection;
+import org.cgwarden.observe.Observation;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -68,7 +70,10 @@ class ArrivalsTest {
         unnamed.at(11);
 
         unnamed.send(new Event.Join(
-                new Command(Scene.REQUEST, Scene.LAUNCHER, true, Scene.CHILD), CgroupPaths.NONE, null, Wishes.NONE));
+                new Command(Scene.REQUEST, Scene.LAUNCHER, true, Scene.CHILD),
+                CgroupPaths.NONE,
+                null,
+                JoinOptions.NONE));
 
         assertThat(unnamed.verdict()).isEqualTo(Verdict.of(Reason.WALL_TIME_LIMIT));
     }
@@ -104,29 +109,30 @@ class ArrivalsTest {
     }
 
     @Test
-    void theRollIsCalledAfterAJoinThoughNoTimeWasCounted() {
+    void escapesAreSoughtAfterAJoinThoughNoTimeWasCounted() {
         Scene scene = new Scene();
         scene.at(1);
         scene.cpu = Span.ZERO;
 
-        scene.send(new Event.Wake(Set.of(Deadline.SAMPLE)));
+        scene.send(new Event.Wake(Set.of(), Set.of(Observation.Look.SAMPLE)));
 
-        assertThat(scene.begun).contains(Task.ROLL_CALL);
+        assertThat(scene.begun).contains(Task.FIND_ESCAPES);
     }
 
     @ParameterizedTest
     @ValueSource(booleans = {false, true})
-    void aRollCallProvesNothingIfAProcessWasAttachedMeanwhile(boolean attached) {
+    void aSearchForEscapesProvesNothingIfAProcessWasAttachedMeanwhile(boolean attached) {
         Scene scene = new Scene();
         scene.at(1);
         scene.cpu = Span.millis(500);
-        scene.send(new Event.Wake(Set.of(Deadline.SAMPLE)));
-        assertThat(scene.begun).contains(Task.ROLL_CALL);
+        scene.send(new Event.Wake(Set.of(), Set.of(Observation.Look.SAMPLE)));
+        assertThat(scene.begun).contains(Task.FIND_ESCAPES);
         if (attached) {
-            scene.send(new Event.Join(null, CgroupPaths.NONE, null, Wishes.NONE, new ProcessIdentity(new Pid(7), 3)));
+            scene.send(
+                    new Event.Join(null, CgroupPaths.NONE, null, JoinOptions.NONE, new ProcessIdentity(new Pid(7), 3)));
         }
 
-        scene.send(new Event.RollCalled(true));
+        scene.send(new Event.Inspected(Task.FIND_ESCAPES, new Inspection.Escapes(true, scene.now)));
 
         assertThat(scene.job.warnings()).hasSize(attached ? 0 : 1);
     }

@@ -12,6 +12,7 @@ import org.cgwarden.model.Reason;
 import org.cgwarden.model.SchedulerExit;
 import org.cgwarden.model.Span;
 import org.cgwarden.model.Verdict;
+import org.cgwarden.observe.Snapshot;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -23,7 +24,7 @@ class LifecycleTest {
 
     static Stream<Event> ends() {
         return Stream.of(
-                new Event.Epilog(SchedulerExit.UNKNOWN),
+                new Event.Epilog(SchedulerExit.UNKNOWN, (used, limit) -> false, Attempts.Match.SAME),
                 new Event.Stop(Verdict.of(Reason.KILLED)),
                 new Event.Stop(Verdict.of(Reason.RELEASED)),
                 new Event.Superseded());
@@ -80,7 +81,8 @@ class LifecycleTest {
             Mode mode, int status, boolean byScheduler, Reason reason) {
         Scene job = new Scene(mode, OnOom.JOB);
 
-        job.send(new Event.Epilog(new SchedulerExit(byScheduler, null, status, false), (used, limit) -> true));
+        job.send(new Event.Epilog(
+                new SchedulerExit(byScheduler, null, status, false), (used, limit) -> true, Attempts.Match.SAME));
 
         assertThat(job.verdict()).isEqualTo(reason.isKill() ? Verdict.probably(reason) : Verdict.of(reason));
     }
@@ -130,7 +132,7 @@ class LifecycleTest {
 
         scene.send(new Event.Failed(Task.EMPTY, new IllegalStateException("busy")));
         scene.at(11);
-        scene.send(scene.job.agenda().wake(scene.now));
+        scene.send(scene.job.wake(scene.now));
 
         assertThat(scene.begun).containsExactly(Task.SAVE, Task.EMPTY, Task.EMPTY);
         assertThat(scene.job.state()).isEqualTo(Job.State.DRAINING);
@@ -139,10 +141,10 @@ class LifecycleTest {
     @Test
     void aSaveThatHangsHoldsUpAKillForTenMillisecondsAtMost() {
         scene.send(new Event.Stop(Verdict.of(Reason.KILLED)));
-        assertThat(scene.job.agenda().wakeAt()).isEqualTo(Scene.START.plus(Span.millis(10)));
-        scene.now = scene.job.agenda().wakeAt();
+        assertThat(scene.job.wakeAt()).isEqualTo(Scene.START.plus(Span.millis(10)));
+        scene.now = scene.job.wakeAt();
 
-        scene.send(scene.job.agenda().wake(scene.now));
+        scene.send(scene.job.wake(scene.now));
 
         assertThat(scene.begun).containsExactly(Task.SAVE, Task.EMPTY);
     }

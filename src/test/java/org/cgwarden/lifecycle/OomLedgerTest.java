@@ -49,7 +49,7 @@ class OomLedgerTest {
                 signs.contains("full"),
                 signs.contains("crowded"));
 
-        Verdict cause = new OomLedger(0, LOOKED)
+        Verdict cause = new OomLedger(0, 0, LOOKED)
                 .causeOfNewKill(evidence, listened ? Span.ZERO : LOOKED, LOOKED.plus(Span.seconds(late)));
 
         assertThat(
@@ -64,9 +64,9 @@ class OomLedgerTest {
     void aKillThatIsAccountedForIsNotNew() {
         OomEvidence evidence = new OomEvidence(null, LOOKED, null, 3L, true, true);
 
-        assertThat(new OomLedger(3, LOOKED).causeOfNewKill(evidence, Span.ZERO, LOOKED))
+        assertThat(new OomLedger(3, 3, LOOKED).causeOfNewKill(evidence, Span.ZERO, LOOKED))
                 .isNull();
-        assertThat(new OomLedger(2, LOOKED).causeOfNewKill(evidence, Span.ZERO, LOOKED))
+        assertThat(new OomLedger(2, 2, LOOKED).causeOfNewKill(evidence, Span.ZERO, LOOKED))
                 .isEqualTo(Verdict.of(Reason.POOL_OUT_OF_MEMORY));
     }
 
@@ -74,7 +74,7 @@ class OomLedgerTest {
     void aShortageThatALaterLookFoundHarmlessExplainsNoFurtherKill() {
         Span later = LOOKED.plus(Span.seconds(10));
 
-        assertThat(new OomLedger(0, later)
+        assertThat(new OomLedger(0, 0, later)
                         .causeOfNewKill(new OomEvidence(null, LOOKED, null, 1L, false, true), Span.ZERO, later))
                 .isEqualTo(Verdict.of(Reason.HOST_OUT_OF_MEMORY));
     }

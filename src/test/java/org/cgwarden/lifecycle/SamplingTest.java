@@ -5,6 +5,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 import java.util.Set;
 import org.cgwarden.model.CpuSet;
 import org.cgwarden.model.Span;
+import org.cgwarden.observe.Observation;
+import org.cgwarden.observe.Snapshot;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
@@ -17,8 +19,8 @@ class SamplingTest {
         scene.at(1);
         scene.cpu = Span.millis(cpuMillis);
 
-        scene.send(new Event.Wake(Set.of(Deadline.SAMPLE)));
+        scene.send(new Event.Wake(Set.of(), Set.of(Observation.Look.SAMPLE)));
 
-        assertThat(scene.job.pace().sampleInterval()).isEqualTo(Span.seconds(seconds));
+        assertThat(scene.job.observation().sampling().interval()).isEqualTo(Span.seconds(seconds));
     }
 }

@@ -29,6 +29,7 @@ import org.cgwarden.model.Span;
 import org.cgwarden.model.Summary;
 import org.cgwarden.model.Uid;
 import org.cgwarden.model.Verdict;
+import org.cgwarden.observe.Snapshot;
 import org.jspecify.annotations.Nullable;
 
 /** One running job of one slot, and what a look at it would show. A test changes the view, and sends events. */
@@ -58,6 +59,11 @@ final class Scene {
 
     @Nullable
     OomEvidence oom = new OomEvidence(null, null, null, 0L, false, false);
+
+    @Nullable
+    Boolean unkillable = false;
+
+    Snapshot.SchedulersCgroups schedulers = Snapshot.SchedulersCgroups.NONE;
 
     @Nullable
     Boolean exists = true;
@@ -98,19 +104,9 @@ final class Scene {
                 .withCpuTime(new Limit<>(Span.seconds(5), Source.REQUEST, false), none.cpuTimeSoft())
                 .withWallTime(new Limit<>(Span.seconds(10), Source.REQUEST, false), false);
         Command command = new Command(REQUEST, LAUNCHER, true, null);
-        job = Job.of(
-                JobState.initial(
-                        facts,
-                        limits,
-                        new Conduct(onOom, false, Summary.ALWAYS),
-                        CpuSet.of(0),
-                        false,
-                        Gpus.NONE,
-                        command,
-                        "boot",
-                        START),
-                CgroupPaths.NONE,
-                false);
+        JobState.Placement place = new JobState.Placement(CpuSet.of(0), false, Gpus.NONE, Home.OWNED);
+        job = JobState.initial(facts, limits, new Conduct(onOom, false, Summary.ALWAYS), place, command, "boot", START)
+                .toNewJob();
         send(new Event.Start());
         finish(Task.CREATE);
         if (reached == Stage.CREATED) {
@@ -124,7 +120,7 @@ final class Scene {
     }
 
     void join() {
-        send(new Event.Join(new Command(REQUEST, LAUNCHER, false, CHILD), CgroupPaths.NONE, null, Wishes.NONE));
+        send(new Event.Join(new Command(REQUEST, LAUNCHER, false, CHILD), CgroupPaths.NONE, null, JoinOptions.NONE));
         send(new Event.Joined(false));
         finish(Task.SAVE);
     }
@@ -148,8 +144,9 @@ final class Scene {
                 populated,
                 stopped,
                 frozen,
+                unkillable,
                 cpu,
-                Span.ZERO,
+                schedulers,
                 oom,
                 Span.ZERO,
                 OomTestimony.NONE,
@@ -163,10 +160,17 @@ final class Scene {
     }
 
     /** A later agent reads the job's state. */
-    void takeOver(boolean entered) {
-        job = Job.of(job.toState("boot", now), job.foreign(), false);
+    void takeOver() {
+        takeOver(Event.TakenOver.From.STATE, Span.ZERO);
+    }
+
+    void takeOver(Event.TakenOver.From from, Span outage) {
+        Event.TakenOver event = new Event.TakenOver(from, outage, false);
+        job = job.toState("boot", now)
+                .toJob(event, job.home().schedulers(), node.online().size());
+        now = now.plus(outage);
         begun.clear();
-        send(new Event.Adopted(false, false, false, entered));
+        send(event);
     }
 
     void look() {

@@ -77,9 +77,9 @@ class SuspensionsTest {
         lookAt(10, true);
         answer(Listing.LISTED, null);
 
-        for (int waits = 0; waits <= Verdicts.MOST_REPORT_WAITS && scene.verdict() == null; waits++) {
+        for (int waits = 0; waits <= TimeLimits.MOST_REPORT_WAITS && scene.verdict() == null; waits++) {
             scene.now = scene.job.agenda().deadlines().get(Deadline.TIME_IS_UP);
-            scene.send(new Event.Wake(Set.of(Deadline.TIME_IS_UP)));
+            scene.send(new Event.Wake(Set.of(Deadline.TIME_IS_UP), Set.of()));
         }
 
         assertThat(scene.verdict()).isEqualTo(Verdict.probably(Reason.WALL_TIME_LIMIT));
@@ -110,7 +110,7 @@ class SuspensionsTest {
 
     @Test
     void aJobIsFrozenOnlyOnceALaterAgentWouldKnow() {
-        scene.send(new Event.Suspend(true));
+        scene.send(new Event.Suspend());
         assertThat(scene.begun).containsExactly(Task.SAVE);
 
         scene.finish(Task.SAVE);
@@ -119,16 +119,16 @@ class SuspensionsTest {
 
     @Test
     void aLaterAgentNeverFreezesAJobThatWasThawedAfterItsLastSave() {
-        scene.send(new Event.Suspend(true));
+        scene.send(new Event.Suspend());
         scene.finish(Task.SAVE);
         scene.finish(Task.FREEZE);
 
-        scene.send(new Event.Adopted(false, false, false, false));
+        scene.takeOver();
         assertThat(scene.job.suspension().isOn()).isTrue();
         scene.frozen = false;
         scene.look();
 
         assertThat(scene.job.suspension().isOn()).isFalse();
-        assertThat(scene.begun).containsOnlyOnce(Task.FREEZE);
+        assertThat(scene.begun).doesNotContain(Task.FREEZE);
     }
 }

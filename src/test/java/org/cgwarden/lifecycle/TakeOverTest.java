@@ -3,13 +3,13 @@ package org.cgwarden.lifecycle;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import java.util.Set;
-import org.cgwarden.model.CgroupPaths;
 import org.cgwarden.model.JobId;
 import org.cgwarden.model.Listing;
 import org.cgwarden.model.Mode;
 import org.cgwarden.model.OnOom;
 import org.cgwarden.model.Origin;
 import org.cgwarden.model.Scheduler;
+import org.cgwarden.model.Span;
 import org.cgwarden.model.Standing;
 import org.jspecify.annotations.Nullable;
 import org.junit.jupiter.api.Test;
@@ -23,23 +23,22 @@ class TakeOverTest {
     @ValueSource(booleans = {false, true})
     void theHistoryIsSearchedForAJobThatHasOnceLostItsState(boolean salvaged) {
         Scene scene = new Scene();
-        scene.send(new Event.Adopted(false, salvaged, salvaged, false));
+        scene.takeOver(salvaged ? Event.TakenOver.From.LOST_STATE : Event.TakenOver.From.STATE, Span.ZERO);
 
-        scene.takeOver(false);
+        scene.takeOver();
 
         assertThat(scene.job.is(Job.Mark.MAY_BE_RECORDED)).isEqualTo(salvaged);
     }
 
-    @ParameterizedTest
-    @ValueSource(booleans = {false, true})
-    void aJobThatHasEndedIsEmptiedAgainOnlyIfAProcessHasEntered(boolean entered) {
+    @Test
+    void aJobThatHasEndedIsNotEmptiedAgain() {
         Scene scene = new Scene();
         scene.exit();
         scene.report(Scene.LAUNCHER.pid(), 0, 1);
 
-        scene.takeOver(entered);
+        scene.takeOver();
 
-        assertThat(scene.begun.contains(Task.EMPTY)).isEqualTo(entered);
+        assertThat(scene.begun).doesNotContain(Task.EMPTY);
     }
 
     @ParameterizedTest
@@ -61,24 +60,16 @@ class TakeOverTest {
     private static Scene awaitingItsEpilog(@Nullable Origin origin) {
         Scene scene = new Scene(Mode.ENFORCE, OnOom.JOB, origin, Scene.Stage.STARTED);
         Job job = scene.job;
-        scene.job = Job.of(
-                JobState.initial(
-                        job.facts(),
-                        job.limits(),
-                        job.conduct(),
-                        job.cpus(),
-                        false,
-                        job.usage().gpus(),
-                        null,
-                        "boot",
-                        Scene.START),
-                CgroupPaths.NONE,
-                false);
+        JobState.Placement place =
+                new JobState.Placement(job.cpus(), false, job.usage().gpus(), Home.OWNED);
+        scene.job = JobState.initial(job.facts(), job.limits(), job.conduct(), place, null, "boot", Scene.START)
+                .toNewJob();
+        scene.takeOver();
         scene.populated = false;
-        scene.send(new Event.Suspend(true));
-        scene.takeOver(false);
+        scene.send(new Event.Suspend());
+        scene.takeOver();
         scene.at(7200);
-        scene.send(new Event.Wake(Set.of(Deadline.IDLE)));
+        scene.send(new Event.Wake(Set.of(Deadline.EPILOG_OVERDUE), Set.of()));
         return scene;
     }
 }

@@ -1,5 +1,6 @@
 package org.cgwarden.simulation;
 
+import com.google.common.base.Throwables;
 import com.google.common.collect.Comparators;
 import java.io.IOException;
 import java.time.Instant;
@@ -14,6 +15,7 @@ import org.cgwarden.linux.SystemError;
 import org.cgwarden.model.Refusal;
 import org.cgwarden.model.Span;
 import org.cgwarden.scheduler.SchedulerAdapter;
+import org.cgwarden.state.JobStateStore;
 import org.cgwarden.supervisor.CpuLedger;
 import org.cgwarden.supervisor.EffectRunner;
 import org.cgwarden.supervisor.JobTable;
@@ -34,6 +36,7 @@ final class ModelAgent implements Platform {
     final Requests requests;
     final Recovery recovery;
     private final World world;
+    private final ModelKernel kernel;
     private final Map<Pool, Span> busyUntil = new EnumMap<>(Pool.class);
 
     /** A future may swallow the crash that unwinds a call, but nothing that follows may reach the next agent's time. */
@@ -41,11 +44,13 @@ final class ModelAgent implements Platform {
 
     ModelAgent(World world, ModelKernel kernel, ModelDisk disk, SchedulerAdapter scheduler) {
         this.world = world;
+        this.kernel = kernel;
         cpus = new CpuLedger(kernel, table);
-        EffectRunner effects = new EffectRunner(this, kernel, disk, disk, any -> scheduler);
+        JobStateStore store = new JobStateStore(disk);
+        EffectRunner effects = new EffectRunner(this, kernel, store, disk, any -> scheduler);
         supervisor = new Supervisor(this, kernel, table, cpus, effects, () -> SETTINGS);
         requests = new Requests(this, kernel, table, cpus, supervisor);
-        recovery = new Recovery(this, kernel, disk, table, supervisor, () -> SETTINGS, new NodeName("node"));
+        recovery = new Recovery(this, kernel, store, supervisor, () -> SETTINGS, new NodeName("node"));
     }
 
     private static Settings abandoningAfter(Span patience) {
@@ -77,6 +82,11 @@ final class ModelAgent implements Platform {
     }
 
     @Override
+    public void reportBug(RuntimeException bug) {
+        world.check(bug instanceof SystemError, "no bug", () -> Throwables.getStackTraceAsString(bug));
+    }
+
+    @Override
     public Timer timer(Runnable task) {
         long[] setting = {0};
         return delay -> {
@@ -85,7 +95,9 @@ final class ModelAgent implements Platform {
                 // Time passes with every turn of the loop, so that a busy one shows.
                 world.inAgent(delay.plus(new Span(20_000)), () -> {
                     if (setting[0] == thisSetting) {
+                        kernel.stepFails = world.faulty(world.bugs);
                         task.run();
+                        kernel.stepFails = false;
                     }
                 });
             }

@@ -1,5 +1,6 @@
 package org.cgwarden.simulation;
 
+import com.google.common.collect.Comparators;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.EnumSet;
@@ -34,9 +35,23 @@ import org.cgwarden.model.Signal;
 import org.cgwarden.model.Size;
 import org.cgwarden.model.Span;
 import org.cgwarden.model.Strain;
+import org.jspecify.annotations.Nullable;
 
 /** One job's cgroups in the model kernel, and the truth about what has happened in them. */
-final class ModelCgroup implements JobCgroup, CgroupCounters {
+class ModelCgroup implements JobCgroup, CgroupCounters {
+    /** A part of the job that counts its own OOM kills: a step, or a cgroup that the job has made. */
+    static final class Nested {
+        final boolean tighter;
+        boolean exists = true;
+        boolean ranOut;
+        long kills;
+
+        Nested(boolean tighter) {
+            this.tighter = tighter;
+        }
+    }
+
+    final List<Nested> nested = new ArrayList<>();
     final CgroupName name;
     final List<ModelProcess> members = new ArrayList<>();
     final List<ModelOomWatch> listeners = new ArrayList<>();
@@ -45,7 +60,7 @@ final class ModelCgroup implements JobCgroup, CgroupCounters {
     /** Why the kernel has killed in it, or has run it out of its own memory. */
     final Set<Reason> shortages = EnumSet.noneOf(Reason.class);
 
-    private final World world;
+    final World world;
     private final ModelKernel kernel;
     boolean exists;
     boolean peakedAtLimit;
@@ -68,7 +83,16 @@ final class ModelCgroup implements JobCgroup, CgroupCounters {
     long ownHits;
     long oomKills;
 
-    private boolean killsAsAGroup;
+    boolean killsAsAGroup;
+    boolean changedFromOutside;
+    Size peak = Size.ZERO;
+    Size peakOfCounter = Size.ZERO;
+
+    /** When the kernel first killed in it for the job's, the pool's or the host's memory. */
+    Span firstVictimAt = Span.UNLIMITED;
+
+    boolean hasHadANestedVictim;
+    private @Nullable Nested top;
     private boolean stopped;
     private Span frozenFor = Span.ZERO;
     private Span used = Span.ZERO;
@@ -93,7 +117,36 @@ final class ModelCgroup implements JobCgroup, CgroupCounters {
     }
 
     boolean hasHadAVictim() {
-        return oomKills > 0;
+        return !firstVictimAt.isUnlimited();
+    }
+
+    Nested nest(boolean tighter) {
+        Nested part = new Nested(tighter);
+        nested.add(part);
+        return part;
+    }
+
+    /** Each process holds a mebibyte. */
+    void notePeak() {
+        peakOfCounter = Comparators.max(peakOfCounter, Size.mebibytes(members.size()));
+        peak = Comparators.max(peak, peakOfCounter);
+    }
+
+    boolean isReadable() {
+        return exists;
+    }
+
+    /** The members that the agent can list and signal. */
+    List<ModelProcess> visible() {
+        return List.copyOf(members);
+    }
+
+    boolean holdsOffKills() {
+        return false;
+    }
+
+    Span ownCounter() {
+        return used();
     }
 
     int busyCpus() {
@@ -137,12 +190,12 @@ final class ModelCgroup implements JobCgroup, CgroupCounters {
     @Override
     public boolean seemsStopped() {
         world.call();
-        return stopped && !members.isEmpty();
+        return stopped && !visible().isEmpty();
     }
 
-    /** The kernel tells of a limit first, and picks its victim a little later. */
-    void runOut(Reason whose, ModelProcess victim) {
-        world.note("%s: %s", name.id(), whose.word());
+    /** The kernel tells of a limit first, and picks its victim a little later. Null is the limit of the victim's part. */
+    void runOut(@Nullable Reason whose, ModelProcess victim) {
+        world.note("%s: %s", name.id(), whose == null ? "a nested limit" : whose.word());
         if (whose == Reason.MEMORY_LIMIT) {
             shortages.add(whose);
             peakedAtLimit = true;
@@ -151,12 +204,21 @@ final class ModelCgroup implements JobCgroup, CgroupCounters {
         }
         world.after(world.millis(1, 30), () -> {
             if (members.contains(victim) && !victim.doomed) {
-                shortages.add(whose);
+                top = top == null && victim.part == null ? nest(false) : top;
+                Nested part = victim.part == null ? top : victim.part;
+                part.kills++;
+                part.ranOut |= whose == null;
+                hasHadANestedVictim |= whose == null;
+                if (whose != null) {
+                    shortages.add(whose);
+                    firstVictimAt = Comparators.min(firstVictimAt, world.now());
+                }
                 oomKills++;
                 victims.add(sight(victim));
-                (killsAsAGroup ? List.copyOf(members) : List.of(victim)).forEach(process -> process.kill());
+                (killsAsAGroup && whose != null ? List.copyOf(members) : List.of(victim))
+                        .forEach(process -> process.kill());
                 if (world.v2) {
-                    List.copyOf(listeners).forEach(ModelOomWatch::ring);
+                    List.copyOf(listeners).forEach(ModelOomWatch::wake);
                 }
                 kernel.onOomKill.accept(new OomReports.Hint(
                         world.chance(0.5) ? "/jobs/" + name : null, whose == Reason.HOST_OUT_OF_MEMORY));
@@ -247,16 +309,16 @@ final class ModelCgroup implements JobCgroup, CgroupCounters {
     @Override
     public Set<Pid> processes() {
         world.call();
-        return members.stream().map(process -> process.identity.pid()).collect(Collectors.toSet());
+        return visible().stream().map(process -> process.identity.pid()).collect(Collectors.toSet());
     }
 
     @Override
     public void killAll() {
         world.call();
-        if (members.stream().anyMatch(process -> !process.doomed)) {
+        if (visible().stream().anyMatch(process -> !process.doomed)) {
             onKill.run();
         }
-        List.copyOf(members).forEach(process -> process.kill());
+        visible().forEach(process -> process.kill());
     }
 
     @Override
@@ -285,7 +347,7 @@ final class ModelCgroup implements JobCgroup, CgroupCounters {
     @Override
     public Census census(boolean thorough) {
         world.call();
-        return new Census(members.stream().map(this::sight).toList(), thorough ? Footprint.NOTHING : null);
+        return new Census(visible().stream().map(this::sight).toList(), thorough ? Footprint.NOTHING : null);
     }
 
     /** Each job runs a program of its own. */
@@ -340,17 +402,17 @@ final class ModelCgroup implements JobCgroup, CgroupCounters {
             world.trouble(Span.ZERO);
             return world.chance(0.5) ? Optional.empty() : Optional.of(Span.seconds(11_955));
         }
-        return exists ? Optional.of(used()) : Optional.empty();
+        return exists ? Optional.of(ownCounter()) : Optional.empty();
     }
 
     @Override
     public CounterSample sample() {
         world.call();
         Size held = Size.mebibytes(members.size());
-        return exists
+        return isReadable()
                 ? new CounterSample(
                         new MemorySample(held, Size.ZERO, Size.ZERO, Size.ZERO, held),
-                        held,
+                        peakOfCounter,
                         1.0,
                         0L,
                         null,
@@ -361,7 +423,7 @@ final class ModelCgroup implements JobCgroup, CgroupCounters {
     @Override
     public KernelLimits inForce() {
         world.call();
-        return exists
+        return isReadable()
                 ? new KernelLimits(cpus, memory, null, Count.UNLIMITED)
                 : new KernelLimits(null, null, null, null);
     }

@@ -1,32 +1,30 @@
 package org.cgwarden.simulation;
 
-import com.google.common.collect.Sets;
+import java.io.File;
 import java.io.IOException;
 import java.util.ArrayList;
-import java.util.Comparator;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
-import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 import java.util.Set;
+import java.util.function.Predicate;
+import java.util.regex.Pattern;
 import java.util.stream.Collectors;
-import java.util.stream.Stream;
-import org.cgwarden.lifecycle.JobState;
 import org.cgwarden.linux.SystemError;
 import org.cgwarden.model.JobKey;
 import org.cgwarden.model.JobRecord;
 import org.cgwarden.model.Phase;
 import org.cgwarden.model.Span;
-import org.cgwarden.state.StateStore;
+import org.cgwarden.state.StateFiles;
 import org.cgwarden.supervisor.RecordSink;
 
 /** The state directory, the spare one in memory, and the history. */
-final class ModelDisk implements StateStore, RecordSink {
-    final Map<JobKey, JobState> main = new LinkedHashMap<>();
-    final Map<JobKey, JobState> spare = new LinkedHashMap<>();
+final class ModelDisk implements StateFiles, RecordSink {
+    private static final Pattern STARTED_AT = Pattern.compile("\"started_at_nanos\":([0-9]+)");
+
+    final Map<File, String> files = new LinkedHashMap<>();
     final List<JobRecord> history = new ArrayList<>();
     final Map<JobKey, Span> firstSavedAt = new HashMap<>();
     final Map<JobKey, Span> starts = new HashMap<>();
@@ -34,8 +32,7 @@ final class ModelDisk implements StateStore, RecordSink {
     /** The jobs whose state was damaged, or lay only in memory at a reboot. */
     final Set<JobKey> forgotten = new HashSet<>();
 
-    /** The jobs whose state could not be read at some start. */
-    final Set<JobKey> unread = new HashSet<>();
+    final Set<JobKey> forgottenWithoutCgroups = new HashSet<>();
 
     /** The jobs whose latest state neither place would take before an agent died. */
     final Set<JobKey> unsaved = new HashSet<>();
@@ -46,7 +43,9 @@ final class ModelDisk implements StateStore, RecordSink {
     /** Those that any agent has. */
     final Set<JobKey> everToldStuck = new HashSet<>();
 
-    private final Set<JobKey> damaged = new HashSet<>();
+    /** Those that an earlier agent had saved as stuck. */
+    private final Set<JobKey> toldAndSaved = new HashSet<>();
+
     private final World world;
     private Span readOnlyUntil = Span.ZERO;
     int passes;
@@ -60,91 +59,118 @@ final class ModelDisk implements StateStore, RecordSink {
         readOnlyUntil = world.now().plus(lasting);
     }
 
+    boolean isReadOnly() {
+        return readOnlyUntil.plus(Span.seconds(3)).exceeds(world.now());
+    }
+
     /** While no agent runs. */
-    void damageOne() {
-        if (!main.isEmpty()) {
-            JobKey key = world.oneOf(List.copyOf(main.keySet()));
-            world.note("the state of %s is damaged", key);
-            damaged.add(key);
-            forgotten.add(key);
+    void damageOne(Predicate<JobKey> hasCgroups) {
+        List<File> states = files.keySet().stream()
+                .filter(file -> file.place() == Place.MAIN && file.name().endsWith(".json"))
+                .toList();
+        if (!states.isEmpty()) {
+            File file = world.oneOf(states);
+            world.note("the state of %s is damaged", keyOf(file));
+            files.compute(file, (same, text) -> text.substring(0, world.dice.nextInt(Math.max(1, text.length() - 2))));
+            forgotten.add(keyOf(file));
+            if (!hasCgroups.test(keyOf(file))) {
+                forgottenWithoutCgroups.add(keyOf(file));
+            }
         }
     }
 
+    void startAgent() {
+        passes = 0;
+        toldStuck.clear();
+        toldAndSaved.clear();
+        files.forEach((file, text) -> {
+            if (text.contains("\"state\":\"stuck\"") && !forgotten.contains(keyOf(file))) {
+                toldAndSaved.add(keyOf(file));
+            }
+        });
+    }
+
+    boolean isLeftover(File file) {
+        return !forgottenWithoutCgroups.contains(keyOf(file));
+    }
+
     void reboot() {
-        spare.keySet().stream().filter(key -> !main.containsKey(key)).forEach(forgotten::add);
-        spare.clear();
+        forgottenWithoutCgroups.addAll(forgotten);
+        for (File file : List.copyOf(files.keySet())) {
+            if (file.place() == Place.SPARE) {
+                files.remove(file);
+                (files.containsKey(new File(Place.MAIN, file.name())) ? unsaved : forgotten).add(keyOf(file));
+            }
+        }
+    }
+
+    private static JobKey keyOf(File file) {
+        return new JobKey(file.name().substring("jobs/".length(), file.name().indexOf('.')));
     }
 
     private void write(boolean toDisk) throws IOException {
-        world.call();
+        try {
+            world.call();
+        } catch (SystemError failed) {
+            throw new IOException(failed);
+        }
         if (toDisk && readOnlyUntil.exceeds(world.now())) {
             throw new IOException("read-only file system");
         }
     }
 
     @Override
-    public void save(JobState state, boolean toSpare) throws IOException {
-        write(!toSpare);
-        JobKey key = state.record().facts().key();
-        (toSpare ? spare : main).put(key, state);
-        firstSavedAt.putIfAbsent(key, world.now());
-        starts.putIfAbsent(key, state.startedAt());
-        if (!toSpare) {
-            damaged.remove(key);
-        }
+    public void write(File file, String text) throws IOException {
+        write(file.place() == Place.MAIN);
+        files.put(file, text);
+        firstSavedAt.putIfAbsent(keyOf(file), world.now());
+        starts.computeIfAbsent(
+                keyOf(file),
+                key -> new Span(Long.parseLong(STARTED_AT
+                        .matcher(text)
+                        .results()
+                        .findFirst()
+                        .orElseThrow()
+                        .group(1))));
         world.mayDieOrStall();
     }
 
     @Override
-    public void delete(JobKey key) throws IOException {
-        if (main.containsKey(key)
-                && spare.containsKey(key)
-                && main.get(key).revision() > spare.get(key).revision()) {
-            write(false);
-            spare.remove(key);
-        }
-        write(main.containsKey(key));
-        main.remove(key);
-        write(false);
-        spare.remove(key);
+    public void copy(File from, File to) throws IOException {
+        write(to.place() == Place.MAIN);
+        files.put(to, files.get(from));
     }
 
     @Override
-    public Set<JobKey> keys() {
-        world.call();
-        return new LinkedHashSet<>(Sets.union(main.keySet(), spare.keySet()));
+    public void delete(File file) throws IOException {
+        write(file.place() == Place.MAIN);
+        files.remove(file);
     }
 
     @Override
-    public JobState load(JobKey key) throws IOException {
+    public List<File> list(String folder) {
+        world.list();
+        return List.copyOf(files.keySet());
+    }
+
+    @Override
+    public boolean mayExist(File file) {
+        return files.containsKey(file);
+    }
+
+    @Override
+    public String read(File file) throws IOException {
         try {
             world.call();
         } catch (SystemError failed) {
-            unread.add(key);
             throw new IOException(failed);
         }
-        if (damaged.contains(key)
-                && spare.containsKey(key)
-                && spare.get(key).record().verdict() == null) {
-            throw new Damaged("only a copy that may be old", new IOException());
-        }
-        return Stream.of(damaged.contains(key) ? null : main.get(key), spare.get(key))
-                .filter(Objects::nonNull)
-                .max(Comparator.comparingLong(JobState::revision))
-                .orElseThrow(() -> new Damaged("no state", new IOException()));
+        return files.get(file);
     }
 
     @Override
-    public boolean hasSpare(JobKey key) {
-        return spare.containsKey(key);
-    }
-
-    @Override
-    public void setAside(JobKey key, boolean toBeReplaced) {
-        if (!toBeReplaced) {
-            main.remove(key);
-            spare.remove(key);
-        }
+    public String pathOf(File file) {
+        return file.toString();
     }
 
     @Override
@@ -173,11 +199,9 @@ final class ModelDisk implements StateStore, RecordSink {
     public void stuck(JobRecord record) {
         JobKey key = record.facts().key();
         world.note("%s is told as stuck", key);
-        boolean saved = main.containsKey(key) && main.get(key).record().phase() == Phase.STUCK;
+
         world.check(
-                record.phase() == Phase.STUCK
-                        && toldStuck.add(key)
-                        && (!saved || forgotten.contains(key) || unread.contains(key)),
+                record.phase() == Phase.STUCK && toldStuck.add(key) && !toldAndSaved.contains(key),
                 Checks.STUCK_TOLD,
                 () -> key + " is told again, or is not stuck");
         everToldStuck.add(key);

@@ -1,7 +1,9 @@
 package org.cgwarden.simulation;
 
+import com.google.common.collect.Comparators;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
@@ -19,7 +21,6 @@ import org.cgwarden.allocation.WhenFull;
 import org.cgwarden.cgroup.CgroupName;
 import org.cgwarden.cgroup.JobCgroup;
 import org.cgwarden.cgroup.OomWatch;
-import org.cgwarden.lifecycle.Roll;
 import org.cgwarden.linux.OomReports;
 import org.cgwarden.linux.SystemError;
 import org.cgwarden.model.CgroupPaths;
@@ -35,6 +36,7 @@ import org.cgwarden.model.Reason;
 import org.cgwarden.model.Sighting;
 import org.cgwarden.model.Size;
 import org.cgwarden.model.Span;
+import org.cgwarden.observe.JoinedProcesses;
 import org.cgwarden.supervisor.Kernel;
 import org.jspecify.annotations.Nullable;
 
@@ -66,8 +68,12 @@ final class ModelKernel implements Kernel {
     private final int logStyle;
     private int boots;
     private long spawned;
+    /** Makes the next step throw, as a bug would. */
+    boolean stepFails;
+
     boolean poolRanOut;
     boolean poolEverRanOut;
+    Span logOpenedAt = Span.ZERO;
     Consumer<OomReports.Hint> onOomKill = hint -> {};
 
     ModelKernel(World world) {
@@ -81,6 +87,11 @@ final class ModelKernel implements Kernel {
 
     @Override
     public boolean confinesCpus() {
+        if (stepFails) {
+            stepFails = false;
+            world.trouble(Span.seconds(1));
+            throw new SystemError("a step fails", SystemError.EIO);
+        }
         return hasCpusets;
     }
 
@@ -121,6 +132,7 @@ final class ModelKernel implements Kernel {
     }
 
     void forgetAgent() {
+        stepFails = false;
         open.clear();
         cgroups.values().forEach(cgroup -> cgroup.listeners.clear());
         onOomKill = hint -> {};
@@ -131,7 +143,10 @@ final class ModelKernel implements Kernel {
         poolRanOut = false;
         processes.values().forEach(process -> process.onExit.clear());
         processes.values().forEach(process -> process.exit(ModelProcess.SIGKILL));
-        cgroups.values().forEach(cgroup -> cgroup.exists = false);
+        cgroups.values().forEach(cgroup -> {
+            cgroup.exists = false;
+            cgroup.nested.clear();
+        });
     }
 
     boolean hasOpenDescriptors() {
@@ -160,9 +175,9 @@ final class ModelKernel implements Kernel {
     }
 
     @Override
-    public boolean hasLost(JobCgroup cgroup, Roll roll) {
+    public boolean hasLost(JobCgroup cgroup, JoinedProcesses joined) {
         world.call();
-        return roll.joined().stream().anyMatch(identity -> {
+        return joined.processes().stream().anyMatch(identity -> {
             ModelProcess process = find(identity.pid());
             return process != null && process.identity.equals(identity) && !cgroup.equals(process.cgroup);
         });
@@ -176,16 +191,20 @@ final class ModelKernel implements Kernel {
 
     @Override
     public ModelCgroup cgroupOf(CgroupName name, CgroupPaths foreign) {
-        return cgroups.computeIfAbsent(name.key(), key -> new ModelCgroup(world, this, name));
+        ModelCgroup cgroup = cgroups.get(name.key());
+        if (cgroup instanceof WatchedCgroup watched) {
+            watched.located = !foreign.directories().isEmpty();
+        }
+        return cgroup;
     }
 
     @Override
     public Set<CgroupName> existing() {
-        world.call();
+        world.list();
         return cgroups.values().stream()
                 .filter(cgroup -> cgroup.exists)
                 .map(cgroup -> cgroup.name)
-                .collect(Collectors.toSet());
+                .collect(Collectors.toCollection(LinkedHashSet::new));
     }
 
     @Override
@@ -201,8 +220,10 @@ final class ModelKernel implements Kernel {
     /** The log names the job's victim, or as in a burst names no cgroup, or cannot be read. */
     @Override
     public OomTestimony testimony(CgroupName name, CgroupPaths foreign, Span since) {
+        // An agent reads only what is logged after it has started.
+        Span from = Comparators.max(since, logOpenedAt);
         Function<ModelCgroup, Stream<Sighting>> victims =
-                cgroup -> cgroup.victims.stream().filter(victim -> !since.exceeds(victim.at()));
+                cgroup -> cgroup.victims.stream().filter(victim -> !from.exceeds(victim.at()));
         return switch (logStyle) {
             case 0 ->
                 new OomTestimony(victims.apply(cgroups.get(name.key())).limit(1).toList(), List.of());

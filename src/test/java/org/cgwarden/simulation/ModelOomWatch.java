@@ -1,5 +1,8 @@
 package org.cgwarden.simulation;
 
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
 import org.cgwarden.cgroup.OomWatch;
 import org.cgwarden.cgroup.v1.V1OomTally;
 import org.cgwarden.model.OomEvidence;
@@ -15,23 +18,39 @@ final class ModelOomWatch implements OomWatch {
     private final ModelCgroup cgroup;
     private final Runnable handler;
     private final V1OomTally tally = new V1OomTally();
+
+    /** On v1 a nested cgroup's count goes with it, and the watch remembers what it has read. */
+    private final Map<ModelCgroup.Nested, Long> counted = new HashMap<>();
+
+    private boolean connected;
     private long own;
     private long parents;
     private long seenHits;
     private @Nullable Span ownLimitAt;
     private @Nullable Span poolAt;
+    private @Nullable Span nestedAt;
 
     ModelOomWatch(World world, ModelKernel kernel, ModelCgroup cgroup, Runnable handler) {
         this.world = world;
         this.kernel = kernel;
         this.cgroup = cgroup;
         this.handler = handler;
+        connected = cgroup.isReadable();
+    }
+
+    /** The cgroups are gone, and any that are made under their name are others. */
+    void cutOff() {
+        connected = false;
     }
 
     void ring() {
-        own++;
+        own += connected ? 1 : 0;
+        wake();
+    }
+
+    void wake() {
         world.inAgent(world.millis(0, 1), () -> {
-            if (cgroup.listeners.contains(this) && own > 0) {
+            if (cgroup.listeners.contains(this) && connected) {
                 handler.run();
             }
         });
@@ -40,7 +59,7 @@ final class ModelOomWatch implements OomWatch {
     /** The parent hears first, and the job perhaps much later. */
     void hearPool(Span delay) {
         poolAt = world.now();
-        if (!world.v2) {
+        if (!world.v2 && connected) {
             parents++;
             world.after(delay, this::ring);
         }
@@ -49,15 +68,28 @@ final class ModelOomWatch implements OomWatch {
     @Override
     public OomEvidence read() {
         world.mayDieOrStall();
-        long kills = cgroup.oomKills;
+        Long kills = countKills();
         if (world.v2) {
-            own = 0;
-            ownLimitAt = cgroup.ownHits > seenHits ? world.now() : ownLimitAt;
+            ownLimitAt = connected && cgroup.ownHits > seenHits ? world.now() : ownLimitAt;
             seenHits = cgroup.ownHits;
-            return new OomEvidence(ownLimitAt, kills > 0 ? poolAt : null, null, kills, false, kernel.poolRanOut);
+            return new OomEvidence(
+                    ownLimitAt, kills != null && kills > 0 ? poolAt : null, nestedAt, kills, false, kernel.poolRanOut);
         }
         tally.read(this::takeOwn, this::takeParents, this::isFull, world::now);
-        return new OomEvidence(tally.ownLimitAt(), tally.poolAt(), null, kills, isFull(), kernel.poolRanOut);
+        return new OomEvidence(tally.ownLimitAt(), tally.poolAt(), nestedAt, kills, isFull(), kernel.poolRanOut);
+    }
+
+    private @Nullable Long countKills() {
+        for (ModelCgroup.Nested part : connected ? cgroup.nested : List.<ModelCgroup.Nested>of()) {
+            if ((part.exists || world.v2) && part.kills > counted.getOrDefault(part, 0L)) {
+                counted.put(part, part.kills);
+                nestedAt = part.ranOut ? world.now() : nestedAt;
+            }
+        }
+        return connected || !counted.isEmpty()
+                ? Long.valueOf(
+                        counted.values().stream().mapToLong(Long::longValue).sum())
+                : null;
     }
 
     private long takeOwn() {
@@ -79,7 +111,7 @@ final class ModelOomWatch implements OomWatch {
 
     private boolean isFull() {
         world.call();
-        return cgroup.peakedAtLimit;
+        return connected && cgroup.peakedAtLimit;
     }
 
     @Override

@@ -17,6 +17,9 @@ final class ModelProcess {
     @Nullable
     ModelCgroup cgroup;
 
+    /** The cgroup beneath the job's in which it is, if any. */
+    ModelCgroup.@Nullable Nested part;
+
     boolean burns;
 
     /** How long it outlives SIGKILL, as on a dead file server. */
@@ -53,6 +56,9 @@ final class ModelProcess {
     void kill() {
         if (!doomed) {
             doomed = true;
+            if (cgroup != null && cgroup.holdsOffKills()) {
+                return;
+            }
             if (clingsFor.nanos() == 0) {
                 exit(SIGKILL);
             } else {
@@ -71,6 +77,7 @@ final class ModelProcess {
         if (next != null) {
             next.chargeForEntry();
             next.members.add(this);
+            next.notePeak();
         }
     }
 }

@@ -55,7 +55,7 @@ final class Pauses {
 
     /** If its end was lost, a later agent shows it as suspended, and only its admin can say otherwise. */
     private void resumeIfRevived() {
-        if (node.mayHaveForgotten(trial.key)) {
+        if (node.hasLostAChange(trial.key)) {
             command(false, answered -> {});
         }
     }
@@ -76,18 +76,25 @@ final class Pauses {
         byScheduler = scheduler;
         byOwner = !scheduler;
         from = world.now();
-        trial.cgroup.halt(trial.cgroup.frozen, true);
+        halt(true);
         trial.later(0, 12_000, () -> {
             world.note("%s goes on", trial.id);
             until = world.now();
-            trial.cgroup.halt(trial.cgroup.frozen, false);
+            halt(false);
         });
+    }
+
+    private void halt(boolean on) {
+        trial.cgroup.halt(trial.cgroup.frozen, on);
+        if (byScheduler && trial.cgroup instanceof WatchedCgroup watched) {
+            watched.suspend(on);
+        }
     }
 
     Standing standing() {
         if (trial.over) {
             disowned = true;
-            return Standing.of(Listing.GONE);
+            return Standing.of(Listing.GONE).withEndedAt(trial.endDate());
         }
         return new Standing(
                 byScheduler && until.isUnlimited() ? Listing.SUSPENDED : Listing.LISTED,
@@ -100,7 +107,7 @@ final class Pauses {
         if (byScheduler) {
             return unheard || disowned || world.troubledUntil.exceeds(from) ? Span.ZERO : lasted();
         }
-        return node.mayHaveForgotten(trial.key) ? Span.ZERO : trial.cgroup.frozenFor();
+        return node.hasLostAChange(trial.key) ? Span.ZERO : trial.cgroup.frozenFor();
     }
 
     /** The most time that may go uncharged. A scheduler that is silent, or has forgotten the job, leaves it the benefit of the doubt. */
@@ -110,7 +117,7 @@ final class Pauses {
         }
         return until.isUnlimited()
                         || (byScheduler && (unheard || disowned))
-                        || (!byOwner && !byScheduler && node.mayHaveForgotten(trial.key))
+                        || (!byOwner && !byScheduler && node.hasLostAChange(trial.key))
                 ? Span.UNLIMITED
                 : lasted().plus(byScheduler || byOwner ? NOTICED_WITHIN : Span.ZERO);
     }

@@ -11,12 +11,12 @@ import java.util.Optional;
 import java.util.function.Consumer;
 import org.cgwarden.cgroup.CgroupName;
 import org.cgwarden.linux.SystemError;
-import org.cgwarden.model.CgroupPaths;
 import org.cgwarden.model.JobFacts;
 import org.cgwarden.model.JobId;
 import org.cgwarden.model.JobKey;
 import org.cgwarden.model.Reason;
 import org.cgwarden.model.SchedulerExit;
+import org.cgwarden.model.Size;
 import org.cgwarden.model.Span;
 import org.cgwarden.model.Standing;
 import org.cgwarden.scheduler.Allocation;
@@ -63,6 +63,7 @@ final class Simulation implements SchedulerAdapter {
         sometimes(0.2, 2, () -> kernel.runOut(Reason.HOST_OUT_OF_MEMORY));
         sometimes(0.3, 2, () -> disk.makeReadOnly(world.millis(10, 15_000)));
         sometimes(0.3, 3, () -> world.crash.run());
+        sometimes(0.2, 2, this::stopAgent);
         sometimes(0.1, 1, this::reboot);
         try {
             world.runUntil(END);
@@ -93,16 +94,25 @@ final class Simulation implements SchedulerAdapter {
     JobKey newKey(Trial trial) {
         JobKey key = new JobKey(HexFormat.of().toHexDigits((long) trials.size()));
         trials.put(key, trial);
-        ModelCgroup cgroup = kernel.cgroupOf(new CgroupName(trial.id, key), CgroupPaths.NONE);
+        CgroupName name = new CgroupName(trial.id, key);
+        ModelCgroup cgroup =
+                trial.watched ? new WatchedCgroup(world, kernel, name) : new ModelCgroup(world, kernel, name);
+        cgroup.memory = trial.watched ? Trial.MEMORY : Size.UNLIMITED;
+        kernel.cgroups.put(key, cgroup);
         cgroup.onKill = () -> checks.beforeKill(trial, cgroup);
         cgroup.onSoftSignal = trial::takeSoftSignal;
         world.note("%s has the key %s", trial.id, key);
         return key;
     }
 
-    /** Whether an agent may have had to do without the job's latest state. */
-    boolean mayHaveForgotten(JobKey key) {
-        return disk.forgotten.contains(key) || disk.unread.contains(key) || disk.unsaved.contains(key);
+    /** Such a job is held to the kernel's limits only, in the mode that the configuration gives every job. */
+    boolean hasLostItsState(JobKey key) {
+        return disk.forgotten.contains(key);
+    }
+
+    /** A change that neither the state directory nor its spare has taken is lost with the agent. */
+    boolean hasLostAChange(JobKey key) {
+        return hasLostItsState(key) || disk.unsaved.contains(key);
     }
 
     private void check() {
@@ -121,11 +131,12 @@ final class Simulation implements SchedulerAdapter {
         ModelAgent next = new ModelAgent(world, kernel, disk, this);
         world.silentSince = Span.UNLIMITED;
         world.crash = () -> crash(next);
-        disk.passes = 0;
-        disk.toldStuck.clear();
+        disk.startAgent();
+        kernel.logOpenedAt = world.now();
         try {
             next.recovery.run();
         } catch (SystemError failed) {
+            world.check(world.listingFailed, Checks.ENFORCED, () -> "one job kept the agent from starting");
             world.crash.run();
             return;
         }
@@ -151,9 +162,20 @@ final class Simulation implements SchedulerAdapter {
         kernel.forgetAgent();
         socket.listen(null);
         if (world.faulty(0.03)) {
-            disk.damageOne();
+            disk.damageOne(key -> kernel.cgroups.get(key).exists);
         }
         world.inAgent(outage, this::startAgent);
+    }
+
+    /** As on SIGTERM, or in an upgrade. */
+    private void stopAgent() {
+        ModelAgent leaving = agent;
+        if (leaving != null) {
+            world.inAgent(Span.ZERO, () -> {
+                leaving.supervisor.prepareToLeave();
+                world.inAgent(Span.millis(10), () -> world.crash.run());
+            });
+        }
     }
 
     private void reboot() {

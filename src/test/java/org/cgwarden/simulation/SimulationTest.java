@@ -2,6 +2,9 @@ package org.cgwarden.simulation;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import com.google.common.collect.Lists;
+import com.google.common.collect.Multiset;
+import com.google.common.collect.TreeMultiset;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -40,8 +43,10 @@ class SimulationTest {
                 .flatMap(Optional::stream)
                 .toList();
 
+        Multiset<String> kinds =
+                TreeMultiset.create(Lists.transform(failures, failure -> failure.substring(0, failure.indexOf(':'))));
         assertThat(failures.subList(0, Math.min(50, failures.size())))
-                .as("%d of %d histories failed", failures.size(), HISTORIES)
+                .as("%d of %d histories failed: %s", failures.size(), HISTORIES, kinds)
                 .isEmpty();
         assertThat(reasons).as("every way to end has been met").hasSize(12);
         System.out.println("simulation: " + HISTORIES + " histories, ending jobs as " + new TreeMap<>(reasons));

@@ -40,6 +40,14 @@ final class World {
     private final double stalls;
     private final double failures;
     private final double hangs;
+    final double bugs;
+
+    /** Whether the agent or one of its workers has ever been kept from running. */
+    boolean hasStalled;
+
+    /** Whether the last listing of the jobs failed, which alone may keep an agent from starting. */
+    boolean listingFailed;
+
     private long serial;
     private long now = BOOT.nanos();
     private long failingUntil;
@@ -63,6 +71,7 @@ final class World {
         stalls = rate(0.006);
         failures = rate(0.02);
         hangs = rate(0.04);
+        bugs = rate(0.02);
     }
 
     /** Each kind of fault is missing from half of the histories, so that it hides no other. */
@@ -107,6 +116,21 @@ final class World {
         troubledUntil = Comparators.max(troubledUntil, now().plus(lasting));
     }
 
+    boolean isTroubled() {
+        return troubledUntil.nanos() > 0;
+    }
+
+    /** Whether no fault is recent enough to have a retry pending. */
+    boolean isCalm() {
+        return now().exceeds(troubledUntil.plus(Span.seconds(3)));
+    }
+
+    void list() {
+        listingFailed = true;
+        call();
+        listingFailed = false;
+    }
+
     /** How long a piece of work waits for its worker. */
     Span workerDelay() {
         if (!faulty(hangs)) {
@@ -114,6 +138,7 @@ final class World {
         }
         Span hang = millis(5, chance(0.5) ? 200 : 8000);
         trouble(hang);
+        hasStalled = true;
         return hang;
     }
 
@@ -137,6 +162,7 @@ final class World {
             Span stall = millis(1, chance(0.7) ? 3000 : 25_000);
             note("the agent stalls for %s", stall);
             trouble(stall);
+            hasStalled = true;
             long until = now + stall.nanos();
             Runnable crashing = crash;
             silentSince = now();

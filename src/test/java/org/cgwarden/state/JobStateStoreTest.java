@@ -10,7 +10,10 @@ import java.nio.file.StandardCopyOption;
 import java.nio.file.attribute.PosixFilePermissions;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import org.cgwarden.lifecycle.Command;
+import org.cgwarden.lifecycle.Home;
+import org.cgwarden.lifecycle.Job;
 import org.cgwarden.lifecycle.JobState;
 import org.cgwarden.lifecycle.Suspension;
 import org.cgwarden.model.CgroupPaths;
@@ -48,20 +51,23 @@ class JobStateStoreTest {
             RECORD.withFacts(RECORD.facts().withContext(Map.of("SLURMD_NODENAME", "n1"))),
             "6f1c2a9e-55d0-4c0b-9d53-0e8c1b7a4f21",
             Span.seconds(86_400),
+            Span.seconds(86_400).plus(RECORD.wall()),
             Conduct.fixed(OnOom.PROCESS),
             Suspension.NEVER,
-            true,
-            new CgroupPaths(Map.of(Controller.MEMORY, Path.of("/sys/fs/cgroup/memory/slurm/uid_1001/job_15"))),
-            Span.millis(1500),
+            Set.of(Job.Mark.CPUS_CHOSEN, Job.Mark.SOFT_LIMIT_SENT, Job.Mark.AWAITS_EPILOG),
+            new Home.Watched(
+                    new CgroupPaths(Map.of(Controller.MEMORY, Path.of("/sys/fs/cgroup/memory/slurm/uid_1001/job_15"))),
+                    Home.Watched.UNREAD,
+                    Span.millis(1500),
+                    Span.ZERO),
+            RECORD.usage().cpu().total(),
             2,
-            true,
             new Verdict(Reason.SIGNALLED, true, false, "by SIGSEGV"),
             List.of(new Command(
                     new RequestId("00112233445566ff"),
                     new ProcessIdentity(new Pid(4000), 8_640_010),
                     true,
                     new ProcessIdentity(new Pid(4001), 8_640_011))),
-            true,
             false,
             0);
     private static final JobKey KEY = STATE.record().facts().key();
@@ -70,7 +76,7 @@ class JobStateStoreTest {
     private final Path file;
 
     JobStateStoreTest(@TempDir Path state, @TempDir Path run) {
-        store = new JobStateStore(state, run.resolve("spare"));
+        store = new JobStateStore(new DiskFiles(state, run.resolve("spare")));
         file = state.resolve("jobs/" + KEY + ".json");
     }
 
@@ -149,7 +155,7 @@ class JobStateStoreTest {
     void besideADamagedCopyTheOtherCountsOnlyWithAVerdict() throws IOException {
         Files.writeString(file, "{");
         store.save(STATE, true);
-        assertThatThrownBy(() -> store.load(KEY)).isInstanceOf(StateStore.Damaged.class);
+        assertThatThrownBy(() -> store.load(KEY)).isInstanceOf(JobStateStore.Damaged.class);
 
         JobState ended = recordedAs(SampleJob.job("12_3").record());
         store.save(ended, true);
@@ -160,7 +166,29 @@ class JobStateStoreTest {
     void aFileThatOthersCanWriteIsNotBelieved() throws IOException {
         Files.setPosixFilePermissions(file, PosixFilePermissions.fromString("rw-rw-rw-"));
 
-        assertThatThrownBy(() -> store.load(KEY)).isInstanceOf(StateStore.Damaged.class);
+        assertThatThrownBy(() -> store.load(KEY)).isInstanceOf(JobStateStore.Damaged.class);
+    }
+
+    @Test
+    void aDamagedFileIsKeptUntilItsJobIsOver() throws IOException {
+        Files.writeString(file, "{");
+        store.setAside(KEY, true);
+        store.save(STATE, false);
+        store.discardLeftovers();
+        assertThat(file.resolveSibling(KEY + ".unreadable")).hasContent("{");
+
+        store.delete(KEY);
+        assertThat(file.getParent()).isEmptyDirectory();
+    }
+
+    @Test
+    void thatOfAJobWhichWasOverAlreadyIsKeptUntilTheNextAgentStarts() throws IOException {
+        Files.writeString(file, "{");
+        store.setAside(KEY, false);
+        assertThat(file.getParent().toFile().list()).containsExactly(KEY + ".unreadable");
+
+        store.discardLeftovers();
+        assertThat(file.getParent()).isEmptyDirectory();
     }
 
     private static JobState recordedAs(JobRecord record) {
@@ -172,16 +200,15 @@ class JobStateStoreTest {
                 record,
                 STATE.bootId(),
                 STATE.startedAt(),
+                Span.seconds(86_500),
                 new Conduct(OnOom.PROCESS, false, Summary.IF_KILLED),
                 new Suspension(Suspension.Kind.FROZEN, Span.seconds(90), Span.seconds(3), Span.seconds(4)),
-                true,
-                STATE.foreign(),
-                STATE.cpuBefore(),
+                Job.Mark.SAVED,
+                new Home.Watched(STATE.home().schedulers(), 4711, Span.seconds(2), Span.seconds(86_509)),
+                Span.seconds(7),
                 2,
-                true,
                 STATE.outcome(),
                 STATE.commands(),
-                true,
                 true,
                 revision);
     }

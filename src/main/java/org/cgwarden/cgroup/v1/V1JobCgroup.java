@@ -121,6 +121,11 @@ final class V1JobCgroup implements JobCgroup {
                         .equals("THAWED"));
     }
 
+    @Override
+    public boolean isUnkillable() {
+        return isFrozenByScheduler();
+    }
+
     /** One at a time: once a whole major is denied, the kernel allows none of its minors again. */
     @Override
     public void deny(List<Gpu> gpus) {

@@ -143,17 +143,27 @@ final class V1OomWatch implements OomWatch {
                 nearLimitAt);
     }
 
-    /** A nested cgroup's count goes with it, so each is remembered. One that the job has made is not listened to. */
+    /** A nested cgroup's count goes with it, so each is remembered. */
     private void countKills(V1Memory cgroup) {
         long known = killsByCgroup.getOrDefault(cgroup.directory(), 0L);
         Optional<Long> count = cgroup.oomKills();
-        if (count.orElse(0L) > known
-                && !steps
-                && cgroup.andAncestors().takeWhile(level -> !level.equals(job)).anyMatch(V1Memory::peakedAtLimit)) {
+        if (count.orElse(0L) > known && mayHaveHitItsOwnLimit(cgroup)) {
             nestedAt = Span.sinceBoot();
         }
         count.filter(kills -> kills > 0 || cgroup.equals(job))
                 .ifPresent(kills -> killsByCgroup.put(cgroup.directory(), kills));
+    }
+
+    /**
+     * Whether a kill in a nested cgroup may be for a limit below the job's, which is no reason to end the job. A
+     * notification would tell, but none is heard while no agent runs, or from a cgroup that the job has made itself.
+     */
+    private boolean mayHaveHitItsOwnLimit(V1Memory nested) {
+        boolean apart = !steps || isTighter(nested) || !listeners.containsKey(nested.directory());
+        boolean full =
+                nested.andAncestors().takeWhile(level -> !level.equals(job)).anyMatch(V1Memory::peakedAtLimit);
+        // A cgroup that has just been removed shows no limit.
+        return !nested.equals(job) && ((apart && full) || !nested.exists());
     }
 
     private void hear(Listener listener) {

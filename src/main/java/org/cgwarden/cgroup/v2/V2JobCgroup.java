@@ -24,6 +24,7 @@ import org.cgwarden.model.CpuSet;
 import org.cgwarden.model.Gpu;
 import org.cgwarden.model.OnOom;
 import org.cgwarden.model.Pid;
+import org.cgwarden.model.Refusal;
 import org.cgwarden.model.Signal;
 import org.cgwarden.model.Size;
 import org.cgwarden.model.UserMode;
@@ -83,7 +84,12 @@ final class V2JobCgroup implements JobCgroup {
 
     @Override
     public void freeze(boolean frozen) {
-        KernelFiles.write(own.resolve("cgroup.freeze"), frozen ? 1 : 0);
+        Path file = own.resolve("cgroup.freeze");
+        if (KernelFiles.mayExist(file)) {
+            KernelFiles.write(file, frozen ? 1 : 0);
+        } else if (frozen) {
+            throw Refusal.ofNode("cgroup v2 needs Linux 5.2 for that");
+        }
     }
 
     @Override

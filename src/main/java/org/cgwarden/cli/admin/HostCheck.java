@@ -34,6 +34,7 @@ import org.cgwarden.model.Size;
 import org.cgwarden.model.Text;
 import org.cgwarden.model.UserMode;
 import org.cgwarden.scheduler.Client;
+import org.cgwarden.state.DiskFiles;
 import org.cgwarden.state.JobStateStore;
 
 /** Tries each capability of the host on a throwaway subtree, as the agent would use it. */
@@ -54,8 +55,8 @@ final class HostCheck {
 
     Findings run(Settings settings) {
         Path stateDir = settings.agent().stateDir();
-        CgroupBackend backend =
-                backends.create(settings.agent().cgroupParent(), new JobStateStore(stateDir, stateDir).loadSubtree());
+        CgroupBackend backend = backends.create(
+                settings.agent().cgroupParent(), new JobStateStore(new DiskFiles(stateDir, stateDir)).loadSubtree());
         Map<Kind, Capability> found = new EnumMap<>(Kind.class);
         Consumer<Capability> note = capability -> found.put(capability.kind(), capability);
         Capability controllers = controllers(backend.layout());

@@ -3,6 +3,7 @@ package org.cgwarden.cli.common;
 import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
+import org.cgwarden.lifecycle.Attempts;
 import org.cgwarden.lifecycle.Job;
 import org.cgwarden.model.Attempt;
 import org.cgwarden.model.JobFacts;
@@ -17,7 +18,6 @@ import org.cgwarden.model.Verdict;
 import org.cgwarden.protocol.Caller;
 import org.cgwarden.protocol.Launcher;
 import org.cgwarden.record.history.History;
-import org.cgwarden.scheduler.JobName;
 import org.cgwarden.supervisor.Jobs;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Option;
@@ -43,11 +43,12 @@ public final class JobArgument {
     }
 
     public Optional<JobKey> find(Caller caller, Jobs jobs) {
-        JobName name = new JobName(id(), attempt);
-        return jobs.lookUp(name.id())
-                .filter(held -> !Launcher.of(caller).predates(held.startedAt()))
+        return jobs.lookUp(id())
+                .filter(held ->
+                        Attempts.match(held, attempt, Launcher.of(caller).predates(held.startedAt()))
+                                == Attempts.Match.SAME)
                 .map(Job::facts)
-                .filter(facts -> Access.mayManage(caller, facts) && JobOptions.isAttempt(name, facts))
+                .filter(facts -> Access.mayManage(caller, facts))
                 .map(JobFacts::key);
     }
 

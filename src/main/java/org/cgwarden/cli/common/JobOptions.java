@@ -8,6 +8,7 @@ import java.util.Set;
 import java.util.function.IntSupplier;
 import java.util.function.ToIntFunction;
 import org.cgwarden.cli.Dispatcher;
+import org.cgwarden.lifecycle.Attempts;
 import org.cgwarden.lifecycle.Job;
 import org.cgwarden.metrics.HealthCounts;
 import org.cgwarden.metrics.NodeHealth.Stage;
@@ -93,10 +94,6 @@ public final class JobOptions {
         return Refusal.ofRequest("no job is named: give --job ID or --from SCHEDULER");
     }
 
-    public static boolean isAttempt(JobName name, JobFacts job) {
-        return name.attempt() == null || name.attempt().equals(job.attempt());
-    }
-
     /** Runs a command that is for the current attempt of a job that the caller may join. */
     public int joining(Caller caller, Jobs jobs, Schedulers schedulers, ToIntFunction<JobFacts> command) {
         return reporting(caller, () -> {
@@ -111,7 +108,7 @@ public final class JobOptions {
             JobFacts facts = job.map(Job::facts)
                     .filter(found -> Access.mayJoin(caller, found))
                     .orElseThrow(() -> Access.noSuchJob(caller, name.id()));
-            if (!isAttempt(name, facts) && !job.orElseThrow().hasLostItsState()) {
+            if (Attempts.match(job.orElseThrow(), name.attempt(), false) == Attempts.Match.OTHER) {
                 throw Refusal.ofRequest("attempt " + name.attempt() + " of job " + name.id()
                         + " is not the current one: leave out --attempt, or start it first");
             }

@@ -68,7 +68,7 @@ public final class AttachCommand implements Action {
                         process,
                         launcher,
                         null,
-                        JobVariables.wishes(printsVariables ? brought : Map.of(), onOom.value()));
+                        JobVariables.options(printsVariables ? brought : Map.of(), onOom.value()));
             }
             if (LauncherRequests.isClosedByKill(entered.job())) {
                 caller.err()

@@ -6,6 +6,7 @@ import org.cgwarden.cli.common.Access;
 import org.cgwarden.cli.common.Action;
 import org.cgwarden.cli.common.JobOptions;
 import org.cgwarden.cli.common.JsonOption;
+import org.cgwarden.lifecycle.Attempts;
 import org.cgwarden.lifecycle.Job;
 import org.cgwarden.model.JobFacts;
 import org.cgwarden.model.JobRecord;
@@ -59,11 +60,13 @@ public final class EndCommand implements Action {
             Access.requireTrusted(caller, "end jobs");
             Optional<JobOptions.Source> source = job.source(caller, schedulers);
             JobName name = job.name(source);
-            Optional<Job> current = jobs.lookUp(name.id()).filter(held -> isMeant(name, held, caller));
-            Summary wanted = current.map(held -> held.conduct().summary()).orElse(Summary.ALWAYS);
-            Optional<JobRecord> ended = current.map(held -> jobs.end(
-                            held.facts(), held.isRunning() ? ending(source, held.facts()) : SchedulerExit.UNKNOWN))
-                    .or(() -> history.latest(name.id(), old -> JobOptions.isAttempt(name, old.facts())));
+            Optional<Job> current = jobs.lookUp(name.id());
+            Optional<JobRecord> told = current.flatMap(held -> end(held, name, source, caller));
+            Summary wanted = current.filter(any -> told.isPresent())
+                    .map(held -> held.conduct().summary())
+                    .orElse(Summary.ALWAYS);
+            Optional<JobRecord> ended =
+                    told.or(() -> history.latest(name.id(), old -> Attempts.names(name.attempt(), old.facts())));
             json.print(
                     caller,
                     ended.orElse(null),
@@ -74,23 +77,23 @@ public final class EndCommand implements Action {
         });
     }
 
-    /** The epilog of an earlier attempt must kill nothing, so a job whose attempt is lost ends only if it is empty. */
-    private boolean isMeant(JobName name, Job held, Caller caller) {
-        if (JobOptions.isAttempt(name, held.facts()) && !Launcher.of(caller).predates(held.startedAt())) {
-            return true;
+    /** Empty if the epilog is not, or may not be, that of the attempt which the agent holds. */
+    private Optional<JobRecord> end(Job held, JobName name, Optional<JobOptions.Source> source, Caller caller) {
+        Attempts.Match match =
+                Attempts.match(held, name.attempt(), Launcher.of(caller).predates(held.startedAt()));
+        if (match == Attempts.Match.OTHER) {
+            return Optional.empty();
         }
-        if (!held.hasLostItsState()) {
-            return false;
-        }
-        boolean harmless = jobs.isOver(held.facts().key());
-        if (!harmless) {
+        JobRecord after =
+                jobs.end(held.facts(), held.isRunning() ? ending(source, held.facts()) : SchedulerExit.UNKNOWN, match);
+        if (after.verdict() == null) {
             caller.err()
                     .println("cgwarden: " + held
-                            + " still has processes, and has lost its state, so it may be a later attempt:"
+                            + " still has processes or has yet to run, and has lost its state, so it may be a later attempt:"
                             + " if it is not, run cgwarden end --job "
                             + held.facts().id());
         }
-        return harmless;
+        return Optional.of(after).filter(record -> record.verdict() != null);
     }
 
     private static SchedulerExit ending(Optional<JobOptions.Source> source, JobFacts facts) {

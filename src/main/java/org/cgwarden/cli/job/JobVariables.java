@@ -10,7 +10,7 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
 import org.cgwarden.config.Settings;
-import org.cgwarden.lifecycle.Wishes;
+import org.cgwarden.lifecycle.JoinOptions;
 import org.cgwarden.linux.ProcessTable;
 import org.cgwarden.model.CpuSet;
 import org.cgwarden.model.JobRecord;
@@ -60,7 +60,7 @@ final class JobVariables {
     }
 
     /** A bad value is no reason to fail a job that has waited in a queue. */
-    static Wishes wishes(Map<String, String> brought, @Nullable OnOom option) {
+    static JoinOptions options(Map<String, String> brought, @Nullable OnOom option) {
         Integer threads = Ints.tryParse(Splitter.on(',')
                 .trimResults()
                 .split(brought.getOrDefault(OMP, ""))
@@ -68,10 +68,10 @@ final class JobVariables {
                 .next());
         String word = brought.getOrDefault(ON_OOM, "");
         try {
-            return new Wishes(
+            return new JoinOptions(
                     option != null || word.isBlank() ? option : Keyword.parse(OnOom.class, word), threads, null);
         } catch (Refusal unknown) {
-            return new Wishes(null, threads, Warning.ON_OOM_IGNORED);
+            return new JoinOptions(null, threads, Warning.ON_OOM_IGNORED);
         }
     }
 

@@ -6,6 +6,7 @@ import jakarta.inject.Singleton;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
+import org.cgwarden.cli.Dispatcher;
 import org.cgwarden.cli.common.Access;
 import org.cgwarden.cli.common.Audience;
 import org.cgwarden.lifecycle.Command;
@@ -72,17 +73,17 @@ public final class LauncherRequests {
         throw reason == Reason.LOST ? Refusal.ofNode(message) : Refusal.ofRequest(message);
     }
 
-    /** The words are the ticket. */
+    /** The words are the handle. */
     public int join(Launcher child, List<String> words) {
-        CommandHandle ticket = CommandHandle.parse(word(words, 0));
-        JobFacts job = jobs.lookUp(ticket.job())
+        CommandHandle handle = CommandHandle.parse(word(words, 0));
+        JobFacts job = jobs.lookUp(handle.job())
                 .filter(facts -> Access.mayJoin(child, facts))
                 .orElseThrow(() -> Refusal.ofRequest("the job ended before its command began: start it again"));
-        Account owner = ticket.asOwner() ? accounts.byNameAfresh(job.user()) : null;
-        Command command = new Command(child.requestId(), ticket.launcher(), false, identityOf(child));
+        Account owner = handle.asOwner() ? accounts.byNameAfresh(job.user()) : null;
+        Command command = new Command(child.requestId(), handle.launcher(), false, identityOf(child));
         Map<String, String> brought = variables.brought(child);
         Jobs.Entered joined =
-                jobs.join(job, child.process(), child, command, JobVariables.wishes(brought, ticket.onOom()));
+                jobs.join(job, child.process(), child, command, JobVariables.options(brought, handle.onOom()));
         if (isClosedByKill(joined.job())) {
             // The launcher prints the reason when it reports this status.
             return Status.KILLED;
@@ -94,59 +95,69 @@ public final class LauncherRequests {
             child.setVariable("LOGNAME", owner.name());
             child.becomeUser(owner);
         }
-        noteReapedTime(child.requestId(), ticket);
+        noteReapedTime(child.requestId(), handle);
         child.proceed();
         return Status.OK;
     }
 
-    /** The words are the ticket and the child's id. Only root's launcher was let off the join, and is believed. */
+    /** The words are the command's handle and the child's id. Only root's launcher was let off the join, and is believed. */
     public int born(Launcher launcher, List<String> words) {
-        CommandHandle ticket = CommandHandle.parse(word(words, 0));
-        if (!launcher.uid().isRoot() || !identityOf(launcher).equals(ticket.launcher())) {
+        CommandHandle handle = CommandHandle.parse(word(words, 0));
+        if (!launcher.uid().isRoot() || !identityOf(launcher).equals(handle.launcher())) {
             throw Refusal.ofRequest(
                     "this request belongs to another command: use the launcher that came with cgwarden");
         }
-        noteReapedTime(launcher.requestId(), ticket);
-        ProcessTable.asSeenBy(ticket.launcher().pid(), new Pid((int) number(words, 1)))
+        noteReapedTime(launcher.requestId(), handle);
+        ProcessTable.asSeenBy(handle.launcher().pid(), new Pid((int) number(words, 1)))
                 .flatMap(ProcessTable::identity)
                 // The child's id is its own only until its launcher has waited for it.
                 .filter(child -> launcher.isWaiting())
                 .ifPresent(child -> jobs.nameChild(
-                        ticket.job(), new Command(launcher.requestId(), ticket.launcher(), true, child)));
+                        handle.job(), new Command(launcher.requestId(), handle.launcher(), true, child)));
         return Status.OK;
     }
 
-    private void noteReapedTime(RequestId request, CommandHandle ticket) {
+    private void noteReapedTime(RequestId request, CommandHandle handle) {
         if (reapedBefore.size() >= MOST_REMEMBERED) {
             // Those of launchers that were killed are never asked for.
             reapedBefore.clear();
         }
-        ProcessTable.reapedTime(ticket.launcher().pid()).ifPresent(time -> reapedBefore.put(request, time));
+        ProcessTable.reapedTime(handle.launcher().pid()).ifPresent(time -> reapedBefore.put(request, time));
     }
 
-    /** The words are the ticket, the wait status, 1 if the command began, and when it ended. */
+    /** The words are the handle, the wait status, 1 if the command began, and when it ended. */
     public int ended(Launcher launcher, List<String> words) {
-        CommandHandle ticket = CommandHandle.parse(word(words, 0));
+        CommandHandle handle = CommandHandle.parse(word(words, 0));
         Span before = reapedBefore.remove(launcher.requestId());
         Span used = before == null
                 ? Span.ZERO
-                : ProcessTable.reapedTime(ticket.launcher().pid())
-                        .filter(any -> ticket.launcher().pid().equals(launcher.pid()))
+                : ProcessTable.reapedTime(handle.launcher().pid())
+                        .filter(any -> handle.launcher().pid().equals(launcher.pid()))
                         .orElse(Span.ZERO)
                         .minus(before);
         CommandExit end = CommandExit.ofWaitStatus(
                         (int) number(words, 1), number(words, 2) == 1, new Span(number(words, 3)))
                 .having(used);
-        LauncherReply outcome = jobs.lookUp(ticket.job())
-                .filter(job -> Access.mayJoin(launcher, job))
-                .map(job -> jobs.exited(job, launcher, end))
-                .orElseGet(() -> new LauncherReply(
-                        end.status(),
-                        end.began() ? "cgwarden: the agent has lost this job; the status is the command's own" : null));
-        if (outcome.message() != null) {
-            launcher.err().println(new Audience(launcher).fit(outcome.message()));
+        try {
+            JobFacts job = jobs.lookUp(handle.job())
+                    .filter(facts -> Access.mayJoin(launcher, facts))
+                    .orElseThrow(() -> Refusal.ofNode("the agent has lost this job"));
+            LauncherReply reply = jobs.exited(job, launcher, end);
+            if (reply.toTell() != null) {
+                launcher.err()
+                        .println(new Audience(launcher)
+                                .fit(String.valueOf(reply.toTell().message())));
+            }
+            return reply.status();
+        } catch (RuntimeException failure) {
+            // A command that has run keeps its status, whatever has gone wrong in the agent.
+            if (end.began()) {
+                launcher.err()
+                        .println("cgwarden: " + Dispatcher.refusalFor(failure).getMessage()
+                                + "; the status is the command's own");
+            }
+            return end.status();
         }
-        return outcome.status();
     }
 
     private static String word(List<String> words, int index) {

@@ -57,8 +57,8 @@ public final class RunCommand implements Action {
             Starter.Started started = starter.start(caller, job, limits, identity);
             JobFacts facts = started.job().facts();
             boolean asOwner = !facts.uid().equals(caller.uid());
-            Path gate = started.entrances().gate();
-            launcher.offer(started.entrances());
+            Path gate = started.spawnTarget().gate();
+            launcher.offer(started.spawnTarget());
             if (gate != null
                     && !asOwner
                     && needsNoJoin(started.job())

@@ -61,7 +61,7 @@ final class Starter {
         this.settings = settings;
     }
 
-    record Started(JobRecord job, SpawnTarget entrances) {}
+    record Started(JobRecord job, SpawnTarget spawnTarget) {}
 
     /** {@code launcher} is that of a {@code run}, whose job needs no name. */
     Started start(Caller caller, JobOptions job, LimitOptions limits, @Nullable ProcessIdentity launcher) {

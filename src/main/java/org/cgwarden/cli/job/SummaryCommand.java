@@ -4,7 +4,6 @@ import com.google.common.cache.CacheBuilder;
 import jakarta.inject.Inject;
 import jakarta.inject.Singleton;
 import java.util.Map;
-import org.cgwarden.cli.common.Access;
 import org.cgwarden.cli.common.Action;
 import org.cgwarden.cli.common.Audience;
 import org.cgwarden.cli.common.JobOptions;
@@ -66,7 +65,7 @@ public final class SummaryCommand implements Action {
     @Override
     public int run(Caller caller) {
         return job.joining(caller, jobs, schedulers, facts -> {
-            JobRecord now = jobs.find(facts.id()).orElseThrow(() -> Access.noSuchJob(caller, facts.id()));
+            JobRecord now = jobs.taskEnded(facts.key());
             Origin origin = facts.origin();
             Verdict foreseen = null;
             if (origin != null && !now.wasKilled() && !ifKilled && isSchedulersHook(caller, facts)) {

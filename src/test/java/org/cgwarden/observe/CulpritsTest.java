@@ -1,4 +1,4 @@
-package org.cgwarden.lifecycle;
+package org.cgwarden.observe;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -14,6 +14,7 @@ import org.junit.jupiter.api.Test;
 
 class CulpritsTest {
     private static final Span STRUCK = Span.seconds(100);
+    private static final Span QUIET = Span.seconds(99);
 
     private static Sighting seen(int pid, String name, long mebibytes, long millisBefore) {
         return new Sighting(
@@ -23,17 +24,17 @@ class CulpritsTest {
     }
 
     private static List<String> named(List<Sighting> census, Sighting... unplaced) {
-        return namedAfterKills(2, census, unplaced);
+        return namedAfterKills(2, QUIET, census, unplaced);
     }
 
     /** The job had lost one process before this shortage. */
-    private static List<String> namedAfterKills(long kills, List<Sighting> census, Sighting... unplaced) {
-        Witness witness = Witness.NONE
+    private static List<String> namedAfterKills(long kills, Span quietAt, List<Sighting> census, Sighting... unplaced) {
+        Sightings sightings = Sightings.NONE
                 .counted(census, false)
-                .struck(new OomLedger(1, Span.ZERO), STRUCK)
+                .ranShort(quietAt, 1, STRUCK)
                 .told(new OomTestimony(List.of(), List.of(unplaced)), kills);
         return Lists.transform(
-                Culprits.ofMemory(witness, Size.mebibytes(100)), process -> process.name() + " " + process.memory());
+                Culprits.ofMemory(sightings, Size.mebibytes(100)), process -> process.name() + " " + process.memory());
     }
 
     @Test
@@ -61,8 +62,15 @@ class CulpritsTest {
 
     @Test
     void aVictimIsNotTheJobsUntilItsOwnCountHasRisen() {
-        assertThat(namedAfterKills(1, List.of(), seen(7, "neighbour", 99, 0))).isEmpty();
-        assertThat(namedAfterKills(2, List.of(), seen(7, "own", 99, 0))).containsExactly("own 99 MiB");
+        assertThat(namedAfterKills(1, QUIET, List.of(), seen(7, "neighbour", 99, 0)))
+                .isEmpty();
+        assertThat(namedAfterKills(2, QUIET, List.of(), seen(7, "own", 99, 0))).containsExactly("own 99 MiB");
+    }
+
+    @Test
+    void aKillFromBeforeThisAgentsFirstLookIsNotPutDownToAVictimThatTheLogTellsOfLater() {
+        assertThat(namedAfterKills(2, Span.ZERO, List.of(), seen(7, "another-users", 99, 0)))
+                .isEmpty();
     }
 
     private static Sighting ran(int pid, String name, long millis, long millisBefore) {
@@ -73,8 +81,9 @@ class CulpritsTest {
     }
 
     private static List<String> usersOfFourSeconds(Sighting... census) {
-        Witness witness = Witness.NONE.called(Span.seconds(4), STRUCK).counted(List.of(census), false);
-        return Lists.transform(Culprits.ofCpuTime(witness, Span.seconds(4)), ProcessUse::name);
+        Sightings sightings =
+                Sightings.NONE.nearCpuLimit(Span.seconds(4), STRUCK).counted(List.of(census), false);
+        return Lists.transform(Culprits.ofCpuTime(sightings, Span.seconds(4)), ProcessUse::name);
     }
 
     @Test

@@ -1,4 +1,4 @@
-package org.cgwarden.lifecycle;
+package org.cgwarden.observe;
 
 import java.time.Instant;
 import java.util.Map;
@@ -7,6 +7,7 @@ import java.util.Set;
 import org.cgwarden.model.CounterSample;
 import org.cgwarden.model.CpuSet;
 import org.cgwarden.model.KernelLimits;
+import org.cgwarden.model.MemorySample;
 import org.cgwarden.model.OomEvidence;
 import org.cgwarden.model.OomTestimony;
 import org.cgwarden.model.ProcessIdentity;
@@ -14,14 +15,14 @@ import org.cgwarden.model.Span;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One look at a job and its node, between two times on the monotonic clock. Null is unknown: it was not among the
- * {@code parts}, the kernel has no such figure, or the reading failed and {@code failure} says why.
+ * One look at a job and its node, between two times on the monotonic clock. Null is unknown: the figure was not among
+ * the {@code parts}, the kernel does not have it, or the reading failed and {@code failure} says why.
  *
  * @param running whether each launcher and child of the job's commands still runs, where that is known
  * @param stopped whether a process of a scheduler's job is stopped or frozen
  * @param frozen whether a job that {@code suspend} froze is so still
+ * @param unkillable whether the job's scheduler has frozen it in a way that holds off SIGKILL
  * @param cpu the counter of the job's own cgroup
- * @param foreignCpu the counter of its scheduler's cgroup; zero if there is none to read
  * @param listeningSince from when on no OOM notification can have been missed
  */
 public record Snapshot(
@@ -34,8 +35,9 @@ public record Snapshot(
         @Nullable Boolean populated,
         @Nullable Boolean stopped,
         @Nullable Boolean frozen,
+        @Nullable Boolean unkillable,
         @Nullable Span cpu,
-        @Nullable Span foreignCpu,
+        @Nullable SchedulersCgroups schedulers,
         @Nullable OomEvidence oom,
         Span listeningSince,
         OomTestimony testimony,
@@ -43,7 +45,8 @@ public record Snapshot(
         @Nullable KernelLimits inForce,
         @Nullable Boolean exists,
         @Nullable String failure) {
-    /** What can be looked at, in the order in which it is: a job that is seen empty then shows its final figures. */
+
+    /** What can be looked at. The parts are read in this order, so a job that is seen empty shows its final figures. */
     public enum Part {
         COMMANDS,
         MEMBERS,
@@ -56,12 +59,32 @@ public record Snapshot(
 
         public static final Set<Part> ALL = Set.of(values());
         public static final Set<Part> COUNTERS = Set.of(STOPPED, CPU, OOM, USAGE, LIMITS, EXISTENCE);
+        public static final Set<Part> FIGURES = Set.of(CPU, OOM, USAGE);
     }
 
     /** {@code usable} are the CPUs that jobs may be given. */
     public record Node(CpuSet online, CpuSet usable, Span abandonAfter, int jobs, boolean confinesCpus) {}
 
-    boolean runs(@Nullable ProcessIdentity process) {
+    /**
+     * The cgroups that a scheduler has for a job just now.
+     *
+     * @param generation a number that changes when the scheduler removes the cgroups and makes them again
+     * @param cpu zero if the scheduler does not count CPU time
+     */
+    public record SchedulersCgroups(long generation, Span cpu) {
+        public static final SchedulersCgroups NONE = new SchedulersCgroups(0, Span.ZERO);
+    }
+
+    /** Whether all of the job's figures were read. */
+    public boolean hasFigures() {
+        return parts.containsAll(Part.FIGURES) && failure == null;
+    }
+
+    public @Nullable MemorySample memory() {
+        return sample == null ? null : sample.memory();
+    }
+
+    public boolean runs(@Nullable ProcessIdentity process) {
         return process != null && running.getOrDefault(process, false);
     }
 
@@ -69,7 +92,7 @@ public record Snapshot(
         return process != null && !running.getOrDefault(process, true);
     }
 
-    boolean isPopulated() {
+    public boolean isPopulated() {
         return Objects.requireNonNullElse(populated, false);
     }
 
@@ -77,15 +100,15 @@ public record Snapshot(
         return !Objects.requireNonNullElse(populated, true);
     }
 
-    boolean isStopped() {
+    public boolean isStopped() {
         return Objects.requireNonNullElse(stopped, false);
     }
 
-    boolean isMoving() {
+    public boolean isMoving() {
         return !Objects.requireNonNullElse(stopped, true);
     }
 
-    boolean isRemoved() {
+    public boolean isRemoved() {
         return !Objects.requireNonNullElse(exists, true);
     }
 }

@@ -10,9 +10,9 @@ import org.jspecify.annotations.Nullable;
  * @param threads its OMP_NUM_THREADS
  * @param warning something that the job's record must say of it
  */
-public record Wishes(
+public record JoinOptions(
         @Nullable OnOom onOom,
         @Nullable Integer threads,
         @Nullable Warning warning) {
-    public static final Wishes NONE = new Wishes(null, null, null);
+    public static final JoinOptions NONE = new JoinOptions(null, null, null);
 }

@@ -7,66 +7,70 @@ import java.util.concurrent.CompletableFuture;
 import java.util.function.BiConsumer;
 import java.util.function.BooleanSupplier;
 import java.util.function.Predicate;
-import org.cgwarden.cgroup.CgroupName;
+import java.util.function.Supplier;
 import org.cgwarden.lifecycle.Event;
 import org.cgwarden.lifecycle.Job;
-import org.cgwarden.lifecycle.Snapshot;
-import org.cgwarden.model.Refusal;
 import org.cgwarden.model.Span;
+import org.cgwarden.observe.Snapshot;
 import org.jspecify.annotations.Nullable;
 
 /** A job in the supervisor's table, with what the supervisor holds open for it. Only the event thread touches it. */
-final class Entry {
+final class JobEntry {
     private record Waiter(Predicate<Job> condition, CompletableFuture<Job> future) {}
 
-    final UsageProbe probe;
+    /** Serves requests of one kind one after another, so that each answer tells of its own request alone. */
+    static final class Turns {
+        private CompletableFuture<?> last = CompletableFuture.completedFuture(true);
+
+        <T> CompletableFuture<T> take(Supplier<CompletableFuture<T>> request) {
+            CompletableFuture<?> before = last;
+            CompletableFuture<Boolean> over = new CompletableFuture<>();
+            last = over;
+            return before.thenCompose(free -> request.get()).whenComplete((answer, failure) -> over.complete(true));
+        }
+    }
+
+    final JobReader reader;
     final CpuTimer cpuTimer;
     final Platform.Timer timer;
+    final Turns updates = new Turns();
+    final Turns suspensions = new Turns();
     private final List<Waiter> waiters = new ArrayList<>();
 
-    /** Only {@link Supervisor#apply} sets it. */
+    /** Only the supervisor's step sets it. */
     Job job;
 
     Span wakeAt = Span.UNLIMITED;
     Span sampledAt = Span.ZERO;
     BooleanSupplier wanted = () -> true;
     Runnable forgetLauncher = () -> {};
-
-    /** Whether the job is salvaged, and will give way to its real state once the disk yields that. */
-    boolean awaitsState;
+    boolean awaitsRetry;
 
     @Nullable
     RuntimeException rejection;
 
-    Entry(Job job, Platform platform, Kernel kernel, BiConsumer<Entry, Event> apply) {
+    @Nullable
+    RuntimeException freezeFailure;
+
+    JobEntry(Job job, Platform platform, Kernel kernel, BiConsumer<JobEntry, Event> deliver) {
         this.job = job;
         Event notified = new Event.Look(Set.of(Snapshot.Part.OOM, Snapshot.Part.EXISTENCE));
         Event rang = new Event.Look(Set.of(Snapshot.Part.CPU));
-        probe = new UsageProbe(
-                platform,
-                kernel,
-                kernel.cgroupOf(CgroupName.of(job.facts()), job.foreign()),
-                () -> apply.accept(this, notified));
-        cpuTimer = new CpuTimer(platform, kernel, () -> apply.accept(this, rang));
+        reader = new JobReader(platform, kernel, job, () -> deliver.accept(this, notified));
+        cpuTimer = new CpuTimer(platform, kernel, () -> deliver.accept(this, rang));
         timer = platform.timer(() -> {
             wakeAt = Span.UNLIMITED;
-            apply.accept(this, this.job.agenda().wake(platform.now()));
+            deliver.accept(this, this.job.wake(platform.now()));
         });
-    }
-
-    /** The real state would undo a change, and the job could then be killed at a limit that had been raised. */
-    void refuseChangesIfAwaitingState() {
-        if (awaitsState && job.isRunning()) {
-            throw Refusal.ofNode(
-                    "the state of " + job + " cannot be read just now: mend agent.state-dir, and try again");
-        }
     }
 
     /** Completes, on the event thread, with the first job that meets the condition. */
     CompletableFuture<Job> when(Predicate<Job> condition) {
+        if (condition.test(job)) {
+            return CompletableFuture.completedFuture(job);
+        }
         Waiter waiter = new Waiter(condition, new CompletableFuture<>());
         waiters.add(waiter);
-        answerWaiters();
         return waiter.future;
     }
 

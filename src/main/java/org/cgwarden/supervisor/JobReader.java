@@ -3,6 +3,7 @@ package org.cgwarden.supervisor;
 import java.util.EnumSet;
 import java.util.HashMap;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Set;
 import java.util.stream.Stream;
 import org.cgwarden.cgroup.CgroupCounters;
@@ -10,10 +11,7 @@ import org.cgwarden.cgroup.CgroupName;
 import org.cgwarden.cgroup.JobCgroup;
 import org.cgwarden.cgroup.OomWatch;
 import org.cgwarden.lifecycle.Job;
-import org.cgwarden.lifecycle.Snapshot;
-import org.cgwarden.lifecycle.Snapshot.Part;
 import org.cgwarden.lifecycle.Suspension;
-import org.cgwarden.lifecycle.Witness;
 import org.cgwarden.model.CounterSample;
 import org.cgwarden.model.JobRecord;
 import org.cgwarden.model.KernelLimits;
@@ -22,10 +20,13 @@ import org.cgwarden.model.OomEvidence;
 import org.cgwarden.model.OomTestimony;
 import org.cgwarden.model.ProcessIdentity;
 import org.cgwarden.model.Span;
+import org.cgwarden.observe.Sightings;
+import org.cgwarden.observe.Snapshot;
+import org.cgwarden.observe.Snapshot.Part;
 import org.jspecify.annotations.Nullable;
 
 /** Takes one job's snapshots. It judges nothing: what it cannot read stays unknown. */
-final class UsageProbe {
+final class JobReader {
     private final Platform platform;
     private final Kernel kernel;
     private final Runnable onOom;
@@ -33,10 +34,10 @@ final class UsageProbe {
     private volatile @Nullable OomWatch watch;
     private volatile Span listeningSince = Span.ZERO;
 
-    UsageProbe(Platform platform, Kernel kernel, JobCgroup cgroup, Runnable onOom) {
+    JobReader(Platform platform, Kernel kernel, Job job, Runnable onOom) {
         this.platform = platform;
         this.kernel = kernel;
-        this.cgroup = cgroup;
+        cgroup = kernel.cgroupOf(CgroupName.of(job.facts()), job.home().schedulers());
         this.onOom = onOom;
     }
 
@@ -54,9 +55,10 @@ final class UsageProbe {
         watch = kernel.isShortOfDescriptors() ? null : kernel.watchOom(cgroup, onOom);
     }
 
-    void switchTo(JobCgroup other) {
+    /** The job's scheduler has made new cgroups for it. The next look at its memory listens to those. */
+    void follow(Job job) {
         stopListening();
-        cgroup = other;
+        cgroup = kernel.cgroupOf(CgroupName.of(job.facts()), job.home().schedulers());
     }
 
     void stopListening() {
@@ -81,8 +83,9 @@ final class UsageProbe {
         private @Nullable Boolean populated;
         private @Nullable Boolean stopped;
         private @Nullable Boolean frozen;
+        private @Nullable Boolean unkillable;
         private @Nullable Span cpu;
-        private @Nullable Span foreignCpu;
+        private Snapshot.@Nullable SchedulersCgroups schedulers;
         private @Nullable OomEvidence oom;
         private OomTestimony testimony = OomTestimony.NONE;
         private @Nullable CounterSample sample;
@@ -118,8 +121,9 @@ final class UsageProbe {
                     populated,
                     stopped,
                     frozen,
+                    unkillable,
                     cpu,
-                    foreignCpu,
+                    schedulers,
                     oom,
                     listeningSince,
                     testimony,
@@ -130,7 +134,7 @@ final class UsageProbe {
         }
 
         private boolean mayBeFrozen() {
-            return job.suspension().kind() == Suspension.Kind.FROZEN || job.is(Job.Mark.SALVAGED);
+            return job.suspension().kind() == Suspension.Kind.FROZEN || job.hasLostItsState();
         }
 
         /** A part may ask for later ones, where it has found something that they explain. */
@@ -146,9 +150,11 @@ final class UsageProbe {
                 case STOPPED -> {
                     stopped = (job.facts().origin() == null || !job.isRunning()) ? null : cgroup.seemsStopped();
                     frozen = mayBeFrozen() ? cgroup.isFrozen() : null;
+                    unkillable =
+                            job.home().isInSchedulers() && !Objects.equals(stopped, false) && cgroup.isUnkillable();
                 }
                 case CPU -> {
-                    foreignCpu = counters.foreignCpuTime().orElse(null);
+                    schedulers = counters.schedulersCgroups();
                     cpu = counters.cpuTime().orElse(null);
                     parts.addAll(cpu == null ? Set.of(Part.EXISTENCE) : Set.of());
                 }
@@ -185,13 +191,14 @@ final class UsageProbe {
 
         /** Not on the way to a kill, which it would slow: the look at the emptied job comes soon enough. */
         private void readTestimony() {
-            Witness witness = job.witness();
-            boolean struck = witness.isStruck(platform.now()) || (!job.isRunning() && witness.struckAt() != null);
-            if (struck || (oom != null && job.oom().isNews(oom) && job.onOom() == OnOom.PROCESS)) {
+            Sightings sightings = job.observation().sightings();
+            Sightings.Shortage shortage =
+                    sightings.isShort(platform.now()) || !job.isRunning() ? sightings.shortage() : null;
+            if (shortage != null || (oom != null && job.oom().isNews(oom) && job.onOom() == OnOom.PROCESS)) {
                 testimony = kernel.testimony(
                         CgroupName.of(job.facts()),
-                        job.foreign(),
-                        struck ? witness.quietAt() : job.oom().lookedAt());
+                        job.home().schedulers(),
+                        shortage == null ? job.oom().lookedAt() : shortage.quietAt());
             }
         }
 

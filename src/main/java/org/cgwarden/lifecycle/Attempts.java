@@ -1,0 +1,90 @@
+package org.cgwarden.lifecycle;
+
+import java.util.Objects;
+import org.cgwarden.lifecycle.Job.Mark;
+import org.cgwarden.model.Attempt;
+import org.cgwarden.model.JobFacts;
+import org.cgwarden.model.Reason;
+import org.cgwarden.model.Refusal;
+import org.cgwarden.model.Span;
+import org.cgwarden.model.Standing;
+import org.cgwarden.model.Verdict;
+import org.cgwarden.observe.Snapshot;
+import org.jspecify.annotations.Nullable;
+
+/** A scheduler may run a job again under the same id. These rules decide which attempt a request means. */
+public final class Attempts {
+    private Attempts() {}
+
+    /** Whether a request is for the attempt that the agent holds. */
+    public enum Match {
+        SAME,
+        OTHER,
+        /** The job has lost its state, and with it the name of its attempt. */
+        UNKNOWN
+    }
+
+    /**
+     * @param named the attempt that the request names, if it names one
+     * @param sentEarlier whether the request was first sent before the job started
+     */
+    public static Match match(Job held, @Nullable Attempt named, boolean sentEarlier) {
+        if (names(named, held.facts()) && !sentEarlier) {
+            return Match.SAME;
+        }
+        return held.hasLostItsState() ? Match.UNKNOWN : Match.OTHER;
+    }
+
+    /** A request that names no attempt means any. */
+    public static boolean names(@Nullable Attempt named, JobFacts job) {
+        return named == null || named.equals(job.attempt());
+    }
+
+    /**
+     * Whether a start only repeats the one that made the job which holds its id. Otherwise it supersedes that job.
+     * Refuses a start that can do neither. {@code command} is that of a {@code run}.
+     */
+    public static boolean isRepeat(Job held, JobFacts wanted, @Nullable Command command) {
+        held.refuseIfStandIn();
+        if (command != null && held.commands().containsKey(command.id())) {
+            return true;
+        }
+        if (!held.isOpen() || match(held, wanted.attempt(), false) == Match.OTHER) {
+            return false;
+        }
+        if (command != null || !(held.facts().uid().equals(wanted.uid()) || held.hasLostItsState())) {
+            throw Refusal.ofRequest(held + " already exists: choose another id or --attempt, or end it first");
+        }
+        return true;
+    }
+
+    /** Where a scheduler does not number attempts, a prolog means a new one if the job or its commands have ended. */
+    public static boolean hasRun(Job held, Snapshot seen) {
+        return !held.isRunning()
+                || ((held.outcome() != null || !held.commands().isEmpty())
+                        && held.commands().values().stream().allMatch(command -> seen.isGone(command.launcher())));
+    }
+
+    static void supersede(Draft job) {
+        Cleanup.releaseId(job);
+        job.claim = new Verdicts.Claim(Verdict.of(Reason.ABANDONED, "a new attempt took its place"), null);
+    }
+
+    /** The epilog of an earlier attempt must harm nothing. So one that may be ends a job only once it has run and is empty. */
+    static void takeEpilog(Draft job, Event.Epilog epilog) {
+        boolean hasFinished =
+                job.writes == 0 && job.seen.isEmpty() && job.meter.used().nanos() > 0;
+        if (epilog.match() != Match.SAME && job.isRunning() && !hasFinished) {
+            return;
+        }
+        Cleanup.releaseId(job);
+        if (job.isRunning()) {
+            Standing standing = epilog.exit().standing();
+            // The epilog may have waited for this agent, and then the scheduler knows better when the job ended.
+            Span told = job.is(Mark.MAY_HAVE_ENDED) ? Endings.timeOf(job, standing) : null;
+            job.claim =
+                    new Verdicts.Claim(CommandRules.takeEpilog(job, epilog), Objects.requireNonNullElse(told, job.now));
+            Suspensions.takeWord(job, standing);
+        }
+    }
+}

@@ -1,0 +1,167 @@
+package org.cgwarden.lifecycle;
+
+import com.google.common.collect.Comparators;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.Map;
+import java.util.Objects;
+import org.cgwarden.lifecycle.Job.Mark;
+import org.cgwarden.lifecycle.Job.State;
+import org.cgwarden.model.Controller;
+import org.cgwarden.model.Phase;
+import org.cgwarden.model.Reason;
+import org.cgwarden.model.Refusal;
+import org.cgwarden.model.Span;
+import org.cgwarden.model.Standing;
+import org.cgwarden.model.Verdict;
+import org.cgwarden.model.Warning;
+import org.cgwarden.observe.Snapshot;
+import org.jspecify.annotations.Nullable;
+
+/** Takes a job from its verdict to its record: its processes are killed or let go, and its last figures read. */
+final class Endings {
+    static final Span STUCK_AFTER = Span.seconds(3);
+
+    /** A scheduler tells times in whole seconds, and by a clock of its own. */
+    private static final Span CLOCK_SLACK = Span.seconds(2);
+
+    private Endings() {}
+
+    /** {@code kill} or {@code release}. */
+    static void stop(Draft job, Event.Stop stop) {
+        if (job.isRunning()
+                && stop.verdict().reason() == Reason.KILLED
+                && Objects.requireNonNullElse(job.seen.unkillable(), false)) {
+            throw Refusal.ofRequest(
+                    job.before + " is suspended by its scheduler, and cannot die before that thaws it: use scancel");
+        }
+        job.claim = new Verdicts.Claim(stop.verdict(), job.now);
+    }
+
+    /** When the scheduler says that the job ended, on the monotonic clock. Null if it says nothing that can be true. */
+    static @Nullable Span timeOf(Draft job, Standing word) {
+        Instant endedAt = word.endedAt();
+        if (endedAt == null
+                || endedAt.isBefore(
+                        job.seen.date().minusNanos(job.age().plus(CLOCK_SLACK).nanos()))) {
+            return null;
+        }
+        Span ago = endedAt.isAfter(job.seen.date())
+                ? Span.ZERO
+                : new Span(Duration.between(endedAt, job.seen.date()).toNanos());
+        return Comparators.max(job.before.startedAt(), job.now.minus(ago));
+    }
+
+    /** Gives a running job its verdict, which stands. {@code told} is when it ended, if anybody has said so. */
+    static void drain(Draft job, Verdict verdict, @Nullable Span told) {
+        if (told == null && job.is(Mark.MAY_HAVE_ENDED)) {
+            job.warn(Warning.END_UNSEEN);
+        }
+        Span at = Objects.requireNonNullElse(told, job.now);
+        Instant date = job.seen.date().minusNanos(job.now.minus(at).nanos());
+        job.state = State.DRAINING;
+        job.suspension = job.suspension.then(Suspension.Kind.NONE, at);
+        job.ending = new Job.Ending(
+                verdict, Comparators.max(job.facts.started(), date), at.minus(job.before.startedAt()), null);
+        if (verdict.reason().isKill() && !job.before.commands().isEmpty()) {
+            job.exitStatus = LauncherReply.KILLED;
+        }
+        job.agenda = job.agenda.withoutDeadlines();
+        job.lookIn(Deadline.STUCK, STUCK_AFTER);
+        // The child of a run enters by itself, and may be about to, unless its launcher has just reported its end.
+        if (!job.seen.isEmpty() || (job.before.hasUnnamedChild() && job.outcome == null)) {
+            job.wantIn(Task.EMPTY, Draft.SAVE_BEFORE_SIGNAL);
+        }
+    }
+
+    /** An earlier agent gave the verdict, and may have died before the kill. */
+    static void resumeDrain(Draft job) {
+        job.want(Task.EMPTY);
+        job.lookIn(Deadline.STUCK, STUCK_AFTER);
+    }
+
+    /** The job's processes and cgroups went with the boot, and no epilog will come. */
+    static void afterReboot(Draft job) {
+        job.commands = Map.of();
+        job.marks.remove(Mark.AWAITS_EPILOG);
+        if (job.isRunning()) {
+            // The job is known to have run until its state was last saved, and no time since then can be compared.
+            Span wall = job.queries.movingAt().minus(job.before.startedAt());
+            job.suspension = job.suspension.then(Suspension.Kind.NONE, job.queries.movingAt());
+            job.ending = new Job.Ending(
+                    Verdict.of(Reason.LOST, "the node restarted"),
+                    job.facts.started().plusNanos(wall.nanos()),
+                    wall,
+                    null);
+            job.warn(Warning.END_UNSEEN);
+        }
+        if (job.isLive()) {
+            job.warn(Warning.PARTLY_SEEN);
+            conclude(job);
+        }
+    }
+
+    static void advance(Draft job) {
+        if (job.due.contains(Deadline.STUCK) && job.before.state() == State.DRAINING) {
+            checkStuck(job);
+        }
+        // A process that is joining just now is not listed yet.
+        if (!job.agenda.has(Task.EMPTY) && job.writes == 0) {
+            takeLastLook(job);
+        }
+        // The step that marks a job as stuck may also find it empty.
+        if (job.is(Mark.STUCK) && !job.before.is(Mark.STUCK)) {
+            job.effects.add(new Effect.TellStuck());
+        }
+    }
+
+    /** A job that its scheduler holds frozen is no fault of the node's. Once it is thawed, it gets its time to die anew. */
+    private static void checkStuck(Draft job) {
+        boolean held = job.agenda.has(Task.EMPTY)
+                && Objects.requireNonNullElse(job.seen.unkillable(), job.home.schedulerHolds(Controller.FREEZER));
+        if (held || job.is(Mark.HELD_BY_SCHEDULER)) {
+            job.mark(Mark.HELD_BY_SCHEDULER, held);
+            job.lookIn(Deadline.STUCK, STUCK_AFTER);
+        } else {
+            job.marks.add(Mark.STUCK);
+            job.logWarning(" is stuck: it keeps its CPUs until its last process is gone");
+        }
+    }
+
+    private static void takeLastLook(Draft job) {
+        job.observer.emptied();
+        boolean naming = job.agenda.awaits(Task.CENSUS)
+                && Objects.requireNonNull(job.ending).verdict().reason().isKill();
+        if (naming || job.agenda.awaits(Task.FIND_ESCAPES)) {
+            return;
+        }
+        boolean corrupt = job.meter.doubted() && job.before.meter().doubted();
+        if (job.seen.hasFigures() && job.hasGoodCpuReading()) {
+            conclude(job);
+        } else if (job.seen.parts().containsAll(Snapshot.Part.FIGURES)
+                && (job.is(Mark.STUCK) || job.seen.isRemoved() || corrupt)) {
+            // The last figures cannot be had, and earlier ones would be stale.
+            job.warn(Warning.PARTLY_SEEN);
+            conclude(job);
+        } else if (job.seen.failure() == null && !job.meter.doubted() && !job.agenda.has(Deadline.RETRY)) {
+            job.lookIn(Deadline.RETRY, Span.ZERO);
+        }
+    }
+
+    /** Makes the record of a job that is empty. */
+    private static void conclude(Draft job) {
+        Job.Ending end = Objects.requireNonNull(job.ending);
+        job.observer.conclude(end.verdict(), end.wall());
+        job.drop(Task.FIND_ESCAPES);
+        job.state = State.RECORDING;
+        job.marks.remove(Mark.STUCK);
+        job.agenda = job.agenda.withoutDeadlines();
+        job.ending = end.with(job.toJob().record(Phase.ENDED, end, job.now));
+        if (!job.is(Mark.MAY_BE_RECORDED)) {
+            job.wantIn(Task.ANNOUNCE, Draft.SAVE_BEFORE_SIGNAL);
+        }
+        if (job.hasScheduler() && end.verdict().reason().isKill()) {
+            job.want(Task.TELL_SCHEDULER);
+        }
+    }
+}

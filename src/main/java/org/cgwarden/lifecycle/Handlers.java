@@ -1,0 +1,105 @@
+package org.cgwarden.lifecycle;
+
+import java.util.Map;
+import java.util.Objects;
+import java.util.function.BiConsumer;
+import org.cgwarden.lifecycle.Job.Mark;
+import org.cgwarden.model.Span;
+import org.cgwarden.model.Warning;
+
+/** The one handler of each event. A step calls it once the snapshot's readings have been taken in. */
+final class Handlers {
+    private static final Map<Class<?>, BiConsumer<Draft, Event>> BY_EVENT = Map.ofEntries(
+            on(Event.Start.class, (job, start) -> Starts.begin(job)),
+            on(Event.Withdrawn.class, (job, withdrawn) -> Starts.withdraw(job)),
+            on(Event.TakenOver.class, Starts::takeOver),
+            on(Event.Relieved.class, (job, relieved) -> Starts.relieve(job)),
+            on(Event.Leaving.class, (job, leaving) -> job.saveFigures()),
+            on(Event.Look.class, (job, look) -> {}),
+            on(Event.Wake.class, Handlers::wake),
+            on(Event.Join.class, Joins::admit),
+            on(Event.Joined.class, Joins::finish),
+            on(Event.TaskEnded.class, (job, ended) -> Readings.noteTaskEnd(job)),
+            on(Event.Update.class, LimitChanges::checkUpdate),
+            on(Event.Updated.class, LimitChanges::finishUpdate),
+            on(Event.Rebind.class, LimitChanges::rebind),
+            on(Event.Exited.class, CommandRules::takeReport),
+            on(Event.Epilog.class, Attempts::takeEpilog),
+            on(Event.Stop.class, Endings::stop),
+            on(Event.Superseded.class, (job, superseded) -> Attempts.supersede(job)),
+            on(Event.Suspend.class, (job, suspend) -> Suspensions.command(job, true)),
+            on(Event.Resume.class, (job, resume) -> Suspensions.command(job, false)),
+            on(Event.Answered.class, Handlers::takeAnswer),
+            on(Event.Crowded.class, Suspensions::makeRoom),
+            on(Event.Inspected.class, Handlers::takeFinding),
+            on(Event.Appended.class, Cleanup::close),
+            on(Event.Done.class, Handlers::takeSuccess),
+            on(Event.Failed.class, Handlers::takeFailure));
+
+    private Handlers() {}
+
+    private static <E extends Event> Map.Entry<Class<?>, BiConsumer<Draft, Event>> on(
+            Class<E> type, BiConsumer<Draft, E> handler) {
+        return Map.entry(type, (job, event) -> handler.accept(job, type.cast(event)));
+    }
+
+    static BiConsumer<Draft, Event> of(Class<?> event) {
+        return Objects.requireNonNull(BY_EVENT.get(event));
+    }
+
+    private static void wake(Draft job, Event.Wake wake) {
+        for (Deadline deadline : wake.deadlines()) {
+            job.due.add(deadline);
+            // This step's readings may have set it anew.
+            if (Objects.equals(
+                    job.agenda.deadlines().get(deadline),
+                    job.before.agenda().deadlines().get(deadline))) {
+                job.lookIn(deadline, Span.UNLIMITED);
+            }
+        }
+        wake.looks().forEach(job.observer::take);
+        if (job.due.contains(Deadline.EPILOG_OVERDUE)) {
+            Abandonment.check(job);
+        }
+    }
+
+    private static void takeAnswer(Draft job, Event.Answered answered) {
+        if (answered.asked()) {
+            Abandonment.takeAnswer(job, answered.standing());
+            job.queries = job.queries.heard(job.agenda.since(Task.ASK_SCHEDULER));
+            job.finish(Task.ASK_SCHEDULER);
+        }
+        Suspensions.takeWord(job, answered.standing());
+    }
+
+    private static void takeFinding(Draft job, Event.Inspected inspected) {
+        job.finish(inspected.task());
+        if (job.isLive() && job.observer.take(inspected.finding()) && !job.sparesProcesses()) {
+            job.warn(Warning.ESCAPED);
+        }
+    }
+
+    private static void takeSuccess(Draft job, Event.Done done) {
+        job.finish(done.task());
+        switch (done.task()) {
+            // The state comes last. The next agent sweeps away cgroups that have none, since nobody was told of them.
+            case CREATE -> job.saveFigures();
+            case SAVE, SAVE_SPARE -> job.saved = Math.max(job.saved, done.revision());
+            case BIND -> job.mark(Mark.SCATTERED, job.is(Mark.SCATTERED) && job.agenda.has(Task.BIND));
+            case FREEZE -> Suspensions.finishCommand(job);
+            case DELETE_STATE -> job.marks.add(Mark.STATE_DELETED);
+            case REMOVE_CGROUPS -> job.marks.add(Mark.CGROUPS_REMOVED);
+            default -> {}
+        }
+    }
+
+    private static void takeFailure(Draft job, Event.Failed failed) {
+        if (failed.task() == Task.BIND && job.isRunning() && !job.agenda.isTroubled(Task.BIND)) {
+            job.logWarning(": {}; trying on", String.valueOf(failed.cause().getMessage()));
+        }
+        job.agenda = job.agenda.failed(failed.task(), job.now);
+        if (failed.task() == Task.CREATE) {
+            Starts.reject(job, failed.cause());
+        }
+    }
+}

@@ -1,0 +1,143 @@
+package org.cgwarden.lifecycle;
+
+import org.cgwarden.model.CgroupPaths;
+import org.cgwarden.model.Controller;
+import org.cgwarden.model.Span;
+import org.cgwarden.observe.Snapshot.SchedulersCgroups;
+
+/** Whose cgroups a job lives in. That makes the two kinds of job. */
+public sealed interface Home {
+    Home OWNED = new Owned();
+
+    /** A hook gives up after waiting 10 s for the agent. What the agent knows is good for a little less than that. */
+    Span HOOKS_WAIT = Span.seconds(9);
+
+    /** The scheduler's cgroups, for each controller that is the scheduler's. */
+    CgroupPaths schedulers();
+
+    /** The job's CPU time, from the counters that a look has found and the total that was known before. */
+    Span cpuTime(Span own, SchedulersCgroups theirs, Span known);
+
+    /** The home after a look whose counters were believed. The arguments are as for {@link #cpuTime}. */
+    default Home counted(Span own, SchedulersCgroups theirs, Span known) {
+        return this;
+    }
+
+    /** Whether a look that finds those cgroups shows that the scheduler may have removed some that were not read. */
+    default boolean hasMissed(SchedulersCgroups theirs, Span now) {
+        return false;
+    }
+
+    /** The job's figures have just been read, as one of its tasks ended or while it had none. */
+    default Home atRest(Span now) {
+        return this;
+    }
+
+    /** Whether the scheduler may remove or make the job's cgroups at any moment, so that the job must be looked at. */
+    default boolean isBetweenSteps(Span now) {
+        return false;
+    }
+
+    /** A process in those cgroups of the scheduler's is joining the job. */
+    default Home joinedIn(CgroupPaths theirs) {
+        return new Watched(theirs, Watched.UNREAD, Span.ZERO, Span.ZERO);
+    }
+
+    default boolean isInSchedulers() {
+        return !schedulers().directories().isEmpty();
+    }
+
+    default boolean schedulerHolds(Controller controller) {
+        return schedulers().has(controller);
+    }
+
+    /** That of the scheduler's cgroups which were last read, or zero. */
+    default long generation() {
+        return 0;
+    }
+
+    /** Whether the next home has new cgroups of the scheduler's, whose counters began at zero. */
+    default boolean isReplacedBy(Home next) {
+        return !schedulers().equals(next.schedulers())
+                || (next.generation() != 0 && next.generation() != generation() && generation() != Watched.UNREAD);
+    }
+
+    /** cgwarden makes the job's cgroups, and keeps them until the job is recorded. Their counters are always whole. */
+    record Owned() implements Home {
+        @Override
+        public CgroupPaths schedulers() {
+            return CgroupPaths.NONE;
+        }
+
+        @Override
+        public Span cpuTime(Span own, SchedulersCgroups theirs, Span known) {
+            return own;
+        }
+    }
+
+    /**
+     * The scheduler makes the job's cgroups for its first step, removes them after its last, and may do so many times.
+     * So the job's CPU time is a sum over them. A task's last hook keeps its cgroups until the agent has read them,
+     * unless the hook gives up.
+     *
+     * @param schedulers empty until a process has shown where they are
+     * @param generation that of the cgroups which were last read; zero if there were none
+     * @param cpuBefore the CPU time of earlier generations
+     * @param wholeUntil if the cgroups are found to have come or gone by this time, none of the job went uncounted
+     */
+    record Watched(CgroupPaths schedulers, long generation, Span cpuBefore, Span wholeUntil) implements Home {
+        /** The cgroups existed, and which generation they were is not known. */
+        public static final long UNREAD = -1;
+
+        /** For a job that is starting, and that its scheduler will put in cgroups. */
+        public static Watched expected(Span now) {
+            return new Watched(CgroupPaths.NONE, 0, Span.ZERO, now.plus(HOOKS_WAIT));
+        }
+
+        @Override
+        public Span cpuTime(Span own, SchedulersCgroups theirs, Span known) {
+            return own.plus(cpuBefore(own, theirs, known)).plus(theirs.cpu());
+        }
+
+        private Span cpuBefore(Span own, SchedulersCgroups theirs, Span known) {
+            boolean countsAnew =
+                    generation == UNREAD && known.exceeds(own.plus(cpuBefore).plus(theirs.cpu()));
+            return schedulerHolds(Controller.CPUACCT) && (countsAnew || !continuesIn(theirs))
+                    ? known.minus(own)
+                    : cpuBefore;
+        }
+
+        private boolean continuesIn(SchedulersCgroups theirs) {
+            return theirs.generation() != 0 && (generation == UNREAD || generation == theirs.generation());
+        }
+
+        @Override
+        public Home counted(Span own, SchedulersCgroups theirs, Span known) {
+            return new Watched(schedulers, theirs.generation(), cpuBefore(own, theirs, known), wholeUntil);
+        }
+
+        @Override
+        public boolean hasMissed(SchedulersCgroups theirs, Span now) {
+            return keepsCounters() && !continuesIn(theirs) && now.exceeds(wholeUntil);
+        }
+
+        private boolean keepsCounters() {
+            return !isInSchedulers() || schedulerHolds(Controller.CPUACCT) || schedulerHolds(Controller.MEMORY);
+        }
+
+        @Override
+        public Home atRest(Span now) {
+            return new Watched(schedulers, generation, cpuBefore, now.plus(HOOKS_WAIT));
+        }
+
+        @Override
+        public boolean isBetweenSteps(Span now) {
+            return keepsCounters() && wholeUntil.exceeds(now);
+        }
+
+        @Override
+        public Home joinedIn(CgroupPaths theirs) {
+            return new Watched(theirs, theirs.equals(schedulers) ? generation : UNREAD, cpuBefore, Span.ZERO);
+        }
+    }
+}

@@ -1,0 +1,97 @@
+package org.cgwarden.lifecycle;
+
+import org.cgwarden.lifecycle.Job.Mark;
+import org.cgwarden.lifecycle.Job.State;
+import org.cgwarden.model.CgroupPaths;
+import org.cgwarden.model.Controller;
+import org.cgwarden.model.CpuSet;
+import org.cgwarden.model.Refusal;
+import org.cgwarden.model.Warning;
+import org.cgwarden.observe.Snapshot;
+
+/** What a process changes by joining a job: where the job lives, its CPUs, and its owner's choices. */
+final class Joins {
+    private Joins() {}
+
+    /** No process joins a job that has reached a limit, so the job is judged first. */
+    static void admit(Draft job, Event.Join join) {
+        job.joining = true;
+        Verdicts.judge(job);
+        if (!job.isRunning()) {
+            return;
+        }
+        CommandRules.admit(job, join.command());
+        if (!join.schedulers().directories().isEmpty()) {
+            enterSchedulers(job, join.schedulers());
+        } else if (job.home.schedulerHolds(Controller.PIDS)) {
+            throw Refusal.ofRequest(
+                    job.before + " lives in its scheduler's cgroups: start the process through the scheduler");
+        }
+        if (job.cpus != null && join.affinity() != null && !job.home.schedulerHolds(Controller.CPUSET)) {
+            follow(job, job.cpus, join.affinity());
+        }
+        takeOptions(job, join.options());
+        if (join.process() != null) {
+            job.observer.joining(join.process(), join.command() == null);
+        }
+        job.writes++;
+    }
+
+    private static void enterSchedulers(Draft job, CgroupPaths theirs) {
+        if (!theirs.equals(job.home.schedulers())) {
+            if (!job.home.isInSchedulers() && job.home.hasMissed(Snapshot.SchedulersCgroups.NONE, job.now)) {
+                job.warn(Warning.PARTLY_SEEN);
+            }
+            // These cgroups may have been counting since the job started, on any CPU.
+            job.meter = new CpuMeter(
+                    job.meter.used(),
+                    job.before.startedAt(),
+                    job.seen.node().online().size());
+            job.oom = job.oom.inOtherCgroups();
+        }
+        job.home = job.home.joinedIn(theirs);
+        if (theirs.has(Controller.DEVICES)) {
+            job.observer.leaveGpusToScheduler();
+        }
+    }
+
+    /** Gives the job the CPUs to which its scheduler has bound the process, but never more CPUs than slots. */
+    private static void follow(Draft job, CpuSet held, CpuSet affinity) {
+        CpuSet wanted = job.is(Mark.CPUS_CHOSEN) ? held.union(affinity) : affinity;
+        if (wanted.size() <= Math.max(held.size(), job.facts.slots())
+                && job.seen.node().usable().containsAll(wanted)) {
+            job.marks.add(Mark.CPUS_CHOSEN);
+            if (!wanted.equals(held)) {
+                LimitChanges.bind(job, wanted);
+            }
+        }
+    }
+
+    private static void takeOptions(Draft job, JoinOptions options) {
+        if (options.onOom() != null) {
+            job.conduct = job.conduct.wishing(options.onOom());
+        }
+        if (options.warning() != null) {
+            job.warn(options.warning());
+        }
+        int held = Math.max(job.facts.slots(), job.cpus == null ? 0 : job.cpus.size());
+        if (options.threads() != null
+                && options.threads() > held
+                && !Job.has(job.warnings, Warning.Kind.TOO_MANY_THREADS)) {
+            job.warn(Warning.tooManyThreads(options.threads(), held));
+        }
+    }
+
+    static void finish(Draft job, Event.Joined joined) {
+        job.writes--;
+        job.marks.remove(Mark.NOT_SEEN_IN_USE);
+        job.waits = job.waits.active(job.now);
+        job.observer.joined(joined.failed(), job.writes == 0);
+        if (job.state == State.DRAINING) {
+            job.want(Task.EMPTY);
+        } else if (job.isRunning() && !joined.failed()) {
+            job.marks.remove(Mark.MAY_HAVE_ENDED);
+            LimitChanges.takeSchedulers(job);
+        }
+    }
+}

@@ -1,0 +1,36 @@
+package org.cgwarden.lifecycle;
+
+import java.util.List;
+import org.cgwarden.model.Verdict;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The shape of every limit: when it is reached, what then happens, and when to look again. {@link Verdicts} applies the
+ * rules, and in audit mode only notes those that are reached.
+ */
+interface LimitRule {
+    /** Where several are reached in one step, the first gives the reason. */
+    List<LimitRule> ALL = List.of(new MemoryRule(), new CpuTimeRule(), new WallTimeRule(), new SoftCpuTimeRule());
+
+    /** The reason to give, if this step has evidence that the job has reached the limit. Unknown is no evidence. */
+    @Nullable
+    Verdict reached(Draft job);
+
+    /** For an audited job, which the kernel does not hold to the limit: the reason that enforcement would have given. */
+    default @Nullable Verdict wouldHaveReached(Draft job) {
+        return reached(job);
+    }
+
+    /** Whether the limit also explains an end that the same step hears of, as the OOM killer explains an exit. */
+    default boolean explainsAnEnd() {
+        return false;
+    }
+
+    /** What happens to a job that has reached the limit. */
+    default void strike(Draft job, Verdict reason) {
+        Endings.drain(job, reason, job.now);
+    }
+
+    /** Arranges the next look at a running job, in time for the limit. */
+    void watch(Draft job);
+}

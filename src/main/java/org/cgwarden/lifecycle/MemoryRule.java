@@ -1,0 +1,65 @@
+package org.cgwarden.lifecycle;
+
+import org.cgwarden.model.Controller;
+import org.cgwarden.model.MemorySample;
+import org.cgwarden.model.OnOom;
+import org.cgwarden.model.OomEvidence;
+import org.cgwarden.model.Reason;
+import org.cgwarden.model.Span;
+import org.cgwarden.model.Verdict;
+import org.jspecify.annotations.Nullable;
+
+/** The kernel holds the memory limit, and kills one process. This rule ends the rest of the job, on the kernel's word. */
+final class MemoryRule implements LimitRule {
+    private static final Span AUDIT_INTERVAL = Span.millis(500);
+
+    /**
+     * The kernel tells of the job's own limit before it picks a victim. In a scheduler's cgroups that victim is waited
+     * for: if the job were dying already, the kernel would count no kill for the scheduler to see, or take its daemon.
+     */
+    @Override
+    public @Nullable Verdict reached(Draft job) {
+        if (job.before.onOom() != OnOom.JOB) {
+            return null;
+        }
+        OomEvidence oom = job.seen.oom();
+        boolean ranOut = oom != null
+                && oom.ownLimitAt() != null
+                && (oom.kills() == null || !job.home.schedulerHolds(Controller.MEMORY));
+        return ranOut ? Verdict.of(Reason.MEMORY_LIMIT) : job.oomKill;
+    }
+
+    /** File cache would have been dropped to make room, so only resident memory counts against the limit. */
+    @Override
+    public @Nullable Verdict wouldHaveReached(Draft job) {
+        MemorySample sample = job.seen.memory();
+        boolean holdsTooMuch = sample != null
+                && sample.resident()
+                        .exceeds(job.memoryLimit().plus(job.limits.swap().value()));
+        return holdsTooMuch || (job.oomKill != null && job.oomKill.reason() == Reason.MEMORY_LIMIT)
+                ? Verdict.of(Reason.MEMORY_LIMIT)
+                : null;
+    }
+
+    @Override
+    public boolean explainsAnEnd() {
+        return true;
+    }
+
+    /** A job that is found empty may have run out of memory at any time during an outage. */
+    @Override
+    public void strike(Draft job, Verdict reason) {
+        Endings.drain(job, reason, job.claim != null && job.is(Job.Mark.MAY_HAVE_ENDED) ? job.claim.at() : null);
+    }
+
+    /** The kernel gives notice of its own limit, so only an audit has to look. */
+    @Override
+    public void watch(Draft job) {
+        if (job.isAudited()
+                && job.limits.memory().isSet()
+                && !job.exceeded.contains(Reason.MEMORY_LIMIT)
+                && !job.agenda.has(Deadline.AUDITED_MEMORY)) {
+            job.lookIn(Deadline.AUDITED_MEMORY, AUDIT_INTERVAL);
+        }
+    }
+}

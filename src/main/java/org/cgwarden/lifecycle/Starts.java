@@ -1,0 +1,99 @@
+package org.cgwarden.lifecycle;
+
+import java.util.Objects;
+import java.util.stream.Stream;
+import org.cgwarden.lifecycle.Event.TakenOver.From;
+import org.cgwarden.lifecycle.Job.Mark;
+import org.cgwarden.lifecycle.Job.State;
+import org.cgwarden.model.Refusal;
+import org.cgwarden.model.Span;
+import org.cgwarden.model.Text;
+import org.cgwarden.model.Warning;
+
+/** How a job comes to run under this agent: it is started, or taken over from an earlier agent. */
+final class Starts {
+    /** A job that is found empty has ended within the outage. Up to this length, that is close enough for its record. */
+    private static final Span SHORT_OUTAGE = Span.seconds(10);
+
+    private Starts() {}
+
+    static void begin(Draft job) {
+        job.want(Task.CREATE);
+    }
+
+    static void advance(Draft job) {
+        if (job.agenda.has(Task.CREATE)) {
+            return;
+        }
+        if (job.isSaved()) {
+            job.state = State.RUNNING;
+            job.observer.begin();
+            job.log(
+                    " of {} starts on CPUs {} with memory {}, CPU time {}",
+                    Text.printable(job.facts.user()),
+                    Objects.requireNonNullElse(job.cpus, job.reach()),
+                    job.limits.memory().value(),
+                    job.limits.cpuTime().value());
+        } else if (job.agenda.hasFailed(Task.SAVE_SPARE)) {
+            reject(job, Refusal.ofNode("cannot save the job's state: free some space in agent.state-dir"));
+        }
+    }
+
+    static void withdraw(Draft job) {
+        reject(job, Refusal.ofNode("whoever asked for it has stopped waiting"));
+    }
+
+    static void reject(Draft job, RuntimeException cause) {
+        job.state = State.REJECTED;
+        job.marks.remove(Mark.AWAITS_EPILOG);
+        job.logWarning(" cannot start: {}", String.valueOf(cause.getMessage()));
+        job.rejection = cause;
+    }
+
+    static void takeOver(Draft job, Event.TakenOver event) {
+        job.marks.remove(Mark.UNCHECKED);
+        job.marks.add(Mark.NOT_SEEN_IN_USE);
+        job.waits = job.waits.active(job.now);
+        job.mark(Mark.STAND_IN, event.from() == From.UNREAD_STATE);
+        if (event.from() == From.LOST_STATE) {
+            job.logWarning(": {}", Warning.STATE_LOST);
+            job.saveFigures();
+        }
+        // A record is written only after its verdict is saved, but that may have been in a state that is lost.
+        job.mark(
+                Mark.MAY_BE_RECORDED,
+                !job.isRunning() || event.doubtful() || job.seen.isRemoved() || job.before.hasLostItsState());
+        if (event.from() == From.EARLIER_BOOT) {
+            Endings.afterReboot(job);
+        } else if (job.isRunning()) {
+            resume(job, event.outage());
+        } else if (job.state == State.DRAINING) {
+            Endings.resumeDrain(job);
+        }
+    }
+
+    private static void resume(Draft job, Span outage) {
+        CommandRules.noteUnreported(job);
+        job.observer.takeOver(
+                job.facts.key(), job.commands.values().stream().flatMap(command -> Stream.ofNullable(command.child())));
+        if (outage.exceeds(SHORT_OUTAGE)
+                && !job.before.hasLostItsState()
+                && (!job.seen.isPopulated() || job.seen.isRemoved())) {
+            job.marks.add(Mark.MAY_HAVE_ENDED);
+        }
+        // A scheduler's hook that gives up lets its process run outside the job.
+        boolean neverEntered =
+                !job.home.isInSchedulers() && job.meter.used().equals(Span.ZERO) && !job.seen.isPopulated();
+        if (job.hasScheduler() && neverEntered && outage.exceeds(Home.HOOKS_WAIT)) {
+            job.warn(Warning.PARTLY_SEEN);
+        }
+        if (job.suspension.kind() == Suspension.Kind.THAWING) {
+            job.want(Task.FREEZE);
+        }
+    }
+
+    static void relieve(Draft job) {
+        job.state = State.GONE;
+        job.agenda = Agenda.NONE;
+    }
+}

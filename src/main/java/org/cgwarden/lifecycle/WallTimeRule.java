@@ -1,0 +1,57 @@
+package org.cgwarden.lifecycle;
+
+import org.cgwarden.model.Reason;
+import org.cgwarden.model.Span;
+import org.cgwarden.model.Verdict;
+import org.jspecify.annotations.Nullable;
+
+/** Ends a job that has run for its wall time, not counting its suspensions. */
+final class WallTimeRule implements LimitRule {
+    /** Unlimited if cgwarden has no wall limit to keep just now. */
+    static Span deadline(Draft job) {
+        return job.limits.wallLeftToScheduler()
+                        || job.exceeded.contains(Reason.WALL_TIME_LIMIT)
+                        || job.suspension.isOn()
+                ? Span.UNLIMITED
+                : job.before.startedAt().plus(job.limits.wallTime().value()).plus(job.suspension.total(job.now));
+    }
+
+    /** The job's scheduler is asked first whether it has suspended the job. If it is silent, only a stopped job is spared. */
+    @Override
+    public @Nullable Verdict reached(Draft job) {
+        if (deadline(job).exceeds(job.seen.began()) || awaitsScheduler(job, !job.seen.isMoving())) {
+            return null;
+        }
+        boolean occupied = TimeLimits.hasProcesses(job);
+        // What still runs may be only the leftovers of a command that ended in time.
+        boolean certain = !(occupied && TimeLimits.isReportDue(job)) && !job.queries.doubt();
+        return occupied || hasNeverRun(job) ? new Verdict(Reason.WALL_TIME_LIMIT, certain, false, null) : null;
+    }
+
+    private static boolean awaitsScheduler(Draft job, boolean stopped) {
+        return job.hasScheduler() && (!hasAskedSinceDeadline(job) || (stopped && job.queries.doubt()));
+    }
+
+    static boolean hasAskedSinceDeadline(Draft job) {
+        return job.agenda.isTroubled(Task.ASK_SCHEDULER) || !deadline(job).exceeds(job.queries.heardAt());
+    }
+
+    private static boolean hasNeverRun(Draft job) {
+        return job.seen.isEmpty()
+                && job.commands.values().stream().allMatch(command -> command.child() == null)
+                && job.outcome == null
+                && job.warnings.isEmpty()
+                && Span.ZERO.equals(job.seen.cpu())
+                && !job.home.isInSchedulers();
+    }
+
+    @Override
+    public void watch(Draft job) {
+        Span deadline = deadline(job);
+        boolean timeLeft = deadline.exceeds(job.seen.began());
+        job.agenda = job.agenda.at(Deadline.WALL_LIMIT, timeLeft ? deadline : Span.UNLIMITED);
+        if (!timeLeft && !awaitsScheduler(job, job.seen.isStopped())) {
+            TimeLimits.lookAgain(job, false);
+        }
+    }
+}

@@ -1,0 +1,124 @@
+package org.cgwarden.observe;
+
+import java.util.List;
+import java.util.Objects;
+import org.cgwarden.model.Amount;
+import org.cgwarden.model.CounterSample;
+import org.cgwarden.model.GpuReading;
+import org.cgwarden.model.GpuUse;
+import org.cgwarden.model.MemorySample;
+import org.cgwarden.model.Size;
+import org.cgwarden.model.Span;
+import org.cgwarden.model.Timeline;
+import org.cgwarden.model.Usage;
+import org.jspecify.annotations.Nullable;
+
+/** Takes a snapshot's counters into a job's usage. A counter that could not be read keeps its last value. */
+final class Figures {
+    private Figures() {}
+
+    /** {@code atKill} says that the kernel has just told of the job's memory running out. */
+    static Usage take(Usage last, Observer.Subject job, Snapshot seen, boolean atKill) {
+        CounterSample sample = Objects.requireNonNullElse(seen.sample(), CounterSample.UNKNOWN);
+        return new Usage(
+                cpu(last.cpu(), job.countedCpu(), sample.userShare()),
+                memory(last.memory(), job, seen, atKill),
+                new Usage.Tasks(
+                        latest(sample.refusedForks(), last.tasks().refusedForks()),
+                        last.tasks().busyThreads()),
+                last.insight(),
+                last.gpus());
+    }
+
+    private static Usage.Cpu cpu(Usage.Cpu last, @Nullable Span total, @Nullable Double userShare) {
+        if (total == null || (userShare == null && total.equals(last.total()))) {
+            return last;
+        }
+        Double share = userShare != null || last.user() == null || last.total() == null
+                ? userShare
+                : Double.valueOf(
+                        last.user().toSeconds() / Math.max(1e-9, last.total().toSeconds()));
+        if (share == null) {
+            return new Usage.Cpu(total, null, null);
+        }
+        Span user = new Span((long) (total.nanos() * share));
+        return new Usage.Cpu(total, user, total.minus(user));
+    }
+
+    private static Usage.Memory memory(Usage.Memory last, Observer.Subject job, Snapshot seen, boolean atKill) {
+        MemorySample now = seen.memory();
+        // Of an empty job, only the shared memory that it has left is still its own.
+        boolean counts = now != null && job.isRunning() && (seen.isEmpty() ? now.shared() : now.resident()).bytes() > 0;
+        boolean fullest = counts
+                && now != null
+                && (last.fullest() == null
+                        || now.resident().exceeds(last.fullest().resident()));
+        return new Usage.Memory(
+                Amount.larger(
+                        last.peak(),
+                        seen.sample() == null ? null : seen.sample().peak()),
+                fullest ? now : last.fullest(),
+                latest(now, last.latest()),
+                atKill ? latest(now, last.atKill()) : last.atKill(),
+                last.samples() + (counts ? 1 : 0),
+                latest(job.oomKills(), last.oomKills()));
+    }
+
+    /** For a job of which a part was not counted. Its samples and the kills that were seen are still true. */
+    static Usage withoutTotals(Usage usage) {
+        Usage.Memory seen = usage.memory();
+        Long kills = Objects.equals(seen.oomKills(), 0L) ? null : seen.oomKills();
+        return new Usage(
+                Usage.Cpu.UNKNOWN,
+                new Usage.Memory(null, seen.fullest(), seen.latest(), seen.atKill(), seen.samples(), kills),
+                usage.tasks(),
+                usage.insight(),
+                usage.gpus());
+    }
+
+    static Usage withBusyThreads(Usage usage, int busy) {
+        return busy <= Objects.requireNonNullElse(usage.tasks().busyThreads(), 0)
+                ? usage
+                : new Usage(
+                        usage.cpu(),
+                        usage.memory(),
+                        new Usage.Tasks(usage.tasks().refusedForks(), busy),
+                        usage.insight(),
+                        usage.gpus());
+    }
+
+    /** Adds a point to the timeline. Frequent queries add none, unless they find more memory than any point has. */
+    static Usage plotted(Usage usage, Span age, Size memory, Span cpu) {
+        Timeline timeline = usage.insight().timeline();
+        boolean first = timeline.points().isEmpty();
+        boolean highest = !first
+                && timeline.points().stream()
+                        .allMatch(
+                                point -> memory.bytes() > 1.25 * point.memory().bytes());
+        Span interval = first ? SamplingSchedule.FIRST.interval() : SamplingSchedule.usualInterval(age);
+        return highest || age.minus(timeline.end()).exceeds(interval.dividedBy(2))
+                ? usage.with(usage.insight().with(point(usage.gpus().held(), age, memory, cpu)))
+                : usage;
+    }
+
+    /** The point has the latest figures of the job's GPUs, if all of them are known. */
+    private static Timeline.Point point(List<GpuUse> gpus, Span age, Size memory, Span cpu) {
+        double utilization = 0;
+        Size used = Size.ZERO;
+        for (GpuUse gpu : gpus) {
+            GpuReading reading = gpu.latest();
+            if (reading == null || reading.utilization() == null || reading.used() == null) {
+                return new Timeline.Point(age, memory, cpu);
+            }
+            utilization += reading.utilization();
+            used = used.plus(reading.used());
+        }
+        return gpus.isEmpty()
+                ? new Timeline.Point(age, memory, cpu)
+                : new Timeline.Point(age, memory, cpu, utilization / gpus.size(), used);
+    }
+
+    private static <T> @Nullable T latest(@Nullable T now, @Nullable T last) {
+        return now == null ? last : now;
+    }
+}
