@@ -11,18 +11,24 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.regex.Pattern;
+import org.cgwarden.harness.FakeSlurm;
 import org.cgwarden.harness.JobReport;
 import org.cgwarden.harness.Node;
+import org.cgwarden.harness.Postgres;
 import org.cgwarden.harness.Project;
 import org.cgwarden.harness.Running;
+import org.cgwarden.record.json.RecordJson;
+import org.cgwarden.report.SampleJob;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.FieldSource;
 
-/** Today's agent takes over from the files that release 0.1.0 wrote. Never change those samples. */
+/** Today's agent takes over from the files that each earlier release wrote. Never change those samples. */
 @Tag("long")
 class UpgradeIT extends OnFreshNode {
-    private static final String SAMPLES =
-            Node.quote(Project.RESOURCES.resolve("records/0.1.0").toString());
+    static final List<String> RELEASES = List.of("0.1.0", "0.2.0");
+
     private static final String STATE = "/var/lib/cgwarden";
     private static final String HISTORY = STATE + "/history.jsonl";
 
@@ -35,8 +41,16 @@ class UpgradeIT extends OnFreshNode {
     /** For each job's key, the state that the release would have left. */
     private final Map<String, JsonNode> released = new HashMap<>();
 
-    @Test
-    void runningJobsKeepTheirLimitsAndTheirLaunchersGetTheRightStatus() {
+    private String samples;
+
+    private void upgradeFrom(String release) {
+        samples = Node.quote(Project.RESOURCES.resolve("records/" + release).toString());
+    }
+
+    @ParameterizedTest
+    @FieldSource("RELEASES")
+    void runningJobsKeepTheirLimitsAndTheirLaunchersGetTheRightStatus(String release) {
+        upgradeFrom(release);
         startAgent("");
         Map<String, Running> launchers = Map.of(
                 "run-fine", run("run-fine", "under-run", "exit 7"),
@@ -71,8 +85,10 @@ class UpgradeIT extends OnFreshNode {
                 "exec-memory memory-limit 137");
     }
 
-    @Test
-    void jobsThatWereEndingAreFinishedWithOneRecordEach() {
+    @ParameterizedTest
+    @FieldSource("RELEASES")
+    void jobsThatWereEndingAreFinishedWithOneRecordEach(String release) {
+        upgradeFrom(release);
         startAgent("");
         Running closed = exec("awaiting-epilog", "awaiting-epilog", "hold 64 0");
         trigger("awaiting-epilog");
@@ -95,15 +111,17 @@ class UpgradeIT extends OnFreshNode {
         expectOnly("awaiting-epilog memory-limit 137", "awaiting-record completed 3", "being-killed killed 137");
     }
 
-    @Test
-    void theReleasedHistoryAndArchiveOpenWholeAndGrowOn() {
+    @ParameterizedTest
+    @FieldSource("RELEASES")
+    void theReleasedHistoryAndArchiveOpenWholeAndGrowOn(String release) {
+        upgradeFrom(release);
         node.sh("""
                 set -e
                 useradd --non-unique --uid 1501 --no-create-home ada
                 cp -R %1$s/archive /run/archive
                 (cd /run/archive/v1/n1; chmod 711 .; chmod 600 index; for f in *.jsonl; do chown ${f%%.*} $f; chmod 400 $f; done)
                 install -D -m 600 -t %2$s %1$s/history.jsonl %1$s/archive.cursor
-                """.formatted(SAMPLES, STATE)).ok();
+                """.formatted(samples, STATE)).ok();
         agent.configure("history.archive-dir = /run/archive, agent.node-name = n1");
         List<JsonNode> written = Lists.newArrayList(
                 node.sh("echo \"[$(paste -sd, " + HISTORY + ")]\"").json());
@@ -127,6 +145,76 @@ class UpgradeIT extends OnFreshNode {
         jobs.report("new").expectEnded("completed");
     }
 
+    @Test
+    void aWatchedJobStaysInSlurmsCgroupsAndIsStillCounted() {
+        needsCgroupV1("the sample of a watched job");
+        upgradeFrom("0.2.0");
+        node.sh("useradd --non-unique --uid 1501 --no-create-home ada").ok();
+        FakeSlurm slurm = new FakeSlurm(node);
+        startAgent(FakeSlurm.SETTING);
+        node.sh(FakeSlurm.prolog("601", "ada")).ok();
+        long task = slurm.startTask("601", "ada");
+        node.as("ada", FakeSlurm.taskProlog("601", task)).ok();
+        String cgroups = node.read("/proc/" + task + "/cgroup");
+        JsonNode sample = releasedState("601", "watched-job").path("record");
+
+        upgrade();
+
+        JobReport job = jobs.report("601").expectRunning();
+        for (String field : List.of("watched", "attempt", "limits", "limit_sources", "started")) {
+            assertThat(job.json().get(field)).as(field).isEqualTo(sample.get(field));
+        }
+        assertThat(node.read("/proc/" + task + "/cgroup")).isEqualTo(cgroups);
+        assertThat(jobs.isAlive(task)).isTrue();
+        node.sh("echo $$ >/sys/fs/cgroup/memory/fake-slurm/job_601/step_0/cgroup.procs; hold 40 0")
+                .ok();
+        assertThat(jobs.end("601").mebibytes("memory_peak_bytes")).isGreaterThan(40);
+        node.awaitSuccess("test $(wc -l <" + HISTORY + ") = 1");
+    }
+
+    @Test
+    void theReleasedDatabaseOpensWholeAndTakesAnUnknownWallTime() {
+        upgradeFrom("0.2.0");
+        Postgres postgres = new Postgres(node, "-c fsync=off");
+        String setting = postgres.create("jobs");
+        node.sh(postgres.psql("jobs") + " <" + samples + "/database.sql").ok();
+        agent.configure(setting + "agent.node-name = n1");
+        List<JsonNode> written = Lists.newArrayList(
+                node.sh("jq -s . " + samples + "/history.jsonl").json());
+
+        expectWhole(node.sh("cgwarden history --json").json(), written);
+        assertThat(node.sh("cgwarden report 601 --json").json().path("watched").asBoolean())
+                .isTrue();
+        JsonNode summary = node.sh("cat " + samples + "/summary.json").json();
+        assertThat(node.sh("cgwarden history --summary --json").json().findValues("jobs"))
+                .isEqualTo(summary.findValues("jobs"));
+
+        node.sh("install -D -m 600 -t %2$s %1$s/history.jsonl %1$s/database.cursor".formatted(samples, STATE))
+                .ok();
+        String walls = "SELECT job, wall_seconds FROM cgwarden.jobs WHERE job LIKE 'unseen%' ORDER BY job";
+        recordWithNoWallTime("unseen1");
+        node.await().untilAsserted(() -> assertThat(postgres.sql("jobs", walls)).isEqualTo("unseen1|0"));
+        agent.stop();
+        node.sh("mv %1$s %1$s.away".formatted(HISTORY)).ok();
+        assertThat(jobs.report("unseen1").isNull("wall_seconds")).isTrue();
+
+        node.sh("cgwarden database init" + Postgres.AS_ADMIN).ok();
+        recordWithNoWallTime("unseen2");
+        node.await().untilAsserted(() -> assertThat(postgres.sql("jobs", walls)).isEqualTo("unseen1|\nunseen2|"));
+        assertThat(postgres.sql(
+                        "jobs",
+                        "SELECT count(*), count(wall_seconds), (SELECT version FROM cgwarden.meta) FROM cgwarden.jobs"))
+                .isEqualTo("14|12|1");
+    }
+
+    private void recordWithNoWallTime(String id) {
+        node.sh(
+                        "cat >>" + HISTORY,
+                        RecordJson.toJson(SampleJob.job(id).withoutWallTime().record()) + "\n")
+                .ok();
+        agent.start();
+    }
+
     /** A later release may add fields. */
     private static void expectWhole(JsonNode listed, List<JsonNode> written) {
         assertThat(listed).hasSameSizeAs(written);
@@ -140,6 +228,11 @@ class UpgradeIT extends OnFreshNode {
             old.properties()
                     .forEach(field ->
                             expectAllOf(field.getValue(), now.path(field.getKey()), where + "/" + field.getKey()));
+        } else if (old.isArray()) {
+            assertThat(now).as(where).hasSameSizeAs(old);
+            for (int n = 0; n < old.size(); n++) {
+                expectAllOf(old.get(n), now.path(n), where + "/" + n);
+            }
         } else {
             assertThat(now).as(where).isEqualTo(old);
         }
@@ -155,14 +248,23 @@ class UpgradeIT extends OnFreshNode {
         return launch(id, sample, "cgwarden exec --job " + id, script);
     }
 
-    /** Leaves the script waiting for its trigger, and fills in the sample with what differs from run to run. */
+    /** Leaves the script waiting for its trigger. */
     private Running launch(String id, String sample, String launcherCommand, String script) {
         Running launcher = node.background("exec " + launcherCommand + " -- " + bash(WAIT.formatted(id, script)))
                 .awaitOutput("ready");
         long child = Long.parseLong(launcher.soFar().out().replace("ready", "").strip());
+        ObjectNode state = releasedState(id, sample);
+        ObjectNode command = state.withObject("/commands/0");
+        command.put("id", requestId(state.at("/record/key").asText()));
+        identify(command.withObject("/launcher"), launcher.pid());
+        identify(command.withObject("/child"), child);
+        return launcher;
+    }
+
+    /** Fills in the sample with what differs from run to run. */
+    private ObjectNode releasedState(String id, String sample) {
         JobReport job = jobs.report(id);
-        String key = job.text("key");
-        ObjectNode state = (ObjectNode) node.sh("sed 's/%s/%s/g' %s/jobs/%1$s.json".formatted(sample, id, SAMPLES))
+        ObjectNode state = (ObjectNode) node.sh("sed 's/%s/%s/g' %s/jobs/%1$s.json".formatted(sample, id, samples))
                 .json();
         ObjectNode record = state.withObject("/record");
         List.of("key", "cpus", "started")
@@ -172,12 +274,11 @@ class UpgradeIT extends OnFreshNode {
         }
         state.put("boot_id", node.read("/proc/sys/kernel/random/boot_id").strip());
         state.put("started_at_nanos", System.nanoTime() - (long) (job.number("wall_seconds") * 1e9));
-        ObjectNode command = state.withObject("/commands/0");
-        command.put("id", requestId(key));
-        identify(command.withObject("/launcher"), launcher.pid());
-        identify(command.withObject("/child"), child);
-        released.put(key, state);
-        return launcher;
+        if (state.has("revision")) {
+            state.put("revision", state.path("started_at_nanos").asLong() + 1);
+        }
+        released.put(job.text("key"), state);
+        return state;
     }
 
     /** The launcher chose it, and only the job's state shows it. */
@@ -204,7 +305,7 @@ class UpgradeIT extends OnFreshNode {
         agent.close();
         node.sh("rm " + STATE + "/jobs/*").ok();
         released.forEach((key, state) -> node.write(stateFile(key), "%-4096s".formatted(state + "\n")));
-        String subtree = node.sh("cat " + SAMPLES + "/cgroups.json").ok().out();
+        String subtree = node.sh("cat " + samples + "/cgroups.json").ok().out();
         // The sample names one layout of hierarchies.
         if (node.exists("/sys/fs/cgroup/unified") && !node.exists("/sys/fs/cgroup/cpu,cpuacct")) {
             node.write(STATE + "/cgroups.json", "%-4096s".formatted(subtree));
