@@ -97,7 +97,7 @@ final class LimitChanges {
         if (memory != null && !memory.equals(job.memoryLimit())) {
             warnIfNotHeld(job, memory);
             Source source = sourceOfChange(job, Controller.MEMORY, Warning.memoryChanged(job.memoryLimit(), memory));
-            job.limits = job.limits.withMemory(new Limit<>(memory, source, false), null);
+            job.limits = job.limits.withMemory(new Limit<>(memory, source, false));
         }
         Count pids = kernel.pids();
         if (pids != null && !pids.equals(job.limits.pids().value())) {
@@ -144,7 +144,7 @@ final class LimitChanges {
             warnIfNotHeld(job, memory);
             // Enforcement would keep to the scheduler's limit, so that is also the one to audit against.
             if (job.isAudited() || kernel.memory() == null) {
-                job.limits = job.limits.withMemory(new Limit<>(memory, source, false), null);
+                job.limits = job.limits.withMemory(new Limit<>(memory, source, false));
             }
             job.limits = job.limits.withSwap(
                     new Limit<>(Objects.requireNonNullElse(kernel.swap(), Size.UNLIMITED), source, false));

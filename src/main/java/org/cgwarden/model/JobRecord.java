@@ -129,8 +129,16 @@ public record JobRecord(
     }
 
     public JobRecord withMessage(String text) {
+        return with(facts, text);
+    }
+
+    public JobRecord withFacts(JobFacts other) {
+        return with(other, message);
+    }
+
+    private JobRecord with(JobFacts who, @Nullable String text) {
         return new JobRecord(
-                facts,
+                who,
                 cpus,
                 watched,
                 limits,
@@ -145,24 +153,6 @@ public record JobRecord(
                 warnings,
                 text,
                 wording);
-    }
-
-    public JobRecord withFacts(JobFacts other) {
-        return new JobRecord(
-                other,
-                cpus,
-                watched,
-                limits,
-                phase,
-                verdict,
-                exitStatus,
-                ended,
-                wall,
-                suspended,
-                usage,
-                exceeded,
-                warnings,
-                message);
     }
 
     /** Processes that the kernel is known to have killed for lack of memory. */

@@ -37,6 +37,14 @@ public record LimitValues(
         }
     }
 
+    public @Nullable Size memoryFor(int slotCount) {
+        return memory == null ? null : memory.total(slotCount);
+    }
+
+    public @Nullable Size memoryPerSlot() {
+        return memory == null || !memory.perSlot() ? null : memory.size();
+    }
+
     /** {@code cpu-time} and {@code cpu-time-per-slot} count as one key. */
     public @Nullable Span cpuTimeFor(int slotCount) {
         return cpuTimePerSlot == null ? cpuTime : cpuTimePerSlot.times(slotCount);

@@ -11,7 +11,6 @@ import org.cgwarden.model.CpuSet;
 import org.cgwarden.model.JobRequest;
 import org.cgwarden.model.Limit;
 import org.cgwarden.model.LimitValues;
-import org.cgwarden.model.LimitValues.Memory;
 import org.cgwarden.model.Limits;
 import org.cgwarden.model.Mode;
 import org.cgwarden.model.OnOom;
@@ -24,12 +23,11 @@ import org.cgwarden.model.Span;
 import org.cgwarden.model.Summary;
 import org.cgwarden.model.Text;
 import org.cgwarden.policy.Layers.Choice;
+import org.cgwarden.policy.Layers.Part;
 import org.jspecify.annotations.Nullable;
 
 /** Works out the grant for one request. */
 final class Granting {
-
-    private static final Memory ANY_MEMORY = new Memory(Size.UNLIMITED, false);
 
     private final JobRequest request;
     private final Terms general;
@@ -99,61 +97,45 @@ final class Granting {
         if (cpus != null && !wish.requested()) {
             wish = new Choice<>(cpus.size(), Source.REQUEST, true);
         }
-        if (wish.value() <= most.value() || request.heldByScheduler().contains(Controller.CPUSET)) {
-            return wish;
-        }
-        notice("slots", wish, most);
-        return most;
+        return request.heldByScheduler().contains(Controller.CPUSET) ? wish : lower("slots", wish, most);
     }
 
     private Choice<Integer> gpus() {
-        Choice<Integer> wish = wishes.choose(LimitKey.GPUS, LimitValues::gpus, 0);
-        Choice<Integer> most = maxima.choose(LimitKey.GPUS, LimitValues::gpus, Integer.MAX_VALUE);
-        if (wish.value() <= most.value()) {
-            return wish;
-        }
-        notice("GPUs", wish, most);
-        return most;
+        return lower(
+                "GPUs",
+                wishes.choose(LimitKey.GPUS, LimitValues::gpus, 0),
+                maxima.choose(LimitKey.GPUS, LimitValues::gpus, Integer.MAX_VALUE));
     }
 
     private Limits limits(int slots) {
-        Choice<Memory> wish = wishes.choose(LimitKey.MEMORY, LimitValues::memory, ANY_MEMORY);
-        Choice<Memory> most = maxima.choose(LimitKey.MEMORY, LimitValues::memory, ANY_MEMORY);
         int noticesBefore = notices.size();
-        Limit<Size> memory = lowered("memory", total(wish, slots), total(most, slots));
-        Memory decisive = wish.value().total(slots).exceeds(memory.value()) ? most.value() : wish.value();
-        Limit<Size> swap = lowered(
+        Limit<Size> memory = limit(
+                "memory",
+                LimitKey.MEMORY,
+                values -> values.memoryFor(slots),
+                LimitValues::memoryPerSlot,
+                Size.UNLIMITED);
+        Limit<Size> swap = capped(
                 "swap",
                 wishes.choose(LimitKey.SWAP, LimitValues::swap, Size.ZERO),
-                maxima.choose(LimitKey.SWAP, LimitValues::swap, Size.UNLIMITED));
+                maxima.choose(LimitKey.SWAP, LimitValues::swap, Size.UNLIMITED),
+                values -> null);
         if (request.heldByScheduler().contains(Controller.MEMORY)) {
             // These two would bind only a process that joins from outside the scheduler's cgroups.
             notices.subList(noticesBefore, notices.size()).clear();
         }
-        Limit<Span> cpuTime = limit("CPU time", LimitKey.CPU_TIME, values -> values.cpuTimeFor(slots), Span.UNLIMITED);
-        Limit<Span> soft = limit("soft CPU time", LimitKey.CPU_TIME_SOFT, LimitValues::cpuTimeSoft, Span.UNLIMITED);
-        Limit<Span> wallTime = limit("wall time", LimitKey.WALL_TIME, LimitValues::wallTime, Span.UNLIMITED);
-        return new Limits(
-                memory,
-                decisive.perSlot() && memory.isSet() ? decisive.size() : null,
-                swap,
-                cpuTime,
-                soft,
-                wallTime,
-                isLeftToScheduler(wallTime),
-                limit("pids", LimitKey.PIDS, LimitValues::pids, Count.UNLIMITED),
-                cpuTimePerSlot(cpuTime, slots));
-    }
-
-    private @Nullable Span cpuTimePerSlot(Limit<Span> granted, int slots) {
-        Function<LimitValues, @Nullable LimitValues> stating =
-                values -> values.cpuTimeFor(slots) == null ? null : values;
-        LimitValues wish =
-                wishes.choose(LimitKey.CPU_TIME, stating, LimitValues.NONE).value();
-        LimitValues decisive = granted.value().equals(wish.cpuTimeFor(slots))
-                ? wish
-                : maxima.choose(LimitKey.CPU_TIME, stating, LimitValues.NONE).value();
-        return decisive.cpuTimePerSlot();
+        Limit<Span> cpuTime = limit(
+                "CPU time",
+                LimitKey.CPU_TIME,
+                values -> values.cpuTimeFor(slots),
+                LimitValues::cpuTimePerSlot,
+                Span.UNLIMITED);
+        Limit<Span> soft = limit(
+                "soft CPU time", LimitKey.CPU_TIME_SOFT, LimitValues::cpuTimeSoft, values -> null, Span.UNLIMITED);
+        Limit<Span> wall =
+                limit("wall time", LimitKey.WALL_TIME, LimitValues::wallTime, values -> null, Span.UNLIMITED);
+        Limit<Count> pids = limit("pids", LimitKey.PIDS, LimitValues::pids, values -> null, Count.UNLIMITED);
+        return new Limits(memory, swap, cpuTime, soft, wall, isLeftToScheduler(wall), pids);
     }
 
     /** The scheduler knows nothing of a lower maximum, so cgwarden has to enforce that itself. */
@@ -166,23 +148,25 @@ final class Granting {
     }
 
     private <T extends Amount<T>> Limit<T> limit(
-            String what, LimitKey key, Function<LimitValues, @Nullable T> part, T unlimited) {
-        return lowered(what, wishes.choose(key, part, unlimited), maxima.choose(key, part, unlimited));
+            String what, LimitKey key, Part<T> total, Part<T> perSlot, T unlimited) {
+        return capped(what, wishes.choose(key, total, unlimited), maxima.choose(key, total, unlimited), perSlot);
     }
 
-    private <T extends Amount<T>> Limit<T> lowered(String what, Choice<T> wish, Choice<T> most) {
-        if (wish.value().exceeds(most.value())) {
-            notice(what, wish, most);
-            return new Limit<>(most.value(), most.source(), true);
+    private <T extends Amount<T>> Limit<T> capped(String what, Choice<T> wish, Choice<T> most, Part<T> perSlot) {
+        Choice<T> granted = lower(what, wish, most);
+        boolean atMaximum = !most.value().isUnlimited() && granted.value().equals(most.value());
+        return new Limit<>(granted.value(), granted.source(), atMaximum, perSlot.of(granted.layer()));
+    }
+
+    /** The wish, or the maximum if that is lower. An owner who asked for more is told. */
+    private <T extends Comparable<T>> Choice<T> lower(String what, Choice<T> wish, Choice<T> most) {
+        if (wish.value().compareTo(most.value()) <= 0) {
+            return wish;
         }
-        boolean atMaximum = !most.value().isUnlimited() && wish.value().equals(most.value());
-        return new Limit<>(wish.value(), wish.source(), atMaximum);
-    }
-
-    private <T> void notice(String what, Choice<T> wish, Choice<T> most) {
         if (wish.requested()) {
             notices.add(what + " lowered from " + wish.value() + " to " + most.value() + ", " + most.source());
         }
+        return most;
     }
 
     private <T> Choice<T> setting(Function<Terms, @Nullable Placed<T>> part, T builtIn) {
@@ -196,9 +180,5 @@ final class Granting {
         return shared == null
                 ? new Choice<>(builtIn, Source.BUILT_IN, false)
                 : new Choice<>(shared.value(), shared.place().sourceIn("the configuration"), false);
-    }
-
-    private static Choice<Size> total(Choice<Memory> memory, int slots) {
-        return new Choice<>(memory.value().total(slots), memory.source(), memory.requested());
     }
 }

@@ -10,8 +10,23 @@ import org.jspecify.annotations.Nullable;
 /** Limits from several sources, of which the first to state a key decides it. */
 final class Layers {
 
-    /** @param requested whether the owner or the scheduler asked for it */
-    record Choice<T>(T value, Source source, boolean requested) {}
+    /**
+     * A value and where it came from.
+     *
+     * @param requested whether the owner or the scheduler asked for it
+     * @param layer all that the same source states
+     */
+    record Choice<T>(T value, Source source, boolean requested, LimitValues layer) {
+        Choice(T value, Source source, boolean requested) {
+            this(value, source, requested, LimitValues.NONE);
+        }
+    }
+
+    /** One value of a layer, or null if the layer does not state it. */
+    interface Part<T> {
+        @Nullable
+        T of(LimitValues values);
+    }
 
     private record Layer(LimitValues values, Function<LimitKey, Source> source, boolean requested) {}
 
@@ -38,11 +53,11 @@ final class Layers {
         return this;
     }
 
-    <T> Choice<T> choose(LimitKey key, Function<LimitValues, @Nullable T> part, T builtIn) {
+    <T> Choice<T> choose(LimitKey key, Part<T> part, T builtIn) {
         for (Layer layer : layers) {
-            T value = part.apply(layer.values());
+            T value = part.of(layer.values());
             if (value != null) {
-                return new Choice<>(value, layer.source().apply(key), layer.requested());
+                return new Choice<>(value, layer.source().apply(key), layer.requested(), layer.values());
             }
         }
         return new Choice<>(builtIn, Source.BUILT_IN, false);

@@ -127,10 +127,7 @@ final class Lint {
         int slots = Objects.requireNonNullElse(
                 terms.defaults().values().or(general.defaults().values()).slots(), 1);
         compare(terms, LimitKey.SLOTS, values -> values.slots() == null ? null : new Count(values.slots()));
-        compare(
-                terms,
-                LimitKey.MEMORY,
-                values -> values.memory() == null ? null : values.memory().total(slots));
+        compare(terms, LimitKey.MEMORY, values -> values.memoryFor(slots));
         compare(terms, LimitKey.GPUS, values -> values.gpus() == null ? null : new Count(values.gpus()));
         compare(terms, LimitKey.SWAP, LimitValues::swap);
         compare(terms, LimitKey.CPU_TIME, values -> values.cpuTimeFor(slots));

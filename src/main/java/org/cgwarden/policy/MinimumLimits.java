@@ -31,9 +31,7 @@ public final class MinimumLimits {
         if (slots < 1) {
             throw Refusal.ofRequest("a job cannot run on " + slots + " slots: ask for 1 or more");
         }
-        if (values.memory() != null) {
-            memory(values.memory().total(slots));
-        }
+        Stream.ofNullable(values.memoryFor(slots)).forEach(MinimumLimits::memory);
         Stream.of(values.cpuTimeFor(slots), values.cpuTimeSoft(), values.wallTime())
                 .filter(Objects::nonNull)
                 .forEach(MinimumLimits::time);

@@ -11,7 +11,6 @@ import org.cgwarden.model.LimitValues;
 import org.cgwarden.model.Limits;
 import org.cgwarden.model.Mode;
 import org.cgwarden.model.Refusal;
-import org.cgwarden.model.Size;
 import org.cgwarden.model.Source;
 import org.jspecify.annotations.Nullable;
 
@@ -70,26 +69,18 @@ public record Policy(Terms general, List<Rule> rules) {
             throw Refusal.ofRequest("the slots of a running job cannot change: start it again with --slots");
         }
         MinimumLimits.check(change, slots);
-        Limits limits = current.withSwap(changed(current.swap(), change.swap(), source))
-                .withCpuTime(
-                        changed(current.cpuTime(), change.cpuTimeFor(slots), source),
-                        changed(current.cpuTimeSoft(), change.cpuTimeSoft(), source))
-                .withWallTime(
-                        changed(current.wallTime(), change.wallTime(), source),
-                        current.wallLeftToScheduler() && change.wallTime() == null)
-                .withPids(changed(current.pids(), change.pids(), source));
-        if (change.cpuTimeFor(slots) != null) {
-            limits = limits.withCpuTimePerSlot(change.cpuTimePerSlot());
-        }
-        LimitValues.Memory memory = change.memory();
-        if (memory == null) {
-            return limits;
-        }
-        Limit<Size> total = new Limit<>(memory.total(slots), source, false);
-        return limits.withMemory(total, memory.perSlot() && total.isSet() ? memory.size() : null);
+        return new Limits(
+                changed(current.memory(), change.memoryFor(slots), change.memoryPerSlot(), source),
+                changed(current.swap(), change.swap(), null, source),
+                changed(current.cpuTime(), change.cpuTimeFor(slots), change.cpuTimePerSlot(), source),
+                changed(current.cpuTimeSoft(), change.cpuTimeSoft(), null, source),
+                changed(current.wallTime(), change.wallTime(), null, source),
+                current.wallLeftToScheduler() && change.wallTime() == null,
+                changed(current.pids(), change.pids(), null, source));
     }
 
-    private static <T extends Amount<T>> Limit<T> changed(Limit<T> current, @Nullable T value, Source source) {
-        return value == null ? current : new Limit<>(value, source, false);
+    private static <T extends Amount<T>> Limit<T> changed(
+            Limit<T> current, @Nullable T value, @Nullable T perSlot, Source source) {
+        return value == null ? current : new Limit<>(value, source, false, perSlot);
     }
 }

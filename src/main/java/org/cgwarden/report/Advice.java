@@ -202,7 +202,7 @@ final class Advice {
     private long slots() {
         long had = job.facts().slots();
         long enough = Objects.requireNonNullElse(needs.slots(), had);
-        Size perSlot = job.limits().memoryPerSlot();
+        Size perSlot = job.limits().memory().perSlot();
         if (perSlot != null) {
             enough = Math.max(
                     enough,
@@ -220,7 +220,7 @@ final class Advice {
     }
 
     private void lessMemory() {
-        Size perSlot = job.limits().memoryPerSlot();
+        Size perSlot = job.limits().memory().perSlot();
         Size limit = perSlot == null
                 ? job.limits().memory().value()
                 : Comparators.min(perSlot.times(slots()), job.limits().memory().value());

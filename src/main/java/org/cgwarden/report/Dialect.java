@@ -75,7 +75,7 @@ enum Dialect {
     String askForTime(Reason limit, Span total, JobRecord record) {
         String option = limit == Reason.CPU_TIME_LIMIT ? cpuTime : wallTime;
         boolean bySlot = limit == Reason.CPU_TIME_LIMIT
-                && (this == GRIDENGINE || record.limits().cpuTimePerSlot() != null);
+                && (this == GRIDENGINE || record.limits().cpuTime().perSlot() != null);
         double seconds = total.toSeconds() / (bySlot ? record.facts().slots() : 1);
         long whole = wholeSeconds(seconds);
         if (this == LSF) {
@@ -125,7 +125,7 @@ enum Dialect {
     @Nullable
     String askForMemory(Size total, long slotCount, JobRecord record) {
         Size perSlot = new Size(total.bytes() / Math.max(1, slotCount));
-        boolean bySlot = record.limits().memoryPerSlot() != null;
+        boolean bySlot = record.limits().memory().perSlot() != null;
         return switch (this) {
             case PLAIN -> bySlot ? "--memory-per-slot " + roundedUp(perSlot) : memory + " " + roundedUp(total);
             case SLURM -> bySlot ? "--mem-per-cpu=" + roundedUp(perSlot) : memory + "=" + roundedUp(total);

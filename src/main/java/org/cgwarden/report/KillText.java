@@ -105,7 +105,7 @@ final class KillText {
     /** What the job would have taken is not known. Twice its limit is the next thing to try. */
     private static String moreMemory(JobRecord job, String noun) {
         Dialect dialect = Dialect.of(job);
-        boolean bySlot = job.limits().memoryPerSlot() != null;
+        boolean bySlot = job.limits().memory().perSlot() != null;
         if (job.limits().memory().capped()) {
             return "use less memory" + (bySlot ? " or ask for more slots" : "")
                     + ": this is the most that the site allows" + (bySlot ? " for a slot" : " for this job");
@@ -128,7 +128,7 @@ final class KillText {
     static String moreTime(JobRecord job, Reason reason, Limit<Span> limit, String what) {
         if (limit.capped()) {
             boolean bySlot = reason == Reason.CPU_TIME_LIMIT
-                    && job.limits().cpuTimePerSlot() != null
+                    && job.limits().cpuTime().perSlot() != null
                     && !Verdict.softCpuLimit().equals(job.verdict());
             return "split the work into shorter jobs: this is the most that the site allows"
                     + (bySlot ? " for a slot" : "");

@@ -165,17 +165,19 @@ public final class Totals {
     }
 
     private static Limits sum(Limits a, Limits b) {
-        Size perSlot = Objects.equals(a.memoryPerSlot(), b.memoryPerSlot()) ? a.memoryPerSlot() : null;
-        return a.withMemory(sum(a.memory(), b.memory(), Size::plus), perSlot)
-                .withSwap(sum(a.swap(), b.swap(), Size::plus))
-                .withCpuTime(
-                        sum(a.cpuTime(), b.cpuTime(), Span::plus), sum(a.cpuTimeSoft(), b.cpuTimeSoft(), Span::plus))
-                .withCpuTimePerSlot(Objects.equals(a.cpuTimePerSlot(), b.cpuTimePerSlot()) ? a.cpuTimePerSlot() : null)
-                .withPids(sum(a.pids(), b.pids(), (x, y) -> new Count(LongMath.saturatedAdd(x.value(), y.value()))));
+        return new Limits(
+                sum(a.memory(), b.memory(), Size::plus),
+                sum(a.swap(), b.swap(), Size::plus),
+                sum(a.cpuTime(), b.cpuTime(), Span::plus),
+                sum(a.cpuTimeSoft(), b.cpuTimeSoft(), Span::plus),
+                a.wallTime(),
+                a.wallLeftToScheduler(),
+                sum(a.pids(), b.pids(), (x, y) -> new Count(LongMath.saturatedAdd(x.value(), y.value()))));
     }
 
     private static <T extends Amount<T>> Limit<T> sum(Limit<T> a, Limit<T> b, BinaryOperator<T> plus) {
-        return new Limit<>(plus.apply(a.value(), b.value()), a.source(), a.capped() && b.capped());
+        T perSlot = Objects.equals(a.perSlot(), b.perSlot()) ? a.perSlot() : null;
+        return new Limit<>(plus.apply(a.value(), b.value()), a.source(), a.capped() && b.capped(), perSlot);
     }
 
     private static Usage sum(Usage a, Usage b) {

@@ -77,7 +77,9 @@ public record WholeJob(
                     Needs.of(node).memory(),
                     Objects.requireNonNullElse(Figure.memory(node).value(), Size.ZERO));
             return (double) used.bytes()
-                    / (node.limits().memoryPerSlot() == null ? 1 : node.facts().slots());
+                    / (node.limits().memory().perSlot() == null
+                            ? 1
+                            : node.facts().slots());
         }));
     }
 

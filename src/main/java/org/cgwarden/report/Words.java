@@ -39,9 +39,10 @@ final class Words {
 
     static String memoryLimit(JobRecord record) {
         Limits limits = record.limits();
-        String factors = limits.memoryPerSlot() == null
+        String factors = limits.memory().perSlot() == null
                 ? ""
-                : " = " + Text.count(record.facts().slots(), "slot") + " × " + limits.memoryPerSlot();
+                : " = " + Text.count(record.facts().slots(), "slot") + " × "
+                        + limits.memory().perSlot();
         Size swap = limits.swap().value();
         String withSwap = swap.bytes() == 0 || swap.isUnlimited() ? "" : ", and " + swap + " of swap";
         return limits.memory().value() + factors + from(limits.memory()) + withSwap;

@@ -100,7 +100,7 @@ final class Scene {
                 mode,
                 Instant.EPOCH);
         Limits none = Limits.none(Source.REQUEST);
-        Limits limits = none.withMemory(new Limit<>(Size.mebibytes(64), Source.REQUEST, false), null)
+        Limits limits = none.withMemory(new Limit<>(Size.mebibytes(64), Source.REQUEST, false))
                 .withCpuTime(new Limit<>(Span.seconds(5), Source.REQUEST, false), none.cpuTimeSoft())
                 .withWallTime(new Limit<>(Span.seconds(10), Source.REQUEST, false), false);
         Command command = new Command(REQUEST, LAUNCHER, true, null);

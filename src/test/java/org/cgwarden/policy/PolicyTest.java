@@ -58,14 +58,12 @@ class PolicyTest {
         Limit<Span> anyTime = new Limit<>(Span.UNLIMITED, Source.named(source), false);
         Limits limits = new Limits(
                 new Limit<>(Size.UNLIMITED, Source.named(source), false),
-                null,
                 new Limit<>(Size.ZERO, Source.named(source), false),
                 anyTime,
                 anyTime,
                 anyTime,
                 false,
-                new Limit<>(Count.UNLIMITED, Source.named(source), false),
-                null);
+                new Limit<>(Count.UNLIMITED, Source.named(source), false));
 
         assertThat(Policy.BUILT_IN.grant(request(BOB, null, NONE)))
                 .isEqualTo(new Grant(
@@ -88,8 +86,8 @@ class PolicyTest {
         Limits limits = site().grant(request(BOB, "long", slots(3))).limits();
 
         assertThat(limits.memory())
-                .isEqualTo(new Limit<>(Size.parse("3G"), Source.named("defaults (cgwarden.conf:2)"), false));
-        assertThat(limits.memoryPerSlot()).isEqualTo(Size.parse("1G"));
+                .isEqualTo(new Limit<>(
+                        Size.parse("3G"), Source.named("defaults (cgwarden.conf:2)"), false, Size.parse("1G")));
     }
 
     @Test
@@ -99,7 +97,7 @@ class PolicyTest {
         assertThat(grant.slots()).isEqualTo(1);
         assertThat(grant.limits().memory())
                 .isEqualTo(new Limit<>(Size.parse("350M"), Source.named("rule \"short\" (cgwarden.conf:6)"), false));
-        assertThat(grant.limits().memoryPerSlot()).isNull();
+        assertThat(grant.limits().memory().perSlot()).isNull();
         assertThat(grant.limits().pids().value()).isEqualTo(new Count(500));
         assertThat(grant.limits().cpuTime())
                 .isEqualTo(new Limit<>(
@@ -123,7 +121,7 @@ class PolicyTest {
                 .grant(request(BOB, "short", slots(9).or(memory("unlimited"))));
 
         assertThat(grant.slots()).isEqualTo(8);
-        assertThat(grant.limits().memoryPerSlot()).isEqualTo(Size.parse("2G"));
+        assertThat(grant.limits().memory().perSlot()).isEqualTo(Size.parse("2G"));
         assertThat(grant.notices())
                 .containsExactly(
                         "slots lowered from 9 to 8, the maximum (cgwarden.conf:3)",
@@ -192,7 +190,7 @@ class PolicyTest {
                 .limits();
 
         assertThat(Policy.update(before, 2, memory("9G"), Source.named("root")))
-                .isEqualTo(before.withMemory(new Limit<>(Size.parse("9G"), Source.named("root"), false), null));
+                .isEqualTo(before.withMemory(new Limit<>(Size.parse("9G"), Source.named("root"), false)));
         assertThat(Policy.update(before, 2, wall("9d"), Source.named("root")))
                 .isEqualTo(before.withWallTime(new Limit<>(Span.parse("9d"), Source.named("root"), false), false));
         assertThatThrownBy(() -> Policy.update(before, 2, slots(3), Source.named("root")))

@@ -206,9 +206,12 @@ class SitePolicyTest {
         LimitValues whole = new LimitValues(null, null, null, Span.parse("9h"), null, null, null);
 
         assertThat(Policy.update(granted, 4, LimitValues.NONE, Source.named("root"))
-                        .cpuTimePerSlot())
+                        .cpuTime()
+                        .perSlot())
                 .isEqualTo(Span.parse("1h"));
-        assertThat(Policy.update(granted, 4, whole, Source.named("root")).cpuTimePerSlot())
+        assertThat(Policy.update(granted, 4, whole, Source.named("root"))
+                        .cpuTime()
+                        .perSlot())
                 .isNull();
     }
 }

@@ -68,7 +68,7 @@ class AdviceTest {
     void memoryForEachSlotFitsTheSlotsThatAreAdvised() {
         SampleJob job = job("1").holding(8, "0-7")
                 .limits(limits ->
-                        limits.withMemory(new Limit<>(Size.parse("8G"), Source.REQUEST, false), Size.parse("1G")));
+                        limits.withMemory(new Limit<>(Size.parse("8G"), Source.REQUEST, false, Size.parse("1G"))));
         assertThat(advice(job)).contains("--slots 1", "--memory-per-slot 320M");
     }
 
@@ -161,7 +161,7 @@ class AdviceTest {
     void slotsThatBringMemoryThatIsNeededAreKept() {
         assertThat(advice(job("1").holding(8, "0-7")
                         .limits(limits -> limits.withMemory(
-                                new Limit<>(Size.parse("400M"), Source.REQUEST, false), Size.parse("50M")))))
+                                new Limit<>(Size.parse("400M"), Source.REQUEST, false, Size.parse("50M"))))))
                 .isEmpty();
     }
 

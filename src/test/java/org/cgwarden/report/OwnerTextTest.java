@@ -174,7 +174,8 @@ class OwnerTextTest {
                         limits.withCpuTime(new Limit<>(Span.parse("2h"), Source.REQUEST, false), limits.cpuTimeSoft()));
 
         assertThat(message(job)).endsWith("--cpu-time 4h");
-        assertThat(message(job.limits(limits -> limits.withCpuTimePerSlot(Span.parse("1h")))))
+        assertThat(message(job.limits(limits -> limits.withCpuTime(
+                        new Limit<>(Span.parse("2h"), Source.REQUEST, false, Span.parse("1h")), limits.cpuTimeSoft()))))
                 .endsWith("--cpu-time-per-slot 2h");
     }
 
@@ -206,7 +207,7 @@ class OwnerTextTest {
     private static SampleJob killedUnderLsf(Reason reason, Source source) {
         return job("1").from(Scheduler.LSF, "1")
                 .killed(reason)
-                .limits(limits -> limits.withMemory(new Limit<>(Size.mebibytes(350), source, false), null)
+                .limits(limits -> limits.withMemory(new Limit<>(Size.mebibytes(350), source, false))
                         .withCpuTime(new Limit<>(Span.seconds(2400), source, false), limits.cpuTimeSoft()));
     }
 

@@ -58,15 +58,14 @@ public final class SampleJob {
     private CpuSet cpus = CpuSet.of(1);
     private Instant started = START;
     private Limits limits = new Limits(
-            new Limit<>(Size.mebibytes(350), Source.named("rule \"short\" (cgwarden.conf:12)"), false),
-            Size.mebibytes(350),
+            new Limit<>(
+                    Size.mebibytes(350), Source.named("rule \"short\" (cgwarden.conf:12)"), false, Size.mebibytes(350)),
             new Limit<>(Size.ZERO, Source.named(BUILT_IN), false),
             new Limit<>(Span.UNLIMITED, Source.named(BUILT_IN), false),
             new Limit<>(Span.UNLIMITED, Source.named(BUILT_IN), false),
             new Limit<>(Span.UNLIMITED, Source.named(BUILT_IN), false),
             false,
-            new Limit<>(Count.UNLIMITED, Source.named(BUILT_IN), false),
-            null);
+            new Limit<>(Count.UNLIMITED, Source.named(BUILT_IN), false));
     private Verdict verdict = Verdict.of(Reason.COMPLETED);
     private Integer status = 0;
     private Span wall = Span.seconds(100);
@@ -147,7 +146,7 @@ public final class SampleJob {
     }
 
     public SampleJob memoryLimit(String size, boolean capped) {
-        return limits(old -> old.withMemory(new Limit<>(Size.parse(size), Source.REQUEST, capped), null));
+        return limits(old -> old.withMemory(new Limit<>(Size.parse(size), Source.REQUEST, capped)));
     }
 
     public SampleJob ended(Verdict how, Integer exitStatus) {

@@ -188,7 +188,7 @@ final class Trial {
 
     Limits limits(boolean longer) {
         Limits none = Limits.none(Source.REQUEST);
-        return none.withMemory(new Limit<>(MEMORY, Source.REQUEST, false), null)
+        return none.withMemory(new Limit<>(MEMORY, Source.REQUEST, false))
                 .withCpuTime(
                         new Limit<>(cpuLimit.times(longer ? 2 : 1), Source.REQUEST, false),
                         new Limit<>(softLimit, Source.REQUEST, false))

@@ -18,7 +18,6 @@ import org.cgwarden.model.Span;
 import org.cgwarden.model.Text;
 import org.cgwarden.policy.Grant;
 import org.cgwarden.policy.Rule;
-import org.jspecify.annotations.Nullable;
 
 /** A grant as {@code explain} prints it. */
 record Explanation(JobRequest request, Grant grant) {
@@ -33,9 +32,9 @@ record Explanation(JobRequest request, Grant grant) {
         List<Row> rows = List.of(
                 new Row("slots", grant.slots(), grant.slotsSource()),
                 new Row("gpus", grant.gpus(), grant.gpusSource()),
-                product("memory", limits.memory(), limits.memoryPerSlot()),
+                product("memory", limits.memory()),
                 new Row("swap", limits.swap()),
-                product("cpu-time", limits.cpuTime(), limits.cpuTimePerSlot()),
+                product("cpu-time", limits.cpuTime()),
                 new Row("cpu-time-soft", limits.cpuTimeSoft()),
                 new Row("wall-time", limits.wallTime()),
                 new Row("pids", limits.pids()),
@@ -55,7 +54,8 @@ record Explanation(JobRequest request, Grant grant) {
         return String.join("\n", lines);
     }
 
-    private <T extends Amount<T>> Row product(String key, Limit<T> limit, @Nullable T perSlot) {
+    private <T extends Amount<T>> Row product(String key, Limit<T> limit) {
+        T perSlot = limit.perSlot();
         String factors = perSlot == null ? "" : " = " + Text.count(grant.slots(), "slot") + " × " + perSlot;
         return new Row(key, limit.value() + factors, limit.source().text());
     }

@@ -38,6 +38,7 @@ import org.cgwarden.model.Timeline;
 import org.cgwarden.model.Uid;
 import org.cgwarden.model.Usage;
 import org.cgwarden.model.Verdict;
+import org.jspecify.annotations.Nullable;
 
 /** Reads the fields of format 1. Those that follow from others, such as {@code cpu_efficiency}, are not read. */
 final class RecordDecoder {
@@ -207,22 +208,31 @@ final class RecordDecoder {
     private static Limits limits(JsonFields json) {
         JsonFields values = json.object("limits");
         return new Limits(
-                limit(json, "memory_bytes", values::size, Size.UNLIMITED),
-                json.optional("memory_per_slot_bytes", json::size),
-                limit(json, "swap_bytes", values::size, Size.UNLIMITED),
-                limit(json, "cpu_seconds", values::span, Span.UNLIMITED),
-                limit(json, "cpu_soft_seconds", values::span, Span.UNLIMITED),
-                limit(json, "wall_seconds", values::span, Span.UNLIMITED),
+                limit(
+                        json,
+                        "memory_bytes",
+                        values::size,
+                        Size.UNLIMITED,
+                        json.optional("memory_per_slot_bytes", json::size)),
+                limit(json, "swap_bytes", values::size, Size.UNLIMITED, null),
+                limit(
+                        json,
+                        "cpu_seconds",
+                        values::span,
+                        Span.UNLIMITED,
+                        json.optional("cpu_per_slot_seconds", json::span)),
+                limit(json, "cpu_soft_seconds", values::span, Span.UNLIMITED, null),
+                limit(json, "wall_seconds", values::span, Span.UNLIMITED, null),
                 json.flag("wall_left_to_scheduler"),
-                limit(json, "pids", name -> new Count(values.number(name)), Count.UNLIMITED),
-                json.optional("cpu_per_slot_seconds", json::span));
+                limit(json, "pids", name -> new Count(values.number(name)), Count.UNLIMITED, null));
     }
 
     private static <T extends Amount<T>> Limit<T> limit(
-            JsonFields json, String key, Function<String, T> reader, T unlimited) {
+            JsonFields json, String key, Function<String, T> reader, T unlimited, @Nullable T perSlot) {
         return new Limit<>(
                 Objects.requireNonNullElse(json.object("limits").optional(key, reader), unlimited),
                 StoredTexts.source(json.object("limit_sources").text(key)),
-                json.texts("limits_capped").contains(key));
+                json.texts("limits_capped").contains(key),
+                perSlot);
     }
 }

@@ -138,8 +138,8 @@ final class RecordEncoder {
         object("limits", byKey, all -> fields(Maps.transformValues(all, Limit::value)));
         object("limit_sources", byKey, all -> fields(Maps.transformValues(all, Limit::source)));
         field("limits_capped", Maps.filterValues(byKey, Limit::capped).keySet());
-        field("memory_per_slot_bytes", limits.memoryPerSlot());
-        field("cpu_per_slot_seconds", limits.cpuTimePerSlot());
+        field("memory_per_slot_bytes", limits.memory().perSlot());
+        field("cpu_per_slot_seconds", limits.cpuTime().perSlot());
         field("wall_left_to_scheduler", limits.wallLeftToScheduler());
     }
 

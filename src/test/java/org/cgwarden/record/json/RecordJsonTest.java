@@ -42,9 +42,8 @@ class RecordJsonTest {
                 .ended(new Verdict(Reason.MEMORY_LIMIT, false, false, "while the agent was down"), 137)
                 .limits(limits -> limits.withWallTime(
                                 new Limit<>(Span.seconds(300), Source.of(Scheduler.SLURM), false), true)
-                        .withMemory(
-                                new Limit<>(Size.mebibytes(700), Source.of(Scheduler.SLURM), false),
-                                Size.mebibytes(350))
+                        .withMemory(new Limit<>(
+                                Size.mebibytes(700), Source.of(Scheduler.SLURM), false, Size.mebibytes(350)))
                         .withPids(new Limit<>(new Count(64), Source.named("the maximum"), true)))
                 .times("6.123456789s", "400ms")
                 .memory(new Usage.Memory(
@@ -91,8 +90,8 @@ class RecordJsonTest {
     @Test
     void cpuTimeForEachSlotSurvives() throws IOException {
         JobRecord job = job("1").limits(limits -> limits.withCpuTime(
-                                new Limit<>(Span.seconds(6), Source.of(Scheduler.SLURM), false), limits.cpuTimeSoft())
-                        .withCpuTimePerSlot(Span.seconds(3)))
+                        new Limit<>(Span.seconds(6), Source.of(Scheduler.SLURM), false, Span.seconds(3)),
+                        limits.cpuTimeSoft()))
                 .record();
 
         assertThat(RecordJson.toJson(job)).contains("\"cpu_per_slot_seconds\":3,");
