@@ -4,6 +4,8 @@ import com.google.common.base.Splitter;
 import com.google.common.collect.Iterables;
 import java.io.File;
 import java.io.IOException;
+import java.net.URISyntaxException;
+import java.net.URL;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Arrays;
@@ -158,6 +160,17 @@ public final class ProcessTable {
     /** Unlike its name and arguments, this is not for whoever starts a setuid program to choose. */
     public static Optional<String> program(Pid pid) {
         return link(pid, "exe").map(path -> new File(path).getName().replace(" (deleted)", ""));
+    }
+
+    /** Whether the file that it runs belongs to root, or to whoever installed cgwarden. The file may have been replaced. */
+    public static boolean runsInstalledFile(Pid pid) {
+        try {
+            URL jar = ProcessTable.class.getProtectionDomain().getCodeSource().getLocation();
+            Object owner = Files.getAttribute(file(pid, "exe"), "unix:uid");
+            return owner.equals(0) || owner.equals(Files.getAttribute(Path.of(jar.toURI()), "unix:uid"));
+        } catch (IOException | URISyntaxException unknown) {
+            return false;
+        }
     }
 
     private static Optional<String> link(Pid pid, String name) {

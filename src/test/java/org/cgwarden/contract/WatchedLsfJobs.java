@@ -50,6 +50,21 @@ public interface WatchedLsfJobs extends OnNode {
         });
     }
 
+    /** One detached program is a copy of sleep under the launcher's name. The other waits for the real launcher. */
+    @Test
+    default void noDetachedProgramPassesForLsfs() {
+        String limits = "defaults { memory = 200M, cpu-time = " + 2 * node().slowness() + "00ms }";
+        String copy = Node.SCRATCH + "/cgwarden";
+        String script = "cp /bin/sleep " + copy + "; (setsid " + copy + " 3603 &); (setsid sh -c '" + Node.TREE
+                + "/bin/cgwarden exec --hook --from lsf -- sleep 3604; sleep 3604' >/dev/null 2>&1 &);"
+                + " until pgrep -fx 'sleep 3604'; do sleep 0.2; done; burn";
+        underLsf(limits, "603[1]", "none", script, result -> {
+            assertThat(result.expect(137).out()).as("%s", result).endsWith("RES lives\n");
+            node().sh("pgrep -af ' 360[34]'").expect(1);
+            node().sh("rm " + copy).ok();
+        });
+    }
+
     /** The shell stands for RES, and the post-execution command runs in the job's cgroups too. */
     private void underLsf(String rules, String job, String memory, String script, Consumer<Result> check) {
         String variables = job.replaceFirst("(.*)\\[(.*)]", "export LSB_JOBID=$1 LSB_JOBINDEX=$2")

@@ -1,5 +1,6 @@
 package org.cgwarden.cgroup.v2;
 
+import com.google.common.collect.Iterables;
 import com.google.common.collect.Sets;
 import java.util.HashSet;
 import java.util.List;
@@ -18,15 +19,13 @@ import org.cgwarden.model.ProcessIdentity;
 final class SharedCgroup {
     private static final String LAUNCHER = "cgwarden";
     private static final String WITNESS = "signal-witness";
+    private static final Pid INIT = new Pid(1);
 
-    /** A launcher is answered once its job is stuck, and leaves while the kills go on. */
+    /** Those that were found to be the scheduler's. They stay so after their launcher has left, as it does when a job is stuck. */
     private final Set<ProcessIdentity> known = new HashSet<>();
 
     synchronized Set<Pid> jobsAmong(Set<Pid> all) {
-        Set<Pid> launchers = all.stream()
-                .filter(pid ->
-                        ProcessTable.program(pid).filter(LAUNCHER::equals).isPresent())
-                .collect(Collectors.toSet());
+        Set<Pid> launchers = all.stream().filter(SharedCgroup::isLauncher).collect(Collectors.toSet());
         Set<Pid> others = new HashSet<>();
         for (Pid launcher : launchers) {
             List<Pid> line = Stream.iterate(
@@ -35,6 +34,12 @@ final class SharedCgroup {
                             pid -> ProcessTable.parentOf(pid).orElse(null))
                     .limit(all.size())
                     .toList();
+            // The scheduler waits for what it starts. What init has adopted has detached itself from the job's command.
+            if (ProcessTable.parentOf(Iterables.getLast(line))
+                    .filter(INIT::equals)
+                    .isPresent()) {
+                continue;
+            }
             // A launcher beneath another is the job's own, or a child that is about to become its command.
             long depth = line.stream().filter(launchers::contains).count();
             if (depth == 1) {
@@ -47,5 +52,10 @@ final class SharedCgroup {
         known.removeIf(process -> !ProcessTable.isRunning(process));
         known.forEach(process -> others.add(process.pid()));
         return Set.copyOf(Sets.difference(all, others));
+    }
+
+    /** Any owner can give a file of their own the launcher's name. */
+    private static boolean isLauncher(Pid pid) {
+        return ProcessTable.program(pid).filter(LAUNCHER::equals).isPresent() && ProcessTable.runsInstalledFile(pid);
     }
 }

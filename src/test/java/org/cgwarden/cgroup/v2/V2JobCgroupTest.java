@@ -2,7 +2,10 @@ package org.cgwarden.cgroup.v2;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.awaitility.Awaitility.await;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
+import com.google.common.base.Joiner;
 import com.google.common.base.Splitter;
 import java.io.BufferedReader;
 import java.io.IOException;
@@ -11,9 +14,11 @@ import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import org.apache.commons.io.FileUtils;
 import org.cgwarden.cgroup.CgroupName;
 import org.cgwarden.cgroup.JobCgroup;
+import org.cgwarden.linux.ProcessTable;
 import org.cgwarden.model.CgroupPaths;
 import org.cgwarden.model.Controller;
 import org.cgwarden.model.CounterSample;
@@ -106,6 +111,48 @@ class V2JobCgroupTest {
         } finally {
             starter.destroyForcibly();
         }
+    }
+
+    @Test
+    void inLsfsCgroupAnOwnersProgramIsNotSparedForBeingCalledCgwarden() throws IOException {
+        assumeTrue(System.getProperty("user.name").equals("root"), "only root can give a file away");
+        Path fake = Files.copy(Path.of("/bin/sleep"), root.resolve("cgwarden"), StandardCopyOption.COPY_ATTRIBUTES);
+        Files.setAttribute(fake, "unix:uid", 1001);
+        Process program = new ProcessBuilder(fake.toString(), "600").start();
+        try {
+            assertThat(jobsProcessesInLsfsCgroup(List.of(program.pid()))).containsExactly(program.pid());
+        } finally {
+            program.destroyForcibly();
+        }
+    }
+
+    @Test
+    void inLsfsCgroupADetachedProgramIsNotSparedForHavingStartedTheLauncher() throws IOException {
+        Path launcher = Files.copy(Path.of("/bin/bash"), root.resolve("cgwarden"), StandardCopyOption.COPY_ATTRIBUTES);
+        // The outer shell exits, and the inner one waits for that before it starts the launcher.
+        String script = "(while [ -e /proc/$$ ]; do sleep 0.01; done;"
+                + " \"$0\" -c 'echo $PPID $$; kill -STOP $$; true'; true) >\"$1\" &";
+        Path said = Files.createFile(root.resolve("said"));
+        new ProcessBuilder("/bin/bash", "-c", script, launcher.toString(), said.toString()).start();
+        String line = await().until(() -> Files.readString(said), text -> text.endsWith("\n"));
+        List<Long> pids =
+                Splitter.on(' ').splitToStream(line.strip()).map(Long::valueOf).toList();
+        try {
+            assumeTrue(
+                    ProcessTable.parentOf(new Pid(pids.get(0).intValue())).equals(Optional.of(new Pid(1))),
+                    "a subreaper above the tests adopts their orphans");
+            assertThat(jobsProcessesInLsfsCgroup(pids)).containsExactlyInAnyOrderElementsOf(pids);
+        } finally {
+            pids.forEach(pid -> ProcessHandle.of(pid).ifPresent(ProcessHandle::destroyForcibly));
+        }
+    }
+
+    private List<Long> jobsProcessesInLsfsCgroup(List<Long> all) throws IOException {
+        String cgroup = "lsf/one/job.7.1.2";
+        write(cgroup + "/leaf/cgroup.procs", Joiner.on('\n').join(all));
+        return job(new CgroupPaths(Map.of(Controller.UNIFIED, root.resolve(cgroup)))).processes().stream()
+                .map(pid -> (long) pid.value())
+                .toList();
     }
 
     private JobCgroup job(CgroupPaths foreign) {
