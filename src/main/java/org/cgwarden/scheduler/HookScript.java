@@ -25,10 +25,11 @@ import java.util.regex.PatternSyntaxException;
  * One of cgwarden's hooks, and whether a scheduler's setting leads to it, perhaps through a site's own scripts. Those
  * are read and never run, so what they do is a guess, and a doubt counts in their favour.
  *
+ * @param key the scheduler's setting that must call it, such as {@code Prolog}
  * @param file its place beneath conf, such as {@code slurm/prolog}
  * @param commands those of cgwarden with which a site's script can do the hook's work itself, as a regular expression
  */
-public record HookScript(String file, String commands) {
+public record HookScript(String key, String file, String commands) {
     public static final String NONE_IS_CALLED =
             "none of cgwarden's hooks is called, so jobs run untouched: see cgwarden-schedulers(7)";
 
@@ -52,7 +53,7 @@ public record HookScript(String file, String commands) {
     }
 
     /** The warning for a setting that does not lead here. {@code prefix} must stand before the path, as root@ does. */
-    public String notReachedFrom(String key, String prefix) {
+    public String notReached(String prefix) {
         return key + " does not lead to cgwarden's hook: set it to " + prefix + usualPath()
                 + ", or call that from your script";
     }

@@ -15,7 +15,7 @@ import org.junit.jupiter.params.provider.CsvSource;
 
 /** In the tables, CONF is cgwarden's directory of hooks, SITE is a site's own, and ~ is a line break. */
 class HookScriptTest {
-    private static final HookScript PROLOG = new HookScript("slurm/prolog", "start");
+    private static final HookScript PROLOG = new HookScript("Prolog", "slurm/prolog", "start");
 
     private final Path conf;
     private final Path site;

@@ -22,10 +22,10 @@ public record GridEngineReview(
         Client.Runner runner, Supplier<String> host, Supplier<Optional<Map<String, String>>> daemon)
         implements SchedulerReview {
     private static final String STARTER = "starter_method";
-    private static final List<Map.Entry<String, HookScript>> HOOKS = List.of(
-            Map.entry("prolog", new HookScript("gridengine/prolog", "start")),
-            Map.entry(STARTER, new HookScript("gridengine/starter", "exec")),
-            Map.entry("epilog", new HookScript("gridengine/epilog", "end")));
+    private static final List<HookScript> HOOKS = List.of(
+            new HookScript("prolog", "gridengine/prolog", "start"),
+            new HookScript(STARTER, "gridengine/starter", "exec"),
+            new HookScript("epilog", "gridengine/epilog", "end"));
     private static final Pattern NO_POLLING = Pattern.compile("(?i)\\bPDC_INTERVAL=NEVER\\b");
 
     /** The variables by which root's execution daemon finds its cluster. Installed packages alone are no scheduler. */
@@ -92,14 +92,14 @@ public record GridEngineReview(
     private static List<String> hooks(Map<String, String> queue, Map<String, String> conf) {
         List<String> found = new ArrayList<>();
         int missing = 0;
-        for (Map.Entry<String, HookScript> each : HOOKS) {
-            String key = each.getKey();
+        for (HookScript hook : HOOKS) {
+            String key = hook.key();
             String own = queue.getOrDefault(key, "NONE");
             String setting = own.equalsIgnoreCase("NONE") ? conf.getOrDefault(key, "") : own;
             String user = key.equals(STARTER) ? "" : "root@";
-            if (!each.getValue().isReachedFrom(setting.replaceFirst("^[^/\\s]*@", ""))) {
+            if (!hook.isReachedFrom(setting.replaceFirst("^[^/\\s]*@", ""))) {
                 missing++;
-                found.add(each.getValue().notReachedFrom(key, user));
+                found.add(hook.notReached(user));
             } else if (!setting.startsWith(user)) {
                 found.add(key + " does not run as root: begin it with root@");
             }

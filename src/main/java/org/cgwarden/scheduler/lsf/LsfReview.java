@@ -19,11 +19,10 @@ import org.cgwarden.scheduler.SchedulerReview.Findings;
 /** LSF's settings, from its files. */
 public record LsfReview(Map<String, String> environment, Path etc) implements SchedulerReview {
     private static final String QUEUE_NAME = "QUEUE_NAME";
-    private static final HookScript PRE_EXEC = new HookScript("lsf/pre-exec", "start");
-    private static final HookScript STARTER = new HookScript("lsf/starter", "exec");
-    private static final HookScript POST_EXEC = new HookScript("lsf/post-exec", "end");
-    private static final List<Map.Entry<String, HookScript>> HOOKS = List.of(
-            Map.entry("PRE_EXEC", PRE_EXEC), Map.entry("JOB_STARTER", STARTER), Map.entry("POST_EXEC", POST_EXEC));
+    private static final HookScript PRE_EXEC = new HookScript("PRE_EXEC", "lsf/pre-exec", "start");
+    private static final HookScript STARTER = new HookScript("JOB_STARTER", "lsf/starter", "exec");
+    private static final HookScript POST_EXEC = new HookScript("POST_EXEC", "lsf/post-exec", "end");
+    private static final List<HookScript> HOOKS = List.of(PRE_EXEC, STARTER, POST_EXEC);
 
     @Override
     public String name() {
@@ -104,16 +103,16 @@ public record LsfReview(Map<String, String> environment, Path etc) implements Sc
 
     private List<String> faults(Map<String, String> queue, Settings.Schedulers.Lsf site) {
         List<String> found = new ArrayList<>();
-        for (Map.Entry<String, HookScript> each : HOOKS) {
-            if (!each.getValue().isReachedFrom(queue.getOrDefault(each.getKey(), ""))) {
-                found.add(each.getKey() + " does not lead to cgwarden's hook, "
-                        + each.getValue().usualPath() + ": see cgwarden-schedulers(7)");
+        for (HookScript hook : HOOKS) {
+            if (!hook.isReachedFrom(queue.getOrDefault(hook.key(), ""))) {
+                found.add(hook.key() + " does not lead to cgwarden's hook, " + hook.usualPath()
+                        + ": see cgwarden-schedulers(7)");
             }
         }
         if (found.size() == HOOKS.size()) {
             return List.of(HookScript.NONE_IS_CALLED);
         }
-        String starter = queue.getOrDefault("JOB_STARTER", "");
+        String starter = queue.getOrDefault(STARTER.key(), "");
         if (STARTER.isReachedFrom(starter) && !starter.contains("$0")) {
             found.add("JOB_STARTER holds only the first command of bsub 'a; b': see cgwarden-schedulers(7)");
         }

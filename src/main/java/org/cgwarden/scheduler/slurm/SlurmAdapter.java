@@ -12,7 +12,6 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
-import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
 import java.util.function.Supplier;
 import org.cgwarden.config.Settings;
@@ -72,7 +71,7 @@ public final class SlurmAdapter implements SchedulerAdapter {
             Suppliers.memoize(() -> CacheBuilder.newBuilder().maximumSize(1024).build());
 
     /** The latest kills, each told once. A second caller waits for the first. */
-    private final Supplier<Cache<JobKey, CompletableFuture<Boolean>>> noted =
+    private final Supplier<Cache<JobKey, Supplier<Boolean>>> noted =
             Suppliers.memoize(() -> CacheBuilder.newBuilder().maximumSize(1024).build());
 
     public SlurmAdapter(Supplier<Settings.Schedulers> settings, Client.Runner runner, Executor afterGrace) {
@@ -207,16 +206,16 @@ public final class SlurmAdapter implements SchedulerAdapter {
         if (state.ranStraightThrough(job.attempt())) {
             return own.with(state.standing());
         }
-        return row(job).map(row -> {
-                    boolean stopped = state.isKnown()
-                            ? state.wasStopped()
-                            : !SlurmEnding.failed(own) && scriptIsUnreported(row, job);
-                    Standing last = row.standing(job.attempt());
-                    return new SlurmEnding(row, env, job.attempt())
-                            .fromEpilog(stopped)
-                            .with(last.endedAt() == null ? last.withEndedAt(told.endedAt()) : last);
-                })
-                .orElse(own);
+        SlurmRow row = row(job).orElse(null);
+        if (row == null) {
+            return own;
+        }
+        boolean stopped =
+                state.isKnown() ? state.wasStopped() : !SlurmEnding.failed(own) && scriptIsUnreported(row, job);
+        Standing last = row.standing(job.attempt());
+        return new SlurmEnding(row, env, job.attempt())
+                .fromEpilog(stopped)
+                .with(last.endedAt() == null ? last.withEndedAt(told.endedAt()) : last);
     }
 
     /**
@@ -252,21 +251,13 @@ public final class SlurmAdapter implements SchedulerAdapter {
 
     @Override
     public void noteKill(JobRecord record) {
-        CompletableFuture<Boolean> told = new CompletableFuture<>();
-        CompletableFuture<Boolean> earlier =
-                noted.get().asMap().putIfAbsent(record.facts().key(), told);
-        if (earlier != null) {
-            earlier.join();
-            return;
-        }
-        try {
-            row(record.facts())
-                    .filter(row ->
-                            row.isRunning() && row.isAttempt(record.facts().attempt()))
+        JobFacts job = record.facts();
+        Supplier<Boolean> once = Suppliers.memoize(() -> {
+            row(job).filter(row -> row.isRunning() && row.isAttempt(job.attempt()))
                     .ifPresent(row -> tellOfKill(record, row));
-        } finally {
-            told.complete(true);
-        }
+            return true;
+        });
+        noted.get().asMap().computeIfAbsent(job.key(), key -> once).get();
     }
 
     private void tellOfKill(JobRecord record, SlurmRow row) {

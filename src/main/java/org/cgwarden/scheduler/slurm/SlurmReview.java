@@ -25,11 +25,11 @@ import org.cgwarden.scheduler.SchedulerReview.Findings;
 
 /** Slurm's settings, from this node's files alone. */
 public record SlurmReview(Map<String, String> environment) implements SchedulerReview {
-    private static final List<Map.Entry<String, HookScript>> HOOKS = List.of(
-            Map.entry("Prolog", new HookScript("slurm/prolog", "start")),
-            Map.entry("TaskProlog", new HookScript("slurm/task-prolog", "attach")),
-            Map.entry("TaskEpilog", new HookScript("slurm/task-epilog", "summary")),
-            Map.entry("Epilog", new HookScript("slurm/epilog", "end")));
+    private static final List<HookScript> HOOKS = List.of(
+            new HookScript("Prolog", "slurm/prolog", "start"),
+            new HookScript("TaskProlog", "slurm/task-prolog", "attach"),
+            new HookScript("TaskEpilog", "slurm/task-epilog", "summary"),
+            new HookScript("Epilog", "slurm/epilog", "end"));
 
     @Override
     public String name() {
@@ -58,9 +58,8 @@ public record SlurmReview(Map<String, String> environment) implements SchedulerR
     private static List<String> hooks(SlurmConf conf) {
         List<String> found = new ArrayList<>();
         int missing = 0;
-        for (Map.Entry<String, HookScript> each : HOOKS) {
-            String key = each.getKey();
-            HookScript hook = each.getValue();
+        for (HookScript hook : HOOKS) {
+            String key = hook.key();
             boolean ofTask = key.startsWith("Task");
             // Slurm runs every Prolog and Epilog line, but has only one of each task hook.
             HookScript.Reach reach = (ofTask ? List.of(conf.value(key, "")) : conf.values(key))
@@ -70,7 +69,7 @@ public record SlurmReview(Map<String, String> environment) implements SchedulerR
                             .orElse(HookScript.Reach.NONE);
             if (reach == HookScript.Reach.NONE) {
                 missing++;
-                found.add(hook.notReachedFrom(key, ""));
+                found.add(hook.notReached(""));
             } else if (ofTask && reach == HookScript.Reach.AS_CHILD) {
                 found.add(key + " calls cgwarden's hook without exec, so the task is not its parent: end the script"
                         + " with exec " + hook.usualPath());
