@@ -16,7 +16,8 @@ for_job() {
   cgw_job=${cgw_job%.}
   # Root's word to the later hooks: MARK.seen holds a notice, MARK.refused why the job may not run,
   # and MARK.untouched spares each of them the wait for an agent that was down. That one names the
-  # owner, who may log in although the agent knows nothing of the job.
+  # owner, who may log in although the agent knows nothing of the job. MARK.job lets the agent ask
+  # the scheduler about the job, and so remove the marks of one whose epilog never came.
   cgw_mark=$cgw_marks/$cgw_from-$cgw_job
 }
 
@@ -42,7 +43,7 @@ ask() {
 
 blaming_the_node() { echo "node $HOSTNAME is at fault, not the job: submit it again, and tell the admins (${1#cgwarden: })"; }
 
-remove_marks() { /bin/rm -f "$cgw_mark".{seen,refused,untouched} 2>/dev/null; }
+remove_marks() { /bin/rm -f "$cgw_mark".{seen,refused,untouched,job} 2>/dev/null; }
 
 mark_untouched() {
   case $cgw_from in
@@ -52,6 +53,18 @@ mark_untouched() {
   esac >"$cgw_mark.untouched"
 }
 
+mark_job() {
+  case $cgw_from in
+    slurm) set -- SLURM_JOB_ID SLURM_CONF ;;
+    gridengine) set -- JOB_ID SGE_TASK_ID SGE_JOB_SPOOL_DIR ;;
+    lsf) set -- LSB_JOBID LSB_JOBINDEX ;;
+    pbs) set -- PBS_JOBID PBS_SERVER PBS_MOM_HOME ;;
+  esac
+  for cgw_name; do
+    if [[ -n ${!cgw_name} ]]; then printf '%s=%s\0' "$cgw_name" "${!cgw_name}"; fi
+  done >"$cgw_mark.job"
+}
+
 # For a prolog. Its failure would cost the cluster a node, so a refusal is left for the job to find.
 # Fails only if it could not be left.
 start_job() {
@@ -59,6 +72,7 @@ start_job() {
   trap '' XFSZ
   /bin/mkdir -p "$cgw_marks"
   remove_marks
+  mark_job
   if is_disabled; then
     mark_untouched
     return 0

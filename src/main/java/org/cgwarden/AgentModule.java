@@ -18,8 +18,11 @@ import org.cgwarden.linux.EventLoop;
 import org.cgwarden.linux.Host;
 import org.cgwarden.protocol.RuntimeFiles;
 import org.cgwarden.record.OwnerLog;
+import org.cgwarden.scheduler.HookMarks;
+import org.cgwarden.scheduler.Schedulers;
 import org.cgwarden.state.DiskFiles;
 import org.cgwarden.state.JobStateStore;
+import org.cgwarden.supervisor.Jobs;
 import org.cgwarden.supervisor.Kernel;
 import org.cgwarden.supervisor.LinuxKernel;
 import org.cgwarden.supervisor.NodeName;
@@ -74,5 +77,11 @@ final class AgentModule extends AbstractModule {
     @Singleton
     static OwnerLog ownerLog(Settings settings) {
         return new OwnerLog(settings.agent().logDir(), settings.agent().logMaxSize());
+    }
+
+    @Provides
+    static HookMarks hookMarks(Schedulers schedulers, Jobs jobs) {
+        return new HookMarks(
+                HookMarks.DIRECTORY, schedulers, id -> jobs.lookUp(id).isPresent());
     }
 }

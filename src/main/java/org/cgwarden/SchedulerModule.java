@@ -16,6 +16,7 @@ import org.cgwarden.config.Settings;
 import org.cgwarden.linux.KernelFiles;
 import org.cgwarden.model.Scheduler;
 import org.cgwarden.scheduler.Client;
+import org.cgwarden.scheduler.HookMarks;
 import org.cgwarden.scheduler.SchedulerAdapter;
 import org.cgwarden.scheduler.SchedulerReview;
 import org.cgwarden.scheduler.Schedulers;
@@ -55,7 +56,7 @@ final class SchedulerModule extends AbstractModule {
         Executor afterGrace = step -> CompletableFuture.delayedExecutor(STEP_GRACE_SECONDS, TimeUnit.SECONDS)
                 .execute(step);
         Map<Scheduler, SchedulerAdapter> adapters = Map.of(
-                Scheduler.PBS, new PbsAdapter(Path.of("/run/cgwarden-hooks")),
+                Scheduler.PBS, new PbsAdapter(HookMarks.DIRECTORY),
                 Scheduler.SLURM, new SlurmAdapter(current, runner, afterGrace),
                 Scheduler.GRIDENGINE, new GridEngineAdapter(current, runner),
                 Scheduler.LSF, new LsfAdapter(current, runner, HOST_NAME));

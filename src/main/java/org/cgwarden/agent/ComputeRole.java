@@ -1,6 +1,7 @@
 package org.cgwarden.agent;
 
 import jakarta.inject.Inject;
+import jakarta.inject.Provider;
 import java.util.List;
 import org.cgwarden.cli.Dispatcher;
 import org.cgwarden.cli.job.LauncherRequests;
@@ -11,6 +12,7 @@ import org.cgwarden.linux.Threads;
 import org.cgwarden.model.Refusal;
 import org.cgwarden.model.Span;
 import org.cgwarden.protocol.Conversation;
+import org.cgwarden.scheduler.HookMarks;
 import org.cgwarden.supervisor.Subtree;
 import org.cgwarden.supervisor.Supervisor;
 import org.slf4j.Logger;
@@ -27,6 +29,7 @@ public final class ComputeRole implements Role {
     private final Dispatcher dispatcher;
     private final LauncherRequests launchers;
     private final RecordSinks sinks;
+    private final Provider<HookMarks> marks;
 
     @Inject
     ComputeRole(
@@ -36,7 +39,8 @@ public final class ComputeRole implements Role {
             Subtree subtree,
             Dispatcher dispatcher,
             LauncherRequests launchers,
-            RecordSinks sinks) {
+            RecordSinks sinks,
+            Provider<HookMarks> marks) {
         this.settings = settings;
         this.takeover = takeover;
         this.supervisor = supervisor;
@@ -44,6 +48,7 @@ public final class ComputeRole implements Role {
         this.dispatcher = dispatcher;
         this.launchers = launchers;
         this.sinks = sinks;
+        this.marks = marks;
     }
 
     @Override
@@ -74,7 +79,10 @@ public final class ComputeRole implements Role {
             LOG.info("this host does not let the agent exempt itself from the OOM killer");
         }
         if (!onDemand) {
-            Threads.pool("preparing", 1).execute(this::prepare);
+            Threads.pool("preparing", 1).execute(() -> {
+                prepare();
+                marks.get().keepRemovingOutlived();
+            });
         }
         Priority.URGENT.applyToThisThread();
         Priority.URGENT.applyToTheCollector();

@@ -2,6 +2,10 @@ package org.cgwarden.cluster;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import org.cgwarden.harness.Node;
 import org.junit.jupiter.api.Order;
 import org.junit.jupiter.api.Test;
 
@@ -53,6 +57,45 @@ interface Outages {
             assertThat(cluster().output(id)).isEqualTo("100\n");
             assertThat(cluster().agent.history(id)).isEmpty();
         });
+    }
+
+    /** To put the marks back after the epilog is as if that had never come. */
+    @Test
+    @Order(LAST)
+    default void marksGoOnceTheirJobIsOverAndNotBefore() {
+        Node node = cluster().node;
+        String script = "echo ready; " + Cluster.gate("marked");
+        List<String> over = new ArrayList<>(List.of(cluster().submitUntilReady("", script)));
+        List<String> running = new ArrayList<>();
+        cluster().with(Cluster.DISABLED, () -> {
+            over.add(cluster().submitUntilReady("", script));
+            running.add(cluster().submitUntilReady("", "echo ready; " + Cluster.gate("outlasts")));
+        });
+        node.sh("cp -a /run/cgwarden-hooks /run/kept").ok();
+        cluster().open("marked");
+        over.forEach(cluster()::awaitGone);
+        node.sh("cp -an /run/kept/. /run/cgwarden-hooks; rm -r /run/kept").ok();
+        assertThat(node.sh("ls /run/cgwarden-hooks").text())
+                .contains("-" + over.get(0) + ".seen", "-" + over.get(1) + ".untouched");
+
+        cluster().agent.stop();
+        cluster().agent.start();
+
+        try {
+            node.await()
+                    .untilAsserted(
+                            () -> assertThat(node.sh("ls /run/cgwarden-hooks").text())
+                                    .doesNotContain("-" + over.get(0) + ".", "-" + over.get(1) + "."));
+            node.await()
+                    .during(Duration.ofSeconds(1))
+                    .untilAsserted(
+                            () -> assertThat(node.sh("ls /run/cgwarden-hooks").text())
+                                    .contains("-" + running.get(0) + ".untouched"));
+        } finally {
+            cluster().open("outlasts");
+        }
+        cluster().awaitGone(running.get(0));
+        assertThat(node.sh("ls /run/cgwarden-hooks").text()).doesNotContain("-" + running.get(0) + ".");
     }
 
     @Test
