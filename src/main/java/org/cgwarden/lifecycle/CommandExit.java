@@ -35,7 +35,7 @@ public record CommandExit(int status, boolean signalled, boolean began, Span at,
 
     Verdict atFaceValue() {
         return signalled
-                ? Verdict.of(Reason.SIGNALLED, "by " + Signal.nameOf(status - SIGNAL_BASE))
+                ? Verdict.by(Reason.SIGNALLED, Signal.nameOf(status - SIGNAL_BASE))
                 : Verdict.of(Reason.COMPLETED);
     }
 }

@@ -176,6 +176,7 @@ public record Job(
                         : usage(),
                 exceeded,
                 warnings,
+                null,
                 null);
     }
 

@@ -76,6 +76,7 @@ public record JobState(
                 Usage.UNKNOWN.with(place.gpus),
                 List.of(),
                 List.of(),
+                null,
                 null);
         Set<Mark> marks = Sets.filter(
                 Mark.SAVED,

@@ -3,6 +3,7 @@ package org.cgwarden.lifecycle;
 import com.google.common.collect.Comparators;
 import java.util.Objects;
 import java.util.stream.Stream;
+import org.cgwarden.model.Detail;
 import org.cgwarden.model.Reason;
 import org.cgwarden.model.SchedulerExit;
 import org.cgwarden.model.Signal;
@@ -110,7 +111,7 @@ final class Verdicts {
             return Verdict.of(Reason.ABANDONED, "its command's end was not reported before its epilog");
         }
         boolean cutShort = job.commands.values().stream().anyMatch(command -> job.seen.runs(command.child()));
-        return new Verdict(Reason.ENDED_BY_SCHEDULER, cutShort, false, "before its command had finished");
+        return new Verdict(Reason.ENDED_BY_SCHEDULER, cutShort, false, Detail.of("before its command had finished"));
     }
 
     /** Where nobody tells how a job ended, it has completed only if the agent saw all of it and nothing went wrong. */

@@ -21,20 +21,6 @@ public record JobFacts(
         Mode mode,
         Instant started,
         Labels labels) {
-    public JobFacts(
-            JobKey key,
-            JobId id,
-            @Nullable Attempt attempt,
-            String node,
-            String user,
-            Uid uid,
-            @Nullable String queue,
-            @Nullable Origin origin,
-            int slots,
-            Mode mode,
-            Instant started) {
-        this(key, id, attempt, node, user, uid, queue, origin, slots, mode, started, Labels.NONE);
-    }
 
     /** Only a job's state keeps its scheduler's context, which is not for owners to read. */
     public JobFacts withContext(Map<String, String> context) {

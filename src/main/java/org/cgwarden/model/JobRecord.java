@@ -17,7 +17,7 @@ import org.jspecify.annotations.Nullable;
  * @param exceeded in audit mode, the reasons that enforcement would have given
  * @param warnings why the record is not a clean one, such as a limit that was changed from outside
  * @param message the owner's text, as it was when the job ended; null until a worker has made it
- * @param wording its keywords as they were written, also where the constant is UNKNOWN
+ * @param wording its keywords as they were written, also where the constant is UNKNOWN; pass null for this release's words
  */
 public record JobRecord(
         JobFacts facts,
@@ -34,7 +34,7 @@ public record JobRecord(
         List<Reason> exceeded,
         List<Warning> warnings,
         @Nullable String message,
-        Wording wording) {
+        @Nullable Wording wording) {
 
     /** From an archive, these are untrusted text. */
     public record Wording(
@@ -44,44 +44,20 @@ public record JobRecord(
             @Nullable String reason,
             List<String> exceeded) {}
 
-    public JobRecord(
-            JobFacts facts,
-            @Nullable CpuSet cpus,
-            boolean watched,
-            Limits limits,
-            Phase phase,
-            @Nullable Verdict verdict,
-            @Nullable Integer exitStatus,
-            @Nullable Instant ended,
-            @Nullable Span wall,
-            Suspended suspended,
-            Usage usage,
-            List<Reason> exceeded,
-            List<Warning> warnings,
-            @Nullable String message) {
-        this(
-                facts,
-                cpus,
-                watched,
-                limits,
-                phase,
-                verdict,
-                exitStatus,
-                ended,
-                wall,
-                suspended,
-                usage,
-                exceeded,
-                warnings,
-                message,
-                new Wording(
-                        facts.origin() == null
-                                ? null
-                                : facts.origin().scheduler().word(),
-                        facts.mode().word(),
-                        phase.word(),
-                        verdict == null ? null : verdict.reason().word(),
-                        exceeded.stream().map(Reason::word).toList()));
+    public JobRecord {
+        if (wording == null) {
+            wording = new Wording(
+                    facts.origin() == null ? null : facts.origin().scheduler().word(),
+                    facts.mode().word(),
+                    phase.word(),
+                    verdict == null ? null : verdict.reason().word(),
+                    exceeded.stream().map(Reason::word).toList());
+        }
+    }
+
+    @Override
+    public Wording wording() {
+        return Objects.requireNonNull(wording);
     }
 
     /** Whether this release knows what its mode, state and reason mean. */
@@ -129,14 +105,14 @@ public record JobRecord(
     }
 
     public JobRecord withMessage(String text) {
-        return with(facts, text);
+        return with(facts, text, wording);
     }
 
     public JobRecord withFacts(JobFacts other) {
-        return with(other, message);
+        return with(other, message, null);
     }
 
-    private JobRecord with(JobFacts who, @Nullable String text) {
+    private JobRecord with(JobFacts who, @Nullable String text, @Nullable Wording words) {
         return new JobRecord(
                 who,
                 cpus,
@@ -152,7 +128,7 @@ public record JobRecord(
                 exceeded,
                 warnings,
                 text,
-                wording);
+                words);
     }
 
     /** Processes that the kernel is known to have killed for lack of memory. */

@@ -10,7 +10,7 @@ import org.jspecify.annotations.Nullable;
  */
 public record SchedulerExit(
         boolean byScheduler,
-        @Nullable String detail,
+        @Nullable Detail detail,
         @Nullable Integer exitStatus,
         boolean signalled,
         Standing standing) {
@@ -19,7 +19,7 @@ public record SchedulerExit(
     private static final int LAST_SIGNAL = 64;
 
     public SchedulerExit(
-            boolean byScheduler, @Nullable String detail, @Nullable Integer exitStatus, boolean signalled) {
+            boolean byScheduler, @Nullable Detail detail, @Nullable Integer exitStatus, boolean signalled) {
         this(byScheduler, detail, exitStatus, signalled, Standing.UNKNOWN);
     }
 
@@ -36,7 +36,7 @@ public record SchedulerExit(
         return new SchedulerExit(false, null, signal == 0 ? status >> 8 : 128 + signal, signal != 0);
     }
 
-    public SchedulerExit causedByScheduler(@Nullable String why) {
+    public SchedulerExit causedByScheduler(@Nullable Detail why) {
         return new SchedulerExit(true, why, exitStatus, signalled, standing);
     }
 

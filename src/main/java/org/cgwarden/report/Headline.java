@@ -1,5 +1,6 @@
 package org.cgwarden.report;
 
+import org.cgwarden.model.Detail;
 import org.cgwarden.model.JobRecord;
 import org.cgwarden.model.Text;
 import org.cgwarden.model.Verdict;
@@ -28,8 +29,10 @@ final class Headline {
         }
         String probably = verdict.certain() ? "" : "probably ";
         String after = " after " + Words.wall(job);
-        String detail = verdict.detail() == null || hidesDetail(verdict) ? "" : Text.printable(verdict.detail());
-        String by = detail.startsWith("by ") ? " " + detail : "";
+        String detail = verdict.detail() == null || verdict.has(Detail.Kind.NAMES_LIMIT)
+                ? ""
+                : Text.printable(verdict.detail().text());
+        String by = verdict.has(Detail.Kind.BY) ? " " + detail : "";
         String because = detail.isEmpty() || !by.isEmpty() ? "" : ": " + detail;
         String aside = detail.isEmpty() ? "" : " (" + detail + ")";
         return start
@@ -53,11 +56,6 @@ final class Headline {
                         probably + "ended with the reason "
                                 + Text.quote(String.valueOf(job.wording().reason())) + after + aside;
                 };
-    }
-
-    /** Whether the verdict's detail speaks of a limit, and so must go on a later line. */
-    static boolean hidesDetail(Verdict verdict) {
-        return verdict.detail() != null && verdict.detail().contains(" limit");
     }
 
     private static String loss(JobRecord job, String conjunction) {

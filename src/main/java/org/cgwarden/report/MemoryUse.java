@@ -52,8 +52,9 @@ record MemoryUse(JobRecord job) {
     /** The best figure for what the job could not have done without. Samples of only a part of the job give none. */
     @Nullable
     Size needed() {
-        return job.has(Warning.Kind.PARTLY_SEEN)
-                ? null
-                : peakIsCache() ? resident() : Figure.memory(job).value();
+        if (job.has(Warning.Kind.PARTLY_SEEN) || (job.hasLostItsState() && peak() == null)) {
+            return null;
+        }
+        return peakIsCache() ? resident() : Figure.memory(job).value();
     }
 }

@@ -4,6 +4,7 @@ import java.util.ArrayList;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Set;
+import org.cgwarden.model.Detail;
 import org.cgwarden.model.Footprint;
 import org.cgwarden.model.JobRecord;
 import org.cgwarden.model.Keyword;
@@ -66,7 +67,7 @@ public final class OwnerText {
         text.append(notes.isEmpty() ? "" : Words.row("note", String.join("; ", notes)));
         List<Advice.Piece> advice = Advice.on(job, finishing);
         String options = Advice.toPaste(advice);
-        if (ending != null && Verdict.TIMED_OUT.equals(ending.detail())) {
+        if (ending != null && ending.has(Detail.Kind.TIMED_OUT)) {
             text.append(Words.row(
                     "next",
                     KillText.moreTime(job, Reason.WALL_TIME_LIMIT, job.limits().wallTime(), "time")));
@@ -100,8 +101,8 @@ public final class OwnerText {
     static List<String> notes(JobRecord job) {
         List<String> notes = new ArrayList<>();
         Verdict verdict = job.verdict();
-        if (verdict != null && verdict.detail() != null && Headline.hidesDetail(verdict)) {
-            notes.add(Text.printable(verdict.detail()));
+        if (verdict != null && verdict.has(Detail.Kind.NAMES_LIMIT)) {
+            notes.add(Text.printable(String.valueOf(verdict.detail())));
         }
         long oomKills = job.oomKills();
         if (oomKills > 0 && ABOUT_MEMORY.stream().noneMatch(job::endedAs)) {

@@ -232,7 +232,7 @@ final class JobStateJson {
             json.writeStringField("reason", outcome.reason().word());
             json.writeBooleanField("certain", outcome.certain());
             json.writeBooleanField("soft_limit", outcome.softLimit());
-            json.writeStringField("detail", outcome.detail());
+            json.writeStringField("detail", Objects.toString(outcome.detail(), null));
             json.writeEndObject();
         }
     }
@@ -242,7 +242,7 @@ final class JobStateJson {
                 Keyword.parse(Reason.class, json.text("reason")),
                 json.flag("certain"),
                 json.flag("soft_limit"),
-                json.optional("detail", json::text));
+                json.optional("detail", json::detail));
     }
 
     private static void writeProcess(JsonGenerator json, String name, @Nullable ProcessIdentity process)

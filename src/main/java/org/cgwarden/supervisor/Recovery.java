@@ -27,6 +27,7 @@ import org.cgwarden.model.FileFaults;
 import org.cgwarden.model.Gpus;
 import org.cgwarden.model.JobFacts;
 import org.cgwarden.model.JobKey;
+import org.cgwarden.model.Labels;
 import org.cgwarden.model.Limits;
 import org.cgwarden.model.OnOom;
 import org.cgwarden.model.Source;
@@ -178,7 +179,8 @@ public final class Recovery {
                 null,
                 cpus == null ? 1 : Math.max(1, cpus.size()),
                 settings.get().policy().mode(),
-                platform.date());
+                platform.date(),
+                Labels.NONE);
         JobState state = JobState.initial(
                 facts,
                 Limits.none(Source.LOST_STATE),

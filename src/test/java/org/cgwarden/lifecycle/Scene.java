@@ -13,6 +13,7 @@ import org.cgwarden.model.Gpus;
 import org.cgwarden.model.JobFacts;
 import org.cgwarden.model.JobId;
 import org.cgwarden.model.JobKey;
+import org.cgwarden.model.Labels;
 import org.cgwarden.model.Limit;
 import org.cgwarden.model.Limits;
 import org.cgwarden.model.Mode;
@@ -98,7 +99,8 @@ final class Scene {
                 origin,
                 1,
                 mode,
-                Instant.EPOCH);
+                Instant.EPOCH,
+                Labels.NONE);
         Limits none = Limits.none(Source.REQUEST);
         Limits limits = none.withMemory(new Limit<>(Size.mebibytes(64), Source.REQUEST, false))
                 .withCpuTime(new Limit<>(Span.seconds(5), Source.REQUEST, false), none.cpuTimeSoft())

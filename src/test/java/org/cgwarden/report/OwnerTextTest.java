@@ -5,6 +5,7 @@ import static org.cgwarden.report.SampleJob.job;
 import static org.cgwarden.report.SampleJob.sample;
 
 import java.util.List;
+import org.cgwarden.model.Detail;
 import org.cgwarden.model.JobRecord;
 import org.cgwarden.model.Limit;
 import org.cgwarden.model.MemorySample;
@@ -51,7 +52,13 @@ class OwnerTextTest {
     void firstLineNamesALimitOnlyWhenItIsTheCause(Reason reason) {
         for (Usage.Memory memory : List.of(
                 Usage.Memory.UNKNOWN, new Usage.Memory(Size.mebibytes(9), null, sample(0, 9, 0, 0), null, 1, 2L))) {
-            String text = message(job("1").ended(Verdict.of(reason, "a wall time limit\nelsewhere"), null)
+            String text = message(job("1").ended(
+                            new Verdict(
+                                    reason,
+                                    true,
+                                    false,
+                                    new Detail(Detail.Kind.NAMES_LIMIT, "a wall time limit\nelsewhere")),
+                            null)
                     .times("1s", null)
                     .memory(memory)
                     .audited(Reason.MEMORY_LIMIT, Reason.CPU_TIME_LIMIT)
@@ -68,6 +75,19 @@ class OwnerTextTest {
                     .contains("one\\x0aline", "limit\\x0aelsewhere");
             assertThat(reason.isKill() || text.lines().count() <= 5).isTrue();
         }
+    }
+
+    @Test
+    void aDetailIsPlacedByItsKindAndNotByItsWords() {
+        SampleJob job = job("1").from(Scheduler.SLURM, "1");
+        Detail reworded = new Detail(Detail.Kind.TIMED_OUT, "it ran for too long");
+
+        assertThat(message(job.ended(Verdict.by(Reason.KILLED, "root"), 137)))
+                .startsWith("cgwarden: job 1 killed by root after 100 s\n");
+        assertThat(message(job.ended(Verdict.of(Reason.LOST, "by chance"), null)))
+                .startsWith("cgwarden: job 1 was lost after 100 s: by chance\n");
+        assertThat(message(job.ended(new Verdict(Reason.ENDED_BY_SCHEDULER, true, false, reworded), null)))
+                .endsWith("ask for more time");
     }
 
     @Test

@@ -253,6 +253,7 @@ public final class SampleJob {
                 new Usage(cpu, memory, tasks, insight, Gpus.NONE),
                 exceeded,
                 warnings,
+                null,
                 null);
         return verdict == null ? record : record.withMessage(OwnerText.message(record));
     }

@@ -214,6 +214,8 @@ class UnknownFiguresTest {
                         "200 MiB to 200 MiB a task, median 200 MiB; unknown for 2 tasks",
                         "100 s to 100 s a task, median 100 s; unknown for 1 task")
                 .doesNotContain("in the largest task", "advice");
+        assertThat(array(known, whole(partlySeen("7_2").warned(Warning.STATE_LOST))))
+                .contains("median 200 MiB; unknown for 1 task");
         assertThat(array(whole(neverSeen("7_1"))))
                 .contains("cpu     unknown", "memory  unknown", "wall    unknown")
                 .doesNotContain("%");

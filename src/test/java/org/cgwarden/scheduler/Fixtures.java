@@ -10,6 +10,7 @@ import java.util.Optional;
 import org.cgwarden.config.Settings;
 import org.cgwarden.model.JobFacts;
 import org.cgwarden.model.JobKey;
+import org.cgwarden.model.Labels;
 import org.cgwarden.model.Mode;
 import org.cgwarden.model.Refusal;
 import org.cgwarden.model.Span;
@@ -48,7 +49,8 @@ public final class Fixtures implements Client.Runner {
                 job.origin(),
                 1,
                 Mode.ENFORCE,
-                Instant.EPOCH);
+                Instant.EPOCH,
+                Labels.NONE);
     }
 
     public void answer(String program, int status, String output) {

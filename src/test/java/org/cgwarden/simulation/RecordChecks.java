@@ -229,7 +229,7 @@ final class RecordChecks {
             case ENDED_BY_SCHEDULER -> trial.epilogSent && (trial.cutShort || !verdict.certain());
             case KILLED -> trial.killAsked;
             case RELEASED -> trial.releaseAsked;
-            case ABANDONED -> !theOne || wasAbandoned(verdict.detail());
+            case ABANDONED -> !theOne || wasAbandoned(verdict.detail().text());
             case LOST -> trial.rebooted || !theOne || node.hasLostItsState(key);
             default -> false;
         };

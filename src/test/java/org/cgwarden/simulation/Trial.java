@@ -19,6 +19,7 @@ import org.cgwarden.model.JobFacts;
 import org.cgwarden.model.JobId;
 import org.cgwarden.model.JobKey;
 import org.cgwarden.model.JobRecord;
+import org.cgwarden.model.Labels;
 import org.cgwarden.model.Limit;
 import org.cgwarden.model.Limits;
 import org.cgwarden.model.Mode;
@@ -163,7 +164,8 @@ final class Trial {
                             origin,
                             slots,
                             audited ? Mode.AUDIT : Mode.ENFORCE,
-                            Instant.EPOCH);
+                            Instant.EPOCH,
+                            Labels.NONE);
                     return requests.start(new Requests.Start(
                                     facts,
                                     limits(false),

@@ -62,7 +62,7 @@ class JobStateStoreTest {
                     Span.ZERO),
             RECORD.usage().cpu().total(),
             2,
-            new Verdict(Reason.SIGNALLED, true, false, "by SIGSEGV"),
+            Verdict.by(Reason.SIGNALLED, "SIGSEGV"),
             List.of(new Command(
                     new RequestId("00112233445566ff"),
                     new ProcessIdentity(new Pid(4000), 8_640_010),

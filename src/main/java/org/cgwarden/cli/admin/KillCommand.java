@@ -36,8 +36,7 @@ public final class KillCommand implements Action {
 
     @Override
     public int run(Caller caller) {
-        JobRecord killed =
-                job.stop(caller, jobs, history, Verdict.of(Reason.KILLED, "by " + accounts.nameOf(caller.uid())));
+        JobRecord killed = job.stop(caller, jobs, history, Verdict.by(Reason.KILLED, accounts.nameOf(caller.uid())));
         json.print(caller, killed, () -> JobArgument.outcome(killed, Reason.KILLED));
         return Status.OK;
     }

@@ -52,7 +52,7 @@ public final class ReleaseCommand implements Action {
         if (all == job.isGiven()) {
             throw Refusal.ofRequest("release takes one job's id or --all: give one of them");
         }
-        Verdict verdict = Verdict.of(Reason.RELEASED, "by " + accounts.nameOf(caller.uid()));
+        Verdict verdict = Verdict.by(Reason.RELEASED, accounts.nameOf(caller.uid()));
         List<JobRecord> released = all ? jobs.stopAll(verdict) : List.of(job.stop(caller, jobs, history, verdict));
         if (all && json.isSet()) {
             caller.out()

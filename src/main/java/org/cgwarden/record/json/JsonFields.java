@@ -12,6 +12,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.function.Function;
+import org.cgwarden.model.Detail;
 import org.cgwarden.model.Size;
 import org.cgwarden.model.Span;
 import org.jspecify.annotations.Nullable;
@@ -95,6 +96,10 @@ public final class JsonFields {
 
     public int integer(String name) {
         return Math.toIntExact(number(name));
+    }
+
+    public Detail detail(String name) {
+        return StoredTexts.detail(text(name));
     }
 
     double share(String name) {

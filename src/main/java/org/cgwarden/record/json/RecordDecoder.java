@@ -118,7 +118,7 @@ final class RecordDecoder {
                 keyword(Reason.class, json.text("reason")),
                 !json.flag("reason_uncertain"),
                 json.flag("reason_soft_limit"),
-                json.optional("reason_detail", json::text));
+                json.optional("reason_detail", json::detail));
     }
 
     private static Usage usage(JsonFields json) {

@@ -3,6 +3,7 @@ package org.cgwarden.record.json;
 import java.util.Map;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
+import org.cgwarden.model.Detail;
 import org.cgwarden.model.Scheduler;
 import org.cgwarden.model.Source;
 import org.cgwarden.model.Warning;
@@ -39,6 +40,16 @@ final class StoredTexts {
                 .findAny()
                 .orElse(Kind.OTHER);
         return Warning.worded(kind, text);
+    }
+
+    static Detail detail(String text) {
+        if (text.equals("its time ran out")) {
+            return Detail.TIMED_OUT;
+        }
+        if (text.contains(" limit")) {
+            return new Detail(Detail.Kind.NAMES_LIMIT, text);
+        }
+        return new Detail(text.startsWith("by ") ? Detail.Kind.BY : Detail.Kind.OTHER, text);
     }
 
     static Source source(String text) {

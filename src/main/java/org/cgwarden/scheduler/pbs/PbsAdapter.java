@@ -12,6 +12,7 @@ import java.util.Set;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.cgwarden.model.Attempt;
+import org.cgwarden.model.Detail;
 import org.cgwarden.model.HostList;
 import org.cgwarden.model.JobFacts;
 import org.cgwarden.model.JobId;
@@ -27,7 +28,6 @@ import org.cgwarden.model.Span;
 import org.cgwarden.model.Spread;
 import org.cgwarden.model.Standing;
 import org.cgwarden.model.Text;
-import org.cgwarden.model.Verdict;
 import org.cgwarden.scheduler.Allocation;
 import org.cgwarden.scheduler.JobName;
 import org.cgwarden.scheduler.Questions;
@@ -189,20 +189,20 @@ public record PbsAdapter(Path marks) implements SchedulerAdapter {
         SchedulerExit own = status == null
                 ? SchedulerExit.UNKNOWN
                 : SchedulerExit.ofWaitStatus(status < SIGNALLED ? status << 8 : status - SIGNALLED);
-        return env.containsKey(DELETED) ? own.causedByScheduler("it was deleted") : own;
+        return env.containsKey(DELETED) ? own.causedByScheduler(Detail.of("it was deleted")) : own;
     }
 
     /** PBS's own exit statuses. */
-    private static String cause(int status) {
+    private static Detail cause(int status) {
         return switch (status) {
-            case -11, -18 -> "it was requeued";
-            case -14, -20 -> "one of its nodes failed";
-            case -24, -25 -> "it used more CPUs than its ncpus";
-            case -26 -> "it used more than its vmem";
-            case -27 -> "it used more than its mem";
-            case -28 -> "it used more than its cput";
-            case -29 -> Verdict.TIMED_OUT;
-            default -> "OpenPBS gave it the status " + status;
+            case -11, -18 -> Detail.of("it was requeued");
+            case -14, -20 -> Detail.of("one of its nodes failed");
+            case -24, -25 -> Detail.of("it used more CPUs than its ncpus");
+            case -26 -> Detail.of("it used more than its vmem");
+            case -27 -> Detail.of("it used more than its mem");
+            case -28 -> Detail.of("it used more than its cput");
+            case -29 -> Detail.TIMED_OUT;
+            default -> Detail.of("OpenPBS gave it the status " + status);
         };
     }
 

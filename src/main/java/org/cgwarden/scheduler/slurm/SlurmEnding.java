@@ -4,8 +4,8 @@ import com.google.common.primitives.Ints;
 import java.util.Map;
 import java.util.Objects;
 import org.cgwarden.model.Attempt;
+import org.cgwarden.model.Detail;
 import org.cgwarden.model.SchedulerExit;
-import org.cgwarden.model.Verdict;
 import org.jspecify.annotations.Nullable;
 
 /** Works out whether Slurm stopped one attempt of a job, and why, from squeue's row and the Epilog's variables. */
@@ -65,24 +65,24 @@ record SlurmEnding(
 
     /** Only for a job that Slurm is known to have stopped: a preempted one may also finish within its grace time. */
     @Nullable
-    String why() {
+    Detail why() {
         boolean requeued = !row.isAttempt(attempt);
         if (lostNode()) {
-            return "one of its nodes failed" + (requeued ? ", and it was requeued" : "");
+            return Detail.of("one of its nodes failed" + (requeued ? ", and it was requeued" : ""));
         }
         if (requeued) {
-            return row.wasPreempted() ? "it was preempted and requeued" : "it was requeued";
+            return Detail.of(row.wasPreempted() ? "it was preempted and requeued" : "it was requeued");
         }
         if (row.hasReason("TimeLimit")) {
-            return Verdict.TIMED_OUT;
+            return Detail.TIMED_OUT;
         }
         if (row.wasPreempted()) {
-            return "it was preempted";
+            return Detail.of("it was preempted");
         }
         if (!row.hasReason("None")) {
             return null;
         }
-        return preemptsUnseen() ? "it was cancelled or preempted" : "it was cancelled";
+        return Detail.of(preemptsUnseen() ? "it was cancelled or preempted" : "it was cancelled");
     }
 
     /** Slurm's gang scheduler sets no time of preemption, and the state shows only once the Epilog is over. */

@@ -12,6 +12,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import org.cgwarden.model.Count;
+import org.cgwarden.model.Detail;
 import org.cgwarden.model.Footprint;
 import org.cgwarden.model.JobRecord;
 import org.cgwarden.model.Limit;
@@ -39,7 +40,7 @@ class RecordJsonTest {
                 .attempt("2")
                 .from(Scheduler.SLURM, "15")
                 .holding(2, "2-3")
-                .ended(new Verdict(Reason.MEMORY_LIMIT, false, false, "while the agent was down"), 137)
+                .ended(new Verdict(Reason.MEMORY_LIMIT, false, false, Detail.of("while the agent was down")), 137)
                 .limits(limits -> limits.withWallTime(
                                 new Limit<>(Span.seconds(300), Source.of(Scheduler.SLURM), false), true)
                         .withMemory(new Limit<>(

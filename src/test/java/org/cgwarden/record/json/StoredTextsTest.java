@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import java.util.List;
 import org.cgwarden.model.Count;
 import org.cgwarden.model.CpuSet;
+import org.cgwarden.model.Detail;
 import org.cgwarden.model.Scheduler;
 import org.cgwarden.model.Size;
 import org.cgwarden.model.Source;
@@ -57,6 +58,13 @@ class StoredTextsTest {
     void theWarningsOfEarlierReleasesKeepTheirMeaningAndText(Kind kind, String text) {
         assertThat(StoredTexts.warning(text).kind()).isEqualTo(kind);
         assertThat(StoredTexts.warning(text).text()).isEqualTo(text);
+    }
+
+    @ParameterizedTest
+    @CsvSource({"BY,by SIGSEGV", "TIMED_OUT,its time ran out", "NAMES_LIMIT,by a memory limit", "OTHER,it was cancelled"
+    })
+    void aDetailGetsItsKindBack(Detail.Kind kind, String text) {
+        assertThat(StoredTexts.detail(text)).isEqualTo(new Detail(kind, text));
     }
 
     @ParameterizedTest

@@ -7,6 +7,7 @@ import java.nio.file.Path;
 import java.util.HashMap;
 import java.util.Map;
 import org.cgwarden.config.ConfigDir;
+import org.cgwarden.model.Detail;
 import org.cgwarden.model.JobFacts;
 import org.cgwarden.model.Labels;
 import org.cgwarden.model.LimitValues;
@@ -125,7 +126,8 @@ class PbsAdapterTest {
             String given, @Nullable String why, @Nullable Integer status, boolean signalled) {
         JobFacts job = Fixtures.facts(with("PBS_EXIT_STATUS", given));
 
-        assertThat(adapter.ending(env, job)).isEqualTo(new SchedulerExit(why != null, why, status, signalled));
+        Detail detail = why == null ? null : why.equals("its time ran out") ? Detail.TIMED_OUT : Detail.of(why);
+        assertThat(adapter.ending(env, job)).isEqualTo(new SchedulerExit(why != null, detail, status, signalled));
     }
 
     @Test

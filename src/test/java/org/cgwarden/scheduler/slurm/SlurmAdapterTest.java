@@ -14,6 +14,7 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import org.cgwarden.model.Detail;
 import org.cgwarden.model.JobFacts;
 import org.cgwarden.model.JobRecord;
 import org.cgwarden.model.Labels;
@@ -228,7 +229,8 @@ class SlurmAdapterTest {
 
         assertThat(List.of(elsewhere, adapter.ending(env, job))).allSatisfy(exit -> {
             assertThat(exit.byScheduler()).isTrue();
-            assertThat(exit.detail()).isEqualTo(why);
+            assertThat(exit.detail())
+                    .isEqualTo(why == null ? null : why.equals("its time ran out") ? Detail.TIMED_OUT : Detail.of(why));
         });
     }
 
