@@ -90,7 +90,7 @@ final class CommandRules {
         // A script passes on the status of the program that was killed. No other command is cut short on a guess.
         boolean likeSchedulersKill =
                 job.commands.isEmpty() && isLikeSchedulersKill(job, exit.status(), report.schedulerMayKillAt());
-        Verdict outcome = Verdicts.ofCommand(job, exit, likeSchedulersKill);
+        Verdict outcome = Verdicts.ofReportedCommand(job, exit, likeSchedulersKill);
         job.outcome = outcome;
         job.exitStatus = outcome.reason().isKill() ? LauncherReply.KILLED : exit.status();
         return command.ownsJob() || outcome.reason() == Reason.CPU_TIME_LIMIT ? outcome : null;

@@ -16,7 +16,6 @@ import org.cgwarden.model.Size;
 import org.cgwarden.model.Source;
 import org.cgwarden.model.Span;
 import org.cgwarden.model.Warning;
-import org.cgwarden.observe.Snapshot;
 import org.jspecify.annotations.Nullable;
 
 /** How a running job's CPUs and limits change: by an update, by the allocator, by its scheduler, or from outside. */
@@ -131,7 +130,7 @@ final class LimitChanges {
         KernelLimits kernel = job.seen.inForce();
         if (kernel == null
                 || !job.home.isInSchedulers()
-                || Snapshot.SchedulersCgroups.NONE.equals(job.seen.schedulers())) {
+                ) {
             return;
         }
         if (job.home.schedulerHolds(Controller.CPUSET)) {

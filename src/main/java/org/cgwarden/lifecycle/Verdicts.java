@@ -9,7 +9,6 @@ import org.cgwarden.model.SchedulerExit;
 import org.cgwarden.model.Signal;
 import org.cgwarden.model.Span;
 import org.cgwarden.model.Verdict;
-import org.cgwarden.model.Warning;
 import org.jspecify.annotations.Nullable;
 
 /** The one place that decides whether a running job ends, and why. What is unknown, late or failed decides nothing. */
@@ -81,19 +80,21 @@ final class Verdicts {
         if (spent && (likeSchedulersKill || exit.diedOf(Signal.KILL) || exit.diedOf(Signal.XCPU))) {
             return Verdict.of(Reason.CPU_TIME_LIMIT);
         }
-        Span death = Comparators.min(exit.at(), job.now);
-        Verdict victim = exit.diedOf(Signal.KILL) ? job.oom.victimAt(death) : null;
+        
+        Verdict victim = exit.diedOf(Signal.KILL) ? job.oom.victimAt(Comparators.min(exit.at(), job.now)) : null;
         if (victim != null) {
             return victim;
         }
-        // An agent may have died between killing the job and saving why.
-        if (exit.diedOf(Signal.KILL)
-                && !job.isAudited()
-                && job.is(Job.Mark.NOT_SEEN_IN_USE)
-                && !WallTimeRule.deadline(job).exceeds(death)) {
-            return Verdict.probably(Reason.WALL_TIME_LIMIT);
-        }
+        
         return likeSchedulersKill ? Verdict.probably(Reason.CPU_TIME_LIMIT) : exit.atFaceValue();
+    }
+
+    /** An agent may have died between killing the job and saving why. Only a launcher tells when its command died. */
+    static Verdict ofReportedCommand(Draft job, CommandExit exit, boolean likeSchedulersKill) {
+        Verdict verdict = ofCommand(job, exit, likeSchedulersKill);
+        boolean unexplained = exit.diedOf(Signal.KILL) && !verdict.reason().isKill();
+        boolean late = !WallTimeRule.deadline(job).exceeds(Comparators.min(exit.at(), job.now));
+        return unexplained && late && !job.isAudited() && job.is(Job.Mark.NOT_SEEN_IN_USE) ? Verdict.probably(Reason.WALL_TIME_LIMIT) : verdict;
     }
 
     /** Why a job ended whose epilog has come. */
@@ -105,22 +106,12 @@ final class Verdicts {
             return new Verdict(Reason.ENDED_BY_SCHEDULER, true, false, exit.detail());
         }
         if (job.commands.isEmpty() || exit.exitStatus() != null) {
-            return Objects.requireNonNullElseGet(job.outcome, () -> withNoWord(job));
+            return Objects.requireNonNullElse(job.outcome, job.before.hasLostItsState() ? Verdict.of(Reason.ABANDONED, "how its command ended was lost with its state") : Verdict.of(Reason.COMPLETED));
         }
         if (CommandRules.awaitsReport(job) && job.seen.failure() == null) {
             return Verdict.of(Reason.ABANDONED, "its command's end was not reported before its epilog");
         }
         boolean cutShort = job.commands.values().stream().anyMatch(command -> job.seen.runs(command.child()));
         return new Verdict(Reason.ENDED_BY_SCHEDULER, cutShort, false, Detail.of("before its command had finished"));
-    }
-
-    /** Where nobody tells how a job ended, it has completed only if the agent saw all of it and nothing went wrong. */
-    private static Verdict withNoWord(Draft job) {
-        if (job.before.hasLostItsState()) {
-            return Verdict.of(Reason.ABANDONED, "how its command ended was lost with its state");
-        }
-        return Job.has(job.warnings, Warning.Kind.PARTLY_SEEN)
-                ? Verdict.of(Reason.ABANDONED, "no agent saw how it ended")
-                : Verdict.of(Reason.COMPLETED);
     }
 }

@@ -175,7 +175,9 @@ final class JobReader {
                                 node.jobs(),
                                 node.confinesCpus());
                     }
-                    inForce = limits;
+                    // A limit that is missing says nothing if the scheduler has removed the cgroup.
+                    boolean gone = limits.memory() == null && job.home().isInSchedulers() && counters.schedulersCgroups().generation() == 0;
+                    inForce = gone ? null : limits;
                 }
                 case EXISTENCE -> exists = cgroup.exists();
             }

@@ -24,6 +24,7 @@ import org.cgwarden.model.Origin;
 import org.cgwarden.model.Pid;
 import org.cgwarden.model.ProcessIdentity;
 import org.cgwarden.model.RequestId;
+import org.cgwarden.model.Scheduler;
 import org.cgwarden.model.Size;
 import org.cgwarden.model.Source;
 import org.cgwarden.model.Span;
@@ -42,6 +43,7 @@ final class Scene {
 
     final Map<ProcessIdentity, Boolean> running = new HashMap<>(Map.of(LAUNCHER, true, CHILD, true));
     final List<Task> begun = new ArrayList<>();
+final List<Effect> effects = new ArrayList<>();
     Job job;
     Span now = START;
     Snapshot.Node node = new Snapshot.Node(CpuSet.of(0, 1), CpuSet.of(0, 1), Span.seconds(3600), 1, true);
@@ -121,6 +123,25 @@ final class Scene {
         begun.clear();
     }
 
+    /** An empty job that a prolog has started. Its wall limit is its scheduler's, if it has one. */
+    static Scene prologued(@Nullable Origin origin, Home home) {
+        Scene scene = new Scene(Mode.ENFORCE, OnOom.JOB, origin, Stage.CREATED);
+        Job run = scene.job;
+        Limits limits = run.limits().withWallTime(run.limits().wallTime(), origin != null);
+        JobState.Placement place = new JobState.Placement(run.cpus(), false, Gpus.NONE, home);
+        scene.job = JobState.initial(run.facts(), limits, run.conduct(), place, null, "boot", START).toNewJob();
+        scene.populated = false;
+        scene.send(new Event.Start());
+        scene.finish(Task.CREATE);
+        scene.finish(Task.SAVE);
+        scene.begun.clear();
+        return scene;
+    }
+
+    static Scene watched() {
+        return prologued(new Origin(Scheduler.SLURM, new JobId("7"), true), Home.Watched.expected(START));
+    }
+
     void join() {
         send(new Event.Join(new Command(REQUEST, LAUNCHER, false, CHILD), CgroupPaths.NONE, null, JoinOptions.NONE));
         send(new Event.Joined(false));
@@ -135,8 +156,8 @@ final class Scene {
         now = START.plus(Span.seconds(seconds));
     }
 
-    void send(Event event) {
-        Snapshot seen = new Snapshot(
+    Snapshot snapshot() {
+return new Snapshot(
                 Snapshot.Part.ALL,
                 now,
                 now,
@@ -156,7 +177,11 @@ final class Scene {
                 null,
                 exists,
                 failure);
-        Lifecycle.Step step = Lifecycle.step(job, event, seen);
+        }
+
+void send(Event event) {
+Lifecycle.Step step = Lifecycle.step(job, event, snapshot());
+effects.addAll(step.effects());
         job = step.job();
         Iterables.filter(step.effects(), Effect.Begin.class).forEach(begin -> begun.add(begin.task()));
     }

@@ -5,8 +5,6 @@ import static org.assertj.core.api.Assertions.assertThat;
 import java.util.Set;
 import org.cgwarden.model.JobId;
 import org.cgwarden.model.Listing;
-import org.cgwarden.model.Mode;
-import org.cgwarden.model.OnOom;
 import org.cgwarden.model.Origin;
 import org.cgwarden.model.Scheduler;
 import org.cgwarden.model.Span;
@@ -58,14 +56,7 @@ class TakeOverTest {
 
     /** Empty and suspended, two hours after a prolog started it. */
     private static Scene awaitingItsEpilog(@Nullable Origin origin) {
-        Scene scene = new Scene(Mode.ENFORCE, OnOom.JOB, origin, Scene.Stage.STARTED);
-        Job job = scene.job;
-        JobState.Placement place =
-                new JobState.Placement(job.cpus(), false, job.usage().gpus(), Home.OWNED);
-        scene.job = JobState.initial(job.facts(), job.limits(), job.conduct(), place, null, "boot", Scene.START)
-                .toNewJob();
-        scene.takeOver();
-        scene.populated = false;
+        Scene scene = Scene.prologued(origin, Home.OWNED);
         scene.send(new Event.Suspend());
         scene.takeOver();
         scene.at(7200);

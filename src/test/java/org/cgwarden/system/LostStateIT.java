@@ -4,7 +4,9 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import java.util.List;
 import org.cgwarden.harness.JobReport;
+import org.cgwarden.harness.Jobs;
 import org.cgwarden.harness.Running;
+import org.cgwarden.harness.StandInGpus;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
@@ -77,12 +79,14 @@ class LostStateIT extends OnFreshNode {
         damageEveryState();
         assertThat(node.sh("cgwarden status").text()).contains("(state lost)");
         node.sh("cgwarden update lost --wall-time 1h").ok();
-        node.await().until(() -> jobs.report("lost").number("wall_seconds") > 3);
+        // Long enough for advice, had its figures been known.
+node.sh("sleep 3").ok();
 
         JobReport ended = jobs.end("lost").expectEnded("abandoned");
 
         command.result().expect(137);
         assertThat(ended.text("message")).contains("lost with its state").doesNotContain("advice", "efficient");
+assertThat(List.of("wall_seconds", "cpu_seconds", "memory_peak_bytes")).allMatch(ended::isNull);
     }
 
     @Test
@@ -103,6 +107,70 @@ class LostStateIT extends OnFreshNode {
         damageEveryState();
 
         agent.as("ada", "cgwarden exec --hook --job lost -- true").expect(66);
+    }
+
+    @Test
+    void aRepeatedStartSparesTheJobEvenAfterAnUpdate() {
+        long sleeper = jobs.startSleeper("lost", "--attempt a1");
+        damageEveryState();
+        node.sh("cgwarden update lost --wall-time 1h").ok();
+
+        jobs.start("lost", "--attempt a1");
+
+        assertThat(jobs.isAlive(sleeper)).isTrue();
+    }
+
+    @Test
+    void anOldAttemptsEpilogThatRacesWithTheFirstCommandKillsNothing() {
+        node.sh("for job in {1..100}; do cgwarden start --job j$job --attempt new || exit; done").ok();
+        damageEveryState();
+
+        node.sh("""
+                for job in {1..100}; do
+                  cgwarden end --job j$job --attempt old >/dev/null 2>&1 &
+                  cgwarden exec --job j$job --attempt new -- sleep 0.05 || exit
+                done
+                """).ok();
+    }
+
+    @Test
+    void noGpuIsGrantedThatTheJobMayHold() {
+        node.sh(StandInGpus.MAKE).ok();
+        agent.stop();
+        startAgent(StandInGpus.DEVICES + "gpus.source = allocate");
+        jobs.startSleeper("lost", "--gpus 2");
+        damageEveryState();
+
+        assertThat(Jobs.refusal(jobs.run("second", "--gpus 1", "true"))).contains("job lost has lost its state");
+        jobs.run("without", "", "true").ok();
+        jobs.end("lost");
+        jobs.run("third", "--gpus 1", "true").ok();
+    }
+
+    @Test
+    void aJobWhoseProcessesCannotBeListedKeepsNoAgentFromStartingAndIsTriedAgain() {
+        long sleeper = jobs.startSleeper("lost", "");
+        String lists = "$(find /sys/fs/cgroup -path '*/job.lost.*' -name cgroup.procs)";
+        agent.stop();
+        node.sh("truncate -s 40 " + agent.stateDir() + "/jobs/*.json && chmod 0 " + lists).ok();
+
+        agent.start(BOUND_BY_MODES);
+
+        jobs.run("other", "--cpu-time 100ms", "burn 30").expect(137);
+        node.sh("chmod 644 " + lists).ok();
+        node.awaitSuccess("cgwarden update lost --wall-time 1h");
+        assertThat(jobs.isAlive(sleeper)).isTrue();
+    }
+
+    @Test
+    void theDamagedFileGoesWithItsJob() {
+        jobs.startSleeper("lost", "");
+        damageEveryState();
+        node.sh("ls " + agent.stateDir() + "/jobs/*.unreadable").ok();
+
+        jobs.end("lost");
+
+        node.awaitSuccess("test -z \"$(ls " + agent.stateDir() + "/jobs)\"");
     }
 
     private void damageEveryState() {

@@ -1,0 +1,97 @@
+package org.cgwarden.lifecycle;
+
+import java.time.Instant;
+import java.util.List;
+import java.util.stream.Stream;
+import org.cgwarden.model.Attempt;
+import org.cgwarden.model.CgroupPaths;
+import org.cgwarden.model.JobFacts;
+import org.cgwarden.model.JobId;
+import org.cgwarden.model.JobKey;
+import org.cgwarden.model.LimitValues;
+import org.cgwarden.model.Mode;
+import org.cgwarden.model.Reason;
+import org.cgwarden.model.SchedulerExit;
+import org.cgwarden.model.Span;
+import org.cgwarden.model.Uid;
+import org.jspecify.annotations.Nullable;
+import org.junit.jupiter.api.Test;
+
+class AttemptsTest {
+    private final Scene scene = Scene.prologued(null, Home.OWNED);
+
+    private void loseState() {
+        scene.takeOver(Event.TakenOver.From.LOST_STATE, Span.ZERO);
+    }
+
+    private void epilogOfAnyAttempt() {
+        scene.send(new Event.Epilog(SchedulerExit.UNKNOWN, (used, limit) -> false, Attempts.match(scene.job, new Attempt("1"), false)));
+    }
+
+    private JobFacts start(@Nullable String attempt, int uid) {
+        return new JobFacts(new JobKey("2".repeat(16)), new JobId("7"), attempt == null ? null : new Attempt(attempt), "n1", "ada", new Uid(uid), null, null, 1, Mode.ENFORCE, Instant.EPOCH);
+    }
+
+    @Test
+    void aStartThatNamesAnotherAttemptSupersedesTheJobAndAnyOtherRepeatsIt() {
+        assertThat(Attempts.isRepeat(scene.job, start("2", 1000), null)).isFalse();
+        assertThat(Attempts.isRepeat(scene.job, start(null, 1000), null)).isTrue();
+        assertThatThrownBy(() -> Attempts.isRepeat(scene.job, start(null, 1001), null)).hasMessageContaining("already exists");
+    }
+
+    @Test
+    void noStartSupersedesAJobWhoseAttemptIsLostEvenAfterAnUpdate() {
+        loseState();
+        scene.send(new Event.Update(LimitValues.NONE));
+        scene.send(new Event.Updated(scene.job.limits()));
+        scene.takeOver();
+
+        assertThat(Attempts.isRepeat(scene.job, start("2", 1001), null)).isTrue();
+    }
+
+    @Test
+    void anEpilogThatMayBeAnOldAttemptsEndsTheJobOnlyOnceItHasRunAndIsEmpty() {
+        loseState();
+        scene.populated = false;
+        epilogOfAnyAttempt();
+        assertThat(scene.verdict()).as("its first command is yet to come").isNull();
+
+        scene.cpu = Span.millis(1);
+        scene.send(new Event.Join(null, CgroupPaths.NONE, null, JoinOptions.NONE));
+        epilogOfAnyAttempt();
+        assertThat(scene.verdict()).as("a process is on its way in").isNull();
+
+        scene.send(new Event.Joined(false));
+        epilogOfAnyAttempt();
+        assertThat(scene.verdict().reason()).isEqualTo(Reason.ABANDONED);
+    }
+
+    @Test
+    void aStandInIsNeitherSavedNorChangedNorEnded() {
+        scene.takeOver(Event.TakenOver.From.UNREAD_STATE, Span.ZERO);
+        scene.exists = false;
+        scene.look();
+
+        assertThatThrownBy(this::epilogOfAnyAttempt).hasMessageContaining("cannot be read just now");
+        assertThatThrownBy(() -> Attempts.isRepeat(scene.job, start("2", 1000), null)).hasMessageContaining("cannot be read just now");
+        assertThat(scene.verdict()).isNull();
+        assertThat(scene.begun).doesNotContain(Task.SAVE);
+    }
+
+    @Test
+    void aJobHasHadItsRunOnceItsCommandsLaunchersAreGone() {
+        assertThat(Attempts.hasRun(scene.job, scene.snapshot())).isFalse();
+        scene.join();
+        assertThat(Attempts.hasRun(scene.job, scene.snapshot())).isFalse();
+
+        scene.running.put(Scene.LAUNCHER, false);
+        assertThat(Attempts.hasRun(scene.job, scene.snapshot())).isTrue();
+    }
+
+    @Test
+    void everyEventHasItsHandler() {
+        List<Class<?>> events = Stream.of(Event.class.getDeclaredClasses()).filter(Class::isRecord).toList();
+
+        assertThat(events).isNotEmpty().allSatisfy(event -> assertThat(Handlers.of(event)).isNotNull());
+    }
+}

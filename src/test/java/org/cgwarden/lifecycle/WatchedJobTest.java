@@ -1,0 +1,191 @@
+package org.cgwarden.lifecycle;
+
+import com.google.common.collect.Maps;
+import java.nio.file.Path;
+import java.time.Instant;
+import java.util.List;
+import java.util.Set;
+import org.cgwarden.model.CgroupPaths;
+import org.cgwarden.model.Controller;
+import org.cgwarden.model.JobRecord;
+import org.cgwarden.model.Listing;
+import org.cgwarden.model.OomEvidence;
+import org.cgwarden.model.Phase;
+import org.cgwarden.model.Reason;
+import org.cgwarden.model.SchedulerExit;
+import org.cgwarden.model.Span;
+import org.cgwarden.model.Standing;
+import org.cgwarden.model.Verdict;
+import org.cgwarden.model.Warning;
+import org.cgwarden.observe.Snapshot;
+import org.jspecify.annotations.Nullable;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+/** A job in Slurm's cgroups, which Slurm removes between its steps. Its CPU limit is 5 s. */
+class WatchedJobTest {
+    private static final CgroupPaths SLURMS = new CgroupPaths(
+            Maps.asMap(Set.of(Controller.CPUACCT, Controller.MEMORY, Controller.FREEZER), any -> Path.of("/slurm/job_7")));
+
+    private final Scene scene = Scene.watched();
+
+    private void beginStep(long generation) {
+        scene.populated = true;
+        scene.schedulers = new Snapshot.SchedulersCgroups(generation, Span.ZERO);
+        scene.send(new Event.Join(null, SLURMS, null, JoinOptions.NONE));
+        scene.send(new Event.Joined(false));
+    }
+
+    private void burn(long seconds) {
+        scene.now = scene.now.plus(Span.seconds(seconds));
+        scene.schedulers = new Snapshot.SchedulersCgroups(scene.schedulers.generation(), scene.schedulers.cpu().plus(Span.seconds(seconds)));
+    }
+
+    private void removeCgroups() {
+        scene.populated = false;
+        scene.schedulers = Snapshot.SchedulersCgroups.NONE;
+    }
+
+    private void runStep(long generation, long seconds) {
+        beginStep(generation);
+        burn(seconds);
+        scene.send(new Event.TaskEnded());
+        removeCgroups();
+    }
+
+    private JobRecord end(SchedulerExit exit) {
+        scene.send(new Event.Epilog(exit, (used, limit) -> false, Attempts.Match.SAME));
+        assertThat(scene.job.record(scene.now).phase()).isEqualTo(Phase.ENDED);
+        return scene.job.record(scene.now);
+    }
+
+    @Test
+    void theSumOverItsStepsOutlivesEachAgentAndIsWhatItsLimitGoesBy() {
+        for (int step = 1; step <= 2; step++) {
+            runStep(step, 2);
+            scene.takeOver(Event.TakenOver.From.STATE, Span.seconds(1));
+        }
+        assertThat(scene.job.record(scene.now).usage().cpu().total()).isEqualTo(Span.seconds(4));
+
+        beginStep(3);
+        burn(1);
+        scene.look();
+        scene.look();
+
+        assertThat(scene.verdict()).isEqualTo(Verdict.of(Reason.CPU_TIME_LIMIT));
+        assertThat(scene.job.warnings()).isEmpty();
+    }
+
+    @Test
+    void itsFiguresAreSavedAsATaskEnds() {
+        beginStep(1);
+        scene.send(new Event.TaskEnded());
+        long saved = scene.job.revision();
+
+        burn(1);
+        scene.send(new Event.TaskEnded());
+
+        assertThat(scene.job.revision()).isGreaterThan(saved);
+    }
+
+    @Test
+    void cgroupsThatWentUnreadLeaveItsTotalsUnknownAndItsLimitArmed() {
+        beginStep(1);
+        burn(3);
+        scene.look();
+        removeCgroups();
+        scene.takeOver();
+        assertThat(scene.job.warnings()).containsExactly(Warning.PARTLY_SEEN);
+        assertThat(scene.job.record(scene.now).usage().cpu().total()).isNull();
+
+        scene.takeOver();
+        beginStep(2);
+        burn(2);
+        scene.look();
+        scene.look();
+
+        assertThat(scene.verdict()).isEqualTo(Verdict.of(Reason.CPU_TIME_LIMIT));
+    }
+
+    @ParameterizedTest
+    @CsvSource({"8, false", "11, true"})
+    void aStepCanHaveRunUnseenOnlyInAnOutageThatOutlastsItsHooks(int seconds, boolean unknown) {
+        runStep(1, 1);
+        scene.takeOver(Event.TakenOver.From.STATE, Span.seconds(seconds));
+
+        JobRecord record = end(SchedulerExit.UNKNOWN);
+
+        assertThat(record.usage().cpu().total()).isEqualTo(unknown ? null : Span.seconds(1));
+        assertThat(record.verdict().reason()).isEqualTo(unknown ? Reason.ABANDONED : Reason.COMPLETED);
+    }
+
+    @Test
+    void noOutageLosesAnythingOfCgroupsThatAreStillThere() {
+        beginStep(1);
+        burn(3);
+        scene.takeOver(Event.TakenOver.From.STATE, Span.seconds(3600));
+
+        assertThat(scene.job.warnings()).isEmpty();
+        assertThat(scene.job.record(scene.now).usage().cpu().total()).isEqualTo(Span.seconds(3));
+    }
+
+    @Test
+    void anAllocationThatIdlesBetweenStepsIsLookedAtOftenEnoughToStayWhole() {
+        runStep(1, 1);
+        while (Span.seconds(20).exceeds(scene.now.minus(Scene.START))) {
+            scene.now = scene.job.agenda().deadlines().get(Deadline.BETWEEN_STEPS);
+            scene.send(new Event.Wake(Set.of(Deadline.BETWEEN_STEPS), Set.of()));
+        }
+        runStep(2, 1);
+
+        assertThat(end(SchedulerExit.UNKNOWN).usage().cpu().total()).isEqualTo(Span.seconds(2));
+    }
+
+    @ParameterizedTest
+    @CsvSource({"3, 3", ",", "-60,"})
+    void anEndDuringAnOutageHasTheSchedulersTimeOrNone(@Nullable Integer told, @Nullable Integer wall) {
+        beginStep(1);
+        removeCgroups();
+        scene.takeOver(Event.TakenOver.From.STATE, Span.seconds(600));
+        scene.now = scene.job.agenda().deadlines().get(Deadline.EPILOG_OVERDUE);
+        scene.send(new Event.Wake(Set.of(Deadline.EPILOG_OVERDUE), Set.of()));
+
+        scene.send(new Event.Answered(Standing.of(Listing.GONE).withEndedAt(told == null ? null : Instant.ofEpochSecond(told)), true));
+
+        assertThat(scene.verdict().reason()).isEqualTo(Reason.ABANDONED);
+        assertThat(scene.job.record(scene.now).wall()).isEqualTo(wall == null ? null : Span.seconds(wall));
+    }
+
+    @Test
+    void itIsNotKilledBeforeTheKernelHasHadItsVictim() {
+        beginStep(1);
+        scene.at(1);
+        scene.oom = new OomEvidence(scene.now, null, null, 0L, true, false);
+        scene.look();
+        assertThat(scene.verdict()).isNull();
+
+        scene.oom = new OomEvidence(scene.now, null, null, 1L, true, false);
+        scene.look();
+        assertThat(scene.verdict()).isEqualTo(Verdict.of(Reason.MEMORY_LIMIT));
+    }
+
+    @Test
+    void whileSlurmHoldsItFrozenAKillIsRefusedAndNoOtherEndMakesItStuck() {
+        beginStep(1);
+        scene.unkillable = true;
+        assertThatThrownBy(() -> scene.send(new Event.Stop(Verdict.of(Reason.KILLED)))).hasMessageContaining("use scancel");
+
+        burn(6);
+        scene.look();
+        scene.look();
+        for (boolean frozen : List.of(true, true, false)) {
+            scene.unkillable = frozen;
+            scene.send(new Event.Wake(Set.of(Deadline.STUCK), Set.of()));
+            assertThat(scene.job.is(Job.Mark.STUCK)).isFalse();
+        }
+
+        scene.send(new Event.Wake(Set.of(Deadline.STUCK), Set.of()));
+        assertThat(scene.job.is(Job.Mark.STUCK)).as("thawed, and still not gone").isTrue();
+    }
+}
