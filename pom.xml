@@ -5,7 +5,7 @@
 
   <groupId>org.cgwarden</groupId>
   <artifactId>cgwarden</artifactId>
-  <version>0.2.0</version>
+  <version>0.3.0</version>
   <name>cgwarden</name>
   <description>Binds, counts and limits the jobs of a batch cluster's node with cgroups</description>
 
@@ -559,6 +559,47 @@
         <without.soak>nothing</without.soak>
         <simulated.histories>1000000</simulated.histories>
       </properties>
+      <build>
+        <plugins>
+          <plugin>
+            <!-- Changes the lifecycle's code in many small ways, and sees whether a test notices each. -->
+            <groupId>org.pitest</groupId>
+            <artifactId>pitest-maven</artifactId>
+            <version>1.30.2</version>
+            <dependencies>
+              <dependency>
+                <groupId>org.pitest</groupId>
+                <artifactId>pitest-junit5-plugin</artifactId>
+                <version>1.2.3</version>
+              </dependency>
+            </dependencies>
+            <configuration>
+              <targetClasses>org.cgwarden.lifecycle.*</targetClasses>
+              <targetTests>org.cgwarden.lifecycle.*Test,org.cgwarden.simulation.SimulationTest</targetTests>
+              <mutationThreshold>90</mutationThreshold>
+              <threads>2</threads>
+              <outputFormats>HTML,CSV</outputFormats>
+              <jvmArgs>
+                <jvmArg>-XX:+UseSerialGC</jvmArg>
+                <jvmArg>-XX:TieredStopAtLevel=1</jvmArg>
+                <jvmArg>-Djava.util.concurrent.ForkJoinPool.common.parallelism=0</jvmArg>
+                <jvmArg>-Djqwik.database=target/jqwik-database</jvmArg>
+                <jvmArg>-Dcgwarden.histories=300</jvmArg>
+                <jvmArg>-Dcgwarden.failures=1</jvmArg>
+              </jvmArgs>
+              <parseSurefireConfig>false</parseSurefireConfig>
+              <parseSurefireArgLine>false</parseSurefireArgLine>
+            </configuration>
+            <executions>
+              <execution>
+                <goals>
+                  <goal>mutationCoverage</goal>
+                </goals>
+              </execution>
+            </executions>
+          </plugin>
+        </plugins>
+      </build>
     </profile>
     <profile>
       <!-- -Dit.test=NAME runs those integration tests, whatever their lane, and no unit test unless named.

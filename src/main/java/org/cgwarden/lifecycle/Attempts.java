@@ -66,8 +66,10 @@ public final class Attempts {
     }
 
     static void supersede(Draft job) {
-// A scheduler's job that is empty has ended some time ago, with no epilog.
-job.mark(Mark.MAY_HAVE_ENDED, job.is(Mark.MAY_HAVE_ENDED) || (job.isRunning() && job.hasScheduler() && job.seen.isEmpty()));
+        // A scheduler's job that is empty has ended some time ago, with no epilog.
+        job.mark(
+                Mark.MAY_HAVE_ENDED,
+                job.is(Mark.MAY_HAVE_ENDED) || (job.isRunning() && job.hasScheduler() && job.seen.isEmpty()));
         Cleanup.releaseId(job);
         job.claim = new Verdicts.Claim(Verdict.of(Reason.ABANDONED, "a new attempt took its place"), null);
     }

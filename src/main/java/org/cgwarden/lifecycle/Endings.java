@@ -152,8 +152,11 @@ final class Endings {
     private static void conclude(Draft job) {
         Job.Ending end = Objects.requireNonNull(job.ending);
         // With no status to go by, a job is said to have completed only if the agent saw all of it.
-        if (end.verdict().reason() == Reason.COMPLETED && job.exitStatus == null && Job.has(job.warnings, Warning.Kind.PARTLY_SEEN)) {
-            end = new Job.Ending(Verdict.of(Reason.ABANDONED, "no agent saw how it ended"), end.date(), end.wall(), null);
+        if (end.verdict().reason() == Reason.COMPLETED
+                && job.exitStatus == null
+                && Job.has(job.warnings, Warning.Kind.PARTLY_SEEN)) {
+            end = new Job.Ending(
+                    Verdict.of(Reason.ABANDONED, "no agent saw how it ended"), end.date(), end.wall(), null);
         }
         job.observer.conclude(end.verdict(), end.wall());
         job.drop(Task.FIND_ESCAPES);

@@ -128,9 +128,7 @@ final class LimitChanges {
     /** Once a process has joined, its scheduler has written all its limits, and has left out those that it does not set. */
     static void takeSchedulers(Draft job) {
         KernelLimits kernel = job.seen.inForce();
-        if (kernel == null
-                || !job.home.isInSchedulers()
-                ) {
+        if (kernel == null || !job.home.isInSchedulers()) {
             return;
         }
         if (job.home.schedulerHolds(Controller.CPUSET)) {

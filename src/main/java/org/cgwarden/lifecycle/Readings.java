@@ -103,6 +103,12 @@ final class Readings {
         if (job.home.isInSchedulers() && job.isLive() && job.seen.hasFigures() && job.hasGoodCpuReading()) {
             job.home = job.home.atRest(job.seen.began());
             job.saveFigures();
+        } else if (job.isRunning()
+                && job.home instanceof Home.Watched
+                && !job.home.isInSchedulers()
+                && job.meter.used().nanos() == 0) {
+            // The task never showed where its cgroups are.
+            job.warn(Warning.PARTLY_SEEN);
         }
     }
 

@@ -80,12 +80,12 @@ final class Verdicts {
         if (spent && (likeSchedulersKill || exit.diedOf(Signal.KILL) || exit.diedOf(Signal.XCPU))) {
             return Verdict.of(Reason.CPU_TIME_LIMIT);
         }
-        
+
         Verdict victim = exit.diedOf(Signal.KILL) ? job.oom.victimAt(Comparators.min(exit.at(), job.now)) : null;
         if (victim != null) {
             return victim;
         }
-        
+
         return likeSchedulersKill ? Verdict.probably(Reason.CPU_TIME_LIMIT) : exit.atFaceValue();
     }
 
@@ -94,7 +94,9 @@ final class Verdicts {
         Verdict verdict = ofCommand(job, exit, likeSchedulersKill);
         boolean unexplained = exit.diedOf(Signal.KILL) && !verdict.reason().isKill();
         boolean late = !WallTimeRule.deadline(job).exceeds(Comparators.min(exit.at(), job.now));
-        return unexplained && late && !job.isAudited() && job.is(Job.Mark.NOT_SEEN_IN_USE) ? Verdict.probably(Reason.WALL_TIME_LIMIT) : verdict;
+        return unexplained && late && !job.isAudited() && job.is(Job.Mark.NOT_SEEN_IN_USE)
+                ? Verdict.probably(Reason.WALL_TIME_LIMIT)
+                : verdict;
     }
 
     /** Why a job ended whose epilog has come. */
@@ -106,7 +108,11 @@ final class Verdicts {
             return new Verdict(Reason.ENDED_BY_SCHEDULER, true, false, exit.detail());
         }
         if (job.commands.isEmpty() || exit.exitStatus() != null) {
-            return Objects.requireNonNullElse(job.outcome, job.before.hasLostItsState() ? Verdict.of(Reason.ABANDONED, "how its command ended was lost with its state") : Verdict.of(Reason.COMPLETED));
+            return Objects.requireNonNullElse(
+                    job.outcome,
+                    job.before.hasLostItsState()
+                            ? Verdict.of(Reason.ABANDONED, "how its command ended was lost with its state")
+                            : Verdict.of(Reason.COMPLETED));
         }
         if (CommandRules.awaitsReport(job) && job.seen.failure() == null) {
             return Verdict.of(Reason.ABANDONED, "its command's end was not reported before its epilog");

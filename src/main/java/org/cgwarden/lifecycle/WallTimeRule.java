@@ -36,13 +36,14 @@ final class WallTimeRule implements LimitRule {
         return job.agenda.isTroubled(Task.ASK_SCHEDULER) || !deadline(job).exceeds(job.queries.heardAt());
     }
 
+    /** A scheduler may have run its job outside the cgroups. If it has not, the limit strikes as a process joins. */
     private static boolean hasNeverRun(Draft job) {
-        return job.seen.isEmpty()
+        return !job.hasScheduler()
+                && job.seen.isEmpty()
                 && job.commands.values().stream().allMatch(command -> command.child() == null)
                 && job.outcome == null
                 && job.warnings.isEmpty()
-                && Span.ZERO.equals(job.seen.cpu())
-                && !job.home.isInSchedulers();
+                && Span.ZERO.equals(job.seen.cpu());
     }
 
     @Override

@@ -176,7 +176,9 @@ final class JobReader {
                                 node.confinesCpus());
                     }
                     // A limit that is missing says nothing if the scheduler has removed the cgroup.
-                    boolean gone = limits.memory() == null && job.home().isInSchedulers() && counters.schedulersCgroups().generation() == 0;
+                    boolean gone = limits.memory() == null
+                            && job.home().isInSchedulers()
+                            && counters.schedulersCgroups().generation() == 0;
                     inForce = gone ? null : limits;
                 }
                 case EXISTENCE -> exists = cgroup.exists();

@@ -1,5 +1,8 @@
 package org.cgwarden.lifecycle;
 
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
 import java.time.Instant;
 import java.util.List;
 import java.util.stream.Stream;
@@ -8,6 +11,7 @@ import org.cgwarden.model.CgroupPaths;
 import org.cgwarden.model.JobFacts;
 import org.cgwarden.model.JobId;
 import org.cgwarden.model.JobKey;
+import org.cgwarden.model.Labels;
 import org.cgwarden.model.LimitValues;
 import org.cgwarden.model.Mode;
 import org.cgwarden.model.Reason;
@@ -25,18 +29,32 @@ class AttemptsTest {
     }
 
     private void epilogOfAnyAttempt() {
-        scene.send(new Event.Epilog(SchedulerExit.UNKNOWN, (used, limit) -> false, Attempts.match(scene.job, new Attempt("1"), false)));
+        scene.send(new Event.Epilog(
+                SchedulerExit.UNKNOWN, (used, limit) -> false, Attempts.match(scene.job, new Attempt("1"), false)));
     }
 
     private JobFacts start(@Nullable String attempt, int uid) {
-        return new JobFacts(new JobKey("2".repeat(16)), new JobId("7"), attempt == null ? null : new Attempt(attempt), "n1", "ada", new Uid(uid), null, null, 1, Mode.ENFORCE, Instant.EPOCH);
+        return new JobFacts(
+                new JobKey("2".repeat(16)),
+                new JobId("7"),
+                attempt == null ? null : new Attempt(attempt),
+                "n1",
+                "ada",
+                new Uid(uid),
+                null,
+                null,
+                1,
+                Mode.ENFORCE,
+                Instant.EPOCH,
+                Labels.NONE);
     }
 
     @Test
     void aStartThatNamesAnotherAttemptSupersedesTheJobAndAnyOtherRepeatsIt() {
         assertThat(Attempts.isRepeat(scene.job, start("2", 1000), null)).isFalse();
         assertThat(Attempts.isRepeat(scene.job, start(null, 1000), null)).isTrue();
-        assertThatThrownBy(() -> Attempts.isRepeat(scene.job, start(null, 1001), null)).hasMessageContaining("already exists");
+        assertThatThrownBy(() -> Attempts.isRepeat(scene.job, start(null, 1001), null))
+                .hasMessageContaining("already exists");
     }
 
     @Test
@@ -73,7 +91,8 @@ class AttemptsTest {
         scene.look();
 
         assertThatThrownBy(this::epilogOfAnyAttempt).hasMessageContaining("cannot be read just now");
-        assertThatThrownBy(() -> Attempts.isRepeat(scene.job, start("2", 1000), null)).hasMessageContaining("cannot be read just now");
+        assertThatThrownBy(() -> Attempts.isRepeat(scene.job, start("2", 1000), null))
+                .hasMessageContaining("cannot be read just now");
         assertThat(scene.verdict()).isNull();
         assertThat(scene.begun).doesNotContain(Task.SAVE);
     }
@@ -90,8 +109,12 @@ class AttemptsTest {
 
     @Test
     void everyEventHasItsHandler() {
-        List<Class<?>> events = Stream.of(Event.class.getDeclaredClasses()).filter(Class::isRecord).toList();
+        List<Class<?>> events = Stream.of(Event.class.getDeclaredClasses())
+                .filter(Class::isRecord)
+                .toList();
 
-        assertThat(events).isNotEmpty().allSatisfy(event -> assertThat(Handlers.of(event)).isNotNull());
+        assertThat(events)
+                .isNotEmpty()
+                .allSatisfy(event -> assertThat(Handlers.of(event)).isNotNull());
     }
 }

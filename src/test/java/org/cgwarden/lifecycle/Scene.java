@@ -43,7 +43,7 @@ final class Scene {
 
     final Map<ProcessIdentity, Boolean> running = new HashMap<>(Map.of(LAUNCHER, true, CHILD, true));
     final List<Task> begun = new ArrayList<>();
-final List<Effect> effects = new ArrayList<>();
+    final List<Effect> effects = new ArrayList<>();
     Job job;
     Span now = START;
     Snapshot.Node node = new Snapshot.Node(CpuSet.of(0, 1), CpuSet.of(0, 1), Span.seconds(3600), 1, true);
@@ -129,7 +129,8 @@ final List<Effect> effects = new ArrayList<>();
         Job run = scene.job;
         Limits limits = run.limits().withWallTime(run.limits().wallTime(), origin != null);
         JobState.Placement place = new JobState.Placement(run.cpus(), false, Gpus.NONE, home);
-        scene.job = JobState.initial(run.facts(), limits, run.conduct(), place, null, "boot", START).toNewJob();
+        scene.job = JobState.initial(run.facts(), limits, run.conduct(), place, null, "boot", START)
+                .toNewJob();
         scene.populated = false;
         scene.send(new Event.Start());
         scene.finish(Task.CREATE);
@@ -157,7 +158,7 @@ final List<Effect> effects = new ArrayList<>();
     }
 
     Snapshot snapshot() {
-return new Snapshot(
+        return new Snapshot(
                 Snapshot.Part.ALL,
                 now,
                 now,
@@ -177,11 +178,11 @@ return new Snapshot(
                 null,
                 exists,
                 failure);
-        }
+    }
 
-void send(Event event) {
-Lifecycle.Step step = Lifecycle.step(job, event, snapshot());
-effects.addAll(step.effects());
+    void send(Event event) {
+        Lifecycle.Step step = Lifecycle.step(job, event, snapshot());
+        effects.addAll(step.effects());
         job = step.job();
         Iterables.filter(step.effects(), Effect.Begin.class).forEach(begin -> begun.add(begin.task()));
     }

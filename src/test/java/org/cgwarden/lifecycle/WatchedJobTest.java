@@ -1,5 +1,8 @@
 package org.cgwarden.lifecycle;
 
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
 import com.google.common.collect.Maps;
 import java.nio.file.Path;
 import java.time.Instant;
@@ -25,8 +28,8 @@ import org.junit.jupiter.params.provider.CsvSource;
 
 /** A job in Slurm's cgroups, which Slurm removes between its steps. Its CPU limit is 5 s. */
 class WatchedJobTest {
-    private static final CgroupPaths SLURMS = new CgroupPaths(
-            Maps.asMap(Set.of(Controller.CPUACCT, Controller.MEMORY, Controller.FREEZER), any -> Path.of("/slurm/job_7")));
+    private static final CgroupPaths SLURMS = new CgroupPaths(Maps.asMap(
+            Set.of(Controller.CPUACCT, Controller.MEMORY, Controller.FREEZER), any -> Path.of("/slurm/job_7")));
 
     private final Scene scene = Scene.watched();
 
@@ -39,7 +42,8 @@ class WatchedJobTest {
 
     private void burn(long seconds) {
         scene.now = scene.now.plus(Span.seconds(seconds));
-        scene.schedulers = new Snapshot.SchedulersCgroups(scene.schedulers.generation(), scene.schedulers.cpu().plus(Span.seconds(seconds)));
+        scene.schedulers = new Snapshot.SchedulersCgroups(
+                scene.schedulers.generation(), scene.schedulers.cpu().plus(Span.seconds(seconds)));
     }
 
     private void removeCgroups() {
@@ -151,7 +155,8 @@ class WatchedJobTest {
         scene.now = scene.job.agenda().deadlines().get(Deadline.EPILOG_OVERDUE);
         scene.send(new Event.Wake(Set.of(Deadline.EPILOG_OVERDUE), Set.of()));
 
-        scene.send(new Event.Answered(Standing.of(Listing.GONE).withEndedAt(told == null ? null : Instant.ofEpochSecond(told)), true));
+        scene.send(new Event.Answered(
+                Standing.of(Listing.GONE).withEndedAt(told == null ? null : Instant.ofEpochSecond(told)), true));
 
         assertThat(scene.verdict().reason()).isEqualTo(Reason.ABANDONED);
         assertThat(scene.job.record(scene.now).wall()).isEqualTo(wall == null ? null : Span.seconds(wall));
@@ -174,7 +179,8 @@ class WatchedJobTest {
     void whileSlurmHoldsItFrozenAKillIsRefusedAndNoOtherEndMakesItStuck() {
         beginStep(1);
         scene.unkillable = true;
-        assertThatThrownBy(() -> scene.send(new Event.Stop(Verdict.of(Reason.KILLED)))).hasMessageContaining("use scancel");
+        assertThatThrownBy(() -> scene.send(new Event.Stop(Verdict.of(Reason.KILLED))))
+                .hasMessageContaining("use scancel");
 
         burn(6);
         scene.look();
@@ -186,6 +192,8 @@ class WatchedJobTest {
         }
 
         scene.send(new Event.Wake(Set.of(Deadline.STUCK), Set.of()));
-        assertThat(scene.job.is(Job.Mark.STUCK)).as("thawed, and still not gone").isTrue();
+        assertThat(scene.job.is(Job.Mark.STUCK))
+                .as("thawed, and still not gone")
+                .isTrue();
     }
 }

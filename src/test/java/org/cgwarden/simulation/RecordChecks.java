@@ -104,10 +104,10 @@ final class RecordChecks {
                 && used.exceeds(record.limits().cpuTime().value())
                 && !trial.rebooted;
         check(!audited || !passed || noted || world.isTroubled(), Checks.ENFORCED, "its audit missed its CPU time");
+        // A scheduler tells its ends in whole seconds.
+        boolean inTime = trial.began && started.plus(trial.wallLimit).exceeds(ended.plus(Span.seconds(1)));
         check(
-                !record.exceeded().contains(Reason.WALL_TIME_LIMIT)
-                        || (!trial.wallLeftToScheduler
-                                && !started.plus(trial.wallLimit).exceeds(ended)),
+                !record.exceeded().contains(Reason.WALL_TIME_LIMIT) || !(trial.wallLeftToScheduler || inTime),
                 Checks.RIGHT_REASON,
                 "within its wall time");
     }

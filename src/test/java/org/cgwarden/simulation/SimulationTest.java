@@ -2,15 +2,12 @@ package org.cgwarden.simulation;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import com.google.common.collect.Lists;
-import com.google.common.collect.Multiset;
-import com.google.common.collect.TreeMultiset;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
 import java.util.TreeMap;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.atomic.LongAdder;
 import java.util.stream.LongStream;
 import org.cgwarden.model.Reason;
@@ -20,6 +17,7 @@ import org.junit.jupiter.api.Test;
 /** {@code -Dcgwarden.history=SEED} replays one history, and prints all that happens in it. */
 class SimulationTest {
     private static final long HISTORIES = Long.getLong("cgwarden.histories", 10_000);
+    private static final int MOST_FAILURES = Integer.getInteger("cgwarden.failures", 50);
     private static final @Nullable Long REPLAY = Long.getLong("cgwarden.history");
 
     @Test
@@ -29,25 +27,21 @@ class SimulationTest {
             return;
         }
         Map<Reason, LongAdder> reasons = new ConcurrentHashMap<>();
-        List<String> failures = LongStream.range(0, HISTORIES)
+        List<String> failures = new CopyOnWriteArrayList<>();
+        LongStream.range(0, HISTORIES)
                 .parallel()
-                .mapToObj(seed -> {
+                .filter(seed -> failures.size() < MOST_FAILURES)
+                .forEach(seed -> {
                     Simulation history = new Simulation(seed, null);
-                    Optional<String> failure = history.run();
+                    history.run()
+                            .ifPresent(what -> failures.add(
+                                    what + "; replay it with -Dtest=SimulationTest -Dcgwarden.history=" + seed));
                     history.disk.history.forEach(
                             record -> reasons.computeIfAbsent(record.verdict().reason(), any -> new LongAdder())
                                     .increment());
-                    return failure.map(
-                            what -> what + "; replay it with -Dtest=SimulationTest -Dcgwarden.history=" + seed);
-                })
-                .flatMap(Optional::stream)
-                .toList();
+                });
 
-        Multiset<String> kinds =
-                TreeMultiset.create(Lists.transform(failures, failure -> failure.substring(0, failure.indexOf(':'))));
-        assertThat(failures.subList(0, Math.min(50, failures.size())))
-                .as("%d of %d histories failed: %s", failures.size(), HISTORIES, kinds)
-                .isEmpty();
+        assertThat(failures).isEmpty();
         assertThat(reasons).as("every way to end has been met").hasSize(12);
         System.out.println("simulation: " + HISTORIES + " histories, ending jobs as " + new TreeMap<>(reasons));
     }

@@ -274,7 +274,7 @@ final class Trial {
                                 Checks.NO_KILL_WITHOUT_CAUSE,
                                 () -> id + " ends another attempt");
                         reached.epilogSent = true;
-reached.doneAt = equals(reached) ? doneAt : world.now();
+                        reached.doneAt = equals(reached) ? doneAt : world.now();
                         reached.cutShort |= reached.child != null && reached.child.alive;
                     }
                     return requests.tell(

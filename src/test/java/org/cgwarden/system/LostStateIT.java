@@ -80,13 +80,13 @@ class LostStateIT extends OnFreshNode {
         assertThat(node.sh("cgwarden status").text()).contains("(state lost)");
         node.sh("cgwarden update lost --wall-time 1h").ok();
         // Long enough for advice, had its figures been known.
-node.sh("sleep 3").ok();
+        node.sh("sleep 3").ok();
 
         JobReport ended = jobs.end("lost").expectEnded("abandoned");
 
         command.result().expect(137);
         assertThat(ended.text("message")).contains("lost with its state").doesNotContain("advice", "efficient");
-assertThat(List.of("wall_seconds", "cpu_seconds", "memory_peak_bytes")).allMatch(ended::isNull);
+        assertThat(List.of("wall_seconds", "cpu_seconds", "memory_peak_bytes")).allMatch(ended::isNull);
     }
 
     @Test
@@ -122,7 +122,8 @@ assertThat(List.of("wall_seconds", "cpu_seconds", "memory_peak_bytes")).allMatch
 
     @Test
     void anOldAttemptsEpilogThatRacesWithTheFirstCommandKillsNothing() {
-        node.sh("for job in {1..100}; do cgwarden start --job j$job --attempt new || exit; done").ok();
+        node.sh("for job in {1..100}; do cgwarden start --job j$job --attempt new || exit; done")
+                .ok();
         damageEveryState();
 
         node.sh("""
@@ -152,7 +153,8 @@ assertThat(List.of("wall_seconds", "cpu_seconds", "memory_peak_bytes")).allMatch
         long sleeper = jobs.startSleeper("lost", "");
         String lists = "$(find /sys/fs/cgroup -path '*/job.lost.*' -name cgroup.procs)";
         agent.stop();
-        node.sh("truncate -s 40 " + agent.stateDir() + "/jobs/*.json && chmod 0 " + lists).ok();
+        node.sh("truncate -s 40 " + agent.stateDir() + "/jobs/*.json && chmod 0 " + lists)
+                .ok();
 
         agent.start(BOUND_BY_MODES);
 

@@ -1,5 +1,7 @@
 package org.cgwarden.system;
 
+import static org.assertj.core.api.Assertions.assertThat;
+
 import org.cgwarden.harness.JobReport;
 import org.cgwarden.harness.Result;
 import org.junit.jupiter.api.BeforeEach;
@@ -35,7 +37,9 @@ class RacesIT extends OnFreshNode {
         jobs.startSleeper("pushed", "--memory 100M");
         String limit = jobs.cgroupFile("pushed", "memory.limit_in_bytes", "memory.max");
 
-        node.sh("for page in {1..1000}; do echo $((50 * 1048576 + page * 4096)) >" + limit + "; cgwarden report --json pushed >/dev/null || exit; done").ok();
+        node.sh("for page in {1..1000}; do echo $((50 * 1048576 + page * 4096)) >" + limit
+                        + "; cgwarden report --json pushed >/dev/null || exit; done")
+                .ok();
 
         JobReport ended = jobs.end("pushed");
         assertThat(ended.list("warnings")).singleElement().asString().contains("memory limit was changed from outside");
