@@ -60,7 +60,7 @@ public final class CurrentSettings implements Provider<Settings> {
     /** Puts the last good configuration in the place of one that does not fit this node. False if there is no other. */
     synchronized boolean fallBack(Refusal unfit) {
         Optional<Settings> earlier = lastGood(Stream.of(settings.agent().stateDir()))
-                .map(this::keepingWhatNeedsRestart)
+                .map(settings::reloadedAs)
                 .filter(found -> !found.equals(settings));
         if (earlier.isPresent()) {
             settings = earlier.get();
@@ -157,7 +157,7 @@ public final class CurrentSettings implements Provider<Settings> {
         Settings merged;
         try {
             next = SettingsLoader.load(file);
-            merged = keepingWhatNeedsRestart(next.settings());
+            merged = settings.reloadedAs(next.settings());
             check.accept(merged);
         } catch (RuntimeException failure) {
             health.noteReload(true);
@@ -182,32 +182,5 @@ public final class CurrentSettings implements Provider<Settings> {
         }
         notes.addAll(next.warnings());
         return notes;
-    }
-
-    private Settings keepingWhatNeedsRestart(Settings next) {
-        Settings.Agent old = settings.agent();
-        return new Settings(
-                new Settings.Agent(
-                        old.stateDir(),
-                        old.logDir(),
-                        old.cgroupParent(),
-                        next.agent().abandonAfter(),
-                        old.nodeName(),
-                        old.logMaxSize(),
-                        old.role()),
-                next.cores(),
-                next.gpus(),
-                next.memory(),
-                next.access(),
-                next.environment(),
-                new Settings.History(
-                        settings.history().maxSize(),
-                        settings.history().archiveDir(),
-                        next.history().syslog(),
-                        settings.history().database()),
-                settings.metrics(),
-                next.hooks(),
-                next.schedulers(),
-                next.policy());
     }
 }

@@ -63,6 +63,30 @@ public record Settings(
                 .toList();
     }
 
+    /** Those settings, but with these ones' values for the keys that only a restart applies. */
+    public Settings reloadedAs(Settings next) {
+        return new Settings(
+                new Agent(
+                        agent.stateDir(),
+                        agent.logDir(),
+                        agent.cgroupParent(),
+                        next.agent().abandonAfter(),
+                        agent.nodeName(),
+                        agent.logMaxSize(),
+                        agent.role()),
+                next.cores(),
+                next.gpus(),
+                next.memory(),
+                next.access(),
+                next.environment(),
+                new History(
+                        history.maxSize(), history.archiveDir(), next.history().syslog(), history.database()),
+                metrics,
+                next.hooks(),
+                next.schedulers(),
+                next.policy());
+    }
+
     public record Agent(
             Path stateDir,
             Path logDir,

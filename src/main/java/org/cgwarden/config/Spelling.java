@@ -5,6 +5,7 @@ import java.util.Comparator;
 import java.util.List;
 import java.util.Locale;
 import java.util.Set;
+import java.util.TreeSet;
 import java.util.stream.IntStream;
 import org.cgwarden.model.Text;
 
@@ -32,6 +33,10 @@ final class Spelling {
                 Collections.min(neighbours, abbreviatedFirst.thenComparingInt(known -> distance(typed, known)));
         if (distance(typed, nearest) <= Math.max(2, nearest.length() / 3)) {
             return "did you mean " + Text.quote(nearest) + "?";
+        }
+        // Anywhere else the key would be no condition, and the rule would take jobs that it was not meant for.
+        if (block.equals("rules.match")) {
+            return "a rule cannot match on that: use " + String.join(", ", new TreeSet<>(neighbours));
         }
         List<String> homes = everywhere.stream()
                 .filter(path -> path.startsWith("rules.") == block.startsWith("rules") && path.endsWith("." + typed))

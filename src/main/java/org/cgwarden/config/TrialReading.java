@@ -80,10 +80,12 @@ public final class TrialReading {
         return granted;
     }
 
+    /** The parser keeps a copy of a list for each += on it. */
     private void tryUnlessHarmless() {
         if (!passed
                 && (characters > HARMLESS_CHARACTERS
-                        || characters * Math.pow(GROWTH_A_SUBSTITUTION, substitutions) > HARMLESS_EXPANSION
+                        || characters * Math.pow(GROWTH_A_SUBSTITUTION, substitutions) * (1 + appends)
+                                > HARMLESS_EXPANSION
                         || appends > HARMLESS_APPENDS
                         || names > HARMLESS_NAMES)) {
             granted = WALL_TIME.times(2);

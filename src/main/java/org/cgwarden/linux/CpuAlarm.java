@@ -24,7 +24,6 @@ public final class CpuAlarm implements AutoCloseable {
 
     private final List<Fd> counters = new ArrayList<>();
     private final List<Long> rings = new ArrayList<>();
-
     private final List<EventLoop.Watch> watches = new ArrayList<>();
 
     private CpuAlarm() {}

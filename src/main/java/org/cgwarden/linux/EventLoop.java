@@ -169,7 +169,7 @@ public final class EventLoop implements Executor {
             if (task != null) {
                 task.run();
             }
-        } catch (RuntimeException | LinkageError | StackOverflowError | AssertionError bug) {
+        } catch (RuntimeException | Error bug) {
             LOG.error("an event failed; the other jobs go on", bug);
         }
     }

@@ -70,7 +70,8 @@ public final class GpuFinder {
         Stream<Path> amd = numbersIn("dev/dri", RENDER)
                 .sorted()
                 .map(minor -> root.resolve("dev/dri/renderD" + minor))
-                .filter(node -> read(drm(node).resolve("vendor")).equals(AMD));
+                .filter(node ->
+                        KernelFiles.readOrEmpty(drm(node).resolve("vendor")).equals(AMD));
         return Stream.concat(nvidia, amd).toList();
     }
 
@@ -95,15 +96,16 @@ public final class GpuFinder {
                     card.bus,
                     near(root.resolve("sys/bus/pci/devices/" + card.bus))));
         }
-        String id = read(drm(device).resolve("unique_id"));
+        String id = KernelFiles.readOrEmpty(drm(device).resolve("unique_id"));
         return Optional.of(new Gpu(
                 index, device.toString(), major, minor, id.isEmpty() ? null : "GPU-" + id, "", near(drm(device))));
     }
 
     private Map<Integer, Card> cards() {
         Map<Integer, Card> cards = new HashMap<>();
-        for (String bus : namesIn("proc/driver/nvidia/gpus").toList()) {
-            String text = read(root.resolve("proc/driver/nvidia/gpus/" + bus + "/information"));
+        for (String bus :
+                KernelFiles.names(root.resolve("proc/driver/nvidia/gpus")).toList()) {
+            String text = KernelFiles.readOrEmpty(root.resolve("proc/driver/nvidia/gpus/" + bus + "/information"));
             String minor = match("Device Minor:\\s*([0-9]{1,3})", text);
             if (minor != null && match("GPU Excluded:\\s*(Yes)", text) == null) {
                 cards.put(
@@ -139,25 +141,13 @@ public final class GpuFinder {
     }
 
     private static CpuSet near(Path pciDevice) {
-        return CpuSet.parse(read(pciDevice.resolve("local_cpulist")));
+        return CpuSet.parse(KernelFiles.readOrEmpty(pciDevice.resolve("local_cpulist")));
     }
 
     private Stream<Integer> numbersIn(String directory, Pattern name) {
-        return namesIn(directory)
+        return KernelFiles.names(root.resolve(directory))
                 .map(name::matcher)
                 .filter(Matcher::matches)
                 .map(found -> Integer.valueOf(found.group(1)));
-    }
-
-    private Stream<String> namesIn(String directory) {
-        return Stream.ofNullable(root.resolve(directory).toFile().list()).flatMap(Stream::of);
-    }
-
-    private static String read(Path file) {
-        try {
-            return KernelFiles.read(file);
-        } catch (SystemError unknown) {
-            return "";
-        }
     }
 }

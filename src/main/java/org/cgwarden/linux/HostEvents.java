@@ -23,28 +23,25 @@ public final class HostEvents {
             byte[] kernelGroup =
                     Native.struct(12).putShort((short) NETLINK).putInt(8, 1).array();
             Native.checked(Native.C.bind(socket.number(), kernelGroup, kernelGroup.length), "hear device events");
-            listen(loop, socket, "line@/devices/system/cpu/", handler);
+            byte[] message = new byte[8192];
+            loop.watch(socket, Fd.READABLE, () -> {
+                if (tellsOfCpu(socket, message)) {
+                    handler.run();
+                }
+            });
         } catch (SystemError refused) {
             LOG.info("{}: a CPU that goes offline will not be replaced", refused.getMessage());
         }
     }
 
-    private static void listen(EventLoop loop, Fd source, String wanted, Runnable handler) {
-        byte[] message = new byte[8192];
-        loop.watch(source, Fd.READABLE, () -> {
-            if (heard(source, message, wanted)) {
-                handler.run();
-            }
-        });
-    }
-
-    private static boolean heard(Fd source, byte[] message, String wanted) {
+    /** The kernel's words for a CPU are "online@" and "offline@". */
+    private static boolean tellsOfCpu(Fd source, byte[] message) {
         boolean found = false;
         try {
             int length = 1;
             for (int i = 0; i < MESSAGES_AT_A_TIME && length > 0; i++) {
                 length = source.read(message);
-                found |= length > 0 && new String(message, 0, length, UTF_8).contains(wanted);
+                found |= length > 0 && new String(message, 0, length, UTF_8).contains("line@/devices/system/cpu/");
             }
             return found;
         } catch (SystemError overrun) {

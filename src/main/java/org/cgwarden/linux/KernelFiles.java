@@ -38,6 +38,29 @@ public final class KernelFiles {
         }
     }
 
+    /** Empty after any failure. For what only describes, and so may be unknown. */
+    static String readOrEmpty(Path file) {
+        try {
+            return read(file);
+        } catch (SystemError unknown) {
+            return "";
+        }
+    }
+
+    /** Where a symbolic link points. Empty after any failure. */
+    static Optional<String> link(Path file) {
+        try {
+            return Optional.of(Files.readSymbolicLink(file).toString());
+        } catch (IOException unknown) {
+            return Optional.empty();
+        }
+    }
+
+    /** The names in a directory. None after any failure. */
+    static Stream<String> names(Path directory) {
+        return Stream.ofNullable(directory.toFile().list()).flatMap(Stream::of);
+    }
+
     /** False only if the kernel says so. */
     public static boolean mayExist(Path file) {
         return Native.C.access(Native.string(file), 0) == 0 || Native.errno() != SystemError.ENOENT;

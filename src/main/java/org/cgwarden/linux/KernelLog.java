@@ -62,7 +62,6 @@ public final class KernelLog {
     /** Returns whether it has got to the end. */
     @CanIgnoreReturnValue
     private boolean read() {
-
         int length = 1;
         try {
             for (int left = LINES_AT_A_TIME; left > 0 && length > 0 && log != null; left--) {

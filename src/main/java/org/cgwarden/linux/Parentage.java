@@ -1,7 +1,7 @@
 package org.cgwarden.linux;
 
 import com.google.common.primitives.Ints;
-import java.io.File;
+import java.nio.file.Path;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
@@ -39,8 +39,7 @@ public final class Parentage {
     private synchronized Map<Pid, Optional<Pid>> list() {
         if (Span.sinceBoot().minus(listedAt).exceeds(FRESH)) {
             Map<Pid, Optional<Pid>> known = parents;
-            parents = Stream.ofNullable(new File("/proc").list())
-                    .flatMap(Stream::of)
+            parents = KernelFiles.names(Path.of("/proc"))
                     .flatMap(name -> Stream.ofNullable(Ints.tryParse(name)))
                     .map(Pid::new)
                     .collect(Collectors.toMap(

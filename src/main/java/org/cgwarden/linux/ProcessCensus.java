@@ -3,7 +3,6 @@ package org.cgwarden.linux;
 import com.google.common.base.Splitter;
 import com.google.common.math.LongMath;
 import java.io.File;
-import java.nio.file.Path;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
@@ -120,11 +119,7 @@ public final class ProcessCensus {
     }
 
     private static String read(Pid pid, String file) {
-        try {
-            return KernelFiles.read(Path.of("/proc/" + pid + "/" + file));
-        } catch (SystemError unknown) {
-            return "";
-        }
+        return KernelFiles.readOrEmpty(ProcessTable.file(pid, file));
     }
 
     private static Pid pidOf(Sighting seen) {

@@ -113,7 +113,7 @@ public final class ProcessTable {
         if (depth < 1) {
             return Optional.of(id);
         }
-        Optional<String> namespace = link(caller, "ns/pid");
+        Optional<String> namespace = KernelFiles.link(file(caller, "ns/pid"));
         Stream<Pid> ancestors = Stream.iterate(
                         Optional.of(caller), Optional::isPresent, child -> child.flatMap(ProcessTable::parentOf))
                 .limit(MOST_ANCESTORS)
@@ -123,7 +123,7 @@ public final class ProcessTable {
                 .map(process -> new Pid((int) process.pid()));
         return Stream.concat(ancestors, all)
                 .filter(pid -> id.toString().equals(Iterables.get(idsOf(pid), depth, ""))
-                        && link(pid, "ns/pid").equals(namespace))
+                        && KernelFiles.link(file(pid, "ns/pid")).equals(namespace))
                 .findFirst();
     }
 
@@ -159,7 +159,8 @@ public final class ProcessTable {
 
     /** Unlike its name and arguments, this is not for whoever starts a setuid program to choose. */
     public static Optional<String> program(Pid pid) {
-        return link(pid, "exe").map(path -> new File(path).getName().replace(" (deleted)", ""));
+        return KernelFiles.link(file(pid, "exe"))
+                .map(path -> new File(path).getName().replace(" (deleted)", ""));
     }
 
     /** Whether the file that it runs belongs to root, or to whoever installed cgwarden. The file may have been replaced. */
@@ -170,14 +171,6 @@ public final class ProcessTable {
             return owner.equals(0) || owner.equals(Files.getAttribute(Path.of(jar.toURI()), "unix:uid"));
         } catch (IOException | URISyntaxException unknown) {
             return false;
-        }
-    }
-
-    private static Optional<String> link(Pid pid, String name) {
-        try {
-            return Optional.of(Files.readSymbolicLink(file(pid, name)).toString());
-        } catch (IOException unknown) {
-            return Optional.empty();
         }
     }
 
@@ -244,7 +237,7 @@ public final class ProcessTable {
                 .map(line -> line.substring(key.length() + 1));
     }
 
-    private static Path file(Pid pid, String name) {
+    static Path file(Pid pid, String name) {
         return Path.of("/proc/" + pid + "/" + name);
     }
 }

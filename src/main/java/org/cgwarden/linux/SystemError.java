@@ -14,7 +14,6 @@ public final class SystemError extends RuntimeException {
     public static final int ENODEV = 19;
     public static final int EINVAL = 22;
     public static final int ENOSPC = 28;
-    public static final int EROFS = 30;
     public static final int EPIPE = 32;
     public static final int ERANGE = 34;
     public static final int EOPNOTSUPP = 95;
@@ -34,9 +33,5 @@ public final class SystemError extends RuntimeException {
     /** Whether the file, cgroup or process no longer exists. */
     public boolean isGone() {
         return errno == ENOENT || errno == ENODEV || errno == ESRCH;
-    }
-
-    public boolean isDenied() {
-        return errno == EPERM || errno == EACCES || errno == EROFS;
     }
 }

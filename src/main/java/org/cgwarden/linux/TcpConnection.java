@@ -73,17 +73,9 @@ public record TcpConnection(InetSocketAddress client, InetSocketAddress server) 
     }
 
     public static boolean isHeldBy(String socket, Pid process) {
-        try (Stream<Path> descriptors = Files.list(Path.of("/proc/" + process + "/fd"))) {
-            return descriptors.limit(MOST_DESCRIPTORS).anyMatch(descriptor -> linksTo(descriptor, socket));
+        try (Stream<Path> all = Files.list(ProcessTable.file(process, "fd"))) {
+            return all.limit(MOST_DESCRIPTORS).map(KernelFiles::link).anyMatch(Optional.of(socket)::equals);
         } catch (IOException | UncheckedIOException gone) {
-            return false;
-        }
-    }
-
-    private static boolean linksTo(Path descriptor, String socket) {
-        try {
-            return Files.readSymbolicLink(descriptor).toString().equals(socket);
-        } catch (IOException closed) {
             return false;
         }
     }

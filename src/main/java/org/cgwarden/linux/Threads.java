@@ -75,7 +75,7 @@ public final class Threads implements Executor {
             for (Runnable task = handed; task != null; task = next()) {
                 try {
                     task.run();
-                } catch (RuntimeException | LinkageError | StackOverflowError bug) {
+                } catch (RuntimeException | Error bug) {
                     LoggerFactory.getLogger(Threads.class).error("a task failed; the other jobs go on", bug);
                 }
             }

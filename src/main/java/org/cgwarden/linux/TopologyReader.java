@@ -2,8 +2,6 @@ package org.cgwarden.linux;
 
 import com.google.common.base.CharMatcher;
 import com.google.common.base.Splitter;
-import java.io.IOException;
-import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.HashMap;
 import java.util.List;
@@ -24,7 +22,7 @@ public final class TopologyReader {
         nodeDir = sysRoot.resolve("devices/system/node");
     }
 
-    /** The online CPUs. Virtual machines and kernels without NUMA leave out files, which then divide nothing. */
+    /** The online CPUs. Virtual machines and kernels without NUMA leave out files, which then divide nothing, and a CPU's files fail in several ways while it goes offline. */
     public Topology read() {
         CpuSet online = list(cpuDir.resolve("online"));
         if (online.isEmpty()) {
@@ -74,7 +72,7 @@ public final class TopologyReader {
     private CpuSet cacheOf(int cpu, CpuSet online) {
         for (int index = 0; ; index++) {
             Path cache = cpuDir.resolve("cpu" + cpu + "/cache/index" + index);
-            String level = text(cache.resolve("level"));
+            String level = KernelFiles.readOrEmpty(cache.resolve("level"));
             if (level.isEmpty()) {
                 return socketOf(cpu, online);
             }
@@ -88,7 +86,7 @@ public final class TopologyReader {
     private Map<Integer, Integer> distancesFrom(int node, int[] nodes) {
         List<String> columns = Splitter.on(CharMatcher.whitespace())
                 .omitEmptyStrings()
-                .splitToList(text(nodeDir.resolve("node" + node + "/distance")));
+                .splitToList(KernelFiles.readOrEmpty(nodeDir.resolve("node" + node + "/distance")));
         Map<Integer, Integer> distances = new HashMap<>();
         for (int column = 0; column < Math.min(columns.size(), nodes.length); column++) {
             distances.put(nodes[column], Integer.parseInt(columns.get(column)));
@@ -102,15 +100,6 @@ public final class TopologyReader {
     }
 
     private static CpuSet list(Path file) {
-        return CpuSet.parse(text(file));
-    }
-
-    /** Empty if it cannot be read: a CPU's files fail in several ways while it goes offline. */
-    private static String text(Path file) {
-        try {
-            return Files.readString(file).strip();
-        } catch (IOException e) {
-            return "";
-        }
+        return CpuSet.parse(KernelFiles.readOrEmpty(file));
     }
 }

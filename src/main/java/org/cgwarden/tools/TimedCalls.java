@@ -62,6 +62,7 @@ public final class TimedCalls<T> {
      * For a result that callers cannot share, such as an open file. Fails at once while another call for that key is
      * under way. A result that comes too late is closed.
      */
+    @SuppressWarnings("FutureReturnValueIgnored") // Closing quietly cannot fail.
     public T callAlone(Object key, Span patience, IOSupplier<T> work) throws IOException {
         Call<T> call;
         synchronized (this) {
@@ -73,8 +74,7 @@ public final class TimedCalls<T> {
         try {
             return call.await(patience);
         } catch (InterruptedIOException late) {
-            var unused = call.result.thenAccept(
-                    result -> IOUtils.closeQuietly(result instanceof Closeable open ? open : null));
+            call.result.thenAccept(result -> IOUtils.closeQuietly(result instanceof Closeable open ? open : null));
             throw late;
         }
     }

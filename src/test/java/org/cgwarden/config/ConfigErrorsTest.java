@@ -39,6 +39,8 @@ class ConfigErrorsTest {
                 "maximum { wall-time = 01:00:00 }        | needs double quotes",
                 "maximum { pids = 1; memory = 1G }       | put a comma",
                 "rules += { queue = short }              | move it, to be rules.match.queue",
+                "rules += { match.gpus = 2 }             | a rule cannot match on that",
+                "rules += { match.memory = 1G }          | a rule cannot match on that",
                 "rules += { memory = 1G }                | to be rules.defaults.memory or rules.maximum.memory",
                 "cores.reserved = 0,1                    | double quotes",
                 "mode audit                              | write key = value",
