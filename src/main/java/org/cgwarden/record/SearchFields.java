@@ -11,7 +11,6 @@ import org.cgwarden.model.JobFacts;
 import org.cgwarden.model.JobRecord;
 import org.cgwarden.model.Reason;
 import org.cgwarden.model.Uid;
-import org.cgwarden.report.WasteSummary;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -114,34 +113,5 @@ public record SearchFields(
             reasons.add(REASONS.get(in.readByte()));
         }
         return reasons;
-    }
-
-    /** Writes one job's sums. A figure that is unknown is written as -1. */
-    public static void write(WasteSummary.Sums one, DataOutput out) throws IOException {
-        out.writeBoolean(one.killed() > 0);
-        out.writeDouble(one.coreHours());
-        out.writeDouble(one.wastedCoreHours());
-        out.writeDouble(one.memoryHours());
-        out.writeDouble(one.wastedMemoryHours());
-        out.writeLong(Objects.requireNonNullElse(one.enoughMemoryBytes(), -1L));
-        out.writeLong(Objects.requireNonNullElse(one.enoughSlots(), -1L));
-        out.writeLong(Objects.requireNonNullElse(one.enoughWallSeconds(), -1L));
-    }
-
-    public static WasteSummary.Sums readSums(DataInput in) throws IOException {
-        return new WasteSummary.Sums(
-                1,
-                in.readBoolean() ? 1 : 0,
-                in.readDouble(),
-                in.readDouble(),
-                in.readDouble(),
-                in.readDouble(),
-                known(in.readLong()),
-                known(in.readLong()),
-                known(in.readLong()));
-    }
-
-    private static @Nullable Long known(long figure) {
-        return figure == -1 ? null : figure;
     }
 }

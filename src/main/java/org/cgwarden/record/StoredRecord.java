@@ -4,6 +4,7 @@ import java.time.Instant;
 import java.util.Objects;
 import java.util.Optional;
 import org.cgwarden.model.JobRecord;
+import org.cgwarden.report.Sums;
 import org.cgwarden.report.WasteSummary;
 import org.jspecify.annotations.Nullable;
 
@@ -17,7 +18,7 @@ public record StoredRecord(
         Bookmark bookmark,
         long order,
         @Nullable JobRecord decoded,
-        WasteSummary.@Nullable Sums sums) {
+        @Nullable Sums sums) {
     /** Where the orders of this node's history begin. What only a shared store still has is older. */
     public static final long IN_HISTORY = 1L << 62;
 

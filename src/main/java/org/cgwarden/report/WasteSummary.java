@@ -2,16 +2,16 @@ package org.cgwarden.report;
 
 import com.fasterxml.jackson.core.JsonGenerator;
 import com.google.common.base.Joiner;
+import com.google.common.base.Strings;
+import com.google.common.collect.Lists;
 import java.io.IOException;
 import java.io.PrintWriter;
 import java.math.BigDecimal;
 import java.math.MathContext;
-import java.util.Arrays;
 import java.util.Comparator;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 import java.util.Optional;
 import java.util.function.LongConsumer;
 import java.util.stream.Stream;
@@ -21,81 +21,22 @@ import org.cgwarden.model.Size;
 import org.cgwarden.model.Span;
 import org.cgwarden.model.Text;
 import org.cgwarden.model.Uid;
+import org.cgwarden.report.Sums.Column;
 import org.jspecify.annotations.Nullable;
 
 /** Groups of jobs, ranked by the core-hours and then the memory that they held and did not use. What is unknown is not waste. */
 public final class WasteSummary {
-    private static final List<String> KEYS =
-            List.of("jobs", "killed", "core_hours", "wasted_core_hours", "memory_gib_hours", "wasted_memory_gib_hours");
-    private static final List<String> ENOUGH = List.of("enough_memory_bytes", "enough_slots", "enough_wall_seconds");
-    private static final double HOUR = 3600;
-    private static final double GIB = 1 << 30;
-
     /** Owners choose names, and can give each job its own. */
     private static final int MOST_GROUPS = 50_000;
 
     private static final int MOST_BYTES = 16 << 20;
-    private static final int BYTES_PER_GROUP = 280;
+    private static final int BYTES_PER_GROUP = 260;
 
     private final Grouping by;
     private final LongConsumer reserve;
     private final Map<Object, Group> groups = new LinkedHashMap<>();
     private long bytes;
     private boolean overflowed;
-
-    /** What some jobs add up to. What would have been enough for each of them is null if any leaves doubt. */
-    public record Sums(
-            long jobs,
-            long killed,
-            double coreHours,
-            double wastedCoreHours,
-            double memoryHours,
-            double wastedMemoryHours,
-            @Nullable Long enoughMemoryBytes,
-            @Nullable Long enoughSlots,
-            @Nullable Long enoughWallSeconds) {
-
-        public static Sums of(JobRecord job) {
-            return of(job, Needs.of(job));
-        }
-
-        private static Sums of(JobRecord job, Needs needs) {
-            // Hours that are not known are left out of the sums.
-            Span active = job.active();
-            Span wall = job.wall();
-            double held = active == null ? 0 : active.toSeconds() * job.cpusHeld() / HOUR;
-            Size limit = job.limits().memory().value();
-            double hours = limit.isUnlimited() || wall == null ? 0 : wall.toSeconds() / HOUR;
-            Size needed = Objects.requireNonNullElse(new MemoryUse(job).needed(), limit);
-            return new Sums(
-                    1,
-                    job.wasKilled() ? 1 : 0,
-                    held,
-                    held * (1 - Objects.requireNonNullElse(job.cpuEfficiency(), 1.0)),
-                    hours * limit.bytes() / GIB,
-                    hours * Math.max(0, limit.bytes() - needed.bytes()) / GIB,
-                    needs.memory() == null ? null : needs.memory().bytes(),
-                    needs.slots(),
-                    needs.time() == null ? null : (long) Math.ceil(needs.time().toSeconds()));
-        }
-
-        private Sums plus(Sums other) {
-            return new Sums(
-                    jobs + other.jobs,
-                    killed + other.killed,
-                    coreHours + other.coreHours,
-                    wastedCoreHours + other.wastedCoreHours,
-                    memoryHours + other.memoryHours,
-                    wastedMemoryHours + other.wastedMemoryHours,
-                    most(enoughMemoryBytes, other.enoughMemoryBytes),
-                    most(enoughSlots, other.enoughSlots),
-                    most(enoughWallSeconds, other.enoughWallSeconds));
-        }
-
-        private static @Nullable Long most(@Nullable Long one, @Nullable Long other) {
-            return one == null || other == null ? null : Math.max(one, other);
-        }
-    }
 
     private record Group(@Nullable String name, Sums sums) {}
 
@@ -163,73 +104,61 @@ public final class WasteSummary {
         }
         for (Group group : ranked()) {
             Sums sums = group.sums;
-            String enough = Joiner.on(", ")
-                    .skipNulls()
-                    .join(
-                            sums.enoughMemoryBytes == null ? null : Dialect.roundedUp(new Size(sums.enoughMemoryBytes)),
-                            sums.enoughSlots == null ? null : Text.count(sums.enoughSlots, "slot"),
-                            sums.enoughWallSeconds == null
-                                    ? null
-                                    : Span.seconds((sums.enoughWallSeconds + 59) / 60 * 60));
             table.row(
                     group.name,
-                    sums.jobs,
-                    sums.killed,
-                    figure(sums.coreHours),
-                    wasted(sums.wastedCoreHours, sums.coreHours),
-                    figure(sums.memoryHours),
-                    wasted(sums.wastedMemoryHours, sums.memoryHours),
-                    enough.isEmpty() ? null : enough);
+                    sums.value(Column.JOBS),
+                    sums.value(Column.KILLED),
+                    figure(sums.get(Column.CORE_HOURS)),
+                    wasted(sums.get(Column.WASTED_CORE_HOURS), sums.get(Column.CORE_HOURS)),
+                    figure(sums.get(Column.MEMORY_GIB_HOURS)),
+                    wasted(sums.get(Column.WASTED_MEMORY_GIB_HOURS), sums.get(Column.MEMORY_GIB_HOURS)),
+                    enough(sums));
         }
         table.finish();
     }
 
+    private static @Nullable String enough(Sums sums) {
+        Number memory = sums.value(Column.ENOUGH_MEMORY_BYTES);
+        Number slots = sums.value(Column.ENOUGH_SLOTS);
+        Number seconds = sums.value(Column.ENOUGH_WALL_SECONDS);
+        return Strings.emptyToNull(Joiner.on(", ")
+                .skipNulls()
+                .join(
+                        memory == null ? null : Dialect.roundedUp(new Size(memory.longValue())),
+                        slots == null ? null : Text.count(slots.longValue(), "slot"),
+                        seconds == null ? null : Span.seconds((seconds.longValue() + 59) / 60 * 60)));
+    }
+
     public void printCsv(PrintWriter out) {
-        Csv csv = new Csv(out, keys());
-        ranked().forEach(group -> csv.row(values(group).toArray()));
+        Csv csv =
+                new Csv(out, Lists.asList(by.word(), columns().map(Column::key).toArray(String[]::new)));
+        ranked().forEach(group -> csv.row(
+                Lists.asList(group.name, columns().map(group.sums::value).toArray())
+                        .toArray()));
         csv.finish();
     }
 
     public void write(JsonGenerator json) throws IOException {
-        List<String> keys = keys();
         json.writeStartArray();
         for (Group group : ranked()) {
             json.writeStartObject();
-            List<@Nullable Object> values = values(group);
-            for (int index = 0; index < keys.size(); index++) {
-                json.writeObjectField(keys.get(index), values.get(index));
+            json.writeStringField(by.word(), group.name);
+            for (Column column : columns().toList()) {
+                json.writeObjectField(column.key(), group.sums.value(column));
             }
             json.writeEndObject();
         }
         json.writeEndArray();
     }
 
-    private List<String> keys() {
-        return Stream.of(List.of(by.word()), KEYS, by == Grouping.NAME ? ENOUGH : List.<String>of())
-                .flatMap(List::stream)
-                .toList();
-    }
-
-    private List<@Nullable Object> values(Group group) {
-        Sums sums = group.sums;
-        return Arrays.<@Nullable Object>asList(
-                        group.name,
-                        sums.jobs,
-                        sums.killed,
-                        sums.coreHours,
-                        sums.wastedCoreHours,
-                        sums.memoryHours,
-                        sums.wastedMemoryHours,
-                        sums.enoughMemoryBytes,
-                        sums.enoughSlots,
-                        sums.enoughWallSeconds)
-                .subList(0, keys().size());
+    private Stream<Column> columns() {
+        return Column.ALL.stream().filter(column -> by == Grouping.NAME || column.kind != Sums.Kind.ENOUGH);
     }
 
     private List<Group> ranked() {
         return groups.values().stream()
-                .sorted(Comparator.<Group>comparingDouble(group -> -group.sums.wastedCoreHours)
-                        .thenComparingDouble(group -> -group.sums.wastedMemoryHours)
+                .sorted(Comparator.<Group>comparingDouble(group -> -group.sums.get(Column.WASTED_CORE_HOURS))
+                        .thenComparingDouble(group -> -group.sums.get(Column.WASTED_MEMORY_GIB_HOURS))
                         .thenComparing(group -> String.valueOf(group.name)))
                 .toList();
     }

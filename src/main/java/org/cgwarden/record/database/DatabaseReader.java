@@ -31,6 +31,7 @@ import org.cgwarden.record.RecordStore;
 import org.cgwarden.record.Selection;
 import org.cgwarden.record.StoredRecord;
 import org.cgwarden.report.Grouping;
+import org.cgwarden.report.Sums;
 import org.cgwarden.report.WasteSummary;
 import org.jspecify.annotations.Nullable;
 
@@ -47,9 +48,6 @@ public final class DatabaseReader implements RecordStore {
     private static final String ENDED = "SELECT key, record, ended, null::timestamptz AS as_of FROM cgwarden.jobs";
     private static final int BYTES_PER_KEY = 100;
     private static final int FEW_GROUPS = 2000;
-
-    private static final String SUMS = ", count(*), count(*) FILTER (WHERE killed), sum(core_hours),"
-            + " sum(wasted_core_hours), sum(memory_gib_hours), sum(wasted_memory_gib_hours)";
 
     private final Settings.Database settings;
     private final Query query;
@@ -74,7 +72,7 @@ public final class DatabaseReader implements RecordStore {
         }
     }
 
-    private record Group(@Nullable String name, Uid uid, WasteSummary.Sums sums) {}
+    private record Group(@Nullable String name, Uid uid, Sums sums) {}
 
     public DatabaseReader(Settings.Database settings, Query query) {
         this.settings = settings;
@@ -207,12 +205,10 @@ public final class DatabaseReader implements RecordStore {
                 "NOT EXISTS (SELECT FROM unnest(?) AS counted WHERE counted = key)",
                 counted.length == 0 ? null : hex(Arrays.stream(counted).boxed()));
         Grouping by = summary.by();
-        String enough = Stream.of("enough_memory_bytes", "enough_slots", "enough_wall_seconds")
-                .map(column -> by == Grouping.NAME
-                        ? ", CASE WHEN count(" + column + ") = count(*) THEN max(" + column + ") END"
-                        : ", null::bigint")
-                .collect(Collectors.joining());
-        String sql = "SELECT " + (by == Grouping.USER ? "min(user_name), uid" : by.word() + ", 0") + SUMS + enough
+        String sql = "SELECT " + (by == Grouping.USER ? "min(user_name), uid" : by.word() + ", 0")
+                + Sums.Column.ALL.stream()
+                        .map(column -> ", " + aggregate(column, by))
+                        .collect(Collectors.joining())
                 + " FROM cgwarden.jobs" + condition.sql() + " GROUP BY " + (by == Grouping.USER ? "uid" : by.word());
         Consumer<Group> add = group -> summary.add(group.name(), group.uid(), group.sums());
         ask(open -> {
@@ -227,21 +223,23 @@ public final class DatabaseReader implements RecordStore {
         });
     }
 
+    private static String aggregate(Sums.Column column, Grouping by) {
+        String name = column.key();
+        return switch (column.kind) {
+            case COUNT -> column == Sums.Column.JOBS ? "count(*)" : "count(*) FILTER (WHERE " + name + ")";
+            case HOURS -> "sum(" + name + ")";
+            case ENOUGH ->
+                by == Grouping.NAME ? "CASE WHEN count(" + name + ") = count(*) THEN max(" + name + ") END" : "null";
+        };
+    }
+
     private static Group group(ResultSet row) throws SQLException {
+        double[] values = new double[Sums.Column.ALL.size()];
+        for (int column = 0; column < values.length; column++) {
+            values[column] = row.getObject(3 + column) instanceof Number known ? known.doubleValue() : Double.NaN;
+        }
         String name = row.getString(1);
-        return new Group(
-                name == null ? null : DatabaseText.text(name),
-                new Uid(row.getLong(2)),
-                new WasteSummary.Sums(
-                        row.getLong(3),
-                        row.getLong(4),
-                        row.getDouble(5),
-                        row.getDouble(6),
-                        row.getDouble(7),
-                        row.getDouble(8),
-                        row.getObject(9, Long.class),
-                        row.getObject(10, Long.class),
-                        row.getObject(11, Long.class)));
+        return new Group(name == null ? null : DatabaseText.text(name), new Uid(row.getLong(2)), new Sums(values));
     }
 
     private void ask(Question question) {

@@ -1,6 +1,7 @@
 package org.cgwarden.record.database;
 
 import com.google.common.collect.Lists;
+import com.google.common.collect.Streams;
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import java.sql.SQLException;
 import java.time.Instant;
@@ -25,7 +26,7 @@ import org.cgwarden.model.Refusal;
 import org.cgwarden.model.Size;
 import org.cgwarden.model.Span;
 import org.cgwarden.record.Attribute;
-import org.cgwarden.report.WasteSummary;
+import org.cgwarden.report.Sums;
 import org.jspecify.annotations.Nullable;
 
 /** Turns records into rows, a batch in one statement. Sending a record again changes nothing. */
@@ -37,14 +38,14 @@ final class DatabaseRows {
     /** Each value is sent as text, and {@code cast} makes it the column's type. */
     private record Column(String name, String cast, Function<Row, @Nullable Object> value) {}
 
-    private record Row(JobRecord job, JobFacts facts, WasteSummary.Sums sums) {}
+    private record Row(JobRecord job, JobFacts facts, Sums sums) {}
 
     /** Until {@code database init} is run again, a table that an earlier release made takes no null, and gets zero. */
     private static final String WALL_SECONDS =
             "coalesce(wall_seconds::" + NUMBER + ", (SELECT 0 FROM pg_attribute WHERE"
                     + " attrelid = 'cgwarden.jobs'::regclass AND attname = 'wall_seconds' AND attnotnull))";
 
-    /** The columns of {@code cgwarden.jobs}, besides the {@link Attribute}s. */
+    /** The columns of {@code cgwarden.jobs}, besides those of {@link Attribute} and {@link Sums}. */
     private static final List<Column> COLUMNS = List.of(
             text("key", row -> row.facts.key()),
             text("job", row -> row.facts.id()),
@@ -85,14 +86,7 @@ final class DatabaseRows {
             typed("oom_kills", "bigint", row -> row.job.usage().memory().oomKills()),
             typed("limit_memory_bytes", "bigint", row -> finite(row.job.limits().memory())),
             typed("limit_cpu_seconds", NUMBER, row -> finite(row.job.limits().cpuTime())),
-            typed("limit_wall_seconds", NUMBER, row -> finite(row.job.limits().wallTime())),
-            typed("core_hours", NUMBER, row -> row.sums.coreHours()),
-            typed("wasted_core_hours", NUMBER, row -> row.sums.wastedCoreHours()),
-            typed("memory_gib_hours", NUMBER, row -> row.sums.memoryHours()),
-            typed("wasted_memory_gib_hours", NUMBER, row -> row.sums.wastedMemoryHours()),
-            typed("enough_memory_bytes", "bigint", row -> row.sums.enoughMemoryBytes()),
-            typed("enough_slots", "bigint", row -> row.sums.enoughSlots()),
-            typed("enough_wall_seconds", "bigint", row -> row.sums.enoughWallSeconds()));
+            typed("limit_wall_seconds", NUMBER, row -> finite(row.job.limits().wallTime())));
 
     private static final Set<String> ALSO_IN_RUNNING =
             Set.of("key job array_job scheduler_job node user_name queue account uid slots started record".split(" "));
@@ -177,7 +171,7 @@ final class DatabaseRows {
         // In one order, or an import and an agent with the same records could wait for each other.
         List<Row> rows = records.stream()
                 .sorted(Comparator.comparing(job -> job.facts().key().hex()))
-                .map(job -> new Row(job, job.facts(), WasteSummary.Sums.of(job)))
+                .map(job -> new Row(job, job.facts(), Sums.of(job)))
                 .toList();
         return columns.stream()
                 .map(column -> rows.stream()
@@ -207,9 +201,15 @@ final class DatabaseRows {
     }
 
     private static Stream<Column> columns() {
-        return Stream.concat(
+        return Streams.concat(
                 COLUMNS.stream(),
-                Stream.of(Attribute.values()).map(each -> text(each.column(), row -> each.of(row.facts))));
+                Stream.of(Attribute.values()).map(each -> text(each.column(), row -> each.of(row.facts))),
+                Sums.Column.ALL.stream()
+                        .filter(sum -> sum.kind != Sums.Kind.COUNT)
+                        .map(sum -> typed(
+                                sum.key(),
+                                sum.kind == Sums.Kind.HOURS ? NUMBER : "bigint",
+                                row -> row.sums.value(sum))));
     }
 
     private static Column text(String name, Function<Row, @Nullable Object> value) {

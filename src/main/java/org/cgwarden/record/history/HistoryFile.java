@@ -6,6 +6,7 @@ import com.google.common.collect.Lists;
 import com.google.common.hash.Hashing;
 import java.io.ByteArrayOutputStream;
 import java.io.Closeable;
+import java.io.DataInput;
 import java.io.DataInputStream;
 import java.io.DataOutputStream;
 import java.io.IOException;
@@ -28,7 +29,7 @@ import org.cgwarden.model.Refusal;
 import org.cgwarden.record.RecordFile;
 import org.cgwarden.record.SearchFields;
 import org.cgwarden.record.StoredRecord;
-import org.cgwarden.report.WasteSummary;
+import org.cgwarden.report.Sums;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -102,14 +103,18 @@ final class HistoryFile implements Closeable {
             while (in.available() > 0) {
                 RecordFile.Line line = new RecordFile.Line(in.readLong(), in.readInt());
                 visitor.accept(new StoredRecord(
-                        SearchFields.read(in),
-                        bookmark(line),
-                        firstOrder + line.offset(),
-                        null,
-                        SearchFields.readSums(in)));
+                        SearchFields.read(in), bookmark(line), firstOrder + line.offset(), null, readSums(in)));
             }
         }
         scan(index().covered(), lines.size(), RecordFile.Needle.ANY, firstOrder, visitor);
+    }
+
+    private static Sums readSums(DataInput in) throws IOException {
+        double[] values = new double[Sums.Column.ALL.size()];
+        for (int column = 0; column < values.length; column++) {
+            values[column] = in.readDouble();
+        }
+        return new Sums(values);
     }
 
     private void scan(long from, long until, RecordFile.Needle needle, long firstOrder, Consumer<StoredRecord> visitor)
@@ -211,7 +216,10 @@ final class HistoryFile implements Closeable {
                 toEntries.writeLong(line.offset());
                 toEntries.writeInt(line.length());
                 SearchFields.of(record).write(toEntries);
-                SearchFields.write(WasteSummary.Sums.of(record), toEntries);
+                Sums sums = Sums.of(record);
+                for (Sums.Column column : Sums.Column.ALL) {
+                    toEntries.writeDouble(sums.get(column));
+                }
             } catch (UTFDataFormatException | ArithmeticException | IllegalArgumentException | Refusal e) {
                 whole = false;
             }
