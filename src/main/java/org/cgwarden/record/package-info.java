@@ -1,5 +1,5 @@
 /**
- * Ended jobs: the JSON format, the node's history, the shared archive, the database and owners' logs. Readers keep
- * the records of any release.
+ * Ended jobs. The agent appends each record to the node's history, and followers copy it to the archive and the
+ * database. {@link org.cgwarden.record.Records} answers commands from those three stores.
  */
 package org.cgwarden.record;

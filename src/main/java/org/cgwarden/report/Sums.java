@@ -1,7 +1,7 @@
 package org.cgwarden.report;
 
-import com.google.common.collect.ImmutableList;
 import com.google.common.base.Ascii;
+import com.google.common.collect.ImmutableList;
 import java.util.Arrays;
 import java.util.Objects;
 import org.cgwarden.model.JobRecord;

@@ -52,7 +52,7 @@ public final class ArchiveReader implements RecordStore {
                         note(e);
                     }
                 }
-                return Optional.empty();
+                return true;
             });
         } catch (IOException e) {
             note(e);

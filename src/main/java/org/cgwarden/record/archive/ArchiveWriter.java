@@ -44,6 +44,11 @@ public final class ArchiveWriter extends HistoryFollower {
     }
 
     @Override
+    protected String remedy() {
+        return " until root can write and chown there";
+    }
+
+    @Override
     protected void send() throws IOException {
         ArchiveNode target = ArchiveNode.prepare(archiveDir, node);
         Closeable lock = ArchiveLock.forAgent(target);

@@ -1,18 +1,29 @@
 package org.cgwarden.record.archive;
 
+import com.google.common.base.Throwables;
+import com.google.common.util.concurrent.Uninterruptibles;
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import java.io.IOException;
-import java.io.InterruptedIOException;
-import java.util.Optional;
-import org.apache.commons.io.function.IOSupplier;
-import org.cgwarden.model.JobRecord;
+import java.util.Objects;
+import java.util.concurrent.Callable;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.Executor;
+import java.util.concurrent.FutureTask;
+import java.util.concurrent.Semaphore;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.TimeoutException;
+import org.cgwarden.linux.Threads;
 import org.cgwarden.model.Span;
-import org.cgwarden.tools.TimedCalls;
 
-/** Runs file operations on another thread, and leaves it behind once it stops making progress, as on a dead NFS mount. */
+/**
+ * Runs file operations on another thread, and leaves it behind once it stops making progress, as on a dead NFS mount.
+ * Unlike {@code TimedCalls} it reuses its threads, because a listing makes one call for each record.
+ */
 final class StallTimeout {
-    /** Room for every query that can run at once, and for some more that hang. */
-    private static final TimedCalls<Optional<JobRecord>> CALLS = new TimedCalls<>("archive-reader", 24);
+    /** Nothing can end a hung thread. This leaves room for every query that can run at once, and for some that hang. */
+    private static final Semaphore CALLS = new Semaphore(24);
+
+    private static final Executor THREADS = Threads.pool("archive-reader", Integer.MAX_VALUE);
 
     private final Span limit;
     private Span progressAt = Span.ZERO;
@@ -23,30 +34,47 @@ final class StallTimeout {
     }
 
     @CanIgnoreReturnValue
-    Optional<JobRecord> call(IOSupplier<Optional<JobRecord>> work) throws IOException {
+    <T> T call(Callable<T> work) throws IOException {
         step(() -> {});
-        try {
-            return CALLS.start(new Object(), work).awaitUntil(this::deadline);
-        } catch (InterruptedIOException stalled) {
-            giveUp();
-            throw stalled;
+        if (!CALLS.tryAcquire()) {
+            throw noAnswer();
         }
+        FutureTask<T> result = new FutureTask<>(work);
+        THREADS.execute(() -> {
+            result.run();
+            CALLS.release();
+        });
+        for (Span left = limit; left.nanos() > 0; left = timeLeft()) {
+            try {
+                return Uninterruptibles.getUninterruptibly(result, left.nanos(), TimeUnit.NANOSECONDS);
+            } catch (TimeoutException late) {
+                // The work may have made progress meanwhile.
+            } catch (ExecutionException e) {
+                Throwable cause = Objects.requireNonNullElse(e.getCause(), e);
+                Throwables.throwIfUnchecked(cause);
+                throw cause instanceof IOException failure ? failure : new IOException(cause);
+            }
+        }
+        throw noAnswer();
     }
 
     /** For the work to call: counts as progress, and runs the step only while the caller still waits. */
     synchronized void step(Runnable step) throws IOException {
         if (givenUp) {
-            throw new IOException("it does not answer");
+            throw noAnswer();
         }
         step.run();
         progressAt = Span.sinceBoot();
     }
 
-    private synchronized Span deadline() {
-        return progressAt.plus(limit);
+    /** Gives up if there is none. */
+    private synchronized Span timeLeft() {
+        Span left = progressAt.plus(limit).minus(Span.sinceBoot());
+        givenUp = left.nanos() == 0;
+        return left;
     }
 
-    private synchronized void giveUp() {
-        givenUp = true;
+    private static IOException noAnswer() {
+        return new IOException("it does not answer");
     }
 }

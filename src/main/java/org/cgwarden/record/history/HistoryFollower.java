@@ -54,6 +54,11 @@ public abstract class HistoryFollower implements AutoCloseable {
     /** Returns when it is time to send again. */
     protected abstract void rest() throws InterruptedException;
 
+    /** Ends the log's line about a failure. */
+    protected String remedy() {
+        return "";
+    }
+
     /** Begins with whatever earlier agents left unsent. */
     public void start() {
         history.followers().add(this);
@@ -116,7 +121,8 @@ public abstract class HistoryFollower implements AutoCloseable {
     protected final void logFault(String whose, Exception failure) {
         String cause = FileFaults.withFile(failure);
         if (!thread.isInterrupted()) {
-            faults.warn(whose + cause, "cannot write to {} ({}): {} wait in the history", name, cause, whose);
+            faults.warn(
+                    whose + cause, "cannot write to {} ({}): {} wait in the history{}", name, cause, whose, remedy());
         }
     }
 

@@ -111,6 +111,8 @@ class HistoryIndexTest {
                 change("history.index", round == 1 ? bytes -> Arrays.copyOf(bytes, 999) : this::withABitFlipped);
             }
             assertAnswersAsAScan();
+            // A job near the end is found without the index's names, whose damage would then go unseen.
+            assertThat(history.latest(new JobId("unknown"), any -> true)).isEmpty();
             index();
             assertThat(index).hasBinaryContent(sound);
             assertAnswersAsAScan();
