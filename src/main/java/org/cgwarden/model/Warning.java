@@ -112,7 +112,7 @@ public final class Warning {
 
     @Override
     public int hashCode() {
-        return kind.ordinal();
+        return kind.hashCode();
     }
 
     @Override
