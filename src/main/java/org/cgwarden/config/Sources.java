@@ -2,7 +2,6 @@ package org.cgwarden.config;
 
 import com.google.common.base.CharMatcher;
 import com.google.common.collect.ImmutableMap;
-import com.google.common.collect.Iterables;
 import com.typesafe.config.ConfigException;
 import com.typesafe.config.ConfigFactory;
 import com.typesafe.config.ConfigIncludeContext;
@@ -233,7 +232,7 @@ final class Sources {
     /** To the parser, a key in other letters is another key. */
     private static void addToRun(Matcher statement, List<List<Addition>> runs) {
         if (statement.group("rules").equals("+=") && statement.group().contains("rules")) {
-            Iterables.getLast(runs).add(new Addition(statement.start(), statement.end("rules")));
+            runs.get(runs.size() - 1).add(new Addition(statement.start(), statement.end("rules")));
         } else {
             runs.add(new ArrayList<>());
         }

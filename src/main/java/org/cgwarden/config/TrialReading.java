@@ -150,9 +150,14 @@ public final class TrialReading {
                 .execute(() -> Runtime.getRuntime().halt(128 + Signal.KILL.number()));
         Loaded loaded = SettingsLoader.readUntried(file, new SettingsLoader.Disk());
         byte[] copy = loaded.snapshot();
-        System.gc();
-        long kept = Runtime.getRuntime().totalMemory() - Runtime.getRuntime().freeMemory();
-        Reference.reachabilityFence(List.of(loaded, copy));
-        System.exit(kept > MOST_KEPT.bytes() ? OUT_OF_MEMORY : 0);
+        try {
+            System.gc();
+            long kept =
+                    Runtime.getRuntime().totalMemory() - Runtime.getRuntime().freeMemory();
+            System.exit(kept > MOST_KEPT.bytes() ? OUT_OF_MEMORY : 0);
+        } finally {
+            Reference.reachabilityFence(loaded);
+            Reference.reachabilityFence(copy);
+        }
     }
 }
