@@ -48,7 +48,7 @@ public final class Lifecycle {
     private static void planLooks(Draft job) {
         if (job.isRunning()) {
             job.meter = job.meter.widened(job.reach().size());
-            LimitRule.ALL.forEach(rule -> rule.watch(job));
+            Verdicts.RULES.forEach(rule -> rule.watch(job));
             Suspensions.watch(job);
         }
         Readings.watch(job);

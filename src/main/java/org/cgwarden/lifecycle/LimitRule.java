@@ -1,6 +1,5 @@
 package org.cgwarden.lifecycle;
 
-import java.util.List;
 import org.cgwarden.model.Verdict;
 import org.jspecify.annotations.Nullable;
 
@@ -9,8 +8,7 @@ import org.jspecify.annotations.Nullable;
  * rules, and in audit mode only notes those that are reached.
  */
 interface LimitRule {
-    /** Where several are reached in one step, the first gives the reason. */
-    List<LimitRule> ALL = List.of(new MemoryRule(), new CpuTimeRule(), new WallTimeRule(), new SoftCpuTimeRule());
+    
 
     /** The reason to give, if this step has evidence that the job has reached the limit. Unknown is no evidence. */
     @Nullable

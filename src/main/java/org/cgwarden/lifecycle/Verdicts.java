@@ -1,6 +1,7 @@
 package org.cgwarden.lifecycle;
 
 import com.google.common.collect.Comparators;
+import com.google.common.collect.ImmutableList;
 import java.util.Objects;
 import java.util.stream.Stream;
 import org.cgwarden.model.Detail;
@@ -13,7 +14,10 @@ import org.jspecify.annotations.Nullable;
 
 /** The one place that decides whether a running job ends, and why. What is unknown, late or failed decides nothing. */
 final class Verdicts {
-    private Verdicts() {}
+    /** Where several limits are reached in one step, the first gives the reason. */
+static final ImmutableList<LimitRule> RULES = ImmutableList.of(new MemoryRule(), new CpuTimeRule(), new WallTimeRule(), new SoftCpuTimeRule());
+
+private Verdicts() {}
 
     /** The end that an event asks for or tells of. {@code at} is null if the event does not say when the job ended. */
     record Claim(Verdict verdict, @Nullable Span at) {}
@@ -28,7 +32,7 @@ final class Verdicts {
         }
         job.judged = true;
         if (job.isAudited()) {
-            LimitRule.ALL.forEach(rule -> audit(job, rule));
+            RULES.forEach(rule -> audit(job, rule));
         }
         enforce(job, true);
         Claim end = job.isRunning() ? endOf(job) : null;
@@ -50,7 +54,7 @@ final class Verdicts {
     }
 
     private static void enforce(Draft job, boolean thoseThatExplainAnEnd) {
-        for (LimitRule rule : LimitRule.ALL) {
+        for (LimitRule rule : RULES) {
             boolean applies = job.isRunning() && !job.isAudited() && rule.explainsAnEnd() == thoseThatExplainAnEnd;
             Verdict reason = applies ? rule.reached(job) : null;
             if (reason != null) {

@@ -27,8 +27,7 @@ public final class Warning {
 
     /** An agent took the job over from its cgroups alone. */
     public static final Warning STATE_LOST = worded(
-            Kind.STATE_LOST,
-            "its state could not be read, so its time limits were lost, and it has run for longer than is shown");
+            Kind.STATE_LOST, "its state could not be read, so its time limits were lost, and its figures are unknown");
 
     public static final Warning PARTLY_SEEN = worded(
             Kind.PARTLY_SEEN,

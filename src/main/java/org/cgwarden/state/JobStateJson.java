@@ -173,7 +173,7 @@ final class JobStateJson {
     private static Home readHome(JsonFields json) {
         CgroupPaths schedulers = readPlaces(json.object("foreign"));
         return schedulers.directories().isEmpty() && !json.has("generation")
-                ? Home.OWNED
+                ? new Home.Owned()
                 : new Home.Watched(
                         schedulers,
                         json.has("generation") ? json.number("generation") : Home.Watched.UNREAD,

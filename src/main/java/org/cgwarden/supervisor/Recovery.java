@@ -185,7 +185,7 @@ public final class Recovery {
                 facts,
                 Limits.none(Source.LOST_STATE),
                 Conduct.fixed(OnOom.PROCESS),
-                new JobState.Placement(cpus, true, Gpus.NONE, Home.OWNED),
+                new JobState.Placement(cpus, true, Gpus.NONE, new Home.Owned()),
                 null,
                 kernel.bootId(),
                 platform.now());

@@ -145,7 +145,7 @@ public final class Requests {
                         granted,
                         bound && start.chosen != null,
                         gpus,
-                        start.watched ? Home.Watched.expected(platform.now()) : Home.OWNED),
+                        start.watched ? Home.Watched.expected(platform.now()) : new Home.Owned()),
                 start.command,
                 kernel.bootId(),
                 platform.now());

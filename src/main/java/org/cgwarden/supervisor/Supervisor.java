@@ -114,6 +114,12 @@ public final class Supervisor {
         oomKillsCounted += before.is(Job.Mark.UNCHECKED)
                 ? 0
                 : after.oom().total() - before.oom().total();
+        follow(entry, before, event, step);
+        return after;
+    }
+
+    private void follow(JobEntry entry, Job before, Event event, Lifecycle.Step step) {
+        Job after = step.job();
         boolean moved = cpus.note(before, after) && !(event instanceof Event.Rebind);
         boolean rehomed = before.home().isReplacedBy(after.home());
         if (rehomed) {
@@ -132,7 +138,6 @@ public final class Supervisor {
         if ((moved || began) && !holdingMoves) {
             sequels.add(this::rebalanceIfThereIsRoom);
         }
-        return after;
     }
 
     private void runSequels() {

@@ -22,7 +22,7 @@ import org.jspecify.annotations.Nullable;
 import org.junit.jupiter.api.Test;
 
 class AttemptsTest {
-    private final Scene scene = Scene.prologued(null, Home.OWNED);
+    private final Scene scene = Scene.prologued(null, new Home.Owned());
 
     private void loseState() {
         scene.takeOver(Event.TakenOver.From.LOST_STATE, Span.ZERO);

@@ -108,7 +108,7 @@ final class Scene {
                 .withCpuTime(new Limit<>(Span.seconds(5), Source.REQUEST, false), none.cpuTimeSoft())
                 .withWallTime(new Limit<>(Span.seconds(10), Source.REQUEST, false), false);
         Command command = new Command(REQUEST, LAUNCHER, true, null);
-        JobState.Placement place = new JobState.Placement(CpuSet.of(0), false, Gpus.NONE, Home.OWNED);
+        JobState.Placement place = new JobState.Placement(CpuSet.of(0), false, Gpus.NONE, new Home.Owned());
         job = JobState.initial(facts, limits, new Conduct(onOom, false, Summary.ALWAYS), place, command, "boot", START)
                 .toNewJob();
         send(new Event.Start());

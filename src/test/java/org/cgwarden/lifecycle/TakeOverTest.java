@@ -56,7 +56,7 @@ class TakeOverTest {
 
     /** Empty and suspended, two hours after a prolog started it. */
     private static Scene awaitingItsEpilog(@Nullable Origin origin) {
-        Scene scene = Scene.prologued(origin, Home.OWNED);
+        Scene scene = Scene.prologued(origin, new Home.Owned());
         scene.send(new Event.Suspend());
         scene.takeOver();
         scene.at(7200);

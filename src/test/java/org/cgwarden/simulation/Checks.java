@@ -14,6 +14,7 @@ import org.cgwarden.model.JobRecord;
 import org.cgwarden.model.OnOom;
 import org.cgwarden.model.Span;
 import org.cgwarden.model.Warning;
+import org.jspecify.annotations.Nullable;
 
 /** Compares what the agent did with the model's truth. */
 final class Checks {
@@ -115,41 +116,40 @@ final class Checks {
     }
 
     private void checkEnforcement(Trial trial, ModelCgroup cgroup, ModelAgent agent) {
-        int factor = trial.extended ? 2 : 1;
-        // Limits go by what was counted, and a job of which a part was not says so.
-        boolean counted = !trial.watched
-                || agent.table
-                        .jobs()
-                        .noneMatch(job -> job.facts().key().equals(trial.key)
-                                && (job.record(world.now()).has(Warning.Kind.PARTLY_SEEN)
-                                        || !job.isRunning()
-                                        || !job.home().isInSchedulers()));
-        // A kill that may have been for a limit on a part of the job ends nothing, nor does one whose count has gone
-        // unread.
-        boolean outOfMemory = trial.onOom == OnOom.JOB
-                && cgroup.hasHadAVictim()
-                && !cgroup.hasHadANestedVictim
-                && !(trial.watched
-                        && (trial.hookGaveUp
-                                || world.troubledUntil.plus(Span.seconds(3)).exceeds(cgroup.firstVictimAt)));
-        boolean overdue = cgroup.exists
-                && !cgroup.evicted
+        Job held = agent.table
+                .jobs()
+                .filter(job -> job.facts().key().equals(trial.key))
+                .findFirst()
+                .orElse(null);
+        // A watched job that the agent has let go stays in its scheduler's cgroups.
+        boolean letGo = trial.watched && (cgroup.evicted || held == null || !held.isLive());
+        boolean overdue = !letGo
                 && cgroup.visible().stream().anyMatch(process -> !process.doomed)
-                && !(trial.watched
-                        && agent.table.jobs().noneMatch(job -> job.facts().key().equals(trial.key) && job.isLive()))
-                && ((counted && cgroup.used().exceeds(trial.cpuLimit.times(factor)))
-                        || (!trial.wallLeftToScheduler
-                                && world.now()
-                                        .exceeds(trial.startedAt
-                                                .plus(trial.wallLimit.times(factor))
-                                                .plus(trial.pauses.allowed())))
-                        || outOfMemory);
+                && (isPastATimeLimit(trial, held) || hasRunOutOfMemory(trial));
         trial.overdueSince = overdue ? Comparators.min(trial.overdueSince, world.now()) : Span.UNLIMITED;
         Span latest = Comparators.max(trial.overdueSince.plus(LATEST), world.troubledUntil.plus(LATEST_AFTER_A_FAULT));
         world.check(
                 latest.exceeds(world.now()),
                 ENFORCED,
                 () -> trial.id + " has been past a limit since " + trial.overdueSince);
+    }
+
+    private boolean isPastATimeLimit(Trial trial, @Nullable Job held) {
+        int factor = trial.extended ? 2 : 1;
+        // The CPU limit goes by what was counted, and a job of which a part was not counted says so.
+        boolean counted = !trial.watched || !held.record(world.now()).has(Warning.Kind.PARTLY_SEEN);
+        Span deadline = trial.startedAt.plus(trial.wallLimit.times(factor)).plus(trial.pauses.allowed());
+        return (counted && trial.cgroup.used().exceeds(trial.cpuLimit.times(factor)))
+                || (!trial.wallLeftToScheduler && world.now().exceeds(deadline));
+    }
+
+    /** A kill that may have been for a limit on a part of the job ends nothing, nor does one whose count has gone unread. */
+    private boolean hasRunOutOfMemory(Trial trial) {
+        ModelCgroup cgroup = trial.cgroup;
+        boolean mayBeUnread = trial.watched
+                && (trial.hookGaveUp
+                        || world.troubledUntil.plus(Span.seconds(3)).exceeds(cgroup.firstVictimAt));
+        return trial.onOom == OnOom.JOB && cgroup.hasHadAVictim() && !cgroup.hasHadANestedVictim && !mayBeUnread;
     }
 
     void atTheEnd(ModelAgent agent) {

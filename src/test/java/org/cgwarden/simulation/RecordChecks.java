@@ -77,6 +77,7 @@ final class RecordChecks {
         checkWall();
         if (theOne) {
             checkTotals();
+            checkLimit();
             checkAdvice();
         }
     }
@@ -159,6 +160,9 @@ final class RecordChecks {
                 cpu != null || world.isTroubled() || trial.hookGaveUp,
                 Checks.RIGHT_FIGURES,
                 "its CPU time is withheld without cause");
+    }
+
+    private void checkLimit() {
         Size limit = record.limits().memory().value();
         boolean changed = !limit.equals(Trial.MEMORY) && !record.hasLostItsState();
         check(
