@@ -25,6 +25,8 @@ public final class Attempts {
     }
 
     /**
+     * Compares a request with the job that holds its id.
+     *
      * @param named the attempt that the request names, if it names one
      * @param sentEarlier whether the request was first sent before the job started
      */

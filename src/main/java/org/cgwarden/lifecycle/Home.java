@@ -7,7 +7,6 @@ import org.cgwarden.observe.Snapshot.SchedulersCgroups;
 
 /** Whose cgroups a job lives in. That makes the two kinds of job. */
 public sealed interface Home {
-    
 
     /** A hook gives up after waiting 10 s for the agent. What the agent knows is good for a little less than that. */
     Span HOOKS_WAIT = Span.seconds(9);

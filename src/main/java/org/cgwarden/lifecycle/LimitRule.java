@@ -8,7 +8,6 @@ import org.jspecify.annotations.Nullable;
  * rules, and in audit mode only notes those that are reached.
  */
 interface LimitRule {
-    
 
     /** The reason to give, if this step has evidence that the job has reached the limit. Unknown is no evidence. */
     @Nullable

@@ -15,9 +15,10 @@ import org.jspecify.annotations.Nullable;
 /** The one place that decides whether a running job ends, and why. What is unknown, late or failed decides nothing. */
 final class Verdicts {
     /** Where several limits are reached in one step, the first gives the reason. */
-static final ImmutableList<LimitRule> RULES = ImmutableList.of(new MemoryRule(), new CpuTimeRule(), new WallTimeRule(), new SoftCpuTimeRule());
+    static final ImmutableList<LimitRule> RULES =
+            ImmutableList.of(new MemoryRule(), new CpuTimeRule(), new WallTimeRule(), new SoftCpuTimeRule());
 
-private Verdicts() {}
+    private Verdicts() {}
 
     /** The end that an event asks for or tells of. {@code at} is null if the event does not say when the job ended. */
     record Claim(Verdict verdict, @Nullable Span at) {}

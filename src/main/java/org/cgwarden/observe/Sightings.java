@@ -26,6 +26,8 @@ public record Sightings(List<Sighting> seen, @Nullable Shortage shortage, Span c
     private static final Span EPISODE = Span.seconds(2);
 
     /**
+     * A time at which the job's memory ran out.
+     *
      * @param quietAt this agent's last look before the shortage, or zero if it had not looked
      * @param killsBefore how many OOM kills the job had had at that look
      * @param said what the kernel's log has told of it
