@@ -50,7 +50,7 @@ public record SearchFields(
 
     @Nullable
     String get(Attribute attribute) {
-        return attributes.get(attribute.ordinal());
+        return attributes.get(ATTRIBUTES.indexOf(attribute));
     }
 
     public void write(DataOutput out) throws IOException {

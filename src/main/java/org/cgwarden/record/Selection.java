@@ -69,7 +69,7 @@ public record Selection(
         return attributes.entrySet().stream().allMatch(wanted -> {
             String found = record.get(wanted.getKey());
             // The sum of a job's nodes names them all.
-            return wanted.getKey() == Attribute.NODE && found != null
+            return (wanted.getKey() == Attribute.NODE && found != null)
                     ? Iterables.contains(Splitter.on(',').split(found), wanted.getValue())
                     : wanted.getValue().equals(found);
         });

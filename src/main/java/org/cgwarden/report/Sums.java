@@ -91,7 +91,7 @@ public final class Sums {
     }
 
     public double get(Column column) {
-        return values[column.ordinal()];
+        return values[Column.ALL.indexOf(column)];
     }
 
     /** A Double for hours, a Long for the rest, and null if it is unknown. */

@@ -46,7 +46,8 @@ final class StallTimeout {
         });
         for (Span left = limit; left.nanos() > 0; left = timeLeft()) {
             try {
-                return Uninterruptibles.getUninterruptibly(result, left.nanos(), TimeUnit.NANOSECONDS);
+                return Objects.requireNonNull(
+                        Uninterruptibles.getUninterruptibly(result, left.nanos(), TimeUnit.NANOSECONDS));
             } catch (TimeoutException late) {
                 // The work may have made progress meanwhile.
             } catch (ExecutionException e) {

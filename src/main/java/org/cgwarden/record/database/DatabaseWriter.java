@@ -1,7 +1,6 @@
 package org.cgwarden.record.database;
 
 import com.google.common.collect.Comparators;
-import com.google.common.collect.Iterables;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.sql.SQLException;
@@ -111,7 +110,7 @@ public final class DatabaseWriter extends HistoryFollower {
     }
 
     private void flush(List<JobRecord> batch, DatabaseRows rows) throws IOException {
-        JobKey last = Iterables.getLast(batch).facts().key();
+        JobKey last = batch.get(batch.size() - 1).facts().key();
         try {
             if (rows.addEnded(batch) < batch.size() && !rows.holds(last)) {
                 unkept = last;

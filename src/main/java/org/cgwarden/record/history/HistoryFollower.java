@@ -160,7 +160,7 @@ public abstract class HistoryFollower implements AutoCloseable {
 
     /** Returns once a record was added since the last sending began, or the time is up. */
     protected final void awaitRecord(Span most) throws InterruptedException {
-        var unused = added.tryAcquire(most.nanos(), TimeUnit.NANOSECONDS);
+        added.tryAcquire(most.nanos(), TimeUnit.NANOSECONDS);
     }
 
     void recordAdded() {

@@ -1,7 +1,7 @@
 package org.cgwarden.record.history;
 
 import com.google.common.base.Suppliers;
-import com.google.common.collect.Iterables;
+import com.google.common.collect.Lists;
 import com.google.common.math.LongMath;
 import com.google.common.util.concurrent.Uninterruptibles;
 import java.io.IOException;
@@ -112,7 +112,7 @@ final class HistoryUpkeep {
     }
 
     private boolean deleteOldestUnlessNeeded(HistorySnapshot snapshot) throws IOException {
-        HistoryFile oldest = Iterables.getLast(snapshot.newestFirst());
+        HistoryFile oldest = Lists.reverse(snapshot.newestFirst()).get(0);
         Map<HistoryFollower, Long> unsent = new HashMap<>();
         for (HistoryFollower follower : history.followers()) {
             unsent.put(
