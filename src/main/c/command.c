@@ -74,8 +74,8 @@ static bool shed_inheritance(void) {
     return mortal && sched_setaffinity(0, sizeof every_cpu, (cpu_set_t *)every_cpu) == 0;
 }
 
-static void join(char *ticket, enum absence absence) {
-    struct answer answer = ask("join", &ticket, 1, true, absence);
+static void join(char *handle, enum absence absence) {
+    struct answer answer = ask("join", &handle, 1, true, absence);
     fail_unless_served(&answer);
     if (answer.last != 'P')
         _exit(atoi(answer.field));
@@ -94,10 +94,10 @@ static _Noreturn void become(char **command, const struct answer *job, bool born
 }
 
 /* Tells the agent of a child that has not asked to join. Returns when to try again, or LLONG_MAX. */
-static long long announce(char *ticket, pid_t child, volatile struct progress *progress) {
+static long long announce(char *handle, pid_t child, volatile struct progress *progress) {
     if (!progress->asked_to_join && !progress->began)
         return monotonic_nanos() + ANNOUNCE_AFTER_MILLIS * 1000000LL;
-    if (progress->asked_to_join || ask("born", (char *[]){ticket, text("%d", child)}, 2, true, START_AGENT).last)
+    if (progress->asked_to_join || ask("born", (char *[]){handle, text("%d", child)}, 2, true, START_AGENT).last)
         return LLONG_MAX;
     return monotonic_nanos() + ANNOUNCE_AGAIN_MILLIS * 1000000LL;
 }
@@ -134,7 +134,7 @@ static int wait_for(pid_t child, int signals, const struct answer *job, pid_t ag
 }
 
 int run_command(char **command, const struct answer *job, bool may_start_agent) {
-    char *ticket = job->field;
+    char *handle = job->field;
     enum absence absence = may_start_agent ? START_AGENT : WAIT_FOR_AGENT;
     volatile struct progress *progress =
         mmap(NULL, sizeof *progress, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
@@ -171,7 +171,7 @@ int run_command(char **command, const struct answer *job, bool may_start_agent) 
     int own = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
     if (!progress->began && own == NO_AGENT)
         return end_witness(), own;
-    char *report[] = {ticket, text("%d", status), progress->began ? "1" : "0", text("%lld", monotonic_nanos())};
+    char *report[] = {handle, text("%d", status), progress->began ? "1" : "0", text("%lld", monotonic_nanos())};
     struct answer answer = ask("ended", report, sizeof report / sizeof *report, true, absence);
     end_witness();
     if (!answer.last || answer.last == 'L')

@@ -12,7 +12,7 @@
  *      Its parent names it in a request `born`. Only for a request with the flag b
  *
  * The last frame is one of these:
- *   X  exit with this status            S  fork a child, with this ticket            P  run the command
+ *   X  exit with this status            S  fork a child, with this handle            P  run the command
  *   L  turned away for the user's share of the agent, with the cause; the request was not served
  *
  * A request that is cut off is sent again for 10 s, and one that is turned away for 20 s. The first ends in status 69,

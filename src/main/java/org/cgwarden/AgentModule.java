@@ -11,8 +11,6 @@ import org.cgwarden.agent.CurrentSettings;
 import org.cgwarden.agent.LoginRole;
 import org.cgwarden.agent.Role;
 import org.cgwarden.cli.admin.AgentControl;
-import org.cgwarden.cli.query.AgentsJobs;
-import org.cgwarden.cli.query.LiveJobs;
 import org.cgwarden.config.Settings;
 import org.cgwarden.linux.EventLoop;
 import org.cgwarden.linux.Host;
@@ -25,6 +23,7 @@ import org.cgwarden.state.JobStateStore;
 import org.cgwarden.supervisor.Jobs;
 import org.cgwarden.supervisor.Kernel;
 import org.cgwarden.supervisor.LinuxKernel;
+import org.cgwarden.supervisor.LiveJobs;
 import org.cgwarden.supervisor.NodeName;
 import org.cgwarden.supervisor.Platform;
 import org.cgwarden.supervisor.RecordSink;
@@ -51,7 +50,7 @@ final class AgentModule extends AbstractModule {
     }
 
     @Provides
-    static LiveJobs liveJobs(Settings settings, Provider<AgentsJobs> jobs) {
+    static LiveJobs liveJobs(Settings settings, Provider<Jobs> jobs) {
         return settings.agent().role() == Settings.Agent.Role.LOGIN ? LiveJobs.NONE : jobs.get();
     }
 

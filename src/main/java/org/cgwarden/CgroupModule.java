@@ -18,8 +18,8 @@ import org.cgwarden.cgroup.TrialBackends;
 import org.cgwarden.cgroup.v1.V1Backend;
 import org.cgwarden.cgroup.v2.V2Backend;
 import org.cgwarden.config.Settings;
-import org.cgwarden.model.CgroupPaths;
-import org.cgwarden.model.Controller;
+import org.cgwarden.model.host.CgroupPaths;
+import org.cgwarden.model.host.Controller;
 import org.jspecify.annotations.Nullable;
 
 /** Chooses the cgroup back end, and where its subtree lies. */

@@ -3,10 +3,10 @@ package org.cgwarden;
 import com.google.inject.AbstractModule;
 import com.google.inject.Provides;
 import jakarta.inject.Singleton;
-import org.cgwarden.cli.query.LiveJobs;
 import org.cgwarden.config.ConfigFile;
 import org.cgwarden.config.Settings;
 import org.cgwarden.config.SettingsLoader;
+import org.cgwarden.supervisor.LiveJobs;
 
 /** A JVM that runs one command with no agent. */
 final class ReaderModule extends AbstractModule {

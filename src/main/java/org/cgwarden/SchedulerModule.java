@@ -14,7 +14,7 @@ import java.util.concurrent.TimeUnit;
 import java.util.function.Supplier;
 import org.cgwarden.config.Settings;
 import org.cgwarden.linux.KernelFiles;
-import org.cgwarden.model.Scheduler;
+import org.cgwarden.model.scheduling.Scheduler;
 import org.cgwarden.scheduler.Client;
 import org.cgwarden.scheduler.HookMarks;
 import org.cgwarden.scheduler.SchedulerAdapter;

@@ -11,6 +11,8 @@ import java.util.stream.Stream;
 import org.cgwarden.lifecycle.Event;
 import org.cgwarden.lifecycle.Job;
 import org.cgwarden.lifecycle.Lifecycle;
+import org.cgwarden.linux.LibC;
+import org.cgwarden.linux.Native;
 import org.cgwarden.model.Span;
 import org.cgwarden.observe.Snapshot;
 import org.cgwarden.supervisor.Supervisor;
@@ -76,6 +78,17 @@ class LayersTest {
                 .check(PRODUCT);
     }
 
+    @Test
+    void onlyLinuxUsesItsBindings() {
+        noClasses()
+                .that()
+                .resideOutsideOfPackage(ROOT + ".linux..")
+                .should()
+                .dependOnClassesThat()
+                .belongToAnyOf(Native.class, LibC.class)
+                .check(PRODUCT);
+    }
+
     @ParameterizedTest
     @ValueSource(strings = {"v1", "v2"})
     void onlyTheRootNamesABackEnd(String version) {
@@ -93,8 +106,8 @@ class LayersTest {
     void rulesTheAllocatorAndVerdictsArePure() {
         noClasses()
                 .that()
-                .resideInAnyPackage(
-                        packages(Stream.of("policy", "allocation", "lifecycle")).toArray(String[]::new))
+                .resideInAnyPackage(packages(Stream.of("policy", "allocation", "observe", "lifecycle"))
+                        .toArray(String[]::new))
                 .should()
                 .dependOnClassesThat()
                 .resideInAnyPackage("java.io..", "java.nio.file..", "java.net..", "org.slf4j..")
@@ -113,7 +126,7 @@ class LayersTest {
     void aJobsRulesReadNoClockAndUseNoThread() {
         noClasses()
                 .that()
-                .resideInAPackage(ROOT + ".lifecycle..")
+                .resideInAnyPackage(ROOT + ".lifecycle..", ROOT + ".observe..")
                 .should()
                 .callMethod(System.class, "nanoTime")
                 .orShould()

@@ -11,7 +11,7 @@ import org.cgwarden.cli.admin.AgentControl;
 import org.cgwarden.config.Loaded;
 import org.cgwarden.linux.EventLoop;
 import org.cgwarden.linux.SignalHandlers;
-import org.cgwarden.linux.ThisProcess;
+import org.cgwarden.linux.process.ThisProcess;
 import org.cgwarden.model.Refusal;
 import org.cgwarden.model.Span;
 import org.cgwarden.protocol.Caller;

@@ -12,12 +12,12 @@ import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
 import org.cgwarden.linux.Fd;
 import org.cgwarden.linux.SystemError;
-import org.cgwarden.linux.UnixSocket;
+import org.cgwarden.linux.network.UnixSocket;
 import org.cgwarden.model.FileFaults;
-import org.cgwarden.model.JobKey;
 import org.cgwarden.model.Refusal;
-import org.cgwarden.model.RequestId;
 import org.cgwarden.model.Span;
+import org.cgwarden.model.job.JobKey;
+import org.cgwarden.model.job.RequestId;
 import org.cgwarden.protocol.Request;
 import org.cgwarden.protocol.RuntimeFiles;
 

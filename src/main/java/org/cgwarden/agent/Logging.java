@@ -201,7 +201,6 @@ public final class Logging extends ContextAwareBase implements Configurator {
                 return;
             }
             waiting.incrementAndGet();
-            event.getFormattedMessage();
             CompletableFuture<Void> written = CompletableFuture.runAsync(
                     () -> {
                         waiting.decrementAndGet();

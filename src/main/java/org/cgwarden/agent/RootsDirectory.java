@@ -10,11 +10,11 @@ import java.util.function.Consumer;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import org.cgwarden.model.FileFaults;
-import org.cgwarden.model.Inode;
-import org.cgwarden.model.JobKey;
 import org.cgwarden.model.Refusal;
 import org.cgwarden.model.Text;
-import org.cgwarden.model.UserMode;
+import org.cgwarden.model.host.Inode;
+import org.cgwarden.model.host.UserMode;
+import org.cgwarden.model.job.JobKey;
 
 /**
  * A directory in which the agent writes as root, or as its one user, and in which nobody else may plant anything.

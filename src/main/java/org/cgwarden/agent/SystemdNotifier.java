@@ -3,7 +3,7 @@ package org.cgwarden.agent;
 import com.google.common.primitives.Longs;
 import org.cgwarden.linux.EventLoop;
 import org.cgwarden.linux.SystemError;
-import org.cgwarden.linux.UnixSocket;
+import org.cgwarden.linux.network.UnixSocket;
 import org.cgwarden.model.Span;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;

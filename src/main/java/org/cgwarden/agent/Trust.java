@@ -5,11 +5,11 @@ import jakarta.inject.Provider;
 import java.util.Set;
 import java.util.function.Predicate;
 import org.cgwarden.config.Settings;
-import org.cgwarden.linux.Accounts;
-import org.cgwarden.linux.ThisProcess;
+import org.cgwarden.linux.network.Accounts;
+import org.cgwarden.linux.process.ThisProcess;
 import org.cgwarden.model.Refusal;
-import org.cgwarden.model.Uid;
-import org.cgwarden.model.UserMode;
+import org.cgwarden.model.host.Uid;
+import org.cgwarden.model.host.UserMode;
 
 /** Whether a caller is the agent's own user or in {@code access.trusted}. May wait for the name service. */
 final class Trust implements Predicate<Uid> {

@@ -9,9 +9,9 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import org.cgwarden.model.CpuSet;
-import org.cgwarden.model.JobKey;
 import org.cgwarden.model.Refusal;
 import org.cgwarden.model.Text;
+import org.cgwarden.model.job.JobKey;
 
 /** Decides which CPUs each job gets. It keeps no state: every call is told what the jobs hold. */
 public final class Allocator {

@@ -6,7 +6,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.stream.Collectors;
 import org.cgwarden.model.CpuSet;
-import org.cgwarden.model.Gpu;
+import org.cgwarden.model.host.Gpu;
 
 /** Decides which GPUs a job gets. */
 public final class GpuChoice {

@@ -14,13 +14,13 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import org.cgwarden.linux.KernelFiles;
-import org.cgwarden.linux.ProcessTable;
-import org.cgwarden.model.CgroupPaths;
-import org.cgwarden.model.Controller;
+import org.cgwarden.linux.process.ProcessTable;
 import org.cgwarden.model.FileFaults;
-import org.cgwarden.model.Inode;
-import org.cgwarden.model.JobId;
 import org.cgwarden.model.Refusal;
+import org.cgwarden.model.host.CgroupPaths;
+import org.cgwarden.model.host.Controller;
+import org.cgwarden.model.host.Inode;
+import org.cgwarden.model.job.JobId;
 import org.jspecify.annotations.Nullable;
 
 /**

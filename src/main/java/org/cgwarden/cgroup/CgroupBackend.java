@@ -2,9 +2,9 @@ package org.cgwarden.cgroup;
 
 import java.util.Optional;
 import java.util.Set;
-import org.cgwarden.model.CgroupPaths;
 import org.cgwarden.model.CpuSet;
 import org.cgwarden.model.Size;
+import org.cgwarden.model.host.CgroupPaths;
 
 /** The subtree in which jobs live, on one version of cgroups. Every method may block, and fails with Refusal or SystemError. */
 public interface CgroupBackend {

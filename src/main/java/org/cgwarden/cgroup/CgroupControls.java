@@ -3,9 +3,9 @@ package org.cgwarden.cgroup;
 import java.util.List;
 import org.cgwarden.model.Count;
 import org.cgwarden.model.CpuSet;
-import org.cgwarden.model.Gpu;
-import org.cgwarden.model.OnOom;
 import org.cgwarden.model.Size;
+import org.cgwarden.model.host.Gpu;
+import org.cgwarden.model.job.OnOom;
 
 /** Makes, sets and removes a job's own cgroups. */
 public interface CgroupControls {

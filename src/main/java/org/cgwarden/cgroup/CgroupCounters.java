@@ -3,9 +3,9 @@ package org.cgwarden.cgroup;
 import java.nio.file.Path;
 import java.util.Optional;
 import org.cgwarden.linux.EventLoop;
-import org.cgwarden.model.CounterSample;
-import org.cgwarden.model.KernelLimits;
 import org.cgwarden.model.Span;
+import org.cgwarden.model.limit.KernelLimits;
+import org.cgwarden.model.usage.CounterSample;
 import org.cgwarden.observe.Snapshot;
 
 /** What the kernel says of a job. A figure is missing where it has no such counter, that does not parse, or the cgroup is gone. */

@@ -15,14 +15,14 @@ import java.util.function.Consumer;
 import java.util.function.Predicate;
 import java.util.function.Supplier;
 import org.cgwarden.linux.KernelFiles;
-import org.cgwarden.linux.PinnedProcess;
 import org.cgwarden.linux.SystemError;
+import org.cgwarden.linux.process.PinnedProcess;
 import org.cgwarden.model.Count;
 import org.cgwarden.model.CpuSet;
-import org.cgwarden.model.Pid;
 import org.cgwarden.model.Refusal;
-import org.cgwarden.model.Signal;
-import org.cgwarden.model.UserMode;
+import org.cgwarden.model.host.Pid;
+import org.cgwarden.model.host.Signal;
+import org.cgwarden.model.host.UserMode;
 import org.jspecify.annotations.Nullable;
 
 /** What is the same on every version of cgroups: making, joining, listing and removing directories. */

@@ -6,12 +6,12 @@ import java.util.Set;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.Predicate;
 import org.cgwarden.linux.KernelFiles;
-import org.cgwarden.linux.ProcessCensus;
-import org.cgwarden.linux.ProcessTable;
-import org.cgwarden.model.Census;
-import org.cgwarden.model.CgroupPaths;
-import org.cgwarden.model.Pid;
-import org.cgwarden.model.Signal;
+import org.cgwarden.linux.process.ProcessCensus;
+import org.cgwarden.linux.process.ProcessTable;
+import org.cgwarden.model.host.CgroupPaths;
+import org.cgwarden.model.host.Pid;
+import org.cgwarden.model.host.Signal;
+import org.cgwarden.model.usage.Census;
 
 /** A job's processes: those in nested cgroups too, and none of the scheduler's own. */
 public interface CgroupMembers {

@@ -8,7 +8,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.TreeMap;
 import org.cgwarden.linux.KernelFiles;
-import org.cgwarden.model.Controller;
+import org.cgwarden.model.host.Controller;
 
 /** Counts the cgroups that were removed, and that the kernel holds on to, mostly for pages still charged to them. */
 public final class DyingCgroups {

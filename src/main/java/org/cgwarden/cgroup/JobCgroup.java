@@ -1,6 +1,6 @@
 package org.cgwarden.cgroup;
 
-import org.cgwarden.model.CgroupPaths;
+import org.cgwarden.model.host.CgroupPaths;
 
 /**
  * The cgroups of one job. Whatever fails throws SystemError, and only {@link #counters} and {@link #exists} never block.

@@ -8,10 +8,10 @@ import java.util.stream.Stream;
 import org.cgwarden.linux.Host;
 import org.cgwarden.linux.KernelFiles;
 import org.cgwarden.model.Amount;
-import org.cgwarden.model.MemorySample;
 import org.cgwarden.model.Size;
 import org.cgwarden.model.Span;
-import org.cgwarden.model.Strain;
+import org.cgwarden.model.usage.MemorySample;
+import org.cgwarden.model.usage.WaitCounters;
 import org.jspecify.annotations.Nullable;
 
 /** One reading of a cgroup's memory.stat. On v1, the figures with those of nested cgroups have a {@code prefix}. */
@@ -45,11 +45,11 @@ public record MemoryStat(Map<String, Long> figures, String prefix) {
     }
 
     /** Pressure is counted only in the {@code unified} hierarchy, and can be switched off. */
-    public Strain strain(@Nullable Path unified) {
+    public WaitCounters waitCounters(@Nullable Path unified) {
         Map<String, Span> cpu = pressure(unified, "cpu");
         Path counted = cpu.isEmpty() ? null : unified;
         // The second key is that of Linux before 5.9.
-        return new Strain(
+        return new WaitCounters(
                 Amount.larger(pages("workingset_refault_file"), pages("workingset_refault")),
                 pages("workingset_refault_anon"),
                 pressure(counted, "memory").get("some"),

@@ -11,10 +11,10 @@ import java.util.Set;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.cgwarden.linux.KernelFiles;
-import org.cgwarden.linux.ProcessTable;
-import org.cgwarden.model.CgroupPaths;
-import org.cgwarden.model.Controller;
-import org.cgwarden.model.Pid;
+import org.cgwarden.linux.process.ProcessTable;
+import org.cgwarden.model.host.CgroupPaths;
+import org.cgwarden.model.host.Controller;
+import org.cgwarden.model.host.Pid;
 
 /** Where the cgroup hierarchies are mounted, from mountinfo. */
 public final class Mounts {

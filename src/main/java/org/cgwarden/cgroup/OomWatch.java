@@ -1,7 +1,7 @@
 package org.cgwarden.cgroup;
 
-import org.cgwarden.model.OomEvidence;
-import org.cgwarden.model.Pid;
+import org.cgwarden.model.host.Pid;
+import org.cgwarden.model.usage.OomEvidence;
 
 /** Listens for a job's memory running out. Close it before the cgroups are removed. */
 public interface OomWatch extends AutoCloseable {

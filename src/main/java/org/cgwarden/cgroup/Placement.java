@@ -1,6 +1,6 @@
 package org.cgwarden.cgroup;
 
-import org.cgwarden.model.CgroupPaths;
+import org.cgwarden.model.host.CgroupPaths;
 
 /** Decides beneath which cgroups the agent makes its subtree. */
 public interface Placement {

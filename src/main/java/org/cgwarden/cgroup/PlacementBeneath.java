@@ -4,11 +4,11 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.EnumMap;
 import java.util.Map;
-import org.cgwarden.linux.ThisProcess;
-import org.cgwarden.model.CgroupPaths;
-import org.cgwarden.model.Controller;
+import org.cgwarden.linux.process.ThisProcess;
 import org.cgwarden.model.Refusal;
 import org.cgwarden.model.Text;
+import org.cgwarden.model.host.CgroupPaths;
+import org.cgwarden.model.host.Controller;
 import org.jspecify.annotations.Nullable;
 
 /** Beneath {@code agent.cgroup-parent}, which must exist, or else beneath the agent's own cgroups. */

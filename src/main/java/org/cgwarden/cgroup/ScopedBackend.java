@@ -3,10 +3,10 @@ package org.cgwarden.cgroup;
 import java.util.Optional;
 import java.util.Set;
 import org.cgwarden.linux.SystemError;
-import org.cgwarden.model.CgroupPaths;
 import org.cgwarden.model.CpuSet;
 import org.cgwarden.model.Refusal;
 import org.cgwarden.model.Size;
+import org.cgwarden.model.host.CgroupPaths;
 
 /** A back end whose subtree lies in a systemd scope, which is held for as long as the subtree exists. */
 public final class ScopedBackend implements CgroupBackend {

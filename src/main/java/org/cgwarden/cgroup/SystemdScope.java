@@ -10,13 +10,13 @@ import java.util.Set;
 import java.util.function.Supplier;
 import org.cgwarden.linux.KernelFiles;
 import org.cgwarden.linux.SystemError;
-import org.cgwarden.linux.ThisProcess;
-import org.cgwarden.model.CgroupPaths;
-import org.cgwarden.model.Controller;
-import org.cgwarden.model.Pid;
+import org.cgwarden.linux.process.ThisProcess;
 import org.cgwarden.model.Refusal;
-import org.cgwarden.model.Signal;
-import org.cgwarden.model.UserMode;
+import org.cgwarden.model.host.CgroupPaths;
+import org.cgwarden.model.host.Controller;
+import org.cgwarden.model.host.Pid;
+import org.cgwarden.model.host.Signal;
+import org.cgwarden.model.host.UserMode;
 import org.cgwarden.tools.Program;
 
 /**

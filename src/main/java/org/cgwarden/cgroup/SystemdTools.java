@@ -8,11 +8,11 @@ import java.util.Map;
 import java.util.function.Predicate;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
-import org.cgwarden.model.Pid;
 import org.cgwarden.model.Refusal;
 import org.cgwarden.model.Span;
 import org.cgwarden.model.Text;
-import org.cgwarden.model.UserMode;
+import org.cgwarden.model.host.Pid;
+import org.cgwarden.model.host.UserMode;
 import org.cgwarden.tools.Program;
 
 /** Runs systemd's programs, with nothing of this process's environment. */

@@ -1,6 +1,6 @@
 package org.cgwarden.cgroup;
 
-import org.cgwarden.model.CgroupPaths;
+import org.cgwarden.model.host.CgroupPaths;
 import org.jspecify.annotations.Nullable;
 
 /** Makes a back end like the agent's, on which {@code check} can try things out without disturbing it. */

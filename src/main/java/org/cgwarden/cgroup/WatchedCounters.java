@@ -7,12 +7,12 @@ import java.nio.file.Path;
 import java.util.Optional;
 import org.cgwarden.linux.EventLoop;
 import org.cgwarden.linux.SystemError;
-import org.cgwarden.model.CgroupPaths;
-import org.cgwarden.model.Controller;
-import org.cgwarden.model.CounterSample;
 import org.cgwarden.model.FileFaults;
-import org.cgwarden.model.KernelLimits;
 import org.cgwarden.model.Span;
+import org.cgwarden.model.host.CgroupPaths;
+import org.cgwarden.model.host.Controller;
+import org.cgwarden.model.limit.KernelLimits;
+import org.cgwarden.model.usage.CounterSample;
 import org.cgwarden.observe.Snapshot;
 
 /**

@@ -20,7 +20,7 @@ import org.cgwarden.cli.common.Action;
 import org.cgwarden.linux.SystemError;
 import org.cgwarden.model.Refusal;
 import org.cgwarden.model.Text;
-import org.cgwarden.model.UserMode;
+import org.cgwarden.model.host.UserMode;
 import org.cgwarden.protocol.Caller;
 import org.cgwarden.protocol.Status;
 import org.jspecify.annotations.Nullable;

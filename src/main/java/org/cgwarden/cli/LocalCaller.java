@@ -8,8 +8,8 @@ import java.io.FileOutputStream;
 import java.io.PrintWriter;
 import java.util.Collection;
 import java.util.Map;
-import org.cgwarden.linux.ThisProcess;
-import org.cgwarden.model.Uid;
+import org.cgwarden.linux.process.ThisProcess;
+import org.cgwarden.model.host.Uid;
 import org.cgwarden.protocol.Caller;
 
 /** The user of this JVM. */

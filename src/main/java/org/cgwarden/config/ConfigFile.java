@@ -1,7 +1,7 @@
 package org.cgwarden.config;
 
 import java.nio.file.Path;
-import org.cgwarden.model.UserMode;
+import org.cgwarden.model.host.UserMode;
 import org.jspecify.annotations.Nullable;
 
 /**

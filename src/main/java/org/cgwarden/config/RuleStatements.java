@@ -28,7 +28,7 @@ final class RuleStatements {
     record Statement(Kind kind, int line) {}
 
     private final Problems problems;
-    private final List<ConfigLocation> standing = new ArrayList<>();
+    private final List<ConfigLocation> schedulerStatus = new ArrayList<>();
 
     RuleStatements(Problems problems) {
         this.problems = problems;
@@ -37,17 +37,17 @@ final class RuleStatements {
     void hear(Path file, Statement statement) {
         Kind kind = statement.kind();
         ConfigLocation place = problems.placeOf(file, statement.line());
-        if ((kind == Kind.REPLACES || kind == Kind.EMPTIES) && !standing.isEmpty()) {
+        if ((kind == Kind.REPLACES || kind == Kind.EMPTIES) && !schedulerStatus.isEmpty()) {
             problems.warn(
                     place,
-                    "rules = drops the earlier rules, from " + standing.get(0)
+                    "rules = drops the earlier rules, from " + schedulerStatus.get(0)
                             + " on: add each rule with rules += { ... }, or write rules = null first if that is meant");
         }
         if (kind != Kind.ADDS) {
-            standing.clear();
+            schedulerStatus.clear();
         }
         if (kind == Kind.ADDS || kind == Kind.REPLACES) {
-            standing.add(place);
+            schedulerStatus.add(place);
         }
     }
 }

@@ -19,11 +19,11 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import org.cgwarden.model.FileFaults;
-import org.cgwarden.model.Inode;
 import org.cgwarden.model.Size;
 import org.cgwarden.model.Span;
 import org.cgwarden.model.Text;
-import org.cgwarden.model.Uid;
+import org.cgwarden.model.host.Inode;
+import org.cgwarden.model.host.Uid;
 import org.cgwarden.tools.TimedCalls;
 
 /** Reads the configuration, strictly. */

@@ -13,7 +13,7 @@ import org.cgwarden.model.CpuSet;
 import org.cgwarden.model.Decimals;
 import org.cgwarden.model.Size;
 import org.cgwarden.model.Span;
-import org.cgwarden.model.UserMode;
+import org.cgwarden.model.host.UserMode;
 import org.cgwarden.policy.MinimumLimits;
 import org.cgwarden.policy.Placed;
 import org.jspecify.annotations.Nullable;

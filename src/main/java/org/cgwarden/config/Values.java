@@ -14,13 +14,13 @@ import java.util.Locale;
 import java.util.function.Function;
 import java.util.regex.Pattern;
 import org.cgwarden.model.CpuSet;
-import org.cgwarden.model.Gpu;
-import org.cgwarden.model.HostList;
 import org.cgwarden.model.Keyword;
 import org.cgwarden.model.Refusal;
 import org.cgwarden.model.Size;
 import org.cgwarden.model.Span;
 import org.cgwarden.model.Text;
+import org.cgwarden.model.host.Gpu;
+import org.cgwarden.model.scheduling.HostList;
 import org.cgwarden.policy.MinimumLimits;
 
 /** Parsers for the values that only the configuration has. */

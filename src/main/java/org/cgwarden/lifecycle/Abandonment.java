@@ -3,11 +3,11 @@ package org.cgwarden.lifecycle;
 import com.google.common.collect.Comparators;
 import org.cgwarden.lifecycle.Job.Mark;
 import org.cgwarden.lifecycle.Job.State;
-import org.cgwarden.model.Listing;
-import org.cgwarden.model.Reason;
 import org.cgwarden.model.Span;
-import org.cgwarden.model.Standing;
-import org.cgwarden.model.Verdict;
+import org.cgwarden.model.job.Reason;
+import org.cgwarden.model.job.Verdict;
+import org.cgwarden.model.scheduling.Listing;
+import org.cgwarden.model.scheduling.SchedulerStatus;
 import org.jspecify.annotations.Nullable;
 
 /** Ends a job whose epilog does not come: one that has long been empty, and that its scheduler no longer lists. */
@@ -36,7 +36,7 @@ final class Abandonment {
     }
 
     /** An answer counts only if nothing has happened in the job since the question was put. */
-    static void takeAnswer(Draft job, Standing answer) {
+    static void takeAnswer(Draft job, SchedulerStatus answer) {
         if (answer.listing() == Listing.GONE
                 && isIdle(job)
                 && !job.waits.activeAt().exceeds(job.agenda.since(Task.ASK_SCHEDULER))) {

@@ -2,13 +2,13 @@ package org.cgwarden.lifecycle;
 
 import java.util.Objects;
 import org.cgwarden.lifecycle.Job.Mark;
-import org.cgwarden.model.Attempt;
-import org.cgwarden.model.JobFacts;
-import org.cgwarden.model.Reason;
 import org.cgwarden.model.Refusal;
 import org.cgwarden.model.Span;
-import org.cgwarden.model.Standing;
-import org.cgwarden.model.Verdict;
+import org.cgwarden.model.job.Attempt;
+import org.cgwarden.model.job.JobFacts;
+import org.cgwarden.model.job.Reason;
+import org.cgwarden.model.job.Verdict;
+import org.cgwarden.model.scheduling.SchedulerStatus;
 import org.cgwarden.observe.Snapshot;
 import org.jspecify.annotations.Nullable;
 
@@ -85,12 +85,12 @@ public final class Attempts {
         }
         Cleanup.releaseId(job);
         if (job.isRunning()) {
-            Standing standing = epilog.exit().standing();
+            SchedulerStatus schedulerStatus = epilog.exit().schedulerStatus();
             // The epilog may have waited for this agent, and then the scheduler knows better when the job ended.
-            Span told = job.is(Mark.MAY_HAVE_ENDED) ? Endings.timeOf(job, standing) : null;
+            Span told = job.is(Mark.MAY_HAVE_ENDED) ? Endings.timeOf(job, schedulerStatus) : null;
             job.claim =
                     new Verdicts.Claim(CommandRules.takeEpilog(job, epilog), Objects.requireNonNullElse(told, job.now));
-            Suspensions.takeWord(job, standing);
+            Suspensions.takeWord(job, schedulerStatus);
         }
     }
 }

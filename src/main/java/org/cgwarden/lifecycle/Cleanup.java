@@ -4,8 +4,8 @@ import java.util.Objects;
 import java.util.stream.Stream;
 import org.cgwarden.lifecycle.Job.Mark;
 import org.cgwarden.lifecycle.Job.State;
-import org.cgwarden.model.Reason;
 import org.cgwarden.model.Span;
+import org.cgwarden.model.job.Reason;
 
 /** Writes an ended job's record, deletes its state and removes its cgroups, in the order that makes a crash harmless. */
 final class Cleanup {

@@ -1,7 +1,7 @@
 package org.cgwarden.lifecycle;
 
-import org.cgwarden.model.ProcessIdentity;
-import org.cgwarden.model.RequestId;
+import org.cgwarden.model.host.ProcessIdentity;
+import org.cgwarden.model.job.RequestId;
 import org.jspecify.annotations.Nullable;
 
 /**

@@ -1,9 +1,9 @@
 package org.cgwarden.lifecycle;
 
-import org.cgwarden.model.Reason;
-import org.cgwarden.model.Signal;
 import org.cgwarden.model.Span;
-import org.cgwarden.model.Verdict;
+import org.cgwarden.model.host.Signal;
+import org.cgwarden.model.job.Reason;
+import org.cgwarden.model.job.Verdict;
 
 /**
  * How a command ended, as its launcher saw it.

@@ -5,13 +5,13 @@ import com.google.common.collect.ImmutableMap;
 import com.google.common.collect.Maps;
 import java.util.function.BiPredicate;
 import java.util.function.Predicate;
-import org.cgwarden.model.Reason;
 import org.cgwarden.model.Refusal;
-import org.cgwarden.model.RequestId;
-import org.cgwarden.model.SchedulerExit;
 import org.cgwarden.model.Span;
-import org.cgwarden.model.Verdict;
-import org.cgwarden.model.Warning;
+import org.cgwarden.model.job.Reason;
+import org.cgwarden.model.job.RequestId;
+import org.cgwarden.model.job.Verdict;
+import org.cgwarden.model.job.Warning;
+import org.cgwarden.model.scheduling.SchedulerExit;
 import org.jspecify.annotations.Nullable;
 
 /** Keeps the list of a job's commands, and decides whose word on their ends counts. */

@@ -1,9 +1,9 @@
 package org.cgwarden.lifecycle;
 
 import com.google.common.collect.Comparators;
-import org.cgwarden.model.Reason;
 import org.cgwarden.model.Span;
-import org.cgwarden.model.Verdict;
+import org.cgwarden.model.job.Reason;
+import org.cgwarden.model.job.Verdict;
 import org.cgwarden.observe.Snapshot;
 import org.jspecify.annotations.Nullable;
 

@@ -10,16 +10,16 @@ import java.util.Set;
 import java.util.stream.Stream;
 import org.cgwarden.lifecycle.Job.Mark;
 import org.cgwarden.lifecycle.Job.State;
-import org.cgwarden.model.Conduct;
 import org.cgwarden.model.CpuSet;
-import org.cgwarden.model.JobFacts;
-import org.cgwarden.model.Limits;
-import org.cgwarden.model.Reason;
-import org.cgwarden.model.RequestId;
 import org.cgwarden.model.Size;
 import org.cgwarden.model.Span;
-import org.cgwarden.model.Verdict;
-import org.cgwarden.model.Warning;
+import org.cgwarden.model.job.JobFacts;
+import org.cgwarden.model.job.JobTreatment;
+import org.cgwarden.model.job.Reason;
+import org.cgwarden.model.job.RequestId;
+import org.cgwarden.model.job.Verdict;
+import org.cgwarden.model.job.Warning;
+import org.cgwarden.model.limit.Limits;
 import org.cgwarden.observe.Inspection;
 import org.cgwarden.observe.Observer;
 import org.cgwarden.observe.Snapshot;
@@ -37,7 +37,7 @@ final class Draft implements Observer.Subject {
     final Observer observer;
     final Set<Mark> marks = EnumSet.noneOf(Mark.class);
     State state;
-    Conduct conduct;
+    JobTreatment treatment;
     Limits limits;
 
     @Nullable
@@ -93,7 +93,7 @@ final class Draft implements Observer.Subject {
         now = seen.now();
         marks.addAll(job.marks());
         state = job.state();
-        conduct = job.conduct();
+        treatment = job.treatment();
         limits = job.limits();
         cpus = job.cpus();
         strayCpus = job.strayCpus();
@@ -120,7 +120,7 @@ final class Draft implements Observer.Subject {
     Job toJob() {
         return new Job(
                 facts,
-                conduct,
+                treatment,
                 before.startedAt(),
                 state,
                 Sets.immutableEnumSet(marks),
@@ -149,7 +149,7 @@ final class Draft implements Observer.Subject {
     /** What a later agent must know. A change in any of it has the state saved, with the job's figures. */
     private List<?> essentials() {
         return Arrays.asList(
-                conduct,
+                treatment,
                 limits,
                 cpus,
                 home.schedulers(),

@@ -7,14 +7,14 @@ import java.util.Map;
 import java.util.Objects;
 import org.cgwarden.lifecycle.Job.Mark;
 import org.cgwarden.lifecycle.Job.State;
-import org.cgwarden.model.Controller;
-import org.cgwarden.model.Phase;
-import org.cgwarden.model.Reason;
 import org.cgwarden.model.Refusal;
 import org.cgwarden.model.Span;
-import org.cgwarden.model.Standing;
-import org.cgwarden.model.Verdict;
-import org.cgwarden.model.Warning;
+import org.cgwarden.model.host.Controller;
+import org.cgwarden.model.job.Phase;
+import org.cgwarden.model.job.Reason;
+import org.cgwarden.model.job.Verdict;
+import org.cgwarden.model.job.Warning;
+import org.cgwarden.model.scheduling.SchedulerStatus;
 import org.cgwarden.observe.Snapshot;
 import org.jspecify.annotations.Nullable;
 
@@ -39,7 +39,7 @@ final class Endings {
     }
 
     /** When the scheduler says that the job ended, on the monotonic clock. Null if it says nothing that can be true. */
-    static @Nullable Span timeOf(Draft job, Standing word) {
+    static @Nullable Span timeOf(Draft job, SchedulerStatus word) {
         Instant endedAt = word.endedAt();
         if (endedAt == null
                 || endedAt.isBefore(

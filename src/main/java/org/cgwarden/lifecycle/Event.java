@@ -3,18 +3,18 @@ package org.cgwarden.lifecycle;
 import java.util.EnumSet;
 import java.util.Set;
 import java.util.function.BiPredicate;
-import org.cgwarden.model.CgroupPaths;
 import org.cgwarden.model.CpuSet;
-import org.cgwarden.model.JobRecord;
-import org.cgwarden.model.LimitValues;
-import org.cgwarden.model.Limits;
-import org.cgwarden.model.Pid;
-import org.cgwarden.model.ProcessIdentity;
-import org.cgwarden.model.RequestId;
-import org.cgwarden.model.SchedulerExit;
 import org.cgwarden.model.Span;
-import org.cgwarden.model.Standing;
-import org.cgwarden.model.Verdict;
+import org.cgwarden.model.host.CgroupPaths;
+import org.cgwarden.model.host.Pid;
+import org.cgwarden.model.host.ProcessIdentity;
+import org.cgwarden.model.job.JobRecord;
+import org.cgwarden.model.job.RequestId;
+import org.cgwarden.model.job.Verdict;
+import org.cgwarden.model.limit.LimitValues;
+import org.cgwarden.model.limit.Limits;
+import org.cgwarden.model.scheduling.SchedulerExit;
+import org.cgwarden.model.scheduling.SchedulerStatus;
 import org.cgwarden.observe.Inspection;
 import org.cgwarden.observe.Observation;
 import org.cgwarden.observe.Snapshot.Part;
@@ -182,7 +182,7 @@ public sealed interface Event {
     record Resume() implements Event {}
 
     /** The scheduler's word, which ends {@link Task#ASK_SCHEDULER} if it was {@code asked} for. */
-    record Answered(Standing standing, boolean asked) implements Event {}
+    record Answered(SchedulerStatus schedulerStatus, boolean asked) implements Event {}
 
     /** A new job finds no free CPUs. With {@code insist}, it will be refused unless a job proves to be suspended. */
     record Crowded(boolean insist) implements Event {

@@ -5,7 +5,7 @@ import java.util.Objects;
 import java.util.function.BiConsumer;
 import org.cgwarden.lifecycle.Job.Mark;
 import org.cgwarden.model.Span;
-import org.cgwarden.model.Warning;
+import org.cgwarden.model.job.Warning;
 
 /** The one handler of each event. A step calls it once the snapshot's readings have been taken in. */
 final class Handlers {
@@ -65,11 +65,11 @@ final class Handlers {
 
     private static void takeAnswer(Draft job, Event.Answered answered) {
         if (answered.asked()) {
-            Abandonment.takeAnswer(job, answered.standing());
+            Abandonment.takeAnswer(job, answered.schedulerStatus());
             job.queries = job.queries.heard(job.agenda.since(Task.ASK_SCHEDULER));
             job.finish(Task.ASK_SCHEDULER);
         }
-        Suspensions.takeWord(job, answered.standing());
+        Suspensions.takeWord(job, answered.schedulerStatus());
     }
 
     private static void takeFinding(Draft job, Event.Inspected inspected) {

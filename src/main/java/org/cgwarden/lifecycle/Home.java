@@ -1,8 +1,8 @@
 package org.cgwarden.lifecycle;
 
-import org.cgwarden.model.CgroupPaths;
-import org.cgwarden.model.Controller;
 import org.cgwarden.model.Span;
+import org.cgwarden.model.host.CgroupPaths;
+import org.cgwarden.model.host.Controller;
 import org.cgwarden.observe.Snapshot.SchedulersCgroups;
 
 /** Whose cgroups a job lives in. That makes the two kinds of job. */

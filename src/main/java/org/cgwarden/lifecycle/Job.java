@@ -9,22 +9,22 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
 import java.util.stream.Stream;
-import org.cgwarden.model.Conduct;
 import org.cgwarden.model.CpuSet;
-import org.cgwarden.model.JobFacts;
-import org.cgwarden.model.JobRecord;
-import org.cgwarden.model.Limits;
-import org.cgwarden.model.Mode;
-import org.cgwarden.model.OnOom;
-import org.cgwarden.model.Phase;
-import org.cgwarden.model.Reason;
 import org.cgwarden.model.Refusal;
-import org.cgwarden.model.RequestId;
 import org.cgwarden.model.Span;
-import org.cgwarden.model.Suspended;
-import org.cgwarden.model.Usage;
-import org.cgwarden.model.Verdict;
-import org.cgwarden.model.Warning;
+import org.cgwarden.model.job.JobFacts;
+import org.cgwarden.model.job.JobRecord;
+import org.cgwarden.model.job.JobTreatment;
+import org.cgwarden.model.job.Mode;
+import org.cgwarden.model.job.OnOom;
+import org.cgwarden.model.job.Phase;
+import org.cgwarden.model.job.Reason;
+import org.cgwarden.model.job.RequestId;
+import org.cgwarden.model.job.Suspended;
+import org.cgwarden.model.job.Verdict;
+import org.cgwarden.model.job.Warning;
+import org.cgwarden.model.limit.Limits;
+import org.cgwarden.model.usage.Usage;
 import org.cgwarden.observe.Observation;
 import org.cgwarden.observe.Observer;
 import org.jspecify.annotations.Nullable;
@@ -41,7 +41,7 @@ import org.jspecify.annotations.Nullable;
  */
 public record Job(
         JobFacts facts,
-        Conduct conduct,
+        JobTreatment treatment,
         Span startedAt,
         State state,
         Set<Mark> marks,
@@ -138,7 +138,7 @@ public record Job(
                 bootId,
                 startedAt,
                 now,
-                conduct,
+                treatment,
                 suspension,
                 Sets.intersection(marks, Mark.SAVED).immutableCopy(),
                 home,
@@ -239,7 +239,7 @@ public record Job(
 
     /** What the kernel is to kill when its memory runs out. */
     public OnOom onOom() {
-        return isAudited() ? OnOom.PROCESS : conduct.onOom();
+        return isAudited() ? OnOom.PROCESS : treatment.onOom();
     }
 
     /** Whether it seems stopped, and its scheduler is about to say why. */

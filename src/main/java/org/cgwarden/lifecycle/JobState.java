@@ -10,19 +10,19 @@ import java.util.Set;
 import java.util.stream.Stream;
 import org.cgwarden.lifecycle.Job.Mark;
 import org.cgwarden.lifecycle.Job.State;
-import org.cgwarden.model.CgroupPaths;
-import org.cgwarden.model.Conduct;
 import org.cgwarden.model.CpuSet;
-import org.cgwarden.model.Gpus;
-import org.cgwarden.model.JobFacts;
-import org.cgwarden.model.JobRecord;
-import org.cgwarden.model.Limits;
-import org.cgwarden.model.Phase;
 import org.cgwarden.model.Span;
-import org.cgwarden.model.Suspended;
-import org.cgwarden.model.Usage;
-import org.cgwarden.model.Verdict;
-import org.cgwarden.model.Warning;
+import org.cgwarden.model.host.CgroupPaths;
+import org.cgwarden.model.job.JobFacts;
+import org.cgwarden.model.job.JobRecord;
+import org.cgwarden.model.job.JobTreatment;
+import org.cgwarden.model.job.Phase;
+import org.cgwarden.model.job.Suspended;
+import org.cgwarden.model.job.Verdict;
+import org.cgwarden.model.job.Warning;
+import org.cgwarden.model.limit.Limits;
+import org.cgwarden.model.usage.Gpus;
+import org.cgwarden.model.usage.Usage;
 import org.cgwarden.observe.Observation;
 import org.jspecify.annotations.Nullable;
 
@@ -39,7 +39,7 @@ public record JobState(
         String bootId,
         Span startedAt,
         Span savedAt,
-        Conduct conduct,
+        JobTreatment treatment,
         Suspension suspension,
         Set<Mark> marks,
         Home home,
@@ -57,7 +57,7 @@ public record JobState(
     public static JobState initial(
             JobFacts facts,
             Limits limits,
-            Conduct conduct,
+            JobTreatment treatment,
             Placement place,
             @Nullable Command command,
             String bootId,
@@ -87,7 +87,7 @@ public record JobState(
                 bootId,
                 now,
                 now,
-                conduct,
+                treatment,
                 Suspension.NEVER,
                 Sets.immutableEnumSet(marks),
                 place.home,
@@ -149,7 +149,7 @@ public record JobState(
         }
         return new Job(
                 record.facts(),
-                conduct,
+                treatment,
                 startedAt,
                 state,
                 Sets.immutableEnumSet(found),

@@ -1,7 +1,7 @@
 package org.cgwarden.lifecycle;
 
-import org.cgwarden.model.OnOom;
-import org.cgwarden.model.Warning;
+import org.cgwarden.model.job.OnOom;
+import org.cgwarden.model.job.Warning;
 import org.jspecify.annotations.Nullable;
 
 /**

@@ -2,11 +2,11 @@ package org.cgwarden.lifecycle;
 
 import org.cgwarden.lifecycle.Job.Mark;
 import org.cgwarden.lifecycle.Job.State;
-import org.cgwarden.model.CgroupPaths;
-import org.cgwarden.model.Controller;
 import org.cgwarden.model.CpuSet;
 import org.cgwarden.model.Refusal;
-import org.cgwarden.model.Warning;
+import org.cgwarden.model.host.CgroupPaths;
+import org.cgwarden.model.host.Controller;
+import org.cgwarden.model.job.Warning;
 import org.cgwarden.observe.Snapshot;
 
 /** What a process changes by joining a job: where the job lives, its CPUs, and its owner's choices. */
@@ -69,7 +69,7 @@ final class Joins {
 
     private static void takeOptions(Draft job, JoinOptions options) {
         if (options.onOom() != null) {
-            job.conduct = job.conduct.wishing(options.onOom());
+            job.treatment = job.treatment.wishing(options.onOom());
         }
         if (options.warning() != null) {
             job.warn(options.warning());

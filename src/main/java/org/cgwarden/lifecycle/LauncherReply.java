@@ -2,13 +2,13 @@ package org.cgwarden.lifecycle;
 
 import java.time.Instant;
 import java.util.Objects;
-import org.cgwarden.model.JobRecord;
-import org.cgwarden.model.Phase;
-import org.cgwarden.model.Reason;
-import org.cgwarden.model.Signal;
 import org.cgwarden.model.Span;
-import org.cgwarden.model.Verdict;
-import org.cgwarden.model.Warning;
+import org.cgwarden.model.host.Signal;
+import org.cgwarden.model.job.JobRecord;
+import org.cgwarden.model.job.Phase;
+import org.cgwarden.model.job.Reason;
+import org.cgwarden.model.job.Verdict;
+import org.cgwarden.model.job.Warning;
 import org.jspecify.annotations.Nullable;
 
 /** What a launcher exits with, and the record whose message it prints first, if there is anything to tell. */

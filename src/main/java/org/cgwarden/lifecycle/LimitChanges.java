@@ -2,20 +2,20 @@ package org.cgwarden.lifecycle;
 
 import java.util.Objects;
 import org.cgwarden.lifecycle.Job.Mark;
-import org.cgwarden.model.Controller;
 import org.cgwarden.model.Count;
 import org.cgwarden.model.CpuSet;
-import org.cgwarden.model.KernelLimits;
-import org.cgwarden.model.Limit;
-import org.cgwarden.model.LimitValues;
-import org.cgwarden.model.Limits;
-import org.cgwarden.model.Origin;
 import org.cgwarden.model.Refusal;
-import org.cgwarden.model.Scheduler;
 import org.cgwarden.model.Size;
-import org.cgwarden.model.Source;
 import org.cgwarden.model.Span;
-import org.cgwarden.model.Warning;
+import org.cgwarden.model.host.Controller;
+import org.cgwarden.model.job.Warning;
+import org.cgwarden.model.limit.KernelLimits;
+import org.cgwarden.model.limit.Limit;
+import org.cgwarden.model.limit.LimitValues;
+import org.cgwarden.model.limit.Limits;
+import org.cgwarden.model.limit.Source;
+import org.cgwarden.model.scheduling.Origin;
+import org.cgwarden.model.scheduling.Scheduler;
 import org.jspecify.annotations.Nullable;
 
 /** How a running job's CPUs and limits change: by an update, by the allocator, by its scheduler, or from outside. */

@@ -1,6 +1,6 @@
 package org.cgwarden.lifecycle;
 
-import org.cgwarden.model.Verdict;
+import org.cgwarden.model.job.Verdict;
 import org.jspecify.annotations.Nullable;
 
 /**

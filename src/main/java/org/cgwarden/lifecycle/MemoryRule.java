@@ -1,12 +1,12 @@
 package org.cgwarden.lifecycle;
 
-import org.cgwarden.model.Controller;
-import org.cgwarden.model.MemorySample;
-import org.cgwarden.model.OnOom;
-import org.cgwarden.model.OomEvidence;
-import org.cgwarden.model.Reason;
 import org.cgwarden.model.Span;
-import org.cgwarden.model.Verdict;
+import org.cgwarden.model.host.Controller;
+import org.cgwarden.model.job.OnOom;
+import org.cgwarden.model.job.Reason;
+import org.cgwarden.model.job.Verdict;
+import org.cgwarden.model.usage.MemorySample;
+import org.cgwarden.model.usage.OomEvidence;
 import org.jspecify.annotations.Nullable;
 
 /** The kernel holds the memory limit, and kills one process. This rule ends the rest of the job, on the kernel's word. */

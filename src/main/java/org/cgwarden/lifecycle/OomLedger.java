@@ -3,10 +3,10 @@ package org.cgwarden.lifecycle;
 import com.google.common.collect.Comparators;
 import java.util.Arrays;
 import java.util.Objects;
-import org.cgwarden.model.OomEvidence;
-import org.cgwarden.model.Reason;
 import org.cgwarden.model.Span;
-import org.cgwarden.model.Verdict;
+import org.cgwarden.model.job.Reason;
+import org.cgwarden.model.job.Verdict;
+import org.cgwarden.model.usage.OomEvidence;
 import org.cgwarden.observe.Snapshot;
 import org.jspecify.annotations.Nullable;
 

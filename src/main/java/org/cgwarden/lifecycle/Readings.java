@@ -4,10 +4,10 @@ import com.google.common.collect.Comparators;
 import org.cgwarden.lifecycle.Job.Mark;
 import org.cgwarden.lifecycle.Job.State;
 import org.cgwarden.model.Decimals;
-import org.cgwarden.model.OnOom;
-import org.cgwarden.model.OomEvidence;
 import org.cgwarden.model.Span;
-import org.cgwarden.model.Warning;
+import org.cgwarden.model.job.OnOom;
+import org.cgwarden.model.job.Warning;
+import org.cgwarden.model.usage.OomEvidence;
 import org.cgwarden.observe.Snapshot;
 import org.cgwarden.observe.Snapshot.SchedulersCgroups;
 

@@ -1,8 +1,8 @@
 package org.cgwarden.lifecycle;
 
 import java.util.SplittableRandom;
-import org.cgwarden.model.JobKey;
 import org.cgwarden.model.Span;
+import org.cgwarden.model.job.JobKey;
 import org.cgwarden.tools.Backoff;
 
 /**

@@ -1,7 +1,7 @@
 package org.cgwarden.lifecycle;
 
 import org.cgwarden.model.Span;
-import org.cgwarden.model.Verdict;
+import org.cgwarden.model.job.Verdict;
 import org.jspecify.annotations.Nullable;
 
 /** Sends SIGXCPU, once, to a job that has used its soft limit of CPU time. The job may go on. */

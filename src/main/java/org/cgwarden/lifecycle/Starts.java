@@ -8,7 +8,7 @@ import org.cgwarden.lifecycle.Job.State;
 import org.cgwarden.model.Refusal;
 import org.cgwarden.model.Span;
 import org.cgwarden.model.Text;
-import org.cgwarden.model.Warning;
+import org.cgwarden.model.job.Warning;
 
 /** How a job comes to run under this agent: it is started, or taken over from an earlier agent. */
 final class Starts {

@@ -2,12 +2,12 @@ package org.cgwarden.lifecycle;
 
 import com.google.common.collect.Comparators;
 import org.cgwarden.lifecycle.Suspension.Kind;
-import org.cgwarden.model.Controller;
-import org.cgwarden.model.Limit;
-import org.cgwarden.model.Listing;
 import org.cgwarden.model.Refusal;
 import org.cgwarden.model.Span;
-import org.cgwarden.model.Standing;
+import org.cgwarden.model.host.Controller;
+import org.cgwarden.model.limit.Limit;
+import org.cgwarden.model.scheduling.Listing;
+import org.cgwarden.model.scheduling.SchedulerStatus;
 
 /**
  * Decides when a job is suspended. Only {@code suspend} or its scheduler's word makes it so: stopped processes are a
@@ -81,7 +81,7 @@ final class Suspensions {
         }
     }
 
-    static void takeWord(Draft job, Standing word) {
+    static void takeWord(Draft job, SchedulerStatus word) {
         if (!job.isRunning()) {
             return;
         }

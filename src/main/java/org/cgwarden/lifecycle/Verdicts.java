@@ -4,12 +4,12 @@ import com.google.common.collect.Comparators;
 import com.google.common.collect.ImmutableList;
 import java.util.Objects;
 import java.util.stream.Stream;
-import org.cgwarden.model.Detail;
-import org.cgwarden.model.Reason;
-import org.cgwarden.model.SchedulerExit;
-import org.cgwarden.model.Signal;
 import org.cgwarden.model.Span;
-import org.cgwarden.model.Verdict;
+import org.cgwarden.model.host.Signal;
+import org.cgwarden.model.job.Detail;
+import org.cgwarden.model.job.Reason;
+import org.cgwarden.model.job.Verdict;
+import org.cgwarden.model.scheduling.SchedulerExit;
 import org.jspecify.annotations.Nullable;
 
 /** The one place that decides whether a running job ends, and why. What is unknown, late or failed decides nothing. */

@@ -1,8 +1,8 @@
 package org.cgwarden.lifecycle;
 
-import org.cgwarden.model.Reason;
 import org.cgwarden.model.Span;
-import org.cgwarden.model.Verdict;
+import org.cgwarden.model.job.Reason;
+import org.cgwarden.model.job.Verdict;
 import org.jspecify.annotations.Nullable;
 
 /** Ends a job that has run for its wall time, not counting its suspensions. */

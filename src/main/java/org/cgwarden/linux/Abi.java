@@ -3,7 +3,7 @@ package org.cgwarden.linux;
 import org.cgwarden.model.Refusal;
 
 /** The numbers that differ between the processors that cgwarden runs on. */
-record Abi(
+public record Abi(
         int openat,
         int ioctl,
         int perfEventOpen,
@@ -12,10 +12,10 @@ record Abi(
         int peerCredentials,
         long perfSetPeriod,
         int epollDataOffset) {
-    static final int PIDFD_SEND_SIGNAL = 424;
-    static final int PIDFD_OPEN = 434;
+    public static final int PIDFD_SEND_SIGNAL = 424;
+    public static final int PIDFD_OPEN = 434;
 
-    static final Abi HERE = of(System.getProperty("os.arch"));
+    public static final Abi HERE = of(System.getProperty("os.arch"));
 
     static Abi of(String architecture) {
         return switch (architecture) {

@@ -30,7 +30,7 @@ public final class Fd implements AutoCloseable {
 
     private final AtomicInteger number;
 
-    Fd(int number) {
+    public Fd(int number) {
         this.number = new AtomicInteger(number);
     }
 

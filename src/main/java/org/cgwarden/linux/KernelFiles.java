@@ -39,7 +39,7 @@ public final class KernelFiles {
     }
 
     /** Empty after any failure. For what only describes, and so may be unknown. */
-    static String readOrEmpty(Path file) {
+    public static String readOrEmpty(Path file) {
         try {
             return read(file);
         } catch (SystemError unknown) {
@@ -48,7 +48,7 @@ public final class KernelFiles {
     }
 
     /** Where a symbolic link points. Empty after any failure. */
-    static Optional<String> link(Path file) {
+    public static Optional<String> link(Path file) {
         try {
             return Optional.of(Files.readSymbolicLink(file).toString());
         } catch (IOException unknown) {
@@ -57,7 +57,7 @@ public final class KernelFiles {
     }
 
     /** The names in a directory. None after any failure. */
-    static Stream<String> names(Path directory) {
+    public static Stream<String> names(Path directory) {
         return Stream.ofNullable(directory.toFile().list()).flatMap(Stream::of);
     }
 

@@ -9,12 +9,12 @@ import jnr.ffi.LibraryLoader;
 import jnr.ffi.Runtime;
 
 /** The loaded C library, and its way of failing. */
-final class Native {
-    static final LibC C = load();
-    static final Runtime RUNTIME = Runtime.getRuntime(C);
+public final class Native {
+    public static final LibC C = load();
+    public static final Runtime RUNTIME = Runtime.getRuntime(C);
 
-    static final int CLOEXEC = 0x80000;
-    static final int NONBLOCK = 0x800;
+    public static final int CLOEXEC = 0x80000;
+    public static final int NONBLOCK = 0x800;
 
     private Native() {}
 
@@ -24,31 +24,31 @@ final class Native {
         return LibraryLoader.create(LibC.class).failImmediately().load("libc.so.6");
     }
 
-    static int errno() {
+    public static int errno() {
         return LastError.getLastError(RUNTIME);
     }
 
     /** Returns a call's result, or throws its errno. */
-    static int checked(long result, String action) {
+    public static int checked(long result, String action) {
         if (result < 0) {
             throw failure(action);
         }
         return (int) result;
     }
 
-    static SystemError failure(String action) {
+    public static SystemError failure(String action) {
         return failure(action, errno());
     }
 
-    static SystemError failure(String action, int errno) {
+    public static SystemError failure(String action, int errno) {
         return new SystemError("cannot " + action + ": " + C.strerror(errno), errno);
     }
 
-    static byte[] string(Object text) {
+    public static byte[] string(Object text) {
         return (text + "\0").getBytes(UTF_8);
     }
 
-    static ByteBuffer struct(int size) {
+    public static ByteBuffer struct(int size) {
         return ByteBuffer.allocate(size).order(ByteOrder.nativeOrder());
     }
 }

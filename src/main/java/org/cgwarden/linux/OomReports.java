@@ -15,12 +15,12 @@ import java.util.regex.MatchResult;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.IntStream;
-import org.cgwarden.model.OomTestimony;
-import org.cgwarden.model.Pid;
-import org.cgwarden.model.ProcessUse;
-import org.cgwarden.model.Sighting;
 import org.cgwarden.model.Size;
 import org.cgwarden.model.Span;
+import org.cgwarden.model.host.Pid;
+import org.cgwarden.model.usage.OomTestimony;
+import org.cgwarden.model.usage.ProcessUse;
+import org.cgwarden.model.usage.Sighting;
 import org.jspecify.annotations.Nullable;
 
 /**

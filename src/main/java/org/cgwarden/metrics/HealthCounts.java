@@ -3,10 +3,10 @@ package org.cgwarden.metrics;
 import jakarta.inject.Inject;
 import jakarta.inject.Singleton;
 import java.util.List;
-import org.cgwarden.model.JobRecord;
-import org.cgwarden.model.Reason;
 import org.cgwarden.model.Refusal;
 import org.cgwarden.model.Span;
+import org.cgwarden.model.job.JobRecord;
+import org.cgwarden.model.job.Reason;
 
 /** What has gone wrong since the agent started. Any thread may call, and nothing blocks. */
 @Singleton

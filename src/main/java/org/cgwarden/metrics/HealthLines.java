@@ -3,9 +3,9 @@ package org.cgwarden.metrics;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
-import org.cgwarden.model.Mode;
 import org.cgwarden.model.Span;
 import org.cgwarden.model.Text;
+import org.cgwarden.model.job.Mode;
 
 /** What is amiss on the node, a line each, for {@code status}. A healthy node has none. */
 public final class HealthLines {

@@ -18,9 +18,9 @@ import java.util.function.Supplier;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.cgwarden.model.Keyword;
-import org.cgwarden.model.Mode;
-import org.cgwarden.model.Reason;
 import org.cgwarden.model.Refusal;
+import org.cgwarden.model.job.Mode;
+import org.cgwarden.model.job.Reason;
 
 /** The series of the node's health, read at each scrape. */
 final class HealthSeries implements MultiCollector {
@@ -98,7 +98,7 @@ final class HealthSeries implements MultiCollector {
                         "cgwarden_hook_failures",
                         "Records that on-kill or on-stuck did not deal with",
                         counts.hookFailures(),
-                        Stream.of(HookFailure.Hook.values())
+                        Stream.of(HookFailure.AdminProgram.values())
                                 .flatMap(hook -> Stream.of(HookFailure.Cause.values())
                                         .map(cause -> new HookFailure(hook, cause))),
                         failure -> Labels.of(

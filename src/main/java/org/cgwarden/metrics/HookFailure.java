@@ -3,8 +3,8 @@ package org.cgwarden.metrics;
 import org.cgwarden.model.Keyword;
 
 /** Why one of the admin's programs did not deal with a record. */
-public record HookFailure(Hook hook, Cause cause) {
-    public enum Hook implements Keyword {
+public record HookFailure(AdminProgram hook, Cause cause) {
+    public enum AdminProgram implements Keyword {
         ON_KILL,
         ON_STUCK
     }

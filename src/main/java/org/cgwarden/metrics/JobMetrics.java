@@ -21,13 +21,13 @@ import java.util.concurrent.ThreadPoolExecutor;
 import java.util.concurrent.TimeUnit;
 import java.util.function.IntSupplier;
 import java.util.function.Supplier;
-import org.cgwarden.model.JobRecord;
 import org.cgwarden.model.Keyword;
-import org.cgwarden.model.Reason;
 import org.cgwarden.model.Refusal;
 import org.cgwarden.model.Size;
 import org.cgwarden.model.Span;
-import org.cgwarden.model.Verdict;
+import org.cgwarden.model.job.JobRecord;
+import org.cgwarden.model.job.Reason;
+import org.cgwarden.model.job.Verdict;
 import org.cgwarden.tools.TimedCalls;
 
 /** The Prometheus endpoint. Nothing of the client library is loaded before {@link #start}. */

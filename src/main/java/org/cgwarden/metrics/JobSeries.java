@@ -15,18 +15,18 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.function.Function;
 import java.util.function.Supplier;
-import org.cgwarden.model.GpuReading;
-import org.cgwarden.model.GpuUse;
-import org.cgwarden.model.JobFacts;
-import org.cgwarden.model.JobRecord;
-import org.cgwarden.model.MemorySample;
-import org.cgwarden.model.Origin;
-import org.cgwarden.model.Phase;
-import org.cgwarden.model.Scheduler;
 import org.cgwarden.model.Size;
 import org.cgwarden.model.Span;
 import org.cgwarden.model.Text;
-import org.cgwarden.model.Usage;
+import org.cgwarden.model.job.JobFacts;
+import org.cgwarden.model.job.JobRecord;
+import org.cgwarden.model.job.Phase;
+import org.cgwarden.model.scheduling.Origin;
+import org.cgwarden.model.scheduling.Scheduler;
+import org.cgwarden.model.usage.GpuReading;
+import org.cgwarden.model.usage.GpuUse;
+import org.cgwarden.model.usage.MemorySample;
+import org.cgwarden.model.usage.Usage;
 import org.jspecify.annotations.Nullable;
 
 /** The series of the running jobs, read at each scrape. Those named {@code cgroup_} are the ones that jobstats queries. */

@@ -3,10 +3,10 @@ package org.cgwarden.metrics;
 import java.util.List;
 import java.util.Map;
 import org.cgwarden.model.Keyword;
-import org.cgwarden.model.Mode;
-import org.cgwarden.model.Reason;
 import org.cgwarden.model.Refusal;
 import org.cgwarden.model.Span;
+import org.cgwarden.model.job.Mode;
+import org.cgwarden.model.job.Reason;
 import org.jspecify.annotations.Nullable;
 
 /**

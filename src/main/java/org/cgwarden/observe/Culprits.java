@@ -7,10 +7,10 @@ import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.stream.Stream;
-import org.cgwarden.model.ProcessUse;
-import org.cgwarden.model.Sighting;
 import org.cgwarden.model.Size;
 import org.cgwarden.model.Span;
+import org.cgwarden.model.usage.ProcessUse;
+import org.cgwarden.model.usage.Sighting;
 
 /** Names the processes behind a kill, from the kernel's log and the last census. It names only the job's own. */
 final class Culprits {

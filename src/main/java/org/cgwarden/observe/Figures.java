@@ -3,14 +3,14 @@ package org.cgwarden.observe;
 import java.util.List;
 import java.util.Objects;
 import org.cgwarden.model.Amount;
-import org.cgwarden.model.CounterSample;
-import org.cgwarden.model.GpuReading;
-import org.cgwarden.model.GpuUse;
-import org.cgwarden.model.MemorySample;
 import org.cgwarden.model.Size;
 import org.cgwarden.model.Span;
-import org.cgwarden.model.Timeline;
-import org.cgwarden.model.Usage;
+import org.cgwarden.model.usage.CounterSample;
+import org.cgwarden.model.usage.GpuReading;
+import org.cgwarden.model.usage.GpuUse;
+import org.cgwarden.model.usage.MemorySample;
+import org.cgwarden.model.usage.Timeline;
+import org.cgwarden.model.usage.Usage;
 import org.jspecify.annotations.Nullable;
 
 /** Takes a snapshot's counters into a job's usage. A counter that could not be read keeps its last value. */

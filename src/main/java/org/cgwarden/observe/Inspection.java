@@ -1,9 +1,9 @@
 package org.cgwarden.observe;
 
 import java.util.Map;
-import org.cgwarden.model.Census;
-import org.cgwarden.model.GpuReading;
 import org.cgwarden.model.Span;
+import org.cgwarden.model.usage.Census;
+import org.cgwarden.model.usage.GpuReading;
 import org.jspecify.annotations.Nullable;
 
 /** Work that describes a job, and that may block. A worker does it, and hands back a {@link Finding}. */

@@ -2,8 +2,8 @@ package org.cgwarden.observe;
 
 import java.util.List;
 import java.util.stream.Stream;
-import org.cgwarden.model.ProcessIdentity;
 import org.cgwarden.model.Span;
+import org.cgwarden.model.host.ProcessIdentity;
 
 /**
  * The latest processes that have joined a job. One that runs outside the job's cgroups has escaped.

@@ -6,8 +6,8 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import org.cgwarden.model.Span;
-import org.cgwarden.model.Strain;
-import org.cgwarden.model.Usage;
+import org.cgwarden.model.usage.Usage;
+import org.cgwarden.model.usage.WaitCounters;
 import org.cgwarden.observe.Snapshot.Part;
 
 /**
@@ -24,7 +24,7 @@ public record Observation(
         Sightings sightings,
         JoinedProcesses joined,
         int busyThreads,
-        List<Strain.Period> waits) {
+        List<WaitCounters.Period> waits) {
 
     /** A reason to look at a running job, with what to look at. */
     public enum Look {

@@ -8,22 +8,22 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.stream.Stream;
-import org.cgwarden.model.CounterSample;
-import org.cgwarden.model.Footprint;
-import org.cgwarden.model.Gpus;
-import org.cgwarden.model.Insight;
-import org.cgwarden.model.JobKey;
-import org.cgwarden.model.MemorySample;
-import org.cgwarden.model.OomTestimony;
-import org.cgwarden.model.ProcessIdentity;
-import org.cgwarden.model.ProcessUse;
-import org.cgwarden.model.Reason;
 import org.cgwarden.model.Size;
 import org.cgwarden.model.Span;
-import org.cgwarden.model.Strain;
-import org.cgwarden.model.Timeline;
-import org.cgwarden.model.Usage;
-import org.cgwarden.model.Verdict;
+import org.cgwarden.model.host.ProcessIdentity;
+import org.cgwarden.model.job.JobKey;
+import org.cgwarden.model.job.Reason;
+import org.cgwarden.model.job.Verdict;
+import org.cgwarden.model.usage.CounterSample;
+import org.cgwarden.model.usage.Footprint;
+import org.cgwarden.model.usage.Gpus;
+import org.cgwarden.model.usage.Insight;
+import org.cgwarden.model.usage.MemorySample;
+import org.cgwarden.model.usage.OomTestimony;
+import org.cgwarden.model.usage.ProcessUse;
+import org.cgwarden.model.usage.Timeline;
+import org.cgwarden.model.usage.Usage;
+import org.cgwarden.model.usage.WaitCounters;
 import org.jspecify.annotations.Nullable;
 
 /** Works out a job's next {@link Observation} during one step. The lifecycle tells it what has happened. */
@@ -76,7 +76,7 @@ public final class Observer {
     private Sightings sightings;
     private JoinedProcesses joined;
     private int busyThreads;
-    private List<Strain.Period> waits;
+    private List<WaitCounters.Period> waits;
 
     public Observer(Observation before, Subject job, Snapshot seen) {
         this.job = job;
@@ -154,18 +154,18 @@ public final class Observer {
     }
 
     private void takeWaits(CounterSample sample) {
-        Strain.Period whole = new Strain.Period(
-                job.activeTime(), sample.strain().atLeast(usage.insight().strain()));
-        Strain.Period last = Iterables.getLast(waits, null);
+        WaitCounters.Period whole = new WaitCounters.Period(
+                job.activeTime(), sample.waitCounters().atLeast(usage.insight().waitCounters()));
+        WaitCounters.Period last = Iterables.getLast(waits, null);
         if (!SHORTEST_LATELY.exceeds(whole.length().minus(last == null ? Span.ZERO : last.length()))) {
             waits = last == null ? List.of(whole) : List.of(last, whole);
         }
-        Strain.Period lately = waits.size() < 2 || !job.isRunning()
+        WaitCounters.Period lately = waits.size() < 2 || !job.isRunning()
                 ? null
-                : new Strain.Period(
+                : new WaitCounters.Period(
                         whole.length().minus(waits.get(0).length()),
-                        whole.strain().since(waits.get(0).strain()));
-        usage = usage.with(usage.insight().with(whole.strain(), lately, sample.swapPeak()));
+                        whole.waitCounters().since(waits.get(0).waitCounters()));
+        usage = usage.with(usage.insight().with(whole.waitCounters(), lately, sample.swapPeak()));
     }
 
     private void plot(MemorySample memory) {
@@ -311,7 +311,7 @@ public final class Observer {
         } else if (seen.memory() != null) {
             insight = insight.with(new Timeline.Point(wall, seen.memory().resident(), cpu()));
         }
-        usage = usage.with(insight.with(insight.strain(), null, null))
+        usage = usage.with(insight.with(insight.waitCounters(), null, null))
                 .with(usage.gpus().changed(gpu -> gpu.after(null, 0)));
     }
 

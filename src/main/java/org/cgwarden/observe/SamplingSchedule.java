@@ -2,7 +2,7 @@ package org.cgwarden.observe;
 
 import com.google.common.collect.Comparators;
 import org.cgwarden.model.Span;
-import org.cgwarden.model.Timeline;
+import org.cgwarden.model.usage.Timeline;
 
 /**
  * How often a job is sampled. No limit depends on the samples.

@@ -5,11 +5,11 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.stream.Stream;
-import org.cgwarden.model.OomTestimony;
-import org.cgwarden.model.Pid;
-import org.cgwarden.model.ProcessUse;
-import org.cgwarden.model.Sighting;
 import org.cgwarden.model.Span;
+import org.cgwarden.model.host.Pid;
+import org.cgwarden.model.usage.OomTestimony;
+import org.cgwarden.model.usage.ProcessUse;
+import org.cgwarden.model.usage.Sighting;
 import org.jspecify.annotations.Nullable;
 
 /**

@@ -4,14 +4,14 @@ import java.time.Instant;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
-import org.cgwarden.model.CounterSample;
 import org.cgwarden.model.CpuSet;
-import org.cgwarden.model.KernelLimits;
-import org.cgwarden.model.MemorySample;
-import org.cgwarden.model.OomEvidence;
-import org.cgwarden.model.OomTestimony;
-import org.cgwarden.model.ProcessIdentity;
 import org.cgwarden.model.Span;
+import org.cgwarden.model.host.ProcessIdentity;
+import org.cgwarden.model.limit.KernelLimits;
+import org.cgwarden.model.usage.CounterSample;
+import org.cgwarden.model.usage.MemorySample;
+import org.cgwarden.model.usage.OomEvidence;
+import org.cgwarden.model.usage.OomTestimony;
 import org.jspecify.annotations.Nullable;
 
 /**

@@ -1,6 +1,6 @@
 package org.cgwarden.policy;
 
-import org.cgwarden.model.Source;
+import org.cgwarden.model.limit.Source;
 
 /** Where the configuration states something. */
 public record ConfigLocation(String file, int line) {

@@ -1,9 +1,9 @@
 package org.cgwarden.policy;
 
 import java.util.List;
-import org.cgwarden.model.Conduct;
-import org.cgwarden.model.Limits;
-import org.cgwarden.model.Mode;
+import org.cgwarden.model.job.JobTreatment;
+import org.cgwarden.model.job.Mode;
+import org.cgwarden.model.limit.Limits;
 
 /**
  * What a job gets, and why.
@@ -18,7 +18,7 @@ public record Grant(
         String gpusSource,
         Limits limits,
         Mode mode,
-        Conduct conduct,
+        JobTreatment treatment,
         List<String> notices,
         String modeSource,
         String onOomSource,

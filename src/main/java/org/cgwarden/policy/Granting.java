@@ -4,24 +4,24 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.function.Function;
 import org.cgwarden.model.Amount;
-import org.cgwarden.model.Conduct;
-import org.cgwarden.model.Controller;
 import org.cgwarden.model.Count;
 import org.cgwarden.model.CpuSet;
-import org.cgwarden.model.JobRequest;
-import org.cgwarden.model.Limit;
-import org.cgwarden.model.LimitValues;
-import org.cgwarden.model.Limits;
-import org.cgwarden.model.Mode;
-import org.cgwarden.model.OnOom;
-import org.cgwarden.model.Origin;
 import org.cgwarden.model.Refusal;
-import org.cgwarden.model.Scheduler;
 import org.cgwarden.model.Size;
-import org.cgwarden.model.Source;
 import org.cgwarden.model.Span;
-import org.cgwarden.model.Summary;
 import org.cgwarden.model.Text;
+import org.cgwarden.model.host.Controller;
+import org.cgwarden.model.job.JobRequest;
+import org.cgwarden.model.job.JobTreatment;
+import org.cgwarden.model.job.Mode;
+import org.cgwarden.model.job.OnOom;
+import org.cgwarden.model.job.Summary;
+import org.cgwarden.model.limit.Limit;
+import org.cgwarden.model.limit.LimitValues;
+import org.cgwarden.model.limit.Limits;
+import org.cgwarden.model.limit.Source;
+import org.cgwarden.model.scheduling.Origin;
+import org.cgwarden.model.scheduling.Scheduler;
 import org.cgwarden.policy.Layers.Choice;
 import org.cgwarden.policy.Layers.Part;
 import org.jspecify.annotations.Nullable;
@@ -69,7 +69,7 @@ final class Granting {
                 gpus.source().text(),
                 limits,
                 mode.value(),
-                new Conduct(onOom.value(), fixed, summary.value()),
+                new JobTreatment(onOom.value(), fixed, summary.value()),
                 enforced ? List.copyOf(notices) : List.of(),
                 mode.source().text(),
                 onOom.source().text(),

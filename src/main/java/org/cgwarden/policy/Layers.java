@@ -3,8 +3,8 @@ package org.cgwarden.policy;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.Function;
-import org.cgwarden.model.LimitValues;
-import org.cgwarden.model.Source;
+import org.cgwarden.model.limit.LimitValues;
+import org.cgwarden.model.limit.Source;
 import org.jspecify.annotations.Nullable;
 
 /** Limits from several sources, of which the first to state a key decides it. */

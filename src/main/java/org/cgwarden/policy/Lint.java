@@ -18,7 +18,7 @@ import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.cgwarden.model.Amount;
 import org.cgwarden.model.Count;
-import org.cgwarden.model.LimitValues;
+import org.cgwarden.model.limit.LimitValues;
 import org.jspecify.annotations.Nullable;
 
 /** Finds rules that no job can reach, exceptions that come too late or drop limits unseen, and defaults that a maximum always lowers. */

@@ -8,13 +8,13 @@ import java.util.List;
 import java.util.Optional;
 import java.util.function.Predicate;
 import java.util.function.Supplier;
-import org.cgwarden.model.JobFacts;
-import org.cgwarden.model.JobId;
-import org.cgwarden.model.JobRecord;
-import org.cgwarden.model.Mode;
-import org.cgwarden.model.Reason;
-import org.cgwarden.model.Spread;
-import org.cgwarden.model.Verdict;
+import org.cgwarden.model.job.JobFacts;
+import org.cgwarden.model.job.JobId;
+import org.cgwarden.model.job.JobRecord;
+import org.cgwarden.model.job.Mode;
+import org.cgwarden.model.job.Reason;
+import org.cgwarden.model.job.Verdict;
+import org.cgwarden.model.scheduling.Spread;
 
 /** Whether a user's jobs let them log in, and which of them the login joins. */
 public final class LoginChoice {

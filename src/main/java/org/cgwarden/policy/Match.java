@@ -3,7 +3,7 @@ package org.cgwarden.policy;
 import com.google.common.collect.Streams;
 import java.util.List;
 import java.util.stream.Stream;
-import org.cgwarden.model.JobRequest;
+import org.cgwarden.model.job.JobRequest;
 
 /** Which jobs a rule is for: those that fit every part. */
 public record Match(Names queues, Names users, Names groups, Names accounts, Names qos, Names nodes) {

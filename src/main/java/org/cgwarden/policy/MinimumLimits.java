@@ -2,10 +2,10 @@ package org.cgwarden.policy;
 
 import java.util.Objects;
 import java.util.stream.Stream;
-import org.cgwarden.model.LimitValues;
 import org.cgwarden.model.Refusal;
 import org.cgwarden.model.Size;
 import org.cgwarden.model.Span;
+import org.cgwarden.model.limit.LimitValues;
 
 /** Refuses limits under which no job could run. */
 public final class MinimumLimits {

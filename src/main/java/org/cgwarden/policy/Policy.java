@@ -5,13 +5,13 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.Stream;
 import org.cgwarden.model.Amount;
-import org.cgwarden.model.JobRequest;
-import org.cgwarden.model.Limit;
-import org.cgwarden.model.LimitValues;
-import org.cgwarden.model.Limits;
-import org.cgwarden.model.Mode;
 import org.cgwarden.model.Refusal;
-import org.cgwarden.model.Source;
+import org.cgwarden.model.job.JobRequest;
+import org.cgwarden.model.job.Mode;
+import org.cgwarden.model.limit.Limit;
+import org.cgwarden.model.limit.LimitValues;
+import org.cgwarden.model.limit.Limits;
+import org.cgwarden.model.limit.Source;
 import org.jspecify.annotations.Nullable;
 
 /** The admin's say in what a job gets. */

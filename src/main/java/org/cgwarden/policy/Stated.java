@@ -2,7 +2,7 @@ package org.cgwarden.policy;
 
 import java.util.Map;
 import java.util.Objects;
-import org.cgwarden.model.LimitValues;
+import org.cgwarden.model.limit.LimitValues;
 
 /** One {@code defaults} or {@code maximum} block. Every value that it states has a place. */
 public record Stated(LimitValues values, Map<LimitKey, ConfigLocation> places) {

@@ -1,8 +1,8 @@
 package org.cgwarden.policy;
 
-import org.cgwarden.model.Mode;
-import org.cgwarden.model.OnOom;
-import org.cgwarden.model.Summary;
+import org.cgwarden.model.job.Mode;
+import org.cgwarden.model.job.OnOom;
+import org.cgwarden.model.job.Summary;
 import org.jspecify.annotations.Nullable;
 
 /** What the top of the configuration sets for every job, or a rule for its own. */

@@ -11,7 +11,7 @@ import java.util.Arrays;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import org.cgwarden.linux.UnixSocket;
+import org.cgwarden.linux.network.UnixSocket;
 import org.cgwarden.model.Span;
 
 /** The frames that go back to a launcher. A short answer leaves in one write, and a long one as it is made. */

@@ -3,7 +3,7 @@ package org.cgwarden.protocol;
 import java.io.PrintWriter;
 import java.util.Collection;
 import java.util.Map;
-import org.cgwarden.model.Uid;
+import org.cgwarden.model.host.Uid;
 
 /** Whoever typed a command: a launcher on the agent's socket, or the user of this JVM. */
 public interface Caller {

@@ -2,13 +2,13 @@ package org.cgwarden.protocol;
 
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
-import org.cgwarden.model.JobKey;
 import org.cgwarden.model.Keyword;
-import org.cgwarden.model.OnOom;
-import org.cgwarden.model.Pid;
-import org.cgwarden.model.ProcessIdentity;
 import org.cgwarden.model.Refusal;
 import org.cgwarden.model.Text;
+import org.cgwarden.model.host.Pid;
+import org.cgwarden.model.host.ProcessIdentity;
+import org.cgwarden.model.job.JobKey;
+import org.cgwarden.model.job.OnOom;
 import org.jspecify.annotations.Nullable;
 
 /**

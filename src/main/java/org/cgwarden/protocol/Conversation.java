@@ -13,14 +13,14 @@ import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.cgwarden.cgroup.SpawnTarget;
 import org.cgwarden.linux.Fd;
-import org.cgwarden.linux.PinnedProcess;
-import org.cgwarden.linux.UnixSocket;
-import org.cgwarden.model.Account;
-import org.cgwarden.model.Pid;
+import org.cgwarden.linux.network.UnixSocket;
+import org.cgwarden.linux.process.PinnedProcess;
 import org.cgwarden.model.Refusal;
-import org.cgwarden.model.RequestId;
 import org.cgwarden.model.Span;
-import org.cgwarden.model.Uid;
+import org.cgwarden.model.host.Account;
+import org.cgwarden.model.host.Pid;
+import org.cgwarden.model.host.Uid;
+import org.cgwarden.model.job.RequestId;
 import org.jspecify.annotations.Nullable;
 
 /** One request, from the launcher that sent it to its answer. It runs on a worker. */
@@ -158,11 +158,11 @@ public final class Conversation implements Launcher, AutoCloseable {
     }
 
     @Override
-    public void offer(SpawnTarget entrances) {
-        if (entrances.birthplace() != null) {
-            answer.add(Frame.BIRTHPLACE, entrances.birthplace().toString());
+    public void offer(SpawnTarget spawnTarget) {
+        if (spawnTarget.birthplace() != null) {
+            answer.add(Frame.BIRTHPLACE, spawnTarget.birthplace().toString());
         }
-        entrances.taskFiles().forEach(file -> answer.add(Frame.TASK_FILE, file.toString()));
+        spawnTarget.taskFiles().forEach(file -> answer.add(Frame.TASK_FILE, file.toString()));
     }
 
     @Override
@@ -176,8 +176,8 @@ public final class Conversation implements Launcher, AutoCloseable {
     }
 
     @Override
-    public void spawn(CommandHandle ticket) {
-        last = Frame.of(Frame.SPAWN, List.of(ticket.toString()));
+    public void spawn(CommandHandle handle) {
+        last = Frame.of(Frame.SPAWN, List.of(handle.toString()));
     }
 
     @Override

@@ -5,7 +5,7 @@ import java.nio.ByteBuffer;
 import java.util.Arrays;
 import java.util.Optional;
 import org.cgwarden.linux.SystemError;
-import org.cgwarden.linux.UnixSocket;
+import org.cgwarden.linux.network.UnixSocket;
 import org.cgwarden.model.Refusal;
 import org.cgwarden.model.Size;
 

@@ -5,12 +5,12 @@ import java.util.Collection;
 import java.util.Map;
 import java.util.function.Supplier;
 import org.cgwarden.cgroup.SpawnTarget;
-import org.cgwarden.linux.PinnedProcess;
-import org.cgwarden.model.Account;
-import org.cgwarden.model.Pid;
+import org.cgwarden.linux.process.PinnedProcess;
 import org.cgwarden.model.Refusal;
-import org.cgwarden.model.RequestId;
 import org.cgwarden.model.Span;
+import org.cgwarden.model.host.Account;
+import org.cgwarden.model.host.Pid;
+import org.cgwarden.model.job.RequestId;
 import org.jspecify.annotations.Nullable;
 
 /** A caller on the agent's socket, which can be told to start a command. */
@@ -44,7 +44,7 @@ public interface Launcher extends Caller {
     boolean predates(Span time);
 
     /** Lets its child put itself in the job, if it can. */
-    void offer(SpawnTarget entrances);
+    void offer(SpawnTarget spawnTarget);
 
     /** Whether its release knows {@link #waiveJoin}. */
     boolean canSkipJoin();
@@ -52,8 +52,8 @@ public interface Launcher extends Caller {
     /** Lets a child that has put itself in the job run its command at once. The launcher then names the child. */
     void waiveJoin(Path gate);
 
-    /** Has it fork a child, which comes back with the ticket to join its job. */
-    void spawn(CommandHandle ticket);
+    /** Has it fork a child, which comes back with the handle to join its job. */
+    void spawn(CommandHandle handle);
 
     /** For the command. */
     void setVariable(String name, String value);

@@ -5,9 +5,9 @@ import java.util.ArrayList;
 import java.util.List;
 import org.cgwarden.model.Keyword;
 import org.cgwarden.model.Refusal;
-import org.cgwarden.model.RequestId;
 import org.cgwarden.model.Span;
 import org.cgwarden.model.Text;
+import org.cgwarden.model.job.RequestId;
 
 /**
  * A launcher's request. Launchers outlive upgrades, so every later agent must go on reading version 1.

@@ -1,7 +1,7 @@
 package org.cgwarden.protocol;
 
 import java.nio.file.Path;
-import org.cgwarden.model.UserMode;
+import org.cgwarden.model.host.UserMode;
 import org.jspecify.annotations.Nullable;
 
 /** The socket and the files beside it, which last until the node restarts. The launcher knows the first two. */

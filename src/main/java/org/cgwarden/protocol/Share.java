@@ -6,7 +6,7 @@ import java.util.LinkedHashSet;
 import java.util.Optional;
 import java.util.Set;
 import org.cgwarden.model.Size;
-import org.cgwarden.model.Uid;
+import org.cgwarden.model.host.Uid;
 
 /** How much of the agent one user holds, and may hold. It belongs to the event thread. */
 final class Share<C> {

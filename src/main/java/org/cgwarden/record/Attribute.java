@@ -1,8 +1,8 @@
 package org.cgwarden.record;
 
 import java.util.function.Function;
-import org.cgwarden.model.JobFacts;
-import org.cgwarden.report.Grouping;
+import org.cgwarden.model.job.JobFacts;
+import org.cgwarden.report.listing.Grouping;
 import org.jspecify.annotations.Nullable;
 
 /**

@@ -14,9 +14,9 @@ import java.nio.file.attribute.PosixFilePermissions;
 import java.util.HexFormat;
 import java.util.Set;
 import org.apache.commons.io.function.IOFunction;
-import org.cgwarden.model.Inode;
 import org.cgwarden.model.Span;
-import org.cgwarden.model.Uid;
+import org.cgwarden.model.host.Inode;
+import org.cgwarden.model.host.Uid;
 import org.cgwarden.tools.TimedCalls;
 
 /** Makes files for a job's owner in directories that only the agent can change, so that nothing can be planted. */

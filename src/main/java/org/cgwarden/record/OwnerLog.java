@@ -21,12 +21,12 @@ import java.util.Set;
 import java.util.concurrent.TimeUnit;
 import java.util.stream.LongStream;
 import org.apache.commons.io.function.IOBiConsumer;
-import org.cgwarden.model.Inode;
-import org.cgwarden.model.JobFacts;
-import org.cgwarden.model.JobRecord;
 import org.cgwarden.model.Size;
 import org.cgwarden.model.Span;
 import org.cgwarden.model.Text;
+import org.cgwarden.model.host.Inode;
+import org.cgwarden.model.job.JobFacts;
+import org.cgwarden.model.job.JobRecord;
 
 /** What each owner was told, in {@code LOG-DIR/jobs/USER/ID.log}. The file is the owner's; the directories are not. */
 public final class OwnerLog {

@@ -4,7 +4,7 @@ import java.util.Optional;
 import org.cgwarden.model.Refusal;
 import org.cgwarden.model.Size;
 import org.cgwarden.model.Text;
-import org.cgwarden.model.Uid;
+import org.cgwarden.model.host.Uid;
 import org.jspecify.annotations.Nullable;
 
 /**

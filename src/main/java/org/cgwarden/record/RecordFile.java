@@ -14,9 +14,9 @@ import java.util.function.Consumer;
 import java.util.function.Predicate;
 import java.util.zip.CRC32;
 import org.apache.commons.io.function.IOBiConsumer;
-import org.cgwarden.model.JobId;
-import org.cgwarden.model.JobRecord;
 import org.cgwarden.model.Text;
+import org.cgwarden.model.job.JobId;
+import org.cgwarden.model.job.JobRecord;
 import org.cgwarden.record.json.RecordJson;
 
 /** An open file of records, one to a line, as it was when opened. It is read through a window of fixed size. */

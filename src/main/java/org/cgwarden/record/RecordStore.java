@@ -4,8 +4,8 @@ import java.time.Instant;
 import java.util.Arrays;
 import java.util.function.BiConsumer;
 import java.util.function.Consumer;
-import org.cgwarden.model.JobId;
-import org.cgwarden.report.WasteSummary;
+import org.cgwarden.model.job.JobId;
+import org.cgwarden.report.listing.WasteSummary;
 
 /**
  * The history, the archive or the database, as one {@link Query} reads it. A store shows only what the query's caller

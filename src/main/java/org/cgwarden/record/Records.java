@@ -17,17 +17,17 @@ import java.util.stream.LongStream;
 import java.util.stream.Stream;
 import org.apache.commons.io.function.Uncheck;
 import org.cgwarden.config.Settings;
-import org.cgwarden.model.Inode;
-import org.cgwarden.model.JobId;
-import org.cgwarden.model.JobRecord;
 import org.cgwarden.model.Refusal;
-import org.cgwarden.model.Uid;
+import org.cgwarden.model.host.Inode;
+import org.cgwarden.model.host.Uid;
+import org.cgwarden.model.job.JobId;
+import org.cgwarden.model.job.JobRecord;
 import org.cgwarden.record.archive.ArchiveReader;
 import org.cgwarden.record.database.DatabaseReader;
 import org.cgwarden.record.history.History;
 import org.cgwarden.record.history.HistoryReader;
-import org.cgwarden.report.WasteSummary;
 import org.cgwarden.report.WholeJob;
+import org.cgwarden.report.listing.WasteSummary;
 import org.jspecify.annotations.Nullable;
 
 /**

@@ -7,10 +7,10 @@ import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
-import org.cgwarden.model.JobFacts;
-import org.cgwarden.model.JobRecord;
-import org.cgwarden.model.Reason;
-import org.cgwarden.model.Uid;
+import org.cgwarden.model.host.Uid;
+import org.cgwarden.model.job.JobFacts;
+import org.cgwarden.model.job.JobRecord;
+import org.cgwarden.model.job.Reason;
 import org.jspecify.annotations.Nullable;
 
 /**

@@ -7,8 +7,8 @@ import java.time.Instant;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
-import org.cgwarden.model.JobId;
-import org.cgwarden.model.Reason;
+import org.cgwarden.model.job.JobId;
+import org.cgwarden.model.job.Reason;
 import org.jspecify.annotations.Nullable;
 
 /**

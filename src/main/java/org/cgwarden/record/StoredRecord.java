@@ -3,9 +3,9 @@ package org.cgwarden.record;
 import java.time.Instant;
 import java.util.Objects;
 import java.util.Optional;
-import org.cgwarden.model.JobRecord;
-import org.cgwarden.report.Sums;
-import org.cgwarden.report.WasteSummary;
+import org.cgwarden.model.job.JobRecord;
+import org.cgwarden.report.listing.Sums;
+import org.cgwarden.report.listing.WasteSummary;
 import org.jspecify.annotations.Nullable;
 
 /**

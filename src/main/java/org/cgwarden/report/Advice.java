@@ -7,14 +7,15 @@ import java.util.Objects;
 import java.util.stream.Collectors;
 import org.cgwarden.model.Count;
 import org.cgwarden.model.Decimals;
-import org.cgwarden.model.GpuUse;
-import org.cgwarden.model.Insight;
-import org.cgwarden.model.JobRecord;
-import org.cgwarden.model.Limit;
-import org.cgwarden.model.Reason;
 import org.cgwarden.model.Size;
 import org.cgwarden.model.Span;
 import org.cgwarden.model.Text;
+import org.cgwarden.model.job.JobRecord;
+import org.cgwarden.model.job.Reason;
+import org.cgwarden.model.limit.Limit;
+import org.cgwarden.model.usage.GpuUse;
+import org.cgwarden.model.usage.Insight;
+import org.cgwarden.report.listing.Figure;
 import org.jspecify.annotations.Nullable;
 
 /** What to do next time. Each piece needs its own evidence, and without it there is none. */

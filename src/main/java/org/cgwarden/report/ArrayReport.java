@@ -14,12 +14,14 @@ import java.util.TreeSet;
 import java.util.function.LongFunction;
 import java.util.function.ToLongFunction;
 import java.util.stream.Collectors;
-import org.cgwarden.model.JobId;
-import org.cgwarden.model.JobRecord;
-import org.cgwarden.model.Reason;
 import org.cgwarden.model.Size;
 import org.cgwarden.model.Span;
 import org.cgwarden.model.Text;
+import org.cgwarden.model.job.JobId;
+import org.cgwarden.model.job.JobRecord;
+import org.cgwarden.model.job.Reason;
+import org.cgwarden.report.layout.Lines;
+import org.cgwarden.report.listing.Figure;
 import org.jspecify.annotations.Nullable;
 
 /** Sums up an array's tasks and points out the odd ones. It keeps a few numbers for each. */

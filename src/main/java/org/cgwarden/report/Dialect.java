@@ -5,18 +5,18 @@ import java.util.List;
 import java.util.Locale;
 import java.util.SortedSet;
 import java.util.stream.Collectors;
-import org.cgwarden.model.JobRecord;
-import org.cgwarden.model.Limit;
-import org.cgwarden.model.Limits;
-import org.cgwarden.model.Origin;
-import org.cgwarden.model.Reason;
 import org.cgwarden.model.Size;
-import org.cgwarden.model.Source;
 import org.cgwarden.model.Span;
+import org.cgwarden.model.job.JobRecord;
+import org.cgwarden.model.job.Reason;
+import org.cgwarden.model.limit.Limit;
+import org.cgwarden.model.limit.Limits;
+import org.cgwarden.model.limit.Source;
+import org.cgwarden.model.scheduling.Origin;
 import org.jspecify.annotations.Nullable;
 
 /** How the owner asks for things, in the option names of the scheduler that the job came from. */
-enum Dialect {
+public enum Dialect {
     PLAIN("--slots", "--memory", "--cpu-time", "--wall-time"),
     SLURM("--cpus-per-task", "--mem", null, "--time"),
     GRIDENGINE("-pe", "-l h_rss", "-l h_cpu", "-l h_rt"),
@@ -141,7 +141,7 @@ enum Dialect {
     }
 
     /** In upper case, which every scheduler reads as base 1024. */
-    static String roundedUp(Size size) {
+    public static String roundedUp(Size size) {
         long mebibytes = Math.max(1, (size.bytes() + (1 << 20) - 1) >> 20);
         long step = mebibytes > 4096 ? 1024 : mebibytes > 500 ? 100 : 10;
         long rounded = (mebibytes + step - 1) / step * step;

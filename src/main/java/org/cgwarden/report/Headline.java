@@ -1,9 +1,9 @@
 package org.cgwarden.report;
 
-import org.cgwarden.model.Detail;
-import org.cgwarden.model.JobRecord;
 import org.cgwarden.model.Text;
-import org.cgwarden.model.Verdict;
+import org.cgwarden.model.job.Detail;
+import org.cgwarden.model.job.JobRecord;
+import org.cgwarden.model.job.Verdict;
 import org.jspecify.annotations.Nullable;
 
 /** The first line of the owner's text. It names a limit only when that limit ended the job. */

@@ -8,20 +8,23 @@ import java.time.format.DateTimeFormatter;
 import java.util.List;
 import java.util.Locale;
 import org.cgwarden.model.Amount;
-import org.cgwarden.model.GpuUse;
-import org.cgwarden.model.JobFacts;
-import org.cgwarden.model.JobRecord;
-import org.cgwarden.model.Labels;
-import org.cgwarden.model.Limit;
-import org.cgwarden.model.Limits;
-import org.cgwarden.model.MemorySample;
-import org.cgwarden.model.Mode;
-import org.cgwarden.model.Reason;
 import org.cgwarden.model.Size;
 import org.cgwarden.model.Span;
 import org.cgwarden.model.Text;
-import org.cgwarden.model.Usage;
-import org.cgwarden.model.Warning;
+import org.cgwarden.model.job.JobFacts;
+import org.cgwarden.model.job.JobRecord;
+import org.cgwarden.model.job.Labels;
+import org.cgwarden.model.job.Mode;
+import org.cgwarden.model.job.Reason;
+import org.cgwarden.model.job.Warning;
+import org.cgwarden.model.limit.Limit;
+import org.cgwarden.model.limit.Limits;
+import org.cgwarden.model.usage.GpuUse;
+import org.cgwarden.model.usage.MemorySample;
+import org.cgwarden.model.usage.Usage;
+import org.cgwarden.report.layout.Chart;
+import org.cgwarden.report.layout.Lines;
+import org.cgwarden.report.listing.Figure;
 
 /** The efficiency report of one job on one node: what it used against what it asked for, and why it ended. */
 public final class JobReport {
@@ -88,7 +91,7 @@ public final class JobReport {
         return job.ended() == null ? "since " + started : started + to + localTime(job.ended());
     }
 
-    static String localTime(Instant time) {
+    public static String localTime(Instant time) {
         return TIME.format(time.atZone(ZoneId.systemDefault()));
     }
 

@@ -2,16 +2,18 @@ package org.cgwarden.report;
 
 import java.util.Objects;
 import java.util.function.Function;
-import org.cgwarden.model.JobRecord;
-import org.cgwarden.model.Limit;
-import org.cgwarden.model.Limits;
-import org.cgwarden.model.MemorySample;
-import org.cgwarden.model.ProcessUse;
-import org.cgwarden.model.Reason;
 import org.cgwarden.model.Size;
 import org.cgwarden.model.Span;
 import org.cgwarden.model.Text;
-import org.cgwarden.model.Verdict;
+import org.cgwarden.model.job.JobRecord;
+import org.cgwarden.model.job.Reason;
+import org.cgwarden.model.job.Verdict;
+import org.cgwarden.model.limit.Limit;
+import org.cgwarden.model.limit.Limits;
+import org.cgwarden.model.usage.MemorySample;
+import org.cgwarden.model.usage.ProcessUse;
+import org.cgwarden.report.layout.Chart;
+import org.cgwarden.report.layout.Lines;
 import org.jspecify.annotations.Nullable;
 
 /** The rows under the first line of a kill message: the limit and its source, the usage, the cause, the next step. */

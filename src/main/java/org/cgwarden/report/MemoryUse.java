@@ -1,18 +1,19 @@
 package org.cgwarden.report;
 
-import org.cgwarden.model.JobRecord;
-import org.cgwarden.model.MemorySample;
 import org.cgwarden.model.Size;
-import org.cgwarden.model.Warning;
+import org.cgwarden.model.job.JobRecord;
+import org.cgwarden.model.job.Warning;
+import org.cgwarden.model.usage.MemorySample;
+import org.cgwarden.report.listing.Figure;
 import org.jspecify.annotations.Nullable;
 
 /** What the kernel's peak and the few samples say about a job's memory. */
-record MemoryUse(JobRecord job) {
+public record MemoryUse(JobRecord job) {
     /** Less than this is not worth a word. */
     static final Size TRIFLE = Size.mebibytes(1);
 
     @Nullable
-    Size peak() {
+    public Size peak() {
         return job.usage().memory().peak();
     }
 
@@ -24,7 +25,7 @@ record MemoryUse(JobRecord job) {
 
     /** A lower bound of what the job needed. */
     @Nullable
-    Size resident() {
+    public Size resident() {
         MemorySample fullest = fullest();
         return fullest == null ? null : fullest.resident();
     }
@@ -51,7 +52,7 @@ record MemoryUse(JobRecord job) {
 
     /** The best figure for what the job could not have done without. Samples of only a part of the job give none. */
     @Nullable
-    Size needed() {
+    public Size needed() {
         if (job.has(Warning.Kind.PARTLY_SEEN) || (job.hasLostItsState() && peak() == null)) {
             return null;
         }

@@ -4,25 +4,25 @@ import com.google.common.collect.Comparators;
 import java.util.List;
 import java.util.Objects;
 import java.util.stream.IntStream;
-import org.cgwarden.model.Footprint;
-import org.cgwarden.model.Insight;
-import org.cgwarden.model.JobRecord;
-import org.cgwarden.model.Mode;
-import org.cgwarden.model.Reason;
 import org.cgwarden.model.Size;
 import org.cgwarden.model.Span;
-import org.cgwarden.model.Timeline;
+import org.cgwarden.model.job.JobRecord;
+import org.cgwarden.model.job.Mode;
+import org.cgwarden.model.job.Reason;
+import org.cgwarden.model.usage.Footprint;
+import org.cgwarden.model.usage.Insight;
+import org.cgwarden.model.usage.Timeline;
 import org.jspecify.annotations.Nullable;
 
 /**
  * What would safely have sufficed for some runs, margins included. Null is doubt, and doubt about one run is doubt about
  * them all.
  */
-record Needs(
+public record Needs(
         @Nullable Size memory,
         @Nullable Long slots,
         @Nullable Span time) {
-    static final Needs DOUBT = new Needs(null, null, null);
+    public static final Needs DOUBT = new Needs(null, null, null);
 
     static final Span SHORTEST_ENDED = Span.seconds(2);
 
@@ -31,12 +31,12 @@ record Needs(
     private static final Size SPARE_MEMORY = Size.mebibytes(16);
 
     /** A run that failed, was cut short or has hardly begun says little about what a whole one takes. */
-    static Needs of(JobRecord job) {
+    public static Needs of(JobRecord job) {
         return of(job, false);
     }
 
     /** {@code finishing} says that its script has just ended, although its scheduler has yet to say how. */
-    static Needs of(JobRecord job, boolean finishing) {
+    public static Needs of(JobRecord job, boolean finishing) {
         boolean whole = job.verdict() == null
                 ? finishing && Objects.requireNonNullElse(job.exitStatus(), 0) == 0
                 : job.endedAs(Reason.COMPLETED) && !job.hasFailed();

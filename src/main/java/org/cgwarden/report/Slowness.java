@@ -3,13 +3,13 @@ package org.cgwarden.report;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
-import org.cgwarden.model.Insight;
-import org.cgwarden.model.JobRecord;
-import org.cgwarden.model.Mode;
 import org.cgwarden.model.Size;
 import org.cgwarden.model.Span;
-import org.cgwarden.model.Strain;
-import org.cgwarden.model.Warning;
+import org.cgwarden.model.job.JobRecord;
+import org.cgwarden.model.job.Mode;
+import org.cgwarden.model.job.Warning;
+import org.cgwarden.model.usage.Insight;
+import org.cgwarden.model.usage.WaitCounters;
 import org.jspecify.annotations.Nullable;
 
 /** Why a job is slow, where the kernel's counters show it. A running job is judged by its last stretch too. */
@@ -37,16 +37,16 @@ record Slowness(Kind kind, String finding) {
             return List.of();
         }
         return lately.isEmpty() && active != null && !job.has(Warning.Kind.PARTLY_SEEN)
-                ? within(job, new Strain.Period(active, insight.strain()))
+                ? within(job, new WaitCounters.Period(active, insight.waitCounters()))
                 : lately;
     }
 
-    private static List<Slowness> within(JobRecord job, Strain.Period period) {
-        Strain strain = period.strain();
+    private static List<Slowness> within(JobRecord job, WaitCounters.Period period) {
+        WaitCounters waitCounters = period.waitCounters();
         List<Slowness> found = new ArrayList<>();
         Size limit = job.limits().memory().value();
-        Size again = Objects.requireNonNullElse(strain.refaulted(), Size.ZERO);
-        Size swapped = Objects.requireNonNullElse(strain.swappedIn(), Size.ZERO);
+        Size again = Objects.requireNonNullElse(waitCounters.refaulted(), Size.ZERO);
+        Size swapped = Objects.requireNonNullElse(waitCounters.swappedIn(), Size.ZERO);
         // Reading a file once drops its pages too, but never reads them again.
         if (isAtLimit(job) && again.exceeds(limit.times(2)) && costsTime(again, period)) {
             found.add(new Slowness(
@@ -58,11 +58,12 @@ record Slowness(Kind kind, String finding) {
         if (SHORTEST.exceeds(period.length())) {
             return found;
         }
-        if (found.isEmpty() && share(strain.ioWait(), period) >= SLOW) {
+        if (found.isEmpty() && share(waitCounters.ioWait(), period) >= SLOW) {
             found.add(new Slowness(
-                    Kind.IO, "waiting for I/O " + Words.percent(share(strain.ioWait(), period)) + " of the time"));
+                    Kind.IO,
+                    "waiting for I/O " + Words.percent(share(waitCounters.ioWait(), period)) + " of the time"));
         }
-        double cpu = share(lostCpuTime(job, strain), period);
+        double cpu = share(lostCpuTime(job, waitCounters), period);
         if (cpu >= SLOW) {
             found.add(new Slowness(
                     Kind.SHARED_CPUS, "waiting " + Words.percent(cpu) + " of the time for CPUs that it shares"));
@@ -71,11 +72,11 @@ record Slowness(Kind kind, String finding) {
     }
 
     /** More threads than CPUs wait for each other, which is no neighbour's doing. */
-    private static @Nullable Span lostCpuTime(JobRecord job, Strain strain) {
+    private static @Nullable Span lostCpuTime(JobRecord job, WaitCounters waitCounters) {
         Integer busy = job.usage().tasks().busyThreads();
-        return busy != null && busy <= job.cpusHeld() && strain.cpuStarved() == null
-                ? strain.cpuWait()
-                : strain.cpuStarved();
+        return busy != null && busy <= job.cpusHeld() && waitCounters.cpuStarved() == null
+                ? waitCounters.cpuWait()
+                : waitCounters.cpuStarved();
     }
 
     /** Where the kernel keeps no peak, the data read again has to speak alone. */
@@ -87,13 +88,13 @@ record Slowness(Kind kind, String finding) {
                 && (peak == null || peak.bytes() >= 0.9 * limit.bytes());
     }
 
-    private static boolean costsTime(Size read, Strain.Period period) {
-        Strain strain = period.strain();
-        return share(strain.memoryWait(), period) + share(strain.ioWait(), period) >= NOTICEABLE
+    private static boolean costsTime(Size read, WaitCounters.Period period) {
+        WaitCounters waitCounters = period.waitCounters();
+        return share(waitCounters.memoryWait(), period) + share(waitCounters.ioWait(), period) >= NOTICEABLE
                 || read.bytes() >= NOTICEABLE_RATE * period.length().toSeconds();
     }
 
-    private static double share(@Nullable Span wait, Strain.Period period) {
+    private static double share(@Nullable Span wait, WaitCounters.Period period) {
         return wait == null
                 ? 0
                 : Math.min(1, wait.toSeconds() / Math.max(0.001, period.length().toSeconds()));

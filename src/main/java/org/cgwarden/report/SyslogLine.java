@@ -3,10 +3,10 @@ package org.cgwarden.report;
 import com.fasterxml.jackson.core.io.JsonStringEncoder;
 import org.cgwarden.model.Amount;
 import org.cgwarden.model.Decimals;
-import org.cgwarden.model.JobFacts;
-import org.cgwarden.model.JobRecord;
 import org.cgwarden.model.Text;
-import org.cgwarden.model.Verdict;
+import org.cgwarden.model.job.JobFacts;
+import org.cgwarden.model.job.JobRecord;
+import org.cgwarden.model.job.Verdict;
 import org.jspecify.annotations.Nullable;
 
 /** An ended job as one line of {@code key=value} pairs, with the names of its JSON. What is unknown is left out. */

@@ -12,23 +12,23 @@ import java.util.TreeSet;
 import java.util.function.BinaryOperator;
 import org.cgwarden.model.Amount;
 import org.cgwarden.model.Count;
-import org.cgwarden.model.Gpus;
-import org.cgwarden.model.Insight;
-import org.cgwarden.model.JobFacts;
-import org.cgwarden.model.JobId;
-import org.cgwarden.model.JobRecord;
 import org.cgwarden.model.Keyword;
-import org.cgwarden.model.Limit;
-import org.cgwarden.model.Limits;
-import org.cgwarden.model.MemorySample;
-import org.cgwarden.model.Reason;
 import org.cgwarden.model.Size;
 import org.cgwarden.model.Span;
-import org.cgwarden.model.Strain;
-import org.cgwarden.model.Suspended;
-import org.cgwarden.model.Usage;
-import org.cgwarden.model.Verdict;
-import org.cgwarden.model.Warning;
+import org.cgwarden.model.job.JobFacts;
+import org.cgwarden.model.job.JobId;
+import org.cgwarden.model.job.JobRecord;
+import org.cgwarden.model.job.Reason;
+import org.cgwarden.model.job.Suspended;
+import org.cgwarden.model.job.Verdict;
+import org.cgwarden.model.job.Warning;
+import org.cgwarden.model.limit.Limit;
+import org.cgwarden.model.limit.Limits;
+import org.cgwarden.model.usage.Gpus;
+import org.cgwarden.model.usage.Insight;
+import org.cgwarden.model.usage.MemorySample;
+import org.cgwarden.model.usage.Usage;
+import org.cgwarden.model.usage.WaitCounters;
 import org.jspecify.annotations.Nullable;
 
 /** Adds up the records of a job's nodes, or of an array's tasks, without keeping them. */
@@ -199,7 +199,7 @@ public final class Totals {
                         both(a.tasks().refusedForks(), b.tasks().refusedForks(), Long::sum),
                         both(a.tasks().busyThreads(), b.tasks().busyThreads(), Integer::sum)),
                 Insight.NONE.with(
-                        Strain.UNKNOWN,
+                        WaitCounters.UNKNOWN,
                         null,
                         both(a.insight().swapPeak(), b.insight().swapPeak(), Size::plus)),
                 Gpus.NONE);

@@ -9,11 +9,14 @@ import java.util.Objects;
 import java.util.Set;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
-import org.cgwarden.model.JobRecord;
 import org.cgwarden.model.Size;
 import org.cgwarden.model.Span;
-import org.cgwarden.model.Spread;
 import org.cgwarden.model.Text;
+import org.cgwarden.model.job.JobRecord;
+import org.cgwarden.model.scheduling.Spread;
+import org.cgwarden.report.layout.Lines;
+import org.cgwarden.report.layout.Table;
+import org.cgwarden.report.listing.Figure;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -92,14 +95,14 @@ public record WholeJob(
         return new Needs(all.memory() == null ? null : Needs.of(fullest()).memory(), null, all.time());
     }
 
-    Figure<Span> cpuTime() {
+    public Figure<Span> cpuTime() {
         return nodes.stream()
                 .map(Figure::cpuTime)
                 .reduce((a, b) -> a.plus(b, Span::plus))
                 .orElseThrow();
     }
 
-    Figure<Size> memory() {
+    public Figure<Size> memory() {
         return nodes.stream()
                 .map(Figure::memory)
                 .reduce((a, b) -> a.plus(b, Size::plus))
@@ -107,11 +110,11 @@ public record WholeJob(
     }
 
     /** The sum of the OOM kills is unknown if one node's count is, but another node's kill is still certain. */
-    boolean lostProcess() {
+    public boolean lostProcess() {
         return nodes.stream().anyMatch(node -> node.oomKills() > 0);
     }
 
-    String outcome() {
+    public String outcome() {
         return Words.outcomeInFull(record, lostProcess());
     }
 

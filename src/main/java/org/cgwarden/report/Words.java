@@ -7,18 +7,19 @@ import java.util.List;
 import java.util.Objects;
 import java.util.Set;
 import org.cgwarden.model.CpuSet;
-import org.cgwarden.model.JobRecord;
-import org.cgwarden.model.Limit;
-import org.cgwarden.model.Limits;
-import org.cgwarden.model.Phase;
-import org.cgwarden.model.Reason;
 import org.cgwarden.model.Size;
 import org.cgwarden.model.Text;
-import org.cgwarden.model.Warning;
+import org.cgwarden.model.job.JobRecord;
+import org.cgwarden.model.job.Phase;
+import org.cgwarden.model.job.Reason;
+import org.cgwarden.model.job.Warning;
+import org.cgwarden.model.limit.Limit;
+import org.cgwarden.model.limit.Limits;
+import org.cgwarden.report.listing.Figure;
 import org.jspecify.annotations.Nullable;
 
 /** Phrases that the texts share. Whatever came from outside passes through {@link Text#printable}. */
-final class Words {
+public final class Words {
     private static final int LABEL_WIDTH = 8;
 
     private Words() {}
@@ -29,7 +30,7 @@ final class Words {
     }
 
     /** A dash, for a table, if the share is unknown. */
-    static String percent(@Nullable Double share) {
+    public static String percent(@Nullable Double share) {
         return share == null ? "-" : Math.round(share * 100) + "%";
     }
 
@@ -75,25 +76,25 @@ final class Words {
     }
 
     /** The reason, or the state of a job that has none yet. */
-    static String outcome(JobRecord job) {
+    public static String outcome(JobRecord job) {
         String reason = job.wording().reason();
         return Text.printable(
                 reason == null || job.phase() == Phase.STUCK ? job.wording().state() : reason);
     }
 
     /** For people, who must not take a job that lost a process for one that went well. */
-    static String outcomeInFull(JobRecord job) {
+    public static String outcomeInFull(JobRecord job) {
         return outcomeInFull(job, job.oomKills() > 0);
     }
 
-    static String outcomeInFull(JobRecord job, boolean lostProcess) {
+    public static String outcomeInFull(JobRecord job, boolean lostProcess) {
         return outcome(job)
                 + (lostProcess && job.endedAs(Reason.COMPLETED) ? " (OOM kill)" : "")
                 + (job.isWhollyCounted() ? "" : " (escaped)")
                 + (job.hasLostItsState() ? " (state lost)" : "");
     }
 
-    static String exceeded(JobRecord job, String separator) {
+    public static String exceeded(JobRecord job, String separator) {
         return Text.printable(String.join(separator, job.wording().exceeded()));
     }
 
@@ -107,7 +108,7 @@ final class Words {
     }
 
     /** "a, b and 7 more". */
-    static String some(Collection<?> all, int most) {
+    public static String some(Collection<?> all, int most) {
         return Joiner.on(", ").join(Iterables.limit(all, most))
                 + (all.size() > most ? " and " + (all.size() - most) + " more" : "");
     }

@@ -2,13 +2,13 @@ package org.cgwarden.scheduler;
 
 import java.util.List;
 import java.util.Set;
-import org.cgwarden.model.Attempt;
-import org.cgwarden.model.Controller;
-import org.cgwarden.model.JobId;
-import org.cgwarden.model.Labels;
-import org.cgwarden.model.LimitValues;
-import org.cgwarden.model.Origin;
 import org.cgwarden.model.Refusal;
+import org.cgwarden.model.host.Controller;
+import org.cgwarden.model.job.Attempt;
+import org.cgwarden.model.job.JobId;
+import org.cgwarden.model.job.Labels;
+import org.cgwarden.model.limit.LimitValues;
+import org.cgwarden.model.scheduling.Origin;
 import org.jspecify.annotations.Nullable;
 
 /**

@@ -8,10 +8,10 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Predicate;
 import java.util.stream.Stream;
-import org.cgwarden.model.JobId;
-import org.cgwarden.model.Listing;
 import org.cgwarden.model.Refusal;
-import org.cgwarden.model.Scheduler;
+import org.cgwarden.model.job.JobId;
+import org.cgwarden.model.scheduling.Listing;
+import org.cgwarden.model.scheduling.Scheduler;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 

@@ -6,10 +6,10 @@ import java.nio.file.Path;
 import java.util.Map;
 import java.util.Optional;
 import java.util.function.Function;
-import org.cgwarden.model.JobFacts;
-import org.cgwarden.model.Listing;
-import org.cgwarden.model.Origin;
 import org.cgwarden.model.Refusal;
+import org.cgwarden.model.job.JobFacts;
+import org.cgwarden.model.scheduling.Listing;
+import org.cgwarden.model.scheduling.Origin;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 

@@ -2,13 +2,13 @@ package org.cgwarden.scheduler;
 
 import java.util.List;
 import java.util.Map;
-import org.cgwarden.model.JobFacts;
-import org.cgwarden.model.JobId;
-import org.cgwarden.model.JobRecord;
-import org.cgwarden.model.Listing;
-import org.cgwarden.model.SchedulerExit;
 import org.cgwarden.model.Span;
-import org.cgwarden.model.Standing;
+import org.cgwarden.model.job.JobFacts;
+import org.cgwarden.model.job.JobId;
+import org.cgwarden.model.job.JobRecord;
+import org.cgwarden.model.scheduling.Listing;
+import org.cgwarden.model.scheduling.SchedulerExit;
+import org.cgwarden.model.scheduling.SchedulerStatus;
 
 /**
  * What cgwarden needs to know of one scheduler. {@code env} holds the caller's values of {@link #variables()}. Any
@@ -38,8 +38,8 @@ public interface SchedulerAdapter {
     Allocation describe(Map<String, String> env);
 
     /** The job's script has just ended, and the scheduler has not heard so yet. Never refuses. */
-    default Standing scriptEnded(JobFacts job) {
-        return Standing.UNKNOWN;
+    default SchedulerStatus scriptEnded(JobFacts job) {
+        return SchedulerStatus.UNKNOWN;
     }
 
     /** How the job ended in the scheduler's eyes. Never refuses: what cannot be learnt is left unknown. */
@@ -48,15 +48,15 @@ public interface SchedulerAdapter {
     /**
      * Whether the scheduler still has any attempt of a job. Refuses if the scheduler does not answer.
      *
-     * @param context the job's {@link org.cgwarden.model.Origin#context()}, or the variables of its prolog
+     * @param context the job's {@link org.cgwarden.model.scheduling.Origin#context()}, or the variables of its prolog
      */
     default Listing listing(JobId nativeId, Map<String, String> context) {
         return Listing.UNKNOWN;
     }
 
     /** Never refuses. Without {@code mayBeSuspended}, it need tell only whether the job is gone. */
-    default Standing standing(JobFacts job, boolean mayBeSuspended) {
-        return Standing.of(Questions.ask(job, origin -> listing(origin.nativeId(), origin.context()))
+    default SchedulerStatus schedulerStatus(JobFacts job, boolean mayBeSuspended) {
+        return SchedulerStatus.of(Questions.ask(job, origin -> listing(origin.nativeId(), origin.context()))
                 .orElse(Listing.UNKNOWN));
     }
 

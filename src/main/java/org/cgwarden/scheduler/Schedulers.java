@@ -1,6 +1,6 @@
 package org.cgwarden.scheduler;
 
-import org.cgwarden.model.Scheduler;
+import org.cgwarden.model.scheduling.Scheduler;
 
 /** The adapters, one a scheduler. */
 public interface Schedulers {

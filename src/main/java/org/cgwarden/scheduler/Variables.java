@@ -6,9 +6,9 @@ import java.util.Collection;
 import java.util.Map;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
-import org.cgwarden.model.JobId;
 import org.cgwarden.model.Refusal;
 import org.cgwarden.model.Text;
+import org.cgwarden.model.job.JobId;
 
 /** Reads the variables that a scheduler gives its hooks. */
 public final class Variables {

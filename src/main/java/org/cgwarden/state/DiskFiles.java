@@ -13,8 +13,8 @@ import java.util.List;
 import java.util.stream.Stream;
 import org.cgwarden.linux.KernelFiles;
 import org.cgwarden.model.FileFaults;
-import org.cgwarden.model.Inode;
 import org.cgwarden.model.Refusal;
+import org.cgwarden.model.host.Inode;
 import org.cgwarden.record.GuardedFiles;
 import org.jspecify.annotations.Nullable;
 

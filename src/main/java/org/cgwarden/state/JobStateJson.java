@@ -18,20 +18,20 @@ import org.cgwarden.lifecycle.Home;
 import org.cgwarden.lifecycle.Job;
 import org.cgwarden.lifecycle.JobState;
 import org.cgwarden.lifecycle.Suspension;
-import org.cgwarden.model.CgroupPaths;
-import org.cgwarden.model.Conduct;
-import org.cgwarden.model.Controller;
-import org.cgwarden.model.JobRecord;
 import org.cgwarden.model.Keyword;
-import org.cgwarden.model.OnOom;
-import org.cgwarden.model.Origin;
-import org.cgwarden.model.Pid;
-import org.cgwarden.model.ProcessIdentity;
-import org.cgwarden.model.Reason;
-import org.cgwarden.model.RequestId;
 import org.cgwarden.model.Span;
-import org.cgwarden.model.Summary;
-import org.cgwarden.model.Verdict;
+import org.cgwarden.model.host.CgroupPaths;
+import org.cgwarden.model.host.Controller;
+import org.cgwarden.model.host.Pid;
+import org.cgwarden.model.host.ProcessIdentity;
+import org.cgwarden.model.job.JobRecord;
+import org.cgwarden.model.job.JobTreatment;
+import org.cgwarden.model.job.OnOom;
+import org.cgwarden.model.job.Reason;
+import org.cgwarden.model.job.RequestId;
+import org.cgwarden.model.job.Summary;
+import org.cgwarden.model.job.Verdict;
+import org.cgwarden.model.scheduling.Origin;
 import org.cgwarden.record.json.JsonFields;
 import org.cgwarden.record.json.RecordJson;
 import org.jspecify.annotations.Nullable;
@@ -49,9 +49,9 @@ final class JobStateJson {
             writeContext(json, state.record().facts().origin());
             json.writeStringField("boot_id", state.bootId());
             json.writeNumberField("started_at_nanos", state.startedAt().nanos());
-            json.writeStringField("on_oom", state.conduct().onOom().word());
-            json.writeBooleanField("on_oom_fixed", state.conduct().onOomFixed());
-            json.writeStringField("summary", state.conduct().summary().word());
+            json.writeStringField("on_oom", state.treatment().onOom().word());
+            json.writeBooleanField("on_oom_fixed", state.treatment().onOomFixed());
+            json.writeStringField("summary", state.treatment().summary().word());
             writeSuspension(json, state.suspension());
             json.writeNumberField("saved_at_nanos", state.savedAt().nanos());
             for (Job.Mark mark : Job.Mark.SAVED) {
@@ -107,7 +107,7 @@ final class JobStateJson {
                 json.text("boot_id"),
                 startedAt,
                 savedAt,
-                new Conduct(
+                new JobTreatment(
                         Keyword.parse(OnOom.class, json.text("on_oom")),
                         !json.has("on_oom_fixed") || json.flag("on_oom_fixed"),
                         json.has("summary") ? Keyword.parse(Summary.class, json.text("summary")) : Summary.ALWAYS),

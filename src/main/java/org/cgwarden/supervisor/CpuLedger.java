@@ -13,7 +13,7 @@ import org.cgwarden.allocation.Holding;
 import org.cgwarden.config.Settings;
 import org.cgwarden.lifecycle.Job;
 import org.cgwarden.model.CpuSet;
-import org.cgwarden.model.JobKey;
+import org.cgwarden.model.job.JobKey;
 import org.jspecify.annotations.Nullable;
 
 /** Who holds which CPU. It keeps a tally, so that a start on a crowded node need not visit each job. */

@@ -18,15 +18,15 @@ import org.cgwarden.lifecycle.Job;
 import org.cgwarden.lifecycle.Suspension;
 import org.cgwarden.lifecycle.Task;
 import org.cgwarden.linux.SystemError;
-import org.cgwarden.model.Census;
-import org.cgwarden.model.Gpu;
-import org.cgwarden.model.Gpus;
-import org.cgwarden.model.JobKey;
-import org.cgwarden.model.JobRecord;
-import org.cgwarden.model.Limits;
-import org.cgwarden.model.Phase;
-import org.cgwarden.model.Signal;
 import org.cgwarden.model.Span;
+import org.cgwarden.model.host.Gpu;
+import org.cgwarden.model.host.Signal;
+import org.cgwarden.model.job.JobKey;
+import org.cgwarden.model.job.JobRecord;
+import org.cgwarden.model.job.Phase;
+import org.cgwarden.model.limit.Limits;
+import org.cgwarden.model.usage.Census;
+import org.cgwarden.model.usage.Gpus;
 import org.cgwarden.observe.Inspection;
 import org.cgwarden.report.OwnerText;
 import org.cgwarden.scheduler.SchedulerAdapter;
@@ -159,7 +159,7 @@ public final class EffectRunner {
             case ASK_SCHEDULER ->
                 new Event.Answered(
                         adapterOf(job)
-                                .standing(
+                                .schedulerStatus(
                                         job.facts(),
                                         job.queries().doubt()
                                                 || job.suspension().isOn()),

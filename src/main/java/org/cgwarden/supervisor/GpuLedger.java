@@ -5,12 +5,12 @@ import java.util.function.Supplier;
 import org.cgwarden.allocation.GpuChoice;
 import org.cgwarden.lifecycle.Job;
 import org.cgwarden.model.CpuSet;
-import org.cgwarden.model.Gpu;
-import org.cgwarden.model.GpuRequest;
-import org.cgwarden.model.GpuUse;
-import org.cgwarden.model.Gpus;
 import org.cgwarden.model.Refusal;
 import org.cgwarden.model.Text;
+import org.cgwarden.model.host.Gpu;
+import org.cgwarden.model.job.GpuRequest;
+import org.cgwarden.model.usage.GpuUse;
+import org.cgwarden.model.usage.Gpus;
 
 /** Who holds which GPU. A job's record is the ledger, so it outlives the agent. A suspended job keeps its GPUs. */
 final class GpuLedger {

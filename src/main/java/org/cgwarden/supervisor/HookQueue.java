@@ -5,16 +5,16 @@ import java.nio.file.Path;
 import java.util.Optional;
 import java.util.concurrent.Executor;
 import java.util.concurrent.Semaphore;
-import org.cgwarden.linux.HookRun;
-import org.cgwarden.linux.RootsProgram;
 import org.cgwarden.linux.Threads;
+import org.cgwarden.linux.process.HookRun;
+import org.cgwarden.linux.process.RootsProgram;
 import org.cgwarden.metrics.HealthCounts;
 import org.cgwarden.metrics.HookFailure;
+import org.cgwarden.metrics.HookFailure.AdminProgram;
 import org.cgwarden.metrics.HookFailure.Cause;
-import org.cgwarden.metrics.HookFailure.Hook;
-import org.cgwarden.model.JobRecord;
 import org.cgwarden.model.Span;
 import org.cgwarden.model.Text;
+import org.cgwarden.model.job.JobRecord;
 import org.cgwarden.record.json.RecordJson;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -25,13 +25,13 @@ final class HookQueue {
     private static final int MOST_RUNNING = 4;
     private static final Logger LOG = LoggerFactory.getLogger(HookQueue.class);
 
-    private final Hook hook;
+    private final AdminProgram hook;
     private final HealthCounts health;
     private final Executor runners;
     private final Executor feeders;
     private final Semaphore room;
 
-    HookQueue(Hook hook, int mostWaiting, HealthCounts health) {
+    HookQueue(AdminProgram hook, int mostWaiting, HealthCounts health) {
         this.hook = hook;
         this.health = health;
         room = new Semaphore(MOST_RUNNING + mostWaiting);

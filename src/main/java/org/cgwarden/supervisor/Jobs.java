@@ -23,30 +23,30 @@ import org.cgwarden.lifecycle.JoinOptions;
 import org.cgwarden.lifecycle.LauncherReply;
 import org.cgwarden.linux.EventLoop;
 import org.cgwarden.linux.Host;
-import org.cgwarden.linux.PinnedProcess;
-import org.cgwarden.linux.ProcessTable;
-import org.cgwarden.model.CgroupPaths;
-import org.cgwarden.model.Controller;
+import org.cgwarden.linux.process.PinnedProcess;
+import org.cgwarden.linux.process.ProcessTable;
 import org.cgwarden.model.CpuSet;
-import org.cgwarden.model.Gpu;
-import org.cgwarden.model.GpuRequest;
-import org.cgwarden.model.JobFacts;
-import org.cgwarden.model.JobId;
-import org.cgwarden.model.JobKey;
-import org.cgwarden.model.JobRecord;
-import org.cgwarden.model.JobRequest;
-import org.cgwarden.model.LimitValues;
-import org.cgwarden.model.Limits;
-import org.cgwarden.model.Mode;
-import org.cgwarden.model.Origin;
-import org.cgwarden.model.Pid;
 import org.cgwarden.model.Refusal;
-import org.cgwarden.model.SchedulerExit;
-import org.cgwarden.model.Source;
 import org.cgwarden.model.Span;
-import org.cgwarden.model.Standing;
-import org.cgwarden.model.Verdict;
-import org.cgwarden.model.Warning;
+import org.cgwarden.model.host.CgroupPaths;
+import org.cgwarden.model.host.Controller;
+import org.cgwarden.model.host.Gpu;
+import org.cgwarden.model.host.Pid;
+import org.cgwarden.model.job.GpuRequest;
+import org.cgwarden.model.job.JobFacts;
+import org.cgwarden.model.job.JobId;
+import org.cgwarden.model.job.JobKey;
+import org.cgwarden.model.job.JobRecord;
+import org.cgwarden.model.job.JobRequest;
+import org.cgwarden.model.job.Mode;
+import org.cgwarden.model.job.Verdict;
+import org.cgwarden.model.job.Warning;
+import org.cgwarden.model.limit.LimitValues;
+import org.cgwarden.model.limit.Limits;
+import org.cgwarden.model.limit.Source;
+import org.cgwarden.model.scheduling.Origin;
+import org.cgwarden.model.scheduling.SchedulerExit;
+import org.cgwarden.model.scheduling.SchedulerStatus;
 import org.cgwarden.policy.Grant;
 import org.cgwarden.policy.Policy;
 import org.cgwarden.protocol.Launcher;
@@ -56,7 +56,7 @@ import org.jspecify.annotations.Nullable;
 
 /** The way in for commands. Each method may be called from any thread but the event thread, and waits for its result. */
 @Singleton
-public final class Jobs {
+public final class Jobs implements LiveJobs {
     private static final int SAMPLED_AT_A_TIME = 16;
     private static final Span FRESH = Span.millis(100);
 
@@ -140,7 +140,7 @@ public final class Jobs {
             Requests.Start start = new Requests.Start(
                     facts,
                     limits,
-                    grant.conduct(),
+                    grant.treatment(),
                     request.cpus(),
                     source,
                     gpus,
@@ -229,8 +229,8 @@ public final class Jobs {
     }
 
     /** Passes on what the job's scheduler has said unasked. */
-    public JobRecord inform(JobKey key, Standing standing) {
-        return orRecord(key, () -> requests.tell(key, new Event.Answered(standing, false)));
+    public JobRecord inform(JobKey key, SchedulerStatus schedulerStatus) {
+        return orRecord(key, () -> requests.tell(key, new Event.Answered(schedulerStatus, false)));
     }
 
     /** Returns the jobs that were running. */
@@ -258,6 +258,7 @@ public final class Jobs {
     }
 
     /** With fresh counters, and after taking in its events, so that a kill under way shows as one. */
+    @Override
     public Optional<JobRecord> find(JobId id) {
         return ask(() -> requests.lookUp(id)
                         .thenCompose(found -> found.map(
@@ -271,7 +272,7 @@ public final class Jobs {
         return orRecord(key, () -> requests.look(key, true));
     }
 
-    /** Running and stuck jobs with fresh counters, oldest first. */
+    @Override
     public List<JobRecord> running() {
         return inBatches(entry -> Optional.of(requests.sample(entry, FRESH))).stream()
                 .flatMap(sampled -> sampled.join().stream())
@@ -279,7 +280,7 @@ public final class Jobs {
                 .toList();
     }
 
-    /** Ended jobs whose records are not in the history yet. */
+    @Override
     public List<JobRecord> unrecorded() {
         return inBatches(entry -> Optional.of(entry.job)
                         .filter(job -> job.state() == Job.State.RECORDING)
@@ -289,10 +290,12 @@ public final class Jobs {
                 .toList();
     }
 
+    @Override
     public List<Gpu> gpus() {
         return subtree.gpus();
     }
 
+    @Override
     public CpuSet usableCpus() {
         return subtree.machine().allocator().usable();
     }

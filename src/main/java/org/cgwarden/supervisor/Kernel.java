@@ -9,15 +9,15 @@ import org.cgwarden.allocation.Topology;
 import org.cgwarden.cgroup.CgroupName;
 import org.cgwarden.cgroup.JobCgroup;
 import org.cgwarden.cgroup.OomWatch;
-import org.cgwarden.model.CgroupPaths;
 import org.cgwarden.model.CpuSet;
-import org.cgwarden.model.Gpu;
-import org.cgwarden.model.GpuReading;
-import org.cgwarden.model.Gpus;
-import org.cgwarden.model.OomTestimony;
-import org.cgwarden.model.ProcessIdentity;
 import org.cgwarden.model.Span;
-import org.cgwarden.model.Uid;
+import org.cgwarden.model.host.CgroupPaths;
+import org.cgwarden.model.host.Gpu;
+import org.cgwarden.model.host.ProcessIdentity;
+import org.cgwarden.model.host.Uid;
+import org.cgwarden.model.usage.GpuReading;
+import org.cgwarden.model.usage.Gpus;
+import org.cgwarden.model.usage.OomTestimony;
 import org.cgwarden.observe.JoinedProcesses;
 
 /** What the supervisor needs of the operating system. A call that cannot tell throws: it never guesses. */

@@ -4,11 +4,11 @@ import com.google.common.collect.Comparators;
 import org.cgwarden.cgroup.JobCgroup;
 import org.cgwarden.lifecycle.Job;
 import org.cgwarden.linux.SystemError;
-import org.cgwarden.model.LimitValues;
-import org.cgwarden.model.Limits;
-import org.cgwarden.model.MemorySample;
 import org.cgwarden.model.Refusal;
 import org.cgwarden.model.Size;
+import org.cgwarden.model.limit.LimitValues;
+import org.cgwarden.model.limit.Limits;
+import org.cgwarden.model.usage.MemorySample;
 
 /** Writes a running job's new limits, never so that it dies of the change. */
 final class LimitWriter {

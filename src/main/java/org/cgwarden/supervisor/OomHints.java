@@ -8,8 +8,8 @@ import java.util.concurrent.Executor;
 import org.cgwarden.cgroup.CgroupName;
 import org.cgwarden.lifecycle.Event;
 import org.cgwarden.linux.OomReports;
-import org.cgwarden.model.Controller;
 import org.cgwarden.model.Span;
+import org.cgwarden.model.host.Controller;
 import org.cgwarden.observe.Snapshot.Part;
 
 /**

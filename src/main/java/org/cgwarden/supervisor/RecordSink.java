@@ -3,8 +3,8 @@ package org.cgwarden.supervisor;
 import java.io.IOException;
 import java.util.Map;
 import java.util.Set;
-import org.cgwarden.model.JobKey;
-import org.cgwarden.model.JobRecord;
+import org.cgwarden.model.job.JobKey;
+import org.cgwarden.model.job.JobRecord;
 
 /** Where ended jobs go. Every method but the last may block. */
 public interface RecordSink {

@@ -14,18 +14,18 @@ import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.function.Consumer;
 import org.apache.commons.io.function.IORunnable;
 import org.cgwarden.config.Settings;
-import org.cgwarden.linux.UnixSocket;
+import org.cgwarden.linux.network.UnixSocket;
 import org.cgwarden.metrics.HealthCounts;
-import org.cgwarden.metrics.HookFailure.Hook;
+import org.cgwarden.metrics.HookFailure.AdminProgram;
 import org.cgwarden.model.FileFaults;
-import org.cgwarden.model.JobKey;
-import org.cgwarden.model.JobRecord;
-import org.cgwarden.model.Reason;
 import org.cgwarden.model.Text;
+import org.cgwarden.model.job.JobKey;
+import org.cgwarden.model.job.JobRecord;
+import org.cgwarden.model.job.Reason;
 import org.cgwarden.record.OwnerLog;
 import org.cgwarden.record.history.History;
-import org.cgwarden.report.Lines;
 import org.cgwarden.report.SyslogLine;
+import org.cgwarden.report.layout.Lines;
 import org.cgwarden.tools.LogOnce;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -61,8 +61,8 @@ public final class Recorder implements RecordSink {
         this.settings = settings;
         this.health = health;
         // A queue each, so that a storm of kills cannot keep a node from being drained.
-        onKill = new HookQueue(Hook.ON_KILL, HOOKS_WAITING, health);
-        onStuck = new HookQueue(Hook.ON_STUCK, HOOKS_WAITING, health);
+        onKill = new HookQueue(AdminProgram.ON_KILL, HOOKS_WAITING, health);
+        onStuck = new HookQueue(AdminProgram.ON_STUCK, HOOKS_WAITING, health);
     }
 
     /** The listener hears of each record once it is in the history, and must not block. */

@@ -20,20 +20,20 @@ import org.cgwarden.lifecycle.Event;
 import org.cgwarden.lifecycle.Event.TakenOver.From;
 import org.cgwarden.lifecycle.Home;
 import org.cgwarden.lifecycle.JobState;
-import org.cgwarden.model.CgroupPaths;
-import org.cgwarden.model.Conduct;
 import org.cgwarden.model.CpuSet;
 import org.cgwarden.model.FileFaults;
-import org.cgwarden.model.Gpus;
-import org.cgwarden.model.JobFacts;
-import org.cgwarden.model.JobKey;
-import org.cgwarden.model.Labels;
-import org.cgwarden.model.Limits;
-import org.cgwarden.model.OnOom;
-import org.cgwarden.model.Source;
 import org.cgwarden.model.Span;
 import org.cgwarden.model.Text;
-import org.cgwarden.model.Uid;
+import org.cgwarden.model.host.CgroupPaths;
+import org.cgwarden.model.host.Uid;
+import org.cgwarden.model.job.JobFacts;
+import org.cgwarden.model.job.JobKey;
+import org.cgwarden.model.job.JobTreatment;
+import org.cgwarden.model.job.Labels;
+import org.cgwarden.model.job.OnOom;
+import org.cgwarden.model.limit.Limits;
+import org.cgwarden.model.limit.Source;
+import org.cgwarden.model.usage.Gpus;
 import org.cgwarden.state.JobStateStore;
 import org.cgwarden.supervisor.Supervisor.Found;
 import org.cgwarden.tools.Backoff;
@@ -184,7 +184,7 @@ public final class Recovery {
         JobState state = JobState.initial(
                 facts,
                 Limits.none(Source.LOST_STATE),
-                Conduct.fixed(OnOom.PROCESS),
+                JobTreatment.fixed(OnOom.PROCESS),
                 new JobState.Placement(cpus, true, Gpus.NONE, new Home.Owned()),
                 null,
                 kernel.bootId(),

@@ -11,12 +11,12 @@ import java.util.List;
 import java.util.Objects;
 import java.util.concurrent.atomic.AtomicBoolean;
 import org.cgwarden.linux.KernelFiles;
-import org.cgwarden.linux.ProcessTable;
+import org.cgwarden.linux.process.ProcessTable;
 import org.cgwarden.model.FileFaults;
-import org.cgwarden.model.JobRecord;
-import org.cgwarden.model.Pid;
 import org.cgwarden.model.Refusal;
-import org.cgwarden.model.Uid;
+import org.cgwarden.model.host.Pid;
+import org.cgwarden.model.host.Uid;
+import org.cgwarden.model.job.JobRecord;
 import org.cgwarden.policy.LoginChoice;
 import org.cgwarden.record.history.History;
 

@@ -20,19 +20,19 @@ import org.cgwarden.lifecycle.Job;
 import org.cgwarden.lifecycle.JobState;
 import org.cgwarden.lifecycle.LauncherReply;
 import org.cgwarden.lifecycle.Task;
-import org.cgwarden.model.Conduct;
 import org.cgwarden.model.CpuSet;
-import org.cgwarden.model.GpuRequest;
-import org.cgwarden.model.Gpus;
-import org.cgwarden.model.JobFacts;
-import org.cgwarden.model.JobId;
-import org.cgwarden.model.JobKey;
-import org.cgwarden.model.JobRecord;
-import org.cgwarden.model.LimitValues;
-import org.cgwarden.model.Limits;
-import org.cgwarden.model.Mode;
 import org.cgwarden.model.Refusal;
 import org.cgwarden.model.Span;
+import org.cgwarden.model.job.GpuRequest;
+import org.cgwarden.model.job.JobFacts;
+import org.cgwarden.model.job.JobId;
+import org.cgwarden.model.job.JobKey;
+import org.cgwarden.model.job.JobRecord;
+import org.cgwarden.model.job.JobTreatment;
+import org.cgwarden.model.job.Mode;
+import org.cgwarden.model.limit.LimitValues;
+import org.cgwarden.model.limit.Limits;
+import org.cgwarden.model.usage.Gpus;
 import org.cgwarden.observe.Snapshot.Part;
 import org.jspecify.annotations.Nullable;
 
@@ -69,7 +69,7 @@ public final class Requests {
     public record Start(
             JobFacts facts,
             Limits limits,
-            Conduct conduct,
+            JobTreatment treatment,
             @Nullable CpuSet chosen,
             Settings.Cores.Source source,
             GpuRequest gpus,
@@ -140,7 +140,7 @@ public final class Requests {
         JobState state = JobState.initial(
                 start.facts.startedAt(platform.date()),
                 start.limits,
-                start.conduct,
+                start.treatment,
                 new JobState.Placement(
                         granted,
                         bound && start.chosen != null,

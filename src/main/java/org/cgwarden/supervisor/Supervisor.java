@@ -18,9 +18,9 @@ import org.cgwarden.lifecycle.Job;
 import org.cgwarden.lifecycle.Lifecycle;
 import org.cgwarden.lifecycle.Task;
 import org.cgwarden.model.CpuSet;
-import org.cgwarden.model.JobKey;
-import org.cgwarden.model.KernelLimits;
 import org.cgwarden.model.Span;
+import org.cgwarden.model.job.JobKey;
+import org.cgwarden.model.limit.KernelLimits;
 import org.cgwarden.observe.Snapshot;
 import org.cgwarden.observe.Snapshot.Part;
 

@@ -21,7 +21,7 @@ import net.jqwik.api.Property;
 import net.jqwik.api.Provide;
 import org.cgwarden.allocation.Topology.Cpu;
 import org.cgwarden.model.CpuSet;
-import org.cgwarden.model.JobKey;
+import org.cgwarden.model.job.JobKey;
 
 class AllocatorPropertiesTest {
     @Provide

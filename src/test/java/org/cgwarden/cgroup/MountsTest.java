@@ -3,7 +3,7 @@ package org.cgwarden.cgroup;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import java.nio.file.Path;
-import org.cgwarden.model.Controller;
+import org.cgwarden.model.host.Controller;
 import org.junit.jupiter.api.Test;
 
 class MountsTest {

@@ -14,10 +14,6 @@ abstract class OnSlurm extends OnCluster<Slurm> {
     @Parameter
     SlurmRelease release = SlurmRelease.BOOKWORM;
 
-    public SlurmRelease release() {
-        return release;
-    }
-
     Stream<SlurmRelease> releases() {
         return SlurmRelease.onHost();
     }

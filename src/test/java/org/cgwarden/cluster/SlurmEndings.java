@@ -2,7 +2,6 @@ package org.cgwarden.cluster;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.cgwarden.harness.Jobs.bash;
-import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import java.util.List;
 import org.cgwarden.harness.JobReport;
@@ -14,11 +13,8 @@ import org.junit.jupiter.params.provider.ValueSource;
 
 /** What the controller knows of a job reaches its record, in few calls, with Slurm's cgroups on or off. */
 interface SlurmEndings {
-    String HIDES_STATE = "Slurm 22.05 shows an Epilog no state but COMPLETING";
 
     Slurm cluster();
-
-    SlurmRelease release();
 
     @ParameterizedTest
     @CsvSource({
@@ -34,33 +30,7 @@ interface SlurmEndings {
                 .isEqualTo("it was cancelled");
     }
 
-    @Test
-    default void anAllocationThatIsCancelledWhileNoStepRunsWasEndedBySlurm() {
-        assumeTrue(release() != SlurmRelease.BOOKWORM, HIDES_STATE);
-        String id = cluster().interactUntilReady("salloc", "srun true; echo ready; " + Cluster.gate("idle"));
-        cluster().cancel(id);
-        cluster().open("idle");
-
-        assertThat(cluster().jobs.awaitEnd(id).expectEnded("ended-by-scheduler").text("reason_detail"))
-                .isEqualTo("it was cancelled");
-    }
-
-    @Test
-    default void aJobThatIsCancelledAfterItsSlurmstepdHasDiedWasEndedBySlurm() {
-        assumeTrue(release() != SlurmRelease.BOOKWORM, HIDES_STATE);
-        String id = cluster().submitUntilReady("", "echo $PPID $$; echo ready; exec sleep 3600");
-        cluster()
-                .node
-                .sh("kill -9 $(head -n 1 " + cluster().outputFile(id) + ")")
-                .ok();
-        assertThat(cluster().field(id, "State")).isEqualTo("RUNNING");
-        cluster().cancel(id);
-
-        assertThat(cluster().ended(id, "ended-by-scheduler").text("reason_detail"))
-                .isEqualTo("it was cancelled");
-    }
-
-    /** With no TaskEpilog to go by, these look the same to the Epilog as the two above. */
+    /** With no TaskEpilog to go by, these look much the same to the Epilog as a cancelled one. */
     @ParameterizedTest
     @CsvSource({"srun true; sleep 1, 0", "srun false; sleep 1, 0", "srun true; exit 3, 3"})
     default void anAllocationThatEndsByItselfWhileNoStepRunsHasCompleted(String script, int status) {

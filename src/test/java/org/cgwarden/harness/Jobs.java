@@ -5,7 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import com.google.common.collect.Lists;
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import java.util.List;
-import org.cgwarden.report.Lines;
+import org.cgwarden.report.layout.Lines;
 
 /** What tests do to one agent's jobs, as root. A command is a fragment of shell, as it would follow {@code --}. */
 public record Jobs(Node node, Agent agent) {

@@ -3,10 +3,10 @@ package org.cgwarden.lifecycle;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import java.util.function.Function;
-import org.cgwarden.model.OomEvidence;
-import org.cgwarden.model.Reason;
 import org.cgwarden.model.Span;
-import org.cgwarden.model.Verdict;
+import org.cgwarden.model.job.Reason;
+import org.cgwarden.model.job.Verdict;
+import org.cgwarden.model.usage.OomEvidence;
 import org.jspecify.annotations.Nullable;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;

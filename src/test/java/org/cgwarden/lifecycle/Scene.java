@@ -6,31 +6,31 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import org.cgwarden.model.CgroupPaths;
-import org.cgwarden.model.Conduct;
 import org.cgwarden.model.CpuSet;
-import org.cgwarden.model.Gpus;
-import org.cgwarden.model.JobFacts;
-import org.cgwarden.model.JobId;
-import org.cgwarden.model.JobKey;
-import org.cgwarden.model.Labels;
-import org.cgwarden.model.Limit;
-import org.cgwarden.model.Limits;
-import org.cgwarden.model.Mode;
-import org.cgwarden.model.OnOom;
-import org.cgwarden.model.OomEvidence;
-import org.cgwarden.model.OomTestimony;
-import org.cgwarden.model.Origin;
-import org.cgwarden.model.Pid;
-import org.cgwarden.model.ProcessIdentity;
-import org.cgwarden.model.RequestId;
-import org.cgwarden.model.Scheduler;
 import org.cgwarden.model.Size;
-import org.cgwarden.model.Source;
 import org.cgwarden.model.Span;
-import org.cgwarden.model.Summary;
-import org.cgwarden.model.Uid;
-import org.cgwarden.model.Verdict;
+import org.cgwarden.model.host.CgroupPaths;
+import org.cgwarden.model.host.Pid;
+import org.cgwarden.model.host.ProcessIdentity;
+import org.cgwarden.model.host.Uid;
+import org.cgwarden.model.job.JobFacts;
+import org.cgwarden.model.job.JobId;
+import org.cgwarden.model.job.JobKey;
+import org.cgwarden.model.job.JobTreatment;
+import org.cgwarden.model.job.Labels;
+import org.cgwarden.model.job.Mode;
+import org.cgwarden.model.job.OnOom;
+import org.cgwarden.model.job.RequestId;
+import org.cgwarden.model.job.Summary;
+import org.cgwarden.model.job.Verdict;
+import org.cgwarden.model.limit.Limit;
+import org.cgwarden.model.limit.Limits;
+import org.cgwarden.model.limit.Source;
+import org.cgwarden.model.scheduling.Origin;
+import org.cgwarden.model.scheduling.Scheduler;
+import org.cgwarden.model.usage.Gpus;
+import org.cgwarden.model.usage.OomEvidence;
+import org.cgwarden.model.usage.OomTestimony;
 import org.cgwarden.observe.Snapshot;
 import org.jspecify.annotations.Nullable;
 
@@ -109,7 +109,8 @@ final class Scene {
                 .withWallTime(new Limit<>(Span.seconds(10), Source.REQUEST, false), false);
         Command command = new Command(REQUEST, LAUNCHER, true, null);
         JobState.Placement place = new JobState.Placement(CpuSet.of(0), false, Gpus.NONE, new Home.Owned());
-        job = JobState.initial(facts, limits, new Conduct(onOom, false, Summary.ALWAYS), place, command, "boot", START)
+        job = JobState.initial(
+                        facts, limits, new JobTreatment(onOom, false, Summary.ALWAYS), place, command, "boot", START)
                 .toNewJob();
         send(new Event.Start());
         finish(Task.CREATE);
@@ -129,7 +130,7 @@ final class Scene {
         Job run = scene.job;
         Limits limits = run.limits().withWallTime(run.limits().wallTime(), origin != null);
         JobState.Placement place = new JobState.Placement(run.cpus(), false, Gpus.NONE, home);
-        scene.job = JobState.initial(run.facts(), limits, run.conduct(), place, null, "boot", START)
+        scene.job = JobState.initial(run.facts(), limits, run.treatment(), place, null, "boot", START)
                 .toNewJob();
         scene.populated = false;
         scene.send(new Event.Start());

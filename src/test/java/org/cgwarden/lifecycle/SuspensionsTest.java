@@ -4,18 +4,18 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import java.util.List;
 import java.util.Set;
-import org.cgwarden.model.JobId;
-import org.cgwarden.model.JobRecord;
-import org.cgwarden.model.Listing;
-import org.cgwarden.model.Mode;
-import org.cgwarden.model.OnOom;
-import org.cgwarden.model.Origin;
-import org.cgwarden.model.Reason;
-import org.cgwarden.model.Scheduler;
 import org.cgwarden.model.Span;
-import org.cgwarden.model.Standing;
-import org.cgwarden.model.Suspended;
-import org.cgwarden.model.Verdict;
+import org.cgwarden.model.job.JobId;
+import org.cgwarden.model.job.JobRecord;
+import org.cgwarden.model.job.Mode;
+import org.cgwarden.model.job.OnOom;
+import org.cgwarden.model.job.Reason;
+import org.cgwarden.model.job.Suspended;
+import org.cgwarden.model.job.Verdict;
+import org.cgwarden.model.scheduling.Listing;
+import org.cgwarden.model.scheduling.Origin;
+import org.cgwarden.model.scheduling.Scheduler;
+import org.cgwarden.model.scheduling.SchedulerStatus;
 import org.jspecify.annotations.Nullable;
 import org.junit.jupiter.api.Test;
 
@@ -24,7 +24,7 @@ class SuspensionsTest {
 
     private void answer(Listing listing, @Nullable Span sum) {
         assertThat(scene.job.agenda().tasks()).containsKey(Task.ASK_SCHEDULER);
-        scene.send(new Event.Answered(new Standing(listing, sum, null), true));
+        scene.send(new Event.Answered(new SchedulerStatus(listing, sum, null), true));
     }
 
     private void lookAt(long seconds, boolean stopped) {

@@ -3,12 +3,12 @@ package org.cgwarden.lifecycle;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import java.util.Set;
-import org.cgwarden.model.JobId;
-import org.cgwarden.model.Listing;
-import org.cgwarden.model.Origin;
-import org.cgwarden.model.Scheduler;
 import org.cgwarden.model.Span;
-import org.cgwarden.model.Standing;
+import org.cgwarden.model.job.JobId;
+import org.cgwarden.model.scheduling.Listing;
+import org.cgwarden.model.scheduling.Origin;
+import org.cgwarden.model.scheduling.Scheduler;
+import org.cgwarden.model.scheduling.SchedulerStatus;
 import org.jspecify.annotations.Nullable;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -44,7 +44,7 @@ class TakeOverTest {
     void aJobThatIsSuspendedAndEmptyEndsOnlyIfItsSchedulerHasForgottenIt(Listing listing) {
         Scene scene = awaitingItsEpilog(new Origin(Scheduler.SLURM, new JobId("7"), false));
 
-        scene.send(new Event.Answered(Standing.of(listing), true));
+        scene.send(new Event.Answered(SchedulerStatus.of(listing), true));
 
         assertThat(scene.job.isRunning()).isEqualTo(listing != Listing.GONE);
     }

@@ -8,18 +8,18 @@ import java.nio.file.Path;
 import java.time.Instant;
 import java.util.List;
 import java.util.Set;
-import org.cgwarden.model.CgroupPaths;
-import org.cgwarden.model.Controller;
-import org.cgwarden.model.JobRecord;
-import org.cgwarden.model.Listing;
-import org.cgwarden.model.OomEvidence;
-import org.cgwarden.model.Phase;
-import org.cgwarden.model.Reason;
-import org.cgwarden.model.SchedulerExit;
 import org.cgwarden.model.Span;
-import org.cgwarden.model.Standing;
-import org.cgwarden.model.Verdict;
-import org.cgwarden.model.Warning;
+import org.cgwarden.model.host.CgroupPaths;
+import org.cgwarden.model.host.Controller;
+import org.cgwarden.model.job.JobRecord;
+import org.cgwarden.model.job.Phase;
+import org.cgwarden.model.job.Reason;
+import org.cgwarden.model.job.Verdict;
+import org.cgwarden.model.job.Warning;
+import org.cgwarden.model.scheduling.Listing;
+import org.cgwarden.model.scheduling.SchedulerExit;
+import org.cgwarden.model.scheduling.SchedulerStatus;
+import org.cgwarden.model.usage.OomEvidence;
 import org.cgwarden.observe.Snapshot;
 import org.jspecify.annotations.Nullable;
 import org.junit.jupiter.api.Test;
@@ -156,7 +156,7 @@ class WatchedJobTest {
         scene.send(new Event.Wake(Set.of(Deadline.EPILOG_OVERDUE), Set.of()));
 
         scene.send(new Event.Answered(
-                Standing.of(Listing.GONE).withEndedAt(told == null ? null : Instant.ofEpochSecond(told)), true));
+                SchedulerStatus.of(Listing.GONE).withEndedAt(told == null ? null : Instant.ofEpochSecond(told)), true));
 
         assertThat(scene.verdict().reason()).isEqualTo(Reason.ABANDONED);
         assertThat(scene.job.record(scene.now).wall()).isEqualTo(wall == null ? null : Span.seconds(wall));

@@ -4,10 +4,10 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import java.util.List;
 import java.util.Map;
-import org.cgwarden.model.Mode;
-import org.cgwarden.model.Reason;
 import org.cgwarden.model.Refusal;
 import org.cgwarden.model.Span;
+import org.cgwarden.model.job.Mode;
+import org.cgwarden.model.job.Reason;
 import org.junit.jupiter.api.Test;
 
 class HealthLinesTest {
@@ -22,7 +22,7 @@ class HealthLinesTest {
                 many(Refusal.Fault.NODE),
                 many(NodeHealth.Stage.JOIN),
                 many(Reason.MEMORY_LIMIT),
-                many(new HookFailure(HookFailure.Hook.ON_KILL, HookFailure.Cause.DROPPED)),
+                many(new HookFailure(HookFailure.AdminProgram.ON_KILL, HookFailure.Cause.DROPPED)),
                 Span.seconds(seconds));
     }
 

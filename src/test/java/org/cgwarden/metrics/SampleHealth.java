@@ -2,8 +2,8 @@ package org.cgwarden.metrics;
 
 import java.util.List;
 import java.util.Map;
-import org.cgwarden.model.Mode;
 import org.cgwarden.model.Span;
+import org.cgwarden.model.job.Mode;
 
 /** Nodes for tests that are about something else. */
 public final class SampleHealth {

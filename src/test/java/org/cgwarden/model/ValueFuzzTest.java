@@ -15,6 +15,7 @@ import net.jqwik.api.Property;
 import net.jqwik.api.Provide;
 import net.jqwik.api.constraints.IntRange;
 import net.jqwik.api.constraints.LongRange;
+import org.cgwarden.model.job.JobId;
 
 class ValueFuzzTest {
     private static final List<Function<String, Object>> PARSERS =

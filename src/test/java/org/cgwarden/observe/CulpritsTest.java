@@ -4,12 +4,12 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import com.google.common.collect.Lists;
 import java.util.List;
-import org.cgwarden.model.OomTestimony;
-import org.cgwarden.model.Pid;
-import org.cgwarden.model.ProcessUse;
-import org.cgwarden.model.Sighting;
 import org.cgwarden.model.Size;
 import org.cgwarden.model.Span;
+import org.cgwarden.model.host.Pid;
+import org.cgwarden.model.usage.OomTestimony;
+import org.cgwarden.model.usage.ProcessUse;
+import org.cgwarden.model.usage.Sighting;
 import org.junit.jupiter.api.Test;
 
 class CulpritsTest {

@@ -5,10 +5,10 @@ import static org.cgwarden.report.SampleJob.job;
 
 import java.util.List;
 import java.util.function.Predicate;
-import org.cgwarden.model.JobFacts;
-import org.cgwarden.model.JobRecord;
-import org.cgwarden.model.Reason;
-import org.cgwarden.model.Verdict;
+import org.cgwarden.model.job.JobFacts;
+import org.cgwarden.model.job.JobRecord;
+import org.cgwarden.model.job.Reason;
+import org.cgwarden.model.job.Verdict;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;

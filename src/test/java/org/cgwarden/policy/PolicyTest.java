@@ -8,27 +8,27 @@ import java.time.LocalDate;
 import java.util.List;
 import java.util.Set;
 import org.cgwarden.config.ConfigDir;
-import org.cgwarden.model.Account;
-import org.cgwarden.model.Conduct;
 import org.cgwarden.model.Count;
 import org.cgwarden.model.CpuSet;
-import org.cgwarden.model.JobId;
-import org.cgwarden.model.JobRequest;
-import org.cgwarden.model.Labels;
-import org.cgwarden.model.Limit;
-import org.cgwarden.model.LimitValues;
-import org.cgwarden.model.LimitValues.Memory;
-import org.cgwarden.model.Limits;
-import org.cgwarden.model.Mode;
-import org.cgwarden.model.OnOom;
-import org.cgwarden.model.Origin;
 import org.cgwarden.model.Refusal;
-import org.cgwarden.model.Scheduler;
 import org.cgwarden.model.Size;
-import org.cgwarden.model.Source;
 import org.cgwarden.model.Span;
-import org.cgwarden.model.Summary;
-import org.cgwarden.model.Uid;
+import org.cgwarden.model.host.Account;
+import org.cgwarden.model.host.Uid;
+import org.cgwarden.model.job.JobId;
+import org.cgwarden.model.job.JobRequest;
+import org.cgwarden.model.job.JobTreatment;
+import org.cgwarden.model.job.Labels;
+import org.cgwarden.model.job.Mode;
+import org.cgwarden.model.job.OnOom;
+import org.cgwarden.model.job.Summary;
+import org.cgwarden.model.limit.Limit;
+import org.cgwarden.model.limit.LimitValues;
+import org.cgwarden.model.limit.LimitValues.Memory;
+import org.cgwarden.model.limit.Limits;
+import org.cgwarden.model.limit.Source;
+import org.cgwarden.model.scheduling.Origin;
+import org.cgwarden.model.scheduling.Scheduler;
 import org.jspecify.annotations.Nullable;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -73,7 +73,7 @@ class PolicyTest {
                         source,
                         limits,
                         Mode.ENFORCE,
-                        new Conduct(OnOom.JOB, false, Summary.ALWAYS),
+                        new JobTreatment(OnOom.JOB, false, Summary.ALWAYS),
                         List.of(),
                         source,
                         source,
@@ -103,7 +103,7 @@ class PolicyTest {
                 .isEqualTo(new Limit<>(
                         Span.parse("20m"), Source.named("the maximum of rule \"short\" (cgwarden.conf:7)"), true));
         assertThat(grant.mode()).isEqualTo(Mode.AUDIT);
-        assertThat(grant.conduct().onOom()).isEqualTo(OnOom.PROCESS);
+        assertThat(grant.treatment().onOom()).isEqualTo(OnOom.PROCESS);
         assertThat(grant.notices()).isEmpty();
     }
 

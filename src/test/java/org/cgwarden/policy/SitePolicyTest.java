@@ -11,19 +11,19 @@ import org.cgwarden.config.ConfigDir;
 import org.cgwarden.config.LastGoodSettings;
 import org.cgwarden.config.Settings;
 import org.cgwarden.config.SettingsLoader;
-import org.cgwarden.model.Account;
 import org.cgwarden.model.Count;
-import org.cgwarden.model.JobId;
-import org.cgwarden.model.JobRequest;
-import org.cgwarden.model.Labels;
-import org.cgwarden.model.LimitValues;
-import org.cgwarden.model.Limits;
-import org.cgwarden.model.Mode;
-import org.cgwarden.model.OnOom;
 import org.cgwarden.model.Size;
-import org.cgwarden.model.Source;
 import org.cgwarden.model.Span;
-import org.cgwarden.model.Uid;
+import org.cgwarden.model.host.Account;
+import org.cgwarden.model.host.Uid;
+import org.cgwarden.model.job.JobId;
+import org.cgwarden.model.job.JobRequest;
+import org.cgwarden.model.job.Labels;
+import org.cgwarden.model.job.Mode;
+import org.cgwarden.model.job.OnOom;
+import org.cgwarden.model.limit.LimitValues;
+import org.cgwarden.model.limit.Limits;
+import org.cgwarden.model.limit.Source;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -72,7 +72,7 @@ class SitePolicyTest {
                         lastDay.limits().memory().value(),
                         lastDay.limits().cpuTime().value(),
                         lastDay.limits().pids().value(),
-                        lastDay.conduct().onOom()))
+                        lastDay.treatment().onOom()))
                 .isEqualTo(List.<Object>of(Size.parse("8G"), Span.parse("4h"), Count.UNLIMITED, OnOom.JOB));
         assertThat(grant(policy, "2027-01-16").limits().memory().value()).isEqualTo(Size.parse("1G"));
         assertThat(policy.expired(LocalDate.parse("2027-01-15"))).isEmpty();

@@ -13,8 +13,8 @@ import net.jqwik.api.Property;
 import net.jqwik.api.Provide;
 import net.jqwik.api.constraints.IntRange;
 import org.cgwarden.model.Refusal;
-import org.cgwarden.model.RequestId;
 import org.cgwarden.model.Span;
+import org.cgwarden.model.job.RequestId;
 
 /** Any local user can send the decoder any bytes, in any pieces. */
 class RequestFuzzTest {

@@ -11,10 +11,10 @@ import java.nio.file.attribute.FileTime;
 import java.nio.file.attribute.PosixFilePermissions;
 import java.util.List;
 import java.util.stream.Stream;
-import org.cgwarden.model.Inode;
-import org.cgwarden.model.JobRecord;
-import org.cgwarden.model.Reason;
 import org.cgwarden.model.Size;
+import org.cgwarden.model.host.Inode;
+import org.cgwarden.model.job.JobRecord;
+import org.cgwarden.model.job.Reason;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 

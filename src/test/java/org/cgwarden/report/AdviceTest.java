@@ -8,20 +8,20 @@ import java.util.List;
 import java.util.TreeSet;
 import java.util.stream.IntStream;
 import org.cgwarden.model.Count;
-import org.cgwarden.model.Footprint;
-import org.cgwarden.model.Insight;
-import org.cgwarden.model.JobId;
-import org.cgwarden.model.JobRecord;
-import org.cgwarden.model.Limit;
-import org.cgwarden.model.Reason;
-import org.cgwarden.model.Scheduler;
 import org.cgwarden.model.Size;
-import org.cgwarden.model.Source;
 import org.cgwarden.model.Span;
-import org.cgwarden.model.Strain;
-import org.cgwarden.model.Timeline;
-import org.cgwarden.model.Usage;
-import org.cgwarden.model.Verdict;
+import org.cgwarden.model.job.JobId;
+import org.cgwarden.model.job.JobRecord;
+import org.cgwarden.model.job.Reason;
+import org.cgwarden.model.job.Verdict;
+import org.cgwarden.model.limit.Limit;
+import org.cgwarden.model.limit.Source;
+import org.cgwarden.model.scheduling.Scheduler;
+import org.cgwarden.model.usage.Footprint;
+import org.cgwarden.model.usage.Insight;
+import org.cgwarden.model.usage.Timeline;
+import org.cgwarden.model.usage.Usage;
+import org.cgwarden.model.usage.WaitCounters;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -128,7 +128,7 @@ class AdviceTest {
                 .contains("--memory 600M");
         assertThat(advice(wasteful().insight(seen -> seen.with(new Footprint(Size.ZERO, Size.ZERO, true)))))
                 .contains("--memory 800M");
-        assertThat(advice(wasteful().insight(seen -> seen.with(Strain.UNKNOWN, null, files))))
+        assertThat(advice(wasteful().insight(seen -> seen.with(WaitCounters.UNKNOWN, null, files))))
                 .contains("--memory 700M");
         assertThat(advice(wasteful().insight(seen -> seen.with(new Footprint(Size.ZERO, files, false)))))
                 .doesNotContain("memory");
@@ -146,7 +146,7 @@ class AdviceTest {
     void swapBeyondTheLimitIsAskedForAsMemory() {
         SampleJob job = job("1").memoryLimit("64M", false)
                 .memory(64, sample(60, 0, 0, 0))
-                .insight(seen -> seen.with(Strain.UNKNOWN, null, Size.mebibytes(88)));
+                .insight(seen -> seen.with(WaitCounters.UNKNOWN, null, Size.mebibytes(88)));
         assertThat(advice(job)).contains("held 152 MiB with swap", "--memory 190M");
     }
 

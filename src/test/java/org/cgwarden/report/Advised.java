@@ -1,8 +1,8 @@
 package org.cgwarden.report;
 
-import org.cgwarden.model.JobRecord;
 import org.cgwarden.model.Size;
 import org.cgwarden.model.Span;
+import org.cgwarden.model.job.JobRecord;
 import org.jspecify.annotations.Nullable;
 
 /** What a record's advice rests on, for tests in other packages. Null is no advice. */

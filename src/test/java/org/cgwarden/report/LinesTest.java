@@ -2,6 +2,7 @@ package org.cgwarden.report;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import org.cgwarden.report.layout.Lines;
 import org.junit.jupiter.api.Test;
 
 class LinesTest {

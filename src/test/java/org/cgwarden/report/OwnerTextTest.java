@@ -5,19 +5,20 @@ import static org.cgwarden.report.SampleJob.job;
 import static org.cgwarden.report.SampleJob.sample;
 
 import java.util.List;
-import org.cgwarden.model.Detail;
-import org.cgwarden.model.JobRecord;
-import org.cgwarden.model.Limit;
-import org.cgwarden.model.MemorySample;
-import org.cgwarden.model.ProcessUse;
-import org.cgwarden.model.Reason;
-import org.cgwarden.model.Scheduler;
 import org.cgwarden.model.Size;
-import org.cgwarden.model.Source;
 import org.cgwarden.model.Span;
-import org.cgwarden.model.Strain;
-import org.cgwarden.model.Usage;
-import org.cgwarden.model.Verdict;
+import org.cgwarden.model.job.Detail;
+import org.cgwarden.model.job.JobRecord;
+import org.cgwarden.model.job.Reason;
+import org.cgwarden.model.job.Verdict;
+import org.cgwarden.model.limit.Limit;
+import org.cgwarden.model.limit.Source;
+import org.cgwarden.model.scheduling.Scheduler;
+import org.cgwarden.model.usage.MemorySample;
+import org.cgwarden.model.usage.ProcessUse;
+import org.cgwarden.model.usage.Usage;
+import org.cgwarden.model.usage.WaitCounters;
+import org.cgwarden.report.layout.Lines;
 import org.jspecify.annotations.Nullable;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -140,7 +141,7 @@ class OwnerTextTest {
         "350, 1, 10, 10,"
     })
     void slownessIsNamedFromTheCounters(long refaulted, long swappedIn, long io, long cpu, @Nullable String finding) {
-        Strain strain = new Strain(
+        WaitCounters waitCounters = new WaitCounters(
                 Size.mebibytes(refaulted),
                 Size.mebibytes(swappedIn),
                 Span.ZERO,
@@ -152,8 +153,9 @@ class OwnerTextTest {
                 job("1").memory(350, sample(9, 0, 340, 0)).running().times("100h", "1h");
 
         for (SampleJob each : List.of(
-                job.insight(seen -> seen.with(strain, null, null)),
-                longRunning.insight(seen -> seen.with(strain, new Strain.Period(Span.seconds(100), strain), null)))) {
+                job.insight(seen -> seen.with(waitCounters, null, null)),
+                longRunning.insight(seen ->
+                        seen.with(waitCounters, new WaitCounters.Period(Span.seconds(100), waitCounters), null)))) {
             assertThat(message(each).lines().filter(line -> line.startsWith("  slow")))
                     .hasSize(finding == null ? 0 : 1)
                     .allMatch(line -> line.contains(finding));

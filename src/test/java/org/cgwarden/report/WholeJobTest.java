@@ -3,7 +3,7 @@ package org.cgwarden.report;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import java.util.List;
-import org.cgwarden.model.JobRecord;
+import org.cgwarden.model.job.JobRecord;
 import org.junit.jupiter.api.Test;
 
 class WholeJobTest {

@@ -8,13 +8,13 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import org.cgwarden.config.Settings;
-import org.cgwarden.model.JobFacts;
-import org.cgwarden.model.JobKey;
-import org.cgwarden.model.Labels;
-import org.cgwarden.model.Mode;
 import org.cgwarden.model.Refusal;
 import org.cgwarden.model.Span;
-import org.cgwarden.model.Uid;
+import org.cgwarden.model.host.Uid;
+import org.cgwarden.model.job.JobFacts;
+import org.cgwarden.model.job.JobKey;
+import org.cgwarden.model.job.Labels;
+import org.cgwarden.model.job.Mode;
 
 /** Recorded answers of schedulers' commands, and the commands that were run to get them. */
 public final class Fixtures implements Client.Runner {

@@ -6,7 +6,7 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
-import org.cgwarden.model.JobId;
+import org.cgwarden.model.job.JobId;
 import org.cgwarden.scheduler.lsf.LsfAdapter;
 import org.cgwarden.scheduler.pbs.PbsAdapter;
 import org.junit.jupiter.api.Test;

@@ -8,12 +8,12 @@ import java.util.List;
 import java.util.Objects;
 import org.cgwarden.lifecycle.Job;
 import org.cgwarden.model.CpuSet;
-import org.cgwarden.model.Gpu;
-import org.cgwarden.model.JobKey;
-import org.cgwarden.model.JobRecord;
-import org.cgwarden.model.OnOom;
 import org.cgwarden.model.Span;
-import org.cgwarden.model.Warning;
+import org.cgwarden.model.host.Gpu;
+import org.cgwarden.model.job.JobKey;
+import org.cgwarden.model.job.JobRecord;
+import org.cgwarden.model.job.OnOom;
+import org.cgwarden.model.job.Warning;
 import org.jspecify.annotations.Nullable;
 
 /** Compares what the agent did with the model's truth. */

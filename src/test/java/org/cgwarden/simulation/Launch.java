@@ -9,12 +9,12 @@ import org.cgwarden.lifecycle.CommandExit;
 import org.cgwarden.lifecycle.Event;
 import org.cgwarden.lifecycle.JoinOptions;
 import org.cgwarden.lifecycle.LauncherReply;
-import org.cgwarden.model.CgroupPaths;
-import org.cgwarden.model.JobKey;
-import org.cgwarden.model.JobRecord;
-import org.cgwarden.model.Reason;
 import org.cgwarden.model.Refusal;
 import org.cgwarden.model.Span;
+import org.cgwarden.model.host.CgroupPaths;
+import org.cgwarden.model.job.JobKey;
+import org.cgwarden.model.job.JobRecord;
+import org.cgwarden.model.job.Reason;
 
 /** The launcher of a job that lives in cgwarden's cgroups, and the program that it runs. */
 final class Launch {

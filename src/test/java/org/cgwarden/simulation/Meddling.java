@@ -5,15 +5,15 @@ import java.util.Optional;
 import org.cgwarden.lifecycle.CommandExit;
 import org.cgwarden.lifecycle.Event;
 import org.cgwarden.lifecycle.LauncherReply;
-import org.cgwarden.model.JobKey;
-import org.cgwarden.model.JobRecord;
-import org.cgwarden.model.LimitValues;
-import org.cgwarden.model.Pid;
-import org.cgwarden.model.Reason;
-import org.cgwarden.model.RequestId;
 import org.cgwarden.model.Size;
 import org.cgwarden.model.Span;
-import org.cgwarden.model.Verdict;
+import org.cgwarden.model.host.Pid;
+import org.cgwarden.model.job.JobKey;
+import org.cgwarden.model.job.JobRecord;
+import org.cgwarden.model.job.Reason;
+import org.cgwarden.model.job.RequestId;
+import org.cgwarden.model.job.Verdict;
+import org.cgwarden.model.limit.LimitValues;
 import org.cgwarden.observe.Snapshot;
 
 /** What owners, admins and schedulers do to a running job. */

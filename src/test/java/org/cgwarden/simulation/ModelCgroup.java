@@ -17,24 +17,24 @@ import org.cgwarden.cgroup.SpawnTarget;
 import org.cgwarden.linux.EventLoop;
 import org.cgwarden.linux.OomReports;
 import org.cgwarden.linux.SystemError;
-import org.cgwarden.model.Census;
-import org.cgwarden.model.CgroupPaths;
 import org.cgwarden.model.Count;
-import org.cgwarden.model.CounterSample;
 import org.cgwarden.model.CpuSet;
-import org.cgwarden.model.Footprint;
-import org.cgwarden.model.Gpu;
-import org.cgwarden.model.KernelLimits;
-import org.cgwarden.model.MemorySample;
-import org.cgwarden.model.OnOom;
-import org.cgwarden.model.Pid;
-import org.cgwarden.model.ProcessUse;
-import org.cgwarden.model.Reason;
-import org.cgwarden.model.Sighting;
-import org.cgwarden.model.Signal;
 import org.cgwarden.model.Size;
 import org.cgwarden.model.Span;
-import org.cgwarden.model.Strain;
+import org.cgwarden.model.host.CgroupPaths;
+import org.cgwarden.model.host.Gpu;
+import org.cgwarden.model.host.Pid;
+import org.cgwarden.model.host.Signal;
+import org.cgwarden.model.job.OnOom;
+import org.cgwarden.model.job.Reason;
+import org.cgwarden.model.limit.KernelLimits;
+import org.cgwarden.model.usage.Census;
+import org.cgwarden.model.usage.CounterSample;
+import org.cgwarden.model.usage.Footprint;
+import org.cgwarden.model.usage.MemorySample;
+import org.cgwarden.model.usage.ProcessUse;
+import org.cgwarden.model.usage.Sighting;
+import org.cgwarden.model.usage.WaitCounters;
 import org.jspecify.annotations.Nullable;
 
 /** One job's cgroups in the model kernel, and the truth about what has happened in them. */
@@ -416,7 +416,7 @@ class ModelCgroup implements JobCgroup, CgroupCounters {
                         1.0,
                         0L,
                         null,
-                        Strain.UNKNOWN)
+                        WaitCounters.UNKNOWN)
                 : CounterSample.UNKNOWN;
     }
 

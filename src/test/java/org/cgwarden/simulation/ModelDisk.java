@@ -13,10 +13,10 @@ import java.util.function.Predicate;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import org.cgwarden.linux.SystemError;
-import org.cgwarden.model.JobKey;
-import org.cgwarden.model.JobRecord;
-import org.cgwarden.model.Phase;
 import org.cgwarden.model.Span;
+import org.cgwarden.model.job.JobKey;
+import org.cgwarden.model.job.JobRecord;
+import org.cgwarden.model.job.Phase;
 import org.cgwarden.state.StateFiles;
 import org.cgwarden.supervisor.RecordSink;
 

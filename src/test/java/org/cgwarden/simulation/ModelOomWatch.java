@@ -5,10 +5,10 @@ import java.util.List;
 import java.util.Map;
 import org.cgwarden.cgroup.OomWatch;
 import org.cgwarden.cgroup.v1.V1OomTally;
-import org.cgwarden.model.OomEvidence;
-import org.cgwarden.model.Pid;
-import org.cgwarden.model.Reason;
 import org.cgwarden.model.Span;
+import org.cgwarden.model.host.Pid;
+import org.cgwarden.model.job.Reason;
+import org.cgwarden.model.usage.OomEvidence;
 import org.jspecify.annotations.Nullable;
 
 /** The agent's watch. On v1 it is the real tally, over two eventfds. */

@@ -2,8 +2,8 @@ package org.cgwarden.simulation;
 
 import java.util.ArrayList;
 import java.util.List;
-import org.cgwarden.model.ProcessIdentity;
 import org.cgwarden.model.Span;
+import org.cgwarden.model.host.ProcessIdentity;
 import org.jspecify.annotations.Nullable;
 
 /** A process of the model kernel. */

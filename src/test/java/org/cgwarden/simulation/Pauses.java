@@ -3,10 +3,10 @@ package org.cgwarden.simulation;
 import com.google.common.collect.Comparators;
 import java.util.Optional;
 import java.util.function.Consumer;
-import org.cgwarden.model.JobRecord;
-import org.cgwarden.model.Listing;
 import org.cgwarden.model.Span;
-import org.cgwarden.model.Standing;
+import org.cgwarden.model.job.JobRecord;
+import org.cgwarden.model.scheduling.Listing;
+import org.cgwarden.model.scheduling.SchedulerStatus;
 
 /** What halts one job for a while: {@code suspend}, its scheduler or its owner. It keeps the truth about how long. */
 final class Pauses {
@@ -91,12 +91,12 @@ final class Pauses {
         }
     }
 
-    Standing standing() {
+    SchedulerStatus schedulerStatus() {
         if (trial.over) {
             disowned = true;
-            return Standing.of(Listing.GONE).withEndedAt(trial.endDate());
+            return SchedulerStatus.of(Listing.GONE).withEndedAt(trial.endDate());
         }
-        return new Standing(
+        return new SchedulerStatus(
                 byScheduler && until.isUnlimited() ? Listing.SUSPENDED : Listing.LISTED,
                 byScheduler ? lasted() : null,
                 null);

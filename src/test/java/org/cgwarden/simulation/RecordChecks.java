@@ -4,17 +4,17 @@ import com.google.common.collect.Comparators;
 import java.time.Duration;
 import java.time.Instant;
 import org.cgwarden.lifecycle.CommandExit;
-import org.cgwarden.model.Insight;
-import org.cgwarden.model.JobKey;
-import org.cgwarden.model.JobRecord;
-import org.cgwarden.model.Mode;
-import org.cgwarden.model.Reason;
-import org.cgwarden.model.Signal;
 import org.cgwarden.model.Size;
 import org.cgwarden.model.Span;
-import org.cgwarden.model.Timeline;
-import org.cgwarden.model.Verdict;
-import org.cgwarden.model.Warning;
+import org.cgwarden.model.host.Signal;
+import org.cgwarden.model.job.JobKey;
+import org.cgwarden.model.job.JobRecord;
+import org.cgwarden.model.job.Mode;
+import org.cgwarden.model.job.Reason;
+import org.cgwarden.model.job.Verdict;
+import org.cgwarden.model.job.Warning;
+import org.cgwarden.model.usage.Insight;
+import org.cgwarden.model.usage.Timeline;
 import org.cgwarden.report.Advised;
 
 /** Compares one job's record with the model's truth. */

@@ -11,14 +11,14 @@ import java.util.Optional;
 import java.util.function.Consumer;
 import org.cgwarden.cgroup.CgroupName;
 import org.cgwarden.linux.SystemError;
-import org.cgwarden.model.JobFacts;
-import org.cgwarden.model.JobId;
-import org.cgwarden.model.JobKey;
-import org.cgwarden.model.Reason;
-import org.cgwarden.model.SchedulerExit;
 import org.cgwarden.model.Size;
 import org.cgwarden.model.Span;
-import org.cgwarden.model.Standing;
+import org.cgwarden.model.job.JobFacts;
+import org.cgwarden.model.job.JobId;
+import org.cgwarden.model.job.JobKey;
+import org.cgwarden.model.job.Reason;
+import org.cgwarden.model.scheduling.SchedulerExit;
+import org.cgwarden.model.scheduling.SchedulerStatus;
 import org.cgwarden.scheduler.Allocation;
 import org.cgwarden.scheduler.JobName;
 import org.cgwarden.scheduler.SchedulerAdapter;
@@ -191,14 +191,14 @@ final class Simulation implements SchedulerAdapter {
     }
 
     @Override
-    public Standing standing(JobFacts job, boolean mayBeSuspended) {
+    public SchedulerStatus schedulerStatus(JobFacts job, boolean mayBeSuspended) {
         world.mayDieOrStall();
         Trial trial = trials.get(job.key());
         if (world.faulty(0.3)) {
             trial.pauses.unheard = true;
-            return Standing.UNKNOWN;
+            return SchedulerStatus.UNKNOWN;
         }
-        return trial.pauses.standing();
+        return trial.pauses.schedulerStatus();
     }
 
     @Override

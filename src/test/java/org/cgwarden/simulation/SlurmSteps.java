@@ -5,9 +5,9 @@ import java.util.Optional;
 import java.util.function.Consumer;
 import org.cgwarden.lifecycle.Event;
 import org.cgwarden.lifecycle.JoinOptions;
-import org.cgwarden.model.JobRecord;
-import org.cgwarden.model.Reason;
 import org.cgwarden.model.Refusal;
+import org.cgwarden.model.job.JobRecord;
+import org.cgwarden.model.job.Reason;
 import org.jspecify.annotations.Nullable;
 
 /** The steps of a watched job, each with a hook before and after its task. A hook that is not answered gives up. */

@@ -12,28 +12,28 @@ import org.cgwarden.lifecycle.Attempts;
 import org.cgwarden.lifecycle.Command;
 import org.cgwarden.lifecycle.Event;
 import org.cgwarden.lifecycle.LauncherReply;
-import org.cgwarden.model.Attempt;
-import org.cgwarden.model.Conduct;
-import org.cgwarden.model.GpuRequest;
-import org.cgwarden.model.JobFacts;
-import org.cgwarden.model.JobId;
-import org.cgwarden.model.JobKey;
-import org.cgwarden.model.JobRecord;
-import org.cgwarden.model.Labels;
-import org.cgwarden.model.Limit;
-import org.cgwarden.model.Limits;
-import org.cgwarden.model.Mode;
-import org.cgwarden.model.OnOom;
-import org.cgwarden.model.Origin;
-import org.cgwarden.model.RequestId;
-import org.cgwarden.model.Scheduler;
-import org.cgwarden.model.SchedulerExit;
-import org.cgwarden.model.Signal;
 import org.cgwarden.model.Size;
-import org.cgwarden.model.Source;
 import org.cgwarden.model.Span;
-import org.cgwarden.model.Standing;
-import org.cgwarden.model.Uid;
+import org.cgwarden.model.host.Signal;
+import org.cgwarden.model.host.Uid;
+import org.cgwarden.model.job.Attempt;
+import org.cgwarden.model.job.GpuRequest;
+import org.cgwarden.model.job.JobFacts;
+import org.cgwarden.model.job.JobId;
+import org.cgwarden.model.job.JobKey;
+import org.cgwarden.model.job.JobRecord;
+import org.cgwarden.model.job.JobTreatment;
+import org.cgwarden.model.job.Labels;
+import org.cgwarden.model.job.Mode;
+import org.cgwarden.model.job.OnOom;
+import org.cgwarden.model.job.RequestId;
+import org.cgwarden.model.limit.Limit;
+import org.cgwarden.model.limit.Limits;
+import org.cgwarden.model.limit.Source;
+import org.cgwarden.model.scheduling.Origin;
+import org.cgwarden.model.scheduling.Scheduler;
+import org.cgwarden.model.scheduling.SchedulerExit;
+import org.cgwarden.model.scheduling.SchedulerStatus;
 import org.cgwarden.supervisor.Requests;
 import org.jspecify.annotations.Nullable;
 
@@ -169,7 +169,7 @@ final class Trial {
                     return requests.start(new Requests.Start(
                                     facts,
                                     limits(false),
-                                    Conduct.fixed(onOom),
+                                    JobTreatment.fixed(onOom),
                                     null,
                                     Settings.Cores.Source.ALLOCATE,
                                     new GpuRequest(gpus, null, !audited),
@@ -295,7 +295,7 @@ final class Trial {
         SchedulerExit exit = child.alive
                 ? SchedulerExit.UNKNOWN.causedByScheduler(null)
                 : SchedulerExit.ofWaitStatus(child.waitStatus);
-        return exit.with(Standing.UNKNOWN.withEndedAt(endDate()));
+        return exit.with(SchedulerStatus.UNKNOWN.withEndedAt(endDate()));
     }
 
     /** In whole seconds. Null while it runs, and where the scheduler no longer knows. */

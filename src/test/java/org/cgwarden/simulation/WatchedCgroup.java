@@ -7,14 +7,13 @@ import java.util.List;
 import java.util.Set;
 import java.util.function.Predicate;
 import org.cgwarden.cgroup.CgroupName;
-import org.cgwarden.model.CgroupPaths;
-import org.cgwarden.model.Controller;
-import org.cgwarden.model.OnOom;
-import org.cgwarden.model.Pid;
 import org.cgwarden.model.Size;
 import org.cgwarden.model.Span;
+import org.cgwarden.model.host.CgroupPaths;
+import org.cgwarden.model.host.Controller;
+import org.cgwarden.model.host.Pid;
+import org.cgwarden.model.job.OnOom;
 import org.cgwarden.observe.Snapshot;
-import org.junit.jupiter.api.Nested;
 
 /**
  * The cgroups of a job that Slurm keeps in its own. Slurm makes them for a step if there are none, and removes them with

@@ -16,20 +16,20 @@ import org.cgwarden.lifecycle.Home;
 import org.cgwarden.lifecycle.Job;
 import org.cgwarden.lifecycle.JobState;
 import org.cgwarden.lifecycle.Suspension;
-import org.cgwarden.model.CgroupPaths;
-import org.cgwarden.model.Conduct;
-import org.cgwarden.model.Controller;
-import org.cgwarden.model.JobKey;
-import org.cgwarden.model.JobRecord;
-import org.cgwarden.model.OnOom;
-import org.cgwarden.model.Pid;
-import org.cgwarden.model.ProcessIdentity;
-import org.cgwarden.model.Reason;
-import org.cgwarden.model.RequestId;
-import org.cgwarden.model.Scheduler;
 import org.cgwarden.model.Span;
-import org.cgwarden.model.Summary;
-import org.cgwarden.model.Verdict;
+import org.cgwarden.model.host.CgroupPaths;
+import org.cgwarden.model.host.Controller;
+import org.cgwarden.model.host.Pid;
+import org.cgwarden.model.host.ProcessIdentity;
+import org.cgwarden.model.job.JobKey;
+import org.cgwarden.model.job.JobRecord;
+import org.cgwarden.model.job.JobTreatment;
+import org.cgwarden.model.job.OnOom;
+import org.cgwarden.model.job.Reason;
+import org.cgwarden.model.job.RequestId;
+import org.cgwarden.model.job.Summary;
+import org.cgwarden.model.job.Verdict;
+import org.cgwarden.model.scheduling.Scheduler;
 import org.cgwarden.report.SampleJob;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
@@ -52,7 +52,7 @@ class JobStateStoreTest {
             "6f1c2a9e-55d0-4c0b-9d53-0e8c1b7a4f21",
             Span.seconds(86_400),
             Span.seconds(86_400).plus(RECORD.wall()),
-            Conduct.fixed(OnOom.PROCESS),
+            JobTreatment.fixed(OnOom.PROCESS),
             Suspension.NEVER,
             Set.of(Job.Mark.CPUS_CHOSEN, Job.Mark.SOFT_LIMIT_SENT, Job.Mark.AWAITS_EPILOG),
             new Home.Watched(
@@ -201,7 +201,7 @@ class JobStateStoreTest {
                 STATE.bootId(),
                 STATE.startedAt(),
                 Span.seconds(86_500),
-                new Conduct(OnOom.PROCESS, false, Summary.IF_KILLED),
+                new JobTreatment(OnOom.PROCESS, false, Summary.IF_KILLED),
                 new Suspension(Suspension.Kind.FROZEN, Span.seconds(90), Span.seconds(3), Span.seconds(4)),
                 Job.Mark.SAVED,
                 new Home.Watched(STATE.home().schedulers(), 4711, Span.seconds(2), Span.seconds(86_509)),

@@ -7,10 +7,10 @@ import java.nio.file.Path;
 import java.time.Duration;
 import org.cgwarden.metrics.HealthCounts;
 import org.cgwarden.metrics.HookFailure;
+import org.cgwarden.metrics.HookFailure.AdminProgram;
 import org.cgwarden.metrics.HookFailure.Cause;
-import org.cgwarden.metrics.HookFailure.Hook;
-import org.cgwarden.model.JobRecord;
 import org.cgwarden.model.Span;
+import org.cgwarden.model.job.JobRecord;
 import org.cgwarden.report.SampleJob;
 import org.junit.jupiter.api.Test;
 
@@ -19,10 +19,10 @@ class HookQueueTest {
     private static final Path ENDLESS = Path.of("/usr/bin/yes");
 
     private final HealthCounts health = new HealthCounts();
-    private final HookQueue queue = new HookQueue(Hook.ON_KILL, 1, health);
+    private final HookQueue queue = new HookQueue(AdminProgram.ON_KILL, 1, health);
 
     private long count(Cause cause) {
-        return health.counts().hookFailures().of(new HookFailure(Hook.ON_KILL, cause));
+        return health.counts().hookFailures().of(new HookFailure(AdminProgram.ON_KILL, cause));
     }
 
     private void awaitFailures(long total) {

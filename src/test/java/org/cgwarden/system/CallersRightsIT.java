@@ -65,12 +65,12 @@ class CallersRightsIT extends OnFreshNode {
     void anOwnersReportOfACommandThatNeverBeganIsIgnored() {
         jobs.start("mine", "--user ada");
         node.as("ada", "cgwarden exec --job mine -- sh -c 'sleep 0.5; exit 3'").expect(3);
-        String ticket = node.as("ada", "speak ask command c exec --job mine | sed -n 's/^S //p'")
+        String handle = node.as("ada", "speak ask command c exec --job mine | sed -n 's/^S //p'")
                 .text();
-        assertThat(ticket).isNotEmpty();
+        assertThat(handle).isNotEmpty();
 
         // Status 0, at the beginning of time.
-        node.as("ada", "speak ask ended c " + Node.quote(ticket) + " 0 1 0").ok();
+        node.as("ada", "speak ask ended c " + Node.quote(handle) + " 0 1 0").ok();
 
         JobReport job = jobs.end("mine").expectEnded("completed");
         assertThat(job.number("exit_status")).isEqualTo(3);

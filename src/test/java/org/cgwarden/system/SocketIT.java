@@ -109,10 +109,10 @@ class SocketIT extends OnFreshNode {
     @Test
     void anotherUsersTicketIsWorthNothing() {
         long sleeper = jobs.startSleeper("adas", "--user ada");
-        String ticket = ticketFor("adas");
+        String handle = ticketFor("adas");
 
-        assertThat(node.as("bob", "speak ask join c " + ticket).text()).endsWith("X 125");
-        node.as("bob", "speak ask ended c " + ticket + " 9 1 0").ok();
+        assertThat(node.as("bob", "speak ask join c " + handle).text()).endsWith("X 125");
+        node.as("bob", "speak ask ended c " + handle + " 9 1 0").ok();
 
         assertThat(jobs.report("adas").expectRunning().number("exit_status")).isZero();
         assertThat(jobs.isAlive(sleeper)).isTrue();

@@ -13,11 +13,11 @@ import org.cgwarden.cgroup.Placement;
 import org.cgwarden.linux.Host;
 import org.cgwarden.linux.KernelFiles;
 import org.cgwarden.linux.SystemError;
-import org.cgwarden.model.CgroupPaths;
-import org.cgwarden.model.Controller;
 import org.cgwarden.model.CpuSet;
 import org.cgwarden.model.Refusal;
 import org.cgwarden.model.Size;
+import org.cgwarden.model.host.CgroupPaths;
+import org.cgwarden.model.host.Controller;
 
 /** Cgroup v1, with its controllers mounted apart or together, and with or without a unified hierarchy beside them. */
 public final class V1Backend implements CgroupBackend {

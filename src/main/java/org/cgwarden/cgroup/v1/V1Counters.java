@@ -10,12 +10,12 @@ import org.cgwarden.cgroup.Mounts;
 import org.cgwarden.cgroup.OomWatch;
 import org.cgwarden.linux.EventLoop;
 import org.cgwarden.linux.KernelFiles;
-import org.cgwarden.model.CgroupPaths;
-import org.cgwarden.model.Controller;
-import org.cgwarden.model.CounterSample;
-import org.cgwarden.model.KernelLimits;
 import org.cgwarden.model.Size;
 import org.cgwarden.model.Span;
+import org.cgwarden.model.host.CgroupPaths;
+import org.cgwarden.model.host.Controller;
+import org.cgwarden.model.limit.KernelLimits;
+import org.cgwarden.model.usage.CounterSample;
 
 /** A job's counters on v1. {@code steps} says that it has limited cgroups beneath its own, which count as its own. */
 record V1Counters(Mounts mounts, CgroupPaths paths, boolean steps) implements CgroupCounters {
@@ -42,7 +42,7 @@ record V1Counters(Mounts mounts, CgroupPaths paths, boolean steps) implements Cg
                 CgroupDirectories.share(ticks.get("user"), ticks.get("system")),
                 CgroupDirectories.refusedForks(paths.of(Controller.PIDS)),
                 memory().swapPeak(stat, peak),
-                stat.strain(paths.find(Controller.UNIFIED).orElse(null)));
+                stat.waitCounters(paths.find(Controller.UNIFIED).orElse(null)));
     }
 
     @Override

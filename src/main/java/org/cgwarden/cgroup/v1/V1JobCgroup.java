@@ -15,16 +15,16 @@ import org.cgwarden.cgroup.Mounts;
 import org.cgwarden.cgroup.SpawnTarget;
 import org.cgwarden.cgroup.WatchedCounters;
 import org.cgwarden.linux.KernelFiles;
-import org.cgwarden.model.CgroupPaths;
-import org.cgwarden.model.Controller;
 import org.cgwarden.model.Count;
 import org.cgwarden.model.CpuSet;
-import org.cgwarden.model.Gpu;
-import org.cgwarden.model.OnOom;
-import org.cgwarden.model.Pid;
 import org.cgwarden.model.Refusal;
-import org.cgwarden.model.Signal;
 import org.cgwarden.model.Size;
+import org.cgwarden.model.host.CgroupPaths;
+import org.cgwarden.model.host.Controller;
+import org.cgwarden.model.host.Gpu;
+import org.cgwarden.model.host.Pid;
+import org.cgwarden.model.host.Signal;
+import org.cgwarden.model.job.OnOom;
 
 /** A job's cgroups on v1: one in each hierarchy. */
 final class V1JobCgroup implements JobCgroup {

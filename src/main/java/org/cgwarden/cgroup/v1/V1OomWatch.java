@@ -12,11 +12,11 @@ import org.cgwarden.linux.EventLoop;
 import org.cgwarden.linux.Fd;
 import org.cgwarden.linux.KernelFiles;
 import org.cgwarden.linux.SystemError;
-import org.cgwarden.model.Controller;
-import org.cgwarden.model.OomEvidence;
-import org.cgwarden.model.Pid;
 import org.cgwarden.model.Size;
 import org.cgwarden.model.Span;
+import org.cgwarden.model.host.Controller;
+import org.cgwarden.model.host.Pid;
+import org.cgwarden.model.usage.OomEvidence;
 import org.jspecify.annotations.Nullable;
 
 /** Listens on a job's memory cgroup and on its parent, and in a watched job on each step's too. */

@@ -6,9 +6,9 @@ import java.util.HashSet;
 import java.util.Map;
 import java.util.Set;
 import java.util.function.Supplier;
-import org.cgwarden.linux.ProcessTable;
+import org.cgwarden.linux.process.ProcessTable;
 import org.cgwarden.model.CpuSet;
-import org.cgwarden.model.Pid;
+import org.cgwarden.model.host.Pid;
 
 /** Binds jobs where there is no cpuset. Unlike a cpuset, an affinity belongs to a thread, which may change it. */
 final class Affinities {

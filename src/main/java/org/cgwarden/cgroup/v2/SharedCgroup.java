@@ -1,6 +1,5 @@
 package org.cgwarden.cgroup.v2;
 
-import com.google.common.collect.Iterables;
 import com.google.common.collect.Sets;
 import java.util.HashSet;
 import java.util.List;
@@ -8,9 +7,9 @@ import java.util.Objects;
 import java.util.Set;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
-import org.cgwarden.linux.ProcessTable;
-import org.cgwarden.model.Pid;
-import org.cgwarden.model.ProcessIdentity;
+import org.cgwarden.linux.process.ProcessTable;
+import org.cgwarden.model.host.Pid;
+import org.cgwarden.model.host.ProcessIdentity;
 
 /**
  * Tells a job's processes from the others in a cgroup that it shares with its scheduler, as under LSF. The others are
@@ -35,7 +34,7 @@ final class SharedCgroup {
                     .limit(all.size())
                     .toList();
             // The scheduler waits for what it starts. What init has adopted has detached itself from the job's command.
-            if (ProcessTable.parentOf(Iterables.getLast(line))
+            if (ProcessTable.parentOf(line.get(line.size() - 1))
                     .filter(INIT::equals)
                     .isPresent()) {
                 continue;

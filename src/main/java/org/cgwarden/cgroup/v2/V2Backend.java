@@ -11,15 +11,15 @@ import org.cgwarden.cgroup.JobCgroup;
 import org.cgwarden.cgroup.Placement;
 import org.cgwarden.linux.Host;
 import org.cgwarden.linux.KernelFiles;
-import org.cgwarden.linux.ProcessTable;
 import org.cgwarden.linux.SystemError;
-import org.cgwarden.linux.ThisProcess;
-import org.cgwarden.model.CgroupPaths;
-import org.cgwarden.model.Controller;
+import org.cgwarden.linux.process.ProcessTable;
+import org.cgwarden.linux.process.ThisProcess;
 import org.cgwarden.model.CpuSet;
 import org.cgwarden.model.Refusal;
 import org.cgwarden.model.Size;
-import org.cgwarden.model.UserMode;
+import org.cgwarden.model.host.CgroupPaths;
+import org.cgwarden.model.host.Controller;
+import org.cgwarden.model.host.UserMode;
 import org.jspecify.annotations.Nullable;
 
 /** Cgroup v2. Beside the subtree lies one leaf for processes that belong to no job, since a parent can hold none. */

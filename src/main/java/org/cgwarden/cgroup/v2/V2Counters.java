@@ -10,10 +10,10 @@ import org.cgwarden.cgroup.MemoryStat;
 import org.cgwarden.cgroup.OomWatch;
 import org.cgwarden.linux.EventLoop;
 import org.cgwarden.linux.KernelFiles;
-import org.cgwarden.model.CounterSample;
-import org.cgwarden.model.KernelLimits;
 import org.cgwarden.model.Size;
 import org.cgwarden.model.Span;
+import org.cgwarden.model.limit.KernelLimits;
+import org.cgwarden.model.usage.CounterSample;
 import org.jspecify.annotations.Nullable;
 
 /** A job's counters on v2. {@code steps} says that it has limited cgroups beneath its own, which count as its own. */
@@ -37,7 +37,7 @@ record V2Counters(Path directory, boolean steps, AncestorOomWatch ancestors) imp
                 CgroupDirectories.share(micros.get("user_usec"), micros.get("system_usec")),
                 CgroupDirectories.refusedForks(directory),
                 swapPeak == null ? size("memory.swap.current") : swapPeak,
-                stat.strain(directory));
+                stat.waitCounters(directory));
     }
 
     @Override

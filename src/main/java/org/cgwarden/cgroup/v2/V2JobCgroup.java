@@ -15,19 +15,19 @@ import org.cgwarden.cgroup.CgroupName;
 import org.cgwarden.cgroup.JobCgroup;
 import org.cgwarden.cgroup.SpawnTarget;
 import org.cgwarden.cgroup.WatchedCounters;
-import org.cgwarden.linux.DeviceProgram;
 import org.cgwarden.linux.KernelFiles;
-import org.cgwarden.model.CgroupPaths;
-import org.cgwarden.model.Controller;
+import org.cgwarden.linux.gpu.DeviceProgram;
 import org.cgwarden.model.Count;
 import org.cgwarden.model.CpuSet;
-import org.cgwarden.model.Gpu;
-import org.cgwarden.model.OnOom;
-import org.cgwarden.model.Pid;
 import org.cgwarden.model.Refusal;
-import org.cgwarden.model.Signal;
 import org.cgwarden.model.Size;
-import org.cgwarden.model.UserMode;
+import org.cgwarden.model.host.CgroupPaths;
+import org.cgwarden.model.host.Controller;
+import org.cgwarden.model.host.Gpu;
+import org.cgwarden.model.host.Pid;
+import org.cgwarden.model.host.Signal;
+import org.cgwarden.model.host.UserMode;
+import org.cgwarden.model.job.OnOom;
 import org.jspecify.annotations.Nullable;
 
 /** A job's cgroup on v2. A process has only one, so a watched job stays wholly its scheduler's. */

@@ -10,10 +10,10 @@ import org.cgwarden.cgroup.OomWatch;
 import org.cgwarden.linux.EventLoop;
 import org.cgwarden.linux.KernelFiles;
 import org.cgwarden.linux.SystemError;
-import org.cgwarden.model.OomEvidence;
-import org.cgwarden.model.Pid;
 import org.cgwarden.model.Size;
 import org.cgwarden.model.Span;
+import org.cgwarden.model.host.Pid;
+import org.cgwarden.model.usage.OomEvidence;
 import org.jspecify.annotations.Nullable;
 
 /** On v2, {@code oom} rises in the cgroup whose limit ran out and {@code oom_kill} in the victim's, and both last. */

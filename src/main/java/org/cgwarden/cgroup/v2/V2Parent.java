@@ -8,9 +8,9 @@ import java.util.Set;
 import org.cgwarden.cgroup.CgroupDirectories;
 import org.cgwarden.linux.KernelFiles;
 import org.cgwarden.linux.SystemError;
-import org.cgwarden.linux.ThisProcess;
-import org.cgwarden.model.Pid;
+import org.cgwarden.linux.process.ThisProcess;
 import org.cgwarden.model.Refusal;
+import org.cgwarden.model.host.Pid;
 import org.slf4j.LoggerFactory;
 
 /** The cgroup in which the agent makes its subtree. It must pass controllers on, and so may hold no process. */

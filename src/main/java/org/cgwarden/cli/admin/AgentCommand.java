@@ -4,7 +4,7 @@ import jakarta.inject.Inject;
 import jakarta.inject.Provider;
 import org.cgwarden.cli.common.Action;
 import org.cgwarden.model.Refusal;
-import org.cgwarden.model.UserMode;
+import org.cgwarden.model.host.UserMode;
 import org.cgwarden.protocol.Caller;
 import org.cgwarden.protocol.Status;
 import picocli.CommandLine.Command;

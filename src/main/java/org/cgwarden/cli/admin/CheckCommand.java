@@ -12,7 +12,7 @@ import org.cgwarden.config.Loaded;
 import org.cgwarden.config.Settings;
 import org.cgwarden.config.SettingsLoader;
 import org.cgwarden.linux.Host;
-import org.cgwarden.linux.ThisProcess;
+import org.cgwarden.linux.process.ThisProcess;
 import org.cgwarden.model.Refusal;
 import org.cgwarden.protocol.Caller;
 import org.cgwarden.protocol.Status;

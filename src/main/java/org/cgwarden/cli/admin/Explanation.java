@@ -11,11 +11,11 @@ import java.util.function.Function;
 import java.util.stream.Collectors;
 import org.cgwarden.model.Amount;
 import org.cgwarden.model.Decimals;
-import org.cgwarden.model.JobRequest;
-import org.cgwarden.model.Limit;
-import org.cgwarden.model.Limits;
 import org.cgwarden.model.Span;
 import org.cgwarden.model.Text;
+import org.cgwarden.model.job.JobRequest;
+import org.cgwarden.model.limit.Limit;
+import org.cgwarden.model.limit.Limits;
 import org.cgwarden.policy.Grant;
 import org.cgwarden.policy.Rule;
 
@@ -39,8 +39,8 @@ record Explanation(JobRequest request, Grant grant) {
                 new Row("wall-time", limits.wallTime()),
                 new Row("pids", limits.pids()),
                 new Row("mode", grant.mode().word(), grant.modeSource()),
-                new Row("on-oom", grant.conduct().onOom().word(), grant.onOomSource()),
-                new Row("summary", grant.conduct().summary().word(), grant.summarySource()));
+                new Row("on-oom", grant.treatment().onOom().word(), grant.onOomSource()),
+                new Row("summary", grant.treatment().summary().word(), grant.summarySource()));
         int width = rows.stream()
                 .mapToInt(row -> row.value().toString().length())
                 .max()
@@ -76,8 +76,8 @@ record Explanation(JobRequest request, Grant grant) {
                 .put("gpus", grant.gpus())
                 .put("gpus_source", grant.gpusSource())
                 .put("mode", grant.mode().word())
-                .put("on_oom", grant.conduct().onOom().word())
-                .put("summary", grant.conduct().summary().word());
+                .put("on_oom", grant.treatment().onOom().word())
+                .put("summary", grant.treatment().summary().word());
         Limits limits = grant.limits();
         put(root, "memory_bytes", limits.memory(), size -> BigDecimal.valueOf(size.bytes()));
         put(root, "swap_bytes", limits.swap(), size -> BigDecimal.valueOf(size.bytes()));

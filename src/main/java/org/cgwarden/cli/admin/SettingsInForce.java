@@ -9,7 +9,7 @@ import org.cgwarden.config.ConfigFile;
 import org.cgwarden.config.LastGoodSettings;
 import org.cgwarden.config.Settings;
 import org.cgwarden.linux.SystemError;
-import org.cgwarden.linux.UnixSocket;
+import org.cgwarden.linux.network.UnixSocket;
 import org.cgwarden.protocol.RuntimeFiles;
 
 /** Tells another process which configuration the agent has loaded, from the copy that it keeps. Only root can read that. */

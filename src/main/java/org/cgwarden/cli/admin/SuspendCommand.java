@@ -4,7 +4,7 @@ import jakarta.inject.Inject;
 import org.cgwarden.cli.common.Action;
 import org.cgwarden.cli.common.JobArgument;
 import org.cgwarden.cli.common.JsonOption;
-import org.cgwarden.model.JobRecord;
+import org.cgwarden.model.job.JobRecord;
 import org.cgwarden.protocol.Caller;
 import org.cgwarden.protocol.Status;
 import org.cgwarden.supervisor.Jobs;

@@ -12,8 +12,8 @@ import java.util.Optional;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.cgwarden.cgroup.Mounts;
-import org.cgwarden.model.Controller;
 import org.cgwarden.model.Refusal;
+import org.cgwarden.model.host.Controller;
 import org.cgwarden.scheduler.Client;
 
 /**

@@ -1,8 +1,8 @@
 package org.cgwarden.cli.common;
 
-import org.cgwarden.model.JobFacts;
-import org.cgwarden.model.JobId;
 import org.cgwarden.model.Refusal;
+import org.cgwarden.model.job.JobFacts;
+import org.cgwarden.model.job.JobId;
 import org.cgwarden.protocol.Caller;
 
 /** Who may do what. */

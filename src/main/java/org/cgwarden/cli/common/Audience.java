@@ -3,10 +3,10 @@ package org.cgwarden.cli.common;
 import com.google.common.collect.Lists;
 import java.util.List;
 import java.util.Map;
-import org.cgwarden.model.JobRecord;
-import org.cgwarden.model.Uid;
+import org.cgwarden.model.host.Uid;
+import org.cgwarden.model.job.JobRecord;
 import org.cgwarden.protocol.Caller;
-import org.cgwarden.report.Lines;
+import org.cgwarden.report.layout.Lines;
 import org.jspecify.annotations.Nullable;
 
 /** What a caller may see of jobs, and how it is shown to them. */

@@ -1,7 +1,7 @@
 package org.cgwarden.cli.common;
 
 import java.util.function.Supplier;
-import org.cgwarden.model.JobRecord;
+import org.cgwarden.model.job.JobRecord;
 import org.cgwarden.protocol.Caller;
 import org.cgwarden.record.json.RecordJson;
 import org.jspecify.annotations.Nullable;

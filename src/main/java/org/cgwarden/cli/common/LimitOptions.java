@@ -2,14 +2,14 @@ package org.cgwarden.cli.common;
 
 import org.cgwarden.model.Count;
 import org.cgwarden.model.CpuSet;
-import org.cgwarden.model.Gpu;
-import org.cgwarden.model.Labels;
-import org.cgwarden.model.LimitValues;
-import org.cgwarden.model.OnOom;
 import org.cgwarden.model.Refusal;
 import org.cgwarden.model.Size;
 import org.cgwarden.model.Span;
 import org.cgwarden.model.Text;
+import org.cgwarden.model.host.Gpu;
+import org.cgwarden.model.job.Labels;
+import org.cgwarden.model.job.OnOom;
+import org.cgwarden.model.limit.LimitValues;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;

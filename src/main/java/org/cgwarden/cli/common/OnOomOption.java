@@ -1,6 +1,6 @@
 package org.cgwarden.cli.common;
 
-import org.cgwarden.model.OnOom;
+import org.cgwarden.model.job.OnOom;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Option;
 

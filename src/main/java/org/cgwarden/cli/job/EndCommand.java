@@ -8,10 +8,10 @@ import org.cgwarden.cli.common.JobOptions;
 import org.cgwarden.cli.common.JsonOption;
 import org.cgwarden.lifecycle.Attempts;
 import org.cgwarden.lifecycle.Job;
-import org.cgwarden.model.JobFacts;
-import org.cgwarden.model.JobRecord;
-import org.cgwarden.model.SchedulerExit;
-import org.cgwarden.model.Summary;
+import org.cgwarden.model.job.JobFacts;
+import org.cgwarden.model.job.JobRecord;
+import org.cgwarden.model.job.Summary;
+import org.cgwarden.model.scheduling.SchedulerExit;
 import org.cgwarden.protocol.Caller;
 import org.cgwarden.protocol.Launcher;
 import org.cgwarden.protocol.Status;
@@ -63,7 +63,7 @@ public final class EndCommand implements Action {
             Optional<Job> current = jobs.lookUp(name.id());
             Optional<JobRecord> told = current.flatMap(held -> end(held, name, source, caller));
             Summary wanted = current.filter(any -> told.isPresent())
-                    .map(held -> held.conduct().summary())
+                    .map(held -> held.treatment().summary())
                     .orElse(Summary.ALWAYS);
             Optional<JobRecord> ended =
                     told.or(() -> history.latest(name.id(), old -> Attempts.names(name.attempt(), old.facts())));

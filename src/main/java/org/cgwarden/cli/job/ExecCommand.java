@@ -4,7 +4,7 @@ import jakarta.inject.Inject;
 import org.cgwarden.cli.common.Action;
 import org.cgwarden.cli.common.JobOptions;
 import org.cgwarden.cli.common.OnOomOption;
-import org.cgwarden.model.ProcessIdentity;
+import org.cgwarden.model.host.ProcessIdentity;
 import org.cgwarden.protocol.Caller;
 import org.cgwarden.protocol.CommandHandle;
 import org.cgwarden.protocol.Launcher;

@@ -9,8 +9,8 @@ import java.util.List;
 import java.util.Map;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
-import org.cgwarden.model.Gpu;
-import org.cgwarden.model.Gpus;
+import org.cgwarden.model.host.Gpu;
+import org.cgwarden.model.usage.Gpus;
 
 /** Tells a confined job's programs which GPUs they have. A driver counts only those that it can open, from 0. */
 final class GpuVariables {

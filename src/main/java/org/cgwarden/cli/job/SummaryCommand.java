@@ -7,13 +7,13 @@ import java.util.Map;
 import org.cgwarden.cli.common.Action;
 import org.cgwarden.cli.common.Audience;
 import org.cgwarden.cli.common.JobOptions;
-import org.cgwarden.model.JobFacts;
-import org.cgwarden.model.JobKey;
-import org.cgwarden.model.JobRecord;
-import org.cgwarden.model.Origin;
-import org.cgwarden.model.Standing;
-import org.cgwarden.model.Summary;
-import org.cgwarden.model.Verdict;
+import org.cgwarden.model.job.JobFacts;
+import org.cgwarden.model.job.JobKey;
+import org.cgwarden.model.job.JobRecord;
+import org.cgwarden.model.job.Summary;
+import org.cgwarden.model.job.Verdict;
+import org.cgwarden.model.scheduling.Origin;
+import org.cgwarden.model.scheduling.SchedulerStatus;
 import org.cgwarden.protocol.Caller;
 import org.cgwarden.protocol.Launcher;
 import org.cgwarden.protocol.Status;
@@ -69,12 +69,13 @@ public final class SummaryCommand implements Action {
             Origin origin = facts.origin();
             Verdict foreseen = null;
             if (origin != null && !now.wasKilled() && !ifKilled && isSchedulersHook(caller, facts)) {
-                Standing standing = schedulers.of(origin.scheduler()).scriptEnded(facts);
-                foreseen = standing.ending();
-                now = jobs.inform(facts.key(), standing);
+                SchedulerStatus schedulerStatus =
+                        schedulers.of(origin.scheduler()).scriptEnded(facts);
+                foreseen = schedulerStatus.ending();
+                now = jobs.inform(facts.key(), schedulerStatus);
             }
             Summary wanted = jobs.lookUp(facts.id())
-                    .map(held -> held.conduct().summary())
+                    .map(held -> held.treatment().summary())
                     .orElse(Summary.ALWAYS);
             if (ifKilled
                     ? now.wasKilled() && told.jobs.put(facts.key(), true) == null

@@ -19,6 +19,7 @@ import org.cgwarden.metrics.NodeHealth;
 import org.cgwarden.model.Span;
 import org.cgwarden.record.history.History;
 import org.cgwarden.record.history.HistoryFollower;
+import org.cgwarden.supervisor.LiveJobs;
 import org.cgwarden.tools.TimedCalls;
 
 /** Gathers the node's health, for {@code status} and the metrics. A file that hangs makes its figure unknown. */

@@ -5,10 +5,10 @@ import java.io.PrintWriter;
 import java.time.Instant;
 import org.apache.commons.io.function.IOConsumer;
 import org.apache.commons.io.function.Uncheck;
-import org.cgwarden.model.JobRecord;
+import org.cgwarden.model.job.JobRecord;
 import org.cgwarden.record.json.RecordJson;
-import org.cgwarden.report.JobList;
 import org.cgwarden.report.WholeJob;
+import org.cgwarden.report.listing.JobList;
 import org.jspecify.annotations.Nullable;
 
 /** What {@code --json} prints, streamed: one value and a newline. */

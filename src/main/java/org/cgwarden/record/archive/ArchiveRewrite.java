@@ -19,7 +19,7 @@ import java.util.Objects;
 import java.util.TreeMap;
 import java.util.function.Consumer;
 import org.cgwarden.model.FileFaults;
-import org.cgwarden.model.Uid;
+import org.cgwarden.model.host.Uid;
 import org.cgwarden.record.GuardedFiles;
 import org.cgwarden.record.RecordFile;
 import org.jspecify.annotations.Nullable;

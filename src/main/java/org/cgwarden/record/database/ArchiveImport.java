@@ -10,8 +10,8 @@ import java.util.List;
 import java.util.Set;
 import java.util.function.Consumer;
 import org.cgwarden.model.FileFaults;
-import org.cgwarden.model.JobRecord;
-import org.cgwarden.model.Uid;
+import org.cgwarden.model.host.Uid;
+import org.cgwarden.model.job.JobRecord;
 import org.cgwarden.record.Progress;
 import org.cgwarden.record.archive.ArchiveNode;
 

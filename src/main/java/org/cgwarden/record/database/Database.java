@@ -24,8 +24,8 @@ import java.util.Properties;
 import java.util.concurrent.atomic.AtomicLong;
 import org.cgwarden.config.Settings;
 import org.cgwarden.model.FileFaults;
-import org.cgwarden.model.Inode;
 import org.cgwarden.model.Text;
+import org.cgwarden.model.host.Inode;
 
 /** One connection to PostgreSQL, always inside a transaction. The driver is first loaded when one is opened. */
 final class Database implements AutoCloseable {

@@ -3,8 +3,8 @@ package org.cgwarden.record.database;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
-import org.cgwarden.model.Reason;
-import org.cgwarden.model.Uid;
+import org.cgwarden.model.host.Uid;
+import org.cgwarden.model.job.Reason;
 import org.cgwarden.record.Selection;
 import org.jspecify.annotations.Nullable;
 

@@ -20,19 +20,19 @@ import java.util.function.Consumer;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.cgwarden.config.Settings;
-import org.cgwarden.model.JobId;
-import org.cgwarden.model.JobRecord;
-import org.cgwarden.model.Phase;
-import org.cgwarden.model.Uid;
-import org.cgwarden.model.Warning;
+import org.cgwarden.model.host.Uid;
+import org.cgwarden.model.job.JobId;
+import org.cgwarden.model.job.JobRecord;
+import org.cgwarden.model.job.Phase;
+import org.cgwarden.model.job.Warning;
 import org.cgwarden.record.NodeJoiner;
 import org.cgwarden.record.Query;
 import org.cgwarden.record.RecordStore;
 import org.cgwarden.record.Selection;
 import org.cgwarden.record.StoredRecord;
-import org.cgwarden.report.Grouping;
-import org.cgwarden.report.Sums;
-import org.cgwarden.report.WasteSummary;
+import org.cgwarden.report.listing.Grouping;
+import org.cgwarden.report.listing.Sums;
+import org.cgwarden.report.listing.WasteSummary;
 import org.jspecify.annotations.Nullable;
 
 /** One query's look into the database. */

@@ -16,17 +16,17 @@ import java.util.function.BiConsumer;
 import java.util.function.Function;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
-import org.cgwarden.model.JobFacts;
-import org.cgwarden.model.JobKey;
-import org.cgwarden.model.JobRecord;
-import org.cgwarden.model.Limit;
-import org.cgwarden.model.MemorySample;
-import org.cgwarden.model.Origin;
 import org.cgwarden.model.Refusal;
 import org.cgwarden.model.Size;
 import org.cgwarden.model.Span;
+import org.cgwarden.model.job.JobFacts;
+import org.cgwarden.model.job.JobKey;
+import org.cgwarden.model.job.JobRecord;
+import org.cgwarden.model.limit.Limit;
+import org.cgwarden.model.scheduling.Origin;
+import org.cgwarden.model.usage.MemorySample;
 import org.cgwarden.record.Attribute;
-import org.cgwarden.report.Sums;
+import org.cgwarden.report.listing.Sums;
 import org.jspecify.annotations.Nullable;
 
 /** Turns records into rows, a batch in one statement. Sending a record again changes nothing. */

@@ -4,7 +4,7 @@ import java.io.IOException;
 import java.util.Optional;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
-import org.cgwarden.model.JobRecord;
+import org.cgwarden.model.job.JobRecord;
 import org.cgwarden.record.json.RecordJson;
 
 /**

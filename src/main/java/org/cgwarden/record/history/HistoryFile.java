@@ -23,13 +23,13 @@ import java.util.function.Consumer;
 import java.util.function.Predicate;
 import org.apache.commons.io.IOUtils;
 import org.apache.commons.io.input.UnsynchronizedByteArrayInputStream;
-import org.cgwarden.model.JobId;
-import org.cgwarden.model.JobRecord;
 import org.cgwarden.model.Refusal;
+import org.cgwarden.model.job.JobId;
+import org.cgwarden.model.job.JobRecord;
 import org.cgwarden.record.RecordFile;
 import org.cgwarden.record.SearchFields;
 import org.cgwarden.record.StoredRecord;
-import org.cgwarden.report.Sums;
+import org.cgwarden.report.listing.Sums;
 import org.jspecify.annotations.Nullable;
 
 /**

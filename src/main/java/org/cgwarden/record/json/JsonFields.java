@@ -12,9 +12,9 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.function.Function;
-import org.cgwarden.model.Detail;
 import org.cgwarden.model.Size;
 import org.cgwarden.model.Span;
+import org.cgwarden.model.job.Detail;
 import org.jspecify.annotations.Nullable;
 
 /** One parsed JSON object. A field of the wrong type, or a required one that is missing, is an illegal argument. */

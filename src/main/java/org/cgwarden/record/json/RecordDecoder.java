@@ -5,39 +5,39 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.function.Function;
 import org.cgwarden.model.Amount;
-import org.cgwarden.model.Attempt;
 import org.cgwarden.model.Count;
 import org.cgwarden.model.CpuSet;
-import org.cgwarden.model.Footprint;
-import org.cgwarden.model.GpuUse;
-import org.cgwarden.model.Gpus;
-import org.cgwarden.model.HostList;
-import org.cgwarden.model.Insight;
-import org.cgwarden.model.JobFacts;
-import org.cgwarden.model.JobId;
-import org.cgwarden.model.JobKey;
-import org.cgwarden.model.JobRecord;
 import org.cgwarden.model.Keyword;
-import org.cgwarden.model.Labels;
-import org.cgwarden.model.Limit;
-import org.cgwarden.model.Limits;
-import org.cgwarden.model.MemorySample;
-import org.cgwarden.model.Mode;
-import org.cgwarden.model.Origin;
-import org.cgwarden.model.Phase;
-import org.cgwarden.model.Pid;
-import org.cgwarden.model.ProcessUse;
-import org.cgwarden.model.Reason;
-import org.cgwarden.model.Scheduler;
 import org.cgwarden.model.Size;
 import org.cgwarden.model.Span;
-import org.cgwarden.model.Spread;
-import org.cgwarden.model.Strain;
-import org.cgwarden.model.Suspended;
-import org.cgwarden.model.Timeline;
-import org.cgwarden.model.Uid;
-import org.cgwarden.model.Usage;
-import org.cgwarden.model.Verdict;
+import org.cgwarden.model.host.Pid;
+import org.cgwarden.model.host.Uid;
+import org.cgwarden.model.job.Attempt;
+import org.cgwarden.model.job.JobFacts;
+import org.cgwarden.model.job.JobId;
+import org.cgwarden.model.job.JobKey;
+import org.cgwarden.model.job.JobRecord;
+import org.cgwarden.model.job.Labels;
+import org.cgwarden.model.job.Mode;
+import org.cgwarden.model.job.Phase;
+import org.cgwarden.model.job.Reason;
+import org.cgwarden.model.job.Suspended;
+import org.cgwarden.model.job.Verdict;
+import org.cgwarden.model.limit.Limit;
+import org.cgwarden.model.limit.Limits;
+import org.cgwarden.model.scheduling.HostList;
+import org.cgwarden.model.scheduling.Origin;
+import org.cgwarden.model.scheduling.Scheduler;
+import org.cgwarden.model.scheduling.Spread;
+import org.cgwarden.model.usage.Footprint;
+import org.cgwarden.model.usage.GpuUse;
+import org.cgwarden.model.usage.Gpus;
+import org.cgwarden.model.usage.Insight;
+import org.cgwarden.model.usage.MemorySample;
+import org.cgwarden.model.usage.ProcessUse;
+import org.cgwarden.model.usage.Timeline;
+import org.cgwarden.model.usage.Usage;
+import org.cgwarden.model.usage.WaitCounters;
 import org.jspecify.annotations.Nullable;
 
 /** Reads the fields of format 1. Those that follow from others, such as {@code cpu_efficiency}, are not read. */
@@ -172,8 +172,8 @@ final class RecordDecoder {
                                 point.optional("gpu_utilization", point::share),
                                 point.optional("gpu_memory_bytes", point::size)))
                         .toList()),
-                waits == null ? Strain.UNKNOWN : strain(waits),
-                lately == null ? null : new Strain.Period(lately.span("seconds"), strain(lately)),
+                waits == null ? WaitCounters.UNKNOWN : waitCounters(waits),
+                lately == null ? null : new WaitCounters.Period(lately.span("seconds"), waitCounters(lately)),
                 json.optional("swap_peak_bytes", json::size),
                 json.optional(
                         "files_in_use_bytes",
@@ -181,8 +181,8 @@ final class RecordDecoder {
                                 json.size(name), json.size("huge_pages_bytes"), json.flag("sizes_own_heap"))));
     }
 
-    private static Strain strain(JsonFields json) {
-        return new Strain(
+    private static WaitCounters waitCounters(JsonFields json) {
+        return new WaitCounters(
                 json.optional("refault_bytes", json::size),
                 json.optional("swap_in_bytes", json::size),
                 json.optional("memory_seconds", json::span),

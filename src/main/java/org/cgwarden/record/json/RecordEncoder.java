@@ -10,21 +10,21 @@ import java.util.Map;
 import org.apache.commons.io.function.IOConsumer;
 import org.cgwarden.model.Amount;
 import org.cgwarden.model.Decimals;
-import org.cgwarden.model.Footprint;
-import org.cgwarden.model.GpuUse;
-import org.cgwarden.model.Insight;
-import org.cgwarden.model.JobFacts;
-import org.cgwarden.model.JobRecord;
-import org.cgwarden.model.Limit;
-import org.cgwarden.model.Limits;
-import org.cgwarden.model.MemorySample;
-import org.cgwarden.model.Origin;
-import org.cgwarden.model.ProcessUse;
-import org.cgwarden.model.Spread;
-import org.cgwarden.model.Strain;
-import org.cgwarden.model.Timeline;
-import org.cgwarden.model.Usage;
-import org.cgwarden.model.Verdict;
+import org.cgwarden.model.job.JobFacts;
+import org.cgwarden.model.job.JobRecord;
+import org.cgwarden.model.job.Verdict;
+import org.cgwarden.model.limit.Limit;
+import org.cgwarden.model.limit.Limits;
+import org.cgwarden.model.scheduling.Origin;
+import org.cgwarden.model.scheduling.Spread;
+import org.cgwarden.model.usage.Footprint;
+import org.cgwarden.model.usage.GpuUse;
+import org.cgwarden.model.usage.Insight;
+import org.cgwarden.model.usage.MemorySample;
+import org.cgwarden.model.usage.ProcessUse;
+import org.cgwarden.model.usage.Timeline;
+import org.cgwarden.model.usage.Usage;
+import org.cgwarden.model.usage.WaitCounters;
 import org.jspecify.annotations.Nullable;
 
 /** Writes the fields of format 1. It streams, because building an object mapper takes longer than a short job. */
@@ -172,22 +172,22 @@ final class RecordEncoder {
     }
 
     private void waits(Insight insight) throws IOException {
-        strain(insight.strain());
+        waitCounters(insight.waitCounters());
         if (insight.lately() != null) {
             object("lately", insight.lately(), lately -> {
                 field("seconds", lately.length());
-                strain(lately.strain());
+                waitCounters(lately.waitCounters());
             });
         }
     }
 
-    private void strain(Strain strain) throws IOException {
-        field("refault_bytes", strain.refaulted());
-        field("swap_in_bytes", strain.swappedIn());
-        field("memory_seconds", strain.memoryWait());
-        field("io_seconds", strain.ioWait());
-        field("cpu_seconds", strain.cpuWait());
-        field("cpu_starved_seconds", strain.cpuStarved());
+    private void waitCounters(WaitCounters waitCounters) throws IOException {
+        field("refault_bytes", waitCounters.refaulted());
+        field("swap_in_bytes", waitCounters.swappedIn());
+        field("memory_seconds", waitCounters.memoryWait());
+        field("io_seconds", waitCounters.ioWait());
+        field("cpu_seconds", waitCounters.cpuWait());
+        field("cpu_starved_seconds", waitCounters.cpuStarved());
     }
 
     private void gpu(GpuUse gpu) throws IOException {

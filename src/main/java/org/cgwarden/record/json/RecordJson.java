@@ -8,12 +8,12 @@ import java.io.StringWriter;
 import java.io.UncheckedIOException;
 import java.io.Writer;
 import java.time.DateTimeException;
-import org.cgwarden.model.JobRecord;
-import org.cgwarden.model.Origin;
-import org.cgwarden.model.Reason;
 import org.cgwarden.model.Refusal;
-import org.cgwarden.model.Scheduler;
 import org.cgwarden.model.Text;
+import org.cgwarden.model.job.JobRecord;
+import org.cgwarden.model.job.Reason;
+import org.cgwarden.model.scheduling.Origin;
+import org.cgwarden.model.scheduling.Scheduler;
 import org.jspecify.annotations.Nullable;
 
 /** A job's record as one JSON object: what {@code --json} prints and what is stored. Keys are only ever added. */

@@ -3,11 +3,11 @@ package org.cgwarden.record.json;
 import java.util.Map;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
-import org.cgwarden.model.Detail;
-import org.cgwarden.model.Scheduler;
-import org.cgwarden.model.Source;
-import org.cgwarden.model.Warning;
-import org.cgwarden.model.Warning.Kind;
+import org.cgwarden.model.job.Detail;
+import org.cgwarden.model.job.Warning;
+import org.cgwarden.model.job.Warning.Kind;
+import org.cgwarden.model.limit.Source;
+import org.cgwarden.model.scheduling.Scheduler;
 
 /** A record stores some values only as text. This is the one place that gives such a text its meaning again. */
 final class StoredTexts {

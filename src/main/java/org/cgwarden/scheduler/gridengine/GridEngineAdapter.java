@@ -12,21 +12,21 @@ import java.util.Set;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.cgwarden.config.Settings;
-import org.cgwarden.model.HostList;
-import org.cgwarden.model.JobFacts;
-import org.cgwarden.model.JobId;
-import org.cgwarden.model.JobRecord;
-import org.cgwarden.model.Labels;
-import org.cgwarden.model.LimitValues;
-import org.cgwarden.model.Listing;
-import org.cgwarden.model.Origin;
 import org.cgwarden.model.Refusal;
-import org.cgwarden.model.Scheduler;
-import org.cgwarden.model.SchedulerExit;
 import org.cgwarden.model.Size;
 import org.cgwarden.model.Span;
-import org.cgwarden.model.Spread;
-import org.cgwarden.model.Standing;
+import org.cgwarden.model.job.JobFacts;
+import org.cgwarden.model.job.JobId;
+import org.cgwarden.model.job.JobRecord;
+import org.cgwarden.model.job.Labels;
+import org.cgwarden.model.limit.LimitValues;
+import org.cgwarden.model.scheduling.HostList;
+import org.cgwarden.model.scheduling.Listing;
+import org.cgwarden.model.scheduling.Origin;
+import org.cgwarden.model.scheduling.Scheduler;
+import org.cgwarden.model.scheduling.SchedulerExit;
+import org.cgwarden.model.scheduling.SchedulerStatus;
+import org.cgwarden.model.scheduling.Spread;
 import org.cgwarden.scheduler.Allocation;
 import org.cgwarden.scheduler.Client;
 import org.cgwarden.scheduler.JobName;
@@ -192,13 +192,13 @@ public final class GridEngineAdapter implements SchedulerAdapter {
 
     /** The spool's trace would tell of a suspension too, but the owner can write to that. */
     @Override
-    public Standing standing(JobFacts job, boolean mayBeSuspended) {
-        Standing bySpool = SchedulerAdapter.super.standing(job, mayBeSuspended);
+    public SchedulerStatus schedulerStatus(JobFacts job, boolean mayBeSuspended) {
+        SchedulerStatus bySpool = SchedulerAdapter.super.schedulerStatus(job, mayBeSuspended);
         if (!mayBeSuspended || bySpool.listing() != Listing.LISTED) {
             return bySpool;
         }
         String queues = "*@" + Questions.context(job).getOrDefault(HOST, "*");
-        return Standing.of(Questions.ask(job, origin -> {
+        return SchedulerStatus.of(Questions.ask(job, origin -> {
                     String xml = master(job).demand("qstat", "-xml", "-s", "rs", "-q", queues, "-u", job.user());
                     return new Qstat(xml, origin.nativeId()).isSuspended() ? Listing.SUSPENDED : Listing.LISTED;
                 })

@@ -15,13 +15,13 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.Stream;
-import org.cgwarden.linux.ProcessTable;
-import org.cgwarden.model.Attempt;
-import org.cgwarden.model.Pid;
+import org.cgwarden.linux.process.ProcessTable;
 import org.cgwarden.model.Refusal;
-import org.cgwarden.model.SchedulerExit;
-import org.cgwarden.model.Standing;
 import org.cgwarden.model.Text;
+import org.cgwarden.model.host.Pid;
+import org.cgwarden.model.job.Attempt;
+import org.cgwarden.model.scheduling.SchedulerExit;
+import org.cgwarden.model.scheduling.SchedulerStatus;
 import org.cgwarden.scheduler.SchedulerText;
 import org.cgwarden.scheduler.Variables;
 
@@ -78,7 +78,7 @@ record GridEngineSpool(Path directory) {
                 null,
                 Ints.tryParse(usage.getOrDefault("exit_status", "")),
                 !usage.getOrDefault("signal", "0").equals("0"),
-                Standing.UNKNOWN.withEndedAt(endedAt));
+                SchedulerStatus.UNKNOWN.withEndedAt(endedAt));
     }
 
     /** How to reach the master, from the shepherd's environment: the owner can change that of the hooks. */

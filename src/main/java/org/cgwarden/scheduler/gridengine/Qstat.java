@@ -4,7 +4,7 @@ import com.google.common.base.Splitter;
 import java.util.List;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
-import org.cgwarden.model.JobId;
+import org.cgwarden.model.job.JobId;
 
 /**
  * What {@code qstat -xml} says of one job or task. Not a parser, which a control character in any job's name would

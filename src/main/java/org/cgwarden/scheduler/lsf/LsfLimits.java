@@ -15,11 +15,11 @@ import org.cgwarden.config.Settings;
 import org.cgwarden.config.Settings.Schedulers.Lsf.MemoryLimitPer;
 import org.cgwarden.model.Amount;
 import org.cgwarden.model.Count;
-import org.cgwarden.model.LimitValues;
 import org.cgwarden.model.Refusal;
 import org.cgwarden.model.Size;
 import org.cgwarden.model.Span;
 import org.cgwarden.model.Text;
+import org.cgwarden.model.limit.LimitValues;
 import org.cgwarden.policy.MinimumLimits;
 import org.jspecify.annotations.Nullable;
 

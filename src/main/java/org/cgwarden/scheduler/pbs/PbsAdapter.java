@@ -11,23 +11,23 @@ import java.util.Map;
 import java.util.Set;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
-import org.cgwarden.model.Attempt;
-import org.cgwarden.model.Detail;
-import org.cgwarden.model.HostList;
-import org.cgwarden.model.JobFacts;
-import org.cgwarden.model.JobId;
-import org.cgwarden.model.Labels;
-import org.cgwarden.model.LimitValues;
-import org.cgwarden.model.Listing;
-import org.cgwarden.model.Origin;
 import org.cgwarden.model.Refusal;
-import org.cgwarden.model.Scheduler;
-import org.cgwarden.model.SchedulerExit;
 import org.cgwarden.model.Size;
 import org.cgwarden.model.Span;
-import org.cgwarden.model.Spread;
-import org.cgwarden.model.Standing;
 import org.cgwarden.model.Text;
+import org.cgwarden.model.job.Attempt;
+import org.cgwarden.model.job.Detail;
+import org.cgwarden.model.job.JobFacts;
+import org.cgwarden.model.job.JobId;
+import org.cgwarden.model.job.Labels;
+import org.cgwarden.model.limit.LimitValues;
+import org.cgwarden.model.scheduling.HostList;
+import org.cgwarden.model.scheduling.Listing;
+import org.cgwarden.model.scheduling.Origin;
+import org.cgwarden.model.scheduling.Scheduler;
+import org.cgwarden.model.scheduling.SchedulerExit;
+import org.cgwarden.model.scheduling.SchedulerStatus;
+import org.cgwarden.model.scheduling.Spread;
 import org.cgwarden.scheduler.Allocation;
 import org.cgwarden.scheduler.JobName;
 import org.cgwarden.scheduler.Questions;
@@ -178,7 +178,7 @@ public record PbsAdapter(Path marks) implements SchedulerAdapter {
     @Override
     public SchedulerExit ending(Map<String, String> env, JobFacts job) {
         // qalter may have changed the wall limit.
-        return exit(env).with(new Standing(Listing.UNKNOWN, null, time(env, WALL_TIME)));
+        return exit(env).with(new SchedulerStatus(Listing.UNKNOWN, null, time(env, WALL_TIME)));
     }
 
     private static SchedulerExit exit(Map<String, String> env) {

@@ -3,6 +3,7 @@ package org.cgwarden.scheduler.slurm;
 import static org.cgwarden.scheduler.slurm.SlurmEnding.STEPS_STATUS;
 import static org.cgwarden.scheduler.slurm.SlurmEnding.WAIT_STATUS;
 
+import com.google.common.base.Preconditions;
 import com.google.common.base.Suppliers;
 import com.google.common.cache.Cache;
 import com.google.common.cache.CacheBuilder;
@@ -15,27 +16,27 @@ import java.util.Set;
 import java.util.concurrent.Executor;
 import java.util.function.Supplier;
 import org.cgwarden.config.Settings;
-import org.cgwarden.model.Attempt;
-import org.cgwarden.model.Controller;
 import org.cgwarden.model.CpuSet;
-import org.cgwarden.model.JobFacts;
-import org.cgwarden.model.JobId;
-import org.cgwarden.model.JobKey;
-import org.cgwarden.model.JobRecord;
-import org.cgwarden.model.Labels;
-import org.cgwarden.model.LimitValues;
-import org.cgwarden.model.Listing;
-import org.cgwarden.model.Origin;
-import org.cgwarden.model.Reason;
 import org.cgwarden.model.Refusal;
-import org.cgwarden.model.Scheduler;
-import org.cgwarden.model.SchedulerExit;
 import org.cgwarden.model.Size;
 import org.cgwarden.model.Span;
-import org.cgwarden.model.Spread;
-import org.cgwarden.model.Standing;
-import org.cgwarden.model.Verdict;
-import org.cgwarden.report.Lines;
+import org.cgwarden.model.host.Controller;
+import org.cgwarden.model.job.Attempt;
+import org.cgwarden.model.job.JobFacts;
+import org.cgwarden.model.job.JobId;
+import org.cgwarden.model.job.JobKey;
+import org.cgwarden.model.job.JobRecord;
+import org.cgwarden.model.job.Labels;
+import org.cgwarden.model.job.Reason;
+import org.cgwarden.model.job.Verdict;
+import org.cgwarden.model.limit.LimitValues;
+import org.cgwarden.model.scheduling.Listing;
+import org.cgwarden.model.scheduling.Origin;
+import org.cgwarden.model.scheduling.Scheduler;
+import org.cgwarden.model.scheduling.SchedulerExit;
+import org.cgwarden.model.scheduling.SchedulerStatus;
+import org.cgwarden.model.scheduling.Spread;
+import org.cgwarden.report.layout.Lines;
 import org.cgwarden.scheduler.Allocation;
 import org.cgwarden.scheduler.Client;
 import org.cgwarden.scheduler.JobName;
@@ -172,14 +173,14 @@ public final class SlurmAdapter implements SchedulerAdapter {
      * a cancelled script that exits 0 from one that finished.
      */
     @Override
-    public Standing scriptEnded(JobFacts job) {
+    public SchedulerStatus scriptEnded(JobFacts job) {
         SlurmRow row = row(job).orElse(null);
         if (row == null) {
-            return Standing.UNKNOWN;
+            return SchedulerStatus.UNKNOWN;
         }
         atScriptEnd.get().put(job.key(), row);
         SlurmEnding ending = new SlurmEnding(row, Questions.context(job), job.attempt());
-        return row.standing(job.attempt())
+        return row.schedulerStatus(job.attempt())
                 .endingAs(
                         row.isCompleting()
                                 ? new Verdict(Reason.ENDED_BY_SCHEDULER, true, false, ending.why())
@@ -189,7 +190,7 @@ public final class SlurmAdapter implements SchedulerAdapter {
     /** A job that went well costs the controller one call at its end, whichever of these ways answers. */
     @Override
     public SchedulerExit ending(Map<String, String> env, JobFacts job) {
-        Standing told = Standing.UNKNOWN.withEndedAt(SlurmRow.pastTime(env.get(END_TIME)));
+        SchedulerStatus told = SchedulerStatus.UNKNOWN.withEndedAt(SlurmRow.pastTime(env.get(END_TIME)));
         SlurmRow earlier = atScriptEnd.get().asMap().remove(job.key());
         if (earlier != null) {
             return new SlurmEnding(earlier, env, job.attempt()).fromScriptsEnd().with(told);
@@ -204,7 +205,7 @@ public final class SlurmAdapter implements SchedulerAdapter {
         }
         SlurmState state = new SlurmState(json.get());
         if (state.ranStraightThrough(job.attempt())) {
-            return own.with(state.standing());
+            return own.with(state.schedulerStatus());
         }
         SlurmRow row = row(job).orElse(null);
         if (row == null) {
@@ -212,7 +213,7 @@ public final class SlurmAdapter implements SchedulerAdapter {
         }
         boolean stopped =
                 state.isKnown() ? state.wasStopped() : !SlurmEnding.failed(own) && scriptIsUnreported(row, job);
-        Standing last = row.standing(job.attempt());
+        SchedulerStatus last = row.schedulerStatus(job.attempt());
         return new SlurmEnding(row, env, job.attempt())
                 .fromEpilog(stopped)
                 .with(last.endedAt() == null ? last.withEndedAt(told.endedAt()) : last);
@@ -236,17 +237,20 @@ public final class SlurmAdapter implements SchedulerAdapter {
 
     @Override
     public Listing listing(JobId nativeId, Map<String, String> context) {
-        return standing(nativeId, context, null).listing();
+        return schedulerStatus(nativeId, context, null).listing();
     }
 
     @Override
-    public Standing standing(JobFacts job, boolean mayBeSuspended) {
-        return Questions.ask(job, origin -> standing(origin.nativeId(), origin.context(), job.attempt()))
-                .orElse(Standing.UNKNOWN);
+    public SchedulerStatus schedulerStatus(JobFacts job, boolean mayBeSuspended) {
+        return Questions.ask(job, origin -> schedulerStatus(origin.nativeId(), origin.context(), job.attempt()))
+                .orElse(SchedulerStatus.UNKNOWN);
     }
 
-    private Standing standing(JobId nativeId, Map<String, String> context, @Nullable Attempt attempt) {
-        return client(context).job(nativeId).map(row -> row.standing(attempt)).orElse(Standing.of(Listing.GONE));
+    private SchedulerStatus schedulerStatus(JobId nativeId, Map<String, String> context, @Nullable Attempt attempt) {
+        return client(context)
+                .job(nativeId)
+                .map(row -> row.schedulerStatus(attempt))
+                .orElse(SchedulerStatus.of(Listing.GONE));
     }
 
     @Override
@@ -257,7 +261,9 @@ public final class SlurmAdapter implements SchedulerAdapter {
                     .ifPresent(row -> tellOfKill(record, row));
             return true;
         });
-        noted.get().asMap().computeIfAbsent(job.key(), key -> once).get();
+        // A second caller waits here until the first has told Slurm.
+        Preconditions.checkState(
+                noted.get().asMap().computeIfAbsent(job.key(), key -> once).get());
     }
 
     private void tellOfKill(JobRecord record, SlurmRow row) {

@@ -18,7 +18,7 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
-import org.cgwarden.model.Controller;
+import org.cgwarden.model.host.Controller;
 import org.cgwarden.scheduler.SchedulerText;
 import org.jspecify.annotations.Nullable;
 

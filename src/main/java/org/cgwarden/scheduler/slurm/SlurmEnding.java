@@ -3,9 +3,9 @@ package org.cgwarden.scheduler.slurm;
 import com.google.common.primitives.Ints;
 import java.util.Map;
 import java.util.Objects;
-import org.cgwarden.model.Attempt;
-import org.cgwarden.model.Detail;
-import org.cgwarden.model.SchedulerExit;
+import org.cgwarden.model.job.Attempt;
+import org.cgwarden.model.job.Detail;
+import org.cgwarden.model.scheduling.SchedulerExit;
 import org.jspecify.annotations.Nullable;
 
 /** Works out whether Slurm stopped one attempt of a job, and why, from squeue's row and the Epilog's variables. */

@@ -15,14 +15,14 @@ import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
-import org.cgwarden.model.Attempt;
-import org.cgwarden.model.HostList;
-import org.cgwarden.model.JobId;
-import org.cgwarden.model.Labels;
-import org.cgwarden.model.Listing;
 import org.cgwarden.model.Size;
 import org.cgwarden.model.Span;
-import org.cgwarden.model.Standing;
+import org.cgwarden.model.job.Attempt;
+import org.cgwarden.model.job.JobId;
+import org.cgwarden.model.job.Labels;
+import org.cgwarden.model.scheduling.HostList;
+import org.cgwarden.model.scheduling.Listing;
+import org.cgwarden.model.scheduling.SchedulerStatus;
 import org.cgwarden.scheduler.SchedulerText;
 import org.jspecify.annotations.Nullable;
 
@@ -153,13 +153,13 @@ record SlurmRow(Map<Field, String> fields, Instant asked, Instant answered) {
         return get(Field.STATE).equals("PREEMPTED") || Objects.requireNonNullElse(number(Field.PREEMPTED), 0L) > 0;
     }
 
-    Standing standing(@Nullable Attempt attempt) {
+    SchedulerStatus schedulerStatus(@Nullable Attempt attempt) {
         if (!isAttempt(attempt)) {
-            return Standing.of(isCompleting() ? Listing.LISTED : Listing.GONE);
+            return SchedulerStatus.of(isCompleting() ? Listing.LISTED : Listing.GONE);
         }
         Listing listing =
                 !isRunning() ? Listing.GONE : get(Field.STATE).equals("SUSPENDED") ? Listing.SUSPENDED : Listing.LISTED;
-        return new Standing(listing, suspendedFor(), timeLimit()).withEndedAt(endedAt());
+        return new SchedulerStatus(listing, suspendedFor(), timeLimit()).withEndedAt(endedAt());
     }
 
     /** For a job that runs or waits, squeue's EndTime is only a forecast. */

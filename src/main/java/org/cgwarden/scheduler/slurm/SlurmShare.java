@@ -10,11 +10,11 @@ import java.util.Set;
 import java.util.function.Supplier;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
-import org.cgwarden.model.HostList;
-import org.cgwarden.model.LimitValues;
 import org.cgwarden.model.Refusal;
 import org.cgwarden.model.Size;
 import org.cgwarden.model.Text;
+import org.cgwarden.model.limit.LimitValues;
+import org.cgwarden.model.scheduling.HostList;
 import org.jspecify.annotations.Nullable;
 
 /**

@@ -3,10 +3,10 @@ package org.cgwarden.scheduler.slurm;
 import com.google.common.primitives.Longs;
 import java.util.Map;
 import java.util.Set;
-import org.cgwarden.model.Attempt;
-import org.cgwarden.model.Listing;
 import org.cgwarden.model.Span;
-import org.cgwarden.model.Standing;
+import org.cgwarden.model.job.Attempt;
+import org.cgwarden.model.scheduling.Listing;
+import org.cgwarden.model.scheduling.SchedulerStatus;
 import org.jspecify.annotations.Nullable;
 
 /** A job as {@link SlurmClient#json} gives it. Its state is a list, such as CANCELLED and then COMPLETING. */
@@ -28,9 +28,10 @@ record SlurmState(Map<String, String> fields) {
                 && (attempt == null || attempt.token().equals(fields.get("restart_cnt")));
     }
 
-    Standing standing() {
+    SchedulerStatus schedulerStatus() {
         Long minutes = Longs.tryParse(fields.getOrDefault("time_limit/number", ""));
         Span limit = minutes == null || minutes < 1 ? Span.UNLIMITED : Span.seconds(60 * minutes);
-        return new Standing(Listing.LISTED, null, limit).withEndedAt(SlurmRow.pastTime(fields.get("end_time/number")));
+        return new SchedulerStatus(Listing.LISTED, null, limit)
+                .withEndedAt(SlurmRow.pastTime(fields.get("end_time/number")));
     }
 }

@@ -6,7 +6,7 @@ import static org.mockito.Mockito.when;
 
 import org.cgwarden.config.Settings;
 import org.cgwarden.model.Refusal;
-import org.cgwarden.model.Uid;
+import org.cgwarden.model.host.Uid;
 import org.cgwarden.protocol.Caller;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;

@@ -23,13 +23,14 @@ import org.cgwarden.cli.common.Action;
 import org.cgwarden.config.Settings;
 import org.cgwarden.metrics.SampleHealth;
 import org.cgwarden.model.CpuSet;
-import org.cgwarden.model.JobId;
-import org.cgwarden.model.JobRecord;
 import org.cgwarden.model.Size;
-import org.cgwarden.model.Uid;
+import org.cgwarden.model.host.Uid;
+import org.cgwarden.model.job.JobId;
+import org.cgwarden.model.job.JobRecord;
 import org.cgwarden.protocol.Caller;
 import org.cgwarden.record.history.History;
 import org.cgwarden.report.SampleJob;
+import org.cgwarden.supervisor.LiveJobs;
 import picocli.CommandLine;
 
 /** Runs status, report and history on made-up records. As in the agent, each command's object is reused. */

@@ -14,7 +14,7 @@ import org.cgwarden.harness.Agent;
 import org.cgwarden.harness.NeedsSandbox;
 import org.cgwarden.harness.Node;
 import org.cgwarden.harness.Result;
-import org.cgwarden.model.Uid;
+import org.cgwarden.model.host.Uid;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;

@@ -12,20 +12,20 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import org.cgwarden.model.Count;
-import org.cgwarden.model.Detail;
-import org.cgwarden.model.Footprint;
-import org.cgwarden.model.JobRecord;
-import org.cgwarden.model.Limit;
-import org.cgwarden.model.Pid;
-import org.cgwarden.model.ProcessUse;
-import org.cgwarden.model.Reason;
-import org.cgwarden.model.Scheduler;
 import org.cgwarden.model.Size;
-import org.cgwarden.model.Source;
 import org.cgwarden.model.Span;
-import org.cgwarden.model.Strain;
-import org.cgwarden.model.Usage;
-import org.cgwarden.model.Verdict;
+import org.cgwarden.model.host.Pid;
+import org.cgwarden.model.job.Detail;
+import org.cgwarden.model.job.JobRecord;
+import org.cgwarden.model.job.Reason;
+import org.cgwarden.model.job.Verdict;
+import org.cgwarden.model.limit.Limit;
+import org.cgwarden.model.limit.Source;
+import org.cgwarden.model.scheduling.Scheduler;
+import org.cgwarden.model.usage.Footprint;
+import org.cgwarden.model.usage.ProcessUse;
+import org.cgwarden.model.usage.Usage;
+import org.cgwarden.model.usage.WaitCounters;
 import org.cgwarden.report.SampleJob;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -137,7 +137,8 @@ class RecordJsonTest {
 
     @Test
     void whatExplainsAJobSurvivesTheRoundTrip() throws IOException {
-        Strain strain = new Strain(new Size(1), new Size(2), Span.seconds(3), Span.seconds(4), null, Span.seconds(6));
+        WaitCounters waitCounters =
+                new WaitCounters(new Size(1), new Size(2), Span.seconds(3), Span.seconds(4), null, Span.seconds(6));
         JobRecord record = SampleJob.job("7")
                 .on("n1", "n[1-2]")
                 .labelled("a\n\"b", "physics", null)
@@ -147,7 +148,7 @@ class RecordJsonTest {
                 .insight(seen -> seen.with(List.of(
                                 new ProcessUse(new Pid(9), "sh x", new Size(5), Span.seconds(1)),
                                 new ProcessUse(null, "y", null, null)))
-                        .with(strain, new Strain.Period(Span.seconds(5), strain), new Size(7))
+                        .with(waitCounters, new WaitCounters.Period(Span.seconds(5), waitCounters), new Size(7))
                         .with(new Footprint(new Size(8), new Size(9), true)))
                 .record();
 

@@ -8,12 +8,12 @@ import java.nio.file.Path;
 import java.time.Instant;
 import java.util.Map;
 import org.apache.commons.io.file.PathUtils;
-import org.cgwarden.model.JobFacts;
-import org.cgwarden.model.LimitValues;
-import org.cgwarden.model.Listing;
 import org.cgwarden.model.Refusal;
-import org.cgwarden.model.SchedulerExit;
 import org.cgwarden.model.Span;
+import org.cgwarden.model.job.JobFacts;
+import org.cgwarden.model.limit.LimitValues;
+import org.cgwarden.model.scheduling.Listing;
+import org.cgwarden.model.scheduling.SchedulerExit;
 import org.cgwarden.scheduler.Allocation;
 import org.cgwarden.scheduler.Fixtures;
 import org.jspecify.annotations.Nullable;
@@ -118,7 +118,8 @@ class GridEngineAdapterTest {
         JobFacts job = Fixtures.facts(describe(""));
         Files.writeString(spool.resolve("usage"), "exit_status=0\nstart_time=1700000000\nend_time=" + time + "\n");
 
-        assertThat(adapter.ending(env, job).standing().endedAt()).isEqualTo(Instant.ofEpochSecond(1_700_000_100));
+        assertThat(adapter.ending(env, job).schedulerStatus().endedAt())
+                .isEqualTo(Instant.ofEpochSecond(1_700_000_100));
     }
 
     @Test
@@ -129,8 +130,8 @@ class GridEngineAdapterTest {
         Files.writeString(spool.resolve("trace"), "x".repeat(100_000) + "[0:671]: mapped signal TSTP to signal KILL\n");
         assertThat(adapter.ending(env, job).byScheduler()).isTrue();
 
-        assertThat(adapter.standing(job, false).listing()).isEqualTo(Listing.LISTED);
+        assertThat(adapter.schedulerStatus(job, false).listing()).isEqualTo(Listing.LISTED);
         PathUtils.deleteDirectory(spool);
-        assertThat(adapter.standing(job, false).listing()).isEqualTo(Listing.GONE);
+        assertThat(adapter.schedulerStatus(job, false).listing()).isEqualTo(Listing.GONE);
     }
 }

@@ -11,13 +11,13 @@ import java.util.HashMap;
 import java.util.Map;
 import java.util.Objects;
 import org.apache.commons.io.file.PathUtils;
-import org.cgwarden.model.HostList;
-import org.cgwarden.model.JobFacts;
-import org.cgwarden.model.Listing;
-import org.cgwarden.model.Origin;
 import org.cgwarden.model.Size;
 import org.cgwarden.model.Span;
-import org.cgwarden.model.Spread;
+import org.cgwarden.model.job.JobFacts;
+import org.cgwarden.model.scheduling.HostList;
+import org.cgwarden.model.scheduling.Listing;
+import org.cgwarden.model.scheduling.Origin;
+import org.cgwarden.model.scheduling.Spread;
 import org.cgwarden.scheduler.Allocation;
 import org.cgwarden.scheduler.Fixtures;
 import org.jspecify.annotations.Nullable;
@@ -80,7 +80,7 @@ class GridEngineMasterTest {
                         + ROW.formatted(
                                 7, "<JB_name>&lt;state>s</JB_name><state>" + state + "</state><tasks>3</tasks>"));
 
-        assertThat(adapter.standing(job, true).listing()).isEqualTo(expected);
+        assertThat(adapter.schedulerStatus(job, true).listing()).isEqualTo(expected);
     }
 
     @Test
@@ -88,10 +88,10 @@ class GridEngineMasterTest {
         JobFacts job = Fixtures.facts(describe(""));
         master.asked.clear();
 
-        assertThat(adapter.standing(job, true).listing()).isEqualTo(Listing.UNKNOWN);
-        assertThat(adapter.standing(job, false).listing()).isEqualTo(Listing.LISTED);
+        assertThat(adapter.schedulerStatus(job, true).listing()).isEqualTo(Listing.UNKNOWN);
+        assertThat(adapter.schedulerStatus(job, false).listing()).isEqualTo(Listing.LISTED);
         PathUtils.deleteDirectory(spool);
-        assertThat(adapter.standing(job, true).listing()).isEqualTo(Listing.GONE);
+        assertThat(adapter.schedulerStatus(job, true).listing()).isEqualTo(Listing.GONE);
         assertThat(master.asked).containsExactly("qstat");
     }
 

@@ -8,11 +8,11 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.HashMap;
 import java.util.Map;
-import org.cgwarden.model.HostList;
-import org.cgwarden.model.Listing;
-import org.cgwarden.model.Origin;
 import org.cgwarden.model.Refusal;
-import org.cgwarden.model.Spread;
+import org.cgwarden.model.scheduling.HostList;
+import org.cgwarden.model.scheduling.Listing;
+import org.cgwarden.model.scheduling.Origin;
+import org.cgwarden.model.scheduling.Spread;
 import org.cgwarden.scheduler.Fixtures;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -79,7 +79,7 @@ class LsfAdapterTest {
     void bjobsSaysWhetherAJobIsGone(int status, String output, Listing expected) {
         lsf.answer("bjobs", status, output + "\n");
 
-        assertThat(adapter.standing(Fixtures.facts(adapter.describe(env)), false)
+        assertThat(adapter.schedulerStatus(Fixtures.facts(adapter.describe(env)), false)
                         .listing())
                 .isEqualTo(expected);
         assertThat(lsf.commands).containsExactly("/bin/bjobs -V", "/bin/bjobs -noheader -o stat 7[3]");

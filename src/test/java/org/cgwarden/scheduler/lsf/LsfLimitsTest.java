@@ -13,13 +13,13 @@ import java.util.Optional;
 import org.cgwarden.config.Settings;
 import org.cgwarden.config.Settings.Schedulers.Lsf.MemoryLimitPer;
 import org.cgwarden.model.Count;
-import org.cgwarden.model.JobFacts;
-import org.cgwarden.model.Labels;
-import org.cgwarden.model.LimitValues;
-import org.cgwarden.model.Listing;
 import org.cgwarden.model.Refusal;
 import org.cgwarden.model.Size;
 import org.cgwarden.model.Span;
+import org.cgwarden.model.job.JobFacts;
+import org.cgwarden.model.job.Labels;
+import org.cgwarden.model.limit.LimitValues;
+import org.cgwarden.model.scheduling.Listing;
 import org.cgwarden.scheduler.Allocation;
 import org.cgwarden.scheduler.Client;
 import org.cgwarden.scheduler.Fixtures;
@@ -276,7 +276,8 @@ class LsfLimitsTest {
                 7       ada     %-5s normal     n1          n1          %s  Dec 29 04:20
                 """.formatted(state, name));
 
-        assertThat(adapter.standing(Fixtures.facts(adapter.describe(env)), true).listing())
+        assertThat(adapter.schedulerStatus(Fixtures.facts(adapter.describe(env)), true)
+                        .listing())
                 .isEqualTo(listing);
     }
 }

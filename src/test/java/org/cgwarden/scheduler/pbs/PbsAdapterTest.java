@@ -7,15 +7,15 @@ import java.nio.file.Path;
 import java.util.HashMap;
 import java.util.Map;
 import org.cgwarden.config.ConfigDir;
-import org.cgwarden.model.Detail;
-import org.cgwarden.model.JobFacts;
-import org.cgwarden.model.Labels;
-import org.cgwarden.model.LimitValues;
-import org.cgwarden.model.Listing;
 import org.cgwarden.model.Refusal;
-import org.cgwarden.model.SchedulerExit;
 import org.cgwarden.model.Size;
 import org.cgwarden.model.Span;
+import org.cgwarden.model.job.Detail;
+import org.cgwarden.model.job.JobFacts;
+import org.cgwarden.model.job.Labels;
+import org.cgwarden.model.limit.LimitValues;
+import org.cgwarden.model.scheduling.Listing;
+import org.cgwarden.model.scheduling.SchedulerExit;
 import org.cgwarden.scheduler.Allocation;
 import org.cgwarden.scheduler.Fixtures;
 import org.jspecify.annotations.Nullable;
@@ -133,15 +133,15 @@ class PbsAdapterTest {
     @Test
     void aJobIsGoneOnlyIfTheMomsDirectoryIsThereWithoutIt() {
         JobFacts job = Fixtures.facts(adapter.describe(env));
-        assertThat(adapter.standing(job, true).listing()).isEqualTo(Listing.UNKNOWN);
+        assertThat(adapter.schedulerStatus(job, true).listing()).isEqualTo(Listing.UNKNOWN);
 
         home.with("mom_priv/jobs/13.head.JB", "");
-        assertThat(adapter.standing(job, true).listing()).isEqualTo(Listing.GONE);
+        assertThat(adapter.schedulerStatus(job, true).listing()).isEqualTo(Listing.GONE);
 
         home.with("mom_priv/jobs/12.head.JB", "");
-        assertThat(adapter.standing(job, true).listing()).isEqualTo(Listing.LISTED);
+        assertThat(adapter.schedulerStatus(job, true).listing()).isEqualTo(Listing.LISTED);
 
         home.with("pbs-12.head.suspended", "");
-        assertThat(adapter.standing(job, true).listing()).isEqualTo(Listing.SUSPENDED);
+        assertThat(adapter.schedulerStatus(job, true).listing()).isEqualTo(Listing.SUSPENDED);
     }
 }

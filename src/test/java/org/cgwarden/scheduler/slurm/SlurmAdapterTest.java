@@ -14,16 +14,16 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import org.cgwarden.model.Detail;
-import org.cgwarden.model.JobFacts;
-import org.cgwarden.model.JobRecord;
-import org.cgwarden.model.Labels;
-import org.cgwarden.model.LimitValues;
-import org.cgwarden.model.Listing;
 import org.cgwarden.model.Refusal;
-import org.cgwarden.model.SchedulerExit;
 import org.cgwarden.model.Size;
 import org.cgwarden.model.Span;
+import org.cgwarden.model.job.Detail;
+import org.cgwarden.model.job.JobFacts;
+import org.cgwarden.model.job.JobRecord;
+import org.cgwarden.model.job.Labels;
+import org.cgwarden.model.limit.LimitValues;
+import org.cgwarden.model.scheduling.Listing;
+import org.cgwarden.model.scheduling.SchedulerExit;
 import org.cgwarden.scheduler.Allocation;
 import org.cgwarden.scheduler.Fixtures;
 import org.jspecify.annotations.Nullable;
@@ -159,21 +159,21 @@ class SlurmAdapterTest {
         JobFacts job = started();
         list(state);
 
-        assertThat(adapter.standing(job, false).listing()).isEqualTo(expected);
+        assertThat(adapter.schedulerStatus(job, false).listing()).isEqualTo(expected);
     }
 
     @Test
     void aControllerThatIsDownProvesNothing() {
         JobFacts job = started();
         slurm.answer("squeue", 1, "slurm_load_jobs error: Unable to contact slurm controller (connect failure)\n");
-        assertThat(adapter.standing(job, false).listing()).isEqualTo(Listing.UNKNOWN);
+        assertThat(adapter.schedulerStatus(job, false).listing()).isEqualTo(Listing.UNKNOWN);
         assertThat(adapter.ending(env, job)).isEqualTo(SchedulerExit.UNKNOWN);
         assertThatThrownBy(() -> adapter.describe(env))
                 .isInstanceOfSatisfying(
                         Refusal.class, e -> assertThat(e.fault()).isEqualTo(Refusal.Fault.NODE));
 
         slurm.answer("squeue", 1, "slurm_load_jobs error: Invalid job id specified\n");
-        assertThat(adapter.standing(job, false).listing()).isEqualTo(Listing.GONE);
+        assertThat(adapter.schedulerStatus(job, false).listing()).isEqualTo(Listing.GONE);
     }
 
     @ParameterizedTest
@@ -253,8 +253,10 @@ class SlurmAdapterTest {
         slurm.answer("squeue", 0, "8|8|N/A|" + state + "|1|node1|5:00|0|cpu=2,node=1" + rest);
 
         assertThat(List.of(
-                        adapter.standing(job, false), adapter.ending(env, job).standing()))
-                .allSatisfy(standing -> assertThat(standing.endedAt()).isEqualTo(told ? ENDED : null));
+                        adapter.schedulerStatus(job, false),
+                        adapter.ending(env, job).schedulerStatus()))
+                .allSatisfy(
+                        schedulerStatus -> assertThat(schedulerStatus.endedAt()).isEqualTo(told ? ENDED : null));
     }
 
     @Test
@@ -263,7 +265,7 @@ class SlurmAdapterTest {
         list("COMPLETING|None|1|0:0");
         showAsJson("[\"PENDING\", \"COMPLETING\"]");
 
-        assertThat(adapter.ending(env, job).standing().endedAt()).isEqualTo(ENDED);
+        assertThat(adapter.ending(env, job).schedulerStatus().endedAt()).isEqualTo(ENDED);
     }
 
     /** Slurm 23.02 gives one word, and later releases a list. */
@@ -284,8 +286,8 @@ class SlurmAdapterTest {
 
         SchedulerExit exit = adapter.ending(env, job);
         assertThat(exit.byScheduler()).isEqualTo(bySlurm);
-        assertThat(exit.standing().endedAt()).isEqualTo(ENDED);
-        assertThat(exit.standing().timeLimit()).isEqualTo(Span.seconds(300));
+        assertThat(exit.schedulerStatus().endedAt()).isEqualTo(ENDED);
+        assertThat(exit.schedulerStatus().timeLimit()).isEqualTo(Span.seconds(300));
         assertThat(slurm.commands).hasSize(calls);
     }
 

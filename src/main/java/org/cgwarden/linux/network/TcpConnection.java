@@ -1,0 +1,84 @@
+package org.cgwarden.linux.network;
+
+import com.google.common.base.Splitter;
+import com.google.common.net.InetAddresses;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
+import java.net.UnknownHostException;
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Optional;
+import java.util.stream.Stream;
+import org.cgwarden.linux.KernelFiles;
+import org.cgwarden.linux.process.ProcessTable;
+import org.cgwarden.model.host.Pid;
+
+/** A connection to this node, and who holds its client's end if that is here too. What cannot be read is unknown. */
+public record TcpConnection(InetSocketAddress client, InetSocketAddress server) {
+    private static final Splitter WORDS = Splitter.on(' ').omitEmptyStrings();
+    private static final int INODE_FIELD = 9;
+    private static final int MOST_DESCRIPTORS = 4096;
+
+    /** From the client's address and port and then the server's, as in SSH_CONNECTION. No name is looked up. */
+    public static Optional<TcpConnection> parse(String text) {
+        List<String> words = WORDS.splitToList(text);
+        try {
+            return words.size() == 4
+                    ? Optional.of(new TcpConnection(end(words.get(0), words.get(1)), end(words.get(2), words.get(3))))
+                    : Optional.empty();
+        } catch (IllegalArgumentException bad) {
+            return Optional.empty();
+        }
+    }
+
+    private static InetSocketAddress end(String address, String port) {
+        return new InetSocketAddress(InetAddresses.forString(address.replaceFirst("%.*", "")), Integer.parseInt(port));
+    }
+
+    /** The client's socket, by the name that a descriptor of it links to. */
+    public Optional<String> clientsSocket() {
+        return socketIn(Path.of("/proc/net/tcp")).or(() -> socketIn(Path.of("/proc/net/tcp6")));
+    }
+
+    private Optional<String> socketIn(Path table) {
+        try (Stream<String> lines = Files.lines(table)) {
+            return lines.skip(1)
+                    .map(WORDS::splitToList)
+                    .filter(row -> row.size() > INODE_FIELD && is(row.get(1), client) && is(row.get(2), server))
+                    .findFirst()
+                    .map(row -> "socket:[" + row.get(INODE_FIELD) + "]");
+        } catch (IOException | UncheckedIOException unknown) {
+            return Optional.empty();
+        }
+    }
+
+    /** The kernel prints an address as 32-bit words in the machine's byte order. */
+    private static boolean is(String printed, InetSocketAddress end) {
+        int colon = printed.indexOf(':');
+        if (Integer.parseInt(printed.substring(colon + 1), 16) != end.getPort()) {
+            return false;
+        }
+        ByteBuffer address = ByteBuffer.allocate(colon / 2).order(ByteOrder.nativeOrder());
+        Splitter.fixedLength(8)
+                .split(printed.substring(0, colon))
+                .forEach(word -> address.putInt(Integer.parseUnsignedInt(word, 16)));
+        try {
+            return InetAddress.getByAddress(address.array()).equals(end.getAddress());
+        } catch (UnknownHostException badLength) {
+            return false;
+        }
+    }
+
+    public static boolean isHeldBy(String socket, Pid process) {
+        try (Stream<Path> all = Files.list(ProcessTable.file(process, "fd"))) {
+            return all.limit(MOST_DESCRIPTORS).map(KernelFiles::link).anyMatch(Optional.of(socket)::equals);
+        } catch (IOException | UncheckedIOException gone) {
+            return false;
+        }
+    }
+}

@@ -1,0 +1,2 @@
+/** Sockets, and the name services for hosts and users. */
+package org.cgwarden.linux.network;

@@ -1,0 +1,40 @@
+package org.cgwarden.linux.process;
+
+import java.nio.file.Path;
+import org.cgwarden.linux.Fd;
+import org.cgwarden.linux.KernelFiles;
+import org.cgwarden.linux.Native;
+import org.cgwarden.model.host.Pid;
+import org.cgwarden.model.host.Uid;
+
+/** The agent's own process. */
+public final class ThisProcess {
+    private static final int STANDARD_OUTPUT = 1;
+    private static final int STANDARD_ERROR = 2;
+
+    private ThisProcess() {}
+
+    public static Pid pid() {
+        return new Pid((int) ProcessHandle.current().pid());
+    }
+
+    public static Uid uid() {
+        return new Uid(Integer.toUnsignedLong(Native.C.geteuid()));
+    }
+
+    public static boolean writesToTerminal() {
+        return Native.C.isatty(STANDARD_OUTPUT) == 1;
+    }
+
+    /** Asks the OOM killer to spare this process. Even root may be refused. */
+    public static boolean avoidOomKiller() {
+        return KernelFiles.tryWrite(Path.of("/proc/self/oom_score_adj"), -1000);
+    }
+
+    /** Lets go of the pipe through which a launcher waits to hear of a failed start. */
+    public static void closeStandardError() {
+        try (Fd nowhere = Fd.toWrite(Path.of("/dev/null"))) {
+            Native.C.dup2(nowhere.number(), STANDARD_ERROR);
+        }
+    }
+}

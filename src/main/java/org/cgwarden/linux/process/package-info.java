@@ -1,0 +1,2 @@
+/** Reads, signals and starts processes. */
+package org.cgwarden.linux.process;

@@ -1,9 +1,0 @@
-package org.cgwarden.model;
-
-/** Whether a scheduler still counts a job as running. Only {@link #GONE} is a reason to give the job up. */
-public enum Listing {
-    LISTED,
-    SUSPENDED,
-    GONE,
-    UNKNOWN
-}

@@ -1,8 +1,0 @@
-package org.cgwarden.model;
-
-/** Whether a job is held to its limits, or only counted. */
-public enum Mode implements Keyword {
-    ENFORCE,
-    AUDIT,
-    UNKNOWN
-}

@@ -1,7 +1,0 @@
-package org.cgwarden.model;
-
-/** What dies when the kernel kills a process of a job for lack of memory. */
-public enum OnOom implements Keyword {
-    JOB,
-    PROCESS
-}

@@ -1,4 +1,0 @@
-package org.cgwarden.model;
-
-/** One process within one boot: a reused id has another start time. */
-public record ProcessIdentity(Pid pid, long startTicks) {}

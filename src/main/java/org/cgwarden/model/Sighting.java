@@ -1,4 +1,0 @@
-package org.cgwarden.model;
-
-/** A process as it was at one time on the monotonic clock. {@code task} is the kernel's short name for it. */
-public record Sighting(ProcessUse process, String task, Span at) {}

@@ -1,6 +1,0 @@
-package org.cgwarden.model;
-
-/** The part of a job's wall time for which it was suspended, and whether it is {@code now}. */
-public record Suspended(Span total, boolean now) {
-    public static final Suspended NEVER = new Suspended(Span.ZERO, false);
-}

@@ -1,0 +1,38 @@
+package org.cgwarden.model.host;
+
+import com.google.common.primitives.Ints;
+import org.cgwarden.model.CpuSet;
+import org.cgwarden.model.Refusal;
+import org.cgwarden.model.Text;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One GPU of the node.
+ *
+ * @param index its place in the node's list, by which a scheduler names it
+ * @param bus its PCI address, in whose order a driver counts the GPUs that a process can open; empty if unknown
+ * @param near the CPUs of its NUMA node, or none if unknown
+ */
+public record Gpu(
+        int index,
+        String device,
+        int major,
+        int minor,
+        @Nullable String uuid,
+        String bus,
+        CpuSet near) {
+    public static final int MOST = 256;
+
+    public static int parseCount(String text) {
+        Integer count = Ints.tryParse(text.strip());
+        if (count == null || count < 0 || count > MOST) {
+            throw Refusal.ofRequest(
+                    Text.quote(text) + " is not a number of GPUs: write a whole number from 0 to " + MOST);
+        }
+        return count;
+    }
+
+    public boolean isAmd() {
+        return device.matches(".*/renderD[0-9]+");
+    }
+}

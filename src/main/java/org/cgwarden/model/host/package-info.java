@@ -1,0 +1,2 @@
+/** Users, processes, cgroups and devices, as the host names them. */
+package org.cgwarden.model.host;

@@ -1,0 +1,65 @@
+package org.cgwarden.model.job;
+
+import java.time.Instant;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import org.cgwarden.model.host.Uid;
+import org.cgwarden.model.scheduling.Origin;
+import org.cgwarden.model.scheduling.Spread;
+import org.jspecify.annotations.Nullable;
+
+/** Who and what a job is: everything that is fixed at its start. */
+public record JobFacts(
+        JobKey key,
+        JobId id,
+        @Nullable Attempt attempt,
+        String node,
+        String user,
+        Uid uid,
+        @Nullable String queue,
+        @Nullable Origin origin,
+        int slots,
+        Mode mode,
+        Instant started,
+        Labels labels) {
+
+    /** Only a job's state keeps its scheduler's context, which is not for owners to read. */
+    public JobFacts withContext(Map<String, String> context) {
+        Origin whole = origin == null
+                ? null
+                : new Origin(
+                        origin.scheduler(), origin.nativeId(), origin.enforcesWallTime(), origin.spread(), context);
+        return new JobFacts(key, id, attempt, node, user, uid, queue, whole, slots, mode, started, labels);
+    }
+
+    public JobFacts startedAt(Instant date) {
+        return new JobFacts(key, id, attempt, node, user, uid, queue, origin, slots, mode, date, labels);
+    }
+
+    /** Whether that is its id, or its scheduler's id for it. */
+    public boolean isCalled(JobId name) {
+        return id.equals(name) || (origin != null && origin.nativeId().equals(name));
+    }
+
+    /** The ids under which its record is looked for: its own, its array's and its scheduler's. */
+    public Set<JobId> names() {
+        Set<JobId> names = new LinkedHashSet<>(List.of(id));
+        id.array().ifPresent(names::add);
+        if (origin != null) {
+            names.add(origin.nativeId());
+        }
+        return names;
+    }
+
+    /** Null unless the job is known to have several nodes. */
+    public @Nullable Spread spread() {
+        return origin == null ? null : origin.spread();
+    }
+
+    /** Whether its scheduler starts several tasks on its slots. */
+    public boolean hasSeveralTasks() {
+        return origin != null && "0".equals(origin.context().get(Origin.THREADS));
+    }
+}

@@ -1,0 +1,179 @@
+package org.cgwarden.model.job;
+
+import java.time.Instant;
+import java.util.Collection;
+import java.util.List;
+import java.util.Objects;
+import org.cgwarden.model.CpuSet;
+import org.cgwarden.model.Size;
+import org.cgwarden.model.Span;
+import org.cgwarden.model.limit.Limits;
+import org.cgwarden.model.usage.MemorySample;
+import org.cgwarden.model.usage.Usage;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One job on one node, running or ended, as users see it.
+ *
+ * @param cpus null if the job is not bound
+ * @param watched whether the job lives in its scheduler's own cgroups
+ * @param verdict null while the job runs
+ * @param ended null while the job runs; with {@link Warning#END_UNSEEN}, when an agent found the job over
+ * @param wall null if unknown
+ * @param exceeded in audit mode, the reasons that enforcement would have given
+ * @param warnings why the record is not a clean one, such as a limit that was changed from outside
+ * @param message the owner's text, as it was when the job ended; null until a worker has made it
+ * @param wording its keywords as they were written, also where the constant is UNKNOWN; pass null for this release's words
+ */
+public record JobRecord(
+        JobFacts facts,
+        @Nullable CpuSet cpus,
+        boolean watched,
+        Limits limits,
+        Phase phase,
+        @Nullable Verdict verdict,
+        @Nullable Integer exitStatus,
+        @Nullable Instant ended,
+        @Nullable Span wall,
+        Suspended suspended,
+        Usage usage,
+        List<Reason> exceeded,
+        List<Warning> warnings,
+        @Nullable String message,
+        @Nullable Wording wording) {
+
+    /** From an archive, these are untrusted text. */
+    public record Wording(
+            @Nullable String scheduler,
+            String mode,
+            String state,
+            @Nullable String reason,
+            List<String> exceeded) {}
+
+    public JobRecord {
+        if (wording == null) {
+            wording = new Wording(
+                    facts.origin() == null ? null : facts.origin().scheduler().word(),
+                    facts.mode().word(),
+                    phase.word(),
+                    verdict == null ? null : verdict.reason().word(),
+                    exceeded.stream().map(Reason::word).toList());
+        }
+    }
+
+    @Override
+    public Wording wording() {
+        return Objects.requireNonNull(wording);
+    }
+
+    /** Whether this release knows what its mode, state and reason mean. */
+    public boolean isUnderstood() {
+        return facts.mode() != Mode.UNKNOWN
+                && phase != Phase.UNKNOWN
+                && (verdict == null || verdict.reason() != Reason.UNKNOWN);
+    }
+
+    public boolean endedAs(Reason reason) {
+        return verdict != null && verdict.reason() == reason;
+    }
+
+    public boolean wasKilled() {
+        return verdict != null && verdict.reason().isKill();
+    }
+
+    /** Its slots, for a job that is not bound. */
+    public int cpusHeld() {
+        return cpus == null || cpus.isEmpty() ? facts.slots() : cpus.size();
+    }
+
+    /** CPU time over the time of the CPUs held, from 0 to 1. */
+    public @Nullable Double cpuEfficiency() {
+        Span used = usage.cpu().total();
+        Double held = cpuSecondsHeld();
+        return used == null || held == null || held == 0 ? null : Math.min(1, used.toSeconds() / held);
+    }
+
+    /** Its CPUs times the time for which it held them. Null if that is unknown, as it is for a job whose state was lost. */
+    public @Nullable Double cpuSecondsHeld() {
+        Span active = active();
+        return active == null || hasLostItsState() ? null : active.toSeconds() * cpusHeld();
+    }
+
+    /** The shared memory that outlived the job. Null if it runs, or if the last sample may be from before its end. */
+    public @Nullable Size sharedMemoryLeft() {
+        MemorySample last = usage.memory().latest();
+        return phase != Phase.ENDED || last == null || has(Warning.Kind.PARTLY_SEEN) ? null : last.shared();
+    }
+
+    /** The wall time for which it held its CPUs, and which counts towards its limit. Null if unknown. */
+    public @Nullable Span active() {
+        return wall == null ? null : wall.minus(suspended.total());
+    }
+
+    public JobRecord withMessage(String text) {
+        return with(facts, text, wording);
+    }
+
+    public JobRecord withFacts(JobFacts other) {
+        return with(other, message, null);
+    }
+
+    private JobRecord with(JobFacts who, @Nullable String text, @Nullable Wording words) {
+        return new JobRecord(
+                who,
+                cpus,
+                watched,
+                limits,
+                phase,
+                verdict,
+                exitStatus,
+                ended,
+                wall,
+                suspended,
+                usage,
+                exceeded,
+                warnings,
+                text,
+                words);
+    }
+
+    /** Processes that the kernel is known to have killed for lack of memory. */
+    public long oomKills() {
+        return Objects.requireNonNullElse(usage.memory().oomKills(), 0L);
+    }
+
+    /** Whether it has ended otherwise than with status 0. One that completed with no known status has not, unless it lost a process. */
+    public boolean hasFailed() {
+        return verdict != null
+                && (!endedAs(Reason.COMPLETED) || (exitStatus == null ? oomKills() > 0 : exitStatus != 0));
+    }
+
+    /** Whether its figures tell of the whole job, so that advice may rest on them. */
+    public boolean bearsAdvice() {
+        return isUnderstood()
+                && isWhollyCounted()
+                && cpuSecondsHeld() != null
+                && usage.cpu().total() != null
+                && !has(Warning.Kind.PARTLY_SEEN)
+                && !has(Warning.Kind.END_UNSEEN);
+    }
+
+    public boolean has(Warning.Kind kind) {
+        return warnings.stream().anyMatch(warning -> warning.kind() == kind);
+    }
+
+    public boolean hasLostItsState() {
+        return has(Warning.Kind.STATE_LOST);
+    }
+
+    /** Whether no process of the job is known to have run outside its cgroups. */
+    public boolean isWhollyCounted() {
+        return isWhollyCounted(warnings);
+    }
+
+    public static boolean isWhollyCounted(Collection<Warning> warnings) {
+        return warnings.stream()
+                .noneMatch(warning ->
+                        warning.kind() == Warning.Kind.ESCAPED || warning.kind() == Warning.Kind.LEFT_OUTSIDE);
+    }
+}

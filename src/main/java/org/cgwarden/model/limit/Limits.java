@@ -1,0 +1,49 @@
+package org.cgwarden.model.limit;
+
+import org.cgwarden.model.Count;
+import org.cgwarden.model.Size;
+import org.cgwarden.model.Span;
+
+/** The limits of one job. If {@code wallLeftToScheduler}, the wall limit is only shown. */
+public record Limits(
+        Limit<Size> memory,
+        Limit<Size> swap,
+        Limit<Span> cpuTime,
+        Limit<Span> cpuTimeSoft,
+        Limit<Span> wallTime,
+        boolean wallLeftToScheduler,
+        Limit<Count> pids) {
+    public static Limits none(Source source) {
+        Limit<Size> size = new Limit<>(Size.UNLIMITED, source, false);
+        Limit<Span> time = new Limit<>(Span.UNLIMITED, source, false);
+        return new Limits(size, size, time, time, time, false, new Limit<>(Count.UNLIMITED, source, false));
+    }
+
+    /** The kernel rounds a memory limit down, and the record shows what is in force. */
+    public Limits inWholePages(Size page) {
+        Size rounded = page.times(memory.value().bytes() / page.bytes());
+        return memory.isSet()
+                ? withMemory(new Limit<>(rounded, memory.source(), memory.capped(), memory.perSlot()))
+                : this;
+    }
+
+    public Limits withMemory(Limit<Size> limit) {
+        return new Limits(limit, swap, cpuTime, cpuTimeSoft, wallTime, wallLeftToScheduler, pids);
+    }
+
+    public Limits withSwap(Limit<Size> limit) {
+        return new Limits(memory, limit, cpuTime, cpuTimeSoft, wallTime, wallLeftToScheduler, pids);
+    }
+
+    public Limits withCpuTime(Limit<Span> hard, Limit<Span> soft) {
+        return new Limits(memory, swap, hard, soft, wallTime, wallLeftToScheduler, pids);
+    }
+
+    public Limits withWallTime(Limit<Span> limit, boolean leftToScheduler) {
+        return new Limits(memory, swap, cpuTime, cpuTimeSoft, limit, leftToScheduler, pids);
+    }
+
+    public Limits withPids(Limit<Count> limit) {
+        return new Limits(memory, swap, cpuTime, cpuTimeSoft, wallTime, wallLeftToScheduler, limit);
+    }
+}

@@ -1,0 +1,2 @@
+/** Limits, as they are stated, as they are granted, and as the kernel holds them. */
+package org.cgwarden.model.limit;

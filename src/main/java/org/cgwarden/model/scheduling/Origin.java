@@ -1,0 +1,31 @@
+package org.cgwarden.model.scheduling;
+
+import java.util.Map;
+import org.cgwarden.model.job.JobId;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The scheduler that a job came from.
+ *
+ * @param nativeId what the scheduler's hooks call the job: for a Slurm array task, a number of its own
+ * @param enforcesWallTime whether the scheduler itself stops the job at the wall limit that it gave
+ * @param spread null for a job of one node, or where the scheduler does not tell
+ * @param context what is needed later, even after the agent has restarted, such as how to ask about the job
+ */
+public record Origin(
+        Scheduler scheduler,
+        JobId nativeId,
+        boolean enforcesWallTime,
+        @Nullable Spread spread,
+        Map<String, String> context) {
+    /** A key of the context: the most threads that suit a process of the job, or 0 if it has several tasks. */
+    public static final String THREADS = "threads";
+
+    public Origin {
+        context = Map.copyOf(context);
+    }
+
+    public Origin(Scheduler scheduler, JobId nativeId, boolean enforcesWallTime) {
+        this(scheduler, nativeId, enforcesWallTime, null, Map.of());
+    }
+}

@@ -1,0 +1,38 @@
+package org.cgwarden.model.scheduling;
+
+import java.time.Instant;
+import org.cgwarden.model.Span;
+import org.cgwarden.model.job.Verdict;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What a scheduler says of a job now. Null is what it does not tell.
+ *
+ * @param suspendedFor all the time for which it has held the job suspended
+ * @param ending for a job whose script has just ended, whether it did so by itself
+ * @param endedAt when this attempt ended, by the scheduler's clock and in whole seconds; null while it runs
+ */
+public record SchedulerStatus(
+        Listing listing,
+        @Nullable Span suspendedFor,
+        @Nullable Span timeLimit,
+        @Nullable Verdict ending,
+        @Nullable Instant endedAt) {
+    public static final SchedulerStatus UNKNOWN = of(Listing.UNKNOWN);
+
+    public SchedulerStatus(Listing listing, @Nullable Span suspendedFor, @Nullable Span timeLimit) {
+        this(listing, suspendedFor, timeLimit, null, null);
+    }
+
+    public SchedulerStatus endingAs(Verdict verdict) {
+        return new SchedulerStatus(listing, suspendedFor, timeLimit, verdict, endedAt);
+    }
+
+    public SchedulerStatus withEndedAt(@Nullable Instant end) {
+        return new SchedulerStatus(listing, suspendedFor, timeLimit, ending, end);
+    }
+
+    public static SchedulerStatus of(Listing listing) {
+        return new SchedulerStatus(listing, null, null);
+    }
+}

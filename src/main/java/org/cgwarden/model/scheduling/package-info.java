@@ -1,0 +1,2 @@
+/** What a scheduler says of a job. */
+package org.cgwarden.model.scheduling;

@@ -1,0 +1,45 @@
+package org.cgwarden.model.usage;
+
+import java.util.List;
+import org.cgwarden.model.Amount;
+import org.cgwarden.model.Size;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What explains a job's usage. No verdict depends on it.
+ *
+ * @param processes those that held most as memory or CPU time ran out, largest first
+ * @param lately null unless the job runs
+ * @param footprint null if its processes were never looked at
+ */
+public record Insight(
+        List<ProcessUse> processes,
+        Timeline timeline,
+        WaitCounters waitCounters,
+        WaitCounters.@Nullable Period lately,
+        @Nullable Size swapPeak,
+        @Nullable Footprint footprint) {
+    public static final Insight NONE = new Insight(List.of(), Timeline.EMPTY, WaitCounters.UNKNOWN, null, null, null);
+
+    public Insight with(List<ProcessUse> largest) {
+        return new Insight(List.copyOf(largest), timeline, waitCounters, lately, swapPeak, footprint);
+    }
+
+    public Insight with(Timeline.Point point) {
+        return new Insight(processes, timeline.with(point), waitCounters, lately, swapPeak, footprint);
+    }
+
+    public Insight with(Footprint seen) {
+        return new Insight(
+                processes,
+                timeline,
+                waitCounters,
+                lately,
+                swapPeak,
+                footprint == null ? seen : footprint.atLeast(seen));
+    }
+
+    public Insight with(WaitCounters counted, WaitCounters.@Nullable Period recent, @Nullable Size swap) {
+        return new Insight(processes, timeline, counted, recent, Amount.larger(swapPeak, swap), footprint);
+    }
+}

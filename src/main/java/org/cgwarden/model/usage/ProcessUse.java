@@ -1,0 +1,25 @@
+package org.cgwarden.model.usage;
+
+import java.util.Comparator;
+import org.cgwarden.model.Size;
+import org.cgwarden.model.Span;
+import org.cgwarden.model.host.Pid;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What one process held.
+ *
+ * @param name its program, and an interpreter's script
+ * @param cpu with that of the children for which it has waited
+ */
+public record ProcessUse(
+        @Nullable Pid pid,
+        String name,
+        @Nullable Size memory,
+        @Nullable Span cpu) {
+    public static final int MOST = 5;
+    public static final Comparator<ProcessUse> BY_MEMORY =
+            Comparator.comparing(ProcessUse::memory, Comparator.nullsLast(Comparator.<Size>reverseOrder()));
+    public static final Comparator<ProcessUse> BY_CPU =
+            Comparator.comparing(ProcessUse::cpu, Comparator.nullsLast(Comparator.<Span>reverseOrder()));
+}

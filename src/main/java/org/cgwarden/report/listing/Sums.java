@@ -1,0 +1,107 @@
+package org.cgwarden.report.listing;
+
+import com.google.common.base.Ascii;
+import com.google.common.collect.ImmutableList;
+import java.util.Arrays;
+import java.util.Objects;
+import org.cgwarden.model.Size;
+import org.cgwarden.model.Span;
+import org.cgwarden.model.job.JobRecord;
+import org.cgwarden.report.MemoryUse;
+import org.cgwarden.report.Needs;
+import org.jspecify.annotations.Nullable;
+
+/** What one or more jobs add up to in a summary. Hours that are not known are left out. */
+public final class Sums {
+    private static final double HOUR = 3600;
+    private static final double GIB = 1 << 30;
+
+    /** By {@link Column}. NaN stands for a figure that is unknown. */
+    private final double[] values;
+
+    public enum Kind {
+        /** Counts jobs. */
+        COUNT,
+        /** Is added up. */
+        HOURS,
+        /** Would have been enough for each job, and is unknown if any job leaves doubt. */
+        ENOUGH
+    }
+
+    /** The summary's output, the history's index and the database all follow this table. */
+    public enum Column {
+        JOBS(Kind.COUNT),
+        KILLED(Kind.COUNT),
+        CORE_HOURS(Kind.HOURS),
+        WASTED_CORE_HOURS(Kind.HOURS),
+        MEMORY_GIB_HOURS(Kind.HOURS),
+        WASTED_MEMORY_GIB_HOURS(Kind.HOURS),
+        ENOUGH_MEMORY_BYTES(Kind.ENOUGH),
+        ENOUGH_SLOTS(Kind.ENOUGH),
+        ENOUGH_WALL_SECONDS(Kind.ENOUGH);
+
+        public static final ImmutableList<Column> ALL = ImmutableList.copyOf(values());
+
+        public final Kind kind;
+
+        Column(Kind kind) {
+            this.kind = kind;
+        }
+
+        /** Its name in JSON, CSV and SQL. */
+        public String key() {
+            return Ascii.toLowerCase(name());
+        }
+    }
+
+    /** One value for each column, in their order. */
+    public Sums(double... values) {
+        this.values = values;
+    }
+
+    public static Sums of(JobRecord job) {
+        return of(job, Needs.of(job));
+    }
+
+    static Sums of(JobRecord job, Needs needs) {
+        Span active = job.active();
+        Span wall = job.wall();
+        double held = active == null ? 0 : active.toSeconds() * job.cpusHeld() / HOUR;
+        Size limit = job.limits().memory().value();
+        double hours = limit.isUnlimited() || wall == null ? 0 : wall.toSeconds() / HOUR;
+        Size needed = Objects.requireNonNullElse(new MemoryUse(job).needed(), limit);
+        return new Sums(
+                1,
+                job.wasKilled() ? 1 : 0,
+                held,
+                held * (1 - Objects.requireNonNullElse(job.cpuEfficiency(), 1.0)),
+                hours * limit.bytes() / GIB,
+                hours * Math.max(0, limit.bytes() - needed.bytes()) / GIB,
+                needs.memory() == null ? Double.NaN : (double) needs.memory().bytes(),
+                needs.slots() == null ? Double.NaN : needs.slots().doubleValue(),
+                needs.time() == null ? Double.NaN : Math.ceil(needs.time().toSeconds()));
+    }
+
+    Sums plus(Sums other) {
+        double[] sum = new double[values.length];
+        Arrays.setAll(
+                sum,
+                n -> Column.ALL.get(n).kind == Kind.ENOUGH
+                        ? Math.max(values[n], other.values[n])
+                        : values[n] + other.values[n]);
+        return new Sums(sum);
+    }
+
+    public double get(Column column) {
+        return values[Column.ALL.indexOf(column)];
+    }
+
+    /** A Double for hours, a Long for the rest, and null if it is unknown. */
+    public @Nullable Number value(Column column) {
+        double value = get(column);
+        if (column.kind == Kind.HOURS) {
+            return value;
+        }
+        return Double.isNaN(value) ? null : (long) value;
+    }
+}

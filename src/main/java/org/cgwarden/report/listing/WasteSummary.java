@@ -1,0 +1,183 @@
+package org.cgwarden.report.listing;
+
+import com.fasterxml.jackson.core.JsonGenerator;
+import com.google.common.base.Joiner;
+import com.google.common.base.Strings;
+import com.google.common.collect.Lists;
+import java.io.IOException;
+import java.io.PrintWriter;
+import java.math.BigDecimal;
+import java.math.MathContext;
+import java.util.Comparator;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.function.LongConsumer;
+import java.util.stream.Stream;
+import org.cgwarden.model.Decimals;
+import org.cgwarden.model.Size;
+import org.cgwarden.model.Span;
+import org.cgwarden.model.Text;
+import org.cgwarden.model.host.Uid;
+import org.cgwarden.model.job.JobRecord;
+import org.cgwarden.report.Dialect;
+import org.cgwarden.report.Needs;
+import org.cgwarden.report.Words;
+import org.cgwarden.report.layout.Csv;
+import org.cgwarden.report.layout.Table;
+import org.cgwarden.report.listing.Sums.Column;
+import org.jspecify.annotations.Nullable;
+
+/** Groups of jobs, ranked by the core-hours and then the memory that they held and did not use. What is unknown is not waste. */
+public final class WasteSummary {
+    /** Owners choose names, and can give each job its own. */
+    private static final int MOST_GROUPS = 50_000;
+
+    private static final int MOST_BYTES = 16 << 20;
+    private static final int BYTES_PER_GROUP = 260;
+
+    private final Grouping by;
+    private final LongConsumer reserve;
+    private final Map<Object, Group> groups = new LinkedHashMap<>();
+    private long bytes;
+    private boolean overflowed;
+
+    private record Group(@Nullable String name, Sums sums) {}
+
+    /** {@code reserve} hears how many bytes each new group takes. */
+    public WasteSummary(Grouping by, LongConsumer reserve) {
+        this.by = by;
+        this.reserve = reserve;
+    }
+
+    public Grouping by() {
+        return by;
+    }
+
+    public boolean isEmpty() {
+        return groups.isEmpty();
+    }
+
+    /** Says if there were too many groups. */
+    public Optional<String> warning() {
+        return overflowed
+                ? Optional.of("only " + (groups.size() - 1) + " groups are named, and the rest count as (others):"
+                        + " choose fewer jobs with --since, --until or --user")
+                : Optional.empty();
+    }
+
+    /** Only a summary by name shows what would have been enough, which takes time to work out. */
+    public Sums sumsOf(JobRecord job) {
+        return Sums.of(job, by == Grouping.NAME ? Needs.of(job) : Needs.DOUBT);
+    }
+
+    /** {@code owner} counts only in a summary by user. */
+    public void add(@Nullable String name, Uid owner, Sums sums) {
+        Object key = by == Grouping.USER ? owner : Optional.ofNullable(name);
+        if (!groups.containsKey(key)) {
+            overflowed |= groups.size() >= MOST_GROUPS || bytes >= MOST_BYTES;
+            long more =
+                    overflowed ? 0 : BYTES_PER_GROUP + 2L * String.valueOf(name).length();
+            reserve.accept(more);
+            bytes += more;
+        }
+        boolean fits = !overflowed || groups.containsKey(key);
+        groups.merge(
+                fits ? key : this,
+                new Group(fits ? name : "(others)", sums),
+                (old, more) -> new Group(old.name, old.sums.plus(more.sums)));
+    }
+
+    public void printTable(PrintWriter out, boolean coloured, boolean narrow) {
+        Table table = new Table(
+                out,
+                coloured,
+                by.name(),
+                ">JOBS",
+                ">KILLED",
+                ">CORE-HOURS",
+                ">WASTED",
+                ">GIB-HOURS",
+                ">WASTED",
+                "ENOUGH FOR ALL");
+        if (by != Grouping.NAME) {
+            table.hide("ENOUGH FOR ALL");
+        }
+        if (narrow) {
+            table.narrowedBy("GIB-HOURS", "CORE-HOURS", "KILLED");
+        }
+        for (Group group : ranked()) {
+            Sums sums = group.sums;
+            table.row(
+                    group.name,
+                    sums.value(Column.JOBS),
+                    sums.value(Column.KILLED),
+                    figure(sums.get(Column.CORE_HOURS)),
+                    wasted(sums.get(Column.WASTED_CORE_HOURS), sums.get(Column.CORE_HOURS)),
+                    figure(sums.get(Column.MEMORY_GIB_HOURS)),
+                    wasted(sums.get(Column.WASTED_MEMORY_GIB_HOURS), sums.get(Column.MEMORY_GIB_HOURS)),
+                    enough(sums));
+        }
+        table.finish();
+    }
+
+    private static @Nullable String enough(Sums sums) {
+        Number memory = sums.value(Column.ENOUGH_MEMORY_BYTES);
+        Number slots = sums.value(Column.ENOUGH_SLOTS);
+        Number seconds = sums.value(Column.ENOUGH_WALL_SECONDS);
+        return Strings.emptyToNull(Joiner.on(", ")
+                .skipNulls()
+                .join(
+                        memory == null ? null : Dialect.roundedUp(new Size(memory.longValue())),
+                        slots == null ? null : Text.count(slots.longValue(), "slot"),
+                        seconds == null ? null : Span.seconds((seconds.longValue() + 59) / 60 * 60)));
+    }
+
+    public void printCsv(PrintWriter out) {
+        Csv csv =
+                new Csv(out, Lists.asList(by.word(), columns().map(Column::key).toArray(String[]::new)));
+        ranked().forEach(group -> csv.row(
+                Lists.asList(group.name, columns().map(group.sums::value).toArray())
+                        .toArray()));
+        csv.finish();
+    }
+
+    public void write(JsonGenerator json) throws IOException {
+        json.writeStartArray();
+        for (Group group : ranked()) {
+            json.writeStartObject();
+            json.writeStringField(by.word(), group.name);
+            for (Column column : columns().toList()) {
+                json.writeObjectField(column.key(), group.sums.value(column));
+            }
+            json.writeEndObject();
+        }
+        json.writeEndArray();
+    }
+
+    private Stream<Column> columns() {
+        return Column.ALL.stream().filter(column -> by == Grouping.NAME || column.kind != Sums.Kind.ENOUGH);
+    }
+
+    private List<Group> ranked() {
+        return groups.values().stream()
+                .sorted(Comparator.<Group>comparingDouble(group -> -group.sums.get(Column.WASTED_CORE_HOURS))
+                        .thenComparingDouble(group -> -group.sums.get(Column.WASTED_MEMORY_GIB_HOURS))
+                        .thenComparing(group -> String.valueOf(group.name)))
+                .toList();
+    }
+
+    private static String wasted(double part, double whole) {
+        return whole == 0 ? "-" : figure(part) + " (" + Words.percent(part / whole) + ")";
+    }
+
+    private static String figure(double hours) {
+        return hours >= 1
+                ? Decimals.rounded(hours, hours < 100 ? 1 : 0)
+                : BigDecimal.valueOf(hours)
+                        .round(new MathContext(2))
+                        .stripTrailingZeros()
+                        .toPlainString();
+    }
+}
