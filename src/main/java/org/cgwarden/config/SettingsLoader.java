@@ -36,6 +36,9 @@ public final class SettingsLoader {
     /** The parser calls itself for each += on one list, and each file of conf.d may have one. */
     private static final Size STACK = Size.mebibytes(4);
 
+    private static final int MOST_PARTS_OF_A_KEY = 256;
+    private static final String TOO_LONG = "a key or a chain of substitutions is too long to follow: shorten it";
+
     private SettingsLoader() {}
 
     /** Refuses a bad file with its first error. */
@@ -108,16 +111,37 @@ public final class SettingsLoader {
     private static ConfigObject resolve(ConfigFile file, Sources sources, Problems problems) {
         try {
             ConfigObject parsed = sources.withDropIns(file.path(), parseMain(file, sources, problems));
-            // After a failed include, what its absence causes would only bury it.
-            if (problems.isEmpty()) {
+            if (isTooDeep(parsed)) {
+                problems.add(file.path(), 0, TOO_LONG);
+            } else if (problems.isEmpty()) {
+                // After a failed include, what its absence causes would only bury it.
                 return sources.resolve(parsed);
             }
         } catch (ConfigException e) {
             problems.add(e.origin(), describe(e));
         } catch (StackOverflowError e) {
-            problems.add(file.path(), 0, "a key or a chain of substitutions is too long to follow: shorten it");
+            problems.add(file.path(), 0, TOO_LONG);
         }
         return ConfigFactory.empty().root();
+    }
+
+    /** Whether a long key overflows the stack depends on what the JVM has compiled, so its parts are counted. */
+    private static boolean isTooDeep(ConfigObject root) {
+        List<ConfigObject> level = List.of(root);
+        for (int parts = 0; parts < MOST_PARTS_OF_A_KEY && !level.isEmpty(); parts++) {
+            level = level.stream().flatMap(SettingsLoader::objectsIn).toList();
+        }
+        return !level.isEmpty();
+    }
+
+    private static Stream<ConfigObject> objectsIn(ConfigObject object) {
+        try {
+            return object.values().stream()
+                    .filter(ConfigObject.class::isInstance)
+                    .map(ConfigObject.class::cast);
+        } catch (ConfigException.NotResolved awaitsASubstitution) {
+            return Stream.empty();
+        }
     }
 
     private static ConfigObject parseMain(ConfigFile file, Sources sources, Problems problems) {

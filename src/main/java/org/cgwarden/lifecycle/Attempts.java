@@ -76,7 +76,7 @@ public final class Attempts {
         job.claim = new Verdicts.Claim(Verdict.of(Reason.ABANDONED, "a new attempt took its place"), null);
     }
 
-    /** The epilog of an earlier attempt must harm nothing. So one that may be ends a job only once it has run and is empty. */
+    /** If the epilog may be an earlier attempt's, it must harm nothing: it ends the job only once that has run and is empty. */
     static void takeEpilog(Draft job, Event.Epilog epilog) {
         boolean hasFinished =
                 job.writes == 0 && job.seen.isEmpty() && job.meter.used().nanos() > 0;

@@ -87,7 +87,7 @@ final class CommandRules {
         if (!exit.began()) {
             return command.ownsJob() ? Verdict.of(Reason.ABANDONED, "its command never began") : null;
         }
-        // A script passes on the status of the program that was killed. No other command is cut short on a guess.
+        // Status 137 may be a script passing on its child's death. That guess must not end the job's other commands.
         boolean likeSchedulersKill =
                 job.commands.isEmpty() && isLikeSchedulersKill(job, exit.status(), report.schedulerMayKillAt());
         Verdict outcome = Verdicts.ofReportedCommand(job, exit, likeSchedulersKill);

@@ -5,7 +5,7 @@ import com.google.common.collect.Sets;
 import java.util.Set;
 import org.cgwarden.observe.Snapshot.Part;
 
-/** A reason to look at a job at a set time, with what to look at. A deadline never decides anything itself. */
+/** A reason to look at a job at a set time, with what to look at. What then happens depends on what the look shows. */
 public enum Deadline {
     WALL_LIMIT(Set.of(Part.COMMANDS, Part.MEMBERS, Part.STOPPED, Part.CPU)),
     /** A time limit seems reached. Ending the job takes a second reading, and a process to kill. */

@@ -258,6 +258,11 @@ final class Draft implements Observer.Subject {
         return before.usage().cpu().total() != null || hasGoodCpuReading() ? meter.used() : null;
     }
 
+    @Override
+    public boolean hasEarlierCgroups() {
+        return home.hasEarlierCgroups();
+    }
+
     boolean hasGoodCpuReading() {
         return seen.cpu() != null && !meter.doubted();
     }

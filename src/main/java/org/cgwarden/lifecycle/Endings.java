@@ -86,8 +86,9 @@ final class Endings {
         job.marks.remove(Mark.AWAITS_EPILOG);
         if (job.isRunning()) {
             // The job is known to have run until its state was last saved, and no time since then can be compared.
-            Span wall = job.queries.movingAt().minus(job.before.startedAt());
-            job.suspension = job.suspension.then(Suspension.Kind.NONE, job.queries.movingAt());
+            Span savedAt = job.before.queries().movingAt();
+            Span wall = savedAt.minus(job.before.startedAt());
+            job.suspension = job.suspension.then(Suspension.Kind.NONE, savedAt);
             job.ending = new Job.Ending(
                     Verdict.of(Reason.LOST, "the node restarted"),
                     job.facts.started().plusNanos(wall.nanos()),

@@ -27,8 +27,26 @@ public sealed interface Home {
         return false;
     }
 
+    /**
+     * The home of a job whose cgroups were missed. Any that lie in their place may be its next attempt's, so they are
+     * not counted or killed until a process of this attempt has joined in them.
+     */
+    default Home lostTrack(Span own, Span known) {
+        return this;
+    }
+
+    /** Whether the job's CPU time includes that of cgroups which are gone. */
+    default boolean hasEarlierCgroups() {
+        return false;
+    }
+
     /** The job's figures have just been read, as one of its tasks ended or while it had none. */
     default Home atRest(Span now) {
+        return this;
+    }
+
+    /** The job may use more than has been read, and nothing keeps its cgroups until that is. */
+    default Home atWork() {
         return this;
     }
 
@@ -38,8 +56,8 @@ public sealed interface Home {
     }
 
     /** A process in those cgroups of the scheduler's is joining the job. */
-    default Home joinedIn(CgroupPaths theirs) {
-        return new Watched(theirs, Watched.UNREAD, Span.ZERO, Span.ZERO);
+    default Home joinedIn(CgroupPaths theirs, Span now) {
+        return Watched.expected(now).joinedIn(theirs, now);
     }
 
     default boolean isInSchedulers() {
@@ -79,13 +97,13 @@ public sealed interface Home {
      * So the job's CPU time is a sum over them. A task's last hook keeps its cgroups until the agent has read them,
      * unless the hook gives up.
      *
-     * @param schedulers empty until a process has shown where they are
+     * @param schedulers empty unless a process has shown where they are
      * @param generation that of the cgroups which were last read; zero if there were none
      * @param cpuBefore the CPU time of earlier generations
      * @param wholeUntil if the cgroups are found to have come or gone by this time, none of the job went uncounted
      */
     record Watched(CgroupPaths schedulers, long generation, Span cpuBefore, Span wholeUntil) implements Home {
-        /** The cgroups existed, and which generation they were is not known. */
+        /** Release 0.2.0 did not save which generation it had read. */
         public static final long UNREAD = -1;
 
         /** For a job that is starting, and that its scheduler will put in cgroups. */
@@ -101,7 +119,7 @@ public sealed interface Home {
         private Span cpuBefore(Span own, SchedulersCgroups theirs, Span known) {
             boolean countsAnew =
                     generation == UNREAD && known.exceeds(own.plus(cpuBefore).plus(theirs.cpu()));
-            return schedulerHolds(Controller.CPUACCT) && (countsAnew || !continuesIn(theirs))
+            return schedulerHolds(Controller.CPUACCT) && generation != 0 && (countsAnew || !continuesIn(theirs))
                     ? known.minus(own)
                     : cpuBefore;
         }
@@ -112,12 +130,24 @@ public sealed interface Home {
 
         @Override
         public Home counted(Span own, SchedulersCgroups theirs, Span known) {
-            return new Watched(schedulers, theirs.generation(), cpuBefore(own, theirs, known), wholeUntil);
+            boolean made = theirs.generation() != 0 && theirs.generation() != generation;
+            return new Watched(
+                    schedulers, theirs.generation(), cpuBefore(own, theirs, known), made ? Span.ZERO : wholeUntil);
         }
 
         @Override
         public boolean hasMissed(SchedulersCgroups theirs, Span now) {
             return keepsCounters() && !continuesIn(theirs) && now.exceeds(wholeUntil);
+        }
+
+        @Override
+        public Home lostTrack(Span own, Span known) {
+            return new Watched(CgroupPaths.NONE, 0, cpuBefore(own, SchedulersCgroups.NONE, known), Span.ZERO);
+        }
+
+        @Override
+        public boolean hasEarlierCgroups() {
+            return cpuBefore.nanos() > 0;
         }
 
         private boolean keepsCounters() {
@@ -130,13 +160,20 @@ public sealed interface Home {
         }
 
         @Override
+        public Home atWork() {
+            return new Watched(schedulers, generation, cpuBefore, Span.ZERO);
+        }
+
+        @Override
         public boolean isBetweenSteps(Span now) {
             return keepsCounters() && wholeUntil.exceeds(now);
         }
 
         @Override
-        public Home joinedIn(CgroupPaths theirs) {
-            return new Watched(theirs, theirs.equals(schedulers) ? generation : UNREAD, cpuBefore, Span.ZERO);
+        public Home joinedIn(CgroupPaths theirs, Span now) {
+            // Until the new cgroups have been read, it is the process's waiting hook that keeps them.
+            boolean read = theirs.equals(schedulers) && generation != 0;
+            return read ? atWork() : new Watched(theirs, 0, cpuBefore, wholeUntil);
         }
     }
 }

@@ -163,7 +163,7 @@ public record Job(
         return new JobRecord(
                 facts,
                 cpus,
-                home.isInSchedulers(),
+                home instanceof Home.Watched,
                 limits,
                 phase,
                 end == null ? null : end.verdict,

@@ -7,7 +7,6 @@ import org.cgwarden.model.Refusal;
 import org.cgwarden.model.host.CgroupPaths;
 import org.cgwarden.model.host.Controller;
 import org.cgwarden.model.job.Warning;
-import org.cgwarden.observe.Snapshot;
 
 /** What a process changes by joining a job: where the job lives, its CPUs, and its owner's choices. */
 final class Joins {
@@ -39,17 +38,15 @@ final class Joins {
 
     private static void enterSchedulers(Draft job, CgroupPaths theirs) {
         if (!theirs.equals(job.home.schedulers())) {
-            if (!job.home.isInSchedulers() && job.home.hasMissed(Snapshot.SchedulersCgroups.NONE, job.now)) {
-                job.warn(Warning.PARTLY_SEEN);
-            }
+
             // These cgroups may have been counting since the job started, on any CPU.
             job.meter = new CpuMeter(
                     job.meter.used(),
                     job.before.startedAt(),
                     job.seen.node().online().size());
-            job.oom = job.oom.inOtherCgroups();
+            job.oom = theirs.has(Controller.MEMORY) ? job.oom.inOtherCgroups() : job.oom;
         }
-        job.home = job.home.joinedIn(theirs);
+        job.home = job.home.joinedIn(theirs, job.now);
         if (theirs.has(Controller.DEVICES)) {
             job.observer.leaveGpusToScheduler();
         }

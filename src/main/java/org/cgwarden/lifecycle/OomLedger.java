@@ -51,6 +51,14 @@ public record OomLedger(
                 || (seen.ownLimitAt() != null && seen.ownLimitAt().exceeds(lookedAt));
     }
 
+    /** A shortage that an agent finds as it begins to listen may be an old one, which the job has survived. */
+    boolean hasJustRunOut(OomEvidence seen, Span listeningSince) {
+        Span at = seen.ownLimitAt();
+        return at != null
+                && !lookedAt.exceeds(at)
+                && (seen.kills() == null || at.exceeds(listeningSince.plus(HANDOVER)));
+    }
+
     OomLedger after(OomEvidence seen, @Nullable Verdict cause, Snapshot at) {
         long kills = Objects.requireNonNullElse(seen.kills(), knownKills);
         return new OomLedger(

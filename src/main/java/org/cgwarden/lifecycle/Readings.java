@@ -1,10 +1,12 @@
 package org.cgwarden.lifecycle;
 
 import com.google.common.collect.Comparators;
+import java.util.Objects;
 import org.cgwarden.lifecycle.Job.Mark;
 import org.cgwarden.lifecycle.Job.State;
 import org.cgwarden.model.Decimals;
 import org.cgwarden.model.Span;
+import org.cgwarden.model.host.Controller;
 import org.cgwarden.model.job.OnOom;
 import org.cgwarden.model.job.Warning;
 import org.cgwarden.model.usage.OomEvidence;
@@ -24,15 +26,19 @@ final class Readings {
         if (!job.isRunning() && job.state != State.DRAINING) {
             return;
         }
+        if (seen.parts().contains(Snapshot.Part.CPU)) {
+            takeCpu(job);
+        }
+        if (job.before.home().isInSchedulers() && !job.home.isInSchedulers()) {
+            // The rest of the snapshot may show another attempt.
+            return;
+        }
         if (job.isRunning()) {
             if (seen.inForce() != null) {
                 LimitChanges.takeInForce(job, seen.inForce());
             }
             Suspensions.read(job);
             job.mark(Mark.MAY_HAVE_ENDED, job.is(Mark.MAY_HAVE_ENDED) && !seen.isPopulated());
-        }
-        if (seen.parts().contains(Snapshot.Part.CPU)) {
-            takeCpu(job);
         }
         boolean ranShort = seen.oom() != null && takeOom(job, seen.oom());
         job.observer.read(ranShort);
@@ -46,6 +52,15 @@ final class Readings {
             return;
         }
         CpuMeter last = job.meter;
+        if (job.home.hasMissed(theirs, job.now)) {
+            job.warn(Warning.PARTLY_SEEN);
+            // A process that is joining vouches for the cgroups in which it was found.
+            if (job.writes == 0) {
+                job.home = job.home.lostTrack(
+                        Comparators.min(Objects.requireNonNullElse(own, Span.ZERO), last.used()), last.used());
+                theirs = SchedulersCgroups.NONE;
+            }
+        }
         Span reading = own == null ? null : job.home.cpuTime(own, theirs, last.used());
         job.meter = last.offer(reading, seen.began(), job.now, job.reach().size());
         if (own != null && !job.meter.doubted()) {
@@ -63,10 +78,7 @@ final class Readings {
     }
 
     private static void takeHome(Draft job, SchedulersCgroups theirs, Home next) {
-        if (job.home.hasMissed(theirs, job.now)) {
-            job.warn(Warning.PARTLY_SEEN);
-        }
-        if (job.home.isReplacedBy(next)) {
+        if (job.home.isReplacedBy(next) && next.schedulerHolds(Controller.MEMORY)) {
             job.oom = job.oom.inOtherCgroups();
         }
         boolean atRest = theirs.generation() == 0 || (job.seen.isEmpty() && job.seen.hasFigures());
@@ -76,7 +88,7 @@ final class Readings {
     /** Returns whether the job's memory has run out since the last look. */
     private static boolean takeOom(Draft job, OomEvidence evidence) {
         // The evidence came from the cgroups that the job had before.
-        if (job.before.home().isReplacedBy(job.home)) {
+        if (job.before.home().isReplacedBy(job.home) && job.home.schedulerHolds(Controller.MEMORY)) {
             return false;
         }
         OomLedger last = job.oom;
@@ -100,8 +112,10 @@ final class Readings {
 
     /** One of the job's tasks or commands has ended, and waits for an answer before its scheduler learns of that. */
     static void noteTaskEnd(Draft job) {
-        if (job.home.isInSchedulers() && job.isLive() && job.seen.hasFigures() && job.hasGoodCpuReading()) {
-            job.home = job.home.atRest(job.seen.began());
+        if (job.home.isInSchedulers() && job.isLive()) {
+            job.home = job.seen.hasFigures() && job.hasGoodCpuReading()
+                    ? job.home.atRest(job.seen.began())
+                    : job.home.atWork();
             job.saveFigures();
         } else if (job.isRunning()
                 && job.home instanceof Home.Watched

@@ -76,9 +76,10 @@ final class Starts {
         CommandRules.noteUnreported(job);
         job.observer.takeOver(
                 job.facts.key(), job.commands.values().stream().flatMap(command -> Stream.ofNullable(command.child())));
+        boolean lostTrack = job.before.home().isInSchedulers() && !job.home.isInSchedulers();
         if (outage.exceeds(SHORT_OUTAGE)
                 && !job.before.hasLostItsState()
-                && (!job.seen.isPopulated() || job.seen.isRemoved())) {
+                && (!job.seen.isPopulated() || job.seen.isRemoved() || lostTrack)) {
             job.marks.add(Mark.MAY_HAVE_ENDED);
         }
         // A scheduler's hook that gives up lets its process run outside the job.

@@ -63,7 +63,7 @@ final class Suspensions {
 
     private static void takeHint(Draft job, boolean stopped) {
         if (stopped) {
-            // What stops a job that is known to have passed its limit no longer matters.
+            // A stop can spare the job only if it may have begun before the wall limit was reached.
             SchedulerQueryState known = job.queries;
             boolean inTime = WallTimeRule.deadline(job).exceeds(Comparators.min(known.movingAt(), known.heardAt()));
             job.queries = job.queries.doubting(job.queries.doubt() || (inTime && !job.suspension.isOn()));

@@ -36,7 +36,7 @@ final class WallTimeRule implements LimitRule {
         return job.agenda.isTroubled(Task.ASK_SCHEDULER) || !deadline(job).exceeds(job.queries.heardAt());
     }
 
-    /** A scheduler may have run its job outside the cgroups. If it has not, the limit strikes as a process joins. */
+    /** Not said of a scheduler's job, which may have run outside the cgroups. Its limit strikes when a process joins. */
     private static boolean hasNeverRun(Draft job) {
         return !job.hasScheduler()
                 && job.seen.isEmpty()

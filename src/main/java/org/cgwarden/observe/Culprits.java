@@ -43,7 +43,7 @@ final class Culprits {
         return !told.isEmpty() || held.times(2).exceeds(limit) ? largest : List.of();
     }
 
-    /** One of the victims is the job's. That tells enough if it was seen in the job, or if all have the same name. */
+    /** Picks the job's victim from several jobs'. It is known if the census saw it, and its name is if all share that. */
     private static List<Sighting> victimAmong(List<Sighting> victims, List<Sighting> seen) {
         Optional<Sighting> known = victims.stream()
                 .filter(victim -> victims.size() == 1 || seen.stream().anyMatch(one -> isSame(one, victim)))

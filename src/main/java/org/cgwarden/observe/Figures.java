@@ -20,11 +20,18 @@ final class Figures {
     /** {@code atKill} says that the kernel has just told of the job's memory running out. */
     static Usage take(Usage last, Observer.Subject job, Snapshot seen, boolean atKill) {
         CounterSample sample = Objects.requireNonNullElse(seen.sample(), CounterSample.UNKNOWN);
+        // The present cgroups' share of user time says nothing of earlier ones'.
+        boolean mixed = sample.userShare() != null && job.hasEarlierCgroups();
+        Long refused = last.tasks().refusedForks();
         return new Usage(
-                cpu(last.cpu(), job.countedCpu(), sample.userShare()),
+                mixed
+                        ? new Usage.Cpu(job.countedCpu(), null, null)
+                        : cpu(last.cpu(), job.countedCpu(), sample.userShare()),
                 memory(last.memory(), job, seen, atKill),
                 new Usage.Tasks(
-                        latest(sample.refusedForks(), last.tasks().refusedForks()),
+                        refused == null || Objects.requireNonNullElse(sample.refusedForks(), 0L) > refused
+                                ? sample.refusedForks()
+                                : refused,
                         last.tasks().busyThreads()),
                 last.insight(),
                 last.gpus());

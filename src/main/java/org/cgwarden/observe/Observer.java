@@ -56,6 +56,9 @@ public final class Observer {
         @Nullable
         Long oomKills();
 
+        /** Whether its CPU time includes that of cgroups which are gone. */
+        boolean hasEarlierCgroups();
+
         Size memoryLimit();
 
         /** False while a process is on its way in, and once one is known to have left. */

@@ -132,7 +132,8 @@ public final class JobStateStore {
             } catch (IOException failed) {
                 LOG.warn("cannot keep {}", FileFaults.withFile(failed));
             }
-            if (!toBeReplaced) {
+            // Only the state directory's copy is sure to be overwritten.
+            if (!toBeReplaced || file.place() == Place.SPARE) {
                 tryToDelete(file);
             }
         }

@@ -1,11 +1,13 @@
 package org.cgwarden.lifecycle;
 
 import com.google.common.collect.Iterables;
+import com.google.common.collect.Streams;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import org.cgwarden.model.CpuSet;
 import org.cgwarden.model.Size;
 import org.cgwarden.model.Span;
@@ -16,6 +18,7 @@ import org.cgwarden.model.host.Uid;
 import org.cgwarden.model.job.JobFacts;
 import org.cgwarden.model.job.JobId;
 import org.cgwarden.model.job.JobKey;
+import org.cgwarden.model.job.JobRecord;
 import org.cgwarden.model.job.JobTreatment;
 import org.cgwarden.model.job.Labels;
 import org.cgwarden.model.job.Mode;
@@ -23,16 +26,21 @@ import org.cgwarden.model.job.OnOom;
 import org.cgwarden.model.job.RequestId;
 import org.cgwarden.model.job.Summary;
 import org.cgwarden.model.job.Verdict;
+import org.cgwarden.model.limit.KernelLimits;
 import org.cgwarden.model.limit.Limit;
+import org.cgwarden.model.limit.LimitValues;
 import org.cgwarden.model.limit.Limits;
 import org.cgwarden.model.limit.Source;
 import org.cgwarden.model.scheduling.Origin;
 import org.cgwarden.model.scheduling.Scheduler;
+import org.cgwarden.model.scheduling.SchedulerExit;
+import org.cgwarden.model.usage.CounterSample;
 import org.cgwarden.model.usage.Gpus;
 import org.cgwarden.model.usage.OomEvidence;
 import org.cgwarden.model.usage.OomTestimony;
 import org.cgwarden.observe.Snapshot;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.helpers.MessageFormatter;
 
 /** One running job of one slot, and what a look at it would show. A test changes the view, and sends events. */
 final class Scene {
@@ -67,6 +75,14 @@ final class Scene {
     Boolean unkillable = false;
 
     Snapshot.SchedulersCgroups schedulers = Snapshot.SchedulersCgroups.NONE;
+
+    @Nullable
+    CounterSample sample;
+
+    @Nullable
+    KernelLimits inForce;
+
+    Set<Snapshot.Part> parts = Snapshot.Part.ALL;
 
     @Nullable
     Boolean exists = true;
@@ -147,7 +163,9 @@ final class Scene {
     void join() {
         send(new Event.Join(new Command(REQUEST, LAUNCHER, false, CHILD), CgroupPaths.NONE, null, JoinOptions.NONE));
         send(new Event.Joined(false));
-        finish(Task.SAVE);
+        if (job.agenda().has(Task.SAVE)) {
+            finish(Task.SAVE);
+        }
     }
 
     Scene() {
@@ -160,7 +178,7 @@ final class Scene {
 
     Snapshot snapshot() {
         return new Snapshot(
-                Snapshot.Part.ALL,
+                parts,
                 now,
                 now,
                 Instant.EPOCH.plusNanos(now.minus(START).nanos()),
@@ -171,12 +189,12 @@ final class Scene {
                 frozen,
                 unkillable,
                 cpu,
-                schedulers,
+                job.home().isInSchedulers() ? schedulers : Snapshot.SchedulersCgroups.NONE,
                 oom,
                 Span.ZERO,
                 OomTestimony.NONE,
-                null,
-                null,
+                sample,
+                inForce,
                 exists,
                 failure);
     }
@@ -200,6 +218,57 @@ final class Scene {
         now = now.plus(outage);
         begun.clear();
         send(event);
+    }
+
+    /** Wakes the job for one deadline, at its time. */
+    void reach(Deadline deadline) {
+        now = job.agenda().deadlines().get(deadline);
+        send(new Event.Wake(Set.of(deadline), Set.of()));
+    }
+
+    /** How long until that deadline, or null if it is not set. */
+    @Nullable
+    Span until(Deadline deadline) {
+        Span at = job.agenda().deadlines().get(deadline);
+        return at == null ? null : at.minus(now);
+    }
+
+    /** Lets the workers do all that has begun and can succeed, until only the tasks left out are running. */
+    void work(Task... hanging) {
+        for (int rounds = 0; rounds < 20; rounds++) {
+            for (Task task : List.copyOf(job.agenda().tasks().keySet())) {
+                Agenda.Pending pending = job.agenda().tasks().get(task);
+                if (pending != null && pending.running() && !List.of(hanging).contains(task)) {
+                    send(
+                            task == Task.APPEND
+                                    ? new Event.Appended(job.record(now), false)
+                                    : new Event.Done(task, job.revision()));
+                }
+            }
+        }
+    }
+
+    /** The lines of the log so far, each with its level. */
+    List<String> log() {
+        return Streams.stream(Iterables.filter(effects, Effect.Log.class))
+                .map(line -> (line.warning() ? "WARN" : "INFO")
+                        + MessageFormatter.arrayFormat(
+                                        line.format(), line.values().toArray())
+                                .getMessage())
+                .toList();
+    }
+
+    void update(Limits limits) {
+        send(new Event.Update(LimitValues.NONE));
+        send(new Event.Updated(limits));
+    }
+
+    void epilog(SchedulerExit exit) {
+        send(new Event.Epilog(exit, (used, limit) -> false, Attempts.Match.SAME));
+    }
+
+    JobRecord record() {
+        return job.record(now);
     }
 
     void look() {

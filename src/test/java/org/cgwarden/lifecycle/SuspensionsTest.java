@@ -1,10 +1,15 @@
 package org.cgwarden.lifecycle;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import java.nio.file.Path;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
 import org.cgwarden.model.Span;
+import org.cgwarden.model.host.CgroupPaths;
+import org.cgwarden.model.host.Controller;
 import org.cgwarden.model.job.JobId;
 import org.cgwarden.model.job.JobRecord;
 import org.cgwarden.model.job.Mode;
@@ -18,6 +23,9 @@ import org.cgwarden.model.scheduling.Scheduler;
 import org.cgwarden.model.scheduling.SchedulerStatus;
 import org.jspecify.annotations.Nullable;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 class SuspensionsTest {
     private final Scene scene = new Scene(Mode.ENFORCE, OnOom.JOB, new Origin(Scheduler.SLURM, new JobId("7"), false));
@@ -130,5 +138,81 @@ class SuspensionsTest {
 
         assertThat(scene.job.suspension().isOn()).isFalse();
         assertThat(scene.begun).doesNotContain(Task.FREEZE);
+    }
+
+    @Test
+    void aRunningJobIsLookedAtEachSecondAndASuspendedOneEverMoreRarely() {
+        assertThat(scene.until(Deadline.STOPPED)).isEqualTo(Span.seconds(1));
+        lookAt(1, true);
+        assertThat(scene.job.awaitsWordOnSuspension()).isTrue();
+        answer(Listing.SUSPENDED, null);
+        assertThat(scene.job.awaitsWordOnSuspension()).isFalse();
+
+        for (int[] look : new int[][] {{100, 10}, {1000, 30}}) {
+            scene.at(look[0]);
+            scene.send(new Event.Wake(Set.of(Deadline.STOPPED), Set.of()));
+            assertThat(scene.until(Deadline.STOPPED)).isEqualTo(Span.seconds(look[1]));
+        }
+    }
+
+    @Test
+    void aJobThatSlurmHasSuspendedMayMoveForThreeSecondsAndIsThenAskedAbout() {
+        scene.send(new Event.Answered(SchedulerStatus.of(Listing.SUSPENDED), false));
+        lookAt(3, false);
+        assertThat(scene.job.suspension().isOn()).isTrue();
+
+        lookAt(4, false);
+
+        assertThat(scene.job.suspension().isOn()).isFalse();
+        assertThat(scene.begun).contains(Task.ASK_SCHEDULER);
+        assertThat(scene.log()).endsWith("INFO is suspended, and lends its CPUs", "INFO is resumed");
+    }
+
+    @ParameterizedTest
+    @ValueSource(booleans = {false, true})
+    void aNewJobThatFindsNoRoomHasThisOneLookedAtAndAskedAboutIfItWouldBeRefused(boolean insist) {
+        Scene crowded = Scene.prologued(new Origin(Scheduler.SLURM, new JobId("7"), true), new Home.Owned());
+        assertThat(crowded.until(Deadline.STOPPED)).isNull();
+
+        crowded.send(new Event.Crowded(insist));
+
+        assertThat(crowded.until(Deadline.STOPPED)).isEqualTo(Span.seconds(3));
+        assertThat(crowded.begun.contains(Task.ASK_SCHEDULER)).isEqualTo(insist);
+    }
+
+    @ParameterizedTest
+    @CsvSource({"true, 60", "false, 10"})
+    void onlyAWallLimitThatIsTheSchedulersFollowsItsWord(boolean left, int seconds) {
+        scene.update(scene.job.limits().withWallTime(scene.job.limits().wallTime(), left));
+
+        scene.send(new Event.Answered(new SchedulerStatus(Listing.LISTED, null, Span.seconds(60)), false));
+
+        assertThat(scene.job.limits().wallTime().value()).isEqualTo(Span.seconds(seconds));
+    }
+
+    @Test
+    void aResumptionThatAnEarlierAgentSavedIsFinished() {
+        scene.send(new Event.Suspend());
+        scene.work();
+        scene.frozen = true;
+        scene.at(4);
+        scene.send(new Event.Resume());
+        scene.takeOver();
+        assertThat(scene.job.suspension().kind()).isEqualTo(Suspension.Kind.THAWING);
+
+        scene.frozen = false;
+        scene.work();
+
+        assertThat(scene.begun).contains(Task.FREEZE);
+        assertThat(scene.record().suspended()).isEqualTo(new Suspended(Span.seconds(4), false));
+    }
+
+    @Test
+    void aJobInItsSchedulersFreezerIsSuspendedThere() {
+        scene.send(new Event.Join(
+                null, new CgroupPaths(Map.of(Controller.FREEZER, Path.of("/theirs"))), null, JoinOptions.NONE));
+
+        assertThatThrownBy(() -> scene.send(new Event.Suspend())).hasMessageEndingWith("suspend it there");
+        assertThatThrownBy(() -> scene.send(new Event.Resume())).hasMessageEndingWith("resume it there");
     }
 }

@@ -12,6 +12,7 @@ import org.cgwarden.model.Span;
 import org.cgwarden.model.host.CgroupPaths;
 import org.cgwarden.model.host.Controller;
 import org.cgwarden.model.job.JobRecord;
+import org.cgwarden.model.job.OnOom;
 import org.cgwarden.model.job.Phase;
 import org.cgwarden.model.job.Reason;
 import org.cgwarden.model.job.Verdict;
@@ -19,7 +20,10 @@ import org.cgwarden.model.job.Warning;
 import org.cgwarden.model.scheduling.Listing;
 import org.cgwarden.model.scheduling.SchedulerExit;
 import org.cgwarden.model.scheduling.SchedulerStatus;
+import org.cgwarden.model.usage.CounterSample;
 import org.cgwarden.model.usage.OomEvidence;
+import org.cgwarden.model.usage.Usage;
+import org.cgwarden.model.usage.WaitCounters;
 import org.cgwarden.observe.Snapshot;
 import org.jspecify.annotations.Nullable;
 import org.junit.jupiter.api.Test;
@@ -122,6 +126,145 @@ class WatchedJobTest {
 
         assertThat(record.usage().cpu().total()).isEqualTo(unknown ? null : Span.seconds(1));
         assertThat(record.verdict().reason()).isEqualTo(unknown ? Reason.ABANDONED : Reason.COMPLETED);
+    }
+
+    @Test
+    void aTaskWhoseLastReadingFailsIsNotCoveredByAnothersEnd() {
+        beginStep(1);
+        scene.send(new Event.TaskEnded());
+        burn(1);
+        scene.failure = "too many open files";
+        scene.send(new Event.TaskEnded());
+        scene.failure = null;
+        removeCgroups();
+
+        assertThat(end(SchedulerExit.UNKNOWN).usage().cpu().total()).isNull();
+    }
+
+    @Test
+    void cgroupsThatAreFirstReadLongAfterTheirProcessJoinedMayNotBeItsFirst() {
+        scene.send(new Event.Join(null, SLURMS, null, JoinOptions.NONE));
+        scene.at(20);
+        scene.schedulers = new Snapshot.SchedulersCgroups(2, Span.millis(600));
+        scene.send(new Event.Joined(false));
+
+        assertThat(scene.job.warnings()).containsExactly(Warning.PARTLY_SEEN);
+    }
+
+    @Test
+    void aTaskThatEndsWithoutHavingJoinedWentUncounted() {
+        scene.send(new Event.TaskEnded());
+
+        assertThat(scene.job.warnings()).containsExactly(Warning.PARTLY_SEEN);
+    }
+
+    @Test
+    void aJobThatItsSchedulerOnlyFreezesIsCountedInItsOwnCgroups() {
+        scene.send(new Event.Join(null, SLURMS.only(Controller.FREEZER::equals), null, JoinOptions.NONE));
+        scene.send(new Event.Joined(false));
+        scene.cpu = Span.seconds(2);
+        scene.takeOver(Event.TakenOver.From.STATE, Span.seconds(60));
+
+        assertThat(end(SchedulerExit.UNKNOWN).usage().cpu().total()).isEqualTo(Span.seconds(2));
+        assertThat(scene.until(Deadline.BETWEEN_STEPS)).isNull();
+    }
+
+    @Test
+    void killsFromBeforeItsCgroupsWereFoundAreCountedAndEndNothing() {
+        scene.oom = new OomEvidence(null, null, null, 0L, false, false);
+        runStep(1, 1);
+        scene.look();
+        scene.oom = new OomEvidence(null, null, null, 2L, true, false);
+        beginStep(2);
+        scene.look();
+
+        assertThat(scene.verdict()).isNull();
+        assertThat(scene.record().oomKills()).isEqualTo(2);
+    }
+
+    @ParameterizedTest
+    @CsvSource({"3, 3", "1, 4"})
+    void aStateOfTheLastReleaseGoesOnInCgroupsThatHaveNotCountedLess(int counter, int total) {
+        beginStep(1);
+        burn(3);
+        scene.look();
+        JobState saved = scene.job.toState("boot", scene.now);
+        Home unread = new Home.Watched(SLURMS, Home.Watched.UNREAD, Span.ZERO, Span.ZERO);
+        Event.TakenOver event = new Event.TakenOver(Event.TakenOver.From.STATE, Span.ZERO, false);
+        scene.job = new JobState(
+                        saved.record(),
+                        "boot",
+                        saved.startedAt(),
+                        saved.savedAt(),
+                        saved.treatment(),
+                        saved.suspension(),
+                        saved.marks(),
+                        unread,
+                        saved.cpu(),
+                        0,
+                        null,
+                        List.of(),
+                        false,
+                        1)
+                .toJob(event, SLURMS, 2);
+        scene.schedulers = new Snapshot.SchedulersCgroups(9, Span.seconds(counter));
+
+        scene.send(event);
+
+        assertThat(scene.job.meter().used()).isEqualTo(Span.seconds(total));
+        assertThat(scene.job.oom().knownKills()).isZero();
+    }
+
+    @Test
+    void cgroupsThatTookTheirPlaceDuringAnOutageMayBeTheNextAttemptsAndAreLeftAlone() {
+        beginStep(1);
+        burn(4);
+        scene.look();
+        scene.schedulers = new Snapshot.SchedulersCgroups(2, Span.seconds(3));
+
+        scene.takeOver(Event.TakenOver.From.STATE, Span.seconds(60));
+        scene.populated = false;
+        scene.look();
+
+        assertThat(scene.job.home().isInSchedulers()).isFalse();
+        assertThat(scene.job.meter().used()).isEqualTo(Span.seconds(4));
+        assertThat(scene.job.marks()).contains(Job.Mark.MAY_HAVE_ENDED);
+        assertThat(scene.record().watched()).isTrue();
+    }
+
+    @Test
+    void aProcessInItsOwnCgroupsIsCountedBetweenSteps() {
+        runStep(1, 2);
+        scene.look();
+        scene.cpu = Span.seconds(1);
+
+        assertThat(end(SchedulerExit.UNKNOWN).usage().cpu().total()).isEqualTo(Span.seconds(3));
+    }
+
+    @Test
+    void itsOwnMemoryCgroupsKillsAreCountedOnceHoweverOftenSlurmsOthersAreMade() {
+        scene.send(new Event.Join(null, CgroupPaths.NONE, null, new JoinOptions(OnOom.PROCESS, null, null)));
+        scene.oom = new OomEvidence(null, null, null, 1L, true, false);
+        for (int generation = 1; generation <= 3; generation++) {
+            scene.schedulers = new Snapshot.SchedulersCgroups(generation, Span.ZERO);
+            scene.send(new Event.Join(null, SLURMS.only(Controller.FREEZER::equals), null, JoinOptions.NONE));
+            scene.send(new Event.Joined(false));
+        }
+
+        assertThat(scene.record().oomKills()).isEqualTo(1);
+    }
+
+    @Test
+    void theLastStepsCountersDoNotSpeakForEarlierOnes() {
+        scene.sample = new CounterSample(null, null, 1.0, 5L, null, WaitCounters.UNKNOWN);
+        runStep(1, 2);
+        assertThat(scene.record().usage().cpu().user()).isEqualTo(Span.seconds(2));
+
+        scene.sample = new CounterSample(null, null, 0.0, 0L, null, WaitCounters.UNKNOWN);
+        runStep(2, 1);
+
+        assertThat(scene.record().usage().cpu()).isEqualTo(new Usage.Cpu(Span.seconds(3), null, null));
+        assertThat(scene.record().usage().tasks().refusedForks()).isEqualTo(5);
     }
 
     @Test

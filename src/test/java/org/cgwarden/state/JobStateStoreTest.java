@@ -212,4 +212,17 @@ class JobStateStoreTest {
                 true,
                 revision);
     }
+
+    @Test
+    void aDamagedSpareCopyDoesNotSpoilTheStateThatReplacesIt(@TempDir Path main, @TempDir Path spare)
+            throws IOException {
+        JobStateStore other = new JobStateStore(new DiskFiles(main, spare));
+        other.save(STATE, true);
+        Files.writeString(spare.resolve("jobs/" + KEY + ".json"), "{");
+
+        other.setAside(KEY, true);
+        other.save(STATE, false);
+
+        assertThat(other.load(KEY)).isEqualTo(STATE);
+    }
 }
