@@ -61,9 +61,10 @@ public record OomLedger(
 
     OomLedger after(OomEvidence seen, @Nullable Verdict cause, Snapshot at) {
         long kills = Objects.requireNonNullElse(seen.kills(), knownKills);
+// Cgroups that are taken for new may have been read before, so their first count is not added.
+long all = knownKills < 0 ? Math.max(total, kills) : total + Math.max(0, kills - knownKills);
         return new OomLedger(
-                kills,
-                total + Math.max(0, kills - Math.max(0, knownKills)),
+                kills, all,
                 at.began(),
                 cause == null ? lastKill : cause,
                 cause == null ? lastKillAt : at.now());
