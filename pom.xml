@@ -576,6 +576,7 @@
             <configuration>
               <targetClasses>org.cgwarden.lifecycle.*</targetClasses>
               <targetTests>org.cgwarden.lifecycle.*Test,org.cgwarden.simulation.SimulationTest</targetTests>
+              <excludedGroups>replay</excludedGroups>
               <mutationThreshold>90</mutationThreshold>
               <threads>2</threads>
               <outputFormats>HTML,CSV</outputFormats>

@@ -61,13 +61,10 @@ public record OomLedger(
 
     OomLedger after(OomEvidence seen, @Nullable Verdict cause, Snapshot at) {
         long kills = Objects.requireNonNullElse(seen.kills(), knownKills);
-// Cgroups that are taken for new may have been read before, so their first count is not added.
-long all = knownKills < 0 ? Math.max(total, kills) : total + Math.max(0, kills - knownKills);
+        // Cgroups that are taken for new may have been read before, so their first count is not added.
+        long all = knownKills < 0 ? Math.max(total, kills) : total + Math.max(0, kills - knownKills);
         return new OomLedger(
-                kills, all,
-                at.began(),
-                cause == null ? lastKill : cause,
-                cause == null ? lastKillAt : at.now());
+                kills, all, at.began(), cause == null ? lastKill : cause, cause == null ? lastKillAt : at.now());
     }
 
     /** Why the kernel has killed a process since the last look. Null if it has not, or if the cause may be a limit on a part of the job. */

@@ -49,7 +49,11 @@ final class Meddling {
                 trial.extended = true;
                 node.socket.<Optional<JobRecord>>ask(
                         "update " + trial.id,
-                        (requests, call) -> requests.update(job, LimitValues.NONE, held -> trial.limits(true).withMemory(held.limits().memory())),
+                        (requests, call) -> requests.update(
+                                job,
+                                LimitValues.NONE,
+                                held -> trial.limits(true)
+                                        .withMemory(held.limits().memory())),
                         updated -> trial.extensionGranted = updated.isPresent(),
                         () -> {});
             }

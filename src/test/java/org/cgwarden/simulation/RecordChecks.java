@@ -106,7 +106,9 @@ final class RecordChecks {
                 && !trial.rebooted;
         check(!audited || !passed || noted || world.isTroubled(), Checks.ENFORCED, "its audit missed its CPU time");
         // A scheduler tells its ends in whole seconds.
-        boolean inTime = trial.began && started.plus(trial.wallLimit).exceeds(Comparators.max(ended.plus(Span.seconds(1)), cgroup.emptiedAt));
+        boolean inTime = trial.began
+                && started.plus(trial.wallLimit)
+                        .exceeds(Comparators.max(ended.plus(Span.seconds(1)), cgroup.emptiedAt));
         check(
                 !record.exceeded().contains(Reason.WALL_TIME_LIMIT) || !(trial.wallLeftToScheduler || inTime),
                 Checks.RIGHT_REASON,

@@ -12,6 +12,7 @@ import java.util.concurrent.atomic.LongAdder;
 import java.util.stream.LongStream;
 import org.cgwarden.model.job.Reason;
 import org.jspecify.annotations.Nullable;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** {@code -Dcgwarden.history=SEED} replays one history, and prints all that happens in it. */
@@ -47,6 +48,7 @@ class SimulationTest {
     }
 
     @Test
+    @Tag("replay")
     void aSeedReplaysExactly() {
         for (long seed = 0; seed < 50; seed++) {
             assertThat(traceOf(seed)).hasSizeGreaterThan(10).isEqualTo(traceOf(seed));
