@@ -94,6 +94,8 @@ public record Job(
         SOFT_LIMIT_SENT,
         /** It was found empty after a long outage, so it may have ended at any time during that. */
         MAY_HAVE_ENDED,
+        /** A step may have gone, with its count of OOM kills, before that was read. */
+        MAY_HAVE_MISSED_KILLS,
         /** The kernel may have moved processes out of its cpuset. */
         SCATTERED,
         UPDATING,
@@ -112,8 +114,8 @@ public record Job(
         CGROUPS_REMOVED;
 
         /** The marks that a job's state keeps. */
-        public static final Set<Mark> SAVED =
-                Sets.immutableEnumSet(AWAITS_EPILOG, CPUS_CHOSEN, SOFT_LIMIT_SENT, MAY_HAVE_ENDED);
+        public static final Set<Mark> SAVED = Sets.immutableEnumSet(
+                AWAITS_EPILOG, CPUS_CHOSEN, SOFT_LIMIT_SENT, MAY_HAVE_ENDED, MAY_HAVE_MISSED_KILLS);
     }
 
     /** {@code record} is null until the job is empty, and never changes after that. */
@@ -160,6 +162,7 @@ public record Job(
 
     JobRecord record(Phase phase, @Nullable Ending end, Span now) {
         Span wall = end == null ? now.minus(startedAt) : end.wall;
+        boolean whole = !has(warnings, Warning.Kind.PARTLY_SEEN) && !hasLostItsState();
         return new JobRecord(
                 facts,
                 cpus,
@@ -171,9 +174,7 @@ public record Job(
                 end == null ? null : end.date,
                 has(warnings, Warning.Kind.END_UNSEEN) || hasLostItsState() ? null : wall,
                 new Suspended(Comparators.min(suspension.total(now), wall), suspension.isOn()),
-                has(warnings, Warning.Kind.PARTLY_SEEN) || hasLostItsState()
-                        ? Observer.withoutTotals(usage())
-                        : usage(),
+                Observer.asFarAsKnown(usage(), whole, whole && !is(Mark.MAY_HAVE_MISSED_KILLS)),
                 exceeded,
                 warnings,
                 null,

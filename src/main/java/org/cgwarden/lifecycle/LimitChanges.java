@@ -37,6 +37,13 @@ final class LimitChanges {
             throw Refusal.ofRequest(
                     job.before + " lives in its scheduler's cgroups, which hold that limit: change it there");
         }
+        if ((change.cpuTimeFor(1) != null || change.cpuTimeSoft() != null)
+                && job.before.hasLostItsState()
+                && job.meter.used().nanos() == 0) {
+            throw Refusal.ofRequest(
+                    job.before
+                            + " has lost its state, and its own cgroups count no CPU time, so that limit would not hold: use its scheduler's limits");
+        }
         job.marks.add(Mark.UPDATING);
         job.writes++;
     }

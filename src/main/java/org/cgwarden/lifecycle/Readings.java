@@ -113,9 +113,11 @@ final class Readings {
     /** One of the job's tasks or commands has ended, and waits for an answer before its scheduler learns of that. */
     static void noteTaskEnd(Draft job) {
         if (job.home.isInSchedulers() && job.isLive()) {
-            job.home = job.seen.hasFigures() && job.hasGoodCpuReading()
-                    ? job.home.atRest(job.seen.began())
-                    : job.home.atWork();
+            boolean read = job.seen.hasFigures() && job.hasGoodCpuReading();
+            job.home = read ? job.home.atRest(job.seen.began()) : job.home.atWork();
+            job.mark(
+                    Mark.MAY_HAVE_MISSED_KILLS,
+                    job.is(Mark.MAY_HAVE_MISSED_KILLS) || (!read && countsKillsByStep(job)));
             job.saveFigures();
         } else if (job.isRunning()
                 && job.home instanceof Home.Watched
@@ -124,6 +126,22 @@ final class Readings {
             // The task never showed where its cgroups are.
             job.warn(Warning.PARTLY_SEEN);
         }
+    }
+
+    /** A step may have come and gone without its hooks, inside cgroups that are still there. */
+    static void noteMissedStep(Draft job) {
+        if (countsKillsByStep(job)) {
+            job.marks.add(Mark.MAY_HAVE_MISSED_KILLS);
+            // Where the scheduler counts no CPU time, only a process that has joined is counted.
+            if (!job.home.schedulerHolds(Controller.CPUACCT)) {
+                job.warn(Warning.PARTLY_SEEN);
+            }
+        }
+    }
+
+    /** On cgroup v1 a job's count of OOM kills leaves out those of its steps, whose counts go with their cgroups. */
+    private static boolean countsKillsByStep(Draft job) {
+        return job.home.schedulerHolds(Controller.MEMORY) && !job.home.schedulerHolds(Controller.UNIFIED);
     }
 
     static void watch(Draft job) {

@@ -88,6 +88,9 @@ final class Starts {
         if (job.hasScheduler() && neverEntered && outage.exceeds(Home.HOOKS_WAIT)) {
             job.warn(Warning.PARTLY_SEEN);
         }
+        if (outage.exceeds(Home.HOOKS_WAIT)) {
+            Readings.noteMissedStep(job);
+        }
         if (job.suspension.kind() == Suspension.Kind.THAWING) {
             job.want(Task.FREEZE);
         }

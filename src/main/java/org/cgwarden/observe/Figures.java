@@ -72,12 +72,18 @@ final class Figures {
     }
 
     /** For a job of which a part was not counted. Its samples and the kills that were seen are still true. */
-    static Usage withoutTotals(Usage usage) {
+    static Usage asFarAsKnown(Usage usage, boolean totals) {
         Usage.Memory seen = usage.memory();
         Long kills = Objects.equals(seen.oomKills(), 0L) ? null : seen.oomKills();
         return new Usage(
-                Usage.Cpu.UNKNOWN,
-                new Usage.Memory(null, seen.fullest(), seen.latest(), seen.atKill(), seen.samples(), kills),
+                totals ? usage.cpu() : Usage.Cpu.UNKNOWN,
+                new Usage.Memory(
+                        totals ? seen.peak() : null,
+                        seen.fullest(),
+                        seen.latest(),
+                        seen.atKill(),
+                        seen.samples(),
+                        kills),
                 usage.tasks(),
                 usage.insight(),
                 usage.gpus());

@@ -105,9 +105,9 @@ public final class Observer {
                 waits);
     }
 
-    /** The usage of a job of which some part ran uncounted. */
-    public static Usage withoutTotals(Usage usage) {
-        return Figures.withoutTotals(usage);
+    /** The usage with null for the totals, or for a count of no OOM kills, if the agent may have missed some. */
+    public static Usage asFarAsKnown(Usage usage, boolean totals, boolean kills) {
+        return totals && kills ? usage : Figures.asFarAsKnown(usage, totals);
     }
 
     /** The job has begun to run, or a process has joined it. */

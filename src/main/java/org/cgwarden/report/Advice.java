@@ -116,8 +116,10 @@ final class Advice {
                     subject + " needs room for the files that it reads again",
                     Comparators.max(limit.value().times(2), withMargin(held.plus(files))));
         } else if (job.oomKills() > 0 && job.usage().memory().peak() != null && Slowness.isAtLimit(job)) {
+            // File cache may have filled the job's limit, and the kill have been for a step's.
             askForMore(
-                    "the kernel killed a process at the job's " + limit.value(),
+                    "the kernel killed a process at the job's " + limit.value()
+                            + (job.watched() ? ", unless its step had a lower limit" : ""),
                     limit.value().plus(swap).times(2));
         } else if (held.bytes() >= CLOSE_TO_LIMIT * limit.value().bytes()) {
             String finding = subject + " held " + held + (spilt ? " with swap" : "") + ", "

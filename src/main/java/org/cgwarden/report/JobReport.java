@@ -86,7 +86,8 @@ public final class JobReport {
     }
 
     static String period(JobRecord job) {
-        String started = localTime(job.facts().started());
+        String started = (job.hasLostItsState() ? "some time before " : "")
+                + localTime(job.facts().started());
         String to = job.has(Warning.Kind.END_UNSEEN) ? " to some time before " : " to ";
         return job.ended() == null ? "since " + started : started + to + localTime(job.ended());
     }

@@ -10,8 +10,10 @@ import org.cgwarden.cgroup.CgroupCounters;
 import org.cgwarden.cgroup.CgroupName;
 import org.cgwarden.cgroup.JobCgroup;
 import org.cgwarden.cgroup.OomWatch;
+import org.cgwarden.lifecycle.Home;
 import org.cgwarden.lifecycle.Job;
 import org.cgwarden.lifecycle.Suspension;
+import org.cgwarden.model.Size;
 import org.cgwarden.model.Span;
 import org.cgwarden.model.host.ProcessIdentity;
 import org.cgwarden.model.job.JobRecord;
@@ -163,7 +165,14 @@ final class JobReader {
                     readTestimony();
                     parts.addAll(oom != null && job.oom().isNews(oom) ? Set.of(Part.USAGE, Part.LIMITS) : Set.of());
                 }
-                case USAGE -> sample = counters.sample();
+                case USAGE -> {
+                    CounterSample counted = counters.sample();
+                    // Zero bytes in its own cgroups say nothing of a job that may be living in its scheduler's.
+                    boolean elsewhere = job.hasLostItsState()
+                            || (job.home() instanceof Home.Watched
+                                    && !job.home().isInSchedulers());
+                    sample = elsewhere && Size.ZERO.equals(counted.peak()) ? null : counted;
+                }
                 case LIMITS -> {
                     KernelLimits limits = counters.inForce();
                     if (job.cpus() != null && !job.cpus().equals(limits.cpus())) {

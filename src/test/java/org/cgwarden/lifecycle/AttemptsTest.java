@@ -85,6 +85,17 @@ class AttemptsTest {
     }
 
     @Test
+    void aJobThatHasLostItsStateGetsNoCpuLimitThatItsOwnCgroupsCouldNotHold() {
+        loseState();
+        Event update = new Event.Update(new LimitValues(null, null, null, Span.seconds(60), null, null, null));
+        assertThatThrownBy(() -> scene.send(update)).hasMessageContaining("would not hold");
+
+        scene.cpu = Span.millis(1);
+        scene.send(update);
+        assertThat(scene.job.writes()).isEqualTo(1);
+    }
+
+    @Test
     void aStandInIsNeitherSavedNorChangedNorEnded() {
         scene.takeOver(Event.TakenOver.From.UNREAD_STATE, Span.ZERO);
         scene.exists = false;

@@ -3,11 +3,13 @@ package org.cgwarden.lifecycle;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import com.google.common.base.Splitter;
 import com.google.common.collect.Maps;
 import java.nio.file.Path;
 import java.time.Instant;
 import java.util.List;
 import java.util.Set;
+import java.util.stream.Collectors;
 import org.cgwarden.model.Span;
 import org.cgwarden.model.host.CgroupPaths;
 import org.cgwarden.model.host.Controller;
@@ -267,8 +269,32 @@ class WatchedJobTest {
         assertThat(scene.record().usage().tasks().refusedForks()).isEqualTo(5);
     }
 
+    @ParameterizedTest
+    @CsvSource({
+        "MEMORY CPUACCT, 5, 0, true",
+        "MEMORY CPUACCT, 60,, true",
+        "MEMORY, 60,, false",
+        "MEMORY CPUACCT UNIFIED, 60, 0, true"
+    })
+    void onV1AStepMayHaveComeAndGoneWithItsKillsInALongOutage(
+            String held, int outage, @Nullable Long kills, boolean cpuKnown) {
+        Set<Controller> controllers =
+                Splitter.on(' ').splitToStream(held).map(Controller::valueOf).collect(Collectors.toSet());
+        scene.populated = true;
+        scene.schedulers = new Snapshot.SchedulersCgroups(1, Span.ZERO);
+        scene.send(new Event.Join(
+                null, new CgroupPaths(Maps.asMap(controllers, any -> Path.of("/slurm"))), null, JoinOptions.NONE));
+        scene.send(new Event.Joined(false));
+
+        scene.takeOver(Event.TakenOver.From.STATE, Span.seconds(outage));
+        scene.takeOver();
+
+        assertThat(scene.record().usage().memory().oomKills()).isEqualTo(kills);
+        assertThat(scene.record().usage().cpu().total() != null).isEqualTo(cpuKnown);
+    }
+
     @Test
-    void noOutageLosesAnythingOfCgroupsThatAreStillThere() {
+    void noOutageLosesTheTotalsOfCgroupsThatAreStillThere() {
         beginStep(1);
         burn(3);
         scene.takeOver(Event.TakenOver.From.STATE, Span.seconds(3600));

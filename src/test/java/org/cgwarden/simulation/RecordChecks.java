@@ -3,6 +3,7 @@ package org.cgwarden.simulation;
 import com.google.common.collect.Comparators;
 import java.time.Duration;
 import java.time.Instant;
+import java.util.Objects;
 import org.cgwarden.lifecycle.CommandExit;
 import org.cgwarden.model.Size;
 import org.cgwarden.model.Span;
@@ -158,6 +159,11 @@ final class RecordChecks {
                 kills == null || (exact ? kills == cgroup.oomKills : kills <= cgroup.oomKills),
                 Checks.RIGHT_FIGURES,
                 kills + " OOM kills for " + cgroup.oomKills);
+        // An agent that has only stalled cannot tell that a step came and went meanwhile.
+        check(
+                !Objects.equals(kills, 0L) || cgroup.oomKills == 0 || outlived || (world.hasStalled && !world.v2),
+                Checks.RIGHT_FIGURES,
+                "no OOM kill");
         check(
                 cpu != null || world.isTroubled() || trial.hookGaveUp,
                 Checks.RIGHT_FIGURES,

@@ -2,6 +2,7 @@ package org.cgwarden.simulation;
 
 import com.google.common.collect.Maps;
 import java.nio.file.Path;
+import java.util.EnumSet;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
@@ -14,6 +15,7 @@ import org.cgwarden.model.host.Controller;
 import org.cgwarden.model.host.Pid;
 import org.cgwarden.model.job.OnOom;
 import org.cgwarden.observe.Snapshot;
+import org.junit.jupiter.api.Nested;
 
 /**
  * The cgroups of a job that Slurm keeps in its own. Slurm makes them for a step if there are none, and removes them with
@@ -34,8 +36,11 @@ final class WatchedCgroup extends ModelCgroup {
     WatchedCgroup(World world, ModelKernel kernel, CgroupName name) {
         super(world, kernel, name);
         Path job = Path.of("/slurm/job_" + name.id());
-        paths = new CgroupPaths(
-                Maps.asMap(Set.of(Controller.MEMORY, Controller.CPUACCT, Controller.FREEZER), any -> job));
+        paths = new CgroupPaths(Maps.asMap(
+                world.v2
+                        ? EnumSet.allOf(Controller.class)
+                        : Set.of(Controller.MEMORY, Controller.CPUACCT, Controller.FREEZER),
+                any -> job));
         killsAsAGroup = false;
     }
 
