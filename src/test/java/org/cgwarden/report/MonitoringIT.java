@@ -25,7 +25,8 @@ import org.junit.jupiter.api.Test;
 class MonitoringIT {
     private static final String SHIPPED = Node.TREE + "/conf/prometheus";
     private static final String SETTINGS =
-            "metrics.listen = \"127.0.0.1:9306\"\ngpus.source = allocate\n" + StandInGpus.DEVICES;
+            "metrics.listen = \"127.0.0.1:9306\"\ngpus.source = allocate\nhistory.archive-dir = /run/archive\n"
+                    + StandInGpus.DEVICES;
     private static final String FAKE_DRIVER = "env LD_LIBRARY_PATH=/run/fake-nvml";
     private static final String AS_A_PROLOG = ". " + Node.TREE + "/conf/hooks.bash; for_job lsf 77; ";
 
@@ -37,6 +38,7 @@ class MonitoringIT {
     static void startNode() {
         node = Node.sandbox();
         node.addUsers("alice");
+        node.sh("mkdir /run/archive").ok();
         node.sh(StandInGpus.MAKE
                         + "; mkdir /run/fake-nvml && cd /run/fake-nvml && echo 80 3000 >0 && echo 0 0 >1 && ln -s "
                         + Node.WORKLOADS + "/fake-nvml.so libnvidia-ml.so.1")
