@@ -76,7 +76,12 @@ public final class DiskFiles implements StateFiles {
 
     @Override
     public void copy(File from, File to) throws IOException {
-        Files.copy(resolve(from), resolve(to), StandardCopyOption.REPLACE_EXISTING, LinkOption.NOFOLLOW_LINKS);
+        if (Files.isRegularFile(resolve(from), LinkOption.NOFOLLOW_LINKS)) {
+            Files.copy(resolve(from), resolve(to), StandardCopyOption.REPLACE_EXISTING);
+        } else {
+            // Reading a pipe would hang, and no state can be written over a folder.
+            Files.move(resolve(from), resolve(to), StandardCopyOption.REPLACE_EXISTING);
+        }
     }
 
     @Override

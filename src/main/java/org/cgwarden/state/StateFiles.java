@@ -28,6 +28,7 @@ public interface StateFiles {
     /** The file holds its old text or the new one, whenever the writer is killed. */
     void write(File file, String text) throws IOException;
 
+    /** Anything but a plain file is moved instead. */
     void copy(File from, File to) throws IOException;
 
     void delete(File file) throws IOException;
