@@ -142,7 +142,6 @@ final class RecordChecks {
     private void checkTotals() {
         Span cpu = record.usage().cpu().total();
         Size peak = record.usage().memory().peak();
-        Long kills = record.usage().memory().oomKills();
         // Slurm's cgroups go on counting a job that the agent has let go, or for which its scheduler has started more.
         boolean outlived = cgroup instanceof WatchedCgroup && (cgroup.evicted || cgroup.emptiedAt.exceeds(ended));
         check(
@@ -153,6 +152,15 @@ final class RecordChecks {
                 peak == null || (outlived ? !peak.exceeds(cgroup.peak) : peak.equals(cgroup.peak)),
                 Checks.RIGHT_FIGURES,
                 "peak " + peak + " for " + cgroup.peak);
+        checkKills(outlived);
+        check(
+                cpu != null || world.isTroubled() || trial.hookGaveUp,
+                Checks.RIGHT_FIGURES,
+                "its CPU time is withheld without cause");
+    }
+
+    private void checkKills(boolean outlived) {
+        Long kills = record.usage().memory().oomKills();
         boolean exact =
                 !(cgroup instanceof WatchedCgroup) && record.usage().cpu().total() != null;
         check(
@@ -164,10 +172,6 @@ final class RecordChecks {
                 !Objects.equals(kills, 0L) || cgroup.oomKills == 0 || outlived || (world.hasStalled && !world.v2),
                 Checks.RIGHT_FIGURES,
                 "no OOM kill");
-        check(
-                cpu != null || world.isTroubled() || trial.hookGaveUp,
-                Checks.RIGHT_FIGURES,
-                "its CPU time is withheld without cause");
     }
 
     private void checkLimit() {
