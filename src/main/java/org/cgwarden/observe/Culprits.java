@@ -17,6 +17,8 @@ final class Culprits {
     /** A process that was seen this shortly before memory ran out was there when it did. */
     private static final Span JUST_BEFORE = Span.millis(250);
 
+    private static final Span LAST_SAMPLE = Span.millis(1500);
+
     private Culprits() {}
 
     static List<ProcessUse> ofMemory(Sightings sightings, Size limit) {
@@ -62,8 +64,13 @@ final class Culprits {
      */
     private static ProcessUse withScript(
             Sighting told, List<Sighting> table, List<Sighting> seen, List<Sighting> present) {
-        List<Sighting> namesakes =
-                present.stream().filter(one -> one.task().equals(told.task())).toList();
+        // The census at the kill may come too late for the victim. It will have been large at the last sample already.
+        List<Sighting> namesakes = seen.stream()
+                .filter(one -> one.task().equals(told.task()))
+                .filter(one -> present.contains(one)
+                        || (one.at().plus(LAST_SAMPLE).exceeds(told.at())
+                                && memoryOf(one.process()).times(2).exceeds(memoryOf(told.process()))))
+                .toList();
         boolean alone = namesakes.size() == 1
                 && table.stream().filter(one -> one.task().equals(told.task())).count() == 1;
         return seen.stream()

@@ -219,14 +219,14 @@ class SlurmRestartsIT extends OnSlurm {
         assertThat(node().exists(ON_STUCK + ".ran")).isFalse();
     }
 
-    /** Each job uses half a second of CPU time before the middle and half a second after it, and 60 MiB only before. */
+    /** Each job uses a second of CPU time before the middle and a second after it, and 60 MiB only before. */
     @ParameterizedTest(name = "the agent restarts in the middle: {0}")
     @ValueSource(booleans = {false, true})
     void jobsOfEveryShapeKeepTheirFigures(boolean restarts) {
         String options = " -p crowd --mem 200";
         String middle = "echo ready; " + gate("middle." + restarts);
-        String whole = "burn 0.5; hold 60 0; " + middle + "; burn 0.5";
-        String half = "srun --overlap " + bash("burn 0.25; hold 60 0; " + middle + "; burn 0.25");
+        String whole = "burn 1; hold 60 0; " + middle + "; burn 1";
+        String half = "srun --overlap " + bash("burn 0.5; hold 60 0; " + middle + "; burn 0.5");
         List<String> ids = List.of(
                 cluster().submitUntilReady(options, whole),
                 cluster().submitUntilReady(options, half + " & " + half + "; wait"),
@@ -234,10 +234,10 @@ class SlurmRestartsIT extends OnSlurm {
                 cluster()
                         .interactUntilReady(
                                 "salloc" + options,
-                                "srun burn 0.5; srun hold 60 0; srun " + bash(middle) + "; srun burn 0.5"),
+                                "srun burn 1; srun hold 60 0; srun " + bash(middle) + "; srun burn 1"),
                 cluster()
                         .interactUntilReady(
-                                "salloc" + options, "srun burn 0.5; srun hold 60 0; " + middle + "; srun burn 0.5"));
+                                "salloc" + options, "srun burn 1; srun hold 60 0; " + middle + "; srun burn 1"));
         if (restarts) {
             restart("TERM");
         }
@@ -246,7 +246,8 @@ class SlurmRestartsIT extends OnSlurm {
         assertThat(ids).allSatisfy(id -> {
             JobReport job = cluster().jobs.awaitEnd(id).expectEnded("completed");
             assertThat(job.text("watched")).isEqualTo("true");
-            assertThat(job.cpuSeconds()).as("%s", job).isBetween(1.0, 1.45);
+            // Slurm's daemons and the hooks add some. Either half counted twice would make three seconds.
+            assertThat(job.cpuSeconds()).as("%s", job).isBetween(2.0, 2.95);
             assertThat(job.mebibytes("memory_peak_bytes")).as("%s", job).isBetween(60.0, 200.0);
             assertThat(job.number("wall_seconds")).isGreaterThan(0.5);
             assertThat(job.list("warnings")).as("%s", job).isEmpty();

@@ -53,6 +53,12 @@ class CulpritsTest {
     }
 
     @Test
+    void theOnlyProcessOfItsProgramThatWasLargeAtTheLastSampleDoes() {
+        assertThat(named(List.of(seen(6, "perl leak.pl", 80, 900)), seen(7, "perl", 99, 0)))
+                .containsExactly("perl leak.pl 99 MiB");
+    }
+
+    @Test
     void victimsThatCannotBeToldApartNameNobodyUnlessTheyShareAName() {
         assertThat(named(List.of(), seen(7, "one", 99, 0), seen(8, "other", 99, 0)))
                 .isEmpty();

@@ -94,6 +94,7 @@ public final class History {
     public void append(JobRecord record) throws IOException {
         byte[] line = RecordFile.encode(record);
         if (locked(() -> write(line))) {
+            upkeep.makeRoom();
             upkeep.askFor();
         }
         upkeep.syncSoon();

@@ -95,7 +95,14 @@ final class HistoryUpkeep {
         }
     }
 
-    private void deleteOldFiles() throws IOException {
+    /** Where no store can need the old files, they go at once, so that indexing never keeps the history over its size. */
+    void makeRoom() {
+        if (thread != null && history.followers().isEmpty()) {
+            attempt("delete the history's old files", "it outgrows history.max-size", this::deleteOldFiles);
+        }
+    }
+
+    private synchronized void deleteOldFiles() throws IOException {
         boolean deleted = true;
         while (deleted) {
             try (HistorySnapshot snapshot = history.wholeSnapshot()) {
