@@ -38,7 +38,7 @@ public final class Allocator {
         return usable;
     }
 
-    /** How many slots that many CPUs fill, up to all that jobs may be given. */
+    /** How many slots that many CPUs make, but no more than the node has for jobs. */
     public int slotsFor(int cpus) {
         return (int) Math.min(usableSeats, (long) cpus * seats.count() / online.size());
     }
@@ -55,7 +55,10 @@ public final class Allocator {
         }
     }
 
-    /** CPUs for a new job: free ones as close together as possible, and then the least loaded, the {@code preferred} first. */
+    /**
+     * Chooses CPUs for a new job: free ones as close together as possible, and then the least loaded. Among equally
+     * loaded CPUs, the {@code preferred} come first.
+     */
     public CpuSet place(int slots, Multiset<CpuSet> others, CpuSet preferred) {
         checkSlots(slots);
         Occupancy occupancy = occupancyOf(others);
@@ -145,7 +148,7 @@ public final class Allocator {
         return false;
     }
 
-    /** Drops offline CPUs and fills the job up again. */
+    /** Takes offline CPUs from the job, and gives it others in their place. */
     private CpuSet mend(Holding job, Occupancy occupancy) {
         CpuSet kept = job.cpus().intersect(online);
         BitSet held = seats.seatsOf(kept);
@@ -153,7 +156,7 @@ public final class Allocator {
         int chosenMissing = Math.min(job.slots(), job.cpus().size()) - kept.size();
         int missing = job.chosenByCaller() ? chosenMissing : widthOf(job) - held.cardinality();
         if (whenFull == WhenFull.REFUSE) {
-            // A job with no CPU left has to share, even here.
+            // A job with no CPU left has to share one, even though the admin has ruled out sharing.
             missing = Math.min(missing, Math.max(occupancy.freeCount(), kept.isEmpty() ? 1 : 0));
         }
         CpuSet added = seats.cpusOf(occupancy.take(missing, held, new BitSet()));

@@ -12,7 +12,10 @@ import org.cgwarden.model.host.Gpu;
 public final class GpuChoice {
     private GpuChoice() {}
 
-    /** Those of one NUMA node if that can be: one with room for the job's slots, and then the one with the fewest to spare. */
+    /**
+     * Takes the GPUs from one NUMA node if possible. It prefers a node with free CPUs for the job's slots, and then the
+     * node with the fewest GPUs to spare.
+     */
     public static List<Gpu> among(List<Gpu> free, int count, CpuSet freeCpus, int slots) {
         Collection<List<Gpu>> groups = free.stream()
                 .collect(Collectors.groupingBy(Gpu::near, LinkedHashMap::new, Collectors.toList()))

@@ -64,7 +64,7 @@ final class Occupancy {
         load[seat]--;
     }
 
-    /** Takes up to that many of the least loaded seats beside those held, and returns the new ones. */
+    /** Takes up to {@code count} of the least loaded seats that the job does not hold yet, and returns them. */
     BitSet take(int count, BitSet held, BitSet preferred) {
         BitSet all = (BitSet) held.clone();
         for (int missing = count; missing > 0; ) {

@@ -56,7 +56,10 @@ final class Packer {
         seatsPerCore = widestCore;
     }
 
-    /** That many of the candidates, of which there must be enough, near the seats that the job already has. */
+    /**
+     * Picks {@code count} of the candidates, near the seats that the job already holds. There must be enough
+     * candidates.
+     */
     BitSet pick(BitSet candidates, int count, BitSet held) {
         Search search = new Search(candidates);
         int within = held.isEmpty() ? 0 : groupOfSeat[held.nextSetBit(0)];
@@ -93,7 +96,7 @@ final class Packer {
         /** For each group, its candidates that are not yet taken. */
         final int[] open = new int[groups.length];
 
-        /** Those of them in cores that were wholly open at the start. */
+        /** For each group, its candidates in cores whose seats were all candidates when the search began. */
         final int[] openInWholeCores = new int[groups.length];
 
         final BitSet taken = new BitSet();
@@ -118,7 +121,8 @@ final class Packer {
                 takeAll(home);
                 return;
             }
-            // No part of it is large enough, so its largest parts are the fewest that will do.
+            // No single part of the group is large enough. Taking the largest parts first spreads the job over the
+            // fewest.
             int missing = count;
             for (Group part = largestPart(home); open[part.index] < missing; part = largestPart(home)) {
                 missing -= open[part.index];

@@ -29,7 +29,7 @@ public record Topology(List<Cpu> layout, CpuSet memoryNodes, Map<Integer, Map<In
                 layout.stream().filter(cpu -> allowed.contains(cpu.id())).toList(), memoryNodes, distances);
     }
 
-    /** The NUMA nodes of these CPUs, with the nearest that have memory in place of one that has none. */
+    /** The NUMA nodes of these CPUs. A node that has no memory is replaced by the nearest nodes that have some. */
     public CpuSet memoryNodesOf(CpuSet cpus) {
         CpuSet nodes = CpuSet.of(layout.stream()
                 .filter(cpu -> cpus.contains(cpu.id()))

@@ -43,7 +43,7 @@ final class AddedRules {
     /** Where the key of one {@code rules +=} begins in a text, and where its operator ends. */
     record Addition(int start, int end) {}
 
-    /** Parses a text that has those runs of additions, and keeps their rules for {@link #resolve}. */
+    /** Parses a text in which those runs of additions were found, and keeps their rules for {@link #resolve}. */
     ConfigObject parse(String text, List<List<Addition>> found, boolean included, ConfigParseOptions options) {
         StringBuilder rewritten = new StringBuilder();
         Set<String> made = new HashSet<>();
@@ -97,7 +97,7 @@ final class AddedRules {
         return root.root().withValue(RULES, ConfigValueFactory.fromIterable(all).withOrigin(list.origin()));
     }
 
-    /** A message of the parser's, without the keys that this class has made up. */
+    /** Takes the keys that this class has made up out of a message from the parser. */
     static String asWritten(String message) {
         return message.replaceAll(OWN_KEY + "[0-9]+", RULES);
     }

@@ -20,7 +20,9 @@ import org.cgwarden.tools.AtomicFile;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** A copy of the last configuration that loaded, so that a bad edit cannot keep a restarted agent from its jobs. */
+/**
+ * A copy of the last configuration that loaded, so that a restarted agent can take over its jobs even after a bad edit.
+ */
 public final class LastGoodSettings {
     private static final Logger LOG = LoggerFactory.getLogger(LastGoodSettings.class);
 
@@ -41,7 +43,7 @@ public final class LastGoodSettings {
         }
     }
 
-    /** Empty unless there is a usable copy of this very file. */
+    /** Empty unless a usable copy exists and was made from the same path. */
     public Optional<Settings> load(ConfigFile file) {
         try {
             // Where others can rename files, they could swap the one that was checked for their own.

@@ -22,12 +22,12 @@ import org.cgwarden.model.Refusal;
 import org.cgwarden.policy.Policy;
 
 /**
- * What one reading of the configuration has found, with all that it takes to read it again.
+ * The result of reading the configuration, with the texts from which it can be read again.
  *
  * @param settings unfit for use if there are errors
- * @param texts the text of the file and of each that it includes: none if the built-in defaults stood in for it
+ * @param texts the text of the file and of each file that it includes; empty if the built-in defaults were used
  * @param errors a line each, which begins with file and line
- * @param doubts what the reading itself has found to warn of
+ * @param doubts the warnings that came up during the reading
  */
 public record Loaded(
         ConfigFile file, Settings settings, Map<Path, String> texts, List<String> errors, List<String> doubts) {
@@ -54,7 +54,7 @@ public record Loaded(
         return texts.isEmpty();
     }
 
-    /** What is valid but hardly meant, on any host: a line each, which begins with file and line. */
+    /** A line for each setting that is valid but probably a mistake on any host. Each begins with file and line. */
     public List<String> warnings() {
         LocalDate today = LocalDate.now(ZoneId.systemDefault());
         Policy policy = settings.policy();

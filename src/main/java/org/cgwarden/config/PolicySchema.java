@@ -34,7 +34,7 @@ import org.jspecify.annotations.Nullable;
 
 /** The keys that decide what a job gets. */
 final class PolicySchema {
-    /** What means more in a shell's patterns or in regular expressions. */
+    /** Characters that are special in a shell's patterns or in regular expressions, but not in a rule. */
     private static final CharMatcher FOREIGN_WILDCARDS = CharMatcher.anyOf("?[]{}()|^");
 
     private PolicySchema() {}
@@ -168,7 +168,7 @@ final class PolicySchema {
             return new LimitValues.Memory(perSlot.value(), true);
         }
 
-        /** After {@code cpu-time}. */
+        /** Must be called after {@code cpu-time} has been read, to notice that both keys are set. */
         private @Nullable Span cpuTimePerSlot() {
             Placed<Span> perSlot = section.placed("cpu-time-per-slot", text -> MinimumLimits.time(Span.parse(text)));
             if (perSlot != null && places.put(LimitKey.CPU_TIME, perSlot.place()) != null) {

@@ -41,7 +41,7 @@ final class Problems {
         found.add(locate(origin, text));
     }
 
-    /** For what is valid, but hardly meant. */
+    /** For a setting that is valid, but probably a mistake. */
     void warn(ConfigLocation place, String text) {
         warnings.add(place + ": " + text);
     }
@@ -55,7 +55,7 @@ final class Problems {
         return placeOf(at.file(), at.line());
     }
 
-    /** For job owners to read, so a file beside the main one goes by its short name. */
+    /** Owners see this place in their jobs' reports, so a file is named relative to the main file's directory. */
     ConfigLocation placeOf(Path file, int line) {
         Path home = main.getParent();
         Path name = home != null && file.startsWith(home) ? home.relativize(file) : file;

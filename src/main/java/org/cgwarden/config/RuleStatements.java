@@ -5,9 +5,12 @@ import java.util.ArrayList;
 import java.util.List;
 import org.cgwarden.policy.ConfigLocation;
 
-/** Hears each statement about {@code rules} in the order of reading, since the parser forgets what one has replaced. */
+/**
+ * Warns when {@code rules = ...} drops earlier rules. It is told each statement about {@code rules} in the order of
+ * reading, since the parser forgets the rules that were replaced.
+ */
 final class RuleStatements {
-    /** Has the group {@code rules}, for what follows the key. */
+    /** Matches the key {@code rules}, and captures its operator in the group of that name. */
     static final String SYNTAX =
             "(?<![\\w.-])(?i:rules|\"rules\")\\h*+(?=(?<rules>\\+=|[=:](?:\\s*+(?:null\\b|\\[\\s*+]))?))";
 
@@ -15,7 +18,7 @@ final class RuleStatements {
         ADDS,
         REPLACES,
         EMPTIES,
-        /** The admin has plainly meant to drop them. */
+        /** {@code rules = null}, by which the admin plainly means to drop the earlier rules. */
         TAKES_BACK;
 
         static Kind of(String operator) {
@@ -28,7 +31,7 @@ final class RuleStatements {
     record Statement(Kind kind, int line) {}
 
     private final Problems problems;
-    private final List<ConfigLocation> schedulerStatus = new ArrayList<>();
+    private final List<ConfigLocation> earlierRules = new ArrayList<>();
 
     RuleStatements(Problems problems) {
         this.problems = problems;
@@ -37,17 +40,17 @@ final class RuleStatements {
     void hear(Path file, Statement statement) {
         Kind kind = statement.kind();
         ConfigLocation place = problems.placeOf(file, statement.line());
-        if ((kind == Kind.REPLACES || kind == Kind.EMPTIES) && !schedulerStatus.isEmpty()) {
+        if ((kind == Kind.REPLACES || kind == Kind.EMPTIES) && !earlierRules.isEmpty()) {
             problems.warn(
                     place,
-                    "rules = drops the earlier rules, from " + schedulerStatus.get(0)
+                    "rules = drops the earlier rules, from " + earlierRules.get(0)
                             + " on: add each rule with rules += { ... }, or write rules = null first if that is meant");
         }
         if (kind != Kind.ADDS) {
-            schedulerStatus.clear();
+            earlierRules.clear();
         }
         if (kind == Kind.ADDS || kind == Kind.REPLACES) {
-            schedulerStatus.add(place);
+            earlierRules.add(place);
         }
     }
 }

@@ -21,8 +21,8 @@ import org.cgwarden.policy.Placed;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One block of the configuration. The keys that it is asked for are the known ones. A bad value is noted as a problem
- * and read as absent, so that reading goes on.
+ * One block of the configuration. A key is known if the schema asks for it. A bad value is noted as a problem and read
+ * as absent, so that reading goes on.
  */
 final class Section {
     private final String path;
@@ -62,7 +62,7 @@ final class Section {
         return value == null ? fallback : Objects.requireNonNullElse(parse(key, value, parser), fallback);
     }
 
-    /** For a key that is off by default, where an empty string says so too. */
+    /** For a key that is off by default. An empty string also turns it off. */
     <T> @Nullable T unlessEmpty(String key, Function<String, T> parser) {
         ConfigValue value = find(key);
         return value == null || "".equals(value.unwrapped()) ? null : parse(key, value, parser);
@@ -106,7 +106,7 @@ final class Section {
         problems.add((value == null ? object : value).origin(), pathOf(key) + ": " + why);
     }
 
-    /** Of a key that is there. */
+    /** The key must be present. */
     void warn(String key, String why) {
         problems.warn(problems.placeOf(Objects.requireNonNull(find(key)).origin()), pathOf(key) + ": " + why);
     }
@@ -159,7 +159,7 @@ final class Section {
         }
     }
 
-    /** In any letter case. HOCON's null takes a value back. */
+    /** Finds the key in any letter case. A key that is set to HOCON's null counts as absent. */
     private @Nullable ConfigValue find(String key) {
         known.add(key);
         List<String> spellings = object.keySet().stream()

@@ -55,7 +55,7 @@ public record Settings(
                 new Section("", ConfigFactory.empty().root(), new Problems(Path.of(""))), names -> {});
     }
 
-    /** The keys that those settings change, and that only a restart applies. */
+    /** The keys that {@code next} changes, and that only a restart applies. */
     public List<String> restartKeysChangedIn(Settings next) {
         return READ_AT_START.entrySet().stream()
                 .filter(key -> !Objects.equals(
@@ -65,7 +65,9 @@ public record Settings(
                 .toList();
     }
 
-    /** Those settings, but with these ones' values for the keys that only a restart applies. */
+    /**
+     * The settings after a reload: {@code next}, but with the present values for the keys that only a restart applies.
+     */
     public Settings reloadedAs(Settings next) {
         return new Settings(
                 new Agent(
@@ -114,7 +116,7 @@ public record Settings(
         }
     }
 
-    /** With no {@code devices}, they are found. */
+    /** If {@code devices} is empty, the agent looks for the node's GPUs itself. */
     public record Gpus(Gpus.Source source, List<Path> devices) {
         /** Who chooses a job's GPUs. */
         public enum Source implements Keyword {
@@ -135,9 +137,10 @@ public record Settings(
     }
 
     /**
-     * One of {@code reserved} and {@code reservedPercent} is zero.
+     * The memory kept for the system is stated as {@code reserved} or as {@code reservedPercent}, and the other is
+     * zero.
      *
-     * @param place where the other is stated, unless that is zero too
+     * @param place where the reservation is stated; null if nothing is reserved
      */
     public record Memory(
             Size reserved,
@@ -158,7 +161,7 @@ public record Settings(
                             + ofTheNode + ": lower it");
         }
 
-        /** Why a node with that much memory will hardly want them. */
+        /** A warning if these settings reserve most of a node with that much memory. */
         public Optional<String> doubt(Size ofTheNode) {
             return ofTheNode.exceeds(reserved) && reserved.times(2).exceeds(ofTheNode)
                     ? Optional.of(place + ": memory.reserved of " + reserved + " is most of this node's " + ofTheNode

@@ -30,7 +30,7 @@ import org.cgwarden.tools.TimedCalls;
 public final class SettingsLoader {
     private static final Pattern RESERVED = Pattern.compile("'(.)'(?: is not allowed outside quotes| not followed by)");
 
-    /** For files that hang, as on a dead server. */
+    /** How long to wait for files that hang, as on a dead server. */
     private static final Span PATIENCE = Span.seconds(10);
 
     /** The parser calls itself for each += on one list, and each file of conf.d may have one. */
@@ -51,12 +51,15 @@ public final class SettingsLoader {
         return read(file, new Disk(), new TrialReading(file, false), PATIENCE);
     }
 
-    /** With no bound on time or memory, for a configuration that has been within them before. */
+    /**
+     * Reads with no bound on time or memory. It is for a configuration that has loaded before, and for the trial
+     * itself.
+     */
     static Loaded readUntried(ConfigFile file, Sources.Reader reader) {
         return read(file, reader, new TrialReading(file, true), Span.UNLIMITED);
     }
 
-    /** What lies in conf.d and was not read, but for hidden files. */
+    /** The files in conf.d that were not read, other than hidden ones. */
     public static List<Path> ignored(Loaded loaded) {
         try (Stream<Path> files = Files.list(Sources.dropInsOf(loaded.file().path()))) {
             return files.filter(file -> !file.toFile().getName().startsWith("."))
@@ -114,7 +117,8 @@ public final class SettingsLoader {
             if (isTooDeep(parsed)) {
                 problems.add(file.path(), 0, TOO_LONG);
             } else if (problems.isEmpty()) {
-                // After a failed include, what its absence causes would only bury it.
+                // Resolve only if nothing has failed. A failed include leaves substitutions undefined, and their errors
+                // would bury the real one.
                 return sources.resolve(parsed);
             }
         } catch (ConfigException e) {
@@ -208,7 +212,7 @@ public final class SettingsLoader {
             }
         }
 
-        /** Beside a file in a place like /tmp, anybody could have made that directory. */
+        /** Checks who owns the directory: if the main file lies in a place like /tmp, anybody could have made it. */
         @Override
         public List<Path> list(Path directory, Path main) throws IOException {
             if (!Files.isDirectory(directory)) {

@@ -22,12 +22,14 @@ import org.jspecify.annotations.Nullable;
 /** Every key outside the policy, with its parser and its default. */
 final class SettingsSchema {
     private static final Size FILE_SIZE = Size.mebibytes(64);
-    /** The variables of MKL, OpenBLAS and their kin would outrank an owner's own value of this one. */
+    /**
+     * The variables of MKL, OpenBLAS and the like are not set, since they would override an owner's OMP_NUM_THREADS.
+     */
     private static final List<String> THREAD_VARIABLES = List.of("OMP_NUM_THREADS");
 
     private SettingsSchema() {}
 
-    /** {@code expanded} hears how many names each range of nodes gives. */
+    /** {@code expanded} is told how many names each range of nodes gives. */
     static Settings read(Section root, IntConsumer expanded) {
         root.ignore("vars");
         Settings.Agent agent = agent(root.section("agent"));

@@ -71,7 +71,7 @@ final class Sources {
     interface Reader {
         String read(Path file) throws IOException;
 
-        /** The files of a directory of further settings that the main file has beside it. None if there is none. */
+        /** The files in the conf.d beside the main file. Empty if there is no such directory. */
         List<Path> list(Path directory, Path main) throws IOException;
     }
 
@@ -79,7 +79,7 @@ final class Sources {
     private final Problems problems;
     private final TrialReading trial;
 
-    /** A caller that has given up on a reading that hangs still asks for these. */
+    /** Synchronized, because a caller that has given up on a reading that hangs still asks for the texts. */
     private final Map<Path, String> texts = Collections.synchronizedMap(new LinkedHashMap<>());
 
     private final Set<String> substituted = new HashSet<>();
@@ -229,7 +229,7 @@ final class Sources {
         }
     }
 
-    /** To the parser, a key in other letters is another key. */
+    /** The parser takes RULES for another key than rules, so only the lower-case spelling continues a run. */
     private static void addToRun(Matcher statement, List<List<Addition>> runs) {
         if (statement.group("rules").equals("+=") && statement.group().contains("rules")) {
             runs.get(runs.size() - 1).add(new Addition(statement.start(), statement.end("rules")));
@@ -262,7 +262,7 @@ final class Sources {
         return 1 + NEWLINE.countIn(text.substring(0, offset));
     }
 
-    /** Unlike the parser's own, it reads nothing but files, and a missing one is an error. */
+    /** Unlike the parser's own includer, this one reads only files, and treats a missing file as an error. */
     private final class Includer
             implements ConfigIncluder, ConfigIncluderFile, ConfigIncluderURL, ConfigIncluderClasspath {
         private final Path from;

@@ -16,7 +16,8 @@ final class Spelling {
     private Spelling() {}
 
     /**
-     * @param neighbours the known keys of the block where it stands
+     * @param neighbours the known keys of the block in which the unknown key stands
+     *
      * @param everywhere the path of every known key
      * @param block the path of that block
      */
@@ -37,7 +38,8 @@ final class Spelling {
         if (distance(typed, nearest) <= Math.max(2, nearest.length() / 3)) {
             return "did you mean " + Text.quote(nearest) + "?";
         }
-        // Anywhere else the key would be no condition, and the rule would take jobs that it was not meant for.
+        // Do not suggest another block: there the key would be no condition, and the rule would take jobs that it was
+        // not meant for.
         if (block.equals("rules.match")) {
             return "a rule cannot match on that: use " + String.join(", ", new TreeSet<>(neighbours));
         }

@@ -1,5 +1,6 @@
 package org.cgwarden.config;
 
+import jnr.ffi.Runtime;
 import com.google.common.base.Splitter;
 import com.google.common.collect.Maps;
 import java.io.File;
@@ -27,7 +28,7 @@ public final class TrialReading {
     private static final int HARMLESS_APPENDS = 40;
     private static final int HARMLESS_NAMES = 10_000;
 
-    /** Substitutions multiply a text fastest as chains of three: three times, for three of them. */
+    /** The worst case: three substitutions that each copy the same text make it three times as long. */
     private static final double GROWTH_A_SUBSTITUTION = Math.cbrt(3);
 
     /** The agent's heap of 96 MiB must hold one reading, the settings in force, and its jobs. */
@@ -55,7 +56,7 @@ public final class TrialReading {
         }
     }
 
-    /** With {@code passed}, nothing is tried. */
+    /** If {@code passed} is true, no trial is ever run. */
     TrialReading(ConfigFile file, boolean passed) {
         this.file = file;
         this.passed = passed;
@@ -145,7 +146,7 @@ public final class TrialReading {
     /** The second JVM. It does all that the agent will do with the file, and leaves it to the agent to name mistakes. */
     public static void main(String[] arguments) {
         ConfigFile file = new ConfigFile(Path.of(arguments[0]), false);
-        // In case whoever started this JVM dies before it can kill it.
+        // Halt after the time limit, in case the process that started this JVM has died and cannot kill it.
         CompletableFuture.delayedExecutor(WALL_TIME.nanos(), TimeUnit.NANOSECONDS)
                 .execute(() -> Runtime.getRuntime().halt(128 + Signal.KILL.number()));
         Loaded loaded = SettingsLoader.readUntried(file, new SettingsLoader.Disk());

@@ -79,7 +79,7 @@ final class Values {
         return path;
     }
 
-    /** It names the node's file in the archive. */
+    /** The name must be safe in a file name, since it names the node's file in the archive. */
     static String nodeName(String text) {
         if (!NODE_NAME.matcher(text.strip()).matches()) {
             throw refusal(text, "is not a node name: use up to 128 letters, digits and _ . -");
@@ -87,7 +87,9 @@ final class Values {
         return text.strip();
     }
 
-    /** A queue, user or group. Patterns and lists in one string would quietly match nothing. */
+    /**
+     * A user or a group. A pattern, or several names in one string, is refused because it would silently match nothing.
+     */
     static String name(String text) {
         String name = Text.checkedName("name", text, 256).strip();
         if (name.contains(",") || name.contains("*")) {
@@ -105,7 +107,7 @@ final class Values {
         return List.of(name);
     }
 
-    /** The same, or ranges as Slurm writes them. */
+    /** A pattern, or ranges of nodes as Slurm writes them. */
     static List<String> nodes(String text) {
         List<String> names = text.contains("[") ? new HostList(text.strip()).names() : pattern(text);
         if (names.isEmpty()) {
@@ -138,7 +140,7 @@ final class Values {
         return size;
     }
 
-    /** A bare number may be meant as a share. */
+    /** The admin may mean a bare number as a share, so the refusal offers a percentage too. */
     static Size reservedSize(String text) {
         String number = text.strip();
         if (number.matches("[0-9]{0,2}(\\.[0-9]{1,6})?") && number.matches(".*[1-9].*")) {
@@ -159,7 +161,7 @@ final class Values {
         return Double.parseDouble(number);
     }
 
-    /** From 0 to 1. The sign is required, since 0.5 could mean a half. */
+    /** Returns a share from 0 to 1. The % sign is required, since 0.5 could mean a half. */
     static double share(String text) {
         if (!text.matches("\\s*[0-9]{1,2}(\\.[0-9]{1,6})?\\s*%\\s*")) {
             throw refusal(text, "is not a percentage: write less than 100%, like 5%");
@@ -167,7 +169,7 @@ final class Values {
         return percent(text) / 100;
     }
 
-    /** A refusal does not repeat it, since it may hold a password. */
+    /** A refusal does not quote the URL, which may hold a password. */
     static String databaseUrl(String text) {
         String url = text.strip();
         if (!url.startsWith("jdbc:postgresql:") || !url.equals(Text.printable(url))) {

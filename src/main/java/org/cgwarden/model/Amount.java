@@ -4,7 +4,7 @@ import org.jspecify.annotations.Nullable;
 
 /** A quantity that can be limited. */
 public interface Amount<T extends Amount<T>> extends Comparable<T> {
-    /** Bytes, nanoseconds or things. The largest number stands for no limit. */
+    /** The amount in bytes, nanoseconds or items. {@link Long#MAX_VALUE} stands for no limit. */
     long units();
 
     default boolean isUnlimited() {
@@ -20,7 +20,7 @@ public interface Amount<T extends Amount<T>> extends Comparable<T> {
         return compareTo(other) > 0;
     }
 
-    /** Null only if both are unknown. */
+    /** The larger of two amounts, where null is unknown. The result is null only if both are. */
     static <T extends Amount<T>> @Nullable T larger(@Nullable T one, @Nullable T other) {
         return one == null || (other != null && other.exceeds(one)) ? other : one;
     }

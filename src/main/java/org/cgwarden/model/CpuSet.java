@@ -82,7 +82,7 @@ public final class CpuSet {
         return combined(other, BitSet::andNot);
     }
 
-    /** The first member from that number on, or -1: a walk that allocates nothing. */
+    /** The lowest CPU that is at least {@code from}, or -1. Unlike a stream, a loop over this allocates nothing. */
     public int next(int from) {
         return bits.nextSetBit(from);
     }

@@ -5,7 +5,7 @@ import java.nio.file.FileAlreadyExistsException;
 import java.nio.file.FileSystemException;
 import java.nio.file.NoSuchFileException;
 
-/** Failures of files in an admin's words. Java names the commonest only by their classes. */
+/** Puts a failed file operation into words for an admin. Java's commonest file exceptions carry no reason. */
 public final class FileFaults {
     private FileFaults() {}
 

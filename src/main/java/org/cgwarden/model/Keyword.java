@@ -6,8 +6,8 @@ import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
 /**
- * An enum whose constants users read and type in lower case with hyphens. One named UNKNOWN stands for the words of
- * later releases, in records that are only shown.
+ * An enum whose constants users read and type in lower case with hyphens. A constant named UNKNOWN stands for any word
+ * that a later release has written in a record.
  */
 public interface Keyword {
     String name();
@@ -16,14 +16,14 @@ public interface Keyword {
         return name().toLowerCase(Locale.ROOT).replace('_', '-');
     }
 
-    /** The constants that this release gives and takes. */
+    /** Every constant but UNKNOWN. */
     static <K extends Enum<K> & Keyword> List<K> known(Class<K> type) {
         return Stream.of(type.getEnumConstants())
                 .filter(keyword -> !keyword.name().equals("UNKNOWN"))
                 .toList();
     }
 
-    /** For a record's word, in an enum that has UNKNOWN. */
+    /** Reads a word from a stored record. A word that this release does not know gives UNKNOWN. */
     static <K extends Enum<K> & Keyword> K read(Class<K> type, String word) {
         return known(type).stream()
                 .filter(keyword -> keyword.word().equals(word))

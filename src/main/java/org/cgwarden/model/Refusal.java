@@ -4,7 +4,10 @@ import org.jspecify.annotations.Nullable;
 
 /** Why cgwarden will not or cannot do something: one line that names the cause and the remedy. */
 public final class Refusal extends RuntimeException {
-    /** Hooks let a job run untouched when the node is at fault, but never when its request is. */
+    /**
+     * Whose fault the refusal is. If it is the node's, a hook lets the job run without limits. If it is the request's,
+     * the hook fails.
+     */
     public enum Fault {
         REQUEST,
         NODE

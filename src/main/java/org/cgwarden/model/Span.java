@@ -18,12 +18,15 @@ public record Span(long nanos) implements Amount<Span> {
         }
     }
 
-    /** The clock that never jumps. On Linux every process reads the same one, so it spans agents within a boot. */
+    /**
+     * Reads the monotonic clock. On Linux all processes share that clock, so a restarted agent can use the times that
+     * an earlier agent saved in the same boot.
+     */
     public static Span sinceBoot() {
         return new Span(System.nanoTime());
     }
 
-    /** Null is never. */
+    /** The later of two times. Null stands for an event that has not happened. */
     public static @Nullable Span later(@Nullable Span one, @Nullable Span other) {
         return Amount.larger(one, other);
     }

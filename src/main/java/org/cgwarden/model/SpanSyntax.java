@@ -7,7 +7,9 @@ import java.util.Locale;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
-/** The spellings of a time. Those that schedulers read differently are refused. */
+/**
+ * Parses a length of time. It refuses forms such as {@code 20:00}, which mean different things to different schedulers.
+ */
 final class SpanSyntax {
     private static final Pattern CLOCK = Pattern.compile("(?:([0-9]{1,9})-)?([0-9]{1,9}):([0-5]?[0-9]):([0-5]?[0-9])");
     private static final Pattern TWO_FIELDS = Pattern.compile("([0-9]{1,9}):([0-9]{1,2})");

@@ -29,14 +29,14 @@ public final class Text {
     }
 
     /**
-     * The text if its length is at most {@code most}, or else as much as fits with {@code ending}. The cut falls between
+     * Shortens a text to {@code most} chars, including the {@code ending} that marks the cut. The cut falls between
      * characters as a reader sees them, so never inside an emoji or before an accent.
      */
     public static String cut(String text, int most, String ending) {
         if (text.length() <= most) {
             return text;
         }
-        // The character that crosses the limit must be seen to do so, and the rest may be huge.
+        // The text may be huge, so search only far enough to see whether a character crosses the limit.
         Matcher character = CHARACTER.matcher(text).region(0, Math.min(text.length(), most + 2));
         int end = 0;
         while (character.find() && character.end() + ending.length() <= most) {
@@ -50,7 +50,7 @@ public final class Text {
         return number + " " + noun + (number == 1 ? "" : noun.endsWith("s") ? "es" : "s");
     }
 
-    /** Returns a name that is stored and shown as given, or refuses it. */
+    /** Returns the name unchanged, or refuses it if it is blank, too long or not safe to print. */
     public static String checkedName(String what, String name, int longest) {
         if (name.isBlank() || name.length() > longest || !name.codePoints().allMatch(Text::isPrintable)) {
             throw Refusal.ofRequest("bad " + what + " " + quote(name) + ": use 1 to " + longest

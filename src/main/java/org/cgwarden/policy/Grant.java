@@ -9,7 +9,7 @@ import org.cgwarden.model.limit.Limits;
  * What a job gets, and why.
  *
  * @param notices a line for the owner about each thing that they asked for beyond the maximum; none in audit
- * @param rules those that had a say, in order
+ * @param rules the rules that applied to the job, in order
  */
 public record Grant(
         int slots,

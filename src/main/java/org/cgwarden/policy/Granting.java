@@ -148,7 +148,8 @@ final class Granting {
                 maxima.choose(LimitKey.SWAP, LimitValues::swap, Size.UNLIMITED),
                 values -> null);
         if (request.heldByScheduler().contains(Controller.MEMORY)) {
-            // These two would bind only a process that joins from outside the scheduler's cgroups.
+            // Drop the notices on memory and swap. The scheduler's cgroup holds those limits, so cgwarden's would bind
+            // only a process that joins from outside it.
             notices.subList(noticesBefore, notices.size()).clear();
         }
         Limit<Span> cpuTime = limit(
@@ -189,7 +190,7 @@ final class Granting {
         return new Limit<>(granted.value(), granted.source(), atMaximum, perSlot.of(granted.layer()));
     }
 
-    /** The wish, or the maximum if that is lower. An owner who asked for more is told. */
+    /** Gives the wish, or the maximum if that is lower. An owner who asked for more gets a notice. */
     private <T extends Comparable<T>> Choice<T> lower(String what, Choice<T> wish, Choice<T> most) {
         if (wish.value().compareTo(most.value()) <= 0) {
             return wish;

@@ -14,7 +14,7 @@ final class Layers {
      * A value and where it came from.
      *
      * @param requested whether the owner or the scheduler asked for it
-     * @param layer all that the same source states
+     * @param layer all the limits that the same source states
      */
     record Choice<T>(T value, Source source, boolean requested, LimitValues layer) {
         Choice(T value, Source source, boolean requested) {

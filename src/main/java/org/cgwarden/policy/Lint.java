@@ -21,7 +21,10 @@ import org.cgwarden.model.Count;
 import org.cgwarden.model.limit.LimitValues;
 import org.jspecify.annotations.Nullable;
 
-/** Finds rules that no job can reach, exceptions that come too late or drop limits unseen, and defaults that a maximum always lowers. */
+/**
+ * Finds likely mistakes in a policy: a rule that no job can reach, an exception that stands after the general rule or
+ * silently drops that rule's limits, and a default that is above the maximum.
+ */
 final class Lint {
     /** Stands for a name that no rule has. */
     private static final Set<String> ANOTHER = Set.of("");
@@ -49,7 +52,10 @@ final class Lint {
         return List.copyOf(lint.findings);
     }
 
-    /** A job whose owner has just one of the rule's groups is the hardest for earlier rules to take. */
+    /**
+     * Tries one job for each combination of the rule's names. An owner who is in just one of the rule's groups is
+     * enough, since more groups only make an earlier rule likelier to match.
+     */
     private static Optional<String> unreachable(Rule rule, List<Rule> earlier) {
         Set<Rule> takers = new LinkedHashSet<>();
         List<Set<String>> cases =
@@ -58,7 +64,8 @@ final class Lint {
             return Optional.empty();
         }
         for (List<String> job : Sets.cartesianProduct(cases)) {
-            // A pattern that fits another's text, stars and all, fits whatever that one does.
+            // If an earlier pattern fits this pattern's text, stars included, it fits every name that this pattern
+            // does.
             Optional<Rule> taker = earlier.stream()
                     .filter(other -> other.isLast()
                             && (other.until() == null
@@ -82,7 +89,10 @@ final class Lint {
                 + ": move it up, or remove it");
     }
 
-    /** A later rule may well be meant as a fallback, unless it continues, expires, or names users in another file. */
+    /**
+     * Finds an exception that an earlier, wider rule overrides. A later rule is often meant as a fallback, so it is
+     * reported only if it continues, expires, or names users in another file.
+     */
     private static Optional<String> tooLate(Rule rule, List<Rule> earlier) {
         return earlier.stream()
                 .filter(other -> !rule.isLast()

@@ -26,7 +26,7 @@ public final class LoginChoice {
                 || (job.verdict() == null && job.facts().mode() == Mode.AUDIT);
     }
 
-    /** For a user none of whose jobs, oldest first, lets them in. */
+    /** The message for a user who has no job that lets them in. {@code jobs} are the user's, oldest first. */
     public static String whyRefused(String user, List<JobRecord> jobs) {
         String why = ": log in while one of yours runs here";
         for (JobRecord job : jobs) {
@@ -41,7 +41,7 @@ public final class LoginChoice {
         return user + " has no job on this node" + why;
     }
 
-    /** Whether it may be running on, outside cgwarden's cgroups. */
+    /** Whether the job may still be running outside cgwarden's cgroups. */
     public static boolean wasLetGo(JobRecord job) {
         return job.endedAs(Reason.RELEASED) || job.endedAs(Reason.LOST);
     }
@@ -51,10 +51,12 @@ public final class LoginChoice {
     }
 
     /**
-     * The newest of the jobs that the connection may have come from. A login from a job that was let go joins none.
+     * Chooses the newest of the jobs that the connection may have come from. A login from a job that was let go joins
+     * no job.
      *
-     * @param jobs one user's, oldest first
-     * @param clues each says whether the connection came from a job. The surest is first, and none is asked needlessly
+     * @param jobs one user's jobs, oldest first
+     * @param clues each says whether the connection came from a given job. The surest comes first, and later ones are
+     *     asked only while several jobs are left
      */
     public static Optional<JobRecord> choose(List<JobRecord> jobs, List<Predicate<JobFacts>> clues) {
         List<JobRecord> possible =
@@ -69,7 +71,10 @@ public final class LoginChoice {
         return Streams.findLast(possible.stream().filter(LoginChoice::takesLogins));
     }
 
-    /** The clue that the host is another of a job's nodes. Its name is asked for only if the job has others. */
+    /**
+     * The clue that the connection came from another of a job's nodes. The host's name is looked up only for a job with
+     * several nodes.
+     */
     public static Predicate<JobFacts> runsOn(Supplier<String> host) {
         return job -> {
             Spread spread = job.spread();

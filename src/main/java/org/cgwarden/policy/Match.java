@@ -32,7 +32,7 @@ public record Match(
         return List.of(queues, users, groups, accounts, qos, nodes, jobNames, interactive, gpus);
     }
 
-    /** Whether it picks some people's jobs out of those that the other takes. */
+    /** Whether this match picks some people's jobs out of those that the other match takes. */
     boolean isExceptionTo(Match other) {
         boolean picks = Streams.zip(people(), other.people(), (own, theirs) -> !own.isOpen() && theirs.isOpen())
                 .anyMatch(narrower -> narrower);

@@ -12,14 +12,14 @@ public record Names(Set<String> patterns) {
         return patterns.isEmpty();
     }
 
-    /** A job that has no such name fits only where none is asked for. */
+    /** A job that lacks the name, such as a job with no account, fits only if there are no patterns. */
     public boolean fit(@Nullable String name) {
         return isOpen()
                 || (name != null
                         && (patterns.contains(name) || patterns.stream().anyMatch(pattern -> matches(pattern, name))));
     }
 
-    /** Those without a star, in order. */
+    /** The patterns that have no star, sorted. */
     public List<String> exact() {
         return patterns.stream()
                 .filter(pattern -> !pattern.contains("*"))
@@ -27,7 +27,7 @@ public record Names(Set<String> patterns) {
                 .toList();
     }
 
-    /** Whether some name plainly fits both. */
+    /** Whether some name plainly fits both. Two patterns that only partly overlap, such as a* and *b, are missed. */
     boolean overlap(Names other) {
         return isOpen()
                 || other.isOpen()
@@ -35,7 +35,7 @@ public record Names(Set<String> patterns) {
                 || other.patterns.stream().anyMatch(this::fit);
     }
 
-    /** In one pass, since the name may be an owner's text. */
+    /** Takes one pass and never backtracks, since an owner could choose a name that makes backtracking slow. */
     public static boolean matches(String pattern, String name) {
         List<String> pieces = Splitter.on('*').splitToList(pattern);
         if (pieces.size() == 1) {

@@ -14,7 +14,7 @@ import org.cgwarden.model.limit.Limits;
 import org.cgwarden.model.limit.Source;
 import org.jspecify.annotations.Nullable;
 
-/** The admin's say in what a job gets. */
+/** The part of the configuration that decides which limits a job gets. */
 public record Policy(Terms general, List<Rule> rules) {
     public static final Policy BUILT_IN = new Policy(Terms.NONE, List.of());
 
@@ -22,7 +22,10 @@ public record Policy(Terms general, List<Rule> rules) {
         rules = List.copyOf(rules);
     }
 
-    /** Each limit comes from the request, the scheduler, the rules that match up to the first that does not continue, or the defaults. */
+    /**
+     * Each limit comes from the first of these that states it: the request, the scheduler, the matching rules, and the
+     * defaults. Rules are matched in order, up to the first that does not continue.
+     */
     public Grant grant(JobRequest request) {
         List<Rule> chain = new ArrayList<>();
         for (Rule rule : rules) {
@@ -41,12 +44,12 @@ public record Policy(Terms general, List<Rule> rules) {
         return general.mode() == null ? Mode.ENFORCE : general.mode().value();
     }
 
-    /** What is valid but cannot be what the admin meant: a line each, which begins with file and line. */
+    /** A line for each setting that is valid but cannot be what the admin meant. Each begins with file and line. */
     public List<String> lint() {
         return Lint.of(this);
     }
 
-    /** A rule that has expired is said to be so, and counts for nothing else. */
+    /** The findings of {@link #lint} for the rules in force on that day, and a line for each rule that has expired. */
     public List<String> warnings(LocalDate day) {
         List<Rule> current =
                 rules.stream().filter(rule -> !rule.hasExpiredBy(day)).toList();

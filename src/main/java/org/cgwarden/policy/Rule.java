@@ -7,8 +7,8 @@ import org.jspecify.annotations.Nullable;
 /**
  * Terms for some jobs.
  *
- * @param until the last day on which it matches
- * @param continues whether later rules supply what it does not state; null if the admin has not said
+ * @param until the last day on which the rule matches
+ * @param continues whether later rules supply what this rule does not state; null if the admin has not said
  */
 public record Rule(
         String name,

@@ -8,9 +8,11 @@ import java.nio.file.StandardOpenOption;
 import java.nio.file.attribute.PosixFilePermissions;
 import org.apache.commons.io.function.IOConsumer;
 
-/** Replaces a file by renaming a draft over it, so that it is always whole: either as it was, or as it is to be. */
+/**
+ * Replaces a file by renaming a draft over it, so that a reader finds either the whole old text or the whole new text.
+ */
 public final class AtomicFile {
-    /** Ends the name of a draft, which a writer that is killed leaves behind. */
+    /** The ending of a draft's name. A writer that is killed leaves its draft behind. */
     public static final String DRAFT_SUFFIX = ".new";
 
     private AtomicFile() {}

@@ -41,7 +41,10 @@ public final class LogOnce {
         return faults.removeIf(any -> true);
     }
 
-    /** Past the bound it starts afresh: a line too many is better than a fault that is never logged. */
+    /**
+     * When too many faults are remembered, all are forgotten: a line too many is better than a fault that is never
+     * logged.
+     */
     private boolean isNew(Object key) {
         if (faults.size() >= MOST_FAULTS && !faults.contains(key)) {
             faults.clear();

@@ -57,12 +57,15 @@ public final class Program {
         return output.toString(UTF_8);
     }
 
-    /** Whether it printed more than was kept. */
+    /** Whether the program printed more than was kept. */
     public boolean isCutShort() {
         return cutShort;
     }
 
-    /** Waits for its exit, but not for a child that it leaves behind. Otherwise as {@link #awaitOrKill(Span, BooleanSupplier)}. */
+    /**
+     * Waits for the program to exit, but not for a child that it leaves behind. At the limit it kills the program and
+     * its descendants, and gives false.
+     */
     public boolean awaitOrKill(Span limit) throws IOException {
         return awaitOrKill(limit, () -> !process.isAlive());
     }

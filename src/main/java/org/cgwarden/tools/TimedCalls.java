@@ -21,9 +21,9 @@ import org.cgwarden.model.Size;
 import org.cgwarden.model.Span;
 
 /**
- * Calls what may hang for good, such as a driver, a name service or a file on a dead server. Each call runs on a thread
- * of its own, which the caller leaves behind when its time is up. Nothing can end a hung thread, so only one call for
- * each key is under way at a time, and the number of calls is bounded.
+ * Runs calls that may hang for ever, such as those to a driver, a name service or a file on a dead server. Each call
+ * runs on a thread of its own, which the caller leaves behind when its time is up. Nothing can end a hung thread, so
+ * only one call for each key is under way at a time, and the number of calls is bounded.
  */
 public final class TimedCalls<T> {
     private final String threadName;
@@ -42,7 +42,10 @@ public final class TimedCalls<T> {
         this.mostUnderWay = mostUnderWay;
     }
 
-    /** Begins the work, or shares the call that is under way for that key. Past the bound, the call fails at once. */
+    /**
+     * Begins the work, or shares the call that is under way for that key. If too many calls are under way, the call
+     * fails at once.
+     */
     public synchronized Call<T> start(Object key, IOSupplier<T> work) {
         Call<T> earlier = underWay.get(key);
         if (earlier != null) {
@@ -113,7 +116,10 @@ public final class TimedCalls<T> {
 
         private Call() {}
 
-        /** Counts from the call's beginning, so that nobody waits for a call that is already known to hang. */
+        /**
+         * The patience counts from the start of the call, so that nobody waits for a call that is already known to
+         * hang.
+         */
         public T await(Span patience) throws IOException {
             return awaitUntil(() -> began.plus(patience));
         }
@@ -128,8 +134,8 @@ public final class TimedCalls<T> {
         }
 
         /**
-         * As {@link #awaitUntil}, but waits on for as long as the work goes on using CPU time, up to {@code mostCpu} in all.
-         * So a busy node is not taken for a hang.
+         * As {@link #awaitUntil}, but keeps waiting while the work is using CPU time, up to {@code mostCpu} in all.
+         * Work that is only slow because the node is busy is therefore not taken for a hang.
          */
         public T awaitWhileAtWork(Supplier<Span> deadline, Span mostCpu) throws IOException {
             Supplier<Span> until = deadline;
@@ -152,7 +158,10 @@ public final class TimedCalls<T> {
             }
         }
 
-        /** The deadline is on {@link Span#sinceBoot}'s clock. Work that makes progress may put it off meanwhile. */
+        /**
+         * The deadline is on {@link Span#sinceBoot}'s clock. Work that makes progress may move the deadline during the
+         * wait.
+         */
         public T awaitUntil(Supplier<Span> deadline) throws IOException {
             while (true) {
                 try {

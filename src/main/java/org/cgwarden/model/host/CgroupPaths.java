@@ -35,7 +35,7 @@ public record CgroupPaths(Map<Controller, Path> directories) {
         return Optional.ofNullable(directories.get(controller));
     }
 
-    /** Each directory once, in the order of joining. */
+    /** Each directory once, in the order in which a process joins them. */
     public List<Path> distinct() {
         return List.copyOf(new LinkedHashSet<>(directories.values()));
     }
@@ -52,7 +52,7 @@ public record CgroupPaths(Map<Controller, Path> directories) {
         return new CgroupPaths(Maps.filterKeys(directories, wanted::test));
     }
 
-    /** These places, with the others' wherever they have one. */
+    /** These directories, except that {@code others} decides for each controller that it has. */
     public CgroupPaths overlaidWith(CgroupPaths others) {
         Map<Controller, Path> result = new HashMap<>(directories);
         result.putAll(others.directories);

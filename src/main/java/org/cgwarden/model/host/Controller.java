@@ -2,7 +2,7 @@ package org.cgwarden.model.host;
 
 /** What a hierarchy can be used for. On cgroup v2 one hierarchy serves for all. */
 public enum Controller {
-    // In the order in which a process joins them: it is on the job's CPUs before its time is counted.
+    // A process joins the controllers in this order, so it is on the job's CPUs before its time is counted.
     CPUSET("cpuset"),
     PIDS("pids"),
     FREEZER("freezer"),

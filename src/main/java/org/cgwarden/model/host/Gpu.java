@@ -34,7 +34,7 @@ public record Gpu(
         return count;
     }
 
-    /** What tells one GPU from another, however their paths are spelt. */
+    /** The device number, which identifies the GPU however the path of its device file is spelt. */
     public String number() {
         return major + ":" + minor;
     }

@@ -7,7 +7,10 @@ import java.nio.file.Path;
 import java.util.Map;
 import java.util.Objects;
 
-/** What lies at a path, to tell whether a user could have put it there or changed it. A link is not followed. */
+/**
+ * A file's type, permissions and owner, which show whether a user could have made or changed the file. A symbolic link
+ * is not followed.
+ */
 public record Inode(int mode, Uid owner, int links) {
     public static final int GROUP_WRITES = 020;
     public static final int OTHERS_WRITE = 02;
@@ -32,17 +35,17 @@ public record Inode(int mode, Uid owner, int links) {
         return (mode & TYPE) == DIRECTORY;
     }
 
-    /** Of a directory like /tmp, where nobody can replace another's file. */
+    /** In a sticky directory, such as /tmp, users cannot replace each other's files. */
     public boolean isSticky() {
         return (mode & STICKY) != 0;
     }
 
-    /** Whether only root and this process's user can change it. */
+    /** Whether only root and this process's user can change the file or directory. */
     public boolean isGuarded() throws IOException {
         return (mode & (GROUP_WRITES | OTHERS_WRITE)) == 0 && (owner.isRoot() || owner.equals(self()));
     }
 
-    /** A second name may be a user's hard link to some other file of root's. */
+    /** The file must have only one name, since a user could have made a hard link to some other file of root's. */
     public boolean isGuardedFile() throws IOException {
         return (mode & TYPE) == FILE && links == 1 && isGuarded();
     }

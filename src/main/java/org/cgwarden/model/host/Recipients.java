@@ -5,7 +5,7 @@ import org.cgwarden.model.Keyword;
 /** Which of a job's processes get a signal. */
 public enum Recipients implements Keyword {
     ALL,
-    /** Those that have a handler for it, and so expect it. */
+    /** The processes that have a handler for the signal, and so expect it. */
     CATCHERS,
     /** The job's first process. */
     SCRIPT,

@@ -4,15 +4,15 @@ import java.nio.file.Path;
 import java.util.Optional;
 
 /**
- * The folders of an ordinary user who has an agent of their own. The launcher alone decides on that, and says so in
- * system properties, which no environment can set.
+ * The folders of an ordinary user who runs an agent of their own. The launcher decides whether user mode is on, and
+ * passes the folders in system properties, so that no environment variable can turn it on.
  */
 public record UserMode(Path runtimeDir, Path config, Path stateDir) {
     private static final Optional<UserMode> CURRENT = Optional.of(System.getProperty("cgwarden.user.runtime", ""))
             .filter(runtime -> !runtime.isEmpty())
             .map(runtime -> new UserMode(Path.of(runtime), atHome("config"), atHome("state")));
 
-    /** Empty where the agent is root's. */
+    /** Empty if the agent runs as root. */
     public static Optional<UserMode> current() {
         return CURRENT;
     }

@@ -7,7 +7,10 @@ public record Detail(Kind kind, String text) {
         BY,
         /** The scheduler ended the job at its time limit. */
         TIMED_OUT,
-        /** A stored phrase that speaks of a limit. On a message's first line, readers would take that for the cause. */
+        /**
+         * A stored phrase that mentions a limit. On a message's first line, readers would take that limit for the
+         * cause.
+         */
         NAMES_LIMIT,
         OTHER
     }

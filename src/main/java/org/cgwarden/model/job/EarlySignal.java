@@ -20,14 +20,14 @@ import org.cgwarden.model.host.Signal;
 /**
  * A signal that warns a job of a time limit.
  *
- * @param lead how long before the limit it comes
- * @param at the wall time at which it comes in any case; unlimited as a rule
+ * @param lead how long before the limit the signal is sent
+ * @param at the wall time by which the signal is sent whatever the limit is; usually unlimited
  */
 public record EarlySignal(Signal signal, Span lead, Span at, Recipients recipients) {
     private static final Set<Signal> NO_WARNINGS = Set.of(Signal.PROBE, Signal.KILL, Signal.STOP, Signal.CONT);
     private static final Pattern SLURMS = Pattern.compile("(?i)(?:([BR]{1,2}):)?(\\w{1,12})(?:@([0-9]{1,5}))?");
 
-    /** An owner's, such as {@code USR1@5m}. */
+    /** Parses the warning that an owner asks cgwarden for, such as {@code USR1@5m}. */
     public static EarlySignal parse(String text) {
         List<String> parts = Splitter.on('@').trimResults().splitToList(text);
         Optional<Signal> signal = parts.size() == 2 ? signal(parts.get(0)) : Optional.empty();
@@ -40,7 +40,10 @@ public record EarlySignal(Signal signal, Span lead, Span at, Recipients recipien
         return new EarlySignal(signal.orElseThrow(), lead, Span.UNLIMITED, Recipients.CATCHERS);
     }
 
-    /** The value of sbatch's {@code --signal}, such as {@code B:USR1@300}. Empty if it cannot be followed. */
+    /**
+     * Parses the value of sbatch's {@code --signal}, such as {@code B:USR1@300}. Empty if cgwarden cannot send that
+     * signal.
+     */
     public static Optional<EarlySignal> ofSlurm(String text) {
         Matcher parts = SLURMS.matcher(text);
         if (!parts.matches()) {
@@ -62,12 +65,15 @@ public record EarlySignal(Signal signal, Span lead, Span at, Recipients recipien
                 .findFirst();
     }
 
-    /** Whether the job's owner asked cgwarden for it. Otherwise it stands in for the scheduler's. */
+    /** Whether the job's owner asked cgwarden for the signal. Otherwise cgwarden sends it in the scheduler's place. */
     public boolean isOwners() {
         return recipients == Recipients.CATCHERS;
     }
 
-    /** How much of its time the job has used when the signal is due. A limit that is shorter than the lead is warned of half-way. */
+    /**
+     * How much of its time the job has used when the signal is due. If the limit is shorter than the lead, the signal
+     * is due half-way to the limit.
+     */
     public Span dueAt(Span limit) {
         return Comparators.min(
                 at, limit.isUnlimited() ? limit : limit.exceeds(lead) ? limit.minus(lead) : limit.dividedBy(2));

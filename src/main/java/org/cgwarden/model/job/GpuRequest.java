@@ -6,8 +6,8 @@ import org.jspecify.annotations.Nullable;
 /**
  * The GPUs that a job is to get.
  *
- * @param chosen its scheduler's choice, which stands in place of the other two
- * @param confine whether it is to be kept from the others
+ * @param chosen the GPUs that the job's scheduler has chosen; if set, the other two fields are ignored
+ * @param confine whether the job is to be kept from opening other GPUs
  */
 public record GpuRequest(int count, @Nullable Gpus chosen, boolean confine) {
     public static final GpuRequest NONE = new GpuRequest(0, null, false);

@@ -4,9 +4,9 @@ import org.cgwarden.model.Span;
 import org.jspecify.annotations.Nullable;
 
 /**
- * For how long a job has been idle, as far as there is evidence of that. Null is unknown.
+ * For how long the evidence shows that a job has been idle. Null is unknown.
  *
- * @param gpus the same for its GPUs alone
+ * @param gpus for how long the job's GPUs have been idle, whatever its processes did
  */
 public record Idle(@Nullable Span job, @Nullable Span gpus) {
     public static final Idle UNKNOWN = new Idle(null, null);

@@ -14,7 +14,7 @@ import org.cgwarden.model.scheduling.Scheduler;
 import org.cgwarden.model.scheduling.Spread;
 import org.jspecify.annotations.Nullable;
 
-/** Who and what a job is: everything that is fixed at its start. Only the form of its request may be learnt later. */
+/** Everything about a job that is fixed at its start. Only how it asked for its memory may be learnt later. */
 public record JobFacts(
         JobKey key,
         JobId id,
@@ -29,14 +29,15 @@ public record JobFacts(
         Instant started,
         Labels labels) {
 
-    /** Only a job's state keeps its scheduler's context, which is not for owners to read. */
+    /** The scheduler's context is kept in the job's state and left out of its record, which the owner can read. */
     public JobFacts withContext(Map<String, String> context) {
         return origin == null ? this : with(origin.with(origin.asked(), context));
     }
 
     /**
-     * Takes in how a Slurm job's variables say that it asked for its memory, unless that is known already. A job inherits
-     * the variable of one from which it was submitted, so of several the one that equals its limit counts.
+     * Notes how a Slurm job asked for its memory, as its variables show, unless that is known already. A job that was
+     * submitted from another job inherits that job's variable too. So if there are several, the one that equals the
+     * limit counts.
      */
     public JobFacts withMemoryAsked(List<Asked.Memory> told, Size limit) {
         Asked asked = asked();
@@ -65,12 +66,12 @@ public record JobFacts(
         return origin != null && origin.scheduler() == scheduler;
     }
 
-    /** Whether that is its id, or its scheduler's id for it. */
+    /** Whether the name is the job's id, or its scheduler's id for the job. */
     public boolean isCalled(JobId name) {
         return id.equals(name) || (origin != null && origin.nativeId().equals(name));
     }
 
-    /** The ids under which its record is looked for: its own, its array's and its scheduler's. */
+    /** The ids by which users can look up the job's record: its own, its array's and its scheduler's. */
     public Set<JobId> names() {
         Set<JobId> names = new LinkedHashSet<>(List.of(id));
         id.array().ifPresent(names::add);
@@ -85,17 +86,17 @@ public record JobFacts(
         return origin == null ? null : origin.spread();
     }
 
-    /** What its scheduler's context has under that key of {@link Origin}. */
+    /** A value from the scheduler's context. {@link Origin} lists the keys. */
     public Optional<String> context(String key) {
         return Optional.ofNullable(origin == null ? null : origin.context().get(key));
     }
 
-    /** Whether it is one of several nodes, or one part of a heterogeneous job. */
+    /** Whether the job also runs elsewhere: it has several nodes, or is one part of a heterogeneous job. */
     public boolean isOnePart() {
         return spread() != null || (origin != null && id.text().contains("+"));
     }
 
-    /** Whether its scheduler starts several tasks on its slots. */
+    /** Whether the scheduler starts several tasks on the job's slots. */
     public boolean hasSeveralTasks() {
         return origin != null && "0".equals(origin.context().get(Origin.THREADS));
     }

@@ -6,7 +6,7 @@ import java.util.regex.Pattern;
 import org.cgwarden.model.Refusal;
 import org.cgwarden.model.Text;
 
-/** Names one attempt of one job for good: its state file, its cgroups and its record. */
+/** The permanent name of one attempt of one job, used for its state file, its cgroups and its record. */
 public record JobKey(String hex) {
     private static final Pattern VALID = Pattern.compile("[0-9a-f]{16}");
 

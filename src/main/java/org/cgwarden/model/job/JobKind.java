@@ -3,16 +3,19 @@ package org.cgwarden.model.job;
 import org.cgwarden.model.Keyword;
 import org.jspecify.annotations.Nullable;
 
-/** What a job is for. Where nobody has stated {@code on-oom}, that decides how much of it an OOM kill takes. */
+/**
+ * What a job is used for. Unless somebody has set {@code on-oom}, the kind decides how much of the job an OOM kill
+ * ends.
+ */
 public enum JobKind implements Keyword {
-    /** It ends whole. */
+    /** An ordinary batch job. An OOM kill ends all of it. */
     SCRIPT,
-    /** Somebody types commands into it. Only the kernel's victim dies. */
+    /** Somebody types commands into the job. Only the process that the kernel picks dies. */
     INTERACTIVE,
-    /** A workflow manager's wrapper runs one task in it. The wrapper outlives the task, to report the failure. */
+    /** A workflow manager's wrapper runs one task in the job. The wrapper outlives the task, to report the failure. */
     WORKFLOW;
 
-    /** By the names that Nextflow and Snakemake give their jobs. */
+    /** Recognises a workflow's job by the names that Nextflow and Snakemake give theirs. */
     public static JobKind ofName(@Nullable String name) {
         return name != null && (name.startsWith("nf-") || name.startsWith("snakejob.")) ? WORKFLOW : SCRIPT;
     }

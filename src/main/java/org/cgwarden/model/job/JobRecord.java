@@ -23,7 +23,8 @@ import org.jspecify.annotations.Nullable;
  * @param exceeded in audit mode, the reasons that enforcement would have given
  * @param warnings why the record is not a clean one, such as a limit that was changed from outside
  * @param message the owner's text, as it was when the job ended; null until a worker has made it
- * @param wording its keywords as they were written, also where the constant is UNKNOWN; pass null for this release's words
+ * @param wording the record's keywords as they were written, even those that this release reads as UNKNOWN; pass null
+ *     to use this release's words
  */
 public record JobRecord(
         JobFacts facts,
@@ -43,7 +44,7 @@ public record JobRecord(
         @Nullable String message,
         @Nullable Wording wording) {
 
-    /** From an archive, these are untrusted text. */
+    /** In a record read from an archive, these words are untrusted text. */
     public record Wording(
             @Nullable String scheduler,
             String mode,
@@ -67,7 +68,7 @@ public record JobRecord(
         return Objects.requireNonNull(wording);
     }
 
-    /** Whether this release knows what its mode, state and reason mean. */
+    /** Whether this release knows what the record's mode, state and reason mean. */
     public boolean isUnderstood() {
         return facts.mode() != Mode.UNKNOWN
                 && phase != Phase.UNKNOWN
@@ -82,7 +83,7 @@ public record JobRecord(
         return verdict != null && verdict.reason().isKill();
     }
 
-    /** Its slots, for a job that is not bound. */
+    /** How many CPUs the job holds. A job that is not bound to CPUs counts its slots. */
     public int cpusHeld() {
         return cpus == null || cpus.isEmpty() ? facts.slots() : cpus.size();
     }
@@ -94,19 +95,19 @@ public record JobRecord(
         return used == null || held == null || held == 0 ? null : Math.min(1, used.toSeconds() / held);
     }
 
-    /** Its CPUs times the time for which it held them. Null if that is unknown, as it is for a job whose state was lost. */
+    /** The job's CPUs times the seconds for which it held them. Null if unknown, as when the job's state was lost. */
     public @Nullable Double cpuSecondsHeld() {
         Span active = active();
         return active == null || hasLostItsState() ? null : active.toSeconds() * cpusHeld();
     }
 
-    /** The shared memory that outlived the job. Null if it runs, or if the last sample may be from before its end. */
+    /** The shared memory that outlived the job. Null while the job runs, or if the last sample may predate its end. */
     public @Nullable Size sharedMemoryLeft() {
         MemorySample last = usage.memory().latest();
         return phase != Phase.ENDED || last == null || has(Warning.Kind.PARTLY_SEEN) ? null : last.shared();
     }
 
-    /** The wall time for which it held its CPUs, and which counts towards its limit. Null if unknown. */
+    /** The wall time without suspensions, which is what counts towards the wall limit. Null if unknown. */
     public @Nullable Span active() {
         return wall == null ? null : wall.minus(suspended.total());
     }
@@ -144,7 +145,7 @@ public record JobRecord(
         return Objects.requireNonNullElse(usage.memory().oomKills(), 0L);
     }
 
-    /** Processes that were still at work when its script ended. */
+    /** How many processes were still at work when the job's script ended. */
     public int leftRunning() {
         // A script that was cut short has had no chance to wait.
         return verdict == null || endedAs(Reason.COMPLETED)
@@ -152,13 +153,16 @@ public record JobRecord(
                 : 0;
     }
 
-    /** Whether it has ended otherwise than with status 0. One that completed with no known status has not, unless it lost a process. */
+    /**
+     * Whether the job has ended in any way but with status 0. A job that completed with an unknown status has failed
+     * only if it lost a process to the OOM killer.
+     */
     public boolean hasFailed() {
         return verdict != null
                 && (!endedAs(Reason.COMPLETED) || (exitStatus == null ? oomKills() > 0 : exitStatus != 0));
     }
 
-    /** Whether its figures tell of the whole job, so that advice may rest on them. */
+    /** Whether the figures cover the whole job, so that advice may rest on them. */
     public boolean bearsAdvice() {
         return isUnderstood()
                 && isWhollyCounted()

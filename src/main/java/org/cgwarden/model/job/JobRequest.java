@@ -33,7 +33,7 @@ public record JobRequest(
         Labels labels,
         String node,
         LocalDate day) {
-    /** What rules can tell jobs apart by, beside their names. */
+    /** What a rule can match on besides names. */
     public record Traits(boolean interactive, boolean hasGpus) {
         public static final Traits NONE = new Traits(false, false);
     }

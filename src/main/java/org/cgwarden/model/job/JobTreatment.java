@@ -9,8 +9,8 @@ import org.jspecify.annotations.Nullable;
  * How a job is treated, beside its limits.
  *
  * @param onOomFixed whether a rule states {@code onOom}, so that the owner has no choice
- * @param kind null where somebody has stated {@code onOom}, so that the kind has no say
- * @param signals at most one of the owner's, and one in place of the scheduler's
+ * @param kind null if somebody has set {@code onOom}, since the kind then decides nothing
+ * @param signals at most two: the one that the owner asked cgwarden for, and one sent in the scheduler's place
  */
 public record JobTreatment(
         OnOom onOom,
@@ -23,7 +23,7 @@ public record JobTreatment(
         this(onOom, onOomFixed, summary, null, List.of(), Reruns.NONE);
     }
 
-    /** For a job whose rule is not known. */
+    /** For a job whose rule is not known. The owner cannot change {@code onOom}, in case the rule had fixed it. */
     public static JobTreatment fixed(OnOom onOom) {
         return new JobTreatment(onOom, true, Summary.ALWAYS);
     }
@@ -32,7 +32,7 @@ public record JobTreatment(
         return onOomFixed ? this : new JobTreatment(wish, false, summary, null, signals, reruns);
     }
 
-    /** A job keeps the first kind that it was found to be, other than a script. */
+    /** A job starts as a script. Once it is found to be of another kind, it keeps that kind. */
     public JobTreatment foundToBe(JobKind found) {
         return kind != JobKind.SCRIPT
                 ? this
@@ -40,7 +40,7 @@ public record JobTreatment(
                         found == JobKind.INTERACTIVE ? OnOom.PROCESS : onOom, false, summary, found, signals, reruns);
     }
 
-    /** The first signal of each source stands. */
+    /** Adds the signal, unless the job already has one from the same source (the owner or the scheduler). */
     public JobTreatment with(@Nullable EarlySignal signal) {
         return signal == null || signal(signal.isOwners()).isPresent()
                 ? this

@@ -17,7 +17,7 @@ public record Labels(
         qos = cut(qos);
     }
 
-    /** These, with the fallback's wherever there is none. */
+    /** These labels, with each missing one taken from the fallback. */
     public Labels or(Labels fallback) {
         return new Labels(
                 name == null ? fallback.name : name,
@@ -25,7 +25,7 @@ public record Labels(
                 qos == null ? fallback.qos : qos);
     }
 
-    /** As a record keeps it. */
+    /** Shortens a label to the length that a record keeps. An empty label becomes null. */
     public static @Nullable String cut(@Nullable String text) {
         return text == null || text.isEmpty()
                 ? null

@@ -9,7 +9,7 @@ import org.cgwarden.model.Text;
 public record Reruns(int allowed, int asked, Size mostMemory) {
     public static final Reruns NONE = new Reruns(0, 0, Size.UNLIMITED);
 
-    /** That is a thousand times the memory. */
+    /** Ten doublings give a thousand times the memory. */
     public static final int MOST = 10;
 
     public static int parse(String text) {

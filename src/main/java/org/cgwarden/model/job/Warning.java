@@ -28,7 +28,7 @@ public final class Warning {
         MEMORY_CHANGED,
         PIDS_CHANGED,
         CPUS_CHANGED,
-        /** Only its text is known, as with a warning of another release. */
+        /** The kind is not known, as with a warning that another release has written. */
         OTHER
     }
 
@@ -113,12 +113,12 @@ public final class Warning {
         return kind;
     }
 
-    /** From an archive, this is untrusted text. */
+    /** In a record read from an archive, this is untrusted text. */
     public String text() {
         return text.get();
     }
 
-    /** A warning equals itself as it is read back from a stored record, which holds only the text. */
+    /** Compares the text, since a stored record holds nothing else and a warning must equal its stored copy. */
     @Override
     public boolean equals(Object other) {
         return other == this || (other instanceof Warning that && kind == that.kind && text().equals(that.text()));

@@ -3,7 +3,7 @@ package org.cgwarden.model.limit;
 import org.cgwarden.model.Size;
 
 /**
- * What counts as almost nothing.
+ * A job that stays below all of these rates is idle.
  *
  * @param cpu a share of one CPU
  * @param data read and written in a second

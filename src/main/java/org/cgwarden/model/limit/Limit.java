@@ -6,8 +6,8 @@ import org.jspecify.annotations.Nullable;
 /**
  * One limit in force.
  *
- * @param capped whether the admin's {@code maximum} set it, so that asking for more cannot help
- * @param perSlot what was multiplied by the job's slots to give the value, if anything was
+ * @param capped whether the admin's {@code maximum} set the value, so that asking for more cannot help
+ * @param perSlot the amount for each slot, if the limit was stated that way
  */
 public record Limit<T extends Amount<T>>(
         T value, Source source, boolean capped, @Nullable T perSlot) {

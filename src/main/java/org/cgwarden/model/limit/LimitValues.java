@@ -59,7 +59,7 @@ public record LimitValues(
                 gpuIdleTime);
     }
 
-    /** {@code memory} and {@code memory-per-slot}, which count as one key. */
+    /** Either {@code memory} or {@code memory-per-slot}. The two count as one key. */
     public record Memory(Size size, boolean perSlot) {
         public Size total(int slots) {
             return perSlot ? size.times(slots) : size;
@@ -79,7 +79,7 @@ public record LimitValues(
         return cpuTimePerSlot == null ? cpuTime : cpuTimePerSlot.times(slotCount);
     }
 
-    /** These values, with the fallback's wherever none is stated. */
+    /** These values, with each one that is not stated taken from the fallback. */
     public LimitValues or(LimitValues fallback) {
         return new LimitValues(
                 either(slots, fallback.slots),

@@ -4,7 +4,10 @@ import org.cgwarden.model.Count;
 import org.cgwarden.model.Size;
 import org.cgwarden.model.Span;
 
-/** The limits of one job. If {@code wallLeftToScheduler}, the wall limit is only shown. */
+/**
+ * The limits of one job. With {@code wallLeftToScheduler}, the scheduler enforces the wall limit and cgwarden only
+ * shows it.
+ */
 public record Limits(
         Limit<Size> memory,
         Limit<Size> swap,
@@ -21,7 +24,7 @@ public record Limits(
         return new Limits(size, size, time, time, time, false, new Limit<>(Count.UNLIMITED, source, false), time, time);
     }
 
-    /** The kernel rounds a memory limit down, and the record shows what is in force. */
+    /** Rounds the memory limit down to whole pages as the kernel does, so that the record shows the limit in force. */
     public Limits inWholePages(Size page) {
         Size rounded = page.times(memory.value().bytes() / page.bytes());
         return memory.isSet()

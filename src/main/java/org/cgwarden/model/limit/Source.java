@@ -8,7 +8,7 @@ import org.cgwarden.model.scheduling.Scheduler;
  * @param text the words that follow "from", such as {@code the request} or {@code rule "short" (cgwarden.conf:12)}
  */
 public record Source(Kind kind, String text) {
-    /** The differences that matter to advice: an owner can ask the scheduler for more. */
+    /** Advice depends on the kind: if a limit came from the scheduler, the owner can ask the scheduler for more. */
     public enum Kind {
         SCHEDULER,
         SCHEDULERS_CGROUP,

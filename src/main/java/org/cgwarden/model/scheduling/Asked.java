@@ -6,8 +6,8 @@ import org.cgwarden.model.Span;
 import org.jspecify.annotations.Nullable;
 
 /**
- * What a job's owner asked the scheduler for, in which form, and how far a request can go. Only advice rests on it, and
- * no limit does.
+ * What a job's owner asked the scheduler for, in which form, and the most that they could ask for. It is used for
+ * advice, and never to set a limit.
  *
  * @param memory null if the scheduler does not tell, or if the job asked for none
  * @param addressSpace the limit that the scheduler puts on each process's address space, as Grid Engine's h_vmem does
@@ -31,8 +31,8 @@ public record Asked(@Nullable Memory memory, @Nullable Memory addressSpace, Cpus
      * The CPUs on this node, as the scheduler counts them. The job's slots can be more, if it holds whole cores or the
      * whole node.
      *
-     * @param asked for all its tasks; null if the scheduler does not tell
-     * @param perGpu null unless the job's CPUs go by its GPUs
+     * @param asked the CPUs asked for by all the job's tasks together; null if the scheduler does not tell
+     * @param perGpu null unless the job asked for its CPUs per GPU
      * @param step how many the scheduler grants at a time, such as the threads of a core
      * @param exclusive whether the owner asked to have the node alone
      */
@@ -53,16 +53,16 @@ public record Asked(@Nullable Memory memory, @Nullable Memory addressSpace, Cpus
             return new Cpus(count, count, null, null, 1, exclusive);
         }
 
-        /** What the scheduler grants for a request of so many. */
+        /** How many CPUs the scheduler grants for a request of {@code count}. */
         public long grantFor(long count) {
             return (count + step - 1) / step * step;
         }
     }
 
     /**
-     * The most that the job's queue gives on this node. Null is no known bound.
+     * The most that the job's queue gives on this node. A value is null if no bound is known.
      *
-     * @param memoryPerCpu beyond which Slurm adds CPUs to a job
+     * @param memoryPerCpu if a job asks for more memory than this for each CPU, Slurm gives it more CPUs
      */
     public record Most(
             @Nullable Size memory,

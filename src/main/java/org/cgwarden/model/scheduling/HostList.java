@@ -14,7 +14,7 @@ public record HostList(String text) {
     private static final Pattern NAME = Pattern.compile("(?:[\\w.-]++|\\[[0-9,-]++])++");
     private static final Pattern RANGE = Pattern.compile("([0-9]{1,9})(?:-([0-9]{1,9}))?");
 
-    /** In the order written. Empty unless the text is such a list, of 100,000 nodes at most. */
+    /** The names in the order written. Empty if the text is not a valid list, or names more than 100,000 nodes. */
     public List<String> names() {
         List<String> names = new ArrayList<>();
         int end = -1;

@@ -11,7 +11,7 @@ import org.jspecify.annotations.Nullable;
  * @param enforcesWallTime whether the scheduler itself stops the job at the wall limit that it gave
  * @param spread null for a job of one node, or where the scheduler does not tell
  * @param asked null in a record of release 0.2.0 or earlier
- * @param context what is needed later, even after the agent has restarted, such as how to ask about the job
+ * @param context what the agent needs later, even after a restart, such as how to ask the scheduler about the job
  */
 public record Origin(
         Scheduler scheduler,

@@ -6,10 +6,10 @@ import org.cgwarden.model.job.Verdict;
 import org.jspecify.annotations.Nullable;
 
 /**
- * What a scheduler says of a job now. Null is what it does not tell.
+ * What a scheduler says of a job now. A value is null if the scheduler does not tell it.
  *
- * @param suspendedFor all the time for which it has held the job suspended
- * @param ending for a job whose script has just ended, whether it did so by itself
+ * @param suspendedFor the total time for which the scheduler has held the job suspended
+ * @param ending for a job whose script has just ended, whether the script ended by itself or the scheduler ended it
  * @param endedAt when this attempt ended, by the scheduler's clock and in whole seconds; null while it runs
  */
 public record SchedulerStatus(

@@ -4,7 +4,10 @@ import com.google.common.collect.Comparators;
 import org.cgwarden.model.Size;
 import org.jspecify.annotations.Nullable;
 
-/** What a job's cgroups have counted besides CPU time. {@code userShare} is the part of that spent in user mode. */
+/**
+ * What a job's cgroups have counted besides CPU time. {@code userShare} is the share of its CPU time spent in user
+ * mode.
+ */
 public record CounterSample(
         @Nullable MemorySample memory,
         @Nullable Size peak,
@@ -14,7 +17,10 @@ public record CounterSample(
         WaitCounters waitCounters) {
     public static final CounterSample UNKNOWN = new CounterSample(null, null, null, null, null, WaitCounters.UNKNOWN);
 
-    /** Two peaks need not have come together, so the higher stands. */
+    /**
+     * Adds another cgroup's memory. The two peaks may have come at different times, so the higher is kept rather than
+     * their sum.
+     */
     public CounterSample plusMemoryOf(CounterSample other) {
         return new CounterSample(
                 memory == null || other.memory == null ? memory : memory.plus(other.memory),

@@ -12,7 +12,7 @@ public record GpuReading(
         @Nullable Size used,
         @Nullable Size total,
         @Nullable Double busiest) {
-    /** For a driver that tells only of the moment. */
+    /** For a driver that gives only the present utilization. */
     public GpuReading(
             int minor,
             @Nullable String uuid,

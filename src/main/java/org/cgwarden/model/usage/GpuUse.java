@@ -20,11 +20,11 @@ public record GpuUse(
         @Nullable GpuReading latest,
         Holding holding) {
     /**
-     * How the job holds it. Release 0.2.0 saved none of this.
+     * How the job holds the GPU. Release 0.2.0 saved none of this.
      *
      * @param number as in {@link Gpu#number}
-     * @param schedulerIndex what the job's scheduler calls it, if that chose it
-     * @param shared whether the job has only a part of it, so that the driver's figures are other jobs' too
+     * @param schedulerIndex the scheduler's number for the GPU, if the scheduler chose it
+     * @param shared whether the job has only a part of the GPU, so that the driver's figures include other jobs
      */
     public record Holding(@Nullable String number, @Nullable Integer schedulerIndex, boolean shared) {}
 

@@ -7,7 +7,7 @@ import org.cgwarden.model.host.Gpu;
 /**
  * The GPUs of one job.
  *
- * @param confined whether cgwarden keeps it from opening any other
+ * @param confined whether cgwarden keeps the job from opening any other GPU
  * @param unknown whether its scheduler may have given it GPUs that cgwarden cannot name; this is not saved
  */
 public record Gpus(List<GpuUse> held, boolean confined, boolean unknown) {

@@ -8,7 +8,7 @@ import org.jspecify.annotations.Nullable;
 /**
  * What explains a job's usage. No verdict depends on it.
  *
- * @param processes those that held most as memory or CPU time ran out, largest first
+ * @param processes the processes that held most when memory or CPU time ran out, largest first
  * @param lately null unless the job runs
  * @param footprint null if its processes were never looked at
  */

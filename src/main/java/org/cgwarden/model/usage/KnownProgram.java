@@ -10,14 +10,14 @@ import org.jspecify.annotations.Nullable;
 public enum KnownProgram implements Keyword {
     JAVA("java", null, Sizing.HEAP, null),
     NODE("node", null, Sizing.HEAP, null),
-    // Dask's workers are Python processes like any other, but for this setting that Dask gives them.
+    // Dask's workers look like any other Python process, except that Dask sets this variable for them.
     DASK("python.*|dask.*", "MALLOC_TRIM_THRESHOLD_", Sizing.SPLITS, null),
     SORT("sort", null, Sizing.FILLS, "give sort a smaller buffer with -S"),
     XZ("xz", null, Sizing.FIXED, "give xz a lower level or fewer threads (-9 takes 674 MiB a thread)"),
     ZSTD("zstd", null, Sizing.FIXED, "give zstd a lower level or fewer threads"),
     MAKE("g?make|ninja", null, Sizing.STARTS_MANY, "give -j a small number");
 
-    /** How a program's use of memory comes about. */
+    /** What decides how much memory a program uses. */
     public enum Sizing {
         /** Unless it is told a size, it takes a quarter or a half of the limit for its heap, and fails beyond that. */
         HEAP,
@@ -33,10 +33,10 @@ public enum KnownProgram implements Keyword {
 
     public final Sizing sizing;
 
-    /** How an owner makes it use less memory. */
+    /** How an owner makes the program use less memory. */
     public final @Nullable String remedy;
 
-    /** A variable that its processes must have. */
+    /** A process is this program only if it has this environment variable. */
     public final @Nullable String variable;
 
     private final Pattern task;
@@ -48,7 +48,7 @@ public enum KnownProgram implements Keyword {
         this.remedy = remedy;
     }
 
-    /** By the kernel's short name for a process. The caller checks the {@link #variable}. */
+    /** Finds a program by the kernel's short name for a process. The caller checks the {@link #variable}. */
     public static Optional<KnownProgram> named(String task) {
         return Stream.of(values())
                 .filter(known -> known.task.matcher(task).matches())

@@ -14,7 +14,10 @@ public record Leftovers(int count, Span cpu, Span youngest) {
         return new Leftovers(count + other.count, cpu.plus(other.cpu), Comparators.min(youngest, other.youngest));
     }
 
-    /** False for mere helpers, such as a monitor or an agent, which have idled beside work that others did. */
+    /**
+     * Whether the processes were doing the job's work. A helper such as a monitor has long idled while other processes
+     * worked.
+     */
     public boolean areWork(Span jobsCpu) {
         return JUST_STARTED.exceeds(youngest)
                 || LEAST_WORK.exceeds(jobsCpu)

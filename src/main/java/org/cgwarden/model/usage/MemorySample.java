@@ -7,7 +7,8 @@ import org.jspecify.annotations.Nullable;
  * What a job's memory held at one moment.
  *
  * @param cache file cache without shared memory; {@code dirty} is the part of it that is not yet on disk
- * @param kernel the kernel's own memory for the job; {@code kernelCache} is the part that it is known to be able to drop
+ * @param kernel the kernel's own memory for the job; {@code kernelCache} is the part that the kernel is known to be
+ *     able to drop
  * @param total everything that counts towards the limit
  * @param faults null if unknown
  */

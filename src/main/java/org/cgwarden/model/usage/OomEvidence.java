@@ -4,12 +4,13 @@ import org.cgwarden.model.Span;
 import org.jspecify.annotations.Nullable;
 
 /**
- * What the kernel has shown about a job's memory running out. Reading it uses nothing up, and none of it expires. A
- * time says when a shortage was last heard of, on the monotonic clock, and is null if none was.
+ * What the kernel has shown about a job's memory running out. Reading the evidence does not clear it, and it never
+ * expires. Each time says when the agent last heard of such a shortage, on the monotonic clock, and is null if it heard
+ * of none.
  *
  * @param ownLimitAt the job's own limit ran out
  * @param poolAt an enclosing cgroup's limit ran out
- * @param nestedAt a limit that the job set on a cgroup of its own ran out, which is its own affair
+ * @param nestedAt a limit that the job set on a child cgroup ran out, which is no reason to end the job
  * @param kills the job's processes that any OOM killer has ever killed; null where the kernel does not count them
  * @param peakAtLimit the job's memory has been at its limit at some time, if only with file cache
  * @param poolPeakAtLimit the same for an enclosing cgroup

@@ -13,7 +13,7 @@ import org.jspecify.annotations.Nullable;
 public record PageFaults(Size own, @Nullable Size nodesHuge) {
     public static final PageFaults NONE = new PageFaults(Size.ZERO, null);
 
-    /** The pages in a huge page, where pages are largest. */
+    /** How many ordinary pages make a huge page, on the systems where that number is largest. */
     private static final long MOST_PAGES_IN_ONE = 8192;
 
     /** Unlimited if the counter has fallen, as it does when a part of the job's cgroups is removed. */

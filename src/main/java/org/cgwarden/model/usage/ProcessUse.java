@@ -9,9 +9,9 @@ import org.jspecify.annotations.Nullable;
 /**
  * What one process held, or several of one name together.
  *
- * @param pid of several, that of the largest
+ * @param pid for several processes, the id of the largest
  * @param name its program, and an interpreter's script
- * @param cpu with that of the children for which it has waited
+ * @param cpu including the CPU time of the children for which the process has waited
  */
 public record ProcessUse(
         @Nullable Pid pid,

@@ -9,7 +9,10 @@ import org.cgwarden.model.Text;
 public final class ProgramName {
     private static final int LONGEST = 64;
 
-    /** The options that may stand before the script: those alone, those that take the next word, and those that name it. */
+    /**
+     * An interpreter, and the options that may stand before its script: {@code flags} stand alone, {@code pairs} take
+     * the next word, and a {@code prefix} is joined to the script's name.
+     */
     private record Interpreter(Pattern program, Pattern flags, Pattern pairs, Pattern prefix) {
         Interpreter(String program, String flags, String pairs, String prefix) {
             this(
@@ -34,7 +37,10 @@ public final class ProgramName {
 
     private ProgramName() {}
 
-    /** {@code task} is the kernel's name for it, which is cut to 15 bytes. A process can rewrite its {@code words}. */
+    /**
+     * {@code task} is the kernel's name for the process, which is cut to 15 bytes. {@code words} is its command line,
+     * which the process can rewrite.
+     */
     public static String of(String task, List<String> words) {
         String program = words.isEmpty() ? "" : fileName(words.get(0)).replaceFirst("^-", "");
         for (Interpreter interpreter : INTERPRETERS) {

@@ -7,7 +7,7 @@ import org.cgwarden.model.Span;
 /**
  * A process as it was at one time on the monotonic clock.
  *
- * @param task the kernel's short name for it
+ * @param task the kernel's short name for the process
  * @param namesakes all the job's processes that had that short name at the time, itself included
  */
 public record Sighting(ProcessUse process, String task, Span at, Namesakes namesakes) {

@@ -16,7 +16,10 @@ public record Timeline(List<Point> points) {
     public static final Timeline EMPTY = new Timeline(List.of());
     public static final int MOST = 64;
 
-    /** {@code memory} is program and shared memory, and {@code cpu} is all the time used so far. The GPUs' figures are their mean and their sum. */
+    /**
+     * {@code memory} is program and shared memory, and {@code cpu} is all the time used so far. The GPUs' utilization
+     * is their mean, and their memory is their sum.
+     */
     public record Point(
             Span at,
             Size memory,
@@ -46,7 +49,10 @@ public record Timeline(List<Point> points) {
         return points.isEmpty() ? Span.ZERO : points.get(points.size() - 1).at;
     }
 
-    /** When it is full, the point between the closest neighbours makes room, unless it is the fullest. */
+    /**
+     * Adds a point. A full timeline drops the point whose neighbours are closest in time, but never the point with the
+     * most memory.
+     */
     public Timeline with(Point point) {
         List<Point> all = new ArrayList<>(points);
         all.removeIf(old -> !point.at.exceeds(old.at));
@@ -62,7 +68,9 @@ public record Timeline(List<Point> points) {
         return new Timeline(all);
     }
 
-    /** Since when the job has used next to no CPU time and no GPU. It is the {@link #end} of one that is still at work. */
+    /**
+     * Since when the job has used almost no CPU time and no GPU. For a job that is still at work, this is {@link #end}.
+     */
     public Span stillSince() {
         Span since = end();
         for (Point point : Lists.reverse(points)) {

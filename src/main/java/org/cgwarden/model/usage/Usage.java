@@ -34,7 +34,8 @@ public record Usage(Cpu cpu, Memory memory, Tasks tasks, Insight insight, Gpus g
      * @param peak the kernel's peak, file cache included
      * @param needed an upper bound on the memory that the kernel could not have dropped, between samples too
      * @param kernel the most of the kernel's own memory in any sample
-     * @param fullest of the {@code samples} taken while the job had processes, that with the most resident memory
+     * @param fullest the sample with the most resident memory, among the {@code samples} taken while the job had
+     *     processes
      * @param latest the newest sample; for an ended job, what it left behind (files in /dev/shm, file cache)
      * @param atKill the sample taken when the kernel reported that memory had run out
      */
@@ -49,7 +50,7 @@ public record Usage(Cpu cpu, Memory memory, Tasks tasks, Insight insight, Gpus g
             @Nullable Long oomKills) {
         public static final Memory UNKNOWN = new Memory(null, null, null, null, null, null, 0, null);
 
-        /** The sample with the most resident memory, that at the kill included. */
+        /** The sample with the most resident memory, counting the sample taken at the kill too. */
         public @Nullable MemorySample mostResident() {
             return fullest == null || (atKill != null && atKill.resident().exceeds(fullest.resident()))
                     ? atKill
@@ -60,7 +61,7 @@ public record Usage(Cpu cpu, Memory memory, Tasks tasks, Insight insight, Gpus g
     /**
      * The job's processes and threads.
      *
-     * @param busyThreads the most that wanted a CPU in two samples in a row
+     * @param busyThreads the most threads that wanted a CPU in two samples in a row
      * @param busyCpus the most CPUs that its busy threads were allowed, in the samples that found several
      * @param leftRunning the processes that were still at work when its script ended; null if none was seen
      */

@@ -10,8 +10,9 @@ import org.jspecify.annotations.Nullable;
  *
  * @param refaulted file data that was read again after it had been dropped from the cache
  * @param memoryWait time in which some process waited for memory
- * @param ioWait time in which all that could have run waited for I/O
- * @param cpuWait time in which some waited for a CPU; in {@code cpuStarved}, all did
+ * @param ioWait time in which every process that could have run waited for I/O
+ * @param cpuWait time in which some process waited for a CPU
+ * @param cpuStarved time in which every process that could have run waited for a CPU
  */
 public record WaitCounters(
         @Nullable Size refaulted,
@@ -22,7 +23,7 @@ public record WaitCounters(
         @Nullable Span cpuStarved) {
     public static final WaitCounters UNKNOWN = new WaitCounters(null, null, null, null, null, null);
 
-    /** What was counted in so much active time. */
+    /** What was counted during a stretch of the job's active time. */
     public record Period(Span length, WaitCounters waitCounters) {}
 
     public WaitCounters since(WaitCounters earlier) {
