@@ -44,10 +44,19 @@ final class Spelling {
             return "a rule cannot match on that: use " + String.join(", ", new TreeSet<>(neighbours));
         }
         List<String> homes = everywhere.stream()
-                .filter(path -> path.startsWith("rules.") == block.startsWith("rules") && path.endsWith("." + typed))
+                .filter(path -> path.endsWith("." + typed) || (path.equals(typed) && !nearest.startsWith(typed)))
                 .toList();
-        if (!homes.isEmpty()) {
-            return "move it, to be " + String.join(" or ", homes);
+        List<String> alike = homes.stream()
+                .filter(path -> path.startsWith("rules.") == block.startsWith("rules"))
+                .toList();
+        if (!alike.isEmpty()) {
+            return alike.equals(List.of(typed))
+                    ? "move it out of " + block + ", to the top level"
+                    : "move it, to be " + String.join(" or ", alike);
+        }
+        if (!homes.isEmpty() && block.startsWith("rules")) {
+            return "a rule cannot set that: set " + String.join(" or ", homes)
+                    + " outside the rules, for the whole node";
         }
         String advice = "the nearest known key is " + Text.quote(nearest);
         return block.isEmpty() ? advice + "; a value of your own that nothing uses goes in vars { }" : advice;

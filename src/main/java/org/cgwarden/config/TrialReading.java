@@ -1,6 +1,5 @@
 package org.cgwarden.config;
 
-import jnr.ffi.Runtime;
 import com.google.common.base.Splitter;
 import com.google.common.collect.Maps;
 import java.io.File;

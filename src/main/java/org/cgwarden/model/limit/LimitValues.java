@@ -20,6 +20,7 @@ public record LimitValues(
         @Nullable Span gpuIdleTime) {
     public static final LimitValues NONE = new LimitValues(null, null, null, null, null, null, null);
 
+    /** The limits that schedulers state. The others are left unstated. */
     public LimitValues(
             @Nullable Integer slots,
             @Nullable Memory memory,
@@ -28,20 +29,7 @@ public record LimitValues(
             @Nullable Span cpuTimeSoft,
             @Nullable Span wallTime,
             @Nullable Count pids) {
-        this(slots, memory, swap, cpuTime, cpuTimeSoft, wallTime, pids, null, null);
-    }
-
-    public LimitValues(
-            @Nullable Integer slots,
-            @Nullable Memory memory,
-            @Nullable Size swap,
-            @Nullable Span cpuTime,
-            @Nullable Span cpuTimeSoft,
-            @Nullable Span wallTime,
-            @Nullable Count pids,
-            @Nullable Integer gpus,
-            @Nullable Span cpuTimePerSlot) {
-        this(slots, memory, swap, cpuTime, cpuTimeSoft, wallTime, pids, gpus, cpuTimePerSlot, null, null);
+        this(slots, memory, swap, cpuTime, cpuTimeSoft, wallTime, pids, null, null, null, null);
     }
 
     public LimitValues withGpus(@Nullable Integer count) {
