@@ -2,11 +2,14 @@ package org.cgwarden.cli;
 
 import com.google.common.collect.ImmutableMap;
 import com.google.common.primitives.Ints;
+import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import java.lang.reflect.Constructor;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
 import java.util.function.Function;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 import org.cgwarden.cli.admin.AgentCommand;
 import org.cgwarden.cli.admin.CheckCommand;
 import org.cgwarden.cli.admin.DatabaseCommand;
@@ -51,6 +54,10 @@ import picocli.CommandLine.TypeConversionException;
 /** The commands, and how their arguments are read. */
 public final class Commands {
     private static final int HELP_WIDTH = 100;
+
+    /** Several tasks of an array, as squeue and bjobs write them: 4_[1-2] or 4[1,3]. Only 4[1] is a task's id. */
+    private static final Pattern TASK_RANGE = Pattern.compile("([0-9]+)(?:_|(?!\\[[0-9]+]))\\[([0-9]+).*");
+
     private static final Map<String, Class<? extends Action>> BY_NAME =
             ImmutableMap.<String, Class<? extends Action>>builder()
                     .put("run", RunCommand.class)
@@ -111,7 +118,7 @@ public final class Commands {
                 .registerConverter(Span.class, new Converter<>(Span::parse))
                 .registerConverter(Count.class, new Converter<>(Count::parse))
                 .registerConverter(CpuSet.class, new Converter<>(CpuSet::parse))
-                .registerConverter(JobId.class, new Converter<>(JobId::parse))
+                .registerConverter(JobId.class, new Converter<>(Commands::jobId))
                 .registerConverter(Attempt.class, new Converter<>(Attempt::new))
                 .registerConverter(Integer.class, new Converter<>(Commands::wholeNumber))
                 .registerConverter(Pid.class, new Converter<>(text -> new Pid(wholeNumber(text))))
@@ -134,6 +141,7 @@ public final class Commands {
                 .footer(
                         "",
                         "Try: cgwarden run --slots 1 --memory 350M -- tail /dev/zero",
+                        "Was your job killed, or is it slow? Run cgwarden report ID, and see cgwarden-jobs(7).",
                         "See also: cgwarden COMMAND --help, man cgwarden");
         BY_NAME.forEach((name, type) -> {
             CommandLine command = parserFor(withoutCollaborators(type));
@@ -158,6 +166,16 @@ public final class Commands {
                 .usageHelp(true)
                 .description("Show this help.")
                 .build();
+    }
+
+    @CanIgnoreReturnValue
+    static JobId jobId(String text) {
+        Matcher range = TASK_RANGE.matcher(text);
+        if (range.matches()) {
+            throw Refusal.ofRequest(Text.quote(text) + " is a range of tasks: name the whole array, " + range.group(1)
+                    + ", or one task, such as " + range.group(1) + "_" + range.group(2));
+        }
+        return JobId.parse(text);
     }
 
     private static int wholeNumber(String text) {

@@ -156,6 +156,13 @@ public final class Dispatcher {
         if (command.name().equals("run") || command.name().equals("exec")) {
             return "put -- before the command";
         }
+        if (command.positionalParameters().stream()
+                .anyMatch(known -> known.paramLabel().equals("ID"))) {
+            // picocli calls a bad id in a list unexpected. Parsing the word throws a refusal that says what is wrong
+            // with it.
+            Commands.jobId(word);
+            return command.name() + " takes one id at a time";
+        }
         return command.findOption("--job") == null ? null : "name a job with --job ID";
     }
 

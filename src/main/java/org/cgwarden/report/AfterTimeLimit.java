@@ -2,6 +2,7 @@ package org.cgwarden.report;
 
 import java.util.Objects;
 import org.cgwarden.model.Span;
+import org.cgwarden.model.job.Detail;
 import org.cgwarden.model.job.JobRecord;
 import org.cgwarden.model.job.Reason;
 import org.cgwarden.model.job.Verdict;
@@ -11,7 +12,7 @@ import org.cgwarden.report.Advice.Piece;
 import org.jspecify.annotations.Nullable;
 
 /** What the owner of a job that ran out of CPU time or wall time can do. */
-final class AfterTimeLimit {
+public final class AfterTimeLimit {
     private static final Span SHORTEST_STANDSTILL = Span.seconds(3);
     private static final Span LEAST_WORK = Span.millis(500);
 
@@ -26,9 +27,26 @@ final class AfterTimeLimit {
         }
         String finding = "it stood still for the last " + still + ": find out what it was waiting for";
         // A job that has never done much may be one that waits for work elsewhere.
-        return LEAST_WORK.exceeds(Objects.requireNonNull(job.usage().cpu().total()))
-                ? new Piece(finding + ". If it was meant to wait, " + more.text(), more.option(), false)
-                : Piece.saying(finding);
+        return hasWorked(job)
+                ? Piece.saying(finding)
+                : new Piece(finding + ". If it was meant to wait, " + more.text(), more.option(), false);
+    }
+
+    /** Whether cgwarden or the job's scheduler ended the job at its wall limit. */
+    public static boolean ranOutOfTime(JobRecord job) {
+        return job.limits().wallTime().isSet()
+                && (job.endedAs(Reason.WALL_TIME_LIMIT)
+                        || (job.verdict() != null && job.verdict().has(Detail.Kind.TIMED_OUT)));
+    }
+
+    /** For how long the job hung: it worked, and then stood still until its wall limit. Null for any other job. */
+    public static @Nullable Span hungFor(JobRecord job) {
+        Span still = ranOutOfTime(job) ? standstill(job) : null;
+        return still != null && hasWorked(job) ? still : null;
+    }
+
+    private static boolean hasWorked(JobRecord job) {
+        return !LEAST_WORK.exceeds(Objects.requireNonNull(job.usage().cpu().total()));
     }
 
     /** Null unless it did nothing for the last third of its time. One node of several may well wait for the others. */

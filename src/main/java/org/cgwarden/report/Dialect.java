@@ -59,11 +59,11 @@ public enum Dialect {
     }
 
     /** What the scheduler's users call a slot. */
-    String slot() {
+    public String slot() {
         return this == SLURM ? "CPU" : "slot";
     }
 
-    String queue() {
+    public String queue() {
         return this == SLURM ? "partition" : "queue";
     }
 

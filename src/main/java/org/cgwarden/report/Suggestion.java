@@ -2,7 +2,6 @@ package org.cgwarden.report;
 
 import com.google.common.base.Joiner;
 import com.google.common.collect.Comparators;
-import com.google.common.collect.Lists;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
@@ -10,6 +9,7 @@ import org.cgwarden.model.Amount;
 import org.cgwarden.model.Size;
 import org.cgwarden.model.Span;
 import org.cgwarden.model.Text;
+import org.cgwarden.model.job.JobId;
 import org.cgwarden.model.job.JobRecord;
 import org.cgwarden.model.job.Reason;
 import org.cgwarden.model.limit.Limit;
@@ -26,6 +26,7 @@ public final class Suggestion {
     private long jobs;
     private long telling;
     private long killed;
+    private @Nullable JobId lastHung;
 
     /** The most slots of a run that completed or was killed. */
     private int mostSlots;
@@ -54,6 +55,8 @@ public final class Suggestion {
         cpuTime = Comparators.max(cpuTime, limits.cpuTime().value().times(outOfCpuTime ? 2 : 1));
         boolean cutShort = outOfCpuTime || run.get(Part.MEMORY_TOO_LOW) > 0 || run.get(Part.TIME_TOO_LOW) > 0;
         killed += cutShort ? 1 : 0;
+        lastHung =
+                AfterTimeLimit.hungFor(node) == null ? lastHung : node.facts().id();
         if (cutShort || run.get(Part.WHOLE_RUNS) > 0) {
             telling++;
             mostSlots = Math.max(mostSlots, node.facts().slots());
@@ -125,13 +128,18 @@ public final class Suggestion {
                         ? ""
                         : ", leaving out " + (jobs - telling) + " that failed, took under " + Needs.SHORTEST_ENDED
                                 + " or told too little");
+        List<String> notes = new ArrayList<>();
+        if (lastHung != null) {
+            notes.add("job " + lastHung + " stood still until its time limit, so more time would not have helped it");
+        }
         if (options().isEmpty()) {
-            return List.of("no suggestion from " + basis
+            notes.add("no suggestion from " + basis
                     + (telling < PastRuns.FEWEST && killed == 0
                             ? ": it takes " + PastRuns.FEWEST + " that completed"
                             : ": no option is known to be safe"));
+            return notes;
         }
-        List<String> notes = Lists.newArrayList("this rests on " + basis);
+        notes.add("this rests on " + basis);
         if (runs.get(Part.MEMORY_TOO_LOW) >= mostMemory.bytes()) {
             notes.add(mostMemory + " was too little, and the site allows no more: use less memory");
         }

@@ -89,14 +89,11 @@ public final class Words {
                 reason == null || job.phase() == Phase.STUCK ? job.wording().state() : reason);
     }
 
-    /** For people, who must not take a job that lost a process for one that went well. */
-    public static String outcomeInFull(JobRecord job) {
-        return outcomeInFull(job, job.oomKills() > 0);
-    }
-
+    /** The outcome for people, who must not take a job that failed or lost a process for one that went well. */
     public static String outcomeInFull(JobRecord job, boolean lostProcess) {
-        return outcome(job)
-                + (lostProcess && job.endedAs(Reason.COMPLETED) ? " (OOM kill)" : "")
+        boolean completed = job.endedAs(Reason.COMPLETED);
+        return (completed && !lostProcess && job.hasFailed() ? "failed" : outcome(job))
+                + (completed && lostProcess ? " (OOM kill)" : "")
                 + (job.isWhollyCounted() ? "" : " (escaped)")
                 + (job.hasLostItsState() ? " (state lost)" : "");
     }

@@ -14,6 +14,8 @@ import org.cgwarden.model.job.Verdict;
 import org.cgwarden.model.limit.Limit;
 import org.cgwarden.model.limit.Source;
 import org.cgwarden.model.scheduling.Scheduler;
+import org.cgwarden.model.usage.Footprint;
+import org.cgwarden.model.usage.KnownProgram;
 import org.cgwarden.model.usage.MemorySample;
 import org.cgwarden.model.usage.ProcessUse;
 import org.cgwarden.model.usage.Usage;
@@ -166,6 +168,17 @@ class OwnerTextTest {
                     .hasSize(finding == null ? 0 : 1)
                     .allMatch(line -> line.contains(finding));
         }
+    }
+
+    @Test
+    void sortDoesNotThrashByReadingItsTemporaryFilesBack() {
+        SampleJob sorting = SampleRuns.thrashed("sort", 200).runs(KnownProgram.SORT);
+        assertThat(message(sorting)).doesNotContain("thrashing", "ask for more").contains("sort takes nearly all");
+
+        // Files that stay in use and do not fit are no temporary files of sort's.
+        sorting.insight(seen -> seen.with(new Footprint(Size.mebibytes(300), Size.ZERO, false)));
+        assertThat(message(sorting)).contains("thrashing");
+        assertThat(message(SampleRuns.thrashed("other", 200))).contains("thrashing");
     }
 
     @Test

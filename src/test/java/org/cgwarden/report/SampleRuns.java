@@ -10,10 +10,12 @@ import org.cgwarden.model.Span;
 import org.cgwarden.model.job.Detail;
 import org.cgwarden.model.job.Reason;
 import org.cgwarden.model.job.Verdict;
+import org.cgwarden.model.job.Warning;
 import org.cgwarden.model.limit.Limit;
 import org.cgwarden.model.limit.Source;
 import org.cgwarden.model.usage.Footprint;
 import org.cgwarden.model.usage.Insight;
+import org.cgwarden.model.usage.Timeline;
 import org.cgwarden.model.usage.Usage;
 import org.cgwarden.model.usage.WaitCounters;
 
@@ -45,6 +47,16 @@ public final class SampleRuns {
                 .limits(old -> old.withWallTime(new Limit<>(Span.seconds(3600), Source.REQUEST, false), true))
                 .times("1h", "1h")
                 .ended(new Verdict(Reason.ENDED_BY_SCHEDULER, true, false, Detail.TIMED_OUT), 143);
+    }
+
+    /** It worked for ten minutes, and then stood still until it was ended at its limit of an hour. */
+    public static SampleJob hung(String name) {
+        SampleJob job = timedOut(name).times("1h", "10m");
+        for (long minutes = 10; minutes <= 60; minutes += 10) {
+            Timeline.Point point = new Timeline.Point(Span.seconds(60 * minutes), Size.ZERO, Span.seconds(600));
+            job.insight(old -> old.with(point));
+        }
+        return job;
     }
 
     public static SampleJob thrashed(String name, long limit) {
@@ -80,6 +92,9 @@ public final class SampleRuns {
                 name -> lostAProcess(name, 200, "700M"),
                 name -> thrashed(name, 700),
                 SampleRuns::timedOut,
+                SampleRuns::hung,
+                name -> hung(name).killed(Reason.WALL_TIME_LIMIT),
+                name -> run(name, 100, "1G").warned(Warning.GPUS_UNKNOWN),
                 name -> run(name, 100, "1G").holding(4, "0-3").times("1h", "1h").killed(Reason.WALL_TIME_LIMIT));
         List<SampleJob> jobs = new ArrayList<>();
         for (Function<String, SampleJob> kind : kinds) {

@@ -17,6 +17,7 @@ import org.cgwarden.harness.Node;
 import org.cgwarden.harness.Postgres;
 import org.cgwarden.harness.Project;
 import org.cgwarden.harness.Running;
+import org.cgwarden.model.job.Warning;
 import org.cgwarden.record.json.RecordJson;
 import org.cgwarden.report.SampleJob;
 import org.junit.jupiter.api.Tag;
@@ -191,16 +192,16 @@ class UpgradeIT extends OnFreshNode {
 
         node.sh("install -D -m 600 -t %2$s %1$s/history.jsonl %1$s/database.cursor".formatted(samples, STATE))
                 .ok();
-        String walls = "SELECT job, wall_seconds FROM cgwarden.jobs WHERE job LIKE 'unseen%' ORDER BY job";
+        String walls = "SELECT job, wall_seconds, gpu_count FROM cgwarden.jobs WHERE job LIKE 'unseen%' ORDER BY job";
         recordWithNoWallTime("unseen1");
-        node.await().untilAsserted(() -> assertThat(postgres.sql("jobs", walls)).isEqualTo("unseen1|0"));
+        node.await().untilAsserted(() -> assertThat(postgres.sql("jobs", walls)).isEqualTo("unseen1|0|0"));
         agent.stop();
         node.sh("mv %1$s %1$s.away".formatted(HISTORY)).ok();
         assertThat(jobs.report("unseen1").isNull("wall_seconds")).isTrue();
 
         node.sh("cgwarden database init" + Postgres.AS_ADMIN).ok();
         recordWithNoWallTime("unseen2");
-        node.await().untilAsserted(() -> assertThat(postgres.sql("jobs", walls)).isEqualTo("unseen1|\nunseen2|"));
+        node.await().untilAsserted(() -> assertThat(postgres.sql("jobs", walls)).isEqualTo("unseen1||\nunseen2||"));
         assertThat(postgres.sql(
                         "jobs",
                         "SELECT count(*), count(wall_seconds), (SELECT version FROM cgwarden.meta) FROM cgwarden.jobs"))
@@ -208,10 +209,8 @@ class UpgradeIT extends OnFreshNode {
     }
 
     private void recordWithNoWallTime(String id) {
-        node.sh(
-                        "cat >>" + HISTORY,
-                        RecordJson.toJson(SampleJob.job(id).withoutWallTime().record()) + "\n")
-                .ok();
+        SampleJob job = SampleJob.job(id).withoutWallTime().warned(Warning.GPUS_UNKNOWN);
+        node.sh("cat >>" + HISTORY, RecordJson.toJson(job.record()) + "\n").ok();
         agent.start();
     }
 

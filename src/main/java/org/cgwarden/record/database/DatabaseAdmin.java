@@ -13,6 +13,7 @@ import java.util.Optional;
 import java.util.function.Consumer;
 import org.cgwarden.config.Settings;
 import org.cgwarden.model.Refusal;
+import org.cgwarden.model.job.Warning;
 import org.cgwarden.record.Progress;
 import org.cgwarden.record.archive.ArchivePruner;
 
@@ -62,7 +63,11 @@ public final class DatabaseAdmin {
                 database.script(Resources.toString(Resources.getResource(DatabaseAdmin.class, "schema-1.sql"), UTF_8));
             } else {
                 database.requireVersion(found);
-                allowUnknownWallTime(database);
+                allowUnknown(database, "wall_seconds", "record->>'wall_seconds' IS NULL");
+                allowUnknown(
+                        database,
+                        "gpu_count",
+                        "strpos(record->>'warnings', '" + Warning.GPUS_UNKNOWN.text() + "') > 0");
             }
             for (String account : nodesAccounts) {
                 String to = " TO \"" + account.replace("\"", "\"\"") + "\";";
@@ -79,12 +84,14 @@ public final class DatabaseAdmin {
         }
     }
 
-    /** Release 0.2.0 made the column NOT NULL. The version stays 1, because its nodes can go on writing. */
-    private static void allowUnknownWallTime(Database database) throws SQLException {
-        String column = "FROM pg_attribute WHERE attrelid = 'cgwarden.jobs'::regclass AND attname = 'wall_seconds'";
-        if (database.number("SELECT attnotnull::int " + column) == 1) {
-            database.script("ALTER TABLE cgwarden.jobs ALTER wall_seconds DROP NOT NULL; UPDATE cgwarden.jobs"
-                    + " SET wall_seconds = NULL WHERE wall_seconds = 0 AND record->>'wall_seconds' IS NULL");
+    /**
+     * Lets a column take NULL, and corrects the rows in which zero stood for unknown. Release 0.2.0 made the column NOT
+     * NULL. The schema's version stays 1, because nodes of that release can go on writing.
+     */
+    private static void allowUnknown(Database database, String column, String isUnknown) throws SQLException {
+        if (database.number("SELECT 1 " + DatabaseRows.whereNotNull(column)) == 1) {
+            database.script("ALTER TABLE cgwarden.jobs ALTER " + column + " DROP NOT NULL");
+            database.script("UPDATE cgwarden.jobs SET " + column + " = NULL WHERE " + column + " = 0 AND " + isUnknown);
         }
     }
 

@@ -22,6 +22,7 @@ import org.cgwarden.model.Span;
 import org.cgwarden.model.job.JobFacts;
 import org.cgwarden.model.job.JobKey;
 import org.cgwarden.model.job.JobRecord;
+import org.cgwarden.model.job.Warning;
 import org.cgwarden.model.limit.Limit;
 import org.cgwarden.model.scheduling.Origin;
 import org.cgwarden.model.usage.MemorySample;
@@ -42,11 +43,6 @@ final class DatabaseRows {
     private record Column(String name, String cast, Function<Row, @Nullable Object> value) {}
 
     private record Row(JobRecord job, JobFacts facts, Sums sums, Needs needs) {}
-
-    /** Until {@code database init} is run again, a table that an earlier release made takes no null, and gets zero. */
-    private static final String WALL_SECONDS =
-            "coalesce(wall_seconds::" + NUMBER + ", (SELECT 0 FROM pg_attribute WHERE"
-                    + " attrelid = 'cgwarden.jobs'::regclass AND attname = 'wall_seconds' AND attnotnull))";
 
     /** The columns of {@code cgwarden.jobs}, besides those of {@link Attribute} and {@link Sums}. */
     private static final List<Column> COLUMNS = List.of(
@@ -74,8 +70,13 @@ final class DatabaseRows {
             typed("exit_status", "integer", row -> row.job.exitStatus()),
             typed("killed", "boolean", row -> row.job.wasKilled()),
             typed("failed", "boolean", row -> row.job.hasFailed()),
-            typed("gpu_count", "integer", row -> row.job.usage().gpus().held().size()),
-            new Column("wall_seconds", WALL_SECONDS, row -> row.job.wall()),
+            newlyNullable(
+                    "gpu_count",
+                    "integer",
+                    row -> row.job.has(Warning.Kind.GPUS_UNKNOWN)
+                            ? null
+                            : row.job.usage().gpus().held().size()),
+            newlyNullable("wall_seconds", NUMBER, row -> row.job.wall()),
             typed("suspended_seconds", NUMBER, row -> row.job.suspended().total()),
             typed("cpu_seconds", NUMBER, row -> row.job.usage().cpu().total()),
             typed("cpu_efficiency", NUMBER, row -> row.job.cpuEfficiency()),
@@ -243,6 +244,17 @@ final class DatabaseRows {
                 Sums.Column.RELEASED.stream()
                         .filter(sum -> sum.kind == Sums.Kind.HOURS)
                         .map(sum -> typed(sum.key(), NUMBER, row -> row.sums.get(sum))));
+    }
+
+    /** In a table of release 0.2.0 this column takes no null, and gets zero until {@code database init} is run again. */
+    private static Column newlyNullable(String name, String type, Function<Row, @Nullable Object> value) {
+        return new Column(name, "coalesce(" + name + "::" + type + ", (SELECT 0 " + whereNotNull(name) + "))", value);
+    }
+
+    /** Ends a query that gives one row if that column of {@code cgwarden.jobs} is NOT NULL, and otherwise none. */
+    static String whereNotNull(String column) {
+        return "FROM pg_attribute WHERE attrelid = 'cgwarden.jobs'::regclass AND attname = '" + column
+                + "' AND attnotnull";
     }
 
     private static Column text(String name, Function<Row, @Nullable Object> value) {

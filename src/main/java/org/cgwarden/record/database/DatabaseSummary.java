@@ -70,7 +70,7 @@ final class DatabaseSummary {
         PastRuns.Part.ALL.forEach(part -> columns.add(byName ? PastRunsSql.aggregate(part) : "null"));
         String sql = "SELECT " + String.join(", ", columns) + " FROM cgwarden.jobs"
                 + (withGpus ? GPU_USE : ", (SELECT 0 AS measured_gpus, 0 AS idle_gpus) AS gpus")
-                + chosen.sql() + " AND gpu_count " + (withGpus ? ">" : "<=") + " 0 GROUP BY "
+                + chosen.sql() + (withGpus ? " AND gpu_count > 0" : " AND (gpu_count > 0) IS NOT TRUE") + " GROUP BY "
                 + summary.by().stream()
                         .map(by -> by == Grouping.USER ? "uid" : value(by))
                         .collect(Collectors.joining(", "));
@@ -148,9 +148,10 @@ final class DatabaseSummary {
                 count(
                         "limit_memory_bytes IS NOT NULL AND (wall_seconds IS NULL OR memory_gib_hours > 0 AND"
                                 + " wasted_memory_gib_hours = 0 AND coalesce(memory_peak_bytes, memory_resident_bytes, 0) < limit_memory_bytes)");
-            case JOBS_OF_UNKNOWN_GPU_TIME -> count("gpu_count > 0 AND wall_seconds IS NULL");
+            case JOBS_OF_UNKNOWN_GPU_TIME -> count("gpu_count IS NULL OR gpu_count > 0 AND wall_seconds IS NULL");
             case JOBS_OF_UNKNOWN_GPU_USE ->
-                count("gpu_count > 0 AND (wall_seconds IS NULL OR measured_gpus < gpu_count)");
+                count("gpu_count IS NULL OR gpu_count > 0 AND (wall_seconds IS NULL OR measured_gpus < gpu_count)");
+            case SLURM_JOBS -> count("scheduler = 'slurm'");
         };
     }
 

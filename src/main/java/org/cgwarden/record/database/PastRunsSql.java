@@ -13,6 +13,11 @@ final class PastRunsSql {
               THEN record->>'reason_detail' = '%s' ELSE reason = 'wall-time-limit' END
             """.formatted(Detail.TIMED_OUT);
 
+    /** The record is slow to read, so only the rows that timed out are asked whether they hung. */
+    private static final String HUNG_SECONDS = when(TIMED_OUT, "(record->>'hung_seconds')::float8");
+
+    private static final String LACKED_TIME = TIMED_OUT + " AND " + HUNG_SECONDS + " IS NULL";
+
     private static final String LACKED_MEMORY = """
             limit_memory_bytes IS NOT NULL AND (reason = 'memory-limit'
               OR (oom_kills > 0 OR %s AND enough_memory_bytes IS NULL AND enough_slots IS NULL)
@@ -45,10 +50,13 @@ final class PastRunsSql {
                                 + ", CASE WHEN NOT failed THEN memory_peak_bytes END, memory_resident_bytes)");
             case MEMORY_GIVEN -> unless(LACKED_MEMORY, given("limit_memory_bytes", Reason.MEMORY_LIMIT));
             case MEMORY_TOO_LOW -> when(LACKED_MEMORY, "limit_memory_bytes");
-            case SLOTS -> when(WHOLE + " OR " + TIMED_OUT, "coalesce(enough_slots, slots)");
-            case TIME -> unless(TIMED_OUT, "coalesce(enough_wall_seconds, ceil(2 * wall_seconds))");
-            case TIME_GIVEN -> unless(TIMED_OUT, given("limit_wall_seconds", Reason.WALL_TIME_LIMIT));
-            case TIME_TOO_LOW -> when(TIMED_OUT, "limit_wall_seconds");
+            case SLOTS -> when(WHOLE + " OR " + LACKED_TIME, "coalesce(enough_slots, slots)");
+            case TIME ->
+                unless(
+                        LACKED_TIME,
+                        "coalesce(enough_wall_seconds, ceil(2 * (wall_seconds - coalesce(" + HUNG_SECONDS + ", 0))))");
+            case TIME_GIVEN -> unless(LACKED_TIME, given("limit_wall_seconds", Reason.WALL_TIME_LIMIT));
+            case TIME_TOO_LOW -> when(LACKED_TIME, "limit_wall_seconds");
         };
         return part.merge + "(" + value + ")";
     }

@@ -29,7 +29,7 @@ final class HistoryIndex implements Closeable {
     static final String PREFIX = "history.index.";
 
     /** Raise it when the bytes change, or how search fields or sums are made. Each release makes its own index, too. */
-    private static final int FORMAT = 7;
+    private static final int FORMAT = 8;
 
     /** Entries hold a reason's number. */
     private static final String RELEASE =

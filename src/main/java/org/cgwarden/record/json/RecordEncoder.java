@@ -10,6 +10,7 @@ import java.util.Map;
 import org.apache.commons.io.function.IOConsumer;
 import org.cgwarden.model.Amount;
 import org.cgwarden.model.Decimals;
+import org.cgwarden.model.Span;
 import org.cgwarden.model.job.JobFacts;
 import org.cgwarden.model.job.JobRecord;
 import org.cgwarden.model.job.Verdict;
@@ -24,6 +25,7 @@ import org.cgwarden.model.usage.ProcessUse;
 import org.cgwarden.model.usage.Timeline;
 import org.cgwarden.model.usage.Usage;
 import org.cgwarden.model.usage.WaitCounters;
+import org.cgwarden.report.AfterTimeLimit;
 import org.jspecify.annotations.Nullable;
 
 /** Writes the fields of format 1. It streams, because building an object mapper takes longer than a short job. */
@@ -90,6 +92,11 @@ final class RecordEncoder {
         field("suspended", record.suspended().now());
         field("idle_seconds", record.idle().job());
         field("gpu_idle_seconds", record.idle().gpus());
+        // The database's summary reads this key, because SQL cannot work it out from the timeline.
+        Span hung = AfterTimeLimit.hungFor(record);
+        if (hung != null) {
+            field("hung_seconds", hung);
+        }
         field("cpu_seconds", cpu.total());
         field("cpu_user_seconds", cpu.user());
         field("cpu_system_seconds", cpu.system());

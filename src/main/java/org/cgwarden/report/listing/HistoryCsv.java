@@ -4,7 +4,6 @@ import com.google.common.base.Splitter;
 import java.io.PrintWriter;
 import org.cgwarden.model.job.JobFacts;
 import org.cgwarden.model.job.JobRecord;
-import org.cgwarden.model.job.Warning;
 import org.cgwarden.model.usage.Usage;
 import org.cgwarden.report.MemoryUse;
 import org.cgwarden.report.WholeJob;
@@ -33,7 +32,7 @@ final class HistoryCsv implements JobList {
         MemoryUse memory = new MemoryUse(job);
         Sums sums =
                 whole.nodes().stream().map(node -> Sums.of(node, PastRuns.NONE)).reduce(Sums.NONE, Sums::plus);
-        boolean gpusKnown = whole.nodes().stream().noneMatch(node -> node.has(Warning.Kind.GPUS_UNKNOWN));
+
         csv.row(
                 facts.id(),
                 facts.attempt(),
@@ -66,8 +65,8 @@ final class HistoryCsv implements JobList {
                 job.usage().insight().swapPeak(),
                 job.usage().memory().oomKills(),
                 job.usage().memory().needed(),
-                gpusKnown ? whole(sums, Sums.Column.GPU_HOURS) : null,
-                gpusKnown ? whole(sums, Sums.Column.IDLE_GPU_HOURS) : null);
+                whole(sums, Sums.Column.GPU_HOURS),
+                whole(sums, Sums.Column.IDLE_GPU_HOURS));
     }
 
     /** A spreadsheet cannot mark a lower bound. */

@@ -4,6 +4,7 @@ import java.io.PrintWriter;
 import java.time.Instant;
 import org.cgwarden.model.job.JobFacts;
 import org.cgwarden.model.job.JobRecord;
+import org.cgwarden.model.job.Reason;
 import org.cgwarden.model.scheduling.Scheduler;
 import org.cgwarden.report.JobReport;
 import org.cgwarden.report.WholeJob;
@@ -81,8 +82,9 @@ final class HistoryTable implements JobList {
             return new Table.Cell(
                     withExceeded ? exceeded : whole.outcome() + " (exceeded " + exceeded + ")", Table.Colour.YELLOW);
         }
-        return new Table.Cell(
-                whole.outcome(), job.wasKilled() || whole.lostProcess() ? Table.Colour.RED : Table.Colour.PLAIN);
+        boolean wentWrong =
+                job.wasKilled() || whole.lostProcess() || (job.endedAs(Reason.COMPLETED) && job.hasFailed());
+        return new Table.Cell(whole.outcome(), wentWrong ? Table.Colour.RED : Table.Colour.PLAIN);
     }
 
     @Override

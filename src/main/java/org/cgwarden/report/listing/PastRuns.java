@@ -6,10 +6,10 @@ import java.util.List;
 import java.util.Objects;
 import org.cgwarden.model.Size;
 import org.cgwarden.model.Span;
-import org.cgwarden.model.job.Detail;
 import org.cgwarden.model.job.JobRecord;
 import org.cgwarden.model.job.Mode;
 import org.cgwarden.model.job.Reason;
+import org.cgwarden.report.AfterTimeLimit;
 import org.cgwarden.report.Margin;
 import org.cgwarden.report.MemoryUse;
 import org.cgwarden.report.Needs;
@@ -97,9 +97,9 @@ public final class PastRuns {
 
     private void noteTime(JobRecord job, Needs stored) {
         Span limit = job.limits().wallTime().value();
-        boolean timedOut = job.endedAs(Reason.WALL_TIME_LIMIT)
-                || (job.verdict() != null && job.verdict().has(Detail.Kind.TIMED_OUT));
-        if (timedOut && !limit.isUnlimited()) {
+        Span hung = AfterTimeLimit.hungFor(job);
+        // More time would not have helped a run that hung, so it counts as a run that failed when it stopped working.
+        if (AfterTimeLimit.ranOutOfTime(job) && hung == null) {
             // With fewer slots it would take longer still.
             set(Part.SLOTS, job.facts().slots());
             set(Part.TIME_TOO_LOW, limit.toSeconds());
@@ -111,7 +111,7 @@ public final class PastRuns {
                     job.facts().slots()));
             set(Part.TIME, Math.ceil(stored.time().toSeconds()));
         } else if (job.wall() != null) {
-            set(Part.TIME, Math.ceil(2 * job.wall().toSeconds()));
+            set(Part.TIME, Math.ceil(2 * (job.wall().toSeconds() - (hung == null ? 0 : hung.toSeconds()))));
         }
         boolean held = !limit.isUnlimited() && !job.exceeded().contains(Reason.WALL_TIME_LIMIT);
         set(Part.TIME_GIVEN, held ? limit.toSeconds() : NO_LIMIT);

@@ -22,6 +22,7 @@ import org.cgwarden.model.job.JobRecord;
 import org.cgwarden.model.job.Mode;
 import org.cgwarden.model.job.Phase;
 import org.cgwarden.model.job.Suspended;
+import org.cgwarden.model.job.Warning;
 import org.cgwarden.model.limit.Limit;
 import org.cgwarden.model.limit.Limits;
 import org.cgwarden.model.scheduling.Scheduler;
@@ -121,7 +122,7 @@ public final class RunningTable {
                 plain(brief(record.usage().memory().peak())),
                 against(new Figure<>(record.active(), true), limits.wallTime()),
                 against(new Figure<>(job.idle(), true), limits.idleTime()),
-                plain(job.gpus()),
+                plain(record.has(Warning.Kind.GPUS_UNKNOWN) ? null : job.gpus()),
                 job.gpus() == 0 ? plain(null) : against(new Figure<>(job.gpuIdle(), true), limits.gpuIdleTime()),
                 plain(brief(record.suspended().total())),
                 updated(job));

@@ -53,6 +53,7 @@ public record SummaryData(WasteSummary summary) {
                     next.time() == null ? null : (long) next.time().toSeconds());
         }
         Sums.Column.ALL.stream()
+                .filter(column -> column != Sums.Column.SLURM_JOBS)
                 .filter(column -> withUnknown || column.kind != Sums.Kind.UNKNOWN)
                 .forEach(column -> fields.put(column.key(), sums.value(column)));
         return fields;

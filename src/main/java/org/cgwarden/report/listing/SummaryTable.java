@@ -1,5 +1,6 @@
 package org.cgwarden.report.listing;
 
+import com.google.common.base.Ascii;
 import com.google.common.base.Joiner;
 import com.google.common.base.Strings;
 import com.google.common.collect.Streams;
@@ -38,7 +39,7 @@ public final class SummaryTable {
         Stream<String> figures =
                 Stream.of("JOBS", "KILLED", cores, "WASTED-" + cores, memory, "WASTED-" + memory, gpus, "IDLE-" + gpus);
         String[] headings = Streams.concat(
-                        summary.by().stream().map(Grouping::name),
+                        summary.headings().stream().map(Ascii::toUpperCase),
                         figures.map(figure -> ">" + figure),
                         Stream.of(ENOUGH))
                 .toArray(String[]::new);
@@ -51,7 +52,7 @@ public final class SummaryTable {
             table.hide("IDLE-" + gpus);
         }
         for (WasteSummary.Group group : summary.groups()) {
-            row(table, group.names(), group.sums(), enough(group.sums().runs().next()));
+            row(table, group.names(), group.sums(), enough(group.sums()));
         }
         if (!summary.isEmpty()) {
             List<Object> label =
@@ -104,12 +105,15 @@ public final class SummaryTable {
                         .toPlainString();
     }
 
-    private static @Nullable String enough(Needs next) {
+    private static @Nullable String enough(Sums sums) {
+        Needs next = sums.runs().next();
         return Strings.emptyToNull(Joiner.on(", ")
                 .skipNulls()
                 .join(
                         next.memory() == null ? null : Dialect.roundedUp(next.memory()),
-                        next.slots() == null ? null : Text.count(next.slots(), "slot"),
+                        next.slots() == null
+                                ? null
+                                : Text.count(next.slots(), sums.dialect().slot()),
                         next.time() == null
                                 ? null
                                 : Span.seconds(((long) next.time().toSeconds() + 59) / 60 * 60)));

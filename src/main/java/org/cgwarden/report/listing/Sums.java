@@ -9,7 +9,10 @@ import java.util.stream.Stream;
 import org.cgwarden.model.Size;
 import org.cgwarden.model.Span;
 import org.cgwarden.model.job.JobRecord;
+import org.cgwarden.model.job.Warning;
+import org.cgwarden.model.scheduling.Scheduler;
 import org.cgwarden.model.usage.GpuUse;
+import org.cgwarden.report.Dialect;
 import org.cgwarden.report.MemoryUse;
 import org.jspecify.annotations.Nullable;
 
@@ -54,7 +57,9 @@ public final class Sums {
         JOBS_OF_UNKNOWN_CPU_USE(Kind.UNKNOWN),
         JOBS_OF_UNKNOWN_MEMORY_USE(Kind.UNKNOWN),
         JOBS_OF_UNKNOWN_GPU_TIME(Kind.UNKNOWN),
-        JOBS_OF_UNKNOWN_GPU_USE(Kind.UNKNOWN);
+        JOBS_OF_UNKNOWN_GPU_USE(Kind.UNKNOWN),
+        /** Is never printed. It chooses the words of a table or page. */
+        SLURM_JOBS(Kind.COUNT);
 
         /** Those that release 0.2.0 has, in its CSV and its database. */
         public static final ImmutableList<Column> RELEASED =
@@ -96,6 +101,7 @@ public final class Sums {
                 .flatMap(gpu -> Stream.ofNullable(gpu.utilization()))
                 .mapToDouble(busy -> 1 - busy)
                 .toArray();
+        boolean unknownGpuTime = job.has(Warning.Kind.GPUS_UNKNOWN) || (wall == null && !gpus.isEmpty());
         return new Sums(
                 runs,
                 1,
@@ -111,8 +117,9 @@ public final class Sums {
                 count(wall == null),
                 count(wall == null || (held > 0 && efficiency == null)),
                 count(wall == null ? !limit.isUnlimited() : hours > 0 && needed == null),
-                count(wall == null && !gpus.isEmpty()),
-                count(wall == null ? !gpus.isEmpty() : idleShares.length < gpus.size()));
+                count(unknownGpuTime),
+                count(unknownGpuTime || idleShares.length < gpus.size()),
+                count(job.facts().isFrom(Scheduler.SLURM)));
     }
 
     /** With those added to its distinct jobs and its distinct kills. NaN makes them unknown. */
@@ -131,6 +138,11 @@ public final class Sums {
         double[] sum = new double[values.length];
         Arrays.setAll(sum, n -> values[n] + other.values[n]);
         return new Sums(runs.plus(other.runs), sum);
+    }
+
+    /** The dialect whose words, such as "partition", suit all of these jobs. */
+    Dialect dialect() {
+        return get(Column.SLURM_JOBS) > 0 && get(Column.SLURM_JOBS) == get(Column.JOBS) ? Dialect.SLURM : Dialect.PLAIN;
     }
 
     public PastRuns runs() {

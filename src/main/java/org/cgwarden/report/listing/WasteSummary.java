@@ -2,6 +2,7 @@ package org.cgwarden.report.listing;
 
 import com.google.common.base.Joiner;
 import com.google.common.collect.Iterables;
+import com.google.common.collect.Lists;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.Comparator;
@@ -60,6 +61,12 @@ public final class WasteSummary {
 
     public List<Grouping> by() {
         return by;
+    }
+
+    /** The names of the keys for people: where all jobs are Slurm's, a queue is a partition. */
+    public List<String> headings() {
+        return Lists.transform(
+                by, key -> key == Grouping.QUEUE ? total.sums.dialect().queue() : key.word());
     }
 
     public boolean isEmpty() {

@@ -65,7 +65,7 @@ public final class JobPage {
                                 nodes,
                                 node -> new Node(
                                         Text.printable(node.facts().node()),
-                                        Words.outcomeInFull(node),
+                                        Words.outcomeInFull(node, node.oomKills() > 0),
                                         nodes.size() <= MOST_UNFOLDED || node.equals(lead),
                                         Findings.ofNode(node),
                                         new NodeCharts(node, lead).all())),

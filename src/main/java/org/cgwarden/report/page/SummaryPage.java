@@ -9,10 +9,8 @@ import java.util.Comparator;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Set;
-import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.cgwarden.model.Text;
-import org.cgwarden.report.listing.Grouping;
 import org.cgwarden.report.listing.SummaryTable;
 import org.cgwarden.report.listing.Sums;
 import org.cgwarden.report.listing.Sums.Column;
@@ -65,7 +63,7 @@ public final class SummaryPage {
      */
     public static void write(
             WasteSummary summary, WasteSummary byDay, List<String> scope, List<String> warnings, PrintWriter out) {
-        String title = "Jobs by " + summary.by().stream().map(Grouping::word).collect(Collectors.joining(" and "));
+        String title = "Jobs by " + String.join(" and ", summary.headings());
         Trend trend = summary.isEmpty() || byDay.isEmpty() ? null : new Trend(byDay);
         Page.write(
                 "summary",
@@ -106,7 +104,7 @@ public final class SummaryPage {
                 tiles,
                 Lists.transform(drawn, each -> ranking(each, groups)),
                 Lists.transform(drawn, trend::plot),
-                Lists.transform(summary.by(), Grouping::word),
+                summary.headings(),
                 headings,
                 groups.stream()
                         .limit(MOST_LINES)

@@ -36,7 +36,7 @@ CREATE TABLE cgwarden.jobs (
   exceeded text[] NOT NULL,
   exit_status integer,
   slots integer NOT NULL,
-  gpu_count integer NOT NULL,
+  gpu_count integer,
   wall_seconds double precision,
   suspended_seconds double precision NOT NULL,
   cpu_seconds double precision,

@@ -10,10 +10,13 @@ import java.io.IOException;
 import java.nio.file.Path;
 import java.util.List;
 import org.cgwarden.model.Span;
+import org.cgwarden.model.job.Reason;
+import org.cgwarden.model.job.Verdict;
 import org.cgwarden.model.limit.Limit;
 import org.cgwarden.model.limit.Source;
 import org.cgwarden.model.scheduling.Scheduler;
 import org.cgwarden.report.SampleJob;
+import org.cgwarden.report.SampleRuns;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
@@ -156,6 +159,34 @@ class SacctHabitsTest {
         node.running.add(job("10").from(Scheduler.SLURM, "10").running().record());
         assertThat(node.run("status 10")).contains("PARTITION").doesNotContain("QUEUE", "SLOTS");
         assertThat(node.ids("history --partition long -u bob -j 9")).containsExactly("9");
+    }
+
+    @Test
+    void aSummaryOfSlurmsJobsHasCpusAndPartitions() throws IOException {
+        node.ended(
+                SampleRuns.run("a", 9, "1G").from(Scheduler.SLURM, "1"),
+                SampleRuns.run("a", 9, "1G").from(Scheduler.SLURM, "2"));
+        String question = "history --summary --by queue,name";
+
+        assertThat(node.run(question)).contains("PARTITION", ", 1 CPU, ").doesNotContain("QUEUE", "slot");
+        assertThat(node.run(question + " --html")).contains("Jobs by partition and name");
+        assertThat(node.run(question + " --csv")).startsWith("queue,name,").doesNotContain("slurm");
+        node.ended(SampleRuns.run("a", 9, "1G"));
+        assertThat(node.run(question)).contains("QUEUE", ", 1 slot, ");
+    }
+
+    @Test
+    void onlyTheTableCallsAJobFailedThatExitedWithAnError() throws IOException {
+        node.ended(
+                job("1").ended(Verdict.of(Reason.COMPLETED), 1),
+                job("2"),
+                job("3").ended(Verdict.of(Reason.COMPLETED), null));
+
+        assertThat(node.run("history").lines().skip(1))
+                .map(line -> line.replaceFirst(".* (\\S+) +(\\S+)", "$1 $2"))
+                .containsExactly("1 failed", "0 completed", "- completed");
+        assertThat(node.json("history").findValuesAsText("reason")).containsOnly("completed");
+        assertThat(node.run("history --csv")).doesNotContain("failed");
     }
 
     @Test

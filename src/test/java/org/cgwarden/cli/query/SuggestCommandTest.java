@@ -95,6 +95,23 @@ class SuggestCommandTest {
         assertThat(node.errors).contains("of which 1 ran out");
     }
 
+    @Test
+    void aRunThatHungGetsRoomOnlyForTheTimeThatItWorked() throws IOException {
+        assertThat(after(SampleRuns.hung("align"))).isEmpty();
+        assertThat(node.errors).contains("stood still until its time limit", "no suggestion");
+        assertThat(node.json("history").get(0).path("hung_seconds").asInt()).isEqualTo(3000);
+        assertThat(after(
+                        within("1h", run(1000, "8G")),
+                        within("1h", run(1000, "8G")),
+                        SampleRuns.hung("align").killed(Reason.WALL_TIME_LIMIT)))
+                .isEqualTo("--memory 1700M --wall-time 20m");
+        assertThat(node.json("history --summary --by name")
+                        .get(0)
+                        .path("enough_wall_seconds")
+                        .asInt())
+                .isEqualTo(1200);
+    }
+
     static Stream<SampleJob> shortOfMemory() {
         return Stream.of(
                 run(1700, "1700M").killed(Reason.MEMORY_LIMIT),
@@ -230,7 +247,7 @@ class SuggestCommandTest {
     void theSummaryByNameGivesTheSameMemory() throws IOException {
         node.ended(SampleRuns.ofEveryKind().toArray(SampleJob[]::new));
         assertThat(node.json("history --summary --by NAME"))
-                .hasSize(21)
+                .hasSize(24)
                 .allSatisfy(group -> assertThat(
                                 node.run("suggest --name " + group.path("name").asText()))
                         .contains("--memory "

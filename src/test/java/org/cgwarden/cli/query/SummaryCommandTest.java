@@ -80,10 +80,10 @@ class SummaryCommandTest {
         JsonNode groups = node.json("history --summary --by account");
         assertThat(groups.findValuesAsText("account"))
                 .containsExactly("measured", "partly", "shared", "unnamed", "timeless", "without");
-        assertThat(groups.findValuesAsText("gpu_hours")).containsExactly("2.0", "2.0", "1.0", "0.0", "null", "0.0");
+        assertThat(groups.findValuesAsText("gpu_hours")).containsExactly("2.0", "2.0", "1.0", "null", "null", "0.0");
         assertThat(groups.findValuesAsText("idle_gpu_hours"))
-                .containsExactly("1.75", "0.5", "null", "0.0", "null", "0.0");
-        assertThat(groups.findValuesAsText("jobs_of_unknown_gpu_use")).containsExactly("0", "1", "1", "0", "1", "0");
+                .containsExactly("1.75", "0.5", "null", "null", "null", "0.0");
+        assertThat(groups.findValuesAsText("jobs_of_unknown_gpu_use")).containsExactly("0", "1", "1", "1", "1", "0");
         assertThat(node.run("history --summary --by account")).containsPattern("partly .* 2 +>=0.5 \\(25%\\)\n");
         assertThat(node.run("history --csv").lines())
                 .map(line -> line.replaceFirst(".*,(.*,.*)", "$1"))
