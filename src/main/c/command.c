@@ -33,7 +33,7 @@ struct progress {
     bool asked_to_join, began;
 };
 
-/* A short cut, as `enter` is. The agent moves a child that has not got there. */
+/* Creates the child inside the cgroup, which is faster than a move. If that fails, the agent moves the child. */
 static pid_t fork_into(const char *cgroup, bool *inside) {
     int directory = cgroup ? open(cgroup, O_PATH | O_DIRECTORY | O_CLOEXEC) : -1;
     pid_t child = -1;
@@ -57,13 +57,19 @@ static bool enter(const struct answer *job) {
     return entered;
 }
 
-/* The agent shuts the gate before it empties the job, so a child that finds it open from inside will be found. */
+/*
+ * The agent shuts the gate before it empties the job. So if a child inside the job finds the gate open, the agent will
+ * find that child when it empties the job.
+ */
 static bool is_open(const char *gate) {
     struct stat directory;
     return gate && stat(gate, &directory) == 0 && !(directory.st_mode & S_ISVTX);
 }
 
-/* As the agent does at a join: an affinity would narrow the job's CPUs, and OOM immunity stall it at its limit. */
+/*
+ * Does what the agent does at a join. An inherited affinity would narrow the job's CPUs, and an inherited exemption
+ * from the OOM killer would stall the job at its limit.
+ */
 static bool shed_inheritance(void) {
     unsigned long every_cpu[256];
     memset(every_cpu, -1, sizeof every_cpu);
@@ -85,7 +91,9 @@ static _Noreturn void become(char **command, const struct answer *job, bool born
                              volatile struct progress *progress) {
     if (!(enter(job) && born_inside && is_open(job->gate) && shed_inheritance())) {
         progress->asked_to_join = true;
-        /* An agent started from here would be inside the job. The parent starts one, if the last has died. */
+        /*
+         * The child must not start an agent, which would be inside the job. The parent starts one if the last has died.
+         */
         join(job->field, job->birthplace || job->task_file_count > 0 ? WAIT_FOR_AGENT : absence);
     }
     progress->began = true;
@@ -102,7 +110,7 @@ static long long announce(char *handle, pid_t child, volatile struct progress *p
     return monotonic_nanos() + ANNOUNCE_AGAIN_MILLIS * 1000000LL;
 }
 
-/* The shorter of a timeout for poll and the time until then. */
+/* The shorter of a timeout for poll and the time until `then`. */
 static int sooner(int timeout, long long then) {
     if (then == LLONG_MAX)
         return timeout;
@@ -138,7 +146,7 @@ int run_command(char **command, const struct answer *job, bool may_start_agent) 
     enum absence absence = may_start_agent ? START_AGENT : WAIT_FOR_AGENT;
     volatile struct progress *progress =
         mmap(NULL, sizeof *progress, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-    /* Touched here, the page is not charged to the job as shared memory that it left behind. */
+    /* Touch the page now. Otherwise it is charged to the job, as shared memory that the job left behind. */
     if (progress != MAP_FAILED)
         progress->began = false;
 
@@ -162,7 +170,7 @@ int run_command(char **command, const struct answer *job, bool may_start_agent) 
         if (fd != signals)
             close(fd);
     close_descriptors(STDERR_FILENO + 1, signals);
-    /* While the child starts, so that is no slower. */
+    /* Start the witness while the child starts, so that the command is not delayed. */
     start_witness(signals, command);
 
     bool interrupted = false;

@@ -69,7 +69,7 @@ void become_java(char **words) {
     if (access(archive, R_OK))
         archive = text("%s/cgwarden.jsa", lib);
     const struct own_agent *own = own_agent() ? own_agent() : &(struct own_agent){"", "", "", ""};
-    /* Naming an archive that is missing would cost the JVM its own. */
+    /* If the named archive were missing, the JVM would not use the JDK's default archive either. */
     char *head[] = {text("%s/bin/java", home),
                     text("@%s/jvm.options", lib),
                     access(archive, R_OK) ? "-Xshare:auto" : text("-XX:SharedArchiveFile=%s", archive),
@@ -98,7 +98,7 @@ void become_java(char **words) {
         unsetenv(callers[i]);
     setenv("LC_ALL", "C.UTF-8", 1);
     setenv("MALLOC_ARENA_MAX", "1", 1);
-    /* The compiler's scratch memory then goes back to the kernel. */
+    /* With this threshold, the JIT compiler's scratch memory goes back to the kernel when it is freed. */
     setenv("MALLOC_MMAP_THRESHOLD_", "30000", 1);
     /* Jobs read their own cgroups, and the agent must hear signals that its caller ignores. */
     umask(022);
@@ -108,7 +108,7 @@ void become_java(char **words) {
     fail(REFUSED, "cannot run %s: %m; set JAVA_HOME", arguments[0]);
 }
 
-/* The agent serves every later caller, so it keeps nothing of this one but the names of its files. */
+/* The agent serves every later caller, so it inherits nothing from this caller but the paths of its files. */
 static _Noreturn void become_agent(int errors) {
     char *kept[5] = {"PATH=/usr/sbin:/usr/bin:/sbin:/bin"};
     for (size_t i = 0, count = 1; i < sizeof paths / sizeof *paths; i++)

@@ -4,10 +4,10 @@
 void print(int fd, const char *at, const char *end);
 
 /*
- * Prints part of a long answer while more is to come. The agent bears only 10 s of delay by a launcher, so once the
- * reader has taken half of that, as a pager does, the rest waits in a nameless file in TMPDIR.
+ * Prints part of a long answer while more is to come. The agent waits only 10 s for a launcher to read. So once the
+ * reader of the output, such as a pager, has used half of that time, the rest goes to a nameless file in TMPDIR.
  */
 void stream(const char *at, const char *end);
 
-/* Prints what waits. */
+/* Prints the rest of the answer from that file. */
 void finish_stream(void);

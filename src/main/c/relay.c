@@ -10,7 +10,10 @@
 #include <sys/signalfd.h>
 #include <unistd.h>
 
-/* Signals in the order of their coming. One that the command may get by itself waits for the witness to get it. */
+/*
+ * The signals to pass on, oldest first. A signal that may also have reached the command waits here, to see whether the
+ * witness gets it.
+ */
 static struct held {
     int number;
     bool may_reach_child;
@@ -31,8 +34,10 @@ static bool stops(int number) {
     return number == SIGTSTP || number == SIGTTIN || number == SIGTTOU;
 }
 
-/* A terminal signals the whole process group, which holds the child too, but tells only a session's leader of a
- * hang-up. */
+/*
+ * Whether a terminal sent this signal to the whole process group, and so to the child too. A hang-up is the exception:
+ * it goes only to the session's leader.
+ */
 static bool is_terminals_to_group(const struct signalfd_siginfo *signal) {
     int number = (int)signal->ssi_signo;
     if (signal->ssi_code != SI_KERNEL || number == SIGALRM)
@@ -50,7 +55,7 @@ static char *read_proc(pid_t pid, const char *name, char *into, size_t size) {
     return into;
 }
 
-/* Whether the child is outside one of those cgroups of the launcher whose line holds the word. */
+/* Whether the child is outside one of the launcher's cgroups. Only lines of /proc/PID/cgroup with `word` count. */
 static bool has_left_cgroup(pid_t child, const char *word) {
     char own[4096], childs[4096];
     read_proc(child, "cgroup", childs, sizeof childs);
@@ -84,7 +89,7 @@ static void release_oldest(pid_t child) {
         act_by_default(oldest.number);
 }
 
-/* As among the signals that the kernel holds, a stop and a SIGCONT each cancel the other. */
+/* A stop signal and a SIGCONT cancel each other, as they do among the signals that the kernel holds. */
 static void cancel_opposites(int number) {
     size_t kept = 0;
     for (size_t i = 0; i < held_count; i++)
@@ -122,7 +127,7 @@ int relay_signals(int signals, pid_t child, bool *interrupted) {
     looked = now;
     while (held_count > 0 && held[0].due <= now)
         release_oldest(child);
-    /* A look at each expiry shows that later signals are later. */
+    /* Look again at each expiry. That moves `looked` on, so a later signal is not matched with an expired one. */
     long long next = next_expiry(now);
     if (held_count > 0 && held[0].due < next)
         next = held[0].due;

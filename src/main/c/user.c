@@ -15,7 +15,7 @@ static bool is_set(const char *value) {
     return value && *value;
 }
 
-/* What cannot be looked at may be there. */
+/* A path that cannot be examined counts as existing. */
 static bool may_exist(const char *path) {
     return !lstat(path, &(struct stat){0}) || errno != ENOENT;
 }
@@ -31,7 +31,10 @@ static bool host_is_set_up(void) {
            may_exist("/etc/cgwarden/conf.d") || (is_set(config) && may_exist(config) && !is_callers(config));
 }
 
-/* Many hooks run as the job's owner, who must not get to answer them. So no command that a hook uses is listed. */
+/*
+ * Whether a person typed this command. Many hooks run as the job's owner, whose own agent must never answer them. So
+ * the list holds no command that a hook uses.
+ */
 static bool is_for_people(char **words) {
     const char *const names[] = {"run",    "status",  "report", "history", "suggest", "kill",
                                  "update", "release", "reload", "explain", "check",   "agent"};
@@ -55,7 +58,7 @@ static const char *xdg_folder(const char *variable, const char *usual) {
     return folder_in(variable) ? folder_in(variable) : home ? text("%s/%s", home, usual) : usual;
 }
 
-/* systemd's comes first: under cron the variable is unset, and after su it is another user's. */
+/* Prefers systemd's directory, because under cron the variable is unset, and after su it names another user's. */
 static const char *runtime_dir(void) {
     const char *usual = text("/run/user/%u", geteuid()), *named = folder_in("XDG_RUNTIME_DIR");
     return !is_callers(usual) && is_callers(named) ? named : usual;

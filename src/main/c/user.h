@@ -7,10 +7,10 @@ struct own_agent {
     const char *runtime_dir, *socket, *config, *state_dir;
 };
 
-/* Decides, once and before all else, whether these words are for an agent of the caller's own. */
+/* Decides whether this command goes to the caller's own agent. Call it once, before the other functions here. */
 void choose_agent(char **words);
 
-/* Null where the agent is root's. */
+/* Null if the command goes to root's agent. */
 const struct own_agent *own_agent(void);
 
 /* Whether the words say --hook. A hook runs its job untouched on status 69, and fails it on 125. */

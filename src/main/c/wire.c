@@ -51,7 +51,7 @@ static void add_field(struct bytes *to, const char *field) {
     to->length += size;
 }
 
-/* A failure shows when the answer is read, which may then hold the reason. */
+/* Ignores a failure. It shows when the answer is read, and the answer may hold the reason. */
 static void send_frame(int agent, char type, struct bytes *frame) {
     uint32_t length = htonl((uint32_t)(frame->length - HEAD));
     frame->data[0] = type;
@@ -106,7 +106,10 @@ static int connect_to_agent(pid_t *pid) {
         close(agent);
         return errno = cause, -1;
     }
-    /* In a user namespace, root looks like any other user from outside it. That is no fault of a hook's job. */
+    /*
+     * Inside a user namespace, the host's root looks like any other outside user. The job is not at fault for that, so
+     * a hook gets NO_AGENT.
+     */
     struct ucred peer;
     if (getsockopt(agent, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof peer}) ||
         peer.uid != (own_agent() ? geteuid() : 0))
@@ -118,7 +121,7 @@ static int connect_to_agent(pid_t *pid) {
     return agent;
 }
 
-/* Whether the agent lives: it answers a knock from its event thread, or the request meanwhile. */
+/* Whether the agent is alive: its event thread answers a knock, or the answer to the request arrives meanwhile. */
 static bool stirs(int agent, int seconds) {
     int knock = connect_to_agent(&(pid_t){0});
     send(knock, "K\0\0\0\0", HEAD, MSG_NOSIGNAL);
@@ -151,7 +154,10 @@ static size_t pass_on(struct bytes *all, size_t length) {
 
 enum reception { WHOLE, TURNED_AWAY, CUT_OFF, SILENT };
 
-/* Reads up to the last frame. Only a query's long output is acted on before that, so a resent request shows once. */
+/*
+ * Reads up to the last frame. Nothing is printed before that, except a query's long output. So a request that is sent
+ * again prints its output only once.
+ */
 static enum reception receive(int agent, struct bytes *all, int silent_seconds, bool is_query) {
     int knocks = 0;
     for (size_t next = all->length = 0;;) {
@@ -199,8 +205,8 @@ static struct answer apply(struct bytes *all, pid_t agent) {
         if (type == 'W')
             answer.watched_agent = agent;
         char *first = next_field(&at, end), *second = next_field(&at, end);
-        if ((type == 'V' || type == 'D') && second)
-            setenv(first, second, type == 'V');
+        if (type == 'V' && second)
+            setenv(first, second, 1);
         if (type == 'J' && first)
             answer.gate = text("%s", first);
         if (type == 'B' && first)
@@ -214,7 +220,7 @@ static struct answer apply(struct bytes *all, pid_t agent) {
     return answer;
 }
 
-/* The same for a launcher and its child. */
+/* A launcher and its child use the same id. */
 static const char *request_id(void) {
     static const char *id;
     unsigned long long number;
@@ -230,7 +236,9 @@ static void send_request(int agent, const char *const head[static REQUEST_HEAD],
     send_frame(agent, 'Q', &request);
 }
 
-/* The first login to find a socket dead sets its sticky bit, which notes the time. The next agent makes a new socket.
+/*
+ * Whether the agent has been gone for so short a time that a login should wait for it. The first login that finds the
+ * socket dead sets its sticky bit, which records the time in its ctime. The next agent makes a new socket.
  */
 static bool may_be_restarting(void) {
     struct stat dead;
@@ -245,13 +253,16 @@ struct answer ask(const char *kind, char **words, size_t count, bool has_command
     if (absence == WAIT_FOR_RESTART)
         knock_seconds = LOGIN_KNOCK_SECONDS, patience_seconds = LOGIN_PATIENCE_SECONDS;
     const long long second = 1000000000, patience = patience_seconds * second, first_sent = monotonic_nanos();
-    /* The report of an end holds nothing up, and would be lost. */
+    /* The report of a command's end waits longer: it holds nothing up, and would otherwise be lost. */
     const bool reports = !strcmp(kind, "ended");
     long long deadline = first_sent + patience;
     struct bytes received = {0};
     int starts = 0, sendings = 0;
     pid_t last_agent = 0;
-    /* The last try begins after the deadline, or an owner could stop this process until then. */
+    /*
+     * Always try once more after the deadline. Otherwise an owner could stop this process until the deadline has
+     * passed, and the job would run without limits.
+     */
     for (long long tried = first_sent;; tried = monotonic_nanos()) {
         pid_t pid;
         int agent = connect_to_agent(&pid);

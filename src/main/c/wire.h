@@ -2,31 +2,44 @@
  * Version 1 of the conversation with the agent. A frame is a type byte, a big-endian length of four bytes and a
  * payload, whose fields each end with a zero byte. A frame of an unknown type is skipped.
  *
- *   Q  launcher: version, kind, request id, time of first sending, flags, words
- *   G  agent: names of variables        A  launcher: NAME=value for those that are set
- *   O, E  bytes for standard output and error
- *   V, D  set a variable, or a default  U  become this user, group and groups
+ * A connection carries one request, and the kernel tells the agent who is calling. `run` and `exec` make up to three
+ * requests: `command` asks for the job, `join` puts the child in it, and `ended` reports the child's status.
+ *
+ * The launcher sends:
+ *   Q  the request: version, kind, request id, time of first sending, flags, words
+ *   A  the answer to G: NAME=value for each variable that is set
+ *
+ * The agent sends:
+ *   G  send the variables with these names
+ *   O  print these bytes on standard output
+ *   E  print these bytes on standard error
+ *   V  set this variable for the command
+ *   U  become this user, with this group and these groups
  *   W  start another agent if this one dies
- *   B  a cgroup in which the child may be born          T  a file through which it may join another
- *   J  a child that gets into all of those, and then finds no sticky bit on this directory, need not ask to join.
- *      Its parent names it in a request `born`. Only for a request with the flag b
+ *   B  create the child in this cgroup
+ *   T  the child may enter another cgroup by writing to this file
+ *   J  the child need not ask to join if it gets into all of those cgroups, and then finds no sticky bit on this
+ *      directory. The launcher names such a child in a request `born`. Sent only if the request has the flag b
  *
- * The last frame is one of these:
- *   X  exit with this status            S  fork a child, with this handle            P  run the command
- *   L  turned away for the user's share of the agent, with the cause; the request was not served
+ * The agent's last frame is one of these:
+ *   X  exit with this status
+ *   S  fork a child, with this handle
+ *   P  run the command
+ *   L  the request was not served, because the user's share of the agent is used up; with the cause
  *
- * A request that is cut off is sent again for 10 s, and one that is turned away for 20 s. The first ends in status 69,
- * on which hooks run a job untouched, so whatever an owner can bring about must end as the second does, in 125.
- * A socket that may not be opened ends in 69 at once. So does a hook's call to a listener that does not show as root.
+ * If the connection is cut, the launcher sends its request again for 10 s, and then exits with 69. If the request is
+ * turned away, the launcher sends it again for 20 s, and then exits with 125. The difference matters: on 69 a hook
+ * lets its job run without limits, so any failure that a job's owner can cause must end in 125. The launcher exits
+ * with 69 at once if it may not open the socket, or if it serves a hook and the listener does not show as root.
  *
- * After each 5 s of silence the launcher knocks: on a second connection it sends an empty frame K, which every agent
- * refuses at once, as it does all that is not Q. It gives up on an agent that leaves a knock unanswered for 5 s, and
- * on a live one after 5 minutes. The report of a command's end bears 60 s of silence, or of being turned away.
+ * After each 5 s of silence the launcher knocks: it sends an empty frame K on a second connection. Every agent refuses
+ * that at once, like any frame but Q, and so shows that it is alive. The launcher gives up if a knock gets no answer
+ * for 5 s, and gives up on a live agent after 5 minutes. For `ended` it waits 60 s, through silence or refusals.
  *
- * A person waits for `login`, so it knocks after 1 s and gives up 2 s later. All logins together wait only once, for
- * about 3 s, for an agent that has gone.
+ * A person waits for `login`, so the launcher then knocks after 1 s and gives up 2 s later. If the agent has gone, only
+ * the logins of the next 3 s or so wait for it.
  *
- * A launcher withdraws its request by closing the connection. Only `end` and that report are served all the same.
+ * A launcher withdraws its request by closing the connection. Only `end` and `ended` are still served after that.
  */
 #pragma once
 
@@ -46,8 +59,8 @@ struct answer {
 };
 
 /*
- * Sends a request, again if need be, and prints and applies the answer once it is whole. Only queries GIVE_UP, and
- * their output is printed as it comes once it is long. If that is then cut off, this exits.
+ * Sends a request, again if need be. Once the answer is whole, prints it and applies it. Only queries use GIVE_UP. A
+ * query's long output is printed as it comes, and this function exits if such output is cut off.
  */
 struct answer ask(const char *kind, char **words, size_t count, bool has_command, enum absence absence);
 

@@ -12,7 +12,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-/* The witness sends a byte for each signal, its number. It echoes CAUGHT_UP once it has sent them all. */
+/* For each signal, the witness sends its number as one byte. It echoes CAUGHT_UP once it has sent them all. */
 enum { CAUGHT_UP = 0, PATIENCE_MILLIS = 1000 };
 
 static pid_t witness;
@@ -22,7 +22,7 @@ static struct {
     unsigned count;
 } seen[NSIG];
 
-/* Or a `pkill cgwarden` would pass for a signal that reached the command. */
+/* Renames the witness. Otherwise `pkill cgwarden` would hit it too, and look like a signal that reached the command. */
 static void rename_self(char **command) {
     const char *name = "signal-witness";
     while (command[1])
@@ -114,7 +114,7 @@ long long next_expiry(long long after) {
     return next;
 }
 
-/* On a busy node the witness may have had a signal for a while, and no CPU. */
+/* Waits until the witness has reported all its signals. On a busy node it may have had no CPU to do so. */
 static void catch_up(void) {
     if (line < 0 || send(line, &(unsigned char){CAUGHT_UP}, 1, MSG_NOSIGNAL | MSG_DONTWAIT) != 1)
         return;

@@ -40,7 +40,7 @@ import org.cgwarden.supervisor.RecordSink;
 import org.cgwarden.supervisor.Recorder;
 import org.cgwarden.supervisor.Workers;
 
-/** The agent. */
+/** Wires the agent. */
 final class AgentModule extends AbstractModule {
     @Override
     protected void configure() {
@@ -53,7 +53,7 @@ final class AgentModule extends AbstractModule {
         bind(RecordSink.class).to(Recorder.class);
     }
 
-    /** Only the chosen one is built, so a login node never looks for cgroups. */
+    /** Builds only the chosen role, so that a login node never looks for cgroups. */
     @Provides
     static Role role(Settings settings, Provider<ComputeRole> compute, Provider<LoginRole> login) {
         return settings.agent().role() == Settings.Agent.Role.LOGIN ? login.get() : compute.get();

@@ -17,11 +17,11 @@ import org.cgwarden.model.Refusal;
 import org.slf4j.LoggerFactory;
 
 /**
- * Loads what the agent and the other commands will need, so that lib/archive-classes can put it in a class archive.
- * It runs in an empty directory, needs no privilege, and touches no cgroup.
+ * Loads the classes that the agent and the other commands will need, so that lib/archive-classes can put them in a
+ * class archive. It runs in an empty directory, needs no privilege, and touches no cgroup.
  */
 public final class ArchiveTraining {
-    /** The whole archive counts as resident memory, so what serves only queries and options stays out. */
+    /** The whole archive counts as resident memory, so classes that only queries and optional features use stay out. */
     private static final Pattern ON_A_JOBS_PATH = Pattern.compile(
             "org\\.cgwarden\\.(?!policy|config|cli.admin|cli.query|report.page|.*(?:Archive|Database|Review))");
 

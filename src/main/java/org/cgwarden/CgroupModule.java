@@ -24,7 +24,7 @@ import org.jspecify.annotations.Nullable;
 
 /** Chooses the cgroup back end, and where its subtree lies. */
 final class CgroupModule extends AbstractModule {
-    /** A controller that is mounted as v1 is missing from the unified hierarchy. */
+    /** If one of these is mounted as v1, the unified hierarchy lacks it, and the v1 back end is used. */
     private static final Set<Controller> SHARED_WITH_V1 =
             EnumSet.of(Controller.MEMORY, Controller.CPUSET, Controller.CPU, Controller.PIDS);
 

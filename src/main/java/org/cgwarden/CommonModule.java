@@ -8,7 +8,7 @@ import org.cgwarden.config.Settings;
 import org.cgwarden.protocol.RuntimeFiles;
 import org.cgwarden.record.history.History;
 
-/** What the agent and a JVM that only reads have in common. */
+/** The bindings that the agent shares with the commands that need no agent. */
 final class CommonModule extends AbstractModule {
     @Override
     protected void configure() {

@@ -17,8 +17,9 @@ import org.objectweb.asm.tree.MethodInsnNode;
 import org.objectweb.asm.tree.MethodNode;
 
 /**
- * Loads the classes that a class calls, and makes those of its lambdas, without running it. A JVM archives only what it
- * has loaded or made, and the rest would add milliseconds to an agent's first kill.
+ * Loads the classes that a class calls, and generates the classes of its lambdas, without running its code. A JVM
+ * archives only classes that it has loaded or generated. Any other class would add milliseconds to an agent's first
+ * kill.
  */
 final class Linker {
     /** The whole archive counts as resident memory, so the larger libraries stay out as far as they can. */

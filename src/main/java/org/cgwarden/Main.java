@@ -11,7 +11,7 @@ import org.cgwarden.protocol.Caller;
 import org.cgwarden.protocol.Status;
 import picocli.CommandLine;
 
-/** What the launcher starts Java for: the agent, help, and the commands that need no agent. */
+/** The entry point. The launcher starts Java only for the agent, for help, and for the commands that need no agent. */
 public final class Main {
     private Main() {}
 

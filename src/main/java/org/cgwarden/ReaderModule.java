@@ -8,7 +8,7 @@ import org.cgwarden.config.Settings;
 import org.cgwarden.config.SettingsLoader;
 import org.cgwarden.supervisor.LiveJobs;
 
-/** A JVM that runs one command with no agent. */
+/** Wires a JVM that runs one command with no agent. */
 final class ReaderModule extends AbstractModule {
     @Override
     protected void configure() {

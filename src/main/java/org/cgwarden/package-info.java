@@ -1,5 +1,5 @@
 /**
- * The program's entry, and the Guice modules that wire the agent and the commands that need none. cgwarden-
- * internals(7) is the map of all packages.
+ * The program's entry point, and the Guice modules that wire the agent and the commands that need no agent.
+ * cgwarden-internals(7) describes all packages.
  */
 package org.cgwarden;

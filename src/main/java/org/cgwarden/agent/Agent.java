@@ -23,7 +23,7 @@ import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** The agent's life: take the locks, start its {@link Role}, serve, and leave the jobs running. */
+/** Runs the agent: takes the locks, starts its {@link Role}, and serves requests. Jobs run on after it stops. */
 @Singleton
 public final class Agent implements AgentControl {
     private static final Logger LOG = LoggerFactory.getLogger(Agent.class);
@@ -82,7 +82,7 @@ public final class Agent implements AgentControl {
         role.start(onDemand);
         settings.remember();
         server = new Server(loop, lock.listen(), trust, caller -> Dispatcher.guarded(caller, () -> answer(caller)));
-        // After the jobs that were taken over have been looked at.
+        // Accept requests only after the first look at each job that was taken over, which is already queued.
         loop.execute(server::open);
         systemd.ready();
         LOG.info("listening on {}{}", files.socket(), role instanceof LoginRole ? ", as a login node" : "");
@@ -92,7 +92,7 @@ public final class Agent implements AgentControl {
         }
     }
 
-    /** On a worker. */
+    /** Runs on the request's own thread. */
     private int answer(Conversation caller) {
         Trust.refuseStrangers(caller.uid());
         if (onDemand && Trust.isAgents(caller.uid())) {
@@ -128,7 +128,7 @@ public final class Agent implements AgentControl {
         }
     }
 
-    /** A signal has no caller to refuse. */
+    /** A signal has no caller to tell, and {@link #reload} has already logged a refusal. */
     private void reloadOnSignal() {
         try {
             reload();
@@ -147,7 +147,7 @@ public final class Agent implements AgentControl {
         }
     }
 
-    /** The socket's name stays behind, which tells launchers to wait for a successor. */
+    /** Stops the agent. The socket file stays, which tells launchers to wait for the next agent. */
     private void leave() {
         if (!leaving) {
             leaving = true;

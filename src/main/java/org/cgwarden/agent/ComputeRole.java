@@ -58,7 +58,10 @@ public final class ComputeRole implements Role {
         }
     }
 
-    /** Whoever typed {@code run} must hear of a bad file, unless running jobs need an agent more. */
+    /**
+     * Whether the agent may start from the last good configuration. An agent that {@code run} starts refuses a bad
+     * file, so that the user sees the error, unless running jobs need an agent.
+     */
     private boolean mayFallBack(boolean onDemand) {
         return !onDemand || takeover.hasSavedJobs();
     }
@@ -93,7 +96,7 @@ public final class ComputeRole implements Role {
         subtree.survey(settings.get());
     }
 
-    /** Builds what the first hooks would otherwise wait for. */
+    /** Builds the commands that hooks call, so that the first hook does not wait for them. */
     public void prepare() {
         List.of("run", "start", "exec", "attach", "end").forEach(dispatcher::prepare);
     }

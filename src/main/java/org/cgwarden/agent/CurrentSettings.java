@@ -57,7 +57,10 @@ public final class CurrentSettings implements Provider<Settings> {
         }
     }
 
-    /** Puts the last good configuration in the place of one that does not fit this node. False if there is no other. */
+    /**
+     * Replaces a configuration that does not fit this node with the last good one. Returns false if no different one is
+     * saved.
+     */
     synchronized boolean fallBack(Refusal unfit) {
         Optional<Settings> earlier = lastGood(Stream.of(settings.agent().stateDir()))
                 .map(settings::reloadedAs)
@@ -81,7 +84,10 @@ public final class CurrentSettings implements Provider<Settings> {
                         bad -> LOG.error("starting from the last good configuration, because of {}", bad.getMessage()));
     }
 
-    /** The copy beside the socket is the latest, but a reboot removes it. Of the others, the newest counts. */
+    /**
+     * Prefers the copy beside the socket, which is the latest. A reboot removes that copy, and then the newest copy in
+     * a state directory is used.
+     */
     private Optional<Settings> lastGood(Stream<Path> stateDirs) {
         Stream<Path> lasting = Stream.concat(
                         Stream.concat(stateDirs, Stream.of(usualStateDir())).map(dir -> dir.resolve(COPY_IN_STATE_DIR)),
@@ -98,8 +104,8 @@ public final class CurrentSettings implements Provider<Settings> {
     }
 
     /**
-     * For an agent with a state directory of its own, which a bad file may no longer name. The name tells the copies of
-     * several agents apart.
+     * An agent with its own state directory keeps a second copy here, because a bad file may no longer name that
+     * directory. The hash in the name keeps the copies of several agents apart.
      */
     private Path copyInUsualStateDir() {
         return usualStateDir()
@@ -112,19 +118,19 @@ public final class CurrentSettings implements Provider<Settings> {
         return settings;
     }
 
-    /** Why the file itself is not in force. */
+    /** Why the configuration file is not in force. Empty if it is in force. */
     Optional<Refusal> fault() {
         return Optional.ofNullable(fault);
     }
 
-    /** Keeps the file's content for a restart. Call it only as the one agent. */
+    /** Saves the file's content as the last good configuration. Call it only while holding the {@link InstanceLock}. */
     synchronized void remember() {
         publishRestartDue();
         Path stateDir = settings.agent().stateDir();
         saveTo(files.lastGoodSettings(), LOG::warn);
         saveTo(stateDir.resolve(COPY_IN_STATE_DIR), LOG::warn);
         if (!stateDir.equals(usualStateDir())) {
-            // A read-only /var may be the very reason for another state directory.
+            // A failure here is no warning: the admin may have moved the state directory because /var is read-only.
             saveTo(copyInUsualStateDir(), LOG::debug);
         }
     }
@@ -139,7 +145,7 @@ public final class CurrentSettings implements Provider<Settings> {
         }
     }
 
-    /** For {@code check}, which runs in another process. */
+    /** Writes down the keys that wait for a restart, so that {@code check} can read them from another process. */
     private void publishRestartDue() {
         try {
             Files.deleteIfExists(files.restartDue());
@@ -151,7 +157,7 @@ public final class CurrentSettings implements Provider<Settings> {
         }
     }
 
-    /** {@code check} may refuse the new settings before they apply. */
+    /** Reads the file again. The consumer may refuse the new settings before they apply. */
     synchronized Loaded reload(Consumer<Settings> check) {
         Loaded next;
         Settings merged;

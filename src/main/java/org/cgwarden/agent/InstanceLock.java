@@ -21,14 +21,14 @@ import org.cgwarden.model.job.RequestId;
 import org.cgwarden.protocol.Request;
 import org.cgwarden.protocol.RuntimeFiles;
 
-/** The locks that make this the only agent for its socket and its state directory. They end with the process. */
+/** The locks that make this the only agent for its socket and its state directory. They last as long as the process. */
 final class InstanceLock {
     private static final long PAUSE_NANOS = Span.millis(20).nanos();
 
-    /** Enough for an agent that was just told to stop. */
+    /** Long enough for an agent that was just told to stop to exit. */
     private static final Span PREDECESSOR = Span.seconds(2);
 
-    /** Enough for an agent that was started on demand a moment ago to listen, and then to leave. */
+    /** Long enough for an agent that was just started on demand to begin listening, and then to exit when asked. */
     private static final Span YIELDING = Span.seconds(60);
 
     private final RuntimeFiles files;
@@ -66,7 +66,7 @@ final class InstanceLock {
         }
     }
 
-    /** Always false: the lock shows when the other agent has left. */
+    /** Asks the other agent to exit. Always returns false, because only its lock shows that it has exited. */
     private boolean askToYield() {
         Request request =
                 new Request(Request.Kind.YIELD, new RequestId(JobKey.random().hex()), Span.ZERO, "", List.of());

@@ -57,7 +57,7 @@ public final class Logging extends ContextAwareBase implements Configurator {
         return ExecutionStatus.DO_NOT_INVOKE_NEXT_IF_ANY;
     }
 
-    /** Returns what waits, for a short time, until all that was logged is written. */
+    /** Starts the log. The result, when run, waits up to a second until everything logged so far is written. */
     public static Runnable start(Settings.Agent settings, boolean toStandardError) {
         LoggerContext loggers = (LoggerContext) LoggerFactory.getILoggerFactory();
         Offloader offloader = new Offloader();
@@ -105,7 +105,7 @@ public final class Logging extends ContextAwareBase implements Configurator {
         }
     }
 
-    /** agent.log. What it cannot take waits in memory, because most faults are logged only once. */
+    /** Writes agent.log. Lines that cannot be written wait in memory, because most faults are logged only once. */
     private static final class LogFile {
         private final LoggerContext loggers;
         private final Settings.Agent settings;
@@ -189,7 +189,10 @@ public final class Logging extends ContextAwareBase implements Configurator {
         }
     }
 
-    /** Keeps a slow disk or a full pipe from stopping the thread that logs. Logback's own would keep a thread. */
+    /**
+     * Keeps a slow disk or a full pipe from blocking the thread that logs. Logback's AsyncAppender would do so too, but
+     * keeps a thread even when idle.
+     */
     private static final class Offloader extends UnsynchronizedAppenderBase<ILoggingEvent> {
         private final List<Consumer<ILoggingEvent>> targets = new ArrayList<>();
         private final Executor writer = Threads.pool("log", 1);

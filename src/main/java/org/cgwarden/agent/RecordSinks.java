@@ -19,7 +19,9 @@ import org.cgwarden.supervisor.Recorder;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** Where records go besides this node's own files: the shared stores and the metrics. None can keep the agent from starting. */
+/**
+ * Sends records to the archive, the database and the metrics. A failure of these never keeps the agent from starting.
+ */
 final class RecordSinks {
     private static final Logger LOG = LoggerFactory.getLogger(RecordSinks.class);
 

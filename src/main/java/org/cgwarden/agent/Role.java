@@ -4,7 +4,7 @@ import org.cgwarden.config.Settings;
 import org.cgwarden.model.Span;
 import org.cgwarden.protocol.Conversation;
 
-/** What {@code agent.role} chooses. The defaults are those of an agent that has no jobs. */
+/** The part of the agent that {@code agent.role} chooses. The default methods suit an agent that has no jobs. */
 public interface Role {
     /** Refuses a start that makes no sense, before the agent takes any lock. */
     void checkStart(boolean onDemand);
@@ -20,7 +20,7 @@ public interface Role {
 
     default void reloaded() {}
 
-    /** How long there has been no job: zero while there is one. */
+    /** For how long the node has had no job. Zero while it has one. */
     default Span emptyFor() {
         return Span.UNLIMITED;
     }
@@ -28,7 +28,7 @@ public interface Role {
     /** The agent has stopped listening, and will leave once it is not busy. */
     default void prepareToLeave() {}
 
-    /** Whether work is under way that an agent which stops should finish. */
+    /** Whether work is under way that the agent should finish before it stops. */
     default boolean isBusy() {
         return false;
     }

@@ -17,10 +17,11 @@ import org.cgwarden.model.host.UserMode;
 import org.cgwarden.model.job.JobKey;
 
 /**
- * A directory in which the agent writes as root, or as its one user, and in which nobody else may plant anything.
+ * A directory in which the agent writes, as root or as the user whose own agent it is. Nobody else may be able to put a
+ * file or a link there.
  *
  * @param ownNames a pattern for the names that the agent uses there. Other programs may have files there too
- * @param mayBeSticky allows one like /tmp
+ * @param mayBeSticky whether a sticky directory that everyone can write, such as /tmp, is allowed
  */
 record RootsDirectory(Path path, String setting, String ownNames, boolean mayBeSticky) {
     private static final String KEEPER = UserMode.isOn() ? "the agent's user" : "root";
@@ -42,7 +43,7 @@ record RootsDirectory(Path path, String setting, String ownNames, boolean mayBeS
         return new RootsDirectory(Objects.requireNonNull(socket.getParent()), "CGWARDEN_SOCKET", names, true);
     }
 
-    /** Makes it or mends it, and tells what it mended. */
+    /** Creates the directory, or makes it safe, and reports each repair. */
     void prepare(Consumer<String> repairs) {
         try {
             if (!Files.isDirectory(path)) {
@@ -63,7 +64,8 @@ record RootsDirectory(Path path, String setting, String ownNames, boolean mayBeS
             if (!shared) {
                 mend(path.toRealPath(), false, repairs);
             }
-            // At every start: the admin may have mended the mode, or an agent that died before it came this far.
+            // Check the entries even if the directory is safe now. It may have been open until the admin changed its
+            // mode, or until an earlier agent did so and then died.
             try (Stream<Path> entries = Files.list(path)) {
                 entries.filter(entry -> String.valueOf(entry.getFileName()).matches(ownNames))
                         .forEach(entry -> mend(entry, isWrongKind(entry), repairs));
@@ -75,12 +77,15 @@ record RootsDirectory(Path path, String setting, String ownNames, boolean mayBeS
         }
     }
 
-    /** The agent could not start with a directory in the place of a file beside its socket, or a file as its spare. */
+    /**
+     * Whether a directory stands where a lock or the socket belongs, or a file where the spare state directory belongs.
+     * Either would keep the agent from starting.
+     */
     private static boolean isWrongKind(Path entry) {
         return entry.toString().matches(Files.isDirectory(entry) ? ".*\\.(lock|resident|new)" : ".*\\.spare");
     }
 
-    /** A failure is only told, because a read-only disk must not leave running jobs without an agent. */
+    /** Only reports a failure, because a read-only disk must not leave running jobs without an agent. */
     private static void mend(Path entry, boolean wrongKind, Consumer<String> repairs) {
         String name = Text.printable(entry.toString());
         try {

@@ -9,7 +9,7 @@ import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** Tells systemd that the agent is ready, and that its event thread still turns. Without systemd it does nothing. */
+/** Tells systemd that the agent is ready, and that its event thread still runs. Without systemd it does nothing. */
 final class SystemdNotifier {
     private static final Logger LOG = LoggerFactory.getLogger(SystemdNotifier.class);
     private static final int PINGS_PER_TIMEOUT = 3;

@@ -18,7 +18,7 @@ import org.cgwarden.supervisor.Supervisor;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** Takes charge of the node's jobs when an agent starts, and passes on what the host says of them all. */
+/** Takes over the node's jobs when an agent starts, and passes on the host's OOM kills and CPU changes to them. */
 final class Takeover {
     private static final Logger LOG = LoggerFactory.getLogger(Takeover.class);
 
@@ -58,9 +58,9 @@ final class Takeover {
         return !store.keys().isEmpty();
     }
 
-    /** Call it on the thread that will run the loop, before it does, once the subtree is open. */
+    /** Call this on the event thread, after the subtree is open and before the loop runs. */
     void run() {
-        // Before the first look at a job, so that the log has every kill that follows that look.
+        // Follow the log before the first look at a job, so that no OOM kill after that look is missed.
         optional(
                 "follow the kernel's log",
                 () -> kernelLog.follow(new OomHints(platform, table, supervisor, loop)::take));
@@ -68,7 +68,7 @@ final class Takeover {
         optional("listen for CPUs that come and go", () -> HostEvents.onCpuHotplug(loop, this::surveyCpus));
     }
 
-    /** Takes a step of the start without which the jobs' limits still hold. */
+    /** Runs a step of the start that limits do not depend on. A failure is logged, and the start goes on. */
     static void optional(String what, Runnable step) {
         try {
             step.run();

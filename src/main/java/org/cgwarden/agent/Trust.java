@@ -22,7 +22,7 @@ final class Trust implements Predicate<Uid> {
         this.accounts = accounts;
     }
 
-    /** Root, unless an ordinary user has an agent of their own. */
+    /** Whether this is the user that the agent runs as: root, or an ordinary user who has an agent of their own. */
     static boolean isAgents(Uid uid) {
         return uid.equals(UserMode.isOn() ? ThisProcess.uid() : Uid.ROOT);
     }

@@ -1,2 +1,2 @@
-/** The resident process's life: its locks and folders, logging, taking jobs over, reloading, and leaving. */
+/** Starts and stops the agent: its locks, directories and log, the takeover of running jobs, and reloads. */
 package org.cgwarden.agent;

@@ -24,10 +24,11 @@ import org.cgwarden.model.job.JobId;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Another batch system's cgroups for one job, found from where a process is. No process is ever taken out of them.
+ * The cgroups that a scheduler has made for one job, found from the cgroups of a process. cgwarden never takes a
+ * process out of them.
  *
- * @param system its name, for people
- * @param batchJob Slurm's or LSF's id for the job, where that can be known
+ * @param system the scheduler's name, for messages
+ * @param batchJob Slurm's or LSF's id for the job, or null if it is unknown
  * @param paths the job's directory in each hierarchy that has one
  */
 public record BatchCgroup(String system, @Nullable JobId batchJob, CgroupPaths paths) {
@@ -40,25 +41,32 @@ public record BatchCgroup(String system, @Nullable JobId batchJob, CgroupPaths p
     private static final Pattern STEP_DAEMON = Pattern.compile("slurmstepd: \\[([0-9]{1,18})\\.");
     private static final Pattern SLOT = Pattern.compile(".*slot[0-9][0-9_]*@.+(?<!\\.service)");
 
-    /** The job's number, its index in an array, and numbers of LSF's own. */
+    /** LSF names the cgroup with the job's number, its index in an array, and further numbers of LSF's own. */
     private static final Pattern LSF_JOB =
             Pattern.compile(".*/lsf/[^/]+/job\\.([0-9]{1,18}(?:\\[[0-9]{1,18}])?)(?:\\.[^/]*)?");
 
     /** A slice and a scope in it, such as {@code ocs-jobs.slice/ocs.12.scope}. The site chooses the first word. */
     private static final Pattern JOB_SCOPE = Pattern.compile("(.+)-jobs(?:-[0-9.]+)?\\.slice/\\1\\.[0-9].*\\.scope");
 
-    /** Those of the pbs_cgroups hook, whose first word the site chooses: "jobid" on v1, and "jobs" on v2. */
+    /**
+     * The cgroups of the pbs_cgroups hook. The site chooses the service's name. Beneath it comes "jobid" on v1, and
+     * "jobs" on v2.
+     */
     private static final Pattern PBS_JOB = Pattern.compile(".*\\.service/(?:jobid|jobs)/[0-9][^/]*");
 
     /**
-     * Releases differ in the directories in between and in how they dress a job's number. So any directory with such a
-     * number counts, anywhere beneath one that bears its system's name: {@code pbspro.slice/pbspro-12.head.slice}, {@code
-     * torque/12.head}, {@code UGE/12.1} or {@code oar.slice/oar-u1000.slice/oar-u1000-j12.slice}.
+     * Matches any directory with a job's number, anywhere beneath a directory named after a scheduler. The match is
+     * loose because releases differ in the directories between the two, and in the text around the number. Examples:
+     * {@code pbspro.slice/pbspro-12.head.slice}, {@code torque/12.head}, {@code UGE/12.1} and
+     * {@code oar.slice/oar-u1000.slice/oar-u1000-j12.slice}.
      */
     private static final Pattern NUMBER_BENEATH_NAME = Pattern.compile(
             ".*?/(pbs|pbspro|torque|sge|SGE|UGE|AGE|oar)(?:[._-][^/]*)?/(?:.*/)?(?:[^/]*[._-]j?)?[0-9]+(?:[.\\[_-][^/]*)?(?<!\\.service)");
 
-    /** A cgroup that also holds the agent is not one: the agent's own jobs lie in it. */
+    /**
+     * Finds the scheduler's job that a process is in. A cgroup that holds the agent too is ignored, because the agent's
+     * own jobs lie beneath it.
+     */
     public static Optional<BatchCgroup> around(CgroupPaths process, Supplier<CgroupPaths> agent) {
         return around(process, agent, BatchCgroup::isRoots);
     }
@@ -73,7 +81,7 @@ public record BatchCgroup(String system, @Nullable JobId batchJob, CgroupPaths p
                     depth++) {
                 Path directory = Path.of("/").resolve(leaf.subpath(0, depth));
                 if (CgroupName.parse(directory.toFile().getName()).isPresent()) {
-                    // A job of cgwarden's may have any id, and give its own cgroups any name.
+                    // Look no deeper: a cgwarden job may have any id, and may give its nested cgroups any name.
                     break;
                 }
                 String owner = systemOf(
@@ -100,7 +108,7 @@ public record BatchCgroup(String system, @Nullable JobId batchJob, CgroupPaths p
         return leaf.startsWith(USUAL_MOUNTS) ? USUAL_MOUNTS.getNameCount() + 1 : 2;
     }
 
-    /** Whether that cgroup of a job's holds its scheduler's processes too, with nothing to set them apart. */
+    /** Whether the scheduler keeps its own processes in this cgroup too, mixed with the job's. */
     public static boolean isShared(Path job) {
         return LSF_JOB.matcher(job.toString()).matches();
     }
@@ -110,7 +118,10 @@ public record BatchCgroup(String system, @Nullable JobId batchJob, CgroupPaths p
         return system.equals(SLURM) ? numberOf(directory) : lsf.matches() ? JobId.parse(lsf.group(1)) : null;
     }
 
-    /** A user with a delegated cgroup can make any name there, but nothing that root owns. */
+    /**
+     * The scheduler that made this directory, or null. The name alone proves nothing, because a user with a delegated
+     * cgroup can make any name there. So root must own the directory or its parent.
+     */
     private static @Nullable String systemOf(Path directory, String child, Predicate<Path> isRoots) {
         Path parent = Objects.requireNonNull(directory.getParent());
         String name = directory.toFile().getName();
@@ -142,7 +153,7 @@ public record BatchCgroup(String system, @Nullable JobId batchJob, CgroupPaths p
         };
     }
 
-    /** Where the directory's name does not hold it, the title of the daemon that Slurm keeps beside each step does. */
+    /** The number of a Slurm job, from the directory's name or else from the command line of a step's slurmstepd. */
     private static @Nullable JobId numberOf(Path job) {
         Stream<Matcher> daemons = Stream.of(job)
                 .flatMap(directory -> KernelFiles.subdirectories(directory).stream())

@@ -8,15 +8,15 @@ import org.cgwarden.model.host.CgroupPaths;
 
 /** The subtree in which jobs live, on one version of cgroups. Every method may block, and fails with Refusal or SystemError. */
 public interface CgroupBackend {
-    /** What is said of a job whose CPUs are not confined. */
+    /** The words that tell a user that a job's CPUs are not confined. */
     String LOOSELY_BOUND = "bound only by affinity, which it could widen, because no cpuset is delegated to you";
 
     /** "v1", "hybrid" or "v2". */
     String layout();
 
     /**
-     * Makes the subtree, or takes over the saved one if it still holds jobs. Call it first, and again if the subtree
-     * has vanished.
+     * Makes the subtree, or takes over the saved subtree if it still holds jobs. Call this before any other method, and
+     * again if the subtree has vanished.
      *
      * @return the subtree, to be saved for the next agent
      */
@@ -39,15 +39,18 @@ public interface CgroupBackend {
         return true;
     }
 
-    /** Caps the memory of all jobs together, unless that would kill one. Returns whether the cap holds. */
+    /** Limits the memory of all jobs together, unless that would kill a job. Returns whether the limit is set. */
     boolean limitPool(Size size);
 
-    /** Names a job's cgroups and touches nothing. {@code foreign} is empty unless the job is watched. */
+    /**
+     * A handle on a job's cgroups, which need not exist. {@code foreign} holds the scheduler's cgroups of a watched
+     * job, and is empty for any other job.
+     */
     JobCgroup cgroupOf(CgroupName name, CgroupPaths foreign);
 
-    /** The jobs that have cgroups, whole or in part. */
+    /** The jobs that have a cgroup in at least one hierarchy. */
     Set<CgroupName> existing();
 
-    /** The job in whose own cgroups the process is. */
+    /** The job whose own cgroups hold a process that is in these cgroups. */
     Optional<CgroupName> jobAt(CgroupPaths places);
 }

@@ -17,23 +17,23 @@ public interface CgroupControls {
     /** Gives the job a share of a contended CPU in proportion to its slots. */
     void weigh(int slots);
 
-    /** Never kills: a limit below what the job holds fails with EBUSY, and the old one stays. */
+    /** Never kills. A limit below the job's present use fails with EBUSY, and the old limit stays. */
     void limitMemory(Size memory, Size swap);
 
     void limitPids(Count pids);
 
-    /** Keeps processes that join from now on from opening these devices. */
+    /** Denies these devices to the processes that join from now on. */
     void deny(List<Gpu> gpus);
 
-    /** Whether the kernel's OOM killer takes the whole job, where it can. Elsewhere the agent does. */
+    /** Sets whether the kernel's OOM killer kills the whole job. Where the kernel cannot, the agent kills the rest. */
     default void chooseVictims(OnOom onOom) {}
 
-    /** Stops or resumes every process, unseen by them. */
+    /** Stops or resumes every process. The processes get no signal. */
     void freeze(boolean frozen);
 
-    /** Whether it has been told to freeze, and not to thaw since. */
+    /** Whether the job was last told to freeze, even if some processes have yet to stop. */
     boolean isFrozen();
 
-    /** Removes the cgroups, nested ones first. Returns false while the kernel still holds one. */
+    /** Removes the cgroups, nested ones first. Returns false if the kernel refuses to remove any of them. */
     boolean remove();
 }

@@ -8,9 +8,12 @@ import org.cgwarden.model.limit.KernelLimits;
 import org.cgwarden.model.usage.CounterSample;
 import org.cgwarden.observe.Snapshot;
 
-/** What the kernel says of a job. A figure is missing where it has no such counter, that does not parse, or the cgroup is gone. */
+/**
+ * Reads a job's counters. A figure is missing if the kernel has no such counter, if its text does not parse, or if the
+ * cgroup is gone.
+ */
 public interface CgroupCounters {
-    /** Of the job's own cgroup. */
+    /** The CPU time in the job's own cgroup, without that in its scheduler's cgroups. */
     Optional<Span> cpuTime();
 
     default Snapshot.SchedulersCgroups schedulersCgroups() {
@@ -24,6 +27,6 @@ public interface CgroupCounters {
     /** The directory on which a perf event can count the job. */
     Optional<Path> perfDirectory();
 
-    /** Starts to listen. The handler runs on the loop. */
+    /** Starts to listen for the job's memory running out. The handler runs on the event thread. */
     OomWatch watchOom(EventLoop loop, Runnable handler);
 }

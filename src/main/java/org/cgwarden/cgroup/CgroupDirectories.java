@@ -25,9 +25,9 @@ import org.cgwarden.model.host.Signal;
 import org.cgwarden.model.host.UserMode;
 import org.jspecify.annotations.Nullable;
 
-/** What is the same on every version of cgroups: making, joining, listing and removing directories. */
+/** The operations that are the same on both cgroup versions, such as joining, listing, signalling and removing. */
 public final class CgroupDirectories {
-    /** Bounds the descriptors that signalling holds at one time. */
+    /** Each process takes a descriptor while it is signalled, so processes are signalled in batches. */
     private static final int SIGNAL_BATCH = 512;
 
     private CgroupDirectories() {}
@@ -44,7 +44,9 @@ public final class CgroupDirectories {
         }
     }
 
-    /** The ids in one file of each directory. Those outside this pid namespace show as 0, and are left out. */
+    /**
+     * The ids listed in that file of each directory. A process outside this pid namespace shows as 0, and is left out.
+     */
     public static Set<Pid> members(List<Path> directories, String file) {
         Set<Pid> members = new LinkedHashSet<>();
         for (Path directory : directories) {
@@ -64,8 +66,8 @@ public final class CgroupDirectories {
     }
 
     /**
-     * Acts on each member that is still there. A process is pinned and then found in the list again, so that a stranger
-     * who has got the id of a member that just exited is never hit.
+     * Acts on each member that still runs. Each process is pinned, and then looked up in the list again. So the action
+     * never hits another process that has got the id of a member that just exited.
      */
     public static void forEachMember(Supplier<Set<Pid>> members, Consumer<PinnedProcess> action) {
         for (List<Pid> batch : Iterables.partition(members.get(), SIGNAL_BATCH)) {
@@ -101,7 +103,7 @@ public final class CgroupDirectories {
         return members.get().isEmpty();
     }
 
-    /** Removes directories with all beneath them. Returns whether all are gone. */
+    /** Removes the directories and all cgroups beneath them. Returns whether all are gone. */
     public static boolean remove(List<Path> directories) {
         boolean gone = true;
         for (Path directory : directories) {
@@ -128,7 +130,7 @@ public final class CgroupDirectories {
         return KernelFiles.table(directory.resolve("pids.events")).get("max");
     }
 
-    /** A list of CPUs or of NUMA nodes. */
+    /** Reads a list of CPUs or of NUMA nodes. Null if the file is missing or does not parse. */
     public static @Nullable CpuSet list(Path file) {
         try {
             return KernelFiles.tryRead(file).map(CpuSet::parse).orElse(null);

@@ -26,13 +26,13 @@ import org.cgwarden.model.usage.BusyThreads;
 import org.cgwarden.model.usage.Census;
 import org.jspecify.annotations.Nullable;
 
-/** A job's processes: those in nested cgroups too, and none of the scheduler's own. */
+/** A job's processes. They include those in nested cgroups, and exclude the scheduler's own. */
 public interface CgroupMembers {
     void join(Pid pid);
 
     /**
-     * Moves the tasks that the scheduler has started into the job's own cgroups, in the hierarchies for which the scheduler
-     * has none. Returns the CPU time that they had used uncounted.
+     * Moves the tasks that the scheduler has started into the job's own cgroups, in each hierarchy where the scheduler
+     * has no cgroup for the job. Returns the CPU time that they had used before any cgroup of the job counted it.
      */
     default Span adopt() {
         return Span.ZERO;
@@ -40,12 +40,19 @@ public interface CgroupMembers {
 
     SpawnTarget spawnTarget();
 
-    /** Tells a process that puts itself in the job from now on to ask the agent before it runs its command. */
+    /**
+     * Makes any process that enters the job by itself from now on ask the agent before it runs its command.
+     *
+     * <p>Root's {@code run} skips the request {@code join} where that would decide nothing, which saves a fifth of its
+     * time. So the job may have a child of which the agent has not heard. The agent therefore sets the sticky bit on
+     * one of the job's cgroups before it empties the job. The child looks at that bit after it has entered, and asks to
+     * join if the bit is set. Thus no command begins in a job that has ended.
+     */
     default void shutGate() {
         Optional.ofNullable(spawnTarget().gate()).ifPresent(KernelFiles::makeSticky);
     }
 
-    /** Whether a process in those cgroups has joined already. */
+    /** Whether a process that is in these cgroups has already joined the job. */
     boolean holds(CgroupPaths paths);
 
     /** Moves processes out, to where no job's limit applies. Returns whether the job's own cgroups are empty. */
@@ -59,7 +66,7 @@ public interface CgroupMembers {
     /** Sends SIGKILL to every process, frozen or not. */
     void killAll();
 
-    /** Kills every process, and waits a few milliseconds. Repeat it until it returns that none is left. */
+    /** Kills every process, and waits a few milliseconds for them to die. Returns whether none is left. */
     default boolean kill() {
         killAll();
         for (long pauseNanos = 100_000; pauseNanos < 4_000_000; pauseNanos *= 2) {
@@ -80,7 +87,10 @@ public interface CgroupMembers {
         CgroupDirectories.signal(() -> Sets.filter(processes(), wanted::test), signal);
     }
 
-    /** The wrapper stands still meanwhile, so that what it starts in order to report the failure is not killed too. */
+    /**
+     * Kills every process but a workflow's wrapper. The wrapper is stopped meanwhile, so that the commands which it
+     * starts to report the failure are not killed too.
+     */
     default void killAllButWrapper() {
         Set<Pid> wrapper = new Lineage(processes()).wrapper();
         Set<Pid> done = new HashSet<>(wrapper);
@@ -110,12 +120,12 @@ public interface CgroupMembers {
         return false;
     }
 
-    /** Whether one of its first few processes is stopped, or its scheduler has frozen them. */
+    /** Whether the scheduler has frozen the job, or one of the job's first 16 processes is stopped. */
     default boolean seemsStopped() {
         return isFrozenByScheduler() || processes().stream().limit(16).anyMatch(ProcessTable::isStopped);
     }
 
-    /** Of its first thousand threads. */
+    /** Counts the threads that want a CPU, and the CPUs that they may run on. */
     default BusyThreads busyThreads() {
         List<Pid> busy =
                 threads().stream().limit(1024).filter(ProcessTable::wantsCpu).toList();
@@ -129,7 +139,7 @@ public interface CgroupMembers {
         return ProcessCensus.of(processes(), thorough, identify);
     }
 
-    /** Null if it cannot be told. */
+    /** What the job has done besides using CPU time. Null if that is unknown. */
     default @Nullable Activity activity() {
         return ActivityProbe.of(processes(), busyThreads().count() > 0);
     }
@@ -139,6 +149,6 @@ public interface CgroupMembers {
         Terminal.tell(processes(), owner, text);
     }
 
-    /** Whether a process in those cgroups is limited and counted with the job. */
+    /** Whether a process that is in these cgroups is limited and counted with the job. */
     boolean counts(CgroupPaths places);
 }

@@ -30,7 +30,7 @@ public record CgroupName(JobId id, JobKey key) {
                 : Optional.empty();
     }
 
-    /** The job in whose cgroup, or beneath it, a directory of this subtree lies. */
+    /** The job of this subtree whose cgroup is one of {@code places}, or lies above one of them. */
     public static Optional<CgroupName> enclosing(CgroupPaths subtree, CgroupPaths places) {
         for (Map.Entry<Controller, Path> place : places.directories().entrySet()) {
             Path root = subtree.directories().get(place.getKey());

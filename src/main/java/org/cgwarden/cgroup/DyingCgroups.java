@@ -10,17 +10,17 @@ import java.util.TreeMap;
 import org.cgwarden.linux.KernelFiles;
 import org.cgwarden.model.host.Controller;
 
-/** Counts the cgroups that were removed, and that the kernel holds on to, mostly for pages still charged to them. */
+/** Counts the removed cgroups that the kernel still keeps, mostly because pages are still charged to them. */
 public final class DyingCgroups {
     private DyingCgroups() {}
 
-    /** By hierarchy, without those in which it cannot be known. {@code totals} is /proc/cgroups. May block. */
+    /** The count for each hierarchy in which it can be known. {@code totals} is /proc/cgroups. May block. */
     public static Map<String, Long> count(Mounts mounts, Path totals) {
         Map<String, Long> counts = new TreeMap<>();
         mounts.point(Controller.UNIFIED)
                 .map(top -> KernelFiles.table(top.resolve("cgroup.stat")).get("nr_dying_descendants"))
                 .ifPresent(count -> counts.put("unified", count));
-        // Only the true root has this file. From any other, the cgroups out of sight would pass for dying.
+        // Only the true root has this file. Below the root, the cgroups that the mount hides would count as dying.
         mounts.point(Controller.MEMORY)
                 .filter(top -> Files.exists(top.resolve("release_agent")))
                 .flatMap(top -> memoryCgroups(totals)

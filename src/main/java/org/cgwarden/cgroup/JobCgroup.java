@@ -3,14 +3,15 @@ package org.cgwarden.cgroup;
 import org.cgwarden.model.host.CgroupPaths;
 
 /**
- * The cgroups of one job. Whatever fails throws SystemError, and only {@link #counters} and {@link #exists} never block.
- * A watched job lives in some hierarchies in its scheduler's cgroups, which are read, and never written or joined.
+ * The cgroups of one job. A failure throws SystemError. Every method may block, except {@link #counters} and
+ * {@link #exists}. In some hierarchies a watched job lives in its scheduler's cgroups. The agent never changes their
+ * limits, and never moves a process into them.
  */
 public interface JobCgroup extends CgroupControls, CgroupMembers {
-    /** Whether all of its own are there. */
+    /** Whether all of the job's own cgroups exist. */
     boolean exists();
 
-    /** The scheduler's cgroups, for each controller whose settings are the scheduler's. */
+    /** The scheduler's cgroup for each controller that the scheduler sets. */
     CgroupPaths foreign();
 
     CgroupCounters counters();

@@ -15,7 +15,7 @@ import org.cgwarden.model.usage.PageFaults;
 import org.cgwarden.model.usage.WaitCounters;
 import org.jspecify.annotations.Nullable;
 
-/** One reading of a cgroup's memory.stat. On v1, the figures with those of nested cgroups have a {@code prefix}. */
+/** One reading of a cgroup's memory.stat. On v1, the keys that include nested cgroups begin with {@code prefix}. */
 public record MemoryStat(Map<String, Long> figures, String prefix) {
     private static final Pattern PRESSURE = Pattern.compile("(some|full) .* total=([0-9]{1,15})");
 
@@ -23,7 +23,10 @@ public record MemoryStat(Map<String, Long> figures, String prefix) {
         return new MemoryStat(KernelFiles.table(directory.resolve("memory.stat")), prefix);
     }
 
-    /** The keys are those for anonymous memory, cache, shared memory, dirty pages and writeback. */
+    /**
+     * {@code keys} names the figures for anonymous memory, cache, shared memory, dirty pages and writeback, in that
+     * order.
+     */
     public @Nullable MemorySample sample(Path totalFile, Size kernel, String... keys) {
         Long total = KernelFiles.number(totalFile).orElse(null);
         if (total == null || size(keys[0]) == null || size(keys[1]) == null) {
@@ -40,7 +43,10 @@ public record MemoryStat(Map<String, Long> figures, String prefix) {
                 faults());
     }
 
-    /** A fault brings in one page, or one huge page. Cgroup v1 does not count the huge ones. */
+    /**
+     * A fault brings in one page, or one huge page. Cgroup v1 does not count huge pages, so there the whole host's
+     * count is given beside the job's.
+     */
     private @Nullable PageFaults faults() {
         Size small = pages("pgfault");
         if (small == null) {
@@ -51,7 +57,7 @@ public record MemoryStat(Map<String, Long> figures, String prefix) {
                 : new PageFaults(small, hugePages(KernelFiles.table(Path.of("/proc/vmstat"))));
     }
 
-    /** A huge page takes the place of a page full of eight-byte entries. */
+    /** A huge page replaces one page table, which is a page full of eight-byte entries. */
     private static Size hugePages(Map<String, Long> counts) {
         Size page = Host.pageSize();
         return page.times(page.bytes() / Long.BYTES)
@@ -70,11 +76,11 @@ public record MemoryStat(Map<String, Long> figures, String prefix) {
         return bytes == null ? null : new Size(bytes);
     }
 
-    /** Pressure is counted only in the {@code unified} hierarchy, and can be switched off. */
+    /** The kernel counts pressure only in the {@code unified} hierarchy, and the admin can switch that off. */
     public WaitCounters waitCounters(@Nullable Path unified) {
         Map<String, Span> cpu = pressure(unified, "cpu");
         Path counted = cpu.isEmpty() ? null : unified;
-        // The second key is that of Linux before 5.9.
+        // Linux before 5.9 has only workingset_refault.
         return new WaitCounters(
                 Amount.larger(pages("workingset_refault_file"), pages("workingset_refault")),
                 pages("workingset_refault_anon"),

@@ -45,7 +45,7 @@ public final class Mounts {
         boolean unified = fields.get(separator + 1).equals("cgroup2");
         for (Controller controller : Controller.values()) {
             if (unified ? controller == Controller.UNIFIED : options.contains(controller.kernelName())) {
-                // A later mount on the same point hides the earlier. Otherwise the widest view serves best.
+                // A later mount on the same point hides the earlier one. Otherwise keep the mount that shows the most.
                 mounts.merge(
                         controller,
                         mount,
@@ -82,7 +82,7 @@ public final class Mounts {
         return Optional.of(mount.point().resolve(mount.root().relativize(Path.of(cgroup))));
     }
 
-    /** The cgroups that a process is in. None if it is gone. */
+    /** The cgroups that a process is in. Empty if the process is gone. */
     public CgroupPaths placesOf(Pid pid) {
         Map<Controller, Path> directories = new EnumMap<>(Controller.class);
         ProcessTable.cgroups(pid).forEach((names, cgroup) -> {

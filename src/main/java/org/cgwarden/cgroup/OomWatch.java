@@ -5,20 +5,25 @@ import org.cgwarden.model.usage.OomEvidence;
 
 /** Listens for a job's memory running out. Close it before the cgroups are removed. */
 public interface OomWatch extends AutoCloseable {
-    /** Takes in the pending events, and gives all the evidence so far. The handler must call this, on the loop. */
+    /**
+     * Reads the pending events, and returns all the evidence so far. The handler must call this, on the event thread.
+     */
     OomEvidence read();
 
-    /** The last time at which it began to listen to a part of the job whose memory may have run out already. */
+    /**
+     * When the watch last began to listen to a step whose memory may already have run out. The watch may have missed an
+     * event before that time.
+     */
     default Span deafUntil() {
         return Span.ZERO;
     }
 
-    /** Whether the kernel could also tell when memory comes near the limit, and has not been asked to. */
+    /** Whether the kernel can warn when the job's memory comes near the limit, and has not yet been asked to. */
     default boolean lacksWarning() {
         return false;
     }
 
-    /** Blocks. */
+    /** Asks the kernel for that warning. Blocks. */
     default void askForWarning() {}
 
     @Override

@@ -11,7 +11,7 @@ import org.cgwarden.model.host.CgroupPaths;
 import org.cgwarden.model.host.Controller;
 import org.jspecify.annotations.Nullable;
 
-/** Beneath {@code agent.cgroup-parent}, which must exist, or else beneath the agent's own cgroups. */
+/** Puts the subtree beneath {@code agent.cgroup-parent}, which must exist, or else beneath the agent's own cgroups. */
 public record PlacementBeneath(Mounts mounts, @Nullable String configuredParent) implements Placement {
     @Override
     public CgroupPaths parents() {

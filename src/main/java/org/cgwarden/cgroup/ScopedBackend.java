@@ -8,7 +8,7 @@ import org.cgwarden.model.Refusal;
 import org.cgwarden.model.Size;
 import org.cgwarden.model.host.CgroupPaths;
 
-/** A back end whose subtree lies in a systemd scope, which is held for as long as the subtree exists. */
+/** A back end whose subtree lies in a systemd scope. It keeps the scope running for as long as the subtree exists. */
 public final class ScopedBackend implements CgroupBackend {
     private final CgroupBackend inner;
     private final SystemdScope scope;

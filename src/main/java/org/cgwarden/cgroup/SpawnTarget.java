@@ -5,11 +5,11 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The ways by which a new process can put itself in a job. Being moved there takes a lock that is common to the whole
- * host, and often waits 10 ms or more for it; these do not.
+ * How a new process can enter a job by itself. For the agent to move the process, the kernel takes a host-wide lock,
+ * and often waits 10 ms or more for it. These ways do not need that lock.
  *
- * @param birthplace a cgroup of the unified hierarchy, in which clone3(2) can make the process
- * @param taskFiles files of v1 hierarchies, to which a process of one thread writes 0
+ * @param birthplace a cgroup of the unified hierarchy, in which clone3(2) can create the process
+ * @param taskFiles files of v1 hierarchies, to which a process with one thread writes 0
  * @param gate the directory that {@link CgroupMembers#shutGate} marks
  */
 public record SpawnTarget(

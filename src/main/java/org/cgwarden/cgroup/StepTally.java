@@ -7,13 +7,13 @@ import java.util.TreeSet;
 import org.cgwarden.observe.Snapshot;
 
 /**
- * Numbers the ends of one job's steps. A reading of the job's counters holds all of a step whose end has a number that
- * the tally had reached before that reading.
+ * Numbers the ends of one job's steps: 1, 2, 3 and so on. If the tally stood at 3 before the job's counters were read,
+ * then that reading includes all of the first three steps to end.
  */
 public final class StepTally {
     private static final long RUNNING = Long.MAX_VALUE;
 
-    /** The number of each step's end, for the steps that have a cgroup. */
+    /** For each step that has a cgroup, the number of its end, or {@link #RUNNING}. */
     private final Map<String, Long> overAt = new HashMap<>();
 
     private long stirs;
@@ -21,12 +21,12 @@ public final class StepTally {
     private long lastRemoved;
     private long lastGone;
 
-    /** A step has a cgroup, or is at work again. */
+    /** A step's cgroup has appeared, or the step has processes again. */
     public synchronized void began(String step) {
         overAt.put(step, RUNNING);
     }
 
-    /** Processes have entered a step or left it, which is worth a look. */
+    /** Processes have entered or left a step, so the agent should look at the job. */
     public synchronized void stirred() {
         stirs++;
     }
@@ -39,7 +39,7 @@ public final class StepTally {
         return overAt.getOrDefault(step, 0L) != RUNNING;
     }
 
-    /** A step's cgroup is gone. Its job's still counts it. */
+    /** A step's cgroup is gone. The counters of the job's cgroup still include the step. */
     public synchronized void removed(String step) {
         Long at = overAt.remove(step);
         if (at != null) {
@@ -47,7 +47,7 @@ public final class StepTally {
         }
     }
 
-    /** The job's cgroup is gone. With {@code unseen}, it may have had steps of which nothing was heard. */
+    /** The job's cgroup is gone. {@code unseen} means that it may have had steps of which the agent heard nothing. */
     public synchronized void gone(boolean unseen) {
         steps().forEach(this::removed);
         lastRemoved = unseen ? ++ends : lastRemoved;
@@ -58,7 +58,7 @@ public final class StepTally {
         return new TreeSet<>(overAt.keySet());
     }
 
-    /** {@code holdsFirst} is as in the result. */
+    /** The tally as it stands. {@code holdsFirst} is copied into the result. */
     public synchronized Snapshot.Steps read(boolean holdsFirst) {
         return new Snapshot.Steps(stirs, ends, lastRemoved, lastGone, overAt.containsValue(RUNNING), holdsFirst);
     }

@@ -20,8 +20,9 @@ import org.cgwarden.model.host.UserMode;
 import org.cgwarden.tools.Program;
 
 /**
- * A delegated scope that holds the subtree. Unlike a service's cgroup it is untouched when the agent stops or restarts.
- * A scope ends with its last process, so a sleeping keeper holds it open for jobs that have none yet.
+ * A delegated scope that holds the subtree. Unlike a service's cgroup, a scope is untouched when the agent stops or
+ * restarts. systemd ends a scope with its last process, so a sleeping process, the keeper, holds the scope open for
+ * jobs that have no process yet.
  */
 public final class SystemdScope implements Placement {
     private static final String KEEPER = "keeper";
@@ -48,7 +49,7 @@ public final class SystemdScope implements Placement {
         return parents;
     }
 
-    /** Starts the scope, or finds it running, and sees that it has a keeper. */
+    /** Starts the scope unless it is running, and makes sure that it has a keeper. */
     void hold(String name) {
         String unit = name + ".scope";
         Program keeper = SystemdTools.spawn(
@@ -107,7 +108,7 @@ public final class SystemdScope implements Placement {
         return new Pid((int) program.process().pid());
     }
 
-    /** Takes this process out of the unit that started it, whose end would be its own. */
+    /** Moves the agent out of the unit that started it, because systemd would kill the agent when that unit ends. */
     void shelterThisProcess() {
         move(ThisProcess.pid(), AGENT);
     }
@@ -134,7 +135,7 @@ public final class SystemdScope implements Placement {
         return new CgroupPaths(roots).overlaidWith(delegated);
     }
 
-    /** On v2 the scope itself may hold no process. */
+    /** The cgroups for the keeper or the agent. On v2 the scope's own cgroup may hold no process. */
     private CgroupPaths leaves(String name) {
         return parents.only(TRACKING::contains).child(name);
     }
@@ -144,7 +145,7 @@ public final class SystemdScope implements Placement {
         CgroupDirectories.join(parents.overlaidWith(leaves(leaf)).distinct(), pid);
     }
 
-    /** Nothing from a keeper that is ready; otherwise all that was printed. */
+    /** The empty string if the program is a keeper that is ready. Otherwise, everything that the program printed. */
     private static String answerOf(Program program) {
         List<String> lines =
                 SystemdTools.linesOf(program, output -> output.lines().anyMatch(READY::equals));

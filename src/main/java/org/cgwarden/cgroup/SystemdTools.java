@@ -31,8 +31,9 @@ final class SystemdTools {
     }
 
     /**
-     * A user can move a process only within their own systemd's cgroups, and a login lies outside those. The system's
-     * systemd moves it for them, as it does for {@code systemd-run --user --scope}. Returns false for other cgroups.
+     * Asks the system's systemd to move a process into a user's cgroup, as {@code systemd-run --user --scope} does. A
+     * user can move a process only within their own systemd's cgroups, and a login lies outside those. Returns false if
+     * the cgroup does not belong to a user's systemd.
      */
     static boolean attach(Path cgroup, Pid pid) {
         Matcher parts = USERS_CGROUP.matcher(cgroup.toString());
@@ -64,14 +65,14 @@ final class SystemdTools {
                 .map(user -> Map.of("XDG_RUNTIME_DIR", user.runtimeDir().toString()))
                 .orElse(Map.of());
         try {
-            // Through env, because Java would look the program up on the PATH that it was itself started with.
+            // Use env, because Java would look for the program on the PATH that the JVM was started with.
             return Program.start(Lists.asList("/usr/bin/env", command), environment, LONGEST_OUTPUT);
         } catch (IOException failed) {
             throw Refusal.ofNode("cannot run " + command[0] + ": " + failed.getMessage(), failed);
         }
     }
 
-    /** What it has printed when it exits, or when that is {@code enough}. Nothing, if it hangs. */
+    /** The program's output once it exits, or once the output is {@code enough}. Empty if the program hangs. */
     static List<String> linesOf(Program program, Predicate<String> enough) {
         try {
             return program.awaitOrKill(PATIENCE, () -> !program.process().isAlive() || enough.test(program.output()))

@@ -17,9 +17,9 @@ import org.cgwarden.observe.Snapshot;
 
 /**
  * The counters of a job that lives in its scheduler's cgroups. A process that joined before the scheduler's first step
- * stays in the job's own, and counts too.
+ * stays in the job's own cgroups, and is counted too.
  *
- * @param theirs reads the scheduler's cgroups, and the job's own in the hierarchies where it has none
+ * @param theirs reads the scheduler's cgroups, and the job's own in the hierarchies where the scheduler has none
  */
 public record WatchedCounters(CgroupCounters own, CgroupCounters theirs, CgroupPaths foreign)
         implements CgroupCounters {
@@ -32,7 +32,7 @@ public record WatchedCounters(CgroupCounters own, CgroupCounters theirs, CgroupP
     public Snapshot.SchedulersCgroups schedulersCgroups() {
         long generation = generationOf(foreign);
         Optional<Span> cpu = foreign.has(Controller.CPUACCT) ? theirs.cpuTime() : Optional.of(Span.ZERO);
-        // The counter is known to be that generation's only if the directory was the same before and after.
+        // The scheduler may have replaced the cgroup meanwhile. Trust the counter only if the inode is the same.
         long after = generationOf(foreign);
         if (after != 0 && (after != generation || cpu.isEmpty())) {
             throw new SystemError(
@@ -43,7 +43,7 @@ public record WatchedCounters(CgroupCounters own, CgroupCounters theirs, CgroupP
                 : new Snapshot.SchedulersCgroups(generation, cpu.orElseThrow());
     }
 
-    /** The kernel gives each new cgroup a new inode number. Zero if the job's cgroups are gone. */
+    /** The inode number of the job's cgroup, which is new each time the cgroup is made. Zero if the cgroup is gone. */
     public static long generationOf(CgroupPaths job) {
         Optional<Path> directory = job.find(Controller.CPUACCT)
                 .or(() -> job.find(Controller.MEMORY))
@@ -69,7 +69,7 @@ public record WatchedCounters(CgroupCounters own, CgroupCounters theirs, CgroupP
         return theirs.inForce();
     }
 
-    /** An alarm counts in one cgroup. */
+    /** A CPU alarm counts in one cgroup only, so a job with processes in two cgroups gets none. */
     @Override
     public Optional<Path> perfDirectory() {
         return theirs.perfDirectory()

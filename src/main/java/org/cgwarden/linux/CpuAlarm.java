@@ -8,8 +8,8 @@ import org.cgwarden.model.CpuSet;
 import org.cgwarden.model.Span;
 
 /**
- * Becomes ready when a cgroup has run for a set time on one of its CPUs. It only wakes the agent: the cgroup's own
- * counter decides. Opening and closing can block.
+ * Wakes the agent when a cgroup has run for a set time on any one of its CPUs. The alarm decides nothing: the agent
+ * then reads the cgroup's own counter. Opening and closing can block.
  */
 @SuppressWarnings("ByteBufferBackingArray") // A struct is always a whole array.
 public final class CpuAlarm implements AutoCloseable {
@@ -45,7 +45,7 @@ public final class CpuAlarm implements AutoCloseable {
     private void add(byte[] attributes, Fd cgroup, int cpu) {
         long fd = Native.C.syscall(Abi.HERE.perfEventOpen(), attributes, cgroup.number(), cpu, -1, CGROUP_AND_CLOEXEC);
         counters.add(new Fd(Native.checked(fd, "open a perf event")));
-        // Without a ring the event polls as hung up. A read-only one overwrites itself, so it never fills.
+        // Without a ring buffer the event polls as hung up. A read-only ring overwrites itself, so it never fills.
         long ring = Native.C.mmap(0, RING_SIZE, READ_ONLY, SHARED, (int) fd, 0);
         if (ring == -1) {
             throw Native.failure("map a perf event");
@@ -54,8 +54,8 @@ public final class CpuAlarm implements AutoCloseable {
     }
 
     /**
-     * Polling a perf event clears its readiness, and epoll polls each event once more before it reports it, so these
-     * must be watched directly, never through a second epoll.
+     * Watches each perf event directly, never through a second epoll. Polling a perf event clears its readiness, and
+     * epoll polls each event once more before it reports it, so a second epoll would lose the alarm.
      */
     public void listen(EventLoop loop, Runnable handler) {
         try {

@@ -16,8 +16,9 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * One thread that sleeps in epoll until a descriptor is ready, a timer is due or another thread hands it a task.
- * {@link #execute} and {@link #watch} may be called from any thread, timers only from the loop's own.
+ * The event thread. It sleeps in epoll until a descriptor is ready, a timer is due or another thread hands it a task.
+ * It owns all jobs, so nothing that it runs may wait for a disk, a scheduler or a cgroup write: every kill would wait
+ * too. Any thread may call {@link #execute} and {@link #watch}, but only the event thread may use timers.
  */
 @SuppressWarnings("ByteBufferBackingArray") // A struct is always a whole array.
 public final class EventLoop implements Executor {
@@ -60,7 +61,7 @@ public final class EventLoop implements Executor {
             this.task = task;
         }
 
-        /** Replaces any earlier setting. An unlimited delay never comes. */
+        /** Replaces any earlier setting. With an unlimited delay, the task never runs. */
         public void setIn(Span delay) {
             cancel();
             if (!delay.isUnlimited()) {
@@ -86,7 +87,7 @@ public final class EventLoop implements Executor {
         return new Timer(task);
     }
 
-    /** Runs the task at each interval, until that is cancelled. */
+    /** Runs the task at each interval, until the result is cancelled. */
     public Watch every(Span interval, Runnable task) {
         Timer[] timer = new Timer[1];
         timer[0] = timer(() -> {
@@ -136,7 +137,7 @@ public final class EventLoop implements Executor {
                 guarded(handlers.get(events.getLong(i * size + Abi.HERE.epollDataOffset())));
             }
             runDueTimers();
-            // A few at a time, so that a storm of requests cannot keep an alarm waiting.
+            // Run only a few tasks in each turn, so that a flood of requests cannot keep an alarm waiting.
             for (int i = 0; i < 8; i++) {
                 guarded(tasks.poll());
             }

@@ -21,7 +21,7 @@ public final class Fd implements AutoCloseable {
     public static final int WRITABLE = 0x4;
     public static final int PEER_CLOSED = 0x2000;
 
-    /** For the event loop: tell of the descriptor only once. */
+    /** Makes the event loop report the descriptor only once. */
     public static final int ONCE = 1 << 30;
 
     private static final ThreadLocal<byte[]> READ_BUFFER = ThreadLocal.withInitial(() -> new byte[2048]);
@@ -59,7 +59,7 @@ public final class Fd implements AutoCloseable {
         return open(path, PATH_ONLY);
     }
 
-    /** Opens a file that only root can open, and therefore lock, creating it if need be. */
+    /** Opens a lock file. A new file gets mode 600, so that no other user can open it and take the lock. */
     public static Fd toLock(Path path) {
         return open(path, CREATE);
     }
@@ -68,7 +68,10 @@ public final class Fd implements AutoCloseable {
         return new Fd(Native.checked(Native.C.eventfd(0, Native.CLOEXEC | Native.NONBLOCK), "make an eventfd"));
     }
 
-    /** Whether this process is so near its limit that it should hold no more for long. A new one gets the lowest free number. */
+    /**
+     * Whether this process is so near its limit on descriptors that it should keep no further one open for long. The
+     * test relies on a new descriptor getting the lowest free number.
+     */
     public static boolean areScarce() {
         long limit = limit();
         try (Fd lowest = eventCounter()) {
@@ -78,7 +81,7 @@ public final class Fd implements AutoCloseable {
         }
     }
 
-    /** How many this process may have open. */
+    /** How many descriptors this process may have open. */
     public static long limit() {
         long[] limit = new long[2];
         Native.C.getrlimit(OPEN_FILES, limit);
@@ -99,7 +102,7 @@ public final class Fd implements AutoCloseable {
         return number.get();
     }
 
-    /** A name that leads to this very file. */
+    /** A path that leads to this very file, even if the file has been renamed. */
     public Path path() {
         return Path.of("/proc/self/fd/" + number());
     }
@@ -135,7 +138,10 @@ public final class Fd implements AutoCloseable {
         return text.toString(UTF_8);
     }
 
-    /** The names in this directory that are directories, or may lead to one, each with whether it is known to be one. */
+    /**
+     * The entries of this directory that are not plain files. The value is true for a known directory, and false for an
+     * entry that may lead to one.
+     */
     Map<String, Boolean> folders() {
         Map<String, Boolean> found = new LinkedHashMap<>();
         ByteBuffer entries = ByteBuffer.wrap(READ_BUFFER.get()).order(ByteOrder.nativeOrder());
@@ -180,7 +186,9 @@ public final class Fd implements AutoCloseable {
         return Native.checked(ready, "poll") > 0;
     }
 
-    /** Takes an exclusive lock that lasts until this is closed, unless another process has it. */
+    /**
+     * Takes an exclusive lock, which lasts until this descriptor is closed. Returns false if another process holds it.
+     */
     public boolean tryLock() {
         if (Native.C.flock(number(), LOCK_AT_ONCE) == 0) {
             return true;

@@ -5,7 +5,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** Hints from the kernel that something happened to the whole host. They wake the agent and prove nothing. */
+/** Hints from the kernel that something happened to the whole host. They only make the agent look for itself. */
 public final class HostEvents {
     private static final Logger LOG = LoggerFactory.getLogger(HostEvents.class);
     private static final int NETLINK = 16;
@@ -34,7 +34,7 @@ public final class HostEvents {
         }
     }
 
-    /** The kernel's words for a CPU are "online@" and "offline@". */
+    /** The kernel's message begins "online@" or "offline@", so "line@" matches both. */
     private static boolean tellsOfCpu(Fd source, byte[] message) {
         boolean found = false;
         try {

@@ -9,7 +9,7 @@ import java.nio.file.Path;
 import java.util.Objects;
 import java.util.Set;
 
-/** The kernel's word of what happens in some directories. Unlike a WatchService, it can be read dry on demand. */
+/** Reports changes in some directories. Unlike with a WatchService, a caller can read all pending events on demand. */
 @SuppressWarnings("ByteBufferBackingArray") // The buffer is a whole array.
 public final class Inotify {
     public static final int WRITTEN = 0x2;
@@ -52,7 +52,7 @@ public final class Inotify {
         return errno == 0;
     }
 
-    /** The kernel keeps the watch on a cgroup that has been removed, and with it the cgroup's memory. */
+    /** Call this for a removed cgroup too. The kernel would keep the watch, and with it the cgroup's memory. */
     public void forget(Path directory) {
         Integer id = watched.inverse().remove(directory);
         if (id != null) {

@@ -24,7 +24,10 @@ public final class KernelFiles {
         }
     }
 
-    /** Empty if the kernel has no such file. Any other failure is no evidence of that, and is thrown. */
+    /**
+     * Empty if the kernel has no such file. Any other failure is thrown, because it does not show that the file is
+     * gone.
+     */
     public static Optional<String> tryRead(Path file) {
         try {
             return Optional.of(read(file));
@@ -36,7 +39,7 @@ public final class KernelFiles {
         }
     }
 
-    /** Empty after any failure. For what only describes, and so may be unknown. */
+    /** Empty after any failure. Use it only for figures that decide nothing, and so may be unknown. */
     public static String readOrEmpty(Path file) {
         try {
             return read(file);
@@ -59,7 +62,7 @@ public final class KernelFiles {
         return Stream.ofNullable(directory.toFile().list()).flatMap(Stream::of);
     }
 
-    /** False only if the kernel says so. */
+    /** False only if the kernel says that the file does not exist. */
     public static boolean mayExist(Path file) {
         return Native.C.access(Native.string(file), 0) == 0 || Native.errno() != SystemError.ENOENT;
     }
@@ -99,7 +102,7 @@ public final class KernelFiles {
         }
     }
 
-    /** For a write whose failure changes nothing that follows. */
+    /** Returns whether the write succeeded. */
     public static boolean tryWrite(Path file, Object value) {
         try {
             write(file, value);
@@ -109,7 +112,7 @@ public final class KernelFiles {
         }
     }
 
-    /** Returns false if it was there already. */
+    /** Returns false if the directory already exists. */
     public static boolean makeDirectory(Path directory) {
         if (Native.C.mkdir(Native.string(directory), 0755) == 0) {
             return true;
@@ -140,7 +143,7 @@ public final class KernelFiles {
         return Native.C.rmdir(Native.string(directory)) == 0 || Native.errno() == SystemError.ENOENT;
     }
 
-    /** None if the directory is gone. */
+    /** Empty if the directory is gone. */
     public static List<Path> subdirectories(Path directory) {
         if (isLeaf(directory)) {
             return List.of();
@@ -162,7 +165,7 @@ public final class KernelFiles {
         }
     }
 
-    /** Two links mean no subdirectory, which is cheaper to ask than a listing. */
+    /** A directory with two links has no subdirectory. Counting links is cheaper than listing. */
     private static boolean isLeaf(Path directory) {
         try {
             return Files.getAttribute(directory, "unix:nlink").equals(2);
@@ -171,7 +174,7 @@ public final class KernelFiles {
         }
     }
 
-    /** The directory and all beneath it, parents first. */
+    /** The directory and all directories beneath it, parents first. */
     public static List<Path> tree(Path directory) {
         List<Path> all = new ArrayList<>(List.of(directory));
         for (int next = 0; next < all.size(); next++) {

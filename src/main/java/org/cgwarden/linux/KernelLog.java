@@ -16,7 +16,10 @@ import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** Follows the kernel's log for OOM kills, on the event thread. It wakes the agent and names processes, but proves nothing. */
+/**
+ * Follows the kernel's log for OOM kills, on the event thread. The log wakes the agent and names processes, but is
+ * never the evidence for a verdict.
+ */
 @Singleton
 public final class KernelLog {
     private static final Logger LOG = LoggerFactory.getLogger(KernelLog.class);
@@ -37,7 +40,7 @@ public final class KernelLog {
         this.loop = loop;
     }
 
-    /** A host's OOM kill sends no cgroup v1 notification, but the log tells of it. */
+    /** When the whole host runs out of memory, cgroup v1 sends no notification. Only the log tells of that kill. */
     public void follow(Consumer<OomReports.Hint> handler) {
         onKill = handler;
         try {
@@ -52,14 +55,14 @@ public final class KernelLog {
         }
     }
 
-    /** As {@link OomReports#about}. */
+    /** Reads the log's new lines, and then answers as {@link OomReports#about} does. */
     public OomTestimony about(List<String> cgroups, Span since) {
         boolean whole = read();
         OomTestimony said = reports.about(cgroups, since);
         return whole ? said : new OomTestimony(said.own(), List.of());
     }
 
-    /** Returns whether it has got to the end. */
+    /** Reads some lines, and returns whether none is left. */
     @CanIgnoreReturnValue
     private boolean read() {
         int length = 1;
@@ -78,7 +81,7 @@ public final class KernelLog {
         return length <= 0;
     }
 
-    /** Later, since the log is also read in the middle of a look at a job. */
+    /** Queues the hint, because the log is also read in the middle of a look at a job. */
     private void tell(OomReports.Hint hint) {
         loop.execute(() -> onKill.accept(hint));
     }

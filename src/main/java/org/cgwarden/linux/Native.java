@@ -8,7 +8,7 @@ import jnr.ffi.LastError;
 import jnr.ffi.LibraryLoader;
 import jnr.ffi.Runtime;
 
-/** The loaded C library, and its way of failing. */
+/** Loads the C library, and turns its failures into exceptions. */
 public final class Native {
     public static final LibC C = load();
     public static final Runtime RUNTIME = Runtime.getRuntime(C);

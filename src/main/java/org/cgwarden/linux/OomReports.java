@@ -26,8 +26,9 @@ import org.cgwarden.model.usage.Sighting;
 import org.jspecify.annotations.Nullable;
 
 /**
- * What the kernel's log has told of the latest OOM kills. Each kill has a line with its victim. The table of processes
- * and the cgroup's name come before it, but not in a burst of kills. Process ids are those of the first namespace.
+ * Parses and keeps what the kernel's log says of the latest OOM kills. Each kill has a line that names its victim. A
+ * table of processes and the cgroup's name come before that line, but the kernel leaves them out in a burst of kills.
+ * Process ids are those of the host's own pid namespace.
  */
 public final class OomReports {
     private static final int MOST_KEPT = 512;
@@ -40,7 +41,10 @@ public final class OomReports {
     private static final Pattern GROUP =
             Pattern.compile("Tasks in (.*) are going to be killed due to memory.oom.group set");
 
-    /** {@code limited} is the cgroup that ran out, whose processes are in {@code table}; {@code home} is the victim's. */
+    /**
+     * {@code home} is the victim's cgroup. {@code limited} is the cgroup that ran out of memory, and {@code table}
+     * lists its processes.
+     */
     private record Kill(
             Sighting victim,
             @Nullable String home,
@@ -59,12 +63,15 @@ public final class OomReports {
         this.page = page;
     }
 
-    /** {@code cgroup} is the victim's, where the log gives it. {@code forHost} is false if a cgroup's limit was reached. */
+    /**
+     * {@code cgroup} is the victim's, or null if the log does not name it. {@code forHost} is false if a cgroup's limit
+     * caused the kill.
+     */
     public record Hint(@Nullable String cgroup, boolean forHost) {
         static final Hint LOST = new Hint(null, true);
     }
 
-    /** Empty unless the line told of a kill. */
+    /** Takes one line of the log. The result is empty unless the line reports a kill. */
     @CanIgnoreReturnValue
     public Optional<Hint> take(String line, Span now) {
         String home = null;
@@ -88,7 +95,7 @@ public final class OomReports {
                 : Optional.empty();
     }
 
-    /** Some lines were lost. */
+    /** Notes that some lines of the log were lost. */
     public void skip(Span now) {
         lostAt = now;
         clearTable();
@@ -144,7 +151,7 @@ public final class OomReports {
         return new Sighting(new ProcessUse(new Pid(Integer.parseInt(pid)), task, memory, null), task, now);
     }
 
-    /** What the log has said since that time of the cgroups whose paths hold one of these parts. */
+    /** What the log has said, since that time, about cgroups whose paths contain one of {@code cgroups}. */
     public OomTestimony about(List<String> cgroups, Span since) {
         Predicate<@Nullable String> within =
                 path -> path != null && cgroups.stream().anyMatch(part -> (path + "/").contains("/" + part + "/"));

@@ -6,7 +6,10 @@ import java.util.Objects;
 import java.util.Optional;
 import org.cgwarden.model.Span;
 
-/** How soon a thread of the agent runs once it wakes, on a node whose CPUs are all busy with jobs. */
+/**
+ * How soon a thread of the agent runs once it wakes, on a node whose CPUs are all busy with jobs. The event thread, the
+ * threads that save and kill, and the JVM's collector are urgent, because a kill waits for them.
+ */
 @SuppressWarnings("ByteBufferBackingArray") // A struct is always a whole array.
 public enum Priority {
     NORMAL(0, Span.ZERO),
@@ -26,12 +29,12 @@ public enum Priority {
         sliceNanos = slice.nanos();
     }
 
-    /** Does nothing where it is not allowed. */
+    /** Does nothing if the kernel refuses. */
     public void applyToThisThread() {
         applyTo(0);
     }
 
-    /** Every thread stands still while the JVM's own thread collects garbage, so that must not wait for a CPU. */
+    /** Every thread stops while the JVM collects garbage, so the collector's thread must not wait for a CPU. */
     public void applyToTheCollector() {
         for (File thread : Objects.requireNonNullElse(new File("/proc/self/task").listFiles(), new File[0])) {
             if (KernelFiles.tryRead(thread.toPath().resolve("comm")).equals(Optional.of("VM Thread"))) {

@@ -3,7 +3,10 @@ package org.cgwarden.linux;
 import java.lang.reflect.Proxy;
 import org.cgwarden.model.Refusal;
 
-/** Handles signals through jdk.unsupported, by reflection, because javac warns of any other use and cannot be hushed. */
+/**
+ * Handles signals through jdk.unsupported. It uses reflection, because javac's warning about a direct call cannot be
+ * suppressed.
+ */
 public final class SignalHandlers {
     private SignalHandlers() {}
 

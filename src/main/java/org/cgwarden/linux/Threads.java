@@ -10,8 +10,8 @@ import org.jspecify.annotations.Nullable;
 import org.slf4j.LoggerFactory;
 
 /**
- * A pool whose threads exist only while there is work, so that an idle agent has none. The thread that was busy last
- * takes the next task; a new one is made only if all are busy; after that, tasks queue.
+ * A pool whose threads end after 5 s without work, so that an idle agent has none. The thread that was busy last takes
+ * the next task. If all threads are busy, the pool starts another. Once it has its most threads, tasks wait in a queue.
  */
 public final class Threads implements Executor {
     private static final long LINGER_NANOS = Span.seconds(5).nanos();
@@ -33,7 +33,7 @@ public final class Threads implements Executor {
         return new Threads(name, most, Priority.NORMAL);
     }
 
-    /** For short work that lies between a limit and its kill. */
+    /** For short work that a kill has to wait for. */
     public static Executor urgentPool(String name, int most) {
         return new Threads(name, most, Priority.URGENT);
     }

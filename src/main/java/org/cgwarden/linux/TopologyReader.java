@@ -22,7 +22,10 @@ public final class TopologyReader {
         nodeDir = sysRoot.resolve("devices/system/node");
     }
 
-    /** The online CPUs. Virtual machines and kernels without NUMA leave out files, which then divide nothing, and a CPU's files fail in several ways while it goes offline. */
+    /**
+     * Reads the layout of the online CPUs. A file that cannot be read is taken to separate no CPUs. Virtual machines
+     * and kernels without NUMA leave files out, and a CPU's files fail in several ways while it goes offline.
+     */
     public Topology read() {
         CpuSet online = list(cpuDir.resolve("online"));
         if (online.isEmpty()) {
@@ -50,7 +53,10 @@ public final class TopologyReader {
         return new Topology(layout, memoryNodes, distances);
     }
 
-    /** Names each CPU's group after its first member. Only that member's files are read, which spares large nodes. */
+    /**
+     * Names each CPU's group after its first member. Only that member's files are read, which saves time on large
+     * nodes.
+     */
     private static Map<Integer, Integer> groups(CpuSet online, Function<Integer, CpuSet> groupOf) {
         Map<Integer, Integer> names = new HashMap<>();
         for (int cpu : online.stream().toArray()) {

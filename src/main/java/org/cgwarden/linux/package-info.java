@@ -1,5 +1,5 @@
 /**
- * System calls, /proc and the event loop; the only caller of native code. A failure keeps its errno, and only the
- * kernel's word that a thing is gone is taken to mean that.
+ * System calls, /proc and the event loop. No other package calls native code. A failure keeps its errno, and a file or
+ * process counts as gone only if the kernel says so.
  */
 package org.cgwarden.linux;

@@ -30,7 +30,9 @@ public final class HealthCounts {
         nodeFaults = nodeFaults.plus(stage, Span.sinceBoot());
     }
 
-    /** Enforcement would have killed an audited job once, at the first limit that it passed. */
+    /**
+     * Counts an audited job once, under the first limit that it passed, because enforcement would have killed it there.
+     */
     public synchronized void noteEnd(JobRecord job) {
         if (!job.exceeded().isEmpty()) {
             auditKills = auditKills.plus(job.exceeded().get(0), Span.sinceBoot());

@@ -7,9 +7,11 @@ import org.cgwarden.model.Span;
 import org.cgwarden.model.Text;
 import org.cgwarden.model.job.Mode;
 
-/** What is amiss on the node, a line each, for {@code status}. A healthy node has none. */
+/** The node's problems, one to a line, for {@code status}. A healthy node has none. */
 public final class HealthLines {
-    /** As in the alert rules. File cache keeps a few hundred alive on any busy node. */
+    /**
+     * The same threshold as in the alert rules. File cache keeps a few hundred removed cgroups alive on any busy node.
+     */
     private static final long MANY_DYING = 1000;
 
     private static final Span LATELY = Span.seconds(3600);
@@ -71,7 +73,7 @@ public final class HealthLines {
                 .map(age -> what + ": " + counted.total() + " since the agent started, the last " + age + " ago.");
     }
 
-    /** Of the last one, if that was lately. */
+    /** The time since the last occurrence. Empty if there was none in the last hour. */
     private static Optional<Span> age(Occurrences<?> counted, Span now) {
         return Optional.of(now.minus(counted.last())).filter(age -> counted.total() > 0 && !age.exceeds(LATELY));
     }

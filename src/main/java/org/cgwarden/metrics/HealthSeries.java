@@ -113,7 +113,7 @@ final class HealthSeries implements MultiCollector {
                                 failure.cause().word())));
     }
 
-    /** Every kind has a series from the start, so that increase() sees the first. */
+    /** Every kind has a series from the start, so that Prometheus's increase() sees its first occurrence. */
     private static <K> CounterSnapshot counter(
             String name, String help, Occurrences<K> counted, Stream<K> kinds, Function<K, Labels> labels) {
         CounterSnapshot.Builder counter = CounterSnapshot.builder().name(name).help(help);

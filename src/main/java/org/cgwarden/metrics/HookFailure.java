@@ -11,12 +11,12 @@ public record HookFailure(AdminProgram hook, Cause cause) {
     }
 
     public enum Cause implements Keyword {
-        /** It could not start, or its status was not 0. */
+        /** The program could not start, or its status was not 0. */
         FAILED,
         TIMED_OUT,
-        /** It is missing, or somebody other than root could have changed it. */
+        /** The program is missing, or somebody other than root could have changed it. */
         REFUSED,
-        /** Too many records were waiting for it. */
+        /** Too many records were waiting for the program. */
         DROPPED
     }
 }

@@ -30,16 +30,21 @@ import org.cgwarden.model.job.Reason;
 import org.cgwarden.model.job.Verdict;
 import org.cgwarden.tools.TimedCalls;
 
-/** The Prometheus endpoint. Nothing of the client library is loaded before {@link #start}. */
+/**
+ * The Prometheus endpoint. It serves anyone who can reach its address, so it bounds what a client can hold. The client
+ * library is not loaded before {@link #start}.
+ */
 public final class JobMetrics implements AutoCloseable {
+    /** The requests that are served at a time. Each takes a thread, and a further request displaces the oldest. */
     private static final int MOST_SERVED = 32;
     private static final int MOST_CONNECTIONS = 512;
 
-    /** The agent starts no job, and kills none, until the lookup is over. */
+    /** How long the lookup of {@code metrics.listen} may take. The agent starts and kills no job until it is over. */
     private static final Span NAME_PATIENCE = Span.seconds(5);
 
     static {
-        // The JDK's server takes its limits from nowhere else. The times are in seconds.
+        // The JDK's server reads its limits only from system properties. A client has 5 s to send its request, and 60 s
+        // to read the answer.
         System.setProperty("jdk.httpserver.maxConnections", String.valueOf(MOST_CONNECTIONS));
         System.setProperty("sun.net.httpserver.maxReqHeaderSize", "16384");
         System.setProperty("sun.net.httpserver.maxReqTime", "5");
@@ -98,7 +103,10 @@ public final class JobMetrics implements AutoCloseable {
         server.start();
     }
 
-    /** A request holds a thread from its first byte, so the oldest makes room: the interrupt closes its connection. */
+    /**
+     * A request holds a thread from its first byte, so slow clients could take all threads and lock Prometheus out. The
+     * oldest request therefore makes room for a new one. The interrupt closes its connection.
+     */
     private void serve(Runnable request) {
         served.removeIf(Future::isDone);
         if (served.size() == MOST_SERVED) {

@@ -29,7 +29,11 @@ import org.cgwarden.model.usage.MemorySample;
 import org.cgwarden.model.usage.Usage;
 import org.jspecify.annotations.Nullable;
 
-/** The series of the running jobs, read at each scrape. Those named {@code cgroup_} are the ones that jobstats queries. */
+/**
+ * The series of the running jobs, read at each scrape. Those named {@code cgroup_} are the ones that jobstats queries.
+ * They have its labels: {@code jobid}, and an empty {@code step} and {@code task}. An unknown figure or a time limit
+ * that is not set has no series.
+ */
 final class JobSeries implements MultiCollector {
     private final Supplier<List<JobRecord>> running;
     private final Size nodesMemory;
@@ -42,7 +46,7 @@ final class JobSeries implements MultiCollector {
     @Override
     public MetricSnapshots collect() {
         List<JobRecord> all = running.get();
-        // A stuck attempt may have the id of its successor, and the newer one gets the series.
+        // A stuck attempt may have the same id as the next attempt. The newer attempt gets the series.
         Map<Labels, JobRecord> jobs = new HashMap<>();
         all.forEach(job -> jobs.put(Labels.of("jobid", jobId(job.facts()), "step", "", "task", ""), job));
         Series<JobRecord> series = new Series<>(jobs, MetricSnapshots.builder());
@@ -104,14 +108,14 @@ final class JobSeries implements MultiCollector {
         return info.build();
     }
 
-    /** The format lets most control characters through, and they would reach a terminal or a mail. */
+    /** Escapes control characters. Prometheus's format lets most through, and they would reach a terminal or a mail. */
     private static String text(@Nullable String owners) {
         return Text.printable(Strings.nullToEmpty(owners));
     }
 
     private record Held(JobRecord job, GpuReading now) {}
 
-    /** jobstats joins these by their labels, so all have the same. */
+    /** jobstats joins the GPU series by their labels, so they all have the same labels. */
     private static void gpus(List<JobRecord> all, MetricSnapshots.Builder snapshots) {
         Map<Labels, Held> gpus = new HashMap<>();
         for (JobRecord job : all) {

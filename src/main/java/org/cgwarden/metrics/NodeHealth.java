@@ -10,14 +10,14 @@ import org.cgwarden.model.job.Reason;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Whether the node enforces, and keeps up. What is null or missing could not be read.
+ * Whether the node enforces limits, and keeps up with its records. A figure that is null or missing could not be read.
  *
- * @param mode that of a job whose rule sets none
+ * @param mode the mode of a job whose rule sets none
  * @param restartDue the keys that a reload has changed, and that only a restart applies
- * @param recordsWaiting by the store that has yet to get them
- * @param recordsLost by the store that will never get them, since the agent started
- * @param recordsSetAside those that the database has refused for their content, and the node keeps
- * @param dyingCgroups by hierarchy
+ * @param recordsWaiting for each store, the records that it has yet to get
+ * @param recordsLost for each store, the records since the agent started that it will never get
+ * @param recordsSetAside the records that the database has refused for their content, which the node keeps
+ * @param dyingCgroups for each hierarchy, the removed cgroups that the kernel still keeps
  */
 public record NodeHealth(
         Mode mode,

@@ -14,11 +14,16 @@ import java.util.Map;
 import org.cgwarden.linux.network.UnixSocket;
 import org.cgwarden.model.Span;
 
-/** The frames that go back to a launcher. A short answer leaves in one write, and a long one as it is made. */
+/**
+ * The frames that go back to a launcher. A short answer is sent in one write, and a long answer piece by piece.
+ *
+ * <p>A caller that does not read holds a thread, so its time is limited: 10 s, plus a second for each megabyte that it
+ * has read, and no pause of 10 s.
+ */
 final class Answer {
     private static final int SEND_AT = 32 << 10;
 
-    /** Each megabyte that a caller takes earns it a second again, so that no answer is too long to be read in time. */
+    /** Each megabyte that a caller reads earns it another second, so that no answer is too long to be read in time. */
     private static final long NANOS_A_BYTE = 1000;
 
     private final UnixSocket socket;
@@ -26,7 +31,7 @@ final class Answer {
     private final ByteArrayOutputStream pending = new ByteArrayOutputStream(256);
     private final Map<Character, PrintWriter> streams = new HashMap<>();
 
-    /** What is left of the time that the caller may keep the agent waiting. */
+    /** How much longer the caller may keep the agent waiting. */
     private Span patienceLeft;
 
     Answer(UnixSocket socket, Span patience) {
@@ -44,7 +49,7 @@ final class Answer {
         pending.writeBytes(Frame.of(type, List.of(fields)).encoded());
     }
 
-    /** Sends all so far, and then that frame. */
+    /** Sends everything that is pending, and then that frame. */
     void send(Frame frame) {
         streams.values().forEach(PrintWriter::flush);
         pending.writeBytes(frame.encoded());
@@ -76,7 +81,9 @@ final class Answer {
             write(new byte[] {(byte) oneByte}, 0, 1);
         }
 
-        /** A failure is unchecked, so that it stops the command and no PrintWriter swallows it. */
+        /**
+         * Throws an unchecked exception on failure, which stops the command. PrintWriter would swallow an IOException.
+         */
         @Override
         public void write(byte[] bytes, int offset, int length) {
             pending.writeBytes(new Frame(type, Arrays.copyOfRange(bytes, offset, offset + length)).encoded());

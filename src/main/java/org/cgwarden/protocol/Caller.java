@@ -7,13 +7,13 @@ import org.cgwarden.model.host.Uid;
 
 /** Whoever typed a command: a launcher on the agent's socket, or the user of this JVM. */
 public interface Caller {
-    /** As the kernel names them. */
+    /** The caller's user, as the kernel reports it. */
     Uid uid();
 
-    /** Whether they are root or listed in {@code access.trusted}. */
+    /** Whether the caller is root or is listed in {@code access.trusted}. */
     boolean isTrusted();
 
-    /** Those of the named variables that are set in the caller's environment, which the caller controls. */
+    /** The named variables that are set in the caller's environment. The caller controls their values. */
     Map<String, String> environment(Collection<String> names);
 
     /** Whether standard output is a terminal. */

@@ -12,8 +12,9 @@ import org.cgwarden.model.job.OnOom;
 import org.jspecify.annotations.Nullable;
 
 /**
- * What a launcher carries from a {@code run} or {@code exec} to its later requests, perhaps to another agent. It grants
- * nothing: each request is checked against its caller. Launchers that still wait hold this format, so it only grows.
+ * Names the command of a {@code run} or {@code exec}. The launcher shows it in its later requests, perhaps to another
+ * agent. It grants nothing: the agent checks each request against its caller. Launchers that began before an upgrade
+ * still hold this format, so parts may be added but never changed.
  *
  * @param asOwner whether the command runs as the job's owner, not as the caller
  */

@@ -23,8 +23,9 @@ import org.cgwarden.model.host.Uid;
 import org.cgwarden.model.job.RequestId;
 import org.jspecify.annotations.Nullable;
 
-/** One request, from the launcher that sent it to its answer. It runs on a worker. */
+/** One request and its answer. A connection carries only one request, which is served on a worker. */
 public final class Conversation implements Launcher, AutoCloseable {
+    /** How long a launcher may take to read its answer, or to send the variables that the agent asks for. */
     private static final Span PATIENCE = Span.seconds(10);
 
     private final UnixSocket socket;
@@ -142,7 +143,8 @@ public final class Conversation implements Launcher, AutoCloseable {
                 throw Refusal.ofRequest("the caller is outside the agent's pid namespace: run both in the same one");
             }
             PinnedProcess pinned = PinnedProcess.of(pid).orElseThrow(() -> PinnedProcess.missing(pid));
-            // The kernel gave the id as of the connection. It is still the caller's if the caller is still there.
+            // The kernel gave the id that the caller had when it connected. If it is still connected, the id is still
+            // its own.
             if (!isWaiting()) {
                 pinned.close();
                 throw PinnedProcess.missing(pid);

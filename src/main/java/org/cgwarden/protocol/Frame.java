@@ -31,10 +31,13 @@ public record Frame(char type, byte[] payload) {
 
     static final int HEAD = 5;
 
-    /** The most that a launcher may send in one frame. */
+    /**
+     * The most that a launcher may send in one frame, which bounds a request's memory. The command after {@code --} is
+     * never sent, so it may be longer.
+     */
     static final int LARGEST = 256 << 10;
 
-    /** More than any launcher sends. The rest is not split, which would cost the event thread time and memory. */
+    /** More fields than any launcher sends. The rest stays unsplit, to save the event thread's time and memory. */
     private static final int MOST_FIELDS = 512;
 
     /** Each field ends with a zero byte. */

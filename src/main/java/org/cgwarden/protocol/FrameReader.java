@@ -9,7 +9,10 @@ import org.cgwarden.linux.network.UnixSocket;
 import org.cgwarden.model.Refusal;
 import org.cgwarden.model.Size;
 
-/** Collects one frame from bytes that arrive in any pieces. It holds only what has really been sent. */
+/**
+ * Collects one frame from bytes that arrive in pieces. Its buffer grows with the bytes that have arrived, not with the
+ * length that the frame claims.
+ */
 final class FrameReader {
     private final char expected;
     private final ByteArrayOutputStream received = new ByteArrayOutputStream(256);
@@ -40,7 +43,7 @@ final class FrameReader {
                 new Frame(expected, Arrays.copyOfRange(received.toByteArray(), Frame.HEAD, Frame.HEAD + length)));
     }
 
-    /** Takes what the socket has now. Fails if the other end has gone. */
+    /** Reads the bytes that the socket has now. Fails if the other end has gone. */
     Optional<Frame> readFrom(UnixSocket socket) {
         byte[] buffer = new byte[1024];
         for (int count = socket.fd().read(buffer);

@@ -24,20 +24,29 @@ public interface Launcher extends Caller {
 
     RequestId requestId();
 
-    /** As {@link #environment}, but the launcher answers meanwhile. Ask for no other variables until they are read. */
+    /**
+     * Asks as {@link #environment} does, but does not wait: the supplier reads the answer. Ask for no other variables
+     * until the supplier has been called.
+     */
     Supplier<Map<String, String>> environmentLater(Collection<String> names);
 
-    /** Whether it is still connected, so false once it has been answered. Any thread may ask, and does not block. */
+    /**
+     * Whether the launcher is still connected, which it is not once it has its answer. Any thread may call, and the
+     * call does not block.
+     */
     boolean isWaiting();
 
-    /** Its id when it connected, which may be another's by now. Null if it is outside the agent's pid namespace. */
+    /**
+     * The launcher's id when it connected, which may belong to another process by now. Null if the launcher is outside
+     * the agent's pid namespace.
+     */
     @Nullable
     Pid pid();
 
-    /** The calling process, held so that its id cannot come to mean another. */
+    /** The calling process, pinned so that a later process with its id is never taken for it. */
     PinnedProcess process();
 
-    /** Whether words follow its {@code --}. They never reach the agent. */
+    /** Whether a command follows the launcher's {@code --}. The command itself never reaches the agent. */
     boolean hasCommand();
 
     /** When a resent request was first sent, on the monotonic clock. Unlimited for one that is not resent. */
@@ -47,19 +56,22 @@ public interface Launcher extends Caller {
         return time.exceeds(waitingSince());
     }
 
-    /** Lets its child put itself in the job, if it can. */
+    /** Tells the launcher how its child can enter the job by itself. */
     void offer(SpawnTarget spawnTarget);
 
-    /** Whether its release knows {@link #waiveJoin}. */
+    /** Whether the launcher is recent enough to understand {@link #waiveJoin}. */
     boolean canSkipJoin();
 
-    /** Lets a child that has put itself in the job run its command at once. The launcher then names the child. */
+    /**
+     * Lets a child that has entered the job by itself run its command at once. The launcher then names the child in a
+     * request {@code born}.
+     */
     void waiveJoin(Path gate);
 
-    /** Has it fork a child, which comes back with the handle to join its job. */
+    /** Tells the launcher to fork a child, which shows the handle when it asks to join the job. */
     void spawn(CommandHandle handle);
 
-    /** For the command. */
+    /** Sets a variable in the command's environment. */
     void setVariable(String name, String value);
 
     void becomeUser(Account account);

@@ -13,25 +13,32 @@ import org.cgwarden.model.Text;
 import org.cgwarden.model.job.RequestId;
 
 /**
- * A launcher's request. Launchers outlive upgrades, so every later agent must go on reading version 1.
+ * A launcher's request. A launcher may send it again under the same id, to the next agent too, and it takes effect only
+ * once. Launchers outlive upgrades, so every later agent must go on reading version 1, and may send a new kind of frame
+ * only where a flag allows it.
  *
- * @param askedAt when it was first sent, on the monotonic clock
- * @param flags t: standard output is a terminal; c: a command follows {@code --}; r: this is a resending; b: the
- *     launcher knows {@link Frame#JOIN_WAIVED}; a number: the terminal's width
+ * @param askedAt when the request was first sent, on the monotonic clock
+ * @param flags t: standard output is a terminal; c: a command follows {@code --}; r: the request was sent before; b:
+ *     the launcher knows {@link Frame#JOIN_WAIVED}; a number: the terminal's width
  */
 public record Request(Kind kind, RequestId id, Span askedAt, String flags, List<String> words) {
     private static final String VERSION = "cgwarden/1";
     private static final int FIXED_FIELDS = 5;
+    /** Bounds the work of parsing a request. The command after {@code --} does not count, as it is never sent. */
     private static final int MOST_WORDS = 256;
 
     public enum Kind implements Keyword {
+        /** The words before {@code --}. For {@code run} and {@code exec}, the answer is a {@link CommandHandle}. */
         COMMAND,
+        /** The launcher's child shows the handle, is moved into the job, and gets its variables. */
         JOIN,
         /** Names the child of a {@code run} that did not have to join. */
         BORN,
+        /** The launcher reports its child's wait status, and gets the status and the message to give. */
         ENDED,
+        /** Finds the new agent after an agent that was started on demand has died. */
         PING,
-        /** From a resident agent to one that was started on demand. */
+        /** A resident agent asks an agent that was started on demand to exit. */
         YIELD
     }
 
@@ -70,12 +77,12 @@ public record Request(Kind kind, RequestId id, Span askedAt, String flags, List<
         return Frame.of(Frame.REQUEST, fields);
     }
 
-    /** The command's name, or nothing. */
+    /** The command's name, or the empty string if the request is of another kind. */
     String command() {
         return kind == Kind.COMMAND && !words.isEmpty() ? words.get(0) : "";
     }
 
-    /** Whether it tells of an end, which holds even if nobody waits for the answer. */
+    /** Whether the request reports an end. Such a request is served even if its caller has left. */
     boolean outlivesCaller() {
         return kind == Kind.ENDED || command().equals("end");
     }

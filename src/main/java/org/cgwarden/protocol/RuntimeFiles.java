@@ -4,7 +4,10 @@ import java.nio.file.Path;
 import org.cgwarden.model.host.UserMode;
 import org.jspecify.annotations.Nullable;
 
-/** The socket and the files beside it, which last until the node restarts. The launcher knows the first two. */
+/**
+ * The socket and the files beside it, which last until the node restarts. The launcher also knows the names of the
+ * socket and of {@link #residentLock}.
+ */
 public record RuntimeFiles(Path socket) {
     public static RuntimeFiles of(@Nullable String variable) {
         Path usual = UserMode.current().map(UserMode::socket).orElse(Path.of("/run/cgwarden/agent.sock"));
@@ -21,7 +24,7 @@ public record RuntimeFiles(Path socket) {
         return beside("lock");
     }
 
-    /** Where the socket is made, before it takes its name. */
+    /** Where the socket is created, before it is renamed into place. */
     public Path socketDraft() {
         return beside("new");
     }
@@ -30,7 +33,7 @@ public record RuntimeFiles(Path socket) {
         return beside("last-good");
     }
 
-    /** Names the keys that wait for a restart, a line each, while there are any. */
+    /** Lists the keys that wait for a restart, one to a line. It exists only while there are any. */
     public Path restartDue() {
         return beside("restart-due");
     }

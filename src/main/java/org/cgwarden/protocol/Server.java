@@ -24,15 +24,23 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * The socket, which every local user can reach. A request is read on the event thread and served on a worker. Only its
- * user's {@link Share} makes it wait for one, so nothing that hangs can delay another's hook or kill.
+ * The agent's socket, which every local user can reach. The event thread reads each request, and a thread of the
+ * request's own serves it. A request waits only if its user's {@link Share} is used up. So no user, query or scheduler
+ * can delay another user's start, join, exit report or kill.
  */
 public final class Server {
     private static final Logger LOG = LoggerFactory.getLogger(Server.class);
+    /**
+     * The most connections of all users but root together. Beyond this, or beyond a quarter of the agent's descriptors,
+     * the user who holds the most is turned away. A running command holds no connection.
+     */
     private static final int CONNECTIONS_OF_ALL_USERS = 1024;
     private static final int ACCEPTED_AT_A_TIME = 16;
+    /** A caller must send its whole request within this time, so that silent connections do not pile up. */
     private static final Span REQUEST_TIME = Span.seconds(5);
+    /** How long a request may wait behind its user's earlier requests, which may hang. */
     private static final Span QUEUE_TIME = Span.seconds(30);
+    /** A start that takes longer than this gives its place among the starts to the next. */
     private static final Span SLOW_START = Span.seconds(2);
     private static final Span PAUSE = Span.millis(100);
 
@@ -42,7 +50,9 @@ public final class Server {
     private final ToIntFunction<Conversation> handler;
     private final Executor workers = Threads.pool("requests", Integer.MAX_VALUE);
 
-    /** Few, since a query can keep a CPU busy for seconds. */
+    /**
+     * Serves the queries of all users but root. It has few threads, because a query can keep a CPU busy for seconds.
+     */
     private final Executor usersQueries = Threads.pool("queries", 6);
 
     private final Map<Uid, Share<Connection>> shares = new HashMap<>();
@@ -64,7 +74,7 @@ public final class Server {
         }
     }
 
-    /** A launcher that was not accepted sends its request again, to the next agent. */
+    /** Stops accepting. A launcher that was not accepted sends its request again, to the next agent. */
     public void close() {
         closed = true;
         pause();
@@ -77,7 +87,7 @@ public final class Server {
         }
     }
 
-    /** Zero while there is a connection. */
+    /** The time since the last connection closed. Zero while a connection is open. */
     public Span quietFor() {
         return shares.isEmpty() ? new Span(System.nanoTime() - quietSince + 1) : Span.ZERO;
     }
@@ -101,9 +111,9 @@ public final class Server {
     private void admit(UnixSocket socket) {
         UnixSocket.Peer peer = socket.peer();
         new Connection(socket, peer, shares.computeIfAbsent(peer.uid(), Share::new)).read();
-        // Reading counters and killing take descriptors too.
+        // Leave most descriptors free, because reading counters and killing need them too.
         if (!peer.uid().isRoot() && usersConnections > Math.min(CONNECTIONS_OF_ALL_USERS, Fd.limit() / 4)) {
-            // The oldest, since a launcher that has just connected is about to send its request.
+            // Drop the oldest connection, because a launcher that has just connected is about to send its request.
             shares.values().stream()
                     .filter(share -> !share.uid.isRoot() && !share.unserved.isEmpty())
                     .max(Comparator.comparingInt(Share::connections))
@@ -145,7 +155,8 @@ public final class Server {
                     turnAway(excess.get());
                 } else if (request != null) {
                     stopWaiting();
-                    // A query or a start may wait for a long line that moves, which is no reason to refuse it.
+                    // Queries and starts have no deadline: their queue may be long and still move. Nor has the report
+                    // of an end.
                     if (!takeTurn() && lane != Lane.QUERIES && lane != Lane.STARTS && !request.outlivesCaller()) {
                         deadline.setIn(QUEUE_TIME);
                     }
@@ -178,7 +189,7 @@ public final class Server {
             List.copyOf(share.unserved).forEach(Connection::takeTurn);
         }
 
-        /** On a worker. */
+        /** Runs on a worker. */
         private void serve(Request whole) {
             try (Conversation conversation = new Conversation(socket, peer, whole, this::isTrusted)) {
                 if (whole.outlivesCaller() || conversation.isWaiting()) {
@@ -196,7 +207,7 @@ public final class Server {
             }
         }
 
-        /** On a worker. */
+        /** Runs on a worker. */
         private boolean isTrusted(Uid uid) {
             boolean trusted = trust.test(uid);
             if (trusted && !uid.isRoot()) {
@@ -210,7 +221,7 @@ public final class Server {
 
         private void expire() {
             if (!share.unserved.contains(this)) {
-                // Whatever this start is waiting for must not hold up the next.
+                // This start is slow. Move it to another lane, so that it does not hold up the next start.
                 share.served.remove(lane);
                 lane = Lane.OTHERS;
                 share.served.add(lane);
@@ -223,7 +234,11 @@ public final class Server {
                             : "this user's earlier requests have not ended");
         }
 
-        /** Closed without a word, the connection would pass for an agent that is down, and its job run untouched. */
+        /**
+         * Tells the launcher why its connection is closed. The launcher tries again for 20 s and then exits with 125,
+         * so its job fails. Without this frame it would conclude that the agent is down, and the job would run without
+         * limits.
+         */
         private void turnAway(String why) {
             sendAtOnce(Frame.of(Frame.TURNED_AWAY, List.of(why)));
             drop();

@@ -8,22 +8,34 @@ import java.util.Set;
 import org.cgwarden.model.Size;
 import org.cgwarden.model.host.Uid;
 
-/** How much of the agent one user holds, and may hold. It belongs to the event thread. */
+/**
+ * How much of the agent one user holds, and may hold. The bounds keep one user from taking the descriptors, heap and
+ * threads that the other users' jobs need. Only the event thread uses this class.
+ */
 final class Share<C> {
+    /** The most connections of one user. This bound and the next two do not apply to root. */
     private static final int CONNECTIONS = 128;
+    /** Queries may take only half of the connections, so that the user's hooks can still connect. */
     private static final int QUERIES = CONNECTIONS / 2;
+    /** The most bytes that one user's unfinished requests may take in the heap. */
     private static final int BYTES = 1 << 20;
+    /** How many requests of one lane are served at a time for an ordinary user, and how many queries for root. */
     private static final int SERVED = 4;
+    /** How many queries are served at a time for any user but root. A query can keep a CPU busy for seconds. */
     private static final int QUERIES_SERVED = 2;
+    /** How many starts are served at a time for root or a trusted account. The others wait their turn. */
     private static final int STARTS_SERVED = 64;
 
-    /** A request waits only for its user's others in the same lane. */
+    /** The kinds of request. A request waits only for its own user's other requests in the same lane. */
     enum Lane {
-        /** May read the whole history. */
+        /** A query may read the whole history. */
         QUERIES,
-        /** May wait for a scheduler, and a job's end waits for it. */
+        /** A summary may wait for a scheduler, and a job's end waits for the summary. */
         SUMMARIES,
-        /** Wait for no scheduler. Thousands at once would fill the heap, and starve the event thread. */
+        /**
+         * Starts without {@code --from}, which never wait for a scheduler. Thousands at once would fill the heap, and
+         * starve the event thread.
+         */
         STARTS,
         JOINS,
         EXITS,
@@ -54,7 +66,7 @@ final class Share<C> {
     int queries;
     long bytes;
 
-    /** Known only once a worker has asked the name service. */
+    /** Whether the user is trusted. False until a worker has asked the name service. */
     boolean trusted;
 
     Share(Uid uid) {
@@ -76,7 +88,7 @@ final class Share<C> {
         return lane != Lane.STARTS || served.count(lane) < STARTS_SERVED;
     }
 
-    /** The bound that the user has passed, in words. */
+    /** Describes the bound that the user has passed. Empty if there is none. */
     Optional<String> excess() {
         if (uid.isRoot()) {
             return Optional.empty();

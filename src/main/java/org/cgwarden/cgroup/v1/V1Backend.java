@@ -50,7 +50,7 @@ public final class V1Backend implements CgroupBackend {
     public synchronized CgroupPaths open(String name, CgroupPaths saved) {
         if (saved.directories().keySet().containsAll(REQUIRED)
                 && !CgroupName.within(saved).isEmpty()) {
-            // A release that confined no devices has saved no place for them.
+            // An older release confined no devices, and so saved no path for that hierarchy.
             subtree = make(placement
                     .parents()
                     .child(name)
@@ -66,7 +66,8 @@ public final class V1Backend implements CgroupBackend {
         try {
             // Old kernels count only a cgroup's own pages unless told otherwise.
             KernelFiles.tryWrite(subtree.of(Controller.MEMORY).resolve("memory.use_hierarchy"), 1);
-            // Jobs copy this setting. With the killer off, a job would hang at its limit while the agent is down.
+            // Switch the OOM killer on, which jobs inherit. Otherwise a job would hang at its limit while the agent is
+            // down.
             KernelFiles.write(subtree.of(Controller.MEMORY).resolve("memory.oom_control"), 0);
             limitsSwap = Files.exists(subtree.of(Controller.MEMORY).resolve(V1Memory.LIMIT_WITH_SWAP));
             refreshCpus();
@@ -89,7 +90,10 @@ public final class V1Backend implements CgroupBackend {
         return parents;
     }
 
-    /** A hierarchy that only speeds things up is left out if it cannot be written. That of devices is made when it is needed. */
+    /**
+     * Creates the subtree. An optional hierarchy only speeds things up, and is left out if it cannot be written. The
+     * directory in the devices hierarchy is created later, when a job needs it.
+     */
     private static CgroupPaths make(CgroupPaths wanted) {
         Set<Controller> made = EnumSet.noneOf(Controller.class);
         wanted.directories().forEach((controller, directory) -> {

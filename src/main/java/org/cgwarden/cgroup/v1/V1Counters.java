@@ -17,7 +17,10 @@ import org.cgwarden.model.host.Controller;
 import org.cgwarden.model.limit.KernelLimits;
 import org.cgwarden.model.usage.CounterSample;
 
-/** A job's counters on v1. {@code steps} says that it has limited cgroups beneath its own, which count as its own. */
+/**
+ * A job's counters on v1. {@code steps} means that the scheduler's steps lie beneath the job's cgroup, with limits that
+ * count as the job's own.
+ */
 record V1Counters(Mounts mounts, CgroupPaths paths, boolean steps) implements CgroupCounters {
     @Override
     public Optional<Span> cpuTime() {

@@ -44,7 +44,7 @@ final class V1JobCgroup implements JobCgroup {
     private final CgroupPaths joined;
     private final boolean limitsSwap;
 
-    /** Made only for a job that is denied a device. */
+    /** The cgroup in the devices hierarchy. It is created only for a job that is denied a device. */
     private final Optional<Path> devices;
 
     V1JobCgroup(Mounts mounts, CgroupPaths all, CgroupPaths foreign, boolean limitsSwap) {
@@ -132,7 +132,10 @@ final class V1JobCgroup implements JobCgroup {
         return isFrozenByScheduler();
     }
 
-    /** One at a time: once a whole major is denied, the kernel allows none of its minors again. */
+    /**
+     * Denies each device by itself. Once a whole major number is denied, the kernel cannot allow one of its minors
+     * again.
+     */
     @Override
     public void deny(List<Gpu> gpus) {
         Path directory = devices.orElseThrow(() ->
@@ -153,7 +156,10 @@ final class V1JobCgroup implements JobCgroup {
                 .orElse(paths);
     }
 
-    /** The kernel itself moves processes out of a cpuset that has lost its CPUs, and a login never enters a scheduler's cgroups. */
+    /**
+     * Ignores the cpuset, because the kernel itself moves processes out of a cpuset that has lost its CPUs. Ignores the
+     * scheduler's hierarchies too, because a login never enters the scheduler's cgroups.
+     */
     @Override
     public boolean counts(CgroupPaths places) {
         boolean inStep =
@@ -171,10 +177,12 @@ final class V1JobCgroup implements JobCgroup {
         CgroupDirectories.join(toJoin().distinct(), pid);
     }
 
-    /** Binding a running process or denying it a device would come too late, so those hierarchies are left out. */
+    /**
+     * Leaves out the cpuset and devices hierarchies: it is too late to bind a running process, or to deny it a device.
+     */
     @Override
     public Span adopt() {
-        // The hierarchy of pids comes last, so that a child forked half-way is still found to be outside.
+        // Join the pids hierarchy last, so that a child forked during the move still shows as outside the job.
         List<Path> places = Lists.reverse(
                 joined.only(controller -> controller != Controller.CPUSET).distinct());
         Supplier<Set<Pid>> outside = () -> Sets.difference(
@@ -212,7 +220,7 @@ final class V1JobCgroup implements JobCgroup {
     @Override
     public boolean evict(Predicate<Pid> wanted) {
         boolean empty = true;
-        // In reverse, so that a child forked half-way is still listed as the job's.
+        // Leave the hierarchies in reverse order, so that a child forked during the move is still listed as the job's.
         for (Path directory : Lists.reverse(withDevices(own).distinct())) {
             empty &= CgroupDirectories.evict(
                     directory, directory.resolve("../..").normalize(), wanted);
@@ -235,7 +243,10 @@ final class V1JobCgroup implements JobCgroup {
                 .toList();
     }
 
-    /** Slurm's cgroups that hold tasks alone. In other hierarchies its daemon is among them, and the step extern has none. */
+    /**
+     * Slurm's freezer cgroups for the job's steps, which hold only tasks. In other hierarchies slurmstepd is among the
+     * tasks. The step extern runs none of the job's tasks, and is left out.
+     */
     private List<Path> steps() {
         return foreign.find(Controller.FREEZER).stream()
                 .flatMap(job -> KernelFiles.subdirectories(job).stream())
@@ -250,12 +261,12 @@ final class V1JobCgroup implements JobCgroup {
         Path freezer = own.of(Controller.FREEZER);
         try {
             if (!killed) {
-                // Frozen, the job can neither fork nor act on the death of its first processes.
+                // Freeze the job first, so that it can neither fork nor react to the death of its first processes.
                 KernelFiles.tryWrite(freezer.resolve("freezer.state"), "FROZEN");
             }
             signal(Signal.KILL);
         } finally {
-            // A frozen task does not die, whoever froze it.
+            // A frozen task does not die, so thaw every cgroup of the job, whoever froze it.
             KernelFiles.tree(freezer).forEach(each -> KernelFiles.tryWrite(each.resolve("freezer.state"), "THAWED"));
         }
     }

@@ -70,24 +70,30 @@ record V1Memory(Path directory) {
                 && !limit.get().exceeds(peak.get().plus(PEAK_SLACK));
     }
 
-    /** Of this cgroup alone: v1 does not add those of nested ones. */
+    /** The OOM kills in this cgroup alone. Cgroup v1 does not add those in nested cgroups. */
     Optional<Long> oomKills() {
         return Optional.ofNullable(
                 KernelFiles.table(directory.resolve("memory.oom_control")).get("oom_kill"));
     }
 
-    /** The two peaks need not have come together, so this is a lower bound. Null where swap is not accounted for. */
+    /**
+     * A lower bound on the peak of swap: the peak with swap less the peak without, which may have come at different
+     * times. Null if the kernel does not account for swap.
+     */
     @Nullable
     Size swapPeak(MemoryStat stat, @Nullable Size peak) {
         Size now = stat.size("swap");
         Size both = now == null ? null : size("memory.memsw.max_usage_in_bytes").orElse(null);
-        // The two counters are charged one after the other, in batches.
+        // The kernel charges the two counters one after the other, in batches, so a small difference is not swap.
         return both == null || peak == null || !both.exceeds(peak.plus(PEAK_SLACK)) || !maySwap()
                 ? now
                 : Amount.larger(now, new Size(both.bytes() - peak.bytes()));
     }
 
-    /** Returns an eventfd that counts each time this cgroup or an enclosing one runs out, and its removal. */
+    /**
+     * Returns an eventfd that counts each time this cgroup or one above it runs out of memory. The removal of this
+     * cgroup counts too.
+     */
     Fd subscribe() {
         return subscribe("memory.oom_control", "");
     }

@@ -57,7 +57,9 @@ final class V1OomWatch implements OomWatch {
         }
     }
 
-    /** Slurm limits each step too, and a step's limit notifies nothing above the step. */
+    /**
+     * Listens to each step too, because Slurm limits each step, and a step's limit notifies no cgroup above the step.
+     */
     private void listenToAll(List<Path> tree) {
         tree.stream()
                 .filter(cgroup -> cgroup.equals(job.directory())
@@ -82,7 +84,10 @@ final class V1OomWatch implements OomWatch {
         }
     }
 
-    /** A shortage above that overlaps the two subscriptions may be counted by only one, so they are then made again. */
+    /**
+     * If a cgroup above runs out of memory between the two subscriptions, only one of them counts it. Both are then
+     * dropped, and the caller tries again.
+     */
     private void subscribe(V1Memory cgroup, boolean lastTry) {
         List<Fd> opened = new ArrayList<>();
         try {
@@ -116,7 +121,7 @@ final class V1OomWatch implements OomWatch {
     @Override
     public synchronized OomEvidence read() {
         Span nearLimitAt = warning.heardAt();
-        // The count comes first: the shortage behind any kill in it has been told of by then.
+        // Count the kills first. The notification behind each counted kill has then already arrived.
         try {
             List<Path> tree = KernelFiles.tree(job.directory());
             listenToAll(tree);
@@ -135,7 +140,7 @@ final class V1OomWatch implements OomWatch {
                 nearLimitAt);
     }
 
-    /** A nested cgroup's count goes with it, so each is remembered. */
+    /** Remembers each cgroup's count of kills, because the count is lost when a nested cgroup is removed. */
     private void countKills(V1Memory cgroup) {
         long known = killsByCgroup.getOrDefault(cgroup.directory(), 0L);
         Optional<Long> count = cgroup.oomKills();
@@ -147,8 +152,9 @@ final class V1OomWatch implements OomWatch {
     }
 
     /**
-     * Whether a kill in a nested cgroup may be for a limit below the job's, which is no reason to end the job. A
-     * notification would tell, but none is heard while no agent runs, or from a cgroup that the job has made itself.
+     * Whether a kill in a nested cgroup may be due to a limit lower than the job's, which is no reason to end the job.
+     * A notification would settle this, but the agent gets none while it is down, or from a cgroup that the job itself
+     * made.
      */
     private boolean mayHaveHitItsOwnLimit(V1Memory nested) {
         boolean apart = !steps || isTighter(nested);
@@ -163,7 +169,7 @@ final class V1OomWatch implements OomWatch {
         Span earlier = tally.ownLimitAt();
         tally.read(listener.own::takeCount, listener.parents::takeCount, () -> isFull(listener), Span::sinceBoot);
         if (!Objects.equals(earlier, tally.ownLimitAt())) {
-            // A step with less memory than its job has a limit that is its own affair. One that is gone shows none.
+            // If a step has less memory than its job, its limit is not the job's. A removed step may have had less.
             if (!listener.cgroup.equals(job) && (isTighter(listener.cgroup) || !listener.cgroup.exists())) {
                 nestedAt = tally.ownLimitAt();
             } else {
@@ -180,7 +186,7 @@ final class V1OomWatch implements OomWatch {
                 .anyMatch(level -> jobs.exceeds(level.limit(V1Memory.LIMIT).orElse(Size.UNLIMITED)));
     }
 
-    /** A cgroup that notifies without being full has been removed, and is listened to no more. */
+    /** Whether the cgroup's memory has been at a limit. Stops listening if the notification was for its removal. */
     private boolean isFull(Listener listener) {
         if (!listener.cgroup.exists()) {
             listeners.remove(listener.cgroup.directory());

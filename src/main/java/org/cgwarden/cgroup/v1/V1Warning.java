@@ -7,9 +7,12 @@ import org.cgwarden.model.Size;
 import org.cgwarden.model.Span;
 import org.jspecify.annotations.Nullable;
 
-/** Hears a job's memory cross three quarters of its limit, in time to see who holds it. Any thread may call. */
+/**
+ * Notices when a job's memory crosses three quarters of its limit, in time to see which processes hold the memory. Any
+ * thread may call.
+ */
 final class V1Warning {
-    /** File cache can cross the line for ever. */
+    /** File cache can cross the threshold again and again, so the warning stops after this many crossings. */
     private static final int MOST_HEARD = 32;
 
     private final AtomicBoolean asked = new AtomicBoolean();

@@ -12,7 +12,7 @@ import org.cgwarden.model.host.Pid;
 
 /** Binds jobs where there is no cpuset. Unlike a cpuset, an affinity belongs to a thread, which may change it. */
 final class Affinities {
-    /** A thread that is born during one pass may have its parent's old CPUs. */
+    /** A thread that is created during one pass may inherit its parent's old CPUs, so there are several passes. */
     private static final int PASSES = 3;
 
     private final Map<Path, CpuSet> byJob = new HashMap<>();
@@ -29,7 +29,7 @@ final class Affinities {
         }
     }
 
-    /** For a process that has just joined. Under the lock, so that it cannot miss a move of its job. */
+    /** Binds a process that has just joined. The lock keeps it from missing a move of its job to other CPUs. */
     synchronized void admit(Path job, Pid process) {
         CpuSet cpus = byJob.get(job);
         if (cpus != null) {
@@ -37,7 +37,7 @@ final class Affinities {
         }
     }
 
-    /** For a process that is let go. */
+    /** Unbinds a process that leaves the job. */
     synchronized void dismiss(Path job, Pid process) {
         if (byJob.containsKey(job)) {
             ProcessTable.clearAffinity(process);

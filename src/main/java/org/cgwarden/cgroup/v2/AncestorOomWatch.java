@@ -14,13 +14,13 @@ import org.cgwarden.model.Span;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The cgroups that enclose jobs. The kernel counts how often each ran out of memory but not when, so each is listened
- * to for as long as it encloses a job, once for all its jobs.
+ * Listens to the cgroups above jobs. The kernel counts how often each ran out of memory, but not when. So the agent
+ * listens to each for as long as it has a job beneath it, with one listener for all those jobs.
  */
 final class AncestorOomWatch {
     private final Map<Path, Pool> open = new HashMap<>();
 
-    /** Give each back with {@link #release}. */
+    /** The pools above the job. Pass them to {@link #release} when the job no longer needs them. */
     synchronized List<Pool> above(Path job, EventLoop loop) {
         List<Pool> found = new ArrayList<>();
         try {
@@ -77,7 +77,7 @@ final class AncestorOomWatch {
             shortages = new CounterWatch(events.read().getOrDefault("oom", 0L));
         }
 
-        /** When it was last seen to run short, if it has been since it was first listened to. */
+        /** When the pool was last seen to run out of memory. Null if it has not since the agent began to listen. */
         @Nullable
         Span ranShortAt() {
             return canRunShort() ? shortages() : null;
@@ -92,7 +92,10 @@ final class AncestorOomWatch {
             return shortages.note(events.read().getOrDefault("oom", 0L));
         }
 
-        /** A count that includes the jobs' own limits at least means nothing where the pool has no limit. */
+        /**
+         * An old kernel's count includes the jobs that reached their own limits. If the pool has no limit, the count
+         * holds nothing else, and says nothing of the pool.
+         */
         private boolean canRunShort() {
             return countsItsOwnAlone
                     || !new V2Memory(directory)

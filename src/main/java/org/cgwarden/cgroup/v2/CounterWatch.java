@@ -4,7 +4,7 @@ import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import org.cgwarden.model.Span;
 import org.jspecify.annotations.Nullable;
 
-/** Follows a counter that only grows, and remembers when it was last seen to. */
+/** Follows a counter that only grows, and remembers when it was last seen to grow. */
 final class CounterWatch {
     private long count;
     private @Nullable Span roseAt;
@@ -13,7 +13,7 @@ final class CounterWatch {
         this.count = count;
     }
 
-    /** Null if it has not grown. */
+    /** Takes a new reading, and returns when the counter last grew. Null if it never has. */
     @CanIgnoreReturnValue
     @Nullable
     Span note(long now) {

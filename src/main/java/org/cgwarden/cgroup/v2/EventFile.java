@@ -9,7 +9,7 @@ import org.cgwarden.linux.KernelFiles;
 import org.cgwarden.linux.SystemError;
 import org.jspecify.annotations.Nullable;
 
-/** An open {@code memory.events} or its like, which wakes the loop when a counter has changed. */
+/** An open {@code memory.events} or {@code memory.events.local}, which wakes the event loop when a counter changes. */
 final class EventFile implements AutoCloseable {
     private final Fd file;
     private EventLoop.@Nullable Watch watch;
@@ -31,7 +31,7 @@ final class EventFile implements AutoCloseable {
         }
     }
 
-    /** The handler must call {@link #read}, which alone clears the notification. */
+    /** The handler must call {@link #read}, because only a read clears the notification. */
     synchronized void listen(EventLoop loop, Runnable handler) {
         watch = loop.watch(file, Fd.PRIORITY, handler);
     }
@@ -45,7 +45,7 @@ final class EventFile implements AutoCloseable {
                 if (!error.isGone()) {
                     throw error;
                 }
-                // A removed cgroup polls as ready for ever.
+                // The file of a removed cgroup would wake the loop for ever.
                 close();
             }
         }

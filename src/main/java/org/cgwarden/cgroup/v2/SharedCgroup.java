@@ -12,15 +12,18 @@ import org.cgwarden.model.host.Pid;
 import org.cgwarden.model.host.ProcessIdentity;
 
 /**
- * Tells a job's processes from the others in a cgroup that it shares with its scheduler, as under LSF. The others are
- * the hooks' launchers and whatever started them, which must outlive a kill to give its reason.
+ * Picks out a job's processes in a cgroup that the job shares with its scheduler, as under LSF. The other processes are
+ * the hooks' launchers and their ancestors. They must survive a kill, to tell the owner its reason.
  */
 final class SharedCgroup {
     private static final String LAUNCHER = "cgwarden";
     private static final String WITNESS = "signal-witness";
     private static final Pid INIT = new Pid(1);
 
-    /** Those that were found to be the scheduler's. They stay so after their launcher has left, as it does when a job is stuck. */
+    /**
+     * The processes that were found to be the scheduler's. They are remembered because their launcher may exit first,
+     * as it does when a job is stuck.
+     */
     private final Set<ProcessIdentity> known = new HashSet<>();
 
     synchronized Set<Pid> jobsAmong(Set<Pid> all) {
@@ -33,7 +36,7 @@ final class SharedCgroup {
                             pid -> ProcessTable.parentOf(pid).orElse(null))
                     .limit(all.size())
                     .toList();
-            // The scheduler waits for what it starts. What init has adopted has detached itself from the job's command.
+            // The scheduler waits for what it starts. So processes that init has adopted came from the job's command.
             if (ProcessTable.parentOf(line.get(line.size() - 1))
                     .filter(INIT::equals)
                     .isPresent()) {
@@ -53,7 +56,7 @@ final class SharedCgroup {
         return Set.copyOf(Sets.difference(all, others));
     }
 
-    /** Any owner can give a file of their own the launcher's name. */
+    /** Checks who owns the file too, because a job's owner can give any program the launcher's name. */
     private static boolean isLauncher(Pid pid) {
         return ProcessTable.program(pid).filter(LAUNCHER::equals).isPresent() && ProcessTable.runsInstalledFile(pid);
     }

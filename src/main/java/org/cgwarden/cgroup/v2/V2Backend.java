@@ -22,7 +22,10 @@ import org.cgwarden.model.host.Controller;
 import org.cgwarden.model.host.UserMode;
 import org.jspecify.annotations.Nullable;
 
-/** Cgroup v2. Beside the subtree lies one leaf for processes that belong to no job, since a parent can hold none. */
+/**
+ * Cgroup v2. A cgroup that passes controllers on can hold no process, so processes that belong to no job go in a leaf
+ * cgroup beside the subtree.
+ */
 public final class V2Backend implements CgroupBackend {
     private final Placement placement;
     private final AncestorOomWatch pools = new AncestorOomWatch();
@@ -61,7 +64,7 @@ public final class V2Backend implements CgroupBackend {
     }
 
     private void make(String name) {
-        // An agent that has stepped into the leaf must not take the leaf for its own cgroup.
+        // If the agent has moved itself into the leaf, keep the old parent: the subtree does not belong in the leaf.
         V2Parent chosen =
                 parent != null && parent.holdsAgent() ? parent : new V2Parent(parentDirectory(), name, UserMode.isOn());
         parent = chosen;
@@ -96,7 +99,7 @@ public final class V2Backend implements CgroupBackend {
     @Override
     public CpuSet refreshCpus() {
         if (!confinesCpus()) {
-            // Whatever cpuset lies above has narrowed the agent's own affinity.
+            // Any cpuset above the agent has already narrowed the agent's own affinity.
             return ProcessTable.affinity(ThisProcess.pid()).orElseThrow().intersect(Host.onlineCpus());
         }
         nodes = CpuSet.parse(KernelFiles.read(root().resolve("cpuset.mems.effective")));

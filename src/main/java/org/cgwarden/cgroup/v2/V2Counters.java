@@ -17,7 +17,10 @@ import org.cgwarden.model.limit.KernelLimits;
 import org.cgwarden.model.usage.CounterSample;
 import org.jspecify.annotations.Nullable;
 
-/** A job's counters on v2. {@code steps} says that it has limited cgroups beneath its own, which count as its own. */
+/**
+ * A job's counters on v2. {@code steps} means that the scheduler's steps lie beneath the job's cgroup, with limits that
+ * count as the job's own.
+ */
 record V2Counters(Path directory, boolean steps, AncestorOomWatch ancestors) implements CgroupCounters {
     @Override
     public Optional<Span> cpuTime() {

@@ -30,7 +30,7 @@ import org.cgwarden.model.host.UserMode;
 import org.cgwarden.model.job.OnOom;
 import org.jspecify.annotations.Nullable;
 
-/** A job's cgroup on v2. A process has only one, so a watched job stays wholly its scheduler's. */
+/** A job's cgroup on v2. A process is in only one cgroup, so a watched job's processes stay in the scheduler's. */
 final class V2JobCgroup implements JobCgroup {
     private static final int WEIGHT_PER_SLOT = 100;
     private static final int MOST_WEIGHT = 10_000;
@@ -39,7 +39,7 @@ final class V2JobCgroup implements JobCgroup {
     private final Path outside;
     private final @Nullable Path theirs;
 
-    /** The same as {@link #theirs}, if the scheduler's own processes are among the job's there. */
+    /** Equal to {@link #theirs} if the scheduler keeps its own processes there too, and otherwise null. */
     private final @Nullable Path shared;
 
     private final SharedCgroup sharing = new SharedCgroup();
@@ -47,7 +47,7 @@ final class V2JobCgroup implements JobCgroup {
     private final AncestorOomWatch ancestors;
     private final @Nullable Affinities affinities;
 
-    /** {@code affinities} stand in for a cpuset, where there is none. */
+    /** {@code affinities} binds the job where there is no cpuset, and is otherwise null. */
     V2JobCgroup(
             Path subtree,
             CgroupName name,
@@ -210,7 +210,8 @@ final class V2JobCgroup implements JobCgroup {
 
     @Override
     public Set<Pid> threads() {
-        // The few that are not the job's only sleep.
+        // This includes the scheduler's threads in a shared cgroup. They are few and asleep, so they never count as
+        // busy.
         return Sets.union(members("cgroup.threads"), CgroupDirectories.members(sharedTree(), "cgroup.threads"));
     }
 
@@ -227,8 +228,8 @@ final class V2JobCgroup implements JobCgroup {
     }
 
     /**
-     * The cgroups that hold the job's processes and no others. Slurm keeps its daemon in each step's {@code slurm}, and
-     * the process that holds an allocation open in the step {@code extern}.
+     * The cgroups that hold the job's processes and no others. That leaves out each step's {@code slurm}, where Slurm
+     * keeps its daemon, and the step {@code extern}, whose process holds the allocation open.
      */
     private List<Path> homes() {
         Stream<Path> steps = Stream.ofNullable(shared == null ? theirs : null)
@@ -245,14 +246,14 @@ final class V2JobCgroup implements JobCgroup {
             killed &= KernelFiles.tryWrite(home.resolve("cgroup.kill"), 1);
         }
         if (shared != null) {
-            // Neither cgroup.kill nor the freezer can spare the starter.
+            // Signal each process, because cgroup.kill and the freezer would hit LSF's job starter too.
             signal(Signal.KILL);
             return;
         }
         if (killed) {
             return;
         }
-        // Frozen, the job can neither fork nor act on the death of its first processes.
+        // Freeze the job first, so that it can neither fork nor react to the death of its first processes.
         Path freeze = own.resolve("cgroup.freeze");
         if (!KernelFiles.tryWrite(freeze, 1)) {
             killWithForksBarred();
@@ -265,7 +266,7 @@ final class V2JobCgroup implements JobCgroup {
         }
     }
 
-    /** Where there is no freezer. Processes that fork and exit would otherwise outrun any list of them. */
+    /** For a kernel with no freezer. Without the bar, processes that fork and exit would outrun any list of them. */
     private void killWithForksBarred() {
         Path limit = own.resolve("pids.max");
         String before = KernelFiles.tryRead(limit).orElse("max");

@@ -16,7 +16,7 @@ record V2Memory(Path directory) {
         return KernelFiles.tryRead(directory.resolve(SWAP_LIMIT)).isPresent();
     }
 
-    /** Swap comes first, or lowering the limit would swap out a job that may have none. */
+    /** Limits swap first. Otherwise a lower memory limit would swap out a job that is allowed no swap. */
     void limit(Size memory, Size swap) {
         String before = KernelFiles.read(directory.resolve(SWAP_LIMIT));
         write(SWAP_LIMIT, memory.isUnlimited() ? Size.UNLIMITED : swap);
@@ -28,7 +28,10 @@ record V2Memory(Path directory) {
         }
     }
 
-    /** The kernel meets a limit below the usage by killing, so the usage is first brought down in a way that cannot. */
+    /**
+     * A memory.max below the present use makes the kernel kill. So this first brings the use down with memory.high,
+     * which never kills.
+     */
     void limit(Size memory) {
         if (fitsIn(memory)) {
             write("memory.max", memory);
@@ -48,7 +51,7 @@ record V2Memory(Path directory) {
         }
     }
 
-    /** Also for an agent that takes over from one that died while lowering a limit. */
+    /** Lifts memory.high. A new agent calls this too, in case the last agent died while it lowered a limit. */
     void endSqueeze() {
         KernelFiles.tryWrite(directory.resolve("memory.high"), "max");
     }

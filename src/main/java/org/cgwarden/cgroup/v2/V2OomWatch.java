@@ -15,14 +15,20 @@ import org.cgwarden.model.Span;
 import org.cgwarden.model.usage.OomEvidence;
 import org.jspecify.annotations.Nullable;
 
-/** On v2, {@code oom} rises in the cgroup whose limit ran out and {@code oom_kill} in the victim's, and both last. */
+/**
+ * Listens on a job's memory.events. {@code oom} rises in the cgroup whose limit was reached, and {@code oom_kill} in
+ * the victim's cgroup. Both counts last as long as the cgroup.
+ */
 final class V2OomWatch implements OomWatch {
     private final @Nullable EventFile events;
     private final Path job;
     private final boolean steps;
     private final Map<Path, Long> ownByStep = new HashMap<>();
 
-    /** Linux before 5.2 counts only locally, and has no file of that name. */
+    /**
+     * Whether the kernel has memory.events.local. Linux before 5.2 lacks that file, and its memory.events counts only
+     * the cgroup's own events.
+     */
     private final boolean hasLocalCounts;
 
     private long ownInJob;
@@ -53,7 +59,8 @@ final class V2OomWatch implements OomWatch {
     public synchronized OomEvidence read() {
         Map<String, Long> counters = events == null ? Map.of() : events.read();
         long all = counters.getOrDefault("oom", 0L);
-        // The kernel counts locally first, so in this order no shortage of the job's own looks like a nested one.
+        // The kernel raises the local count first. Read it second, and the job's own limit never looks like a nested
+        // one.
         long own = all == 0 ? 0 : ownInJob(all) + ownInSteps();
         Long kills = counters.get("oom_kill");
         List<AncestorOomWatch.Pool> suspects = kills != null && kills > 0 ? enclosing : List.of();
@@ -71,13 +78,13 @@ final class V2OomWatch implements OomWatch {
                 suspects.stream().anyMatch(AncestorOomWatch.Pool::everRanShort));
     }
 
-    /** Once the cgroup is gone, its last count stands. A step's shortage must not then pass for the job's. */
+    /** Keeps the last count once the cgroup is gone, so that a step's limit is not then taken for the job's. */
     private long ownInJob(long all) {
         ownInJob = hasLocalCounts ? shortagesOf(job).orElse(ownInJob) : all;
         return ownInJob;
     }
 
-    /** Slurm limits each step too. Unless that limit is lower than the job's, it is the job's own. */
+    /** Slurm limits each step too. A step's limit counts as the job's own, unless it is lower than the job's. */
     private long ownInSteps() {
         if (steps) {
             Size jobs = new V2Memory(job).limitInForce().orElse(Size.UNLIMITED);
@@ -86,7 +93,7 @@ final class V2OomWatch implements OomWatch {
                         .limitInForce()
                         .filter(limit -> !jobs.exceeds(limit))
                         .isPresent()) {
-                    // A step's count goes with its cgroup, so each is remembered.
+                    // Remember each step's count, because it is lost when the step's cgroup is removed.
                     shortagesOf(step).ifPresent(count -> ownByStep.put(step, count));
                 }
             }

@@ -41,7 +41,7 @@ final class V2Parent {
         return subtree;
     }
 
-    /** Whether the agent was in this cgroup, and has stepped into the leaf. */
+    /** Whether the agent was in this cgroup, and has moved itself into the leaf. */
     boolean holdsAgent() {
         return holdsAgent;
     }
@@ -60,7 +60,7 @@ final class V2Parent {
         }
     }
 
-    /** Undoes the step aside, so that the cgroup can take a process again. */
+    /** Moves the agent back and switches the controllers off, so that the cgroup can hold processes again. */
     void restore() {
         if (holdsAgent && KernelFiles.subdirectories(directory).equals(List.of(leafBeside(subtree)))) {
             try {
@@ -111,7 +111,10 @@ final class V2Parent {
                 + " cgroup namespace with /sys/fs/cgroup mounted read-write";
     }
 
-    /** In one write, which fails as a whole: all but memory would be accepted beside processes, in threaded mode. */
+    /**
+     * Switches all controllers in one write, which fails as a whole. One by one, a cgroup that holds processes would
+     * accept all but memory, in threaded mode.
+     */
     private void switchControllers(Path cgroup, char sign) {
         KernelFiles.write(cgroup.resolve(PASSED_ON), sign + String.join(" " + sign, offered()));
     }

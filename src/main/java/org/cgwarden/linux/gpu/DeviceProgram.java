@@ -13,7 +13,10 @@ import org.cgwarden.linux.Fd;
 import org.cgwarden.linux.Native;
 import org.cgwarden.model.host.Gpu;
 
-/** Has a cgroup of the unified hierarchy refuse some character devices. The program goes with the cgroup, and binds those beneath. */
+/**
+ * A BPF program that denies some character devices to a cgroup of the unified hierarchy, and to the cgroups beneath it.
+ * The kernel removes the program with the cgroup.
+ */
 @SuppressWarnings("ByteBufferBackingArray") // A struct is always a whole array.
 public final class DeviceProgram {
     private static final int LOAD = 5;
@@ -32,7 +35,10 @@ public final class DeviceProgram {
 
     private final ByteBuffer code;
 
-    /** Register 1 points at the type of access, the major and the minor, which go to 2, 3 and 4. Register 0 is the answer. */
+    /**
+     * Register 1 points at three words: the type of access, the major and the minor. The program loads them into
+     * registers 2, 3 and 4, and answers in register 0.
+     */
     private DeviceProgram(List<Gpu> denied) {
         code = Native.struct(8 * (7 + 4 * denied.size()));
         IntStream.range(0, 3).forEach(word -> emit(LOAD_WORD, 1 << 4 | (2 + word), 4 * word, 0));
@@ -61,7 +67,7 @@ public final class DeviceProgram {
     }
 
     private Fd load() {
-        // The zeros after the code are its licence, which only programs that call the kernel need.
+        // The zeros after the code are an empty licence string. Only a program that calls kernel helpers needs more.
         Pointer memory = Memory.allocateDirect(Native.RUNTIME, code.capacity() + 8, true);
         memory.put(0, code.array(), 0, code.capacity());
         try {

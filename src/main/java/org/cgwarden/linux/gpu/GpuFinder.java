@@ -43,7 +43,7 @@ public final class GpuFinder {
         this.root = root;
     }
 
-    /** Those that are listed, or else all, in the order of their numbers. */
+    /** The GPUs at the listed paths. If the list is empty, all GPUs, in the order of their numbers. */
     public List<Gpu> find(List<Path> listed) {
         Map<Integer, Card> cards = driver.start(root, this::cards)
                 .tryAwait(Span.seconds(1))
@@ -63,7 +63,9 @@ public final class GpuFinder {
         return List.copyOf(found);
     }
 
-    /** NVIDIA's nodes may be made only when a program first needs them. */
+    /**
+     * Uses the driver's list too, because NVIDIA's device files may be created only when a program first needs them.
+     */
     private List<Path> all(Set<Integer> cards, Map<String, Path> computing) {
         Stream<Path> nvidia = Stream.concat(cards.stream(), numbersIn("dev", NVIDIA))
                 .distinct()
@@ -111,7 +113,7 @@ public final class GpuFinder {
                 near(computing.getOrDefault(node, drm(node)))));
     }
 
-    /** Whether the file is that GPU's, by whatever path. */
+    /** Whether the file is that GPU's device, under any path. */
     public static boolean isAt(Gpu gpu, Path file) {
         Long number = numberOf(file);
         return number != null && major(number) == gpu.major() && minor(number) == gpu.minor();
@@ -126,8 +128,9 @@ public final class GpuFinder {
     }
 
     /**
-     * The render nodes on which AMD's driver computes, each with its PCI device. A partition's node has no vendor, and
-     * exists even while that partition does not. Its number stands in place of the PCI function.
+     * The render nodes on which AMD's driver computes, each with its PCI device. The node of a GPU's partition has no
+     * vendor file, and exists even while the partition does not. The driver puts the partition's number in place of the
+     * PCI function, so the path here always has function 0.
      */
     private Map<String, Path> amdComputeNodes() {
         Map<String, Path> found = new HashMap<>();

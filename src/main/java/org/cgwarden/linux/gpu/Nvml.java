@@ -46,13 +46,15 @@ public final class Nvml {
     private final TimedCalls<Map<String, GpuReading>> driver = new TimedCalls<>("nvml", 2);
     private final LogOnce faults = new LogOnce(LOG);
 
-    /** By minor number, which need not be the library's index. Its lock guards the library too. */
+    /**
+     * The library's handles by minor number, which need not be the library's index. Its lock guards the library too.
+     */
     private final Map<Integer, Long> handles = new HashMap<>();
 
     private @Nullable NvmlLibrary library;
     private boolean started;
 
-    /** By the same keys. One of which nothing can be learnt is left out. */
+    /** The readings, under the keys of {@code gpus}. A GPU that cannot be read is left out. */
     public synchronized Map<String, GpuReading> read(Map<String, Gpu> gpus) {
         if (gpus.isEmpty()) {
             return Map.of();
@@ -70,7 +72,9 @@ public final class Nvml {
         }
     }
 
-    /** Closes the driver's files, which would keep a GPU from being reset, until the next reading. Does not wait. */
+    /**
+     * Closes the driver's files until the next reading, because open files keep a GPU from being reset. Does not wait.
+     */
     @SuppressWarnings("CheckReturnValue") // A driver that hangs here fails the next reading, which is logged.
     public void letGo() {
         driver.start("shutdown", () -> {
@@ -138,7 +142,7 @@ public final class Nvml {
                 busyKnown ? Math.max(rates[0], busiestLately(nvml, device)) / 100.0 : null);
     }
 
-    /** The highest percentage among the driver's own recent samples, by which a burst between two readings shows. */
+    /** The highest percentage among the driver's own recent samples. These show a burst between two readings. */
     @SuppressWarnings("ByteBufferBackingArray") // A struct is always a whole array.
     private static int busiestLately(NvmlLibrary nvml, long device) {
         long since = TimeUnit.MILLISECONDS.toMicros(System.currentTimeMillis() - LATELY_MILLIS);
@@ -156,7 +160,9 @@ public final class Nvml {
                 .reduce(0, Math::max);
     }
 
-    /** The bytes in all and in use, or -1. The older call counts hundreds of MiB that the driver keeps as used. */
+    /**
+     * The total and the used bytes, or -1. The older call counts as used the hundreds of MiB that the driver reserves.
+     */
     private static long[] memory(NvmlLibrary nvml, long device) {
         long[] bytes = {MEMORY_V2, 0, 0, 0, 0};
         if (succeeds(() -> nvml.nvmlDeviceGetMemoryInfo_v2(device, bytes))) {

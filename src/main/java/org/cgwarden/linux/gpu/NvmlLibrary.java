@@ -19,13 +19,13 @@ public interface NvmlLibrary {
 
     int nvmlDeviceGetName(long device, @Out byte[] text, int length);
 
-    /** Percentages: of the processors, and of the memory bus. */
+    /** Gives two percentages: how busy the processors are, and how busy the memory bus is. */
     int nvmlDeviceGetUtilizationRates(long device, @Out int[] rates);
 
-    /** From driver 510. The structure's version, and then bytes: in all, the driver's own, free, and used. */
+    /** Needs driver 510. The structure holds its version, and then the total, reserved, free and used bytes. */
     int nvmlDeviceGetMemoryInfo_v2(long device, long[] memory);
 
-    /** Bytes: in all, free, and used, with the driver's own. */
+    /** Gives the total, free and used bytes. The used bytes include those that the driver reserves. */
     int nvmlDeviceGetMemoryInfo(long device, @Out long[] memory);
 
     int nvmlDeviceGetSamples(long device, int kind, long sinceMicros, int[] valueType, int[] count, byte[] samples);

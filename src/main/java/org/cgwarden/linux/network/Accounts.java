@@ -21,7 +21,9 @@ import org.cgwarden.tools.TimedCalls;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** Users by name or id. A slow name service costs a bounded wait, and then the last known answer serves. */
+/**
+ * Looks users up by name or id. If the name service is slow, a lookup waits a short time and then uses the last answer.
+ */
 @Singleton
 public final class Accounts {
     private static final Logger LOG = LoggerFactory.getLogger(Accounts.class);
@@ -43,7 +45,9 @@ public final class Accounts {
         return byName(name, FRESH_NANOS);
     }
 
-    /** For a process that will become this user, and must not keep a group that the user has just lost. */
+    /**
+     * Always asks the name service, so that a process that becomes this user gets no group that the user has just lost.
+     */
     public Account byNameAfresh(String name) {
         return byName(name, 0);
     }
@@ -70,7 +74,7 @@ public final class Accounts {
         return NameService.hasGroup(name);
     }
 
-    /** For a message, which is not worth failing for. */
+    /** The user's name for a message. If the lookup fails, the user's number. */
     public String nameOf(Uid uid) {
         try {
             return uid.isRoot() ? "root" : byUid(uid).name();

@@ -7,7 +7,7 @@ import java.net.InetAddress;
 import org.cgwarden.model.Span;
 import org.cgwarden.tools.TimedCalls;
 
-/** The names of other hosts. A slow name service costs a bounded wait. */
+/** Looks up the names of other hosts, and waits at most 2 s for the name service. */
 @Singleton
 public final class HostNames {
     private static final Span PATIENCE = Span.seconds(2);
@@ -17,7 +17,7 @@ public final class HostNames {
     @Inject
     public HostNames() {}
 
-    /** The address itself, if no name comes in time. */
+    /** The host's name, or the address itself if no name comes in time. */
     public String of(InetAddress address) {
         return lookups.start(address, address::getCanonicalHostName)
                 .tryAwait(PATIENCE)

@@ -14,7 +14,7 @@ import org.cgwarden.linux.SystemError;
 import org.cgwarden.model.host.Account;
 import org.cgwarden.model.host.Uid;
 
-/** The C library's view of users and groups, LDAP and the like included. Any call may block for long. */
+/** Looks up users and groups through the C library, and so in LDAP and the like too. Any call may block for long. */
 final class NameService {
     private static final int ENTRY_SIZE = 64;
     private static final int UID_OFFSET = 16;

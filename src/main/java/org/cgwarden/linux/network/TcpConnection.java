@@ -18,13 +18,16 @@ import org.cgwarden.linux.KernelFiles;
 import org.cgwarden.linux.process.ProcessTable;
 import org.cgwarden.model.host.Pid;
 
-/** A connection to this node, and who holds its client's end if that is here too. What cannot be read is unknown. */
+/**
+ * A TCP connection to this node. If the client is on this node too, its process can be found. A file that cannot be
+ * read counts as no match.
+ */
 public record TcpConnection(InetSocketAddress client, InetSocketAddress server) {
     private static final Splitter WORDS = Splitter.on(' ').omitEmptyStrings();
     private static final int INODE_FIELD = 9;
     private static final int MOST_DESCRIPTORS = 4096;
 
-    /** From the client's address and port and then the server's, as in SSH_CONNECTION. No name is looked up. */
+    /** Parses the client's address and port and then the server's, as in SSH_CONNECTION. No name is looked up. */
     public static Optional<TcpConnection> parse(String text) {
         List<String> words = WORDS.splitToList(text);
         try {
@@ -40,7 +43,7 @@ public record TcpConnection(InetSocketAddress client, InetSocketAddress server) 
         return new InetSocketAddress(InetAddresses.forString(address.replaceFirst("%.*", "")), Integer.parseInt(port));
     }
 
-    /** The client's socket, by the name that a descriptor of it links to. */
+    /** The client's socket as it shows in /proc/PID/fd, such as {@code socket:[1234]}. */
     public Optional<String> clientsSocket() {
         return socketIn(Path.of("/proc/net/tcp")).or(() -> socketIn(Path.of("/proc/net/tcp6")));
     }

@@ -34,7 +34,7 @@ public final class UnixSocket implements AutoCloseable {
         this.fd = new Fd(fd);
     }
 
-    /** Who connected, as the kernel saw it. There is no id for a process outside this pid namespace. */
+    /** Who connected, as the kernel saw it. {@code pid} is null for a process outside this pid namespace. */
     public record Peer(Uid uid, @Nullable Pid pid) {}
 
     public static UnixSocket listen(Path path) {
@@ -108,7 +108,7 @@ public final class UnixSocket implements AutoCloseable {
                 new Uid(Integer.toUnsignedLong(credentials[1])), credentials[0] > 0 ? new Pid(credentials[0]) : null);
     }
 
-    /** Any thread may ask: the lock keeps the descriptor's number from passing to another file meanwhile. */
+    /** Any thread may call. The lock keeps the descriptor from being closed, and its number reused, during the call. */
     public synchronized boolean isPeerConnected() {
         return fd.number() >= 0 && !fd.await(Fd.PEER_CLOSED, Span.ZERO);
     }

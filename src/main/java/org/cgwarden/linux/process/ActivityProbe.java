@@ -13,11 +13,11 @@ import org.cgwarden.model.host.Pid;
 import org.cgwarden.model.usage.Activity;
 import org.jspecify.annotations.Nullable;
 
-/** Finds what a job's processes have done that costs little CPU time. May block. */
+/** Finds a job's activity that takes little CPU time: reading, writing, typing and the use of a GPU. May block. */
 public final class ActivityProbe {
     private static final int MOST_PROCESSES = 4096;
 
-    /** NVIDIA's and AMD's. Every program that computes on a GPU has one of them open. */
+    /** The control devices of NVIDIA and AMD. Every program that computes on a GPU has one of them open. */
     private static final List<String> GPU_DRIVERS = List.of("/dev/nvidiactl", "/dev/kfd");
 
     private ActivityProbe() {}
@@ -31,7 +31,7 @@ public final class ActivityProbe {
                     && ProcessTable.identity(pid).filter(ProcessTable::isLively).isPresent()) {
                 return null;
             }
-            // A mapped file is read without a call.
+            // Reading a mapped file takes no read call, so it shows only in read_bytes.
             data = data.plus(
                             new Size(Math.max(counts.getOrDefault("rchar", 0L), counts.getOrDefault("read_bytes", 0L))))
                     .plus(new Size(Math.max(counts.getOrDefault("wchar", 0L), counts.getOrDefault("write_bytes", 0L))));
@@ -44,7 +44,10 @@ public final class ActivityProbe {
         return new Activity(processes.size(), data, input(processes), usesGpu, wantsCpu);
     }
 
-    /** The terminal's time is coarse, and the shell's own reads tell of each key. */
+    /**
+     * A number that changes when the user types. A terminal's access time is coarse, so the bytes that a shell has read
+     * are added: they rise with each key.
+     */
     private static long input(Set<Pid> processes) {
         return Terminal.readers(processes).stream().mapToLong(Terminal::readAt).sum()
                 + processes.stream()

@@ -17,12 +17,12 @@ import org.cgwarden.model.Size;
 import org.cgwarden.model.host.Pid;
 import org.cgwarden.model.usage.Footprint;
 
-/** Finds the files that some processes map or read again, whichever cgroup is charged for their cache. May block. */
+/** Finds the files that processes map or read repeatedly, whichever cgroup is charged for their cache. May block. */
 final class FilesInUse {
     private static final int MOST_FILES = 64;
     private static final int MOST_READERS = 8;
 
-    /** Less than this is not worth reading each process's map for. */
+    /** If less than this is mapped, it is not worth reading each process's maps. */
     private static final Size FEW_PAGES = Size.mebibytes(32);
 
     /** A readable mapping's addresses, its offset in the file, and the file's device and inode. */
@@ -31,7 +31,10 @@ final class FilesInUse {
 
     private FilesInUse() {}
 
-    /** The busiest processes come first. Those that are {@code spilling} read their own temporary files back, once. */
+    /**
+     * Pass the busiest processes first. Those in {@code spilling} read their own temporary files back only once, so
+     * their open files do not count.
+     */
     static Footprint footprint(List<Pid> processes, Set<Pid> spilling, boolean sizesOwnHeap) {
         Size mapped = Size.ZERO;
         Size hugePages = Size.ZERO;
@@ -41,7 +44,8 @@ final class FilesInUse {
                     new Size(1024 * (kibibytes.getOrDefault("RssFile", 0L) + kibibytes.getOrDefault("RssShmem", 0L))));
             hugePages = hugePages.plus(new Size(1024 * kibibytes.getOrDefault("HugetlbPages", 0L)));
         }
-        // The sum counts a shared page for each process, and the maps count pages that nobody has touched.
+        // Both figures are too high: the sum counts a shared page once for each process, and the maps count pages that
+        // nobody has touched.
         if (processes.size() > 1 && mapped.exceeds(FEW_PAGES)) {
             mapped = Comparators.min(mapped, mappedOnce(processes));
         }
@@ -69,7 +73,9 @@ final class FilesInUse {
                 .reduce(Size.ZERO, Size::plus);
     }
 
-    /** Its open files by name, if it has read more than they hold. One pass over a file needs no cache. */
+    /**
+     * The process's open files by name, if it has read more than they hold. A single pass over a file needs no cache.
+     */
     private static Map<String, Size> reread(Pid pid) {
         long read = figures(pid, "io").getOrDefault("rchar", 0L);
         File[] open = Objects.requireNonNullElse(new File("/proc/" + pid + "/fd").listFiles(), new File[0]);

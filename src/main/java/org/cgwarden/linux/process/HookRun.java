@@ -19,10 +19,10 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * One run of an admin's hook. It lasts until its whole process group has ended, or is killed at a time limit.
+ * One run of an admin's hook. It lasts until the hook's whole process group has ended, or is killed at a time limit.
  *
- * @param status null if the time ran out
- * @param output the beginning of its standard output and error
+ * @param status the exit status, or null if the time ran out
+ * @param output the beginning of the hook's standard output and error
  */
 public record HookRun(@Nullable Integer status, String output) {
     private static final Logger LOG = LoggerFactory.getLogger(HookRun.class);
@@ -30,9 +30,11 @@ public record HookRun(@Nullable Integer status, String output) {
     private static final int LONGEST_OUTPUT = 500;
     private static final long BACKSTOP_SECONDS = 3;
 
-    /** Waits for the end. {@code feeder} writes the input, which blocks if the program reads none. */
+    /**
+     * Runs the hook and waits for its end. {@code feeder} writes the input, which blocks if the hook does not read it.
+     */
     public static HookRun of(Path program, String input, Span limit, Executor feeder) throws IOException {
-        // timeout(1) makes a process group, which Java cannot, and ends it even if the agent has gone by then.
+        // timeout(1) makes a process group, which Java cannot do, and kills that group even if the agent has stopped.
         long backstop = (long) Math.ceil(limit.toSeconds()) + BACKSTOP_SECONDS;
         Program run = Program.start(
                 List.of("/usr/bin/timeout", "--signal=KILL", Long.toString(backstop), program.toString()),
@@ -47,7 +49,7 @@ public record HookRun(@Nullable Integer status, String output) {
         if (run.awaitOrKill(limit, () -> !leader.isAlive() && Native.C.kill(-group, Signal.PROBE.number()) != 0)) {
             return new HookRun(leader.exitValue(), run.output());
         }
-        // The group also has the children whose parents have ended.
+        // Kill the whole group, which includes children whose parents have ended.
         Native.C.kill(-group, Signal.KILL.number());
         return new HookRun(null, run.output());
     }

@@ -50,7 +50,7 @@ public final class Lineage {
 
     public Lineage(Set<Pid> processes) {
         all = processes;
-        // Ids run out and begin again, so they only break a tie.
+        // Sort by start time. Process ids wrap around, so they only break a tie.
         List<Pid> byAge = processes.stream()
                 .limit(MOST_PROCESSES)
                 .flatMap(pid -> ProcessTable.identity(pid).stream())
@@ -85,7 +85,10 @@ public final class Lineage {
                         .orElse(null));
     }
 
-    /** A shell that runs no script. The name is asked first, since a command line can block on the process's memory. */
+    /**
+     * Whether the process is a shell that runs no script. The name is checked first, because reading a command line can
+     * block on the process's memory.
+     */
     static boolean isShellAlone(Pid pid) {
         return ProcessTable.name(pid).endsWith("sh")
                 && SHELL_ALONE.matcher(ProcessTable.title(pid)).matches();
@@ -111,7 +114,7 @@ public final class Lineage {
         }
     }
 
-    /** A workflow's wrapper, with the processes above it. Failing that, the job's first process. */
+    /** A workflow's wrapper, with the processes above it. If the job has no wrapper, its first process. */
     public Set<Pid> wrapper() {
         int last = Math.max(
                 0, Iterables.indexOf(line, pid -> WRAPPER.matcher(script(pid)).find()));

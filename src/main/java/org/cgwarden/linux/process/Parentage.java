@@ -15,7 +15,10 @@ import org.cgwarden.model.Span;
 import org.cgwarden.model.host.Pid;
 import org.cgwarden.model.host.ProcessIdentity;
 
-/** Who is whose child on this node. Not every kernel lists a process's children, so each new process is asked for its parent. */
+/**
+ * Finds the children of processes. Not every kernel lists a process's children, so this reads the parent of each new
+ * process on the node.
+ */
 public final class Parentage {
     private static final int MOST = 64;
     private static final Span FRESH = Span.millis(250);
@@ -23,9 +26,9 @@ public final class Parentage {
     private Map<Pid, Optional<Pid>> parents = Map.of();
     private Span listedAt = Span.ZERO;
 
-    /** Up to 64, with those that are not among the parents themselves first. Blocks. */
+    /** Up to 64 children of these processes. Children that are not in {@code wanted} themselves come first. Blocks. */
     public List<ProcessIdentity> childrenOf(Set<Pid> wanted) {
-        // An id may have passed to another process since it was first seen.
+        // Check each parent again, because an id may have passed to another process since it was first seen.
         return list().entrySet().stream()
                 .filter(child -> child.getValue().filter(wanted::contains).isPresent())
                 .sorted(Comparator.comparing(child -> wanted.contains(child.getKey())))

@@ -11,7 +11,7 @@ import org.cgwarden.model.host.ProcessIdentity;
 import org.cgwarden.model.host.Signal;
 import org.jspecify.annotations.Nullable;
 
-/** A hold on one process, so that a signal cannot reach a later one that reuses its id. */
+/** A hold on one process, so that a signal cannot reach a later process that reuses its id. */
 public final class PinnedProcess implements AutoCloseable {
     private final Pid pid;
     private final @Nullable Fd pidfd;
@@ -23,7 +23,7 @@ public final class PinnedProcess implements AutoCloseable {
         this.identity = identity;
     }
 
-    /** Empty if there is no such process. A kernel without pidfds is served by comparing start times. */
+    /** Empty if there is no such process. On a kernel without pidfds, the hold compares start times instead. */
     public static Optional<PinnedProcess> of(Pid pid) {
         long fd = Native.C.syscall(Abi.PIDFD_OPEN, pid.value(), 0, 0, 0);
         if (fd >= 0) {
@@ -45,7 +45,7 @@ public final class PinnedProcess implements AutoCloseable {
         return Optional.ofNullable(pidfd);
     }
 
-    /** Whether its id is still its own. */
+    /** Whether the id still belongs to this process. */
     public boolean holdsItsId() {
         return signal(Signal.PROBE);
     }

@@ -30,7 +30,10 @@ import org.cgwarden.model.usage.ProgramName;
 import org.cgwarden.model.usage.Programs;
 import org.cgwarden.model.usage.Sighting;
 
-/** What /proc says that single processes hold. It explains kills and guards advice, and never decides a verdict. May block. */
+/**
+ * Reads from /proc what each process of a job uses. The figures explain kills and check advice, but never decide a
+ * verdict. May block.
+ */
 public final class ProcessCensus {
     private static final int MOST_PROCESSES = 512;
     private static final int MOST_WORDS = 64;
@@ -86,7 +89,7 @@ public final class ProcessCensus {
                 identify ? new Lineage(processes).describe() : FirstProcess.PLAIN);
     }
 
-    /** Those of the processes that are neither the caller nor its parents. */
+    /** Sums up the processes, except for the caller and its ancestors. */
     public static Leftovers leftovers(Set<Pid> processes, Pid caller) {
         Set<Pid> others = new HashSet<>(processes);
         Optional<Pid> above = Optional.of(caller);
@@ -109,7 +112,7 @@ public final class ProcessCensus {
                 .toList();
     }
 
-    /** Empty if it has begun to exit, and so has given up its memory. */
+    /** Empty if the process has begun to exit, and so has given up its memory. */
     private static Optional<Sighting> sight(Pid pid) {
         String stat = read(pid, "stat");
         int end = stat.lastIndexOf(')');
@@ -118,7 +121,7 @@ public final class ProcessCensus {
             return Optional.empty();
         }
         String task = stat.substring(stat.indexOf('(') + 1, end);
-        // A task of Slurm's bears its daemon's name until it has become its program.
+        // A Slurm task is named slurmstepd until it starts its program.
         if (task.equals("slurmstepd")) {
             return Optional.empty();
         }
@@ -140,7 +143,10 @@ public final class ProcessCensus {
         return seen.named(ProgramName.of(seen.task(), words));
     }
 
-    /** Only the largest processes are worth reading the variables of. */
+    /**
+     * Whether the process has the variable that marks this program, if one is needed. Only the largest processes are
+     * read.
+     */
     private static boolean hasVariable(Sighting seen, KnownProgram program, List<Sighting> largest) {
         return program.variable == null
                 || (largest.stream().anyMatch(large -> pidOf(large).equals(pidOf(seen)))
@@ -148,7 +154,7 @@ public final class ProcessCensus {
                                 .isEmpty());
     }
 
-    /** Java reads its options in this order, and the last one stands. */
+    /** The heap size that -Xmx sets. Java reads its options in this order, and the last -Xmx wins. */
     private static Optional<Size> javaHeap(Pid pid) {
         Map<String, String> set =
                 ProcessTable.variables(pid, Set.of("JAVA_TOOL_OPTIONS", "JDK_JAVA_OPTIONS", "_JAVA_OPTIONS"));

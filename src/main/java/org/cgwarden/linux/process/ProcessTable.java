@@ -25,7 +25,7 @@ import org.cgwarden.model.host.ProcessIdentity;
 import org.cgwarden.model.host.Signal;
 import org.cgwarden.model.host.Uid;
 
-/** What /proc says about a process. No limit is enforced by what it says that a process has used. */
+/** Reads /proc/PID, and sets a process's affinity. No limit is enforced from the use that these files show. */
 public final class ProcessTable {
     static final Span TICK = Span.millis(10);
 
@@ -46,14 +46,17 @@ public final class ProcessTable {
                 .map(fields -> new ProcessIdentity(pid, Long.parseLong(fields.get(START_TIME_FIELD))));
     }
 
-    /** The CPU time of the children for which it has waited. */
+    /** The CPU time of the children for which the process has waited. */
     public static Optional<Span> reapedTime(Pid pid) {
         return stat(pid)
                 .map(fields -> TICK.times(Long.parseLong(fields.get(REAPED_TIME_FIELD))
                         + Long.parseLong(fields.get(REAPED_TIME_FIELD + 1))));
     }
 
-    /** Whether it runs and has not begun to exit. On cgroup v1, one that has shows as being in the root cgroup. */
+    /**
+     * Whether the process runs and has not begun to exit. On cgroup v1, an exiting process shows as being in the root
+     * cgroup.
+     */
     public static boolean isLively(ProcessIdentity process) {
         return stat(process.pid())
                 .filter(fields -> Long.parseLong(fields.get(START_TIME_FIELD)) == process.startTicks()
@@ -61,7 +64,7 @@ public final class ProcessTable {
                 .isPresent();
     }
 
-    /** Empty if it is gone. */
+    /** Empty if the process is gone. */
     public static Optional<Pid> parentOf(Pid pid) {
         return stat(pid)
                 .map(fields -> Integer.valueOf(fields.get(1)))
@@ -69,7 +72,9 @@ public final class ProcessTable {
                 .map(Pid::new);
     }
 
-    /** On the monotonic clock, rounded down, on a node that has never slept. */
+    /**
+     * When the process started, rounded down. This is on the monotonic clock, provided that the node has never slept.
+     */
     public static Span startOf(ProcessIdentity process) {
         return TICK.times(process.startTicks());
     }
@@ -89,36 +94,36 @@ public final class ProcessTable {
         return isIn(thread, 'R');
     }
 
-    /** By a signal, and not by a debugger. */
+    /** Whether a signal has stopped the process. A stop by a debugger does not count. */
     public static boolean isStopped(Pid pid) {
         return isIn(pid, 'T');
     }
 
     private static boolean isIn(Pid thread, char state) {
-        // Through task/, the kernel does not add up all the threads of the process.
+        // Read through task/, so that the kernel does not add up all the threads of the process.
         return KernelFiles.tryRead(file(thread, "task/" + thread + "/stat"))
                 .filter(line -> line.startsWith(" " + state, line.lastIndexOf(')') + 1))
                 .isPresent();
     }
 
-    /** Whether it has a handler for the signal. */
+    /** Whether the process has a handler for the signal. */
     static boolean catches(Pid pid, Signal signal) {
         return status(pid, "SigCgt")
                 .filter(mask -> new BigInteger(mask.strip(), 16).testBit(signal.number() - 1))
                 .isPresent();
     }
 
-    /** Its short name, which it can change. Empty if it is gone. */
+    /** The process's short name, which the process can change. Empty if it is gone. */
     public static String name(Pid pid) {
         return status(pid, "Name").orElse("").strip();
     }
 
-    /** Its command line, which it can rewrite. Reading it can block. */
+    /** The process's command line, which the process can rewrite. Reading it can block. */
     public static String title(Pid pid) {
         return KernelFiles.tryRead(file(pid, "cmdline")).orElse("");
     }
 
-    /** Those of these variables with which its program was started. Reading them can block. */
+    /** The named variables that were set when the process started its program. Reading them can block. */
     public static Map<String, String> variables(Pid pid, Set<String> names) {
         Map<String, String> found = new HashMap<>();
         for (String pair : Splitter.on('\0').split(KernelFiles.readOrEmpty(file(pid, "environ")))) {
@@ -130,7 +135,7 @@ public final class ProcessTable {
         return found;
     }
 
-    /** Its own CPU time, with that of the children for which it has waited. Zero if it is gone. */
+    /** The process's CPU time, with that of the children for which it has waited. Zero if it is gone. */
     public static Span cpuTime(Pid pid) {
         return TICK.times(stat(pid).stream()
                 .flatMap(fields -> fields.subList(REAPED_TIME_FIELD - 2, REAPED_TIME_FIELD + 2).stream())
@@ -138,7 +143,7 @@ public final class ProcessTable {
                 .sum());
     }
 
-    /** The process that the caller knows by that id, though the caller be in a pid namespace beneath this one. */
+    /** Translates an id from the caller's pid namespace, which may lie beneath the agent's, into the agent's. */
     public static Optional<Pid> asSeenBy(Pid caller, Pid id) {
         int depth = idsOf(caller).size() - 1;
         if (depth < 1) {
@@ -158,14 +163,14 @@ public final class ProcessTable {
                 .findFirst();
     }
 
-    /** Its id in each pid namespace, from this one downwards. */
+    /** The process's id in each pid namespace, from the agent's downwards. */
     private static List<String> idsOf(Pid pid) {
         return Splitter.on('\t')
                 .omitEmptyStrings()
                 .splitToList(status(pid, "NSpid").orElse(""));
     }
 
-    /** Whether its real, effective, saved and file-system user are all this one. */
+    /** Whether the process's real, effective, saved and file-system user are all this user. */
     public static boolean belongsWhollyTo(Pid pid, Uid uid) {
         return status(pid, "Uid").filter(("\t" + uid).repeat(4)::equals).isPresent();
     }
@@ -176,7 +181,7 @@ public final class ProcessTable {
                         Long.parseLong(Splitter.on('\t').splitToList(ids).get(1))));
     }
 
-    /** The file name of the program of the nearest ancestor that is not that user's, if it is root's. */
+    /** Finds the nearest ancestor that is not that user's. If it is root's, returns the file name of its program. */
     public static Optional<String> rootsProgramAbove(Pid pid, Uid user) {
         Optional<Pid> above = Optional.of(pid);
         for (int left = MOST_ANCESTORS;
@@ -188,13 +193,19 @@ public final class ProcessTable {
                 .flatMap(ProcessTable::program);
     }
 
-    /** Unlike its name and arguments, this is not for whoever starts a setuid program to choose. */
+    /**
+     * The file name of the process's program. Whoever starts a setuid program can choose its name and arguments, but
+     * not this.
+     */
     public static Optional<String> program(Pid pid) {
         return KernelFiles.link(file(pid, "exe"))
                 .map(path -> new File(path).getName().replace(" (deleted)", ""));
     }
 
-    /** Whether the file that it runs belongs to root, or to whoever installed cgwarden. The file may have been replaced. */
+    /**
+     * Whether the process's program belongs to root, or to whoever installed cgwarden. Only the owner is compared,
+     * because an upgrade may have replaced the file.
+     */
     public static boolean runsInstalledFile(Pid pid) {
         try {
 
@@ -218,7 +229,10 @@ public final class ProcessTable {
         return paths;
     }
 
-    /** An affinity mask survives a move between cpusets, and would leave a job fewer CPUs than it was given. */
+    /**
+     * Lets every thread run on all CPUs. An affinity survives a move between cpusets, and would leave a job fewer CPUs
+     * than it was given.
+     */
     public static void clearAffinity(Pid pid) {
         byte[] everyCpu = new byte[CpuSet.CAPACITY / Byte.SIZE];
         Arrays.fill(everyCpu, (byte) -1);
@@ -233,7 +247,7 @@ public final class ProcessTable {
         }
     }
 
-    /** Passes over a thread that is gone, or that a setuid program has made another user's. */
+    /** Ignores a thread that is gone, or that a setuid program has made another user's. */
     public static void setThreadsAffinity(Pid thread, CpuSet cpus) {
         BitSet bits = new BitSet();
         cpus.stream().forEach(bits::set);
@@ -251,7 +265,7 @@ public final class ProcessTable {
         return status(pid, "Cpus_allowed_list").map(CpuSet::parse);
     }
 
-    /** A job of processes that the OOM killer must spare would stall at its limit. */
+    /** Lets the OOM killer kill the process. A job whose processes are all exempt would stall at its limit. */
     public static void dropOomImmunity(Pid pid) {
         Path score = file(pid, "oom_score_adj");
         if (KernelFiles.read(score).startsWith("-")) {

@@ -16,7 +16,7 @@ public final class RootsProgram {
 
     private RootsProgram() {}
 
-    /** What is wrong with an absolute path, and the remedy. May block. */
+    /** Why root must not run the program at this absolute path, and the remedy. Empty if it is safe. May block. */
     public static Optional<String> objection(Path program) {
         try {
             return walk(program);

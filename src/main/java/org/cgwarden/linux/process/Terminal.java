@@ -48,7 +48,7 @@ public final class Terminal {
         return ProcessTable.file(pid, "fd/0");
     }
 
-    /** When the terminal was last read from, to 8 s. Zero if that cannot be told. */
+    /** When the process's terminal was last read, to within 8 s. Zero if that is unknown. */
     static long readAt(Pid pid) {
         try {
             return Files.readAttributes(input(pid), BasicFileAttributes.class)

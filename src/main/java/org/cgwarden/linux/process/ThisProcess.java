@@ -37,7 +37,7 @@ public final class ThisProcess {
         return Native.C.isatty(STANDARD_OUTPUT) == 1;
     }
 
-    /** The width of the terminal that standard output is, or zero. */
+    /** The width of the terminal on standard output, or zero if there is none. */
     public static int terminalColumns() {
         // struct winsize: rows, columns, and two sizes in pixels.
         short[] window = new short[4];
@@ -50,7 +50,7 @@ public final class ThisProcess {
         return KernelFiles.tryWrite(Path.of("/proc/self/oom_score_adj"), -1000);
     }
 
-    /** Lets go of the pipe through which a launcher waits to hear of a failed start. */
+    /** Closes standard error. The launcher that started the agent reads that pipe, and waits until it is closed. */
     public static void closeStandardError() {
         try (Fd nowhere = Fd.toWrite(Path.of("/dev/null"))) {
             Native.C.dup2(nowhere.number(), STANDARD_ERROR);
