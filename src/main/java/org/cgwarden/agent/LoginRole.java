@@ -42,10 +42,7 @@ public final class LoginRole implements Role {
     @Override
     public int answer(Conversation caller) {
         List<String> words = caller.request().words();
-        if (caller.request().kind() != Request.Kind.COMMAND || words.isEmpty()) {
-            throw noJobs();
-        }
-        if (!SERVED.contains(words.get(0))) {
+        if (caller.request().kind() != Request.Kind.COMMAND || words.isEmpty() || !SERVED.contains(words.get(0))) {
             throw noJobs();
         }
         if (!words.equals(List.of("status"))) {

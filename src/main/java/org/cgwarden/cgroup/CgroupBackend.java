@@ -22,6 +22,9 @@ public interface CgroupBackend {
      */
     CgroupPaths open(String name, CgroupPaths saved);
 
+    /** Empty until {@link #open}. */
+    CgroupPaths subtree();
+
     /** Removes the subtree if no job is left in it. */
     void close();
 
@@ -49,8 +52,12 @@ public interface CgroupBackend {
     JobCgroup cgroupOf(CgroupName name, CgroupPaths foreign);
 
     /** The jobs that have a cgroup in at least one hierarchy. */
-    Set<CgroupName> existing();
+    default Set<CgroupName> existing() {
+        return CgroupName.within(subtree());
+    }
 
     /** The job whose own cgroups hold a process that is in these cgroups. */
-    Optional<CgroupName> jobAt(CgroupPaths places);
+    default Optional<CgroupName> jobAt(CgroupPaths places) {
+        return CgroupName.enclosing(subtree(), places);
+    }
 }

@@ -5,7 +5,6 @@ import com.google.common.collect.Iterables;
 import com.google.common.collect.Lists;
 import com.google.common.collect.Sets;
 import com.google.common.primitives.Ints;
-import com.google.common.primitives.Longs;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.LinkedHashSet;
@@ -120,10 +119,7 @@ public final class CgroupDirectories {
     }
 
     public static @Nullable Count pidsLimit(Path directory) {
-        return KernelFiles.tryRead(directory.resolve("pids.max"))
-                .map(text -> text.equals("max") ? Long.valueOf(Long.MAX_VALUE) : Longs.tryParse(text))
-                .map(Count::new)
-                .orElse(null);
+        return KernelFiles.limit(directory.resolve("pids.max")).map(Count::new).orElse(null);
     }
 
     public static @Nullable Long refusedForks(Path directory) {

@@ -8,6 +8,7 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.Predicate;
+import java.util.stream.Stream;
 import org.cgwarden.linux.KernelFiles;
 import org.cgwarden.linux.process.ActivityProbe;
 import org.cgwarden.linux.process.Lineage;
@@ -127,12 +128,16 @@ public interface CgroupMembers {
 
     /** Counts the threads that want a CPU, and the CPUs that they may run on. */
     default BusyThreads busyThreads() {
-        List<Pid> busy =
-                threads().stream().limit(1024).filter(ProcessTable::wantsCpu).toList();
+        List<Pid> busy = threadsWantingCpu().toList();
         CpuSet allowed = busy.stream()
                 .flatMap(thread -> ProcessTable.affinity(thread).stream())
                 .reduce(CpuSet.EMPTY, CpuSet::union);
         return new BusyThreads(busy.size(), allowed.size());
+    }
+
+    /** Looks at the first 1,024 threads only, because each takes a read. */
+    private Stream<Pid> threadsWantingCpu() {
+        return threads().stream().limit(1024).filter(ProcessTable::wantsCpu);
     }
 
     default Census census(boolean thorough, boolean identify) {
@@ -141,7 +146,7 @@ public interface CgroupMembers {
 
     /** What the job has done besides using CPU time. Null if that is unknown. */
     default @Nullable Activity activity() {
-        return ActivityProbe.of(processes(), busyThreads().count() > 0);
+        return ActivityProbe.of(processes(), threadsWantingCpu().findAny().isPresent());
     }
 
     /** Writes to the job's terminal, if it has one. */

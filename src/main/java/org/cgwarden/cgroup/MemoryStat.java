@@ -28,7 +28,7 @@ public record MemoryStat(Map<String, Long> figures, String prefix) {
      * order.
      */
     public @Nullable MemorySample sample(Path totalFile, Size kernel, String... keys) {
-        Long total = KernelFiles.number(totalFile).orElse(null);
+        Size total = KernelFiles.size(totalFile).orElse(null);
         if (total == null || size(keys[0]) == null || size(keys[1]) == null) {
             return null;
         }
@@ -39,7 +39,7 @@ public record MemoryStat(Map<String, Long> figures, String prefix) {
                 sum(keys[3], keys[4]),
                 kernel,
                 sum("slab_reclaimable"),
-                new Size(total),
+                total,
                 faults());
     }
 

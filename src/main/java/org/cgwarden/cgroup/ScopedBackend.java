@@ -1,7 +1,5 @@
 package org.cgwarden.cgroup;
 
-import java.util.Optional;
-import java.util.Set;
 import org.cgwarden.linux.SystemError;
 import org.cgwarden.model.CpuSet;
 import org.cgwarden.model.Refusal;
@@ -81,12 +79,7 @@ public final class ScopedBackend implements CgroupBackend {
     }
 
     @Override
-    public Set<CgroupName> existing() {
-        return inner.existing();
-    }
-
-    @Override
-    public Optional<CgroupName> jobAt(CgroupPaths places) {
-        return inner.jobAt(places);
+    public CgroupPaths subtree() {
+        return inner.subtree();
     }
 }

@@ -13,6 +13,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.stream.Stream;
+import org.cgwarden.model.Size;
 
 /** The files of cgroupfs, procfs and sysfs. A write is one write(2), and a failure keeps path, value and errno. */
 public final class KernelFiles {
@@ -70,6 +71,17 @@ public final class KernelFiles {
     /** A file that holds one number. Empty if it is not there or holds anything else. */
     public static Optional<Long> number(Path file) {
         return tryRead(file).map(Longs::tryParse).filter(value -> value >= 0);
+    }
+
+    public static Optional<Size> size(Path file) {
+        return number(file).map(Size::new);
+    }
+
+    /** As {@link #number}, but "max" gives the largest long, which the model's amounts take as unlimited. */
+    public static Optional<Long> limit(Path file) {
+        return tryRead(file)
+                .map(text -> text.equals("max") ? Long.valueOf(Long.MAX_VALUE) : Longs.tryParse(text))
+                .filter(value -> value >= 0);
     }
 
     /** A file of "key number" lines. Lines of any other shape are left out. */

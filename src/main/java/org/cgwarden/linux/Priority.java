@@ -1,9 +1,7 @@
 package org.cgwarden.linux;
 
-import java.io.File;
 import java.nio.ByteBuffer;
-import java.util.Objects;
-import java.util.Optional;
+import java.nio.file.Path;
 import org.cgwarden.model.Span;
 
 /**
@@ -36,11 +34,11 @@ public enum Priority {
 
     /** Every thread stops while the JVM collects garbage, so the collector's thread must not wait for a CPU. */
     public void applyToTheCollector() {
-        for (File thread : Objects.requireNonNullElse(new File("/proc/self/task").listFiles(), new File[0])) {
-            if (KernelFiles.tryRead(thread.toPath().resolve("comm")).equals(Optional.of("VM Thread"))) {
-                applyTo(Integer.parseInt(thread.getName()));
-            }
-        }
+        Path tasks = Path.of("/proc/self/task");
+        KernelFiles.names(tasks)
+                .filter(id ->
+                        KernelFiles.readOrEmpty(tasks.resolve(id + "/comm")).equals("VM Thread"))
+                .forEach(id -> applyTo(Integer.parseInt(id)));
     }
 
     private void applyTo(int thread) {

@@ -5,7 +5,6 @@ import io.prometheus.metrics.model.registry.MultiCollector;
 import io.prometheus.metrics.model.snapshots.CounterSnapshot;
 import io.prometheus.metrics.model.snapshots.CounterSnapshot.CounterDataPointSnapshot;
 import io.prometheus.metrics.model.snapshots.GaugeSnapshot;
-import io.prometheus.metrics.model.snapshots.GaugeSnapshot.GaugeDataPointSnapshot;
 import io.prometheus.metrics.model.snapshots.InfoSnapshot;
 import io.prometheus.metrics.model.snapshots.InfoSnapshot.InfoDataPointSnapshot;
 import io.prometheus.metrics.model.snapshots.Labels;
@@ -128,17 +127,13 @@ final class HealthSeries implements MultiCollector {
         return GaugeSnapshot.builder()
                 .name(name)
                 .help(help)
-                .dataPoint(point(Labels.EMPTY, value))
+                .dataPoint(JobSeries.point(Labels.EMPTY, (double) value))
                 .build();
     }
 
     private static GaugeSnapshot gauge(String name, String help, String label, Map<String, Long> values) {
         GaugeSnapshot.Builder gauge = GaugeSnapshot.builder().name(name).help(help);
-        values.forEach((key, value) -> gauge.dataPoint(point(Labels.of(label, key), value)));
+        values.forEach((key, value) -> gauge.dataPoint(JobSeries.point(Labels.of(label, key), (double) value)));
         return gauge.build();
-    }
-
-    private static GaugeDataPointSnapshot point(Labels labels, long value) {
-        return JobSeries.point(labels, (double) value);
     }
 }

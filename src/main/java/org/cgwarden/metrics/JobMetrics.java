@@ -37,6 +37,7 @@ import org.cgwarden.tools.TimedCalls;
 public final class JobMetrics implements AutoCloseable {
     /** The requests that are served at a time. Each takes a thread, and a further request displaces the oldest. */
     private static final int MOST_SERVED = 32;
+
     private static final int MOST_CONNECTIONS = 512;
 
     /** How long the lookup of {@code metrics.listen} may take. The agent starts and kills no job until it is over. */
@@ -156,7 +157,7 @@ public final class JobMetrics implements AutoCloseable {
         }
     }
 
-    public int port() {
+    int port() {
         return server.getAddress().getPort();
     }
 

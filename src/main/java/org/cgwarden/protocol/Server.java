@@ -35,6 +35,7 @@ public final class Server {
      * the user who holds the most is turned away. A running command holds no connection.
      */
     private static final int CONNECTIONS_OF_ALL_USERS = 1024;
+
     private static final int ACCEPTED_AT_A_TIME = 16;
     /** A caller must send its whole request within this time, so that silent connections do not pile up. */
     private static final Span REQUEST_TIME = Span.seconds(5);
@@ -42,6 +43,7 @@ public final class Server {
     private static final Span QUEUE_TIME = Span.seconds(30);
     /** A start that takes longer than this gives its place among the starts to the next. */
     private static final Span SLOW_START = Span.seconds(2);
+
     private static final Span PAUSE = Span.millis(100);
 
     private final EventLoop loop;

@@ -3,7 +3,6 @@ package org.cgwarden.cgroup.v1;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.EnumSet;
-import java.util.Optional;
 import java.util.Set;
 import org.cgwarden.cgroup.CgroupBackend;
 import org.cgwarden.cgroup.CgroupName;
@@ -158,12 +157,7 @@ public final class V1Backend implements CgroupBackend {
     }
 
     @Override
-    public Set<CgroupName> existing() {
-        return CgroupName.within(subtree);
-    }
-
-    @Override
-    public Optional<CgroupName> jobAt(CgroupPaths places) {
-        return CgroupName.enclosing(subtree, places);
+    public CgroupPaths subtree() {
+        return subtree;
     }
 }

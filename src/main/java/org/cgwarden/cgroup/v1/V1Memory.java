@@ -131,6 +131,6 @@ record V1Memory(Path directory) {
     }
 
     private Optional<Size> size(String file) {
-        return KernelFiles.number(directory.resolve(file)).map(Size::new);
+        return KernelFiles.size(directory.resolve(file));
     }
 }

@@ -3,8 +3,6 @@ package org.cgwarden.cgroup.v2;
 import java.nio.file.Path;
 import java.util.Map;
 import java.util.Objects;
-import java.util.Optional;
-import java.util.Set;
 import org.cgwarden.cgroup.CgroupBackend;
 import org.cgwarden.cgroup.CgroupName;
 import org.cgwarden.cgroup.JobCgroup;
@@ -138,13 +136,8 @@ public final class V2Backend implements CgroupBackend {
     }
 
     @Override
-    public Set<CgroupName> existing() {
-        return CgroupName.within(subtree);
-    }
-
-    @Override
-    public Optional<CgroupName> jobAt(CgroupPaths places) {
-        return CgroupName.enclosing(subtree, places);
+    public CgroupPaths subtree() {
+        return subtree;
     }
 
     private Path root() {

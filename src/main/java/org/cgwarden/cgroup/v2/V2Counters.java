@@ -73,6 +73,6 @@ record V2Counters(Path directory, boolean steps, AncestorOomWatch ancestors) imp
     }
 
     private @Nullable Size size(String file) {
-        return KernelFiles.number(directory.resolve(file)).map(Size::new).orElse(null);
+        return KernelFiles.size(directory.resolve(file)).orElse(null);
     }
 }

@@ -1,6 +1,5 @@
 package org.cgwarden.cgroup.v2;
 
-import com.google.common.primitives.Longs;
 import java.nio.file.Path;
 import java.util.Optional;
 import org.cgwarden.linux.KernelFiles;
@@ -58,7 +57,9 @@ record V2Memory(Path directory) {
 
     private boolean fitsIn(Size memory) {
         return memory.isUnlimited()
-                || size("memory.current").filter(used -> !used.exceeds(memory)).isPresent();
+                || KernelFiles.size(directory.resolve("memory.current"))
+                        .filter(used -> !used.exceeds(memory))
+                        .isPresent();
     }
 
     private void write(String file, Size size) {
@@ -66,13 +67,6 @@ record V2Memory(Path directory) {
     }
 
     Optional<Size> limitInForce() {
-        return KernelFiles.tryRead(directory.resolve("memory.max"))
-                .map(text -> text.equals("max") ? Long.valueOf(Long.MAX_VALUE) : Longs.tryParse(text))
-                .filter(bytes -> bytes >= 0)
-                .map(Size::new);
-    }
-
-    private Optional<Size> size(String file) {
-        return KernelFiles.number(directory.resolve(file)).map(Size::new);
+        return KernelFiles.limit(directory.resolve("memory.max")).map(Size::new);
     }
 }

@@ -14,7 +14,6 @@ import java.nio.file.Path;
 import java.util.List;
 import java.util.Optional;
 import java.util.stream.Stream;
-import org.cgwarden.linux.KernelFiles;
 import org.cgwarden.linux.process.ProcessTable;
 import org.cgwarden.model.host.Pid;
 
@@ -78,10 +77,7 @@ public record TcpConnection(InetSocketAddress client, InetSocketAddress server) 
     }
 
     public static boolean isHeldBy(String socket, Pid process) {
-        try (Stream<Path> all = Files.list(ProcessTable.file(process, "fd"))) {
-            return all.limit(MOST_DESCRIPTORS).map(KernelFiles::link).anyMatch(Optional.of(socket)::equals);
-        } catch (IOException | UncheckedIOException gone) {
-            return false;
-        }
+        return !ProcessTable.openFiles(process, MOST_DESCRIPTORS, socket::equals)
+                .isEmpty();
     }
 }

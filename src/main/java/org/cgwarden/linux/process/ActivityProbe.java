@@ -1,13 +1,9 @@
 package org.cgwarden.linux.process;
 
-import com.google.common.collect.Iterables;
 import java.io.File;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 import java.util.Set;
-import java.util.stream.Stream;
-import org.cgwarden.linux.KernelFiles;
 import org.cgwarden.model.Size;
 import org.cgwarden.model.host.Pid;
 import org.cgwarden.model.usage.Activity;
@@ -24,8 +20,11 @@ public final class ActivityProbe {
 
     /** Null if the processes are too many to read, or the kernel does not count what they read and write. */
     public static @Nullable Activity of(Set<Pid> processes, boolean wantsCpu) {
+        if (processes.size() > MOST_PROCESSES) {
+            return null;
+        }
         Size data = Size.ZERO;
-        for (Pid pid : Iterables.limit(processes, MOST_PROCESSES)) {
+        for (Pid pid : processes) {
             Map<String, Long> counts = FilesInUse.figures(pid, "io");
             if (counts.isEmpty()
                     && ProcessTable.identity(pid).filter(ProcessTable::isLively).isPresent()) {
@@ -35,9 +34,6 @@ public final class ActivityProbe {
             data = data.plus(
                             new Size(Math.max(counts.getOrDefault("rchar", 0L), counts.getOrDefault("read_bytes", 0L))))
                     .plus(new Size(Math.max(counts.getOrDefault("wchar", 0L), counts.getOrDefault("write_bytes", 0L))));
-        }
-        if (processes.size() > MOST_PROCESSES) {
-            return null;
         }
         boolean usesGpu = GPU_DRIVERS.stream().anyMatch(driver -> new File(driver).exists())
                 && processes.stream().anyMatch(ActivityProbe::opensGpu);
@@ -58,10 +54,7 @@ public final class ActivityProbe {
     }
 
     private static boolean opensGpu(Pid pid) {
-        File[] open =
-                Objects.requireNonNullElse(ProcessTable.file(pid, "fd").toFile().listFiles(), new File[0]);
-        return Stream.of(open)
-                .flatMap(file -> KernelFiles.link(file.toPath()).stream())
-                .anyMatch(GPU_DRIVERS::contains);
+        return !ProcessTable.openFiles(pid, Long.MAX_VALUE, GPU_DRIVERS::contains)
+                .isEmpty();
     }
 }

@@ -4,14 +4,11 @@ import com.google.common.collect.Comparators;
 import com.google.common.collect.Range;
 import com.google.common.collect.RangeSet;
 import com.google.common.collect.TreeRangeSet;
-import java.io.File;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 import java.util.Set;
 import java.util.regex.Pattern;
-import java.util.stream.Stream;
 import org.cgwarden.linux.KernelFiles;
 import org.cgwarden.model.Size;
 import org.cgwarden.model.host.Pid;
@@ -78,12 +75,9 @@ final class FilesInUse {
      */
     private static Map<String, Size> reread(Pid pid) {
         long read = figures(pid, "io").getOrDefault("rchar", 0L);
-        File[] open = Objects.requireNonNullElse(new File("/proc/" + pid + "/fd").listFiles(), new File[0]);
         Map<String, Size> files = new HashMap<>();
-        Stream.of(open)
-                .limit(MOST_FILES)
-                .forEach(file ->
-                        KernelFiles.link(file.toPath()).ifPresent(name -> files.put(name, new Size(file.length()))));
+        ProcessTable.openFiles(pid, MOST_FILES, any -> true)
+                .forEach((name, link) -> files.put(name, new Size(link.toFile().length())));
         files.values().removeIf(size -> size.bytes() >= read);
         return read / 5 * 4
                         > files.values().stream().reduce(Size.ZERO, Size::plus).bytes()

@@ -4,6 +4,7 @@ import com.google.common.base.Splitter;
 import com.google.common.collect.Iterables;
 import java.io.File;
 import java.io.IOException;
+import java.io.UncheckedIOException;
 import java.math.BigInteger;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -14,6 +15,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.Predicate;
 import java.util.stream.Stream;
 import org.cgwarden.linux.KernelFiles;
 import org.cgwarden.linux.Native;
@@ -133,6 +135,21 @@ public final class ProcessTable {
             }
         }
         return found;
+    }
+
+    /**
+     * The wanted files among the process's first {@code most} descriptors, each with its link in /proc. The list is
+     * read piece by piece, because a process may hold more descriptors than the agent's heap has room for.
+     */
+    public static Map<String, Path> openFiles(Pid pid, long most, Predicate<String> wanted) {
+        Map<String, Path> found = new HashMap<>();
+        try (Stream<Path> links = Files.list(file(pid, "fd"))) {
+            links.limit(most)
+                    .forEach(link -> KernelFiles.link(link).filter(wanted).ifPresent(name -> found.put(name, link)));
+            return found;
+        } catch (IOException | UncheckedIOException gone) {
+            return Map.of();
+        }
     }
 
     /** The process's CPU time, with that of the children for which it has waited. Zero if it is gone. */
