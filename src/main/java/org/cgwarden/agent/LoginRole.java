@@ -13,7 +13,10 @@ import org.cgwarden.protocol.Conversation;
 import org.cgwarden.protocol.Request;
 import org.cgwarden.protocol.Status;
 
-/** The role of a login node. It holds the database's password, answers each user about their jobs, and has no cgroup. */
+/**
+ * The role of a login node. The agent holds the database's password, and answers users about their own jobs. It uses no
+ * cgroups.
+ */
 public final class LoginRole implements Role {
     private static final Set<String> SERVED = Set.of("status", "report", "history", "suggest", "reload");
 

@@ -20,7 +20,8 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * Sends records to the archive, the database and the metrics. A failure of these never keeps the agent from starting.
+ * Sends records to the archive, the database and the metrics. Each has threads of its own, so that no job waits for it.
+ * A failure of these never keeps the agent from starting.
  */
 final class RecordSinks {
     private static final Logger LOG = LoggerFactory.getLogger(RecordSinks.class);

@@ -6,7 +6,10 @@ import org.cgwarden.model.CpuSet;
 import org.cgwarden.model.Size;
 import org.cgwarden.model.host.CgroupPaths;
 
-/** The subtree in which jobs live, on one version of cgroups. Every method may block, and fails with Refusal or SystemError. */
+/**
+ * The subtree in which jobs live, on one version of cgroups. Every method may block, and fails with Refusal or
+ * SystemError.
+ */
 public interface CgroupBackend {
     /** The words that tell a user that a job's CPUs are not confined. */
     String LOOSELY_BOUND = "bound only by affinity, which it could widen, because no cpuset is delegated to you";

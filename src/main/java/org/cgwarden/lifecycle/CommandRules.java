@@ -17,6 +17,7 @@ import org.jspecify.annotations.Nullable;
 
 /** Keeps the list of a job's commands, and decides whose word on their ends counts. */
 final class CommandRules {
+    /** The most commands that a job may run at one time. Each is kept in the heap and in the job's saved state. */
     static final int MOST = 1024;
 
     /** A command's own count of its CPU time includes its moments before it joined, and is rounded to ticks. */
