@@ -5,16 +5,13 @@ import static org.cgwarden.harness.Node.quote;
 
 import java.util.List;
 import java.util.Map;
+import org.cgwarden.harness.Manual;
 import org.cgwarden.harness.Node;
 import org.cgwarden.harness.Project;
 
-/** Debian's Grid Engine, from test-resources/with-gridengine, set up as cgwarden-schedulers(7) says. */
+/** Debian's Grid Engine, from test-resources/with-gridengine, set up as cgwarden-gridengine(7) says. */
 final class GridEngine extends Cluster {
-    private static final String HOOKS = """
-            prolog root@%1$s/gridengine/prolog
-            starter_method %1$s/gridengine/starter
-            epilog root@%1$s/gridengine/epilog
-            h_rt 1:00:00""".formatted(CONF);
+    private static final String HOOKS = Manual.example("cgwarden-gridengine.7", "queue") + "h_rt 1:00:00";
 
     GridEngine() {
         super(Node.start(

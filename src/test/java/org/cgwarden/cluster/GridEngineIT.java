@@ -6,6 +6,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.stream.Stream;
 import org.cgwarden.harness.JobReport;
+import org.cgwarden.harness.Manual;
 import org.cgwarden.harness.Node;
 import org.cgwarden.harness.Result;
 import org.junit.jupiter.api.Tag;
@@ -24,6 +25,14 @@ class GridEngineIT extends OnCluster<GridEngine> implements Incidents, Owners, O
     @Override
     void prepare() {
         cluster().startAgent("schedulers.gridengine.enforce-wall-time = true, agent.abandon-after = 1s");
+    }
+
+    @Test
+    void theManualsFirstKillPrintsWhatTheManualShows() {
+        String example = Manual.example("cgwarden-gridengine.7", "console");
+
+        Manual.expectShown(
+                example, cluster().asOwner(Manual.typedIn(example).get(0)).err());
     }
 
     @Test

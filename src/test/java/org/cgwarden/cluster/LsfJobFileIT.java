@@ -3,14 +3,12 @@ package org.cgwarden.cluster;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
-import java.io.IOException;
-import java.nio.file.Files;
 import org.cgwarden.harness.Agent;
 import org.cgwarden.harness.JobReport;
 import org.cgwarden.harness.Jobs;
+import org.cgwarden.harness.Manual;
 import org.cgwarden.harness.NeedsSandbox;
 import org.cgwarden.harness.Node;
-import org.cgwarden.harness.Project;
 import org.cgwarden.harness.Result;
 import org.cgwarden.harness.Running;
 import org.junit.jupiter.api.AfterAll;
@@ -49,8 +47,9 @@ class LsfJobFileIT {
     private String variables = "";
 
     @BeforeAll
-    void startAgent() throws IOException {
-        starterLine = Files.readAllLines(Project.ROOT.resolve("man/cgwarden-schedulers.7.adoc")).stream()
+    void startAgent() {
+        starterLine = Manual.text("cgwarden-lsf.7")
+                .lines()
                 .filter(line -> line.startsWith("JOB_STARTER "))
                 .map(line -> line.replaceFirst(".*?= ", "").replace("/usr/lib/cgwarden/conf", Cluster.CONF))
                 .findFirst()

@@ -4,12 +4,14 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import java.util.List;
 import java.util.stream.Collectors;
+import org.cgwarden.harness.Manual;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** The steps of cgwarden-rollout(7), in order, on a cluster where one job runs from before the first to after the last. */
 @Tag("schedulers")
 class RolloutIT extends OnSlurm {
+    private static final String PAGE = "cgwarden-rollout.7";
     private static final String GREEDY = "hold 200 2";
     private static final List<String> STAGES = List.of("audit", "required", "all", "out");
 
@@ -43,7 +45,7 @@ class RolloutIT extends OnSlurm {
     }
 
     private void installInAuditMode() {
-        cluster().configure("mode = audit");
+        cluster().configure(Manual.examples(PAGE, "hocon").get(0));
         cluster().node.sh("cgwarden check").ok();
         cluster().agent.start();
         cluster().node.sh("cat >>/etc/slurm/slurm.conf", Slurm.HOOKS).ok();
@@ -66,7 +68,7 @@ class RolloutIT extends OnSlurm {
     }
 
     private void enforceOneQueue() {
-        cluster().reload("mode = audit\nrules += { name = first, match { queue = short }, mode = enforce }");
+        cluster().reload(Manual.examples(PAGE, "hocon").get(1));
         String enforced = cluster().submit("--mem 64 -p short", GREEDY);
         String audited = cluster().submit("--mem 64", GREEDY);
 
@@ -86,10 +88,7 @@ class RolloutIT extends OnSlurm {
 
     private void backOut() {
         String held = cluster().submitUntilReady("--mem 64", "echo ready; " + Cluster.gate("out") + "; " + GREEDY);
-        cluster()
-                .node
-                .sh("touch " + Cluster.DISABLED + " && cgwarden release --all")
-                .ok();
+        cluster().node.sh("set -e\n" + Manual.examples(PAGE, "sh").get(1)).ok();
         cluster()
                 .node
                 .sh("sed -i '/^\\(Task\\)\\?\\(Prolog\\|Epilog\\)=/d' /etc/slurm/slurm.conf")

@@ -9,12 +9,12 @@ import java.nio.file.Path;
 import java.util.List;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
+import org.cgwarden.harness.Manual;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
 class ManualTest {
     private static final Path SAMPLE = Path.of("conf/cgwarden.conf");
-    private static final Path MANUAL = Path.of("man/cgwarden.conf.5.adoc");
 
     @TempDir
     Path dir;
@@ -46,26 +46,41 @@ class ManualTest {
     }
 
     @Test
-    void everyExampleInTheManualLoadsAndPassesLint() throws IOException {
-        List<String> examples = Pattern.compile("(?s)\\[source,hocon]\n----\n(.*?)----")
-                .matcher(Files.readString(MANUAL))
-                .results()
-                .map(match -> match.group(1))
+    void everyExampleInTheManualLoadsAndPassesLint() {
+        List<String> examples = Manual.pages().stream()
+                .flatMap(page -> Manual.examples(page, "hocon").stream())
                 .toList();
         ConfigDir config = new ConfigDir(dir).with("node.conf", "");
 
         assertThat(examples)
-                .isNotEmpty()
+                .hasSizeGreaterThan(10)
                 .allSatisfy(
                         text -> assertThat(config.load(text).policy().lint()).isEmpty());
     }
 
     @Test
-    void theManualHasAnEntryForEveryKey() throws IOException {
+    void theManualNamesOnlySettingsThatExist() {
+        List<String> named = Manual.pages().stream()
+                .flatMap(page -> Pattern.compile("\\*((?!cgwarden|match\\.)[a-z]+(?:\\.[a-z-]+)+)\\*")
+                        .matcher(Manual.text(page))
+                        .results())
+                .map(match -> match.group(1))
+                .toList();
+
+        assertThat(named).hasSizeGreaterThan(30).isSubsetOf(knownPaths());
+    }
+
+    private List<String> knownPaths() {
         Section root = new Section("", ConfigFactory.parseString("rules = [{}]").root(), new Problems(dir));
         SettingsSchema.read(root, names -> {});
-        List<String> paths = root.knownPaths().toList();
-        String entries = Files.readAllLines(MANUAL).stream()
+        return root.knownPaths().toList();
+    }
+
+    @Test
+    void theManualHasAnEntryForEveryKey() {
+        List<String> paths = knownPaths();
+        String entries = Manual.text("cgwarden.conf.5")
+                .lines()
                 .filter(line -> line.endsWith("::"))
                 .collect(Collectors.joining("\n"));
 

@@ -3,31 +3,28 @@ package org.cgwarden.system;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.google.common.collect.Iterables;
-import java.io.IOException;
-import java.nio.file.Files;
-import java.util.List;
-import java.util.regex.Pattern;
+import org.cgwarden.harness.Manual;
 import org.cgwarden.harness.Node;
-import org.cgwarden.harness.Project;
 import org.cgwarden.harness.Result;
 import org.junit.jupiter.api.Test;
 
 /** The examples of the README and the manual, taken from the pages themselves. */
 class ManualExamplesIT extends OnFreshNode {
     @Test
-    void theReadmesFirstCommandPrintsWhatTheReadmeShows() throws IOException {
+    void theReadmesFirstCommandPrintsWhatTheReadmeShows() {
         String command =
-                blocks("README.md", "```sh\n", "```").get(0).replaceFirst("(?s)^.*sudo target/", Node.HOME + "/");
-        String shown = blocks("README.md", "```text\n", "```").get(0);
+                Manual.examples(Manual.README, "sh").get(0).replaceFirst("(?s)^.*sudo target/", Node.HOME + "/");
 
-        assertThat(withoutFigures(node.sh(command).expect(137).err())).isEqualTo(withoutFigures(shown));
+        Manual.expectShown(
+                Manual.example(Manual.README, "text"),
+                node.sh(command).expect(137).err());
     }
 
     @Test
-    void theReadmesRuleGivesTheKillThatItDescribes() throws IOException {
-        startAgent(blocks("README.md", "```hocon\n", "```").get(0));
+    void theReadmesRuleGivesTheKillThatItDescribes() {
+        startAgent(Manual.example(Manual.README, "hocon"));
         String commands =
-                Iterables.getLast(blocks("README.md", "```sh\n", "```")).replace("sudo ", "");
+                Iterables.getLast(Manual.examples(Manual.README, "sh")).replace("sudo ", "");
 
         Result result = node.sh(commands).ok();
 
@@ -38,28 +35,22 @@ class ManualExamplesIT extends OnFreshNode {
     }
 
     @Test
-    void theExamplesOfTheCommandsPageRun() throws IOException {
+    void theExamplesOfTheCommandsPageRun() {
         startAgent("");
         jobs.run("hungry", "--memory 32M", "hold 64 0").expect(137);
 
-        Result result =
-                node.sh("set -e\n" + String.join("", blocks("man/cgwarden.1.adoc", "[source,sh]\n----\n", "----")));
+        Result result = node.sh("set -e\n" + String.join("", Manual.examples("cgwarden.1", "sh")));
 
         assertThat(result.text()).containsPattern("on CPU [0-9]").contains("1 GiB", "job 4711 completed", "hungry");
     }
 
-    private static List<String> blocks(String page, String opening, String closing) throws IOException {
-        return Pattern.compile("(?s)" + Pattern.quote(opening) + "(.*?)" + Pattern.quote(closing))
-                .matcher(Files.readString(Project.ROOT.resolve(page)))
-                .results()
-                .map(block -> block.group(1))
-                .toList();
-    }
+    @Test
+    void theHooksForAnyOtherSchedulerGiveAKill() {
+        startAgent("");
 
-    private static String withoutFigures(String message) {
-        // A busy machine is slow enough for a chart.
-        return message.replaceAll("\n {10}", " ")
-                .replaceAll("  memory .*\n|(?<=tail )[0-9.]+", "")
-                .replaceAll("run-[0-9a-f]+|[0-9.]+ m?s\\b|CPU [0-9]+", "N");
+        Result result = node.sh(Manual.example("cgwarden-schedulers.7", "sh")).ok();
+
+        assertThat(result.err()).contains("job 4711 killed: memory limit of 50 MiB");
+        assertThat(result.out()).contains("nobody on ", "queue short");
     }
 }

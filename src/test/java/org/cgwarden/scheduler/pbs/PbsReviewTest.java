@@ -9,6 +9,7 @@ import java.util.Map;
 import java.util.Optional;
 import org.cgwarden.config.ConfigDir;
 import org.cgwarden.config.Settings;
+import org.cgwarden.harness.Manual;
 import org.cgwarden.harness.Project;
 import org.cgwarden.scheduler.Fixtures;
 import org.cgwarden.scheduler.SchedulerReview.Findings;
@@ -54,6 +55,15 @@ class PbsReviewTest {
         commands.answer("qstat", 0, "Queue: workq\n    queue_type = Execution\n\nQueue: short\n");
         assertThat(review().orElseThrow().warnings()).isEmpty();
         assertThat(review().orElseThrow().queues()).containsExactlyInAnyOrder("workq", "short");
+    }
+
+    @Test
+    void theManualsLinesGetNoWarning() {
+        String settings = Manual.example("cgwarden-openpbs.7", "qmgr")
+                .replaceAll("(?m)^(create|import) .*\n|^set hook cgwarden |[ \"]", "");
+        home.with("mom_priv/hooks/cgwarden.HK", settings);
+
+        assertThat(review().orElseThrow().warnings()).isEmpty();
     }
 
     @Test
