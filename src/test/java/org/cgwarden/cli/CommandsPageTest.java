@@ -15,7 +15,8 @@ class CommandsPageTest {
         Pattern line = Pattern.compile("(?m)(?:^(?: |\\$ |sudo )?|`|\\$\\()cgwarden ([a-z]+(?: [^`#|>&)\\n]*)?)");
         List<String> commands = Manual.pages().stream()
                 .flatMap(page -> line.matcher(Manual.text(page)).results())
-                .map(found -> found.group(1).strip())
+                // The launcher keeps a job's own command to itself.
+                .map(found -> found.group(1).replaceFirst(" -- .*", "").strip())
                 .filter(command -> Commands.names().contains(command.replaceFirst(" .*", "")))
                 .toList();
 

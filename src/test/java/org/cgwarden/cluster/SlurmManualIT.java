@@ -2,8 +2,6 @@ package org.cgwarden.cluster;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import com.google.common.base.Splitter;
-import com.google.common.collect.Iterables;
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
 import java.util.List;
 import org.cgwarden.harness.Manual;
@@ -50,10 +48,13 @@ class SlurmManualIT extends OnCluster<Slurm> {
         assertThat(examples).hasSize(3).allSatisfy(this::expectShown);
 
         type("sbatch -J small --mem=2G --time=60 small.sh");
-        String sized = Iterables.getLast(
-                Splitter.on(' ').split(type(Manual.example(OWNERS, "sh")).text()));
+        type(Manual.example(OWNERS, "sh")).ok();
 
-        assertThat(cluster().ended(sized, "completed").mebibytes("limits/memory_bytes"))
+        assertThat(cluster()
+                        .jobs
+                        .awaitEnd(cluster().latest())
+                        .expectEnded("completed")
+                        .mebibytes("limits/memory_bytes"))
                 .isBetween(200.0, 500.0);
     }
 

@@ -70,7 +70,7 @@ public final class Manual {
     }
 
     /** Joins wrapped lines, and leaves out charts and figures. */
-    private static List<String> comparable(String text) {
+    public static List<String> comparable(String text) {
         return text.replaceAll("\n {10}", " ")
                 .lines()
                 .filter(line -> !line.matches(".*[▁-█].*"))
