@@ -84,10 +84,12 @@ public final class Commands {
                     .put("prune", PruneCommand.class)
                     .buildOrThrow();
 
-    /** These act on the caller's own process, read the caller's own files or take hours, so the agent never runs them. */
+    /**
+     * The agent never runs these commands: they act on the caller's process, read the caller's files, or take hours.
+     */
     private static final Set<String> LOCAL = Set.of("agent", "check", "explain", "database", "prune");
 
-    /** These need no agent. */
+    /** These commands also work without an agent. */
     private static final Set<String> READERS = Set.of("report", "history", "suggest");
 
     private Commands() {}
@@ -127,7 +129,7 @@ public final class Commands {
                 .registerConverter(Scheduler.class, new Converter<>(text -> Keyword.parse(Scheduler.class, text)));
     }
 
-    /** Every command, for help and completion. These cannot be run. */
+    /** A model of every command, for help and completion. These commands have no collaborators, and cannot be run. */
     public static CommandLine model() {
         CommandSpec root = CommandSpec.create().name("cgwarden").addOption(helpOption());
         root.addOption(OptionSpec.builder("--version")
@@ -186,7 +188,10 @@ public final class Commands {
         return number;
     }
 
-    /** Not a lambda: Java 17 crashes on archiving one whose interface is compiled for Java 5, as picocli's are. */
+    /**
+     * Not a lambda: Java 17 crashes when it archives a lambda whose interface was compiled for Java 5, as picocli's
+     * were.
+     */
     private record Converter<T>(Function<String, T> parser) implements CommandLine.ITypeConverter<T> {
         @Override
         public T convert(String text) {

@@ -44,10 +44,13 @@ public final class Dispatcher {
 
     private final Injector injector;
 
-    /** Building picocli's model costs more than all the rest of a request. */
+    /** Parsers are reused, because building picocli's model costs more than all the rest of a request. */
     private final Map<String, Queue<Parser>> idle = new ConcurrentHashMap<>();
 
-    /** Hooks send the same words for every job, and a command never changes its options, so those are parsed once. */
+    /**
+     * Hooks send the same words for every job, and a command never changes its options. So equal words are parsed only
+     * once.
+     */
     private static final class Parser {
         final CommandLine line;
         private List<String> parsed = List.of();
@@ -183,7 +186,7 @@ public final class Dispatcher {
         }
     }
 
-    /** Finds the cause beneath whatever a future or the injector has wrapped around it. */
+    /** Finds the cause beneath the wrappers that a future or the injector has added. */
     public static Refusal refusalFor(RuntimeException failure) {
         for (Throwable cause : Throwables.getCausalChain(failure)) {
             if (cause instanceof Refusal refusal) {

@@ -22,7 +22,7 @@ public final class LocalCaller implements Caller, AutoCloseable {
         return ThisProcess.uid();
     }
 
-    /** Without an agent, the permissions of the files decide what anyone else can read. */
+    /** Without an agent, the files' permissions decide what any other user can read. */
     @Override
     public boolean isTrusted() {
         return uid().isRoot();

@@ -7,7 +7,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * The texts by which a query chooses and groups jobs. The filters, the history's index and the database's columns all
- * follow this table.
+ * follow this list.
  */
 public enum Attribute {
     USER("user_name", JobFacts::user),

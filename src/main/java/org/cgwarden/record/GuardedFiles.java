@@ -19,7 +19,9 @@ import org.cgwarden.model.host.Inode;
 import org.cgwarden.model.host.Uid;
 import org.cgwarden.tools.TimedCalls;
 
-/** Makes files for a job's owner in directories that only the agent can change, so that nothing can be planted. */
+/**
+ * Makes files for a job's owner in directories that only the agent can change, so that no user can plant a link there.
+ */
 public final class GuardedFiles {
     private static final int LONGEST_NAME = 200;
     private static final TimedCalls<FileChannel> OPENINGS = new TimedCalls<>("opening", 1024);
@@ -32,7 +34,7 @@ public final class GuardedFiles {
             try {
                 Files.createDirectory(
                         path, PosixFilePermissions.asFileAttribute(PosixFilePermissions.fromString(permissions)));
-                // The umask may have taken some away.
+                // The umask may have removed some permissions.
                 Files.setPosixFilePermissions(path, PosixFilePermissions.fromString(permissions));
             } catch (FileAlreadyExistsException e) {
                 return checked(path);
@@ -76,7 +78,10 @@ public final class GuardedFiles {
         }
     }
 
-    /** Opens a file that its owner may have leased, which holds up its opening for 45 s. An open file takes no lease. */
+    /**
+     * Opens a file with a time limit. The file's owner may hold a lease on it, which delays the opening by 45 s. Once
+     * the file is open, the owner can take no new lease.
+     */
     public static FileChannel openWithin(Span patience, Path path, IOFunction<Path, FileChannel> opener)
             throws IOException {
         try {

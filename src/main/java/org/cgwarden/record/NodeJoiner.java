@@ -31,8 +31,9 @@ import org.cgwarden.report.listing.JobCounter;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Sorts records into jobs, holding only bookmarks. Records are one job if they have the same id, owner and attempt,
- * come from different nodes, and ran at about the same time: ids are used again.
+ * Sorts records into jobs, and keeps only their bookmarks in memory. Records are one job if they have the same id,
+ * owner and attempt, come from different nodes, and ran at about the same time. The time matters because schedulers
+ * reuse ids.
  */
 public final class NodeJoiner {
     /** Beyond this many records the oldest are dropped. */
@@ -40,13 +41,15 @@ public final class NodeJoiner {
 
     private static final int BYTES_PER_PART = 320;
 
-    /** What a decoded record takes for each of its values, beyond their text. */
+    /** The bytes that a decoded record takes for each of its values, beyond the value's text. */
     private static final int BYTES_PER_VALUE = 32;
 
     /** An attempt that is dated more than this before a lower one belongs to an earlier job with the same id. */
     private static final long LONGEST_SETBACK_MILLIS = Duration.ofDays(30).toMillis();
 
-    /** The end of a job that runs on this node, which is later than any date that a wrong clock can have given. */
+    /**
+     * Stands for the end of a job that still runs on this node. It is later than any date that a wrong clock can give.
+     */
     private static final Instant STILL_RUNS = Instant.ofEpochMilli(Long.MAX_VALUE / 2);
 
     private final Queue<Part> parts = new PriorityQueue<>(Comparator.comparingLong(Part::ended));
@@ -55,7 +58,7 @@ public final class NodeJoiner {
     private boolean overflowed;
 
     public interface Visitor {
-        /** {@code asOf} is the time of the oldest figures from other nodes on which the job still runs, if any. */
+        /** If the job still runs on other nodes, {@code asOf} is when the oldest of their figures were sent. */
         void visit(WholeJob job, @Nullable Instant asOf);
     }
 
@@ -142,7 +145,10 @@ public final class NodeJoiner {
         return List.copyOf(last);
     }
 
-    /** Visits only the last attempt under each id. Dates decide only where nothing better does: they can be set back. */
+    /**
+     * Visits only the last attempt under each id. Clocks can be set back, so it goes first by the order in which a node
+     * wrote the records, then by the attempts' numbers, and last by the dates.
+     */
     public void forEachLastAttempt(Visitor visitor) {
         Map<Long, Run> last = new HashMap<>();
         Map<Long, Integer> lowestAttempt = new HashMap<>();
@@ -166,7 +172,8 @@ public final class NodeJoiner {
                 }
             }
         }
-        // Attempt 1 follows some attempt 0. If none is dated before it, then it is the one that is dated after it.
+        // Attempt 1 always follows an attempt 0. If no attempt 0 has an earlier date, the clock was set back, and the
+        // attempt 0 with the later date came first.
         return run.attempt() >= 0
                 && run.attempt() < rival.attempt()
                 && lowestAttemptSoFar == rival.attempt()

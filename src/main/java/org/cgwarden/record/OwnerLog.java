@@ -28,11 +28,15 @@ import org.cgwarden.model.host.Inode;
 import org.cgwarden.model.job.JobFacts;
 import org.cgwarden.model.job.JobRecord;
 
-/** What each owner was told, in {@code LOG-DIR/jobs/USER/ID.log}. The file is the owner's; the directories are not. */
+/**
+ * Keeps each job's message in {@code LOG-DIR/jobs/USER/ID.log}. The job's owner owns the file, but not the directories.
+ */
 public final class OwnerLog {
     private static final int BLOCK = 4096;
 
-    /** A log starts afresh beyond this, and counts for no more, so that no owner can push out the others' logs. */
+    /**
+     * A log starts afresh at this size, and never counts as larger, so that no owner can push out other owners' logs.
+     */
     private static final int MOST_BLOCKS = 16;
 
     private static final int LONGEST = (MOST_BLOCKS - 1) * BLOCK;
@@ -72,7 +76,7 @@ public final class OwnerLog {
         account(jobs, path, blocks(text.length) - blocks(before));
     }
 
-    /** An owner who takes a lease on their log can hold up its opening for 45 s, and then loses what it held. */
+    /** An owner's lease on the log would delay its opening by 45 s. The log then loses its earlier text instead. */
     private static byte[] earlierText(Path path) throws IOException {
         try (FileChannel file = GuardedFiles.openWithin(PATIENCE, path, GuardedFiles::openToRead)) {
             return Channels.newInputStream(file).readNBytes(LONGEST);
@@ -93,7 +97,7 @@ public final class OwnerLog {
             blocks += added;
             return;
         }
-        // One number for each block, its file's time: far smaller than a list of paths.
+        // Keep each block's time and not each file's path, which takes far less memory.
         LongStream.Builder times = LongStream.builder();
         forEachLog(
                 jobs, (path, file) -> LongStream.range(0, blocks(file.size())).forEach(block -> times.add(time(file))));

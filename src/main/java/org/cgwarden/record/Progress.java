@@ -1,6 +1,6 @@
 package org.cgwarden.record;
 
-/** Hears how far a long task has come. */
+/** Is told how far a long task has come. */
 public interface Progress {
     /** {@code share} is from 0 to 1. */
     void reached(double share, long records);

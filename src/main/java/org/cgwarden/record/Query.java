@@ -8,22 +8,22 @@ import org.cgwarden.model.host.Uid;
 import org.jspecify.annotations.Nullable;
 
 /**
- * What the stores share while they answer one command: whose records it may see, the memory that it holds, and why its
- * answer may lack records. The heap also holds the running jobs, so a query reserves memory for whatever grows with the
- * number of records.
+ * What the stores share while they answer one command: whose records the command may see, the memory that it holds, and
+ * why its answer may lack records. The same heap holds the running jobs, so a query must reserve memory for everything
+ * that grows with the number of records.
  */
 public final class Query implements AutoCloseable {
     private static final long MIB = 1 << 20;
 
-    /** Each query has this much for itself, so large ones never keep a small one from its answer. */
+    /** Each query has this much for itself, so large queries never block a small query. */
     private static final long OWN_BYTES = MIB;
 
-    /** Beyond that, all queries share the first amount. An owner's query leaves the rest of it to trusted callers. */
+    /** Beyond their own bytes, all queries share this much. Owners get a smaller part, which leaves room for root. */
     private static final long SHARED_BYTES = 48 * MIB;
 
     private static final long OWNERS_SHARED_BYTES = 32 * MIB;
 
-    /** Static, as the heap is. The class's lock guards it. */
+    /** Static because all queries share one heap. The class's lock guards this field. */
     private static long sharedInUse;
 
     private final @Nullable Uid onlyOwner;
@@ -31,7 +31,7 @@ public final class Query implements AutoCloseable {
     private volatile @Nullable String failure;
     private volatile @Nullable String omission;
 
-    /** With no owner, it sees everybody's records. */
+    /** With no owner, the query sees everybody's records. */
     public Query(@Nullable Uid onlyOwner) {
         this.onlyOwner = onlyOwner;
     }
@@ -47,7 +47,7 @@ public final class Query implements AutoCloseable {
             long share = Math.max(0, reserved + bytes - OWN_BYTES);
             long most = onlyOwner == null ? SHARED_BYTES : OWNERS_SHARED_BYTES;
             if (bytes > 0 && share > 0 && others + share > most) {
-                // Give all back at once, so that the queries which compete with this one are not refused too.
+                // Give all memory back at once, so that the queries which compete with this query are not refused too.
                 close();
                 throw Refusal.ofNode(
                         share > most
@@ -59,12 +59,12 @@ public final class Query implements AutoCloseable {
         }
     }
 
-    /** A store cannot be read. {@code store} is such as "the archive /mnt/jobs". */
+    /** Notes that a store cannot be read. {@code store} is such as "the archive /mnt/jobs". */
     public void failed(String store, String cause) {
         failure = Text.printable("cannot read " + store + " (" + cause + ")");
     }
 
-    /** A store has left out a record that is damaged, implausible, or of a later format. */
+    /** Notes that a store has left out a record that is damaged, implausible, or of a later format. */
     public void leftOut(String where) {
         omission = Text.printable("some records cannot be read and are left out, such as in " + where);
     }

@@ -34,7 +34,7 @@ public final class RecordFile implements Closeable {
         }
     }
 
-    /** What to do at a line that is too long, which in a user's file may be a hole of any size. */
+    /** What to do at a line that is too long. In a user's file, such a line may be a hole of any size. */
     public enum AtGap {
         SKIP,
         STOP
@@ -46,7 +46,7 @@ public final class RecordFile implements Closeable {
     public interface Needle {
         Needle ANY = (window, from) -> from;
 
-        /** Its first place in the window from that index on, or -1. */
+        /** The needle's first place in the window from that index on, or -1. */
         int indexIn(String window, int from);
 
         static Needle of(String text) {
@@ -54,7 +54,7 @@ public final class RecordFile implements Closeable {
         }
     }
 
-    /** {@code unreadable} hears where each line is that is not a record, and why. */
+    /** {@code unreadable} is told of each line that is no record: where the line is, and what is wrong with it. */
     public RecordFile(FileChannel channel, Consumer<String> unreadable) throws IOException {
         this.channel = channel;
         this.size = channel.size();
@@ -74,7 +74,7 @@ public final class RecordFile implements Closeable {
         return line;
     }
 
-    /** Ends a torn last line, so that it spoils no other, and returns the offset for the next. */
+    /** Ends a half-written last line, so that it does not spoil the next line. Returns the offset for the next line. */
     public static long mend(FileChannel file) throws IOException {
         long size = file.size();
         ByteBuffer last = ByteBuffer.allocate(1);
@@ -147,7 +147,7 @@ public final class RecordFile implements Closeable {
         return size;
     }
 
-    /** Where the line ends that has that byte, or -1 if no whole line has. */
+    /** The end of the line that holds that byte, or -1 if no whole line holds it. */
     public long endOfLineAt(long offset) throws IOException {
         for (long position = offset; position < size; position += LONGEST_LINE) {
             int newline =
@@ -171,7 +171,9 @@ public final class RecordFile implements Closeable {
         return (int) crc.getValue();
     }
 
-    /** The last wanted record of that stretch, or of a little before. Only lines that hold the ASCII text are parsed. */
+    /**
+     * The last wanted record in that stretch or a little before it. Only lines that hold the ASCII needle are parsed.
+     */
     public Optional<Found> findLast(long from, long until, String needle, Predicate<JobRecord> wanted)
             throws IOException {
         long end = until;
@@ -213,7 +215,7 @@ public final class RecordFile implements Closeable {
         try {
             return Optional.of(RecordJson.fromAnyRelease(new String(bytes, UTF_8)));
         } catch (IOException e) {
-            // Text that no newline ends is still being written, or is not a line at all.
+            // Text without a newline at its end is still being written, or is no line at all.
             if (window.startsWith("\n", start + line.length())) {
                 unreadable.accept("byte " + line.offset() + ": " + Text.quote(String.valueOf(e.getMessage())));
             }
@@ -226,7 +228,7 @@ public final class RecordFile implements Closeable {
         return new String(bytes(channel, from, (int) (to - from)), ISO_8859_1);
     }
 
-    /** Fewer at the file's end. */
+    /** Returns fewer bytes at the file's end. */
     public static byte[] bytes(FileChannel file, long from, int length) throws IOException {
         ByteBuffer buffer = ByteBuffer.allocate(length);
         int count = 0;

@@ -10,10 +10,10 @@ import org.cgwarden.report.listing.WasteSummary;
 
 /**
  * The history, the archive or the database, as one {@link Query} reads it. A store shows only what the query's caller
- * may see. If it hangs or leaves records out, it tells the query. Bookmarks are good until it is closed.
+ * may see. If the store hangs or leaves records out, it tells the query. Bookmarks work until the store is closed.
  */
 public interface RecordStore extends AutoCloseable {
-    /** Visits the chosen records. A store may leave out all but the newest {@link NodeJoiner#CAPACITY} and one. */
+    /** Visits the chosen records. A store may stop at the newest {@link NodeJoiner#CAPACITY} records and one more. */
     void list(Selection wanted, Consumer<StoredRecord> visitor);
 
     /** Visits the records of a job or of an array's tasks, with running ones if the store has those. */
@@ -29,7 +29,10 @@ public interface RecordStore extends AutoCloseable {
     /** Visits the jobs that run on any node, if the store knows of those. */
     default void listRunning(Consumer<StoredRecord> visitor) {}
 
-    /** Adds all chosen records to the summary, except those whose keys are in the sorted array. Those have {@code ids}. */
+    /**
+     * Adds the chosen records to the summary, except those that the summary has already. {@code counted} holds the
+     * sorted keys of those records, and {@code ids} their job ids.
+     */
     default void sumUp(Selection wanted, long[] counted, Set<String> ids, WasteSummary summary) {
         list(wanted, job -> {
             if (Arrays.binarySearch(counted, job.fields().key()) < 0) {

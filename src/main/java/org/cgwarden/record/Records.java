@@ -33,8 +33,8 @@ import org.cgwarden.report.listing.WasteSummary;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Answers one command from this node's history, and from the database or the archive. A record that both stores have
- * counts once, as the history has it.
+ * Answers one command from this node's history, and from the database or the archive. If both stores have a record,
+ * only the history's copy counts.
  */
 public final class Records implements AutoCloseable {
     private static final int BYTES_PER_KEY = 16;
@@ -45,8 +45,8 @@ public final class Records implements AutoCloseable {
     private final @Nullable RecordStore shared;
 
     /**
-     * {@code waiting} are records that were not in the history a moment ago. With no owner it shows everybody's. The
-     * database takes the archive's place, but only in a process of root's.
+     * {@code waiting} are records that had not reached the history a moment ago. With no owner, everybody's records are
+     * shown. The database takes the archive's place, but only in a process of root's.
      */
     public Records(
             List<JobRecord> waiting,
@@ -92,8 +92,8 @@ public final class Records implements AutoCloseable {
     }
 
     /**
-     * Adds up the ended jobs. Given this node's {@code running} jobs, it adds those too, and the ones that the database
-     * shows. They must have been listed before this object was made, or a job that ends meanwhile is missed.
+     * Adds up the ended jobs. If this node's {@code running} jobs are given, it adds those too, and the running jobs in
+     * the database. List them before making this object, or a job that ends meanwhile is missed.
      */
     public void sumUp(Selection wanted, @Nullable List<JobRecord> running, WasteSummary summary) {
         if (shared != null) {
@@ -144,7 +144,7 @@ public final class Records implements AutoCloseable {
             return true;
         }
         NodeJoiner joiner = new NodeJoiner(query);
-        // One node's record can choose a job, and a second look then finds its other nodes.
+        // A filter may match only one node's record of a job. A second search then finds the job's other nodes.
         Selection scope = wanted.tellsNodesApart() ? wanted.allNodesOf(Set.copyOf(newestIds(wanted, shared))) : wanted;
         if (!wanted.tellsNodesApart() || !scope.ids().isEmpty()) {
             shared.list(scope, except(listHere(scope, joiner::add), joiner::add));
@@ -169,7 +169,7 @@ public final class Records implements AutoCloseable {
         }
         List<String> ids = newestIds(wanted, shared);
         List<Consumer<NodeJoiner.Visitor>> last = List.of();
-        // A job can fail a filter that one of its nodes has passed. Then look further back.
+        // A whole job can fail a filter that one of its nodes passed. Too few jobs are then left, so look further back.
         for (int taken = 0; last.size() < count && taken < ids.size(); ) {
             taken = Math.min(ids.size(), Math.max(count, 4 * taken));
             Selection scope = wanted.allNodesOf(Set.copyOf(ids.subList(0, taken)));
@@ -181,7 +181,10 @@ public final class Records implements AutoCloseable {
         last.forEach(job -> job.accept((whole, asOf) -> visitor.accept(whole)));
     }
 
-    /** Newest first, from one more chosen record than a list can hold, so that the list learns if it overflows. */
+    /**
+     * The ids of the chosen records, newest first. It reads one record more than a list holds, so that an overflow
+     * shows.
+     */
     private List<String> newestIds(Selection wanted, RecordStore other) {
         List<Map.Entry<String, Instant>> all = new ArrayList<>();
         for (RecordStore store : List.of(other, here)) {
@@ -200,7 +203,7 @@ public final class Records implements AutoCloseable {
         return Lists.reverse(all).stream().map(Map.Entry::getKey).distinct().toList();
     }
 
-    /** Returns the sorted keys of what it visited, if there is a shared store that may have copies. */
+    /** Returns the sorted keys of the visited records, if there is a shared store that may have copies of them. */
     private long[] listHere(Selection wanted, Consumer<StoredRecord> visitor) {
         LongStream.Builder keys = LongStream.builder();
         here.list(wanted, job -> {

@@ -37,7 +37,7 @@ public record Selection(
         return new Selection(Map.of(), job, Set.of(), false, Set.of(), false, null, null);
     }
 
-    /** Chooses every node's record of the jobs with those ids, which this selection has chosen. */
+    /** Chooses every node's record of the jobs with those ids. This selection must have chosen the ids. */
     Selection allNodesOf(Set<String> chosen) {
         Instant from = since == null ? null : since.minus(NODES_APART);
         return new Selection(Map.of(), job, chosen, false, Set.of(), false, from, null);

@@ -23,7 +23,7 @@ public record StoredRecord(
         long order,
         @Nullable JobRecord decoded,
         @Nullable Sums sums) {
-    /** Where the orders of this node's history begin. What only a shared store still has is older. */
+    /** The lowest order of a record in this node's history. Records that only a shared store still has are older. */
     public static final long IN_HISTORY = 1L << 62;
 
     /** Where a record lies, so that it need not be held in memory. */
@@ -41,7 +41,7 @@ public record StoredRecord(
         return new StoredRecord(SearchFields.of(record), bookmark, order, record, null);
     }
 
-    /** For a job that this node's agent still holds, which is newer than any that it has stored. */
+    /** Wraps a job that this node's agent still holds. Such a job is newer than every stored record. */
     public static StoredRecord held(JobRecord record) {
         return of(record, () -> Optional.of(record), Long.MAX_VALUE);
     }

@@ -10,7 +10,7 @@ public final class Wildcards {
         return pattern.contains("*") || pattern.contains("?");
     }
 
-    /** Not by a regular expression, which a pattern of many stars could keep busy for years. */
+    /** Uses no regular expression, because a pattern with many stars could keep one busy for years. */
     static boolean match(String pattern, String text) {
         if (!areIn(pattern)) {
             return pattern.equals(text);

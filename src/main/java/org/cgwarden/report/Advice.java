@@ -17,12 +17,25 @@ import org.cgwarden.model.usage.KnownProgram;
 import org.cgwarden.model.usage.Programs;
 import org.jspecify.annotations.Nullable;
 
-/** What to do next time. Each piece needs its own evidence, and without it there is none. */
+/** Tells a job's owner what to do next time. Each piece of advice is given only if the record holds evidence for it. */
 final class Advice {
+    /** A GPU is called idle only if it was idle in every sample, and there were at least this many. */
     private static final int FEWEST_GPU_SAMPLES = 3;
+    /** The owner of a job that held this share of its limit is warned, but gets no option to paste. */
     private static final double CLOSE_TO_LIMIT = 0.85;
 
-    /** {@code option} can be pasted into the next request as it is. A piece that {@code saves} asks for less. */
+    /** Java takes this part of the limit for its heap, unless -Xmx says otherwise. */
+    private static final int JAVA_HEAP_DIVISOR = 4;
+
+    /** A job that held less than this share of its Java heap did not run out of heap. */
+    private static final double HEAP_NEARLY_FULL = 0.7;
+
+    /**
+     * One sentence of advice.
+     *
+     * @param option what the owner can paste into the next request, if anything
+     * @param saves whether the advice is to ask for less
+     */
     record Piece(String text, @Nullable String option, boolean saves) {
         static Piece saying(String text) {
             return new Piece(text, null, false);
@@ -53,13 +66,18 @@ final class Advice {
         return on(job, false);
     }
 
-    /** One request serves all the nodes of a job and all the tasks of an array, so no single one can ask for less. */
+    /**
+     * {@code finishing} says that the job's script has just ended. One request serves all nodes of a job and all tasks
+     * of an array, so the record of one node or task never gives advice to ask for less.
+     */
     static List<Piece> on(JobRecord job, boolean finishing) {
         boolean part = job.facts().spread() != null || job.facts().id().array().isPresent();
         return new Advice(job, part ? Needs.DOUBT : Needs.of(job, finishing), "the job", finishing).all();
     }
 
-    /** For runs of one request, of which {@code job} is the fullest. The pieces call it {@code subject}. */
+    /**
+     * Advises on several runs of one request. {@code job} is the fullest run, and the advice calls it {@code subject}.
+     */
     static List<Piece> on(JobRecord job, Needs needs, String subject) {
         return new Advice(job, needs, subject, false).all();
     }
@@ -87,7 +105,10 @@ final class Advice {
         }
     }
 
-    /** Only the job's own output can tell whether Java ran out of heap. */
+    /**
+     * Points to Java's heap if the job may have failed with a nearly full heap, while it used under half of its limit.
+     * Only the job's own output can tell whether Java really ran out of heap.
+     */
     private void javaHeap() {
         Programs programs = job.usage().insight().programs();
         Size held = job.usage().memory().needed();
@@ -102,8 +123,8 @@ final class Advice {
                 || job.oomKills() > 0) {
             return;
         }
-        Size heap = Objects.requireNonNullElse(programs.javaHeap(), new Size(limit.bytes() / 4));
-        if (held.bytes() >= 0.7 * heap.bytes()
+        Size heap = Objects.requireNonNullElse(programs.javaHeap(), new Size(limit.bytes() / JAVA_HEAP_DIVISOR));
+        if (held.bytes() >= HEAP_NEARLY_FULL * heap.bytes()
                 && limit.exceeds(held.times(2))
                 && heap.times(2).exceeds(held)) {
             say(
@@ -133,7 +154,7 @@ final class Advice {
         Insight insight = job.usage().insight();
         Size swap = Objects.requireNonNullElse(insight.swapPeak(), Size.ZERO);
         Size resident = Objects.requireNonNullElse(new MemoryUse(job).resident(), Size.ZERO);
-        // Swap counts only if the job's own limit sent it there.
+        // Swap counts only if the job swapped at its own limit, and not because the node was short of memory.
         boolean spilt = swap.bytes() > 0 && Slowness.isAtLimit(job);
         Size held = spilt ? limit.value().plus(swap) : resident;
         if (Slowness.of(job).stream().anyMatch(slow -> slow.kind() == Slowness.Kind.THRASHING)) {
@@ -163,6 +184,7 @@ final class Advice {
         }
     }
 
+    /** Adds a quarter. */
     static Size withMargin(Size size) {
         return new Size(size.bytes() / 4).times(5);
     }
@@ -198,19 +220,20 @@ final class Advice {
         pieces.add(Piece.saying(text));
     }
 
+    /** Busy threads are too many if they are at least twice the CPUs held, and at least two more than those. */
     private void tooManyThreads() {
         int busy = Objects.requireNonNullElse(job.usage().tasks().busyThreads(), 0);
         int held = Math.max(job.facts().slots(), job.cpusHeld());
         Span active = job.active();
         if (busy >= 2 * held && busy >= held + 2 && active != null && !Needs.SHORTEST_ENDED.exceeds(active)) {
-            // Not to be pasted: the node may not have so many.
+            // This option is not offered for pasting, because the node may not have so many CPUs.
             String more = dialect.askForSlots(Needs.slotsFor(job, busy), job);
             say(busy + " busy threads ran on " + Words.slots(job.facts().slots(), job) + ": run only " + held
                     + ", or ask for more " + dialect.slot() + "s" + (more == null ? "" : " (" + more + ")"));
         }
     }
 
-    /** Not to be pasted: samples can miss a short use, without which the job would fail. */
+    /** Offers no option to paste: samples can miss a short use of a GPU, and the job would fail without that GPU. */
     private void idleGpus() {
         List<GpuUse> held = job.usage().gpus().held();
         long idle = held.stream()

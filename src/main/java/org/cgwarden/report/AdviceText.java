@@ -8,11 +8,11 @@ import java.util.stream.Collectors;
 import org.cgwarden.model.job.JobRecord;
 import org.cgwarden.report.Advice.Piece;
 
-/** Lays out advice. Each text has one line to paste at most, and that holds the options of the sentences above it. */
+/** Lays out advice. A text has at most one line to paste, which holds the options of all sentences above it. */
 final class AdviceText {
     private AdviceText() {}
 
-    /** For a job that a limit ended. If it lacks something else too, one line asks for both. */
+    /** Advice for a job that a limit ended. If the job lacked something else too, the line to paste asks for both. */
     static String afterLimit(Piece next, JobRecord job) {
         List<Piece> more = Advice.on(job).stream()
                 .filter(piece -> piece.option() != null && !piece.saves())
@@ -22,7 +22,7 @@ final class AdviceText {
                 : rows("next", Lists.asList(next, more.toArray(Piece[]::new)));
     }
 
-    /** For the summary at a job's end, which has room for what the job lacks, or else for its first finding and a saving. */
+    /** Advice for the short summary at a job's end: what the job lacked, or else its first finding and a saving. */
     static String brief(JobRecord job, List<Piece> pieces, boolean finishing) {
         List<Piece> findings = pieces.stream().filter(piece -> !piece.saves()).toList();
         List<Piece> lacks =
@@ -35,7 +35,7 @@ final class AdviceText {
                 + Words.row("next", savings.isEmpty() ? null : condition(job, finishing) + "ask for less: " + savings);
     }
 
-    /** For a report. That on a killed job has its line to paste in the kill's message. */
+    /** Advice for a report. A killed job gets no line to paste here, because its kill message has that line. */
     static String full(JobRecord job, List<Piece> pieces) {
         String condition = condition(job, false);
         return rows(

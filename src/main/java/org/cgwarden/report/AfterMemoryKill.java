@@ -17,21 +17,21 @@ import org.cgwarden.report.Advice.Piece;
 import org.cgwarden.report.layout.Chart;
 import org.jspecify.annotations.Nullable;
 
-/** Why a job that reached its memory limit held so much, where that shows, and what its owner can do. */
+/** Says why a job reached its memory limit, if the record shows why, and what the job's owner can do. */
 record AfterMemoryKill(JobRecord job) {
-    /** Many a program grows steadily for some minutes, as it loads its input. */
+    /** Steady growth counts as a leak only after this long, because many programs grow while they load their input. */
     private static final Span SHORTEST_LEAK = Span.seconds(600);
 
     /** {@code remedy} is what to do instead of asking for more. */
     private record Cause(@Nullable String finding, String remedy) {}
 
-    /** Null where the evidence is weak. */
+    /** The cause in words, or null if the evidence is weak. */
     @Nullable
     String finding() {
         return cause().map(Cause::finding).orElse(null);
     }
 
-    /** What the job would have taken is not known. Twice its limit is the next thing to try. */
+    /** Nobody knows how much the job would have taken, so the advice is to try twice its limit. */
     Piece next() {
         String instead = cause().map(cause -> cause.remedy + ", or ").orElse("");
         Limit<Size> limit = job.limits().memory();
@@ -59,7 +59,10 @@ record AfterMemoryKill(JobRecord job) {
         return besidesPrograms().or(this::inPrograms).or(this::leak);
     }
 
-    /** The victim may have freed its own memory before the sample, so a part is weighed against the limit. */
+    /**
+     * Blames shared memory, dirty pages or kernel memory if that kind took over a third of the limit. The measure is
+     * the limit and not the sample's total, because the killed process may have freed its memory before the sample.
+     */
     private Optional<Cause> besidesPrograms() {
         MemorySample sample = Objects.requireNonNullElse(job.usage().memory().atKill(), MemorySample.EMPTY);
         Size third = new Size(limit().bytes() / 3);
@@ -80,6 +83,7 @@ record AfterMemoryKill(JobRecord job) {
                 .filter(any -> kernel.exceeds(third));
     }
 
+    /** Blames a Java heap that does not fit the limit, or three or more processes of one name, or a known program. */
     private Optional<Cause> inPrograms() {
         ProcessUse holder = mainHolder().orElse(null);
         if (holder == null) {
@@ -110,7 +114,7 @@ record AfterMemoryKill(JobRecord job) {
         if (active == null || SHORTEST_LEAK.exceeds(active) || new Chart(job).course() != Chart.Course.GROWING) {
             return Optional.empty();
         }
-        // The script, if it has one.
+        // Name the script if the process ran one, and otherwise the program.
         String suspect = mainHolder()
                 .map(holder -> " in "
                         + Text.printable(holder.name().substring(holder.name().indexOf(' ') + 1)))
@@ -118,7 +122,7 @@ record AfterMemoryKill(JobRecord job) {
         return Optional.of(new Cause(null, "look for a leak" + suspect));
     }
 
-    /** The process, or the like processes, that held most of the memory. */
+    /** The process, or the processes of one name, that held over half of the limit. */
     private Optional<ProcessUse> mainHolder() {
         return job.usage().insight().processes().stream()
                 .limit(1)

@@ -13,12 +13,17 @@ import org.jspecify.annotations.Nullable;
 
 /** What the owner of a job that ran out of CPU time or wall time can do. */
 public final class AfterTimeLimit {
+    /** A shorter pause is no standstill, however short the job was. */
     private static final Span SHORTEST_STANDSTILL = Span.seconds(3);
+    /** A job that used less CPU time than this never began to work. */
     private static final Span LEAST_WORK = Span.millis(500);
 
     private AfterTimeLimit() {}
 
-    /** {@code what} names the time in the sentence. A job that hangs would only hang for longer. */
+    /**
+     * Advises twice the time, unless the job hung: then it would only hang for longer. {@code what} is the sentence's
+     * word for the time.
+     */
     static Piece wallTime(JobRecord job, String what) {
         Piece more = moreTime(job, Reason.WALL_TIME_LIMIT, job.limits().wallTime(), what);
         Span still = standstill(job);
@@ -26,7 +31,7 @@ public final class AfterTimeLimit {
             return more;
         }
         String finding = "it stood still for the last " + still + ": find out what it was waiting for";
-        // A job that has never done much may be one that waits for work elsewhere.
+        // A job that never began to work may have been meant to wait for work elsewhere.
         return hasWorked(job)
                 ? Piece.saying(finding)
                 : new Piece(finding + ". If it was meant to wait, " + more.text(), more.option(), false);
@@ -49,7 +54,10 @@ public final class AfterTimeLimit {
         return !LEAST_WORK.exceeds(Objects.requireNonNull(job.usage().cpu().total()));
     }
 
-    /** Null unless it did nothing for the last third of its time. One node of several may well wait for the others. */
+    /**
+     * For how long the job did nothing, or null if that was less than the last third of its time. It is also null for a
+     * job of several nodes, because one node may well wait for the others.
+     */
     private static @Nullable Span standstill(JobRecord job) {
         if (!job.bearsAdvice()
                 || job.facts().spread() != null

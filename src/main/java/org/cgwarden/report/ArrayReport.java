@@ -25,22 +25,22 @@ import org.cgwarden.report.layout.Lines;
 import org.cgwarden.report.listing.Figure;
 import org.jspecify.annotations.Nullable;
 
-/** Sums up an array's tasks and points out the odd ones. It keeps a few numbers for each. */
+/** Sums up an array's tasks and points out the odd ones. It keeps only a few numbers for each task. */
 public final class ArrayReport {
     private static final int MOST_NAMED = 8;
     private static final int FEWEST_TO_COMPARE = 3;
 
-    /** An owner can give each task a word of its own. */
+    /** Bounds the list of outcomes: an owner who edits the archive can give each task a different reason. */
     private static final int MOST_OUTCOMES = 32;
 
-    /** How far from the median an odd task is, as a factor and at the least. */
+    /** A task is odd if it differs from the median by this factor, and by at least one of the amounts below. */
     private static final double ODD_FACTOR = 3;
 
     private static final long ODD_NANOS = Span.seconds(1).nanos();
     private static final long ODD_BYTES = Size.mebibytes(32).bytes();
     private static final long ODD_PERCENT = 30;
 
-    /** A figure of a task that is not known. */
+    /** Stands for a figure that is not known. */
     public static final long UNKNOWN = -1;
 
     private final JobId array;
@@ -55,9 +55,13 @@ public final class ArrayReport {
     private Needs needs = new Needs(Size.ZERO, 1L, Span.ZERO);
     private final SortedSet<Long> failed = new TreeSet<>();
 
-    /** In nanoseconds, bytes and percent. {@code trouble} is null for a task that runs or ended well. */
-    public record Task(
-            JobId id, @Nullable String trouble, boolean endedWell, long wall, long memory, long efficiency) {}
+    /** The figures are in nanoseconds, bytes and percent. {@code trouble} is null if the task runs or ended well. */
+    public record Task(JobId id, @Nullable String trouble, boolean endedWell, long wall, long memory, long efficiency) {
+        /** Puts task 9 before task 10. */
+        public static final Comparator<Task> BY_ID = Comparator.comparing(
+                task -> task.id().text(),
+                Comparator.comparingInt(String::length).thenComparing(Comparator.naturalOrder()));
+    }
 
     public ArrayReport(JobId array) {
         this.array = array;
@@ -122,7 +126,7 @@ public final class ArrayReport {
         return Optional.ofNullable(totals);
     }
 
-    /** With no trailing newline. There must have been a task. */
+    /** The report, with no trailing newline. At least one task must have been added. */
     public String text() {
         return Lines.wrapped(rows());
     }
@@ -155,7 +159,7 @@ public final class ArrayReport {
         if (!failed.isEmpty()) {
             text.append(Words.row("rerun", Dialect.of(all).askForTasks(failed)));
         }
-        // One request serves every task, so what it saves must suit them all.
+        // One request serves every task, so advice to ask for less must suit all tasks.
         if (all.bearsAdvice()) {
             Needs butTime = new Needs(needs.memory(), needs.slots(), null);
             List<Advice.Piece> advice =
@@ -169,7 +173,7 @@ public final class ArrayReport {
         return text.toString();
     }
 
-    /** How full the largest task was. If the memory of any task is unknown, so is which task that was. */
+    /** Shows how much of its limit the largest task used. Empty if any task's memory is unknown. */
     private String largest() {
         JobRecord task = Objects.requireNonNull(hungriest);
         Size limit = task.limits().memory().value();
@@ -182,9 +186,7 @@ public final class ArrayReport {
     private void troubled(StringBuilder text) {
         tasks.stream()
                 .filter(task -> task.trouble() != null)
-                .sorted(Comparator.comparing(
-                        task -> task.id().text(),
-                        Comparator.comparingInt(String::length).thenComparing(Comparator.naturalOrder())))
+                .sorted(Task.BY_ID)
                 .collect(Collectors.groupingBy(
                         Task::trouble, TreeMap::new, Collectors.mapping(Task::id, Collectors.toList())))
                 .forEach((trouble, ids) -> text.append(Words.row("odd", trouble + ": " + Words.some(ids, MOST_NAMED))));

@@ -27,9 +27,9 @@ public enum Dialect {
     SLURM("--cpus-per-task", "--mem", null, "--time"),
     GRIDENGINE("-pe", "-l h_rss", "-l h_cpu", "-l h_rt"),
     LSF("-n", "-M", "-c", "-W"),
-    // The first two stand in a chunk of "-l select", which may hold resources that no record has.
+    // ncpus and mem are parts of "-l select". That option may hold resources that no record has, so it is left out.
     PBS("ncpus", "mem", "-l cput", "-l walltime"),
-    // The owner may well have options, but their names are not known.
+    // A scheduler that only a later release knows. Its option names are unknown.
     UNKNOWN("", "", "", "");
 
     private final String slots;
@@ -69,13 +69,13 @@ public enum Dialect {
 
     /** Whether the owner has any way to raise that limit. */
     private boolean canRaise(Reason reason, Limit<?> limit) {
-        // Where a limit is a rule's, LSF's may not be read at all.
+        // Where a rule set the limit, cgwarden may not read LSF's own limit at all.
         return this == LSF
                 ? limit.source().kind() != Source.Kind.OTHER
                 : reason != Reason.CPU_TIME_LIMIT || cpuTime != null;
     }
 
-    /** Likewise for one of the job's limits, which may also be the most that its queue gives. */
+    /** Whether the owner can raise that limit of the job. They cannot if the limit is the most that the queue gives. */
     boolean canRaise(Reason reason, JobRecord record) {
         RequestForm request = new RequestForm(record);
         Limits limits = record.limits();
@@ -94,7 +94,10 @@ public enum Dialect {
         };
     }
 
-    /** Null where the words depend on more than the count: on the job's tasks, or on the name of its parallel environment. */
+    /**
+     * The option that asks for that many slots. Null if the option depends on the job's tasks, or on the name of its
+     * parallel environment.
+     */
     @Nullable
     String askForSlots(long count, JobRecord record) {
         RequestForm request = new RequestForm(record);
@@ -111,7 +114,7 @@ public enum Dialect {
         };
     }
 
-    /** What an owner writes to have a node alone. */
+    /** The option by which an owner asks to have a node alone. */
     String exclusive() {
         return switch (this) {
             case SLURM -> "--exclusive";
@@ -121,7 +124,10 @@ public enum Dialect {
         };
     }
 
-    /** The words that ask for that much wall or CPU time, or for the most that the queue allows. Null if the owner has none. */
+    /**
+     * The option that asks for that much wall or CPU time, or for the most that the queue allows. Null if the owner has
+     * no such option.
+     */
     @Nullable
     String askForTime(Reason limit, Span total, JobRecord record) {
         boolean bySlot = limit == Reason.CPU_TIME_LIMIT
@@ -154,13 +160,16 @@ public enum Dialect {
         return this == PLAIN ? option + (bySlot ? "-per-slot " : " ") + plain : option + "=" + clock;
     }
 
+    /**
+     * Rounds up: to hours above 6 h, to 5 minutes above 5 minutes, and to minutes above 1 minute or for Slurm and LSF.
+     */
     private long wholeSeconds(double seconds) {
         boolean minutes = this == SLURM || this == LSF;
         long step = seconds > 6 * 3600 ? 3600 : seconds > 300 ? 300 : seconds > 60 || minutes ? 60 : 1;
         return (long) Math.ceil(seconds / step) * step;
     }
 
-    /** The words that run those tasks of an array again. */
+    /** The option that runs those tasks of an array again. */
     String askForTasks(SortedSet<Long> tasks) {
         List<String> ranges = new ArrayList<>();
         long first = tasks.first();
@@ -171,10 +180,10 @@ public enum Dialect {
             }
         }
         return switch (this) {
-            // It takes one range a job.
+            // Grid Engine takes only one range for each job.
             case GRIDENGINE -> "-t " + String.join(", then -t ", ranges);
             case LSF -> "-J 'again[" + String.join(",", ranges) + "]'";
-            // One range a job, too, and its end must lie above its start.
+            // OpenPBS takes only one range too, and the range's end must lie above its start.
             case PBS ->
                 ranges.stream()
                         .map(range -> range.contains("-") ? range : range + "-" + (Long.parseLong(range) + 1) + ":2")
@@ -183,7 +192,10 @@ public enum Dialect {
         };
     }
 
-    /** The words that ask for that much memory on this node, or for the most that the queue allows. Null if the owner has none. */
+    /**
+     * The option that asks for that much memory on this node, or for the most that the queue allows. Null if the owner
+     * has no such option.
+     */
     @Nullable
     String askForMemory(Size total, long slotCount, JobRecord record) {
         RequestForm request = new RequestForm(record);
@@ -208,8 +220,9 @@ public enum Dialect {
     }
 
     /**
-     * CPUs that Slurm added for the job's memory would go with a new request, and take their memory along. So the words
-     * ask for them. An older record does not tell whether Slurm added any.
+     * Asks for the job's present CPUs too, if Slurm may have added some for the job's memory. A new request would
+     * otherwise lose those CPUs and the memory that comes with them. A record of 0.2.0 does not tell whether Slurm
+     * added any.
      */
     private String keepingCpus(RequestForm request, boolean more) {
         JobFacts job = request.job().facts();
@@ -223,7 +236,7 @@ public enum Dialect {
         return atRisk && option != null ? option + " " : "";
     }
 
-    /** h_vmem limits the memory too, so it rises with it. It is never lowered: a program maps far more than it uses. */
+    /** h_vmem also limits memory, so it is raised too. It is never lowered: programs map far more than they use. */
     private static String withAddressSpace(String resident, Size total, long slotCount, RequestForm request) {
         Asked.Memory space = request.addressSpace();
         if (space == null || !total.exceeds(space.size().times(request.factor(space.per(), slotCount)))) {
@@ -233,11 +246,12 @@ public enum Dialect {
                 + written(request.amount(total, space.per(), slotCount));
     }
 
-    /** In upper case, which every scheduler reads as base 1024. */
+    /** Writes the unit in upper case, which every scheduler reads as base 1024. */
     public static String roundedUp(Size size) {
         return written(Size.mebibytes(roundedMebibytes(size)));
     }
 
+    /** Rounds up: to 1 GiB above 4 GiB, to 100 MiB above 500 MiB, and otherwise to 10 MiB. */
     static long roundedMebibytes(Size size) {
         long mebibytes = Math.max(1, (size.bytes() + (1 << 20) - 1) >> 20);
         long step = mebibytes > 4096 ? 1024 : mebibytes > 500 ? 100 : 10;

@@ -10,7 +10,7 @@ import org.cgwarden.report.layout.Lines;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A report's rows, sorted by what they tell, for a page to lay out. So a page and a terminal say the same.
+ * The rows of a text report, sorted into the sections of a web page. So the page and the terminal say the same.
  *
  * @param identity whose job it was, and when it ran
  * @param figures what it used
@@ -33,7 +33,7 @@ public record Findings(String headline, List<Row> identity, List<Row> figures, L
         this(headline, new ArrayList<>(), new ArrayList<>(), new ArrayList<>(), new ArrayList<>());
     }
 
-    /** One node's part of a job, without advice. */
+    /** The findings for one node's part of a job, without advice. */
     public static Findings ofNode(JobRecord node) {
         return read(JobReport.rows(node, List.of()));
     }
@@ -54,7 +54,7 @@ public record Findings(String headline, List<Row> identity, List<Row> figures, L
         return all;
     }
 
-    /** The array's, and then those of the first task that was killed, if one was. */
+    /** The array's findings, and then those of the first killed task, if there is one. */
     public static List<Findings> of(ArrayReport array) {
         return Splitter.on("\n\n" + SPEAKER)
                 .splitToStream(array.rows())
@@ -77,7 +77,7 @@ public record Findings(String headline, List<Row> identity, List<Row> figures, L
         return all;
     }
 
-    /** Returns the row to which an unlabelled one would now belong. */
+    /** Returns the row to which a following line without a label belongs. */
     private Row add(String label, String text, Row above) {
         // A page draws its own charts, and keeps only what the report concludes from one.
         Matcher drawing = DRAWING.matcher(text);

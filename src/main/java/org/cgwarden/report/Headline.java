@@ -15,7 +15,7 @@ final class Headline {
         return of(job, job.verdict());
     }
 
-    /** The verdict may be one that is only foreseen. */
+    /** The verdict may be one that the scheduler has announced, and that the record does not have yet. */
     static String of(JobRecord job, @Nullable Verdict verdict) {
         String start = "cgwarden: job " + job.facts().id() + " ";
         if (verdict == null) {

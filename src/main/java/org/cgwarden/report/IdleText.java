@@ -17,7 +17,7 @@ public final class IdleText {
         return job.verdict() != null && Detail.IDLE_GPUS.equals(job.verdict().detail());
     }
 
-    /** For a job that an idle limit has ended. */
+    /** Names the idle limit that ended the job. */
     static String limit(JobRecord job) {
         return wasForGpus(job)
                 ? "GPU idle limit of " + job.limits().gpuIdleTime().value()
@@ -40,7 +40,7 @@ public final class IdleText {
                                 : "end a job when you are done with it, or find out what it was waiting for");
     }
 
-    /** For a running job that has been idle for half of its limit. */
+    /** Warns the owner of a running job that has been idle for half of its limit. */
     public static Optional<String> warning(JobRecord job) {
         if (job.verdict() != null || job.facts().mode() != Mode.ENFORCE) {
             return Optional.empty();

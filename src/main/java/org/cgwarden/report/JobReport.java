@@ -33,7 +33,7 @@ public final class JobReport {
 
     private JobReport() {}
 
-    /** With no trailing newline. A killed job's report begins with its message. */
+    /** The report, with no trailing newline. A killed job's report begins with its kill message. */
     public static String text(JobRecord job) {
         return Lines.wrapped(rows(job, advice(job)));
     }
@@ -41,7 +41,7 @@ public final class JobReport {
     static List<Advice.Piece> advice(JobRecord job) {
         List<Advice.Piece> advice = new ArrayList<>(Advice.on(job));
         if (job.endedAs(Reason.CPU_TIME_LIMIT) || job.endedAs(Reason.WALL_TIME_LIMIT)) {
-            // Its message has these.
+            // The kill message already has the advice that comes with an option.
             advice.removeIf(piece -> piece.option() != null);
         } else if (job.verdict() != null && job.verdict().has(Detail.Kind.TIMED_OUT)) {
             advice.add(0, AfterTimeLimit.wallTime(job, "time"));

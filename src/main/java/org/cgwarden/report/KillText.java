@@ -46,7 +46,7 @@ final class KillText {
         };
     }
 
-    /** What whoever ran {@code kill} gave as their reason. */
+    /** The reason that was given to {@code cgwarden kill}, if any. */
     private static @Nullable String statedReason(Verdict verdict) {
         List<String> parts = Splitter.on(Detail.REASON_FOLLOWS).limit(2).splitToList(String.valueOf(verdict.detail()));
         return verdict.has(Detail.Kind.BY) && parts.size() == 2 ? Text.printable(parts.get(1)) : null;
@@ -68,7 +68,7 @@ final class KillText {
         return culprits("held by", job, ProcessUse::memory);
     }
 
-    /** As many as fit on the line. */
+    /** Lists as many processes as fit on one line. */
     private static String culprits(String label, JobRecord job, Function<ProcessUse, @Nullable Object> amount) {
         String row = "";
         for (ProcessUse process : job.usage().insight().processes()) {

@@ -15,7 +15,7 @@ import org.jspecify.annotations.Nullable;
 public final class MemoryNeed {
     private MemoryNeed() {}
 
-    /** Null if the run's figures do not tell. Whether the run was a whole one is for the caller to judge. */
+    /** Null if the figures do not tell, or the job held huge pages. The caller must check that the run was complete. */
     public static @Nullable Size of(JobRecord job) {
         Usage.Memory memory = job.usage().memory();
         // A record of 0.2.0 has only the peak to bound a spike between two samples.
@@ -23,7 +23,7 @@ public final class MemoryNeed {
         Insight insight = job.usage().insight();
         Footprint footprint = insight.footprint();
         boolean splits = insight.programs().oneThat(KnownProgram.Sizing.SPLITS).isPresent();
-        // A job that is not bound splits its limit among an unknown number of CPUs.
+        // Dask splits the limit among the job's CPUs, and their number is unknown if the job is not bound.
         if (held == null || footprint == null || footprint.hugePages().bytes() > 0 || (splits && job.cpus() == null)) {
             return null;
         }
@@ -31,10 +31,10 @@ public final class MemoryNeed {
         Size heap = insight.programs().javaHeap();
         return Collections.max(List.of(
                 used.plus(footprint.files()),
-                used.times(footprint.sizesOwnHeap() ? 4 : 1),
-                // One worker may have held it all, and each gets only its share.
+                used.times(footprint.sizesOwnHeap() ? StoredNeeds.HEAP_FACTOR : 1),
+                // One of Dask's workers may have held all the memory, and each worker gets only one CPU's share.
                 used.times(splits ? job.cpusHeld() : 1),
-                // Java may fill the heap that it is allowed, whatever the limit is, and needs more beside it.
+                // Java may fill its whole -Xmx heap, whatever the limit is, and needs a quarter more beside the heap.
                 heap == null ? Size.ZERO : Advice.withMargin(heap).plus(footprint.files())));
     }
 }

@@ -11,10 +11,16 @@ import org.cgwarden.model.usage.Usage;
 import org.cgwarden.report.listing.Figure;
 import org.jspecify.annotations.Nullable;
 
-/** What a job's memory was made of, by the kernel's peak, the bound on what it needed, and a few samples. */
+/** What a job's memory was made of. It goes by the kernel's peak, the bound on the job's need, and a few samples. */
 public record MemoryUse(JobRecord job) {
-    /** Less than this is not worth a word. */
+    /** Reports do not mention less memory than this. */
     static final Size TRIFLE = Size.mebibytes(1);
+
+    /** A report shows the need in place of the peak only if the need is below this share of the peak. */
+    private static final double WELL_BELOW_PEAK = 0.95;
+
+    /** A job that needed less than this share of its limit cannot have lost a process to that limit. */
+    private static final double NEAR_LIMIT = 0.75;
 
     /** The parts of the peak, which add up to it. {@code unseen} came and went between two samples. */
     record Parts(Size program, Size shared, Size kernel, Size cache, Size unseen) {
@@ -67,14 +73,14 @@ public record MemoryUse(JobRecord job) {
                 && !lacked();
     }
 
-    /** The bound on what the job held besides cache, where that is the figure to show. Null where the peak is. */
+    /** The most that the job held besides file cache. Null if a report should show the peak instead. */
     @Nullable
     Size withoutCache() {
         Size peak = peak();
         Size bound = job.usage().memory().needed();
         boolean differs = peak != null
                 && bound != null
-                && bound.bytes() < 0.95 * peak.minus(TRIFLE).bytes();
+                && bound.bytes() < WELL_BELOW_PEAK * peak.minus(TRIFLE).bytes();
         return differs && !lacked() ? bound : null;
     }
 
@@ -84,7 +90,7 @@ public record MemoryUse(JobRecord job) {
         return withoutCache() == null ? Figure.memory(job).value() : withoutCache();
     }
 
-    /** The best figure for what the job could not have done without. Samples of only a part of the job give none. */
+    /** The best figure for the memory that the job needed. Null if the samples cover only a part of the job. */
     @Nullable
     public Size needed() {
         if (job.has(Warning.Kind.PARTLY_SEEN) || (job.hasLostItsState() && peak() == null)) {
@@ -98,16 +104,20 @@ public record MemoryUse(JobRecord job) {
         return peakIsCache() ? resident() : Figure.memory(job).value();
     }
 
-    /** Whether it may have lost a process to its own limit. File cache can fill that while a step's lower one kills. */
+    /**
+     * Whether the job may have lost a process to its own limit. The peak alone does not tell: file cache can fill the
+     * job's limit while a step's lower limit kills the process.
+     */
     boolean cameNearLimit() {
         Size bound = job.usage().memory().needed();
         return peak() != null
                 && Slowness.isAtLimit(job)
                 && (bound == null
-                        || bound.bytes() >= 0.75 * job.limits().memory().value().bytes());
+                        || bound.bytes()
+                                >= NEAR_LIMIT * job.limits().memory().value().bytes());
     }
 
-    /** Whether the job wanted more than it had, so that its cache was not to spare. */
+    /** Whether the job wanted more memory than it had, and so could not spare its file cache. */
     private boolean lacked() {
         return job.endedAs(Reason.MEMORY_LIMIT) || Slowness.of(job).stream().anyMatch(Slowness::isForLackOfMemory);
     }

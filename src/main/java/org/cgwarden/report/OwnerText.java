@@ -33,7 +33,7 @@ public final class OwnerText {
 
     private OwnerText() {}
 
-    /** Whether the job's output is to get its {@link #message}. One that lost a process to the kernel always does. */
+    /** Whether to print the {@link #message} in the job's output. A job that lost a process always gets it. */
     public static boolean isWanted(JobRecord job, Summary setting) {
         return setting == Summary.ALWAYS || job.wasKilled() || job.oomKills() > 0 || !job.isWhollyCounted();
     }
@@ -43,18 +43,13 @@ public final class OwnerText {
         return message(job, null);
     }
 
-    /** {@code foreseen} is how a job will end whose script just has. Its status is not known yet. */
+    /** {@code foreseen} says how the job will end, if its script has just ended and its status is not known yet. */
     public static String message(JobRecord job, @Nullable Verdict foreseen) {
         Verdict ending = job.verdict() == null ? foreseen : job.verdict();
         boolean killed = job.wasKilled();
         boolean struck = killed || job.oomKills() > 0 || (ending != null && ending.has(Detail.Kind.TIMED_OUT));
-        return (killed ? killed(job) : summary(job, ending))
+        return (killed ? Lines.wrapped(ofKill(job)) : summary(job, ending))
                 + Words.row("more", struck ? "cgwarden report " + job.facts().id() : null);
-    }
-
-    /** The message of a killed job, without the line that points to its report. */
-    static String killed(JobRecord job) {
-        return Lines.wrapped(ofKill(job));
     }
 
     /** The message of a job that was killed, not yet wrapped. */
@@ -103,7 +98,7 @@ public final class OwnerText {
                 + (memory.withoutCache() == null && memory.peakIsCache() ? ", mostly file cache" : "");
     }
 
-    /** Whatever else the owner must know. */
+    /** The notes that follow the figures: everything else that the owner must know. */
     static List<String> notes(JobRecord job) {
         List<String> notes = new ArrayList<>();
         Verdict verdict = job.verdict();
@@ -157,7 +152,7 @@ public final class OwnerText {
         return notes;
     }
 
-    /** For the terminal of a job that goes on. {@code cause} says whose memory ran out. */
+    /** The text for the terminal of a job that lost a process and goes on. {@code cause} says whose memory ran out. */
     public static String lostProcess(JobRecord job, Verdict cause) {
         String probably = cause.certain() ? "" : "probably ";
         String why = switch (cause.reason()) {

@@ -8,7 +8,7 @@ import org.cgwarden.model.limit.Source;
 import org.cgwarden.model.scheduling.Asked;
 import org.jspecify.annotations.Nullable;
 
-/** How a job asked its scheduler for CPUs and memory. Where its record does not say, its limits give the likeliest form. */
+/** How a job asked its scheduler for CPUs and memory. Where the record does not say, the job's limits are the guide. */
 record RequestForm(JobRecord job) {
     Asked.Cpus cpus() {
         Asked asked = job.facts().asked();
@@ -34,7 +34,9 @@ record RequestForm(JobRecord job) {
         return job.limits().memory().value();
     }
 
-    /** What an option for memory is for. A first h_rss is for each slot. */
+    /**
+     * Whether the memory option is for each node, CPU or GPU. A Grid Engine job without one gets h_rss for each slot.
+     */
     Asked.Per per() {
         Asked.Memory memory = memory();
         if (memory != null) {
@@ -45,7 +47,7 @@ record RequestForm(JobRecord job) {
         return bySlot ? Asked.Per.CPU : Asked.Per.NODE;
     }
 
-    /** So many of the job's slots as its scheduler counts them, which may be in whole cores. */
+    /** Turns the job's slots into CPUs as its scheduler counts them, which may be whole cores. */
     long cpusIn(long slots) {
         long had = Math.max(1, job.facts().slots());
         return Math.max(1, (slots * Math.min(had, cpus().granted()) + had - 1) / had);
@@ -65,7 +67,9 @@ record RequestForm(JobRecord job) {
         return per == Asked.Per.CPU ? cpusIn(slots) : 1;
     }
 
-    /** The amount for an option that gives {@code total}: rounded up, but never past what the queue allows. */
+    /**
+     * The amount to write in an option to get {@code total}. It is rounded up, but never past what the queue allows.
+     */
     Size amount(Size total, Asked.Per per, long slots) {
         long factor = factor(per, slots);
         Size each = new Size(Math.round(total.bytes() / allowed() / factor));
@@ -78,7 +82,7 @@ record RequestForm(JobRecord job) {
         if (most == null) {
             return rounded;
         }
-        // What the job has been given before is allowed, whatever the queue's settings say.
+        // The job's present limit was granted, so it is allowed whatever the queue's settings say.
         Size allowed = limit().isUnlimited() ? most : Comparators.max(most, limit());
         return Comparators.min(rounded, Size.mebibytes(Math.max(1, (allowed.bytes() >> 20) / factor)));
     }
@@ -99,7 +103,7 @@ record RequestForm(JobRecord job) {
         return asked.exceeds(limit()) && limit().bytes() > 0 ? (double) limit().bytes() / asked.bytes() : 1;
     }
 
-    /** The memory that the job has with each of its CPUs. Null if its memory does not go by them. */
+    /** The memory that the job has for each of its CPUs. Null if its memory does not depend on its CPUs. */
     @Nullable
     Size perCpu() {
         if (per() != Asked.Per.CPU || limit().isUnlimited()) {
@@ -110,13 +114,13 @@ record RequestForm(JobRecord job) {
                 new Size(limit().bytes() / cpusIn(job.facts().slots())));
     }
 
-    /** The CPUs that Slurm gives a job at least, so that it has so much memory. */
+    /** The fewest CPUs with which Slurm grants that much memory under MaxMemPerCPU. */
     double cpusFor(Size memory) {
         Size most = most().memoryPerCpu();
         return most == null || memory.isUnlimited() ? 0 : memory.bytes() / allowed() / Math.max(1, most.bytes());
     }
 
-    /** Whether its memory alone takes all of its CPUs, at the most that Slurm gives with each. */
+    /** Whether the job needs all of its CPUs just to get its memory under MaxMemPerCPU. */
     boolean needsCpusForMemory() {
         int spared = cpus().granted() - cpus().step();
         return spared > 0 && cpusFor(limit()) > spared;

@@ -18,6 +18,7 @@ import org.jspecify.annotations.Nullable;
 
 /** What a job could do without next time: slots, memory, time, and a limit on its address space. */
 final class Savings {
+    /** A smaller saving of memory is not worth advice. */
     private static final Size LEAST_SAVING = Size.mebibytes(32);
 
     /** The time limit that Slurm's backfill gives a job that has none. */
@@ -38,7 +39,7 @@ final class Savings {
         request = new RequestForm(job);
     }
 
-    /** The pieces call the job {@code subject}. */
+    /** The advice calls the job {@code subject}. */
     static List<Piece> on(JobRecord job, Needs needs, String subject) {
         Savings savings = new Savings(job, needs, subject);
         savings.noAddressSpace();
@@ -48,7 +49,7 @@ final class Savings {
         return savings.pieces;
     }
 
-    /** Only the piece about time, if there is one. */
+    /** Only the advice about time, if there is any. */
     static List<Piece> onTime(JobRecord job, Needs needs, String subject) {
         Savings savings = new Savings(job, needs, subject);
         savings.lessTime();
@@ -60,7 +61,10 @@ final class Savings {
         return new Savings(job, needs, "").slots();
     }
 
-    /** A program that is refused address space says only that it is out of memory, and has used next to none. */
+    /**
+     * Points to h_vmem after a failure. A program that is refused address space says only "out of memory", although it
+     * has used almost none.
+     */
     private void noAddressSpace() {
         Asked.Memory space = request.addressSpace();
         boolean mayHaveFailed = job.verdict() == null
@@ -116,7 +120,7 @@ final class Savings {
                 : Text.count(cpus, "task");
     }
 
-    /** Whether its slots can fall only by a change that no option makes. */
+    /** Whether no option can lower the job's slots, so that the owner must change the job itself. */
     private boolean isLeftToOwner() {
         return request.cpus().exclusive()
                 || (job.facts().hasSeveralTasks() && dialect != Dialect.GRIDENGINE && dialect != Dialect.LSF);
@@ -146,7 +150,9 @@ final class Savings {
         return enough * 2 <= (cpus.exclusive() ? job.facts().slots() : had) ? enough : null;
     }
 
-    /** The CPUs that the job needs for the memory and the CPU time that come with each. */
+    /**
+     * The CPUs that the job needs where its memory or CPU time goes by CPU. It is left twice the CPU time that it used.
+     */
     private long cpusForLimits(long had) {
         Size limit = request.limit();
         Size perCpu = request.perCpu();
@@ -166,7 +172,10 @@ final class Savings {
         return (long) Math.ceil(enough);
     }
 
-    /** The memory that the job would get if it asked for what it needs. Null unless that is well below the limit. */
+    /**
+     * The memory that the job would get if it asked for what it needs. Null unless three quarters of the limit would
+     * do, and the saving is at least {@link #LEAST_SAVING}.
+     */
     private @Nullable Size lowerThan(Size limit, long slots) {
         Size enough = needs.memory();
         if (enough == null || limit.isUnlimited() || enough.times(4).exceeds(limit.times(3))) {
@@ -182,12 +191,12 @@ final class Savings {
         Size limit = request.limit();
         Size enough = needs.memory();
         Size perCpu = request.perCpu();
-        // Less for each CPU, on fewer CPUs than it was worked out for, would be too little.
+        // The owner is also told to use fewer CPUs. Less memory for each of those would be too little.
         if (enough == null || (perCpu != null && isLeftToOwner() && fewerCpus() != null)) {
             return;
         }
         Size left = perCpu == null ? limit : Comparators.min(perCpu.times(request.cpusIn(slots)), limit);
-        // The owner's own amount would make Slurm add the CPUs again.
+        // With the owner's old amount of memory, Slurm would add the CPUs again.
         boolean forCpus = perCpu != null && slots < had && request.mayHaveAddedCpus();
         String option = forCpus || lowerThan(left, slots) != null ? dialect.askForMemory(enough, slots, job) : null;
         if (option != null) {
@@ -205,6 +214,7 @@ final class Savings {
         }
     }
 
+    /** Advises less time only if half of the limit would do. */
     private void lessTime() {
         Span limit = job.limits().wallTime().value();
         Span enough = needs.time();

@@ -12,9 +12,13 @@ import org.cgwarden.model.job.Warning;
 import org.cgwarden.model.usage.Insight;
 import org.cgwarden.model.usage.KnownProgram;
 import org.cgwarden.model.usage.WaitCounters;
+import org.cgwarden.report.listing.PastRuns;
 import org.jspecify.annotations.Nullable;
 
-/** Why a job is slow, where the kernel's counters show it. A running job is judged by its last stretch too. */
+/**
+ * Why a job is slow, if the kernel's counters show why. A running job is judged first by its last few seconds. Waits
+ * for I/O and for CPUs show only where the kernel has pressure counters.
+ */
 record Slowness(Kind kind, String finding) {
     enum Kind {
         THRASHING,
@@ -24,12 +28,18 @@ record Slowness(Kind kind, String finding) {
         SHARED_CPUS
     }
 
+    /** Waits for I/O or CPUs are judged only over a period of at least this length. */
     private static final Span SHORTEST = Span.seconds(2);
+    /** A job is swapping only if it read more than this back from swap. */
     private static final Size LEAST_SWAPPED_IN = Size.mebibytes(32);
+    /** Thrashing and swapping count if the job waited for memory and I/O for this share of its time. */
     private static final double NOTICEABLE = 0.05;
+    /** A job is slow if all of it waited for I/O, or for a CPU, for this share of its time. */
     private static final double SLOW = 0.25;
 
-    /** Without pressure counters, this rate of bytes read again stands for a noticeable wait. */
+    /**
+     * Thrashing and swapping also count at this many bytes a second, since the kernel may have no pressure counters.
+     */
     private static final double NOTICEABLE_RATE = 5 << 20;
 
     static List<Slowness> of(JobRecord job) {
@@ -50,7 +60,8 @@ record Slowness(Kind kind, String finding) {
         Size limit = job.limits().memory().value();
         Size again = Objects.requireNonNullElse(waitCounters.refaulted(), Size.ZERO);
         Size swapped = Objects.requireNonNullElse(waitCounters.swappedIn(), Size.ZERO);
-        // Reading a file once drops its pages too, but never reads them again.
+        // A job thrashes if it has read twice its limit again after the kernel dropped that data. One pass over a large
+        // file drops pages too, but never reads them again.
         if (isAtLimit(job) && again.exceeds(limit.times(2)) && costsTime(again, period) && !readsItsSpill(job)) {
             found.add(new Slowness(
                     Kind.THRASHING, "thrashing at its memory limit: it reread " + again + " of dropped data"));
@@ -73,13 +84,14 @@ record Slowness(Kind kind, String finding) {
     private static Optional<Slowness> forCpus(JobRecord job, WaitCounters.Period period) {
         int threads = Objects.requireNonNullElse(job.usage().tasks().busyThreads(), 0);
         int allowed = Objects.requireNonNullElse(job.usage().tasks().busyCpus(), Integer.MAX_VALUE);
+        // The job is pinned if its busy threads were allowed fewer CPUs than they wanted and than the job held.
         if (allowed < Math.min(threads, job.cpusHeld())) {
             return Optional.of(new Slowness(
                     Kind.PINNED,
                     threads + " busy threads were pinned to " + allowed + " of its " + job.cpusHeld() + " CPUs"));
         }
         Span lost = lostCpuTime(job, period.waitCounters());
-        // The kernel counts a process that is frozen while it waits for a CPU as waiting on.
+        // A process that is frozen while it waits for a CPU goes on counting as waiting, so subtract the suspensions.
         double cpu = share(lost == null ? null : lost.minus(job.suspended().total()), period);
         return cpu < SLOW
                 ? Optional.empty()
@@ -87,7 +99,10 @@ record Slowness(Kind kind, String finding) {
                         Kind.SHARED_CPUS, "waiting " + Words.percent(cpu) + " of the time for CPUs that it shares"));
     }
 
-    /** A program such as sort writes what does not fit to disk, and reads that back by design. */
+    /**
+     * A program such as sort writes what does not fit to disk, and reads that back by design. This is no thrashing,
+     * provided that the files which the job keeps in use take under half of its limit.
+     */
     private static boolean readsItsSpill(JobRecord job) {
         Insight insight = job.usage().insight();
         return insight.programs().oneThat(KnownProgram.Sizing.FILLS).isPresent()
@@ -98,7 +113,10 @@ record Slowness(Kind kind, String finding) {
                         .exceeds(insight.footprint().files().times(2));
     }
 
-    /** More threads than CPUs wait for each other, which is no neighbour's doing. */
+    /**
+     * The time that the job lost to other work on its CPUs. If it has more threads than CPUs, they wait for each other,
+     * so only the time in which all of them waited counts.
+     */
     private static @Nullable Span lostCpuTime(JobRecord job, WaitCounters waitCounters) {
         Integer busy = job.usage().tasks().busyThreads();
         return busy != null && busy <= job.cpusHeld() && waitCounters.cpuStarved() == null
@@ -106,13 +124,13 @@ record Slowness(Kind kind, String finding) {
                 : waitCounters.cpuStarved();
     }
 
-    /** Where the kernel keeps no peak, the data read again has to speak alone. */
+    /** Whether the job reached its memory limit. Where the kernel keeps no peak, the job is assumed to have done so. */
     static boolean isAtLimit(JobRecord job) {
         Size peak = job.usage().memory().peak();
         Size limit = job.limits().memory().value();
         return job.facts().mode() == Mode.ENFORCE
                 && !limit.isUnlimited()
-                && (peak == null || peak.bytes() >= 0.9 * limit.bytes());
+                && (peak == null || peak.bytes() >= PastRuns.AT_LIMIT * limit.bytes());
     }
 
     private static boolean costsTime(Size read, WaitCounters.Period period) {

@@ -10,11 +10,12 @@ import org.cgwarden.model.usage.Programs;
 import org.jspecify.annotations.Nullable;
 
 /**
- * What would have been enough for one run, as the database's {@code enough_} columns hold it. Those columns are all
- * that a summary of a million rows has time to read, so advice from history works back from them in every store.
+ * What would have been enough for one run, as the database's {@code enough_} columns hold it. A summary of a million
+ * rows has no time to read more than those columns. So advice from history starts from these figures in every store,
+ * and all stores give the same answer.
  */
 public final class StoredNeeds {
-    /** With a factor of 1.5, this is the margin in {@code enough_memory_bytes}. Stored rows have it, so it cannot change. */
+    /** {@code enough_memory_bytes} is 1.5 times the need plus this amount. Stored rows have it, so it cannot change. */
     public static final Size SPARE = Size.mebibytes(16);
 
     /** A program that takes a share of the limit for its heap is given this many times what it used, with no margin. */
@@ -27,10 +28,10 @@ public final class StoredNeeds {
         if (isOldRecord(job)) {
             return new Needs(needs.memory() == null ? null : enoughForOldRecord(job), needs.slots(), needs.time());
         }
-        // Not cut down to the run's limit, which would hide the need of every run that has followed the advice.
+        // The need is not cut down to the run's limit. That would hide the need of every run that followed the advice.
         Size need = needs.memory() == null ? null : MemoryNeed.of(job);
         Long slots = needs.slots();
-        // A whole run has neither figure only if it lacked memory.
+        // Both memory and slots are null for a complete run only if it lacked memory. PastRuns relies on this.
         if (slots == null && needs.time() != null && Slowness.of(job).stream().noneMatch(Slowness::isForLackOfMemory)) {
             slots = (long) job.facts().slots();
         }
@@ -65,8 +66,8 @@ public final class StoredNeeds {
             return enough;
         }
         if (enough.equals(limit)) {
-            // Release 0.2.0 cut the figure down to the limit. If the peak does not explain that, a heap or mapped files
-            // do.
+            // Release 0.2.0 cut the figure down to the limit. If the peak with its margin stays below the limit, then a
+            // heap or mapped files raised the figure.
             return peak != null && !limit.exceeds(withMargin(peak)) ? peak : limit;
         }
         return new Size(Math.max(0, enough.bytes() - SPARE.bytes()) / 3 * 2);

@@ -24,14 +24,16 @@ public final class Suggestion {
     private PastRuns runs = PastRuns.NONE;
     private @Nullable JobRecord newest;
     private long jobs;
+    /** The runs that count as evidence: those that completed, or were killed at a limit. */
     private long telling;
+
     private long killed;
     private @Nullable JobId lastHung;
 
     /** The most slots of a run that completed or was killed. */
     private int mostSlots;
 
-    /** The highest limit on CPU time so far, with those that killed a run doubled. */
+    /** The highest limit on CPU time so far. A limit that killed a run counts twice. */
     private Span cpuTime = Span.ZERO;
 
     private boolean lackedCpuTime;
@@ -87,11 +89,12 @@ public final class Suggestion {
         String forMemory = next.memory() == null || slots > mostSlots
                 ? null
                 : dialect.askForMemory(Comparators.min(next.memory(), mostMemory), slots, newest);
-        // The words for memory may begin with those for slots.
+        // The options for memory may already begin with the option for slots.
         boolean repeated = forSlots != null && forMemory != null && forMemory.startsWith(forSlots + " ");
         List<@Nullable String> options = new ArrayList<>();
         options.add(repeated ? null : forSlots);
         options.add(forMemory);
+        // A job that had no time limit is given none.
         if (next.time() != null
                 && Savings.SLURMS_YEAR.exceeds(newest.limits().wallTime().value())) {
             options.add(dialect.askForTime(Reason.WALL_TIME_LIMIT, Comparators.min(next.time(), mostTime), newest));
@@ -102,11 +105,13 @@ public final class Suggestion {
         return Joiner.on(' ').skipNulls().join(options);
     }
 
-    /** The option must stay once it has been followed, because the owner's script still asks for the old number. */
+    /**
+     * The option is still printed after it has been followed, because the owner's script still asks for the old number.
+     */
     private @Nullable String askForSlots(JobRecord job, long wanted) {
         RequestForm form = new RequestForm(job);
-        // An amount for each CPU is right only with its count. Under MaxMemPerCPU, the script's own count may be lower
-        // than any that a record shows.
+        // Memory for each CPU is right only together with the number of CPUs. Under MaxMemPerCPU, the script may ask
+        // for fewer CPUs than any record shows.
         boolean carriesMemory = form.per() == Asked.Per.CPU
                 && (form.most().memoryPerCpu() != null || (wanted > 1 && Dialect.of(job) == Dialect.SLURM));
         boolean asEver = wanted == job.facts().slots() && wanted == mostSlots && !carriesMemory;
@@ -115,12 +120,12 @@ public final class Suggestion {
                 : Dialect.of(job).askForSlots(wanted, job);
     }
 
-    /** No option about CPUs frees a node that the job has alone, and one node's slots say nothing of another's. */
+    /** Slots stay as they are if the job has a node alone, or has several nodes, whose slots may differ. */
     private static boolean mayChangeSlots(JobRecord job) {
         return job.facts().spread() == null && !new RequestForm(job).cpus().exclusive();
     }
 
-    /** What the options rest on, or why there are none, and what the owner should know beside them. */
+    /** Lines for standard error: which runs the options rest on, or why there are no options, and any warnings. */
     public List<String> notes(String name) {
         String basis = Text.count(telling, "run") + " of " + Text.quote(name)
                 + (killed == 0 ? "" : ", of which " + killed + " ran out of memory or time")

@@ -9,7 +9,7 @@ import org.cgwarden.model.job.JobRecord;
 import org.cgwarden.model.job.Verdict;
 import org.jspecify.annotations.Nullable;
 
-/** An ended job as one line of {@code key=value} pairs, with the names of its JSON. What is unknown is left out. */
+/** An ended job as one line of {@code key=value} pairs, with the keys of its JSON. Unknown values are left out. */
 public final class SyslogLine {
     private final StringBuilder line = new StringBuilder("event=job-ended format=1");
 

@@ -34,7 +34,7 @@ import org.jspecify.annotations.Nullable;
 
 /** Adds up the records of a job's nodes, or of an array's tasks, without keeping them. */
 public final class Totals {
-    /** Of the parts that did not kill the job, which speaks for it: the first of these. */
+    /** If no part was killed, the part whose reason comes first in this list gives the whole job its reason. */
     private static final List<Reason> TELLING = List.of(
             Reason.UNKNOWN,
             Reason.LOST,
@@ -99,7 +99,7 @@ public final class Totals {
         heldSeconds = both(heldSeconds, part.cpuSecondsHeld(), Double::sum);
     }
 
-    /** The part whose reason is the whole's: the first to be killed, if any was. */
+    /** The part that gives the whole job its reason: the first part that was killed, if any was. */
     public JobRecord decisive() {
         return decisive;
     }
@@ -162,7 +162,8 @@ public final class Totals {
     private static int rank(JobRecord part) {
         Verdict verdict = part.verdict();
         if (verdict == null) {
-            // A node that has failed leaves the record of a job that still runs, and the others' tell of the failure.
+            // A failed node leaves a record that says "running". The other nodes' records tell of the failure, so they
+            // rank before that record.
             return 4 + 3 * TELLING.indexOf(Reason.ENDED_BY_SCHEDULER) + 1;
         }
         if (verdict.reason().isKill()) {

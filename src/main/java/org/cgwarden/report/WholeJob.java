@@ -70,7 +70,7 @@ public record WholeJob(
         return text.toString().stripTrailing() + Lines.wrapped(advice());
     }
 
-    /** For a job of several nodes, not yet wrapped. */
+    /** The advice for a job of several nodes, not yet wrapped. */
     String advice() {
         List<Advice.Piece> advice = record.bearsAdvice() ? Advice.on(fullest(), needs(), "the job") : List.of();
         return advice.isEmpty()
@@ -92,7 +92,7 @@ public record WholeJob(
         }));
     }
 
-    /** What would have sufficed on every node, as the fullest would ask for it. A missing node leaves doubt. */
+    /** What would have been enough on every node, in the fullest node's terms. A missing node leaves doubt. */
     Needs needs() {
         if (nodeCount() == 1) {
             return Needs.of(record);
@@ -133,7 +133,7 @@ public record WholeJob(
         return Math.max(nodes.size(), spread == null ? 0 : spread.count());
     }
 
-    /** The nodes of which there is no record here, by the scheduler's names, as far as those are known. */
+    /** The scheduler's names for the nodes of which no record was found, as far as the names are known. */
     public List<String> missingNodes() {
         Spread spread = decisive.facts().spread();
         if (spread == null || spread.all() == null) {

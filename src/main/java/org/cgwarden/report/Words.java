@@ -18,7 +18,7 @@ import org.cgwarden.model.limit.Limits;
 import org.cgwarden.report.listing.Figure;
 import org.jspecify.annotations.Nullable;
 
-/** Phrases that the texts share. Whatever came from outside passes through {@link Text#printable}. */
+/** Phrases that several texts share. All text from outside cgwarden passes through {@link Text#printable}. */
 public final class Words {
     private static final int LABEL_WIDTH = 8;
 
@@ -29,7 +29,7 @@ public final class Words {
         return text == null ? "" : "\n  " + label + " ".repeat(Math.max(1, LABEL_WIDTH - label.length())) + text;
     }
 
-    /** A dash, for a table, if the share is unknown. */
+    /** A share as a percentage, or a dash if it is unknown. */
     public static String percent(@Nullable Double share) {
         return share == null ? "-" : Math.round(share * 100) + "%";
     }

@@ -12,8 +12,9 @@ import picocli.CommandLine.Option;
 
 @Command(
         name = "agent",
-        description = "Run the resident agent in the foreground.",
-        footer = "%nSIGHUP rereads the configuration. SIGTERM stops the agent and leaves jobs running for the next.")
+        description = "Run the agent in the foreground.",
+        footer =
+                "%nSIGHUP rereads the configuration.%nSIGTERM stops the agent; jobs run on, and the next agent takes them over.")
 public final class AgentCommand implements Action {
     private final Provider<AgentControl> agent;
 

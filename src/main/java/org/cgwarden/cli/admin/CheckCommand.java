@@ -19,15 +19,15 @@ import org.cgwarden.protocol.Status;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
 
-/** Says whether an agent would start here, and what it would have to do without. */
-@Command(name = "check", description = "Validate the configuration, and try what this host can do.")
+/** Says whether an agent would start on this host, and which features the agent would lack. */
+@Command(name = "check", description = "Check the configuration, and test what this host can do.")
 public final class CheckCommand implements Action {
     private final ConfigFile file;
     private final Provider<HostCheck> host;
     private final NodeWarnings node;
     private final Provider<SchedulerWarnings> schedulers;
 
-    @Option(names = "--no-host", description = "Validate the configuration alone. Needs no root.")
+    @Option(names = "--no-host", description = "Check only the configuration. Any user may do this.")
     private boolean noHost;
 
     @Option(names = "--json", description = "Print one JSON object.")

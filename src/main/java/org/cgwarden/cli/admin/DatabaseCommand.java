@@ -21,21 +21,27 @@ import picocli.CommandLine.Parameters;
 
 @Command(
         name = "database",
-        description = "Make the schema in history.database, or load an archive into it.",
-        footer = "%nBoth can be repeated, and run beside agents. See man cgwarden-database.")
+        description = "Create the database's tables, or load an archive into the database.",
+        footer = "%nYou can repeat either command, also while agents run. See man cgwarden-database.")
 public final class DatabaseCommand implements Action {
     private final Provider<Settings> settings;
 
     @Parameters(
             paramLabel = "init|import",
             completionCandidates = Deeds.class,
-            description = "Make the schema, or load the archive.")
+            description = "init creates or updates the tables; import loads an archive.")
     private String deed;
 
-    @Option(names = "--grant", paramLabel = "NAME", description = "For init: give this account what nodes need.")
+    @Option(
+            names = "--grant",
+            paramLabel = "NAME",
+            description = "For init: give this account the rights that nodes need.")
     private @Nullable String grantee;
 
-    @Option(names = "--from", paramLabel = "DIR", description = "For import: the archive, if not history.archive-dir.")
+    @Option(
+            names = "--from",
+            paramLabel = "DIR",
+            description = "For import: the archive (default: history.archive-dir).")
     private @Nullable String from;
 
     @Mixin

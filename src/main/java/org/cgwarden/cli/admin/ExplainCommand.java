@@ -32,7 +32,7 @@ import picocli.CommandLine.Option;
         name = "explain",
         description = "Show which limits a job would get, and from where.",
         footer =
-                "%nIt reads the file, so it shows an edit before reload. It does not ask whether the job fits this node.")
+                "%nexplain reads the configuration file, so you can try an edit before you run reload.%nIt does not check whether the job fits this node.")
 public final class ExplainCommand implements Action {
     private final ConfigFile configFile;
     private final Accounts accounts;
@@ -95,7 +95,7 @@ public final class ExplainCommand implements Action {
         return 0;
     }
 
-    /** Another node is taken to be named as this one is: with a domain only if the configuration gives one. */
+    /** Names another node by this node's rule: the name keeps its domain only if agent.node-name has a domain. */
     private String nodeName(@Nullable String configured) {
         if (node == null) {
             return Objects.requireNonNullElseGet(configured, Host::name);

@@ -26,7 +26,9 @@ final class HookFiles {
         return program.contains("/conf/pam/") || Ascii.toLowerCase(program).contains("cgwarden");
     }
 
-    /** A hook finds its other files from its own real path, so a copy lacks them. Empty for any other program. */
+    /**
+     * The file that a copied hook lacks: a hook finds its other files from its real path. Empty for any other program.
+     */
     static Optional<Path> lackedBy(String program) {
         if (!isExecutable(program)) {
             return Optional.empty();

@@ -28,7 +28,10 @@ import org.cgwarden.linux.process.RootsProgram;
 import org.cgwarden.model.FileFaults;
 import org.cgwarden.model.Text;
 
-/** Compares PAM, sshd and SELinux with what cgwarden-logins(7) needs. It is silent where PAM names nothing of cgwarden's. */
+/**
+ * Compares PAM, sshd and SELinux with what cgwarden-logins(7) needs. It says nothing if PAM names no hook of
+ * cgwarden's.
+ */
 final class LoginCheck {
     /** The timeout in conf/pam/login.bash. */
     private static final int LONGEST_WAIT_SECONDS = 15;
@@ -72,7 +75,7 @@ final class LoginCheck {
         return Stream.concat(unrunnable.values().stream(), warnings.stream()).toList();
     }
 
-    /** What to say if no agent answers. Empty where PAM names no hook. */
+    /** The warning to give if no agent answers. Empty if PAM names no hook. */
     Optional<String> withoutAgent() {
         String effect = hasGate() ? "the gate lets everyone in" : "logins stay outside their jobs";
         return named.values().stream()
@@ -212,7 +215,7 @@ final class LoginCheck {
     private void checkProgram(Line line, PamHooks review) {
         Path program = Path.of(PamHooks.programOf(line).orElseThrow());
         if (!HookFiles.isExecutable(program.toString())) {
-            // Here the stack shows what comes of it, so this replaces the plainer warning.
+            // The stack shows what happens to logins, so this warning replaces the plainer one of checkFiles.
             unrunnable.put(
                     line,
                     line.place() + ": sshd cannot run " + program + ", so " + review.withoutHook()
@@ -239,7 +242,7 @@ final class LoginCheck {
         }
     }
 
-    /** A gate in a shared file, such as common-account, stands before cron, su and the console too. */
+    /** A gate in a shared file, such as common-account, also refuses users of cron, su and the console. */
     private void checkOtherServices(Set<String> sshds) {
         SetMultimap<String, String> gated = LinkedHashMultimap.create();
         for (String service : pamServices()) {

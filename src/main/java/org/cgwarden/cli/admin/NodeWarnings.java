@@ -71,7 +71,7 @@ final class NodeWarnings {
         return found;
     }
 
-    /** These hold on a login node too. */
+    /** The warnings that apply to a login node too. */
     List<String> aboutAgentAndDatabase(Settings settings) {
         List<String> found = new ArrayList<>();
         aboutSocket().ifPresent(found::add);
@@ -89,7 +89,7 @@ final class NodeWarnings {
         return found;
     }
 
-    /** Only if that is certain: a socket that may not be opened has a warning of its own. */
+    /** True only if the agent is certainly down. A socket that refuses access gets a warning of its own. */
     boolean agentIsDown() {
         try {
             UnixSocket.connect(files.socket()).close();
@@ -99,7 +99,10 @@ final class NodeWarnings {
         }
     }
 
-    /** Root ignores a file's mode, unless it is confined, as sshd may be. */
+    /**
+     * Checks the socket's mode too: root can connect whatever the mode is, but a confined root process such as sshd
+     * cannot.
+     */
     private Optional<String> aboutSocket() {
         String cause = "its mode shuts some users out";
         try {

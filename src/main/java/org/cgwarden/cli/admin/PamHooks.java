@@ -21,7 +21,7 @@ final class PamHooks {
 
     private static final String COMPARE = "compare the lines with cgwarden-logins(7)";
 
-    /** What pam_exec gives for every status but 0, and for a program that it cannot run. */
+    /** The result that pam_exec gives for every status but 0, and for a program that it cannot run. */
     private static final String FAILURE = "system_err";
 
     enum Hook {
@@ -38,7 +38,7 @@ final class PamHooks {
             this.title = title;
         }
 
-        /** Its probe counts too. */
+        /** A line that runs the hook with --probe counts too. */
         boolean isNamedBy(Line line) {
             return programOf(line)
                     .map(PamHooks::resolved)
@@ -143,7 +143,10 @@ final class PamHooks {
         return hook == Hook.GATE ? "everyone gets in" : "logins stay outside their jobs";
     }
 
-    /** For the move. sshd sets credentials, for which pam_env reads its files too, before it opens the session. */
+    /**
+     * Checks the order of the lines around the move. The auth stack counts too: before sshd opens the session, it sets
+     * credentials, and pam_env reads its files then as well.
+     */
     List<String> aboutOrder(PamStack auth) {
         List<Line> all = stack.all();
         int at = all.indexOf(line);

@@ -73,7 +73,7 @@ record PamStack(List<Line> lines) {
             return CONTROLS.getOrDefault(Ascii.toLowerCase(word(1)), word(1));
         }
 
-        /** By the module's result. With a control that it cannot parse, PAM takes every result for bad. */
+        /** The action for each result of the module. If PAM cannot parse the control, it takes every result for bad. */
         Map<String, String> actions() {
             Map<String, String> actions = new LinkedHashMap<>();
             if (hasKnownControl()) {
@@ -86,7 +86,7 @@ record PamStack(List<Line> lines) {
         }
     }
 
-    /** What the lines so far have come to. Once they have failed, the result of the first failure stands. */
+    /** The outcome of the lines so far. After a failure, the result of the first failure stands. */
     private record Outcome(Optional<String> result, boolean failed) {
         Outcome after(String next, String action) {
             return switch (action) {
@@ -99,7 +99,7 @@ record PamStack(List<Line> lines) {
         }
     }
 
-    /** @param skipper the line that led this way past the watched one, or left that no say */
+    /** @param skipper the line that made this way skip the watched line, or that overruled the watched line */
     private record Way(Outcome outcome, Optional<Line> skipper) {}
 
     /** Throws if a file cannot be read. */
@@ -160,15 +160,16 @@ record PamStack(List<Line> lines) {
         return lines;
     }
 
-    /** In the order in which they run. */
+    /** All lines with those of their substacks, in the order in which they run. */
     List<Line> all() {
         return lines.stream().flatMap(Line::withSubstack).toList();
     }
 
     /**
-     * The ways in which the phase can end with one of the results. Each is given as the line that skips {@code watched} on it, if one does.
+     * Finds the ways in which the phase can end with one of the results. For each way, it gives the line that skips
+     * {@code watched}, if a line does.
      *
-     * @param known a module's result where it is known. Any other module may give any
+     * @param known a module's result where that is known. Any other module may give any result
      */
     Set<Optional<Line>> waysTo(Set<String> results, Line watched, Function<Line, Optional<String>> known) {
         Walk walk = new Walk(watched, all().subList(0, all().indexOf(watched)), known);
@@ -215,7 +216,10 @@ record PamStack(List<Line> lines) {
             return part.stream().flatMap(Line::withSubstack).anyMatch(watched::equals);
         }
 
-        /** As pam_sss does for an expired password, which no later failure then replaces. */
+        /**
+         * Whether an earlier line fails with a result that no later failure replaces, as pam_sss does for an expired
+         * password.
+         */
         private boolean overrules(Line line, Outcome before, Outcome after) {
             return !before.failed && after.failed && after.result.isPresent() && earlier.contains(line);
         }

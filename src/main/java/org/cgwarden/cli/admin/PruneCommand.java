@@ -24,7 +24,8 @@ import picocli.CommandLine.Option;
 @Command(
         name = "prune",
         description = "Remove old records from the archive or the database, for good.",
-        footer = "%nWhere both are configured, name one. The nodes' own histories stay as they are.")
+        footer =
+                "%nIf both stores are configured, add --archive or --database. The nodes' own histories are not pruned.")
 public final class PruneCommand implements Action {
     private static final Pattern DAYS = Pattern.compile("([0-9]{1,5})d");
     private static final Pattern DATE = Pattern.compile("[0-9]{4}-[0-9]{2}-[0-9]{2}");
@@ -38,7 +39,7 @@ public final class PruneCommand implements Action {
             description = "Remove jobs that ended before this day: 2026-03-01, or 365d for 365 days ago.")
     private String before;
 
-    @Option(names = "--dry-run", description = "Only count them.")
+    @Option(names = "--dry-run", description = "Count the records, and remove nothing.")
     private boolean dryRun;
 
     @Option(names = "--archive", description = "Prune history.archive-dir.")
@@ -82,7 +83,7 @@ public final class PruneCommand implements Action {
         return progress.status();
     }
 
-    /** Null for the database. */
+    /** The archive to prune, or null if the database is to be pruned. */
     private @Nullable Path chosenArchive(Settings.History stores) {
         if (archive && database) {
             throw Refusal.ofRequest("--archive and --database each choose the store: give one of them");
@@ -105,7 +106,7 @@ public final class PruneCommand implements Action {
         return stores.archiveDir();
     }
 
-    /** Whole days only: 12m would be taken for months. */
+    /** Takes only whole days, because a user could mean months by 12m. */
     private LocalDate day() {
         LocalDate today = LocalDate.now(ZoneId.systemDefault());
         Matcher days = DAYS.matcher(before);

@@ -23,7 +23,7 @@ import picocli.CommandLine.Option;
 
 @Command(
         name = "release",
-        description = "Lift a job's limits and binding, and leave it running.",
+        description = "Remove a job's limits and CPU binding, and leave it running.",
         customSynopsis = "cgwarden release ID | --all")
 public final class ReleaseCommand implements Action {
     private final Jobs jobs;

@@ -13,9 +13,9 @@ import picocli.CommandLine.Mixin;
 
 @Command(
         name = "resume",
-        description = "Let a job go on that suspend has frozen.",
+        description = "Let a suspended job go on.",
         customSynopsis = "cgwarden resume ID",
-        footer = "%nIt takes its CPUs back, and shares them until others are free.")
+        footer = "%nThe job gets its CPUs back. If another job uses them, both share them until other CPUs are free.")
 public final class ResumeCommand implements Action {
     private final Jobs jobs;
 

@@ -12,7 +12,9 @@ import org.cgwarden.linux.SystemError;
 import org.cgwarden.linux.network.UnixSocket;
 import org.cgwarden.protocol.RuntimeFiles;
 
-/** Tells another process which configuration the agent has loaded, from the copy that it keeps. Only root can read that. */
+/**
+ * Finds which configuration the running agent has loaded, from the copy that the agent keeps. Only root can read it.
+ */
 final class SettingsInForce {
     private final RuntimeFiles files;
     private final ConfigFile file;
@@ -23,12 +25,12 @@ final class SettingsInForce {
         this.file = file;
     }
 
-    /** Empty if no agent listens, or it reads another file. */
+    /** Empty if no agent listens, or if the agent reads another configuration file. */
     Optional<Settings> find() {
         return listens() ? new LastGoodSettings(files.lastGoodSettings()).load(file) : Optional.empty();
     }
 
-    /** The keys that its last reload changed, and that only a restart applies. */
+    /** The keys that the agent's last reload changed, and that only a restart applies. */
     List<String> awaitingRestart() {
         try {
             List<String> keys = Files.readAllLines(files.restartDue());

@@ -23,13 +23,13 @@ import org.cgwarden.model.host.Pid;
 import org.cgwarden.model.host.Uid;
 import org.cgwarden.tools.Program;
 
-/** What sshd says that its settings are, outside any Match block. Keys are in lower case. */
+/** The settings that sshd -T prints, outside any Match block. Keys are in lower case. */
 record SshdSettings(Map<String, String> values) {
     private static final Pattern LISTENER = Pattern.compile("sshd: \\S+(.*) \\[listener].*", Pattern.DOTALL);
     private static final Splitter WORDS = Splitter.on(CharMatcher.anyOf(" \0")).omitEmptyStrings();
     private static final Span PATIENCE = Span.seconds(10);
 
-    /** Asks the program that is listening, with its options, or else the installed one. */
+    /** Asks the running sshd's program, with that sshd's options. If no sshd runs, it asks the installed program. */
     static SshdSettings ask() throws IOException {
         List<String> command = new ArrayList<>(listener().orElse(List.of("/usr/sbin/sshd")));
         command.add(1, "-T");

@@ -13,9 +13,9 @@ import picocli.CommandLine.Mixin;
 
 @Command(
         name = "suspend",
-        description = "Freeze a job's processes, stop its wall clock and lend its CPUs.",
+        description = "Freeze a job: its wall time stops, and other jobs may use its CPUs.",
         customSynopsis = "cgwarden suspend ID",
-        footer = "%nFor schedulers that can call it. Repeating it changes nothing.")
+        footer = "%nThis is for schedulers that can call a command to suspend a job. A second call changes nothing.")
 public final class SuspendCommand implements Action {
     private final Jobs jobs;
 

@@ -46,7 +46,7 @@ record SystemdWarnings(Mounts mounts, Path kernelConfig, Client.Runner runner) {
         return found;
     }
 
-    /** Cgroup v2 has no file that shows it. */
+    /** Cgroup v2 has no file that shows real-time group scheduling, so there this reads the kernel's build options. */
     private boolean schedulesRealTimeByGroup(boolean unified) {
         if (!unified) {
             return mounts.point(Controller.CPU)
@@ -62,7 +62,9 @@ record SystemdWarnings(Mounts mounts, Path kernelConfig, Client.Runner runner) {
         }
     }
 
-    /** Other distributions took the cure at other releases. It gave scopes an OOMPolicy. */
+    /**
+     * Other distributions fixed this in other releases. The fix gave scopes an OOMPolicy, so look for that property.
+     */
     private boolean stopsScopesOnOom(String version) {
         Matcher rhel = RHELS_252.matcher(version);
         if (rhel.matches()) {

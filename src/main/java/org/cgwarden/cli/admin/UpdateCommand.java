@@ -34,7 +34,7 @@ import picocli.CommandLine.Model.OptionSpec;
         description = "Change a running job's memory, time or process limits.",
         customSynopsis = "cgwarden update ID [LIMITS]",
         modelTransformer = UpdateCommand.HidingWhatIsFixed.class,
-        footer = "%nA limit that would kill the job is refused. The configured maximum does not apply.")
+        footer = "%nupdate refuses a limit that the job has already passed. The configured maximum does not apply.")
 public final class UpdateCommand implements Action {
     private final Jobs jobs;
     private final Accounts accounts;
@@ -101,7 +101,7 @@ public final class UpdateCommand implements Action {
         return Optional.ofNullable(asked).map(any -> name + " is now " + limit.value());
     }
 
-    /** They stay known, so that their refusal can say why. */
+    /** Hides the options that cannot change. The parser still accepts them, so that the refusal can say why. */
     static final class HidingWhatIsFixed implements IModelTransformer {
         @Override
         public CommandSpec transform(CommandSpec command) {

@@ -20,12 +20,12 @@ public final class Access {
         return caller.uid().equals(job.uid()) || caller.isTrusted();
     }
 
-    /** A trusted account's own processes have no business in another user's job. */
+    /** Only root and the owner may join a job. A trusted account's processes do not belong in another user's job. */
     public static boolean mayJoin(Caller caller, JobFacts job) {
         return caller.uid().equals(job.uid()) || caller.uid().isRoot();
     }
 
-    /** Another user's job is answered for like one that does not exist. */
+    /** Another user's job gets the same answer as a job that does not exist. */
     public static Refusal noSuchJob(Caller caller, JobId id) {
         return Refusal.ofRequest("no job " + id + (caller.uid().isRoot() ? "" : " of yours")
                 + " runs on this node: see cgwarden status");

@@ -37,7 +37,7 @@ public record Audience(Caller caller) {
         return caller.columns() > 0 ? caller.columns() : Lines.WIDTH;
     }
 
-    /** Ends a sentence that says that a job is unknown, in the same words whether or not it is somebody else's. */
+    /** Words for "no job of yours". They are the same whether the job is somebody else's or does not exist. */
     public String ofTheirs() {
         return caller.isTrusted() ? "" : " of yours";
     }
@@ -46,7 +46,7 @@ public record Audience(Caller caller) {
         caller.err().println("cgwarden: " + message);
     }
 
-    /** In plain ASCII, unless the caller's locale is UTF-8. */
+    /** Draws the text's charts in plain ASCII, unless the caller's locale is UTF-8. */
     public String fit(String text) {
         if (!Lines.needsUnicode(text)) {
             return text;

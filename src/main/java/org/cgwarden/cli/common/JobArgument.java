@@ -28,7 +28,10 @@ public final class JobArgument {
     @Parameters(paramLabel = "ID", arity = "0..1", description = "The job's id.")
     private @Nullable JobId id;
 
-    @Option(names = "--attempt", paramLabel = "TOKEN", description = "Act only if this is the current attempt.")
+    @Option(
+            names = "--attempt",
+            paramLabel = "TOKEN",
+            description = "Act only if this attempt (run) of the job is the current one.")
     private @Nullable Attempt attempt;
 
     public boolean isGiven() {
@@ -52,7 +55,9 @@ public final class JobArgument {
                 .map(JobFacts::key);
     }
 
-    /** A resent request may find that its first sending has done the work, and the job is gone. */
+    /**
+     * Stops the job. If the request was resent, the first request may have stopped the job, so look in the history too.
+     */
     public JobRecord stop(Caller caller, Jobs jobs, History history, Verdict verdict) {
         return find(caller, jobs)
                 .map(key -> jobs.stop(key, verdict))

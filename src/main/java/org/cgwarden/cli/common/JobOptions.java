@@ -98,7 +98,8 @@ public final class JobOptions {
     public int joining(Caller caller, Jobs jobs, Schedulers schedulers, ToIntFunction<JobFacts> command) {
         return reporting(caller, () -> {
             JobName name = name(source(caller, schedulers));
-            // The caller may well own a job whose owner is only guessed, and must not fail for that.
+            // If a job has lost its state, its owner is only a guess. The caller may be the true owner, so treat the
+            // job as missing, and do not fail the caller's hook.
             Optional<Job> job = jobs.lookUp(name.id())
                     .filter(found ->
                             found.isOpen() && (!found.hasLostItsState() || Access.mayJoin(caller, found.facts())));
@@ -130,7 +131,7 @@ public final class JobOptions {
     }
 
     private void count(Caller caller, Refusal refusal, boolean unavailable) {
-        // Whoever may start no job has had none refused.
+        // Count a refused start only for a caller who may start jobs.
         boolean starts = Set.of("start", "run").contains(mixee.name()) && caller.isTrusted();
         if (unavailable && (starts || Set.of("exec", "attach").contains(mixee.name()))) {
             health.noteNodeFault(starts ? Stage.START : Stage.JOIN);

@@ -18,13 +18,13 @@ import picocli.CommandLine.Option;
 
 /** The options that every command with LIMITS shares. */
 public final class LimitOptions {
-    @Option(names = "--slots", paramLabel = "N", description = "Slots, each bound to one CPU.")
+    @Option(names = "--slots", paramLabel = "N", description = "How many slots the job gets. A slot is one CPU.")
     private @Nullable Integer slots;
 
     @Option(names = "--cpus", paramLabel = "LIST", description = "Bind to exactly these CPUs, such as 0-3,8.")
     private @Nullable CpuSet cpus;
 
-    @Option(names = "--gpus", paramLabel = "N", description = "GPUs, which no other job can open (default: 0).")
+    @Option(names = "--gpus", paramLabel = "N", description = "How many GPUs the job gets to itself (default: 0).")
     private @Nullable String gpus;
 
     @Option(names = "--memory", paramLabel = "SIZE", description = "Memory for the whole job, such as 350M or 1.5G.")
@@ -45,26 +45,32 @@ public final class LimitOptions {
     @Option(names = "--cpu-time-soft", paramLabel = "T", description = "CPU time at which each process gets SIGXCPU.")
     private @Nullable Span cpuTimeSoft;
 
-    @Option(names = "--wall-time", paramLabel = "T", description = "Time from the job's start.")
+    @Option(names = "--wall-time", paramLabel = "T", description = "Kill the job this long after its start.")
     private @Nullable Span wallTime;
 
-    @Option(names = "--idle-time", paramLabel = "T", description = "Time for which the job may do nothing.")
+    @Option(names = "--idle-time", paramLabel = "T", description = "Kill the job once it has been idle this long.")
     private @Nullable Span idleTime;
 
-    @Option(names = "--gpu-idle-time", paramLabel = "T", description = "Time for which its GPUs may do nothing.")
+    @Option(
+            names = "--gpu-idle-time",
+            paramLabel = "T",
+            description = "Kill the job once all its GPUs have been idle this long.")
     private @Nullable Span gpuIdleTime;
 
-    @Option(names = "--warn", paramLabel = "SIG@T", description = "A signal before a time limit, such as USR1@5m.")
+    @Option(
+            names = "--warn",
+            paramLabel = "SIG@T",
+            description = "Send a signal this long before a time limit, such as USR1@5m.")
     private @Nullable String warn;
 
     @Option(
             names = "--interactive",
             arity = "0..1",
             paramLabel = "BOOL",
-            description = "The job has no batch script, for rules.")
+            description = "Say that the job has no batch script. Rules can match on this.")
     private boolean interactive;
 
-    @Option(names = "--pids", paramLabel = "N", description = "Processes and threads at one time.")
+    @Option(names = "--pids", paramLabel = "N", description = "The most processes and threads at one time.")
     private @Nullable Count pids;
 
     @Option(names = "--user", paramLabel = "NAME", description = "The job's owner (default: the caller).")

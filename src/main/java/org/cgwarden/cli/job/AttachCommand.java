@@ -23,7 +23,8 @@ import picocli.CommandLine.Option;
         name = "attach",
         description = "Move a running process into a job.",
         customSynopsis = "cgwarden attach --job ID --pid PID",
-        footer = "%nIts later children follow it. Memory that it already holds is not counted.")
+        footer =
+                "%nChildren that the process starts later are in the job too.%nMemory that it already holds is not counted.")
 public final class AttachCommand implements Action {
     private final Jobs jobs;
     private final Schedulers schedulers;
@@ -62,7 +63,8 @@ public final class AttachCommand implements Action {
             Map<String, String> brought = variables.brought(caller);
             Jobs.Entered entered;
             try (PinnedProcess process = PinnedProcess.of(here).orElseThrow(() -> PinnedProcess.missing(pid))) {
-                // Only a caller that asks for the job's variables shares its environment with the process.
+                // The caller's variables apply to the process only with --print-env: such a caller shares its
+                // environment.
                 entered = jobs.join(
                         facts,
                         process,

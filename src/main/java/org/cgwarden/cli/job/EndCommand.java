@@ -27,7 +27,7 @@ import picocli.CommandLine.Option;
 
 @Command(
         name = "end",
-        description = "End a job, with whatever still runs in it, and print its report (the epilog).",
+        description = "End a job, kill its remaining processes and print its report (the epilog).",
         customSynopsis = "cgwarden end --job ID",
         footer = "%nThe status is 0 even if the job has ended already, or never began.")
 public final class EndCommand implements Action {
@@ -77,7 +77,7 @@ public final class EndCommand implements Action {
         });
     }
 
-    /** Empty if the epilog is not, or may not be, that of the attempt which the agent holds. */
+    /** Empty if this epilog belongs, or may belong, to another attempt than the one that the agent holds. */
     private Optional<JobRecord> end(Job held, JobName name, Optional<JobOptions.Source> source, Caller caller) {
         Attempts.Match match =
                 Attempts.match(held, name.attempt(), Launcher.of(caller).predates(held.startedAt()));

@@ -24,7 +24,9 @@ import org.slf4j.LoggerFactory;
 record GpuPlan(Settings.Gpus.Source source, Optional<Allocation> allocation) {
     private static final Logger LOG = LoggerFactory.getLogger(GpuPlan.class);
 
-    /** Where the scheduler chooses GPUs, a second choice of cgwarden's could only contradict it. */
+    /**
+     * cgwarden does not choose GPUs where the scheduler does, because a second choice could only contradict the first.
+     */
     private boolean allocates() {
         return source == Settings.Gpus.Source.ALLOCATE
                 && !isHeldByScheduler()
@@ -41,7 +43,10 @@ record GpuPlan(Settings.Gpus.Source source, Optional<Allocation> allocation) {
         return allocates() ? allocation.map(job -> job.limits().gpus()).orElse(null) : null;
     }
 
-    /** {@code count} is what the rules grant. {@code node} gives the node's GPUs, and is not asked unless they matter. */
+    /**
+     * {@code count} is the number of GPUs that the rules grant. {@code node} is asked for the node's GPUs only if
+     * needed.
+     */
     GpuRequest request(Mode mode, int count, Supplier<List<Gpu>> node) {
         boolean enforced = mode == Mode.ENFORCE;
         if (source == Settings.Gpus.Source.NONE) {
@@ -51,7 +56,7 @@ record GpuPlan(Settings.Gpus.Source source, Optional<Allocation> allocation) {
             return enforced ? new GpuRequest(allocates() ? count : 0, null, true) : GpuRequest.NONE;
         }
         Supplier<GpuGrant> granted = allocation.get().gpus();
-        // A scheduler that does not tell may have granted any.
+        // A scheduler that does not name the job's GPUs may have granted any of them, so confine nothing.
         if (granted == null || node.get().isEmpty()) {
             return GpuRequest.NONE;
         }

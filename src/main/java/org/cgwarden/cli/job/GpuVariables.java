@@ -14,7 +14,7 @@ import java.util.stream.IntStream;
 import org.cgwarden.model.host.Gpu;
 import org.cgwarden.model.usage.Gpus;
 
-/** Tells a confined job's programs which GPUs they have. A driver counts only those that it can open, from 0. */
+/** Tells a confined job's programs which GPUs they have. A driver numbers only the GPUs that it can open, from 0. */
 final class GpuVariables {
     private static final String CUDA = "CUDA_VISIBLE_DEVICES";
     private static final String ROCR = "ROCR_VISIBLE_DEVICES";
@@ -27,8 +27,9 @@ final class GpuVariables {
     private GpuVariables() {}
 
     /**
-     * Corrects each list that a program brings, and adds only its own vendor's: some programs refuse to start with two.
-     * Where the scheduler chose the GPUs, a task's list is its choice for that task, which may be a part of the job's.
+     * Corrects each list of GPUs that the program's environment has. It adds only the variable of the GPUs' own vendor,
+     * because some programs refuse to start with two. Where the scheduler chose the GPUs, a task's list is the
+     * scheduler's choice for that task, which may be only some of the job's GPUs.
      */
     static Map<String, String> of(Gpus gpus, List<Gpu> node, Map<String, String> brought, boolean byIndex) {
         Map<String, String> variables = new LinkedHashMap<>();
@@ -57,7 +58,7 @@ final class GpuVariables {
                 continue;
             }
             variables.put(name, Joiner.on(',').join(places));
-            // CUDA would otherwise count from the fastest.
+            // CUDA would otherwise number the GPUs from the fastest one.
             if (name.equals(CUDA) && places.size() < open.size() && !brought.containsKey(ORDER)) {
                 variables.put(ORDER, "PCI_BUS_ID");
             }
@@ -65,7 +66,10 @@ final class GpuVariables {
         return variables;
     }
 
-    /** A job of release 0.2.0 has no saved indexes. With {@code byIndex}, it was confined by the places in cgwarden's list. */
+    /**
+     * Whether the word names that GPU. A job of release 0.2.0 has no saved indexes: with {@code byIndex}, its words are
+     * places in cgwarden's own list of GPUs.
+     */
     private static boolean isCalled(String word, Gpu gpu, Gpus gpus, boolean byIndex) {
         return word.equals(gpu.uuid())
                 || gpus.held().stream()

@@ -24,10 +24,14 @@ import org.cgwarden.protocol.Launcher;
 import org.cgwarden.supervisor.Jobs;
 import org.jspecify.annotations.Nullable;
 
-/** What a job's environment says about its share of the node, and what its owner says there. */
+/**
+ * Sets the variables that tell a job its share of the node, and reads the variables by which its owner sets options.
+ */
 final class JobVariables {
 
-    /** The count that a Slurm job's script was given, by which its steps tell that from a value of the owner's. */
+    /**
+     * The thread count that a Slurm job's script was given. Steps use it to tell cgwarden's count from the owner's own.
+     */
     private static final String GIVEN = "CGWARDEN_THREADS";
 
     private static final String STEP_TASKS = "SLURM_STEP_NUM_TASKS";
@@ -41,7 +45,7 @@ final class JobVariables {
         this.settings = settings;
     }
 
-    /** The caller's values of all the variables that have a say. */
+    /** The caller's values of all variables that affect the job. */
     Map<String, String> brought(Caller caller) {
         return caller.environment(withASay());
     }
@@ -88,8 +92,8 @@ final class JobVariables {
     }
 
     /**
-     * Thread counts, for where the owner has set none. Each task of several would take the CPUs of them all. A job in
-     * Slurm's cgroups keeps the environment that Slurm made.
+     * The thread counts that the owner has not set. A job of several tasks gets none, because each task would take the
+     * CPUs of all tasks. A job in Slurm's cgroups keeps the environment that Slurm made.
      */
     Map<String, String> threads(Jobs.Entered entered, Map<String, String> brought, Pid process) {
         JobRecord job = entered.job();

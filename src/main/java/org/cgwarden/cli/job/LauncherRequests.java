@@ -29,7 +29,10 @@ import org.cgwarden.protocol.Launcher;
 import org.cgwarden.protocol.Status;
 import org.cgwarden.supervisor.Jobs;
 
-/** The later requests of a {@code run} or {@code exec}: its child joins the job, and its launcher tells how it ended. */
+/**
+ * The later requests of a {@code run} or {@code exec}: the child joins the job, and the launcher reports the child's
+ * end.
+ */
 @Singleton
 public final class LauncherRequests {
     private static final int MOST_REMEMBERED = 8192;
@@ -38,7 +41,7 @@ public final class LauncherRequests {
     private final Accounts accounts;
     private final JobVariables variables;
 
-    /** What each launcher's children had used before its command began, for a launcher may have been another program. */
+    /** The CPU time of each launcher's earlier children. The launcher's process may have run another program before. */
     private final Map<RequestId, Span> reapedBefore = new ConcurrentHashMap<>();
 
     @Inject
@@ -63,7 +66,10 @@ public final class LauncherRequests {
                 .orElseThrow(() -> PinnedProcess.missing(pid));
     }
 
-    /** Refuses if the job has ended otherwise. What joins a released job runs untouched. */
+    /**
+     * Whether a kill has closed the job. Refuses if the job ended in another way, but a released job lets processes
+     * run.
+     */
     static boolean isClosedByKill(JobRecord job) {
         Reason reason = job.verdict() == null ? null : job.verdict().reason();
         if (reason == null || reason == Reason.RELEASED || reason.isKill()) {
@@ -73,7 +79,7 @@ public final class LauncherRequests {
         throw reason == Reason.LOST ? Refusal.ofNode(message) : Refusal.ofRequest(message);
     }
 
-    /** The words are the handle. */
+    /** The only word is the command's handle. */
     public int join(Launcher child, List<String> words) {
         CommandHandle handle = CommandHandle.parse(word(words, 0));
         JobFacts job = jobs.lookUp(handle.job())
@@ -100,7 +106,10 @@ public final class LauncherRequests {
         return Status.OK;
     }
 
-    /** The words are the command's handle and the child's id. Only root's launcher was let off the join, and is believed. */
+    /**
+     * The words are the command's handle and the child's pid. Only root's launcher may skip the join, so only root may
+     * ask.
+     */
     public int born(Launcher launcher, List<String> words) {
         CommandHandle handle = CommandHandle.parse(word(words, 0));
         if (!launcher.uid().isRoot() || !identityOf(launcher).equals(handle.launcher())) {
@@ -110,7 +119,7 @@ public final class LauncherRequests {
         noteReapedTime(launcher.requestId(), handle);
         ProcessTable.asSeenBy(handle.launcher().pid(), new Pid((int) number(words, 1)))
                 .flatMap(ProcessTable::identity)
-                // The child's id is its own only until its launcher has waited for it.
+                // The pid names the child only until the launcher has waited for that child.
                 .filter(child -> launcher.isWaiting())
                 .ifPresent(child -> jobs.nameChild(
                         handle.job(), new Command(launcher.requestId(), handle.launcher(), true, child)));
@@ -119,7 +128,7 @@ public final class LauncherRequests {
 
     private void noteReapedTime(RequestId request, CommandHandle handle) {
         if (reapedBefore.size() >= MOST_REMEMBERED) {
-            // Those of launchers that were killed are never asked for.
+            // A launcher that was killed never reports its end, so its entry would stay for ever.
             reapedBefore.clear();
         }
         ProcessTable.reapedTime(handle.launcher().pid()).ifPresent(time -> reapedBefore.put(request, time));

@@ -38,7 +38,7 @@ import picocli.CommandLine.ParameterException;
         name = "login",
         description = "Say whether a user may log in, or move a login into its job (for PAM).",
         customSynopsis = "cgwarden login --user NAME [--pid PID]",
-        footer = "%nThe status is 66 if the user has no job for it. See cgwarden-logins(7).")
+        footer = "%nThe status is 66 if the user has no job here that takes the login. See cgwarden-logins(7).")
 public final class LoginCommand implements Action {
     private final Logins logins;
     private final ReleasedJobs released;
@@ -51,7 +51,7 @@ public final class LoginCommand implements Action {
             paramLabel = "NAME",
             required = true,
             parameterConsumer = AnyText.class,
-            description = "Who logs in.")
+            description = "The user who logs in.")
     private String user;
 
     @Option(names = "--pid", paramLabel = "PID", description = "The process to move.")

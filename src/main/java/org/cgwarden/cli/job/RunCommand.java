@@ -71,7 +71,7 @@ public final class RunCommand implements Action {
         });
     }
 
-    /** Whether a join that brings no variable would decide nothing that the start has not. */
+    /** Whether the command can skip its join, because a join without variables would decide nothing new. */
     private static boolean needsNoJoin(JobRecord started) {
         Limits granted = started.limits();
         return started.verdict() == null

@@ -14,7 +14,7 @@ import picocli.CommandLine.Mixin;
         name = "start",
         description = "Make a job's cgroups and bind its CPUs (the prolog).",
         customSynopsis = "cgwarden start --job ID [LIMITS]",
-        footer = "%nRepeating it changes nothing. A new --attempt ends the old one.")
+        footer = "%nA second start changes nothing, but a start with a new --attempt ends the old attempt.")
 public final class StartCommand implements Action {
     private final Starter starter;
 

@@ -36,7 +36,9 @@ import org.cgwarden.supervisor.ProcessMover;
 import org.cgwarden.supervisor.Subtree;
 import org.jspecify.annotations.Nullable;
 
-/** What {@code start} and {@code run} share: from options and a scheduler's word to a running job. */
+/**
+ * Starts a job from the command's options and its scheduler's description. {@code start} and {@code run} share this.
+ */
 final class Starter {
     private final Jobs jobs;
     private final Subtree subtree;
@@ -66,7 +68,7 @@ final class Starter {
 
     record Started(JobRecord job, SpawnTarget spawnTarget) {}
 
-    /** {@code launcher} is that of a {@code run}, whose job needs no name. */
+    /** {@code launcher} is given only by {@code run}, whose job needs no id. */
     Started start(Caller caller, JobOptions job, LimitOptions limits, @Nullable ProcessIdentity launcher) {
         Command command =
                 launcher == null ? null : new Command(Launcher.of(caller).requestId(), launcher, true, null);
@@ -94,7 +96,7 @@ final class Starter {
                 command,
                 around,
                 Launcher.of(caller));
-        // The owners of audited jobs hear nothing of limits.
+        // The owners of audited jobs are not told about limits.
         Stream.concat(
                         allocation.filter(any -> grant.mode() != Mode.AUDIT).stream()
                                 .flatMap(given -> given.notices().stream()),
@@ -141,7 +143,10 @@ final class Starter {
                 LocalDate.now(ZoneId.systemDefault()));
     }
 
-    /** A job that runs one thread a core holds the other threads too, or it would be packed onto half its cores. */
+    /**
+     * A job that runs one thread a core also holds the cores' other threads. It would otherwise get only half its
+     * cores.
+     */
     private LimitValues limitsOf(Allocation job) {
         LimitValues limits = job.limits();
         Integer slots = limits.slots();
@@ -161,7 +166,7 @@ final class Starter {
                 .or(limits);
     }
 
-    /** Where a scheduler does not number attempts, a prolog for a job that has had its run means a new one. */
+    /** If the scheduler does not number attempts, a prolog for a job that has already run starts a new attempt. */
     private @Nullable Attempt attemptOf(Allocation job) {
         return job.attempt() == null && jobs.hasRun(job.id())
                 ? new Attempt(Instant.now().toString())

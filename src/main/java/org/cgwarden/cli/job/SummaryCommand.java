@@ -38,7 +38,7 @@ import picocli.CommandLine.Option;
         name = "summary",
         description = "Print a job's kill reason or a short summary, as its script or a task ends (for hooks).",
         customSynopsis = "cgwarden summary --job ID [--if-killed] [--step STEP]",
-        footer = "%nThe job goes on until its epilog. Its owner may ask.")
+        footer = "%nsummary does not end the job. The job's owner may run it.")
 public final class SummaryCommand implements Action {
     private final Jobs jobs;
     private final Schedulers schedulers;
@@ -54,7 +54,7 @@ public final class SummaryCommand implements Action {
     @Option(names = "--step", paramLabel = "STEP", description = "The step of Slurm's that has ended (default: all).")
     private @Nullable String step;
 
-    /** What has lately been printed for a job, so that a hundred ranks do not repeat it. */
+    /** Remembers what has lately been printed for a job, so that a hundred ranks do not repeat the same text. */
     @Singleton
     public static final class Told {
         private final Map<String, Boolean> told = CacheBuilder.newBuilder()
@@ -101,7 +101,8 @@ public final class SummaryCommand implements Action {
                 caller.out().println(new Audience(caller).fit(OwnerText.message(now, foreseen)));
             }
             if (origin != null && now.wasKilled()) {
-                // While this hook waits, the job cannot end well before a slow controller has heard of the kill.
+                // Tell the scheduler of the kill while this hook waits, so that the job cannot end as a success before
+                // a slow controller has heard of the kill.
                 SchedulerAdapter adapter = schedulers.of(origin.scheduler());
                 adapter.noteKill(
                         now, held.map(found -> found.treatment().reruns()).orElse(Reruns.NONE));
@@ -117,7 +118,9 @@ public final class SummaryCommand implements Action {
         });
     }
 
-    /** An allocation goes on after a step has lost a process, and has no script's end at which to say so. */
+    /**
+     * Whether there is a new kill to print. An allocation also prints each lost process now, as it has no script's end.
+     */
     private boolean hasNewLoss(JobRecord now) {
         JobFacts facts = now.facts();
         if (now.wasKilled()) {
@@ -128,7 +131,9 @@ public final class SummaryCommand implements Action {
                 && told.isFirst(facts.key(), "lost " + now.oomKills());
     }
 
-    /** Without a first hook, nothing has announced what the prolog was told. The script or the first step does so. */
+    /**
+     * Prints the prolog's notices if no earlier hook could print them. The script's hook or the first step's does this.
+     */
     private void printNotice(Caller caller, JobFacts job) {
         Origin origin = job.origin();
         if (origin != null && origin.context().containsKey(Origin.NO_FIRST_HOOK) && (!ifKilled || "0".equals(step))) {
@@ -139,7 +144,9 @@ public final class SummaryCommand implements Action {
         }
     }
 
-    /** An owner who said that their script had ended would choose how their job is recorded. */
+    /**
+     * Only the scheduler's hook may say that the script has ended, or an owner could choose how their job is recorded.
+     */
     private boolean isSchedulersHook(Caller caller, JobFacts job) {
         return caller.uid().isRoot()
                 || mover.isSchedulers(Launcher.of(caller).process().pid(), job);

@@ -7,7 +7,10 @@ import org.cgwarden.model.job.Reason;
 import org.cgwarden.report.listing.Grouping;
 import org.cgwarden.report.listing.RunningOrder;
 
-/** The words that Tab offers for an option that takes an enum's keywords as text. picocli wants a class for each, and mixes up the words of two options that have the same label. */
+/**
+ * The words that Tab offers for an option that takes an enum's keywords as text. picocli wants a class for each option,
+ * and mixes up the words of two options that have the same label.
+ */
 abstract class Candidates implements Iterable<String> {
     private final List<? extends Keyword> keywords;
 

@@ -58,7 +58,7 @@ final class ClusterStatus implements AutoCloseable {
         return !table.isEmpty();
     }
 
-    /** Prints nothing and returns false if no job is chosen. Of several with that id, the newest is meant. */
+    /** Prints nothing and returns false if no job is chosen. If several jobs have that id, it prints the newest. */
     boolean printRecord(JobId id) {
         AtomicReference<RunningJob> newest = new AtomicReference<>();
         forEach(id, Set.of(), true, job -> {
@@ -78,7 +78,7 @@ final class ClusterStatus implements AutoCloseable {
     }
 
     void printRecords() {
-        // Begun at the first job, so that a database which cannot be read leaves no half of an array.
+        // Begin the array at the first job, so that a database which cannot be read leaves no half-written array.
         Supplier<JsonOutput> list =
                 Suppliers.memoize(() -> JsonOutput.list(audience.caller().out()));
         Consumer<RunningJob> print = job -> list.get().add(job.whole(), job.asOf());
@@ -90,7 +90,10 @@ final class ClusterStatus implements AutoCloseable {
         list.get().finish();
     }
 
-    /** A cluster's records do not fit the heap, so it sorts their ids and then reads them again, a few at a time. */
+    /**
+     * A cluster's records do not fit the heap, so this sorts their ids and then reads the records again, a few at a
+     * time.
+     */
     private void forEachInOrder(RunningOrder by, Consumer<RunningJob> visitor) {
         Map<String, RunningOrder.Place> places = new LinkedHashMap<>();
         forEach(null, Set.of(), false, job -> {
@@ -121,7 +124,10 @@ final class ClusterStatus implements AutoCloseable {
         return (long) BYTES_PER_RECORD * job.whole().nodes().size();
     }
 
-    /** No other store has running jobs, so a part of the answer is never passed off as the whole. */
+    /**
+     * Refuses if the database fails. No other store has running jobs, and a partial answer must not pass for a whole
+     * one.
+     */
     private void forEach(@Nullable JobId id, Set<String> ids, boolean whole, Consumer<RunningJob> visitor) {
         reader.forEachRunning(id == null ? wanted.job() : id, ids, whole, job -> {
             if (wanted.test(SearchFields.of(job.whole().record()))) {

@@ -11,7 +11,7 @@ import org.jspecify.annotations.Nullable;
 
 /** Says why a query found no job. The words are the same whether or not somebody else has such a job. */
 record EmptyAnswer(Audience audience, @Nullable Path archiveDir, Settings.@Nullable Database database) {
-    /** For a list or a summary. {@code filters} are as {@link HistoryFilter#given} has them. */
+    /** The message for an empty list or summary. {@code filters} is the text of {@link HistoryFilter#given}. */
     String ofHistory(String filters, boolean withRunning) {
         return "no job" + audience.ofTheirs() + (filters.isEmpty() ? " is in " : " in ") + store()
                 + (filters.isEmpty() ? "" : " matches " + filters)

@@ -2,12 +2,15 @@ package org.cgwarden.cli.query;
 
 import com.google.common.base.Splitter;
 import com.google.common.base.Suppliers;
+import com.google.common.collect.ImmutableMap;
+import com.google.common.collect.Maps;
 import jakarta.inject.Inject;
 import jakarta.inject.Provider;
 import java.io.PrintWriter;
 import java.nio.file.Path;
 import java.time.Instant;
 import java.util.List;
+import java.util.Map;
 import java.util.Objects;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Consumer;
@@ -25,6 +28,7 @@ import org.cgwarden.record.Records;
 import org.cgwarden.record.Selection;
 import org.cgwarden.record.history.History;
 import org.cgwarden.report.WholeJob;
+import org.cgwarden.report.layout.Table;
 import org.cgwarden.report.listing.Grouping;
 import org.cgwarden.report.listing.JobList;
 import org.cgwarden.report.listing.SummaryData;
@@ -47,8 +51,6 @@ import picocli.CommandLine.Option;
         })
 public final class HistoryCommand implements Action {
     /** A table holds its first rows in memory, to measure its columns. */
-    private static final int ROWS_HELD = 2000;
-
     private static final int BYTES_PER_ROW = 1500;
 
     private final Provider<Settings> settings;
@@ -58,7 +60,7 @@ public final class HistoryCommand implements Action {
     @Mixin
     private final HistoryFilter filter = new HistoryFilter();
 
-    @Option(names = "--last", paramLabel = "N", description = "Only the N chosen jobs that ended last.")
+    @Option(names = "--last", paramLabel = "N", description = "Only the last N jobs that pass the filters.")
     private @Nullable Integer last;
 
     @Option(names = "--local", description = "Only this node's history, without the archive or the database.")
@@ -75,7 +77,7 @@ public final class HistoryCommand implements Action {
                     "Sum up by user (default), account, queue, qos, name, node, month or day, or by several: account,month.")
     private @Nullable String by;
 
-    @Option(names = "--running", description = "Count running jobs in the summary too, as far as they have come.")
+    @Option(names = "--running", description = "Add what running jobs have used so far to the summary.")
     private boolean running;
 
     @Option(names = "--json", description = "Print an array of records.")
@@ -96,7 +98,6 @@ public final class HistoryCommand implements Action {
 
     @Override
     public int run(Caller caller) {
-        checkFormat();
         checkOptions();
         Audience audience = new Audience(caller);
         Selection wanted = filter.selection(Instant.now());
@@ -119,21 +120,23 @@ public final class HistoryCommand implements Action {
         return 0;
     }
 
-    private void checkFormat() {
-        if (html && (json || csv)) {
+    /** Takes each option that chooses a format, with whether it was given. */
+    static void requireOneFormat(Map<String, Boolean> options) {
+        List<String> given =
+                List.copyOf(Maps.filterValues(options, Boolean::booleanValue).keySet());
+        if (given.size() > 1) {
             throw Refusal.ofRequest(
-                    "--html and " + (json ? "--json" : "--csv") + " both choose the format: give one of them");
-        }
-        if (html && !summary) {
-            throw Refusal.ofRequest(
-                    "--html draws a summary: add --summary, or draw one job with cgwarden report ID --html");
-        }
-        if (json && csv) {
-            throw Refusal.ofRequest("--json and --csv both choose the format: give one of them");
+                    given.get(0) + " and " + given.get(1) + " both choose the format: give one of them");
         }
     }
 
     private void checkOptions() {
+        requireOneFormat(ImmutableMap.of("--html", html, "--json", json, "--csv", csv));
+        if (html && !summary) {
+            throw Refusal.ofRequest(
+                    "--html draws a summary: add --summary, or draw one job with cgwarden report ID --html");
+        }
+
         if (by != null && !summary) {
             throw Refusal.ofRequest("--by groups a summary: add --summary");
         }
@@ -173,7 +176,7 @@ public final class HistoryCommand implements Action {
         return !waste.isEmpty();
     }
 
-    /** Which jobs a page counts, since its reader has not seen the command. */
+    /** Says which jobs a page counts, since the page's reader has not seen the command. */
     private List<String> scope(Audience audience) {
         Settings.History stores = settings.get().history();
         boolean alone = local || (stores.archiveDir() == null && stores.database() == null);
@@ -199,11 +202,11 @@ public final class HistoryCommand implements Action {
 
     /** Returns whether any job was chosen. */
     private boolean list(Records records, Selection wanted, Audience audience) {
-        // Begun at the first job, so that a query which is refused prints no headings.
+        // Begin the list at the first job, so that a refused query prints no headings.
         Supplier<JobList> list = Suppliers.memoize(() -> beginList(audience));
         AtomicLong rows = new AtomicLong();
         Consumer<WholeJob> add = job -> {
-            boolean held = rows.incrementAndGet() <= ROWS_HELD && !json && !csv;
+            boolean held = rows.incrementAndGet() <= Table.ROWS_MEASURED && !json && !csv;
             records.query().reserve(held ? BYTES_PER_ROW : 0);
             list.get().add(job);
         };

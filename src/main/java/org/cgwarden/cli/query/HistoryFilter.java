@@ -108,7 +108,7 @@ final class HistoryFilter {
         return String.join(" ", words);
     }
 
-    /** For an empty answer, where a habit of sacct's may be why. Empty otherwise. */
+    /** A hint for an empty answer, if the user wrote a filter as sacct takes it. Otherwise empty. */
     String hint() {
         if (Stream.of(user, queue, account, qos, node)
                 .anyMatch(value -> value != null && value.matches(".*[,\\[].*"))) {
@@ -126,6 +126,9 @@ final class HistoryFilter {
                     + Text.quote(String.valueOf(until)) + ": a date means its midnight, and 2h two hours ago");
         }
         Set<Reason> wanted = EnumSet.noneOf(Reason.class);
+        if ("failed".equals(reasons)) {
+            throw Refusal.ofRequest("a job that shows as failed has the reason completed: choose it with --failed");
+        }
         if (reasons != null) {
             Splitter.on(',').split(reasons).forEach(word -> wanted.add(Keyword.parse(Reason.class, word)));
         }
@@ -163,7 +166,7 @@ final class HistoryFilter {
                         ? OffsetDateTime.parse(iso).toInstant()
                         : LocalDateTime.parse(iso).atZone(zone).toInstant();
             }
-            // A reader would take 14:00:00 for a time of day.
+            // Refuse 14:00:00, which a user would mean as a time of day and not as 14 hours ago.
             if (plain.contains(":")) {
                 throw notAMoment(text);
             }

@@ -53,14 +53,16 @@ final class JobSearch {
         }
     }
 
-    /** The tasks, if the id is an array's. One task of a Slurm array has that id too, and the array comes before it. */
+    /**
+     * The tasks, if the id is an array's. One task of a Slurm array has the same id, but the id then means the array.
+     */
     Optional<NodeJoiner> array() {
         return named.isEmpty() && !tasks.isEmpty() ? Optional.of(tasks) : Optional.empty();
     }
 
     /** Returns whether there was a job to visit. */
     boolean visitJob(NodeJoiner.Visitor visitor) {
-        // Several owners may have had the id, and the last of them is meant.
+        // Several owners may have had a job with this id. Take the last of those jobs.
         AtomicReference<Runnable> last = new AtomicReference<>();
         (named.isEmpty() ? aliased : named).forEachLastAttempt((job, asOf) -> last.set(() -> visitor.visit(job, asOf)));
         Optional<Runnable> visit = Optional.ofNullable(last.get());

@@ -40,7 +40,7 @@ final class JsonOutput implements JobList {
         add(job, null);
     }
 
-    /** {@code asOf} is the time of figures that running jobs' nodes have sent. */
+    /** {@code asOf} is when other nodes sent the figures of a running job. */
     void add(WholeJob job, @Nullable Instant asOf) {
         write(generator -> {
             generator.writeStartObject();

@@ -1,5 +1,6 @@
 package org.cgwarden.cli.query;
 
+import com.google.common.collect.ImmutableMap;
 import jakarta.inject.Inject;
 import jakarta.inject.Provider;
 import java.util.ArrayList;
@@ -34,7 +35,11 @@ import picocli.CommandLine.Parameters;
 @Command(
         name = "report",
         description = "Show what a job used of what it asked for, why it ended, and what to ask for next time.",
-        footer = {"", "With an archive or a database, it joins a job's nodes, and works on a login node too."})
+        footer = {
+            "",
+            "With an archive or a database, report shows all nodes of a job, and works on a login node.",
+            "cgwarden-jobs(7) explains the report."
+        })
 public final class ReportCommand implements Action {
     private final LiveJobs live;
     private final Provider<Settings> settings;
@@ -44,14 +49,14 @@ public final class ReportCommand implements Action {
             paramLabel = "ID",
             split = ",",
             hideParamSyntax = true,
-            description = "Jobs, running or ended, or arrays. By default, your last job.")
+            description = "One or more jobs or arrays, running or ended (default: your last job).")
     private @Nullable List<JobId> ids;
 
     @Option(
             names = {"-j", "--job"},
             paramLabel = "ID",
             split = ",",
-            description = "The same, as for sacct.")
+            description = "Another way to give ids, as with sacct.")
     private @Nullable List<JobId> moreIds;
 
     @Option(names = "--json", description = "Print the record as JSON, or an array for several ids.")
@@ -72,17 +77,11 @@ public final class ReportCommand implements Action {
 
     @Override
     public int run(Caller caller) {
-        if (json && brief) {
-            throw Refusal.ofRequest("--json and --brief both choose the format: give one of them");
-        }
+        HistoryCommand.requireOneFormat(ImmutableMap.of("--html", html, "--json", json, "--brief", brief));
         List<JobId> wanted = Stream.of(ids, moreIds)
                 .filter(Objects::nonNull)
                 .flatMap(List::stream)
                 .toList();
-        if (html && (json || brief)) {
-            throw Refusal.ofRequest(
-                    "--html and " + (json ? "--json" : "--brief") + " both choose the format: give one of them");
-        }
         if (html && wanted.size() > 1) {
             throw Refusal.ofRequest("a page shows one job or one array: give --html one id");
         }
@@ -107,7 +106,7 @@ public final class ReportCommand implements Action {
         return status;
     }
 
-    /** The caller's job that ended last, unless one that started later still runs. For a task, it is the array. */
+    /** The caller's job that ended last, unless a newer job still runs. For an array's task, it gives the array. */
     private JobId lastJob(Audience audience) {
         Uid owner = audience.caller().uid();
         try (Records records = open(owner)) {
@@ -169,7 +168,10 @@ public final class ReportCommand implements Action {
         return found;
     }
 
-    /** A task's epilog asks about its own node's share of the job, perhaps by the scheduler's id, and cannot wait. */
+    /**
+     * Whether this node's record is the whole answer. With --brief it is: an epilog asks about its own node's part of
+     * the job, perhaps by the scheduler's id, and cannot wait for a shared store.
+     */
     private boolean settlesIt(JobId id, JobRecord job) {
         return brief ? job.facts().isCalled(id) : isAlone() && job.facts().id().equals(id);
     }

@@ -36,13 +36,13 @@ import picocli.CommandLine.Parameters;
 
 @Command(
         name = "status",
-        description = "Show the running jobs against their limits: this node's, or on a login node the cluster's.",
+        description = "Show running jobs with their use and limits. A login node shows the whole cluster.",
         footer = {
             "",
             "MEMORY is program and shared memory now; PEAK includes file cache.",
             "The filters are those of history, but --since and --until go by a job's start.",
             "Who holds idle GPUs? cgwarden status --cluster --sort gpu-idle",
-            "Whatever is amiss on the node comes last: see cgwarden-monitoring(7).",
+            "The last lines name any problem of the node: see cgwarden-monitoring(7).",
             "An owner sees only their own jobs. NO_COLOR turns colour off."
         })
 public final class StatusCommand implements Action {

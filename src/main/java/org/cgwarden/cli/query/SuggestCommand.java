@@ -28,7 +28,7 @@ import picocli.CommandLine.Option;
 
 @Command(
         name = "suggest",
-        description = "Print the options to submit a job with, from your earlier runs of that name.",
+        description = "Print options for your next job, based on your earlier jobs of the same name.",
         footer = {"", "Try: sbatch -J align $(cgwarden suggest --name align) job.sh"})
 public final class SuggestCommand implements Action {
     private final Provider<Settings> settings;
@@ -42,7 +42,7 @@ public final class SuggestCommand implements Action {
     @Option(
             names = {"-u", "--user"},
             paramLabel = "NAME",
-            description = "Another user's runs. For root and trusted accounts.")
+            description = "Go by this user's runs. Only root and trusted accounts may name another user.")
     private @Nullable String user;
 
     @Option(names = "--since", paramLabel = "WHEN", description = "Only runs that ended then or later, such as 30d.")

@@ -25,18 +25,22 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Says where the records of a job are. An entry is 24 bytes, big-endian: the fingerprint of one of the job's names (8),
- * the owner's uid (4), and the line's length (4) and offset (8). It is a hint: readers check the record it leads to.
+ * the owner's uid (4), and the line's length (4) and offset (8). An entry is only a hint: readers check the record that
+ * it points to.
  */
 final class ArchiveIndex {
     private static final int ENTRY = 24;
     private static final int ENTRIES_A_READ = 2048;
 
-    /** Decades of one node's jobs. An owner could make their index any size. */
+    /**
+     * A search by id reads only this many of the newest entries. That covers decades of one node's jobs, and bounds the
+     * work, since an owner could make their index any size.
+     */
     private static final int MOST_SEARCHED = 10_000_000;
 
     record Entry(Uid owner, RecordFile.Line line) {}
 
-    /** Gives null for an entry that goes. */
+    /** Returns null to drop the entry. */
     interface Change {
         @Nullable
         Entry apply(Entry entry);
@@ -52,7 +56,7 @@ final class ArchiveIndex {
             entries.putLong(fingerprint(name)).putInt((int) job.uid().value());
             entries.putInt(line.length()).putLong(line.offset());
         }
-        // This overwrites a torn last entry.
+        // This overwrites a half-written last entry.
         RecordFile.writeWhole(index, entries.array(), index.size() / ENTRY * ENTRY);
     }
 
@@ -73,7 +77,7 @@ final class ArchiveIndex {
                     if (words[word] == wanted && room > 0) {
                         Uid owner = new Uid(words[word + 1] >>> Integer.SIZE);
                         Entry entry = new Entry(owner, new RecordFile.Line(words[word + 2], (int) words[word + 1]));
-                        // Each attempt to write to a file that takes no more has left the same entry.
+                        // Each failed write to a full file has left another copy of the same entry.
                         if (!entry.equals(previous)) {
                             visitor.accept(entry);
                             room--;
@@ -83,11 +87,11 @@ final class ArchiveIndex {
                 }
             }
         } catch (NoSuchFileException noIndexYet) {
-            // The node or the owner has too few records for one.
+            // The node or the owner has too few records to have an index.
         }
     }
 
-    /** Appends an index's entries to another, after a hole if that would otherwise be shorter than {@code leastSize}. */
+    /** Appends one index's entries to another. A hole before them makes the result at least {@code leastSize} long. */
     static void copy(Path index, FileChannel to, long leastSize, Change change) throws IOException {
         AtomicLong length = new AtomicLong();
         if (leastSize > 0) {

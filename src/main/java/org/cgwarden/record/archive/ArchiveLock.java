@@ -9,7 +9,7 @@ import java.util.concurrent.locks.LockSupport;
 import org.cgwarden.model.FileFaults;
 import org.cgwarden.record.GuardedFiles;
 
-/** Keeps a node's agent and a prune from changing that node's directory at once. It ends with its process. */
+/** Keeps a node's agent and a prune from changing that node's directory at once. The lock ends with its process. */
 final class ArchiveLock {
     private static final Duration PATIENCE = Duration.ofSeconds(30);
     private static final Duration PAUSE = Duration.ofMillis(20);

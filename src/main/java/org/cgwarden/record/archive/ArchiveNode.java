@@ -27,22 +27,27 @@ import org.cgwarden.record.RecordFile;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One node's directory in the archive, {@code ARCHIVE/v1/NODE}. No other node writes there, because appends to one
- * file from several NFS clients overwrite each other. {@code UID.jsonl} holds one owner's records, and {@code index}
- * is root's index of them all. An owner searches the head of their file, and has {@code UID.index} for the rest, which
- * spares the many short files a second inode.
+ * One node's directory in the archive, {@code ARCHIVE/v1/NODE}. No other node writes there, because appends to one file
+ * from several NFS clients overwrite each other. {@code UID.jsonl} holds one owner's records, and {@code index} is
+ * root's index of all records. An owner's search reads the head of their file, and uses {@code UID.index} for the rest.
+ * So the many short files need no second inode.
  *
- * @param leftOutOf hears of each file with a record that cannot be read, or that no agent can have written
+ * @param leftOutOf is told of each file with a record that cannot be read, or that no agent can have written
  */
 public record ArchiveNode(Path directory, Consumer<Path> leftOutOf) {
     static final String LAYOUT = "v1";
 
     private static final String RECORDS = ".jsonl";
+    /** An owner gets an index only for the records that lie beyond this offset. */
     static final int HEAD = 32 * 1024;
+
     private static final int LONGEST_NAME = 256;
+    /** A reader gives up after this long without progress, and says that records may be missing. */
     static final Span PATIENCE = Span.seconds(3);
 
-    /** The archive itself is never made: where it is missing, its file system is not mounted. */
+    /**
+     * Makes the node's directory, but never the archive: a missing archive means that its file system is not mounted.
+     */
     static ArchiveNode prepare(Path archiveDir, String node) throws IOException {
         Path nodes = GuardedFiles.directory(archiveDir.resolve(LAYOUT), "rwxr-xr-x");
         return new ArchiveNode(
@@ -50,8 +55,8 @@ public record ArchiveNode(Path directory, Consumer<Path> leftOutOf) {
     }
 
     /**
-     * The indexes come first, so that a record is either found by every reader or by none. Returns false if the record
-     * {@code mayBeThere} and is.
+     * Writes the indexes before the record, so that either every reader finds the record or none does. With
+     * {@code mayBeThere}, it first looks for the record, and returns false if the record is there.
      */
     boolean add(JobRecord record, boolean mayBeThere) throws IOException {
         JobFacts job = record.facts();
@@ -78,7 +83,7 @@ public record ArchiveNode(Path directory, Consumer<Path> leftOutOf) {
         return GuardedFiles.openWithin(PATIENCE, path, file -> GuardedFiles.openFor(owner, file));
     }
 
-    /** Opens no other owner's file, which may be leased. */
+    /** Whether the archive has that record. It opens no other owner's file, because that file may be leased. */
     private boolean holds(JobFacts job) throws IOException {
         Set<JobKey> keys = new HashSet<>();
         findIn(
@@ -89,7 +94,7 @@ public record ArchiveNode(Path directory, Consumer<Path> leftOutOf) {
         return keys.contains(job.key());
     }
 
-    /** It grows with every record, and no prune shortens it. */
+    /** The index grows with every record, and a prune never shortens it. */
     long indexSize() throws IOException {
         try {
             return Files.size(rootIndex());
@@ -98,7 +103,7 @@ public record ArchiveNode(Path directory, Consumer<Path> leftOutOf) {
         }
     }
 
-    /** Visits what may be the records of that job or array, perhaps twice. Only root can search those of all owners. */
+    /** Visits the likely records of that job or array, some perhaps twice. Only root can search all owners' records. */
     void find(JobId name, @Nullable Uid owner, IOBiConsumer<RecordFile.Line, JobRecord> visitor) throws IOException {
         if (owner != null) {
             scan(owner, HEAD, RecordFile.Needle.of(RecordFile.idText(name)), visitor);

@@ -26,8 +26,8 @@ public final class ArchivePruner {
     private ArchivePruner() {}
 
     /**
-     * Returns how many records ended before then. They are removed, unless it is a dry run. {@code faults} hears of
-     * each part that was left as it is.
+     * Removes the records that ended before that time, or only counts them in a dry run. Returns their number.
+     * {@code faults} is told of each file or node that could not be pruned.
      */
     public static long prune(
             Path archiveDir, Instant before, boolean dryRun, Progress progress, Consumer<String> faults) {
@@ -77,7 +77,7 @@ public final class ArchivePruner {
         }
     }
 
-    /** Records that ended before this are not written. */
+    /** Agents do not write records that ended before this time. Removing the file pruned-before lifts that rule. */
     static Instant horizon(Path archiveDir) throws IOException {
         Path file = archiveDir.resolve(HORIZON);
         try {

@@ -25,7 +25,7 @@ import org.cgwarden.record.RecordStore;
 import org.cgwarden.record.Selection;
 import org.cgwarden.record.StoredRecord;
 
-/** One query's look into the archive. It reads everybody's records only in a process of root's. */
+/** Reads the archive for one query. It reads everybody's records only in a process of root's. */
 public final class ArchiveReader implements RecordStore {
     /** The file server's clock may be behind. */
     private static final Duration CLOCKS_APART = Duration.ofHours(1);
@@ -39,7 +39,7 @@ public final class ArchiveReader implements RecordStore {
         this.query = query;
     }
 
-    /** In no order. */
+    /** Visits the records in no particular order. */
     @Override
     public void list(Selection wanted, Consumer<StoredRecord> visitor) {
         try {

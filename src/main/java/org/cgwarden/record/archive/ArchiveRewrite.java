@@ -25,11 +25,12 @@ import org.cgwarden.record.RecordFile;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Takes the old lines out of one node's files. Every other byte stays, since it may be a later release's record.
+ * Takes the old lines out of one node's files. Every other byte stays, since it may be a later release's record. Each
+ * file is copied first, so the archive needs room for a copy of one node's files.
  *
- * <p>While the files are swapped, each index holds both the old places and the new, so a reader finds every record at any
- * moment and after a crash. Root's index keeps its length, with a hole for what has gone: an agent takes a shorter one
- * for a new archive.
+ * <p>While the files are swapped, each index holds both the old places and the new, so a reader finds every record at
+ * any moment and after a crash. Root's index keeps its length, with a hole for the removed entries, because an agent
+ * takes a shorter index for a new archive.
  */
 final class ArchiveRewrite {
     private static final String ENDED = "\"ended\":\"";
@@ -40,15 +41,15 @@ final class ArchiveRewrite {
     private final Consumer<String> faults;
     private final Map<Uid, Cuts> plans = new LinkedHashMap<>();
 
-    /** What goes from one file. */
+    /** The stretches to remove from one file. */
     private static final class Cuts {
-        /** By where each begins. */
+        /** The key is the offset at which a stretch begins. */
         private final NavigableMap<Long, Cut> stretches = new TreeMap<>();
 
         private long records;
         private long fileSize;
 
-        /** {@code shift} is the length of this one and all before it. */
+        /** {@code shift} is the length of this cut and all cuts before it. */
         private record Cut(long end, long shift) {}
 
         void add(RecordFile.Line line) {
@@ -60,7 +61,7 @@ final class ArchiveRewrite {
             records++;
         }
 
-        /** Where the line will be, or null if it goes. */
+        /** Where the line will be afterwards, or null if it is removed. */
         RecordFile.@Nullable Line moved(RecordFile.Line line) {
             Map.Entry<Long, Cut> cut = stretches.floorEntry(line.offset());
             if (cut == null) {
@@ -78,7 +79,7 @@ final class ArchiveRewrite {
         this.faults = faults;
     }
 
-    /** Changes nothing. Returns how many records would go. */
+    /** Finds the records to remove, and returns their number. It changes no file. */
     long plan() throws IOException {
         for (Uid owner : node.owners()) {
             try {
@@ -119,7 +120,7 @@ final class ArchiveRewrite {
         return cuts;
     }
 
-    /** Spares the decoding of the many records that stay. */
+    /** Finds the next line whose job ended on that day or earlier, so that the many newer records need no decoding. */
     private static int nextEndedBy(String day, String window, int from) {
         int at = window.indexOf(ENDED, from);
         while (at >= 0 && at + ENDED.length() + DATE_LENGTH <= window.length()) {
@@ -132,7 +133,7 @@ final class ArchiveRewrite {
         return -1;
     }
 
-    /** Returns how many records went. */
+    /** Returns how many records were removed. */
     long carryOut() throws IOException {
         for (Uid owner : List.copyOf(plans.keySet())) {
             try {
@@ -204,7 +205,7 @@ final class ArchiveRewrite {
         Files.setLastModifiedTime(draft(path), Files.getLastModifiedTime(path));
     }
 
-    /** Made from root's index, since an owner could have changed theirs. */
+    /** Builds the index from root's index, since an owner could have changed their own. */
     private void draftIndex(Path index, @Nullable Uid owner, long leastSize, ArchiveIndex.Change change)
             throws IOException {
         try (FileChannel to = newDraft(index, owner)) {

@@ -18,8 +18,8 @@ import org.cgwarden.record.history.HistoryFollower;
 import org.cgwarden.record.history.HistorySnapshot;
 
 /**
- * Copies this node's history to the shared archive. Each owner's records go in order. If an owner's file takes no more,
- * that owner's records wait, and the others go on.
+ * Copies this node's history to the shared archive. Each owner's records go in order. If an owner's file cannot be
+ * written, as over quota, only that owner's records wait.
  */
 public final class ArchiveWriter extends HistoryFollower {
     private static final Span BETWEEN_RETRIES = Span.seconds(5);
@@ -27,7 +27,7 @@ public final class ArchiveWriter extends HistoryFollower {
     private final Path archiveDir;
     private final String node;
 
-    /** Another try for those who wait costs a search of the history and the index, so not every record causes one. */
+    /** A retry for the waiting owners costs a search of the history and the index, so retries are limited. */
     private final RateLimiter retries = RateLimiter.create(1 / BETWEEN_RETRIES.toSeconds());
 
     private boolean ownersWait;
@@ -54,7 +54,7 @@ public final class ArchiveWriter extends HistoryFollower {
         Closeable lock = ArchiveLock.forAgent(target);
         try (lock;
                 HistorySnapshot history = snapshot()) {
-            // The index only ever grows, so a smaller one is another archive's.
+            // The index only ever grows, so a smaller index belongs to a new archive.
             if (target.indexSize() < cursor().indexSize()) {
                 startAfresh();
             }
@@ -74,7 +74,7 @@ public final class ArchiveWriter extends HistoryFollower {
         long from = history.after(cursor().last());
         // The archive may be ahead of the cursor after a crash, or if the history has lost the cursor's record.
         boolean mayBeThere = from == 0 || target.indexSize() != cursor().indexSize();
-        // Once one of an owner's records was missing, so are all that follow it.
+        // Once one record of an owner was missing from the archive, all that owner's later records are missing too.
         Set<Uid> lacking = new HashSet<>();
         history.scan(from, null, record -> {
             Uid owner = record.facts().uid();
@@ -95,7 +95,7 @@ public final class ArchiveWriter extends HistoryFollower {
     }
 
     private void retry(Uid owner, HistorySnapshot history, ArchiveNode target, Instant horizon) {
-        // A write that failed may have got there all the same.
+        // A write that failed may have reached the archive all the same.
         AtomicBoolean mayBeThere = new AtomicBoolean(true);
         try {
             long from = history.after(

@@ -16,11 +16,13 @@ import org.cgwarden.linux.Threads;
 import org.cgwarden.model.Span;
 
 /**
- * Runs file operations on another thread, and leaves it behind once it stops making progress, as on a dead NFS mount.
- * Unlike {@code TimedCalls} it reuses its threads, because a listing makes one call for each record.
+ * Runs file operations on another thread, and abandons that thread once it makes no progress, as on a dead NFS mount.
+ * Unlike {@code TimedCalls}, this class reuses its threads, because a listing makes one call for each record.
  */
 final class StallTimeout {
-    /** Nothing can end a hung thread. This leaves room for every query that can run at once, and for some that hang. */
+    /**
+     * Nothing can end a hung thread, so their number is bounded. There is room for all queries and some hung threads.
+     */
     private static final Semaphore CALLS = new Semaphore(24);
 
     private static final Executor THREADS = Threads.pool("archive-reader", Integer.MAX_VALUE);
@@ -59,7 +61,7 @@ final class StallTimeout {
         throw noAnswer();
     }
 
-    /** For the work to call: counts as progress, and runs the step only while the caller still waits. */
+    /** The work calls this to show progress. The step runs only if the caller is still waiting. */
     synchronized void step(Runnable step) throws IOException {
         if (givenUp) {
             throw noAnswer();
@@ -68,7 +70,7 @@ final class StallTimeout {
         progressAt = Span.sinceBoot();
     }
 
-    /** Gives up if there is none. */
+    /** Gives up for good if no time is left. */
     private synchronized Span timeLeft() {
         Span left = progressAt.plus(limit).minus(Span.sinceBoot());
         givenUp = left.nanos() == 0;

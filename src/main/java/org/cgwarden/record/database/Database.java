@@ -30,7 +30,7 @@ import org.cgwarden.model.FileFaults;
 import org.cgwarden.model.Text;
 import org.cgwarden.model.host.Inode;
 
-/** One connection to PostgreSQL. A statement begins a transaction. The driver is first loaded when one is opened. */
+/** One connection to PostgreSQL. The first statement begins a transaction. The driver is loaded only on connecting. */
 final class Database implements AutoCloseable {
     static final int VERSION = 1;
 
@@ -38,7 +38,7 @@ final class Database implements AutoCloseable {
     private static final int LONGEST_PASSWORD = 4096;
     private static final int MILLIS_TO_CLOSE = 1000;
 
-    /** Few, since a record may take 128 KiB. */
+    /** A fetch takes few rows, since one record may take 128 KiB. */
     static final int ROWS_A_FETCH = 50;
 
     private final Connection connection;
@@ -47,7 +47,7 @@ final class Database implements AutoCloseable {
 
     /** In seconds: how long it may take to log in, to get a lock, and to run one statement. */
     enum Patience {
-        /** Owners' questions share a few threads. */
+        /** Owners get short timeouts, because their queries share a few threads. */
         OWNER(3, 3, 10),
         ROOT(3, 10, 300),
         NODE(10, 10, 20),
@@ -65,8 +65,9 @@ final class Database implements AutoCloseable {
     }
 
     /**
-     * The driver names the JVM's default zone when it logs in, and has no option for another. A server that lacks that name
-     * refuses the login. As the default, this is UTC to the driver, and still the node's own zone to java.time.
+     * The driver sends the name of the JVM's default zone when it logs in, and has no option to send another. A server
+     * that does not know the name refuses the login. With this class as the default zone, the driver sees UTC, while
+     * java.time still sees the node's own zone.
      */
     private static final class UtcByName extends SimpleTimeZone {
         private static final long serialVersionUID = 1;
@@ -159,7 +160,7 @@ final class Database implements AutoCloseable {
         }
     }
 
-    /** Zero if there is no schema. */
+    /** The schema's version, or zero if there is no schema. */
     int version() throws SQLException {
         return number("SELECT count(to_regclass('cgwarden.meta'))") == 0
                 ? 0
@@ -200,7 +201,7 @@ final class Database implements AutoCloseable {
         return found.get();
     }
 
-    /** For few rows, which arrive at once. The server may then use several CPUs. */
+    /** Fetches all rows at once, so use it only for few rows. The server may then use several CPUs. */
     void query(String sql, List<?> values, RowVisitor visitor) throws SQLException {
         fetch(0, sql, values, visitor);
     }
@@ -245,7 +246,7 @@ final class Database implements AutoCloseable {
         connection.rollback();
     }
 
-    /** Drops what was not committed. A pooler would discard the server's connection if this one left in a transaction. */
+    /** Rolls back first: a pooler would discard its connection to the server if a client left within a transaction. */
     @Override
     public void close() {
         try (connection) {
@@ -260,7 +261,7 @@ final class Database implements AutoCloseable {
         return "the database " + settings.url().replaceFirst("\\?.*", "");
     }
 
-    /** One line. The server's further ones may quote a record. */
+    /** The first line of the failure's message. The server's further lines may quote a record. */
     static String cause(SQLException failure) {
         Throwable root = Throwables.getRootCause(failure);
         if (root instanceof UnknownHostException) {
@@ -275,7 +276,9 @@ final class Database implements AutoCloseable {
                 .replaceFirst("\\.( Check that the hostname.*)?$", ""));
     }
 
-    /** Whether time ran out for a reason that is not the question's own, and so would for the next one. */
+    /**
+     * Whether the server or a lock timed out, so that the next query would time out too. A slow query does not count.
+     */
     static boolean isSilence(SQLException failure) {
         return Throwables.getRootCause(failure) instanceof SocketTimeoutException
                 || "55P03".equals(failure.getSQLState())

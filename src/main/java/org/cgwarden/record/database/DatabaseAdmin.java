@@ -17,9 +17,11 @@ import org.cgwarden.model.job.Warning;
 import org.cgwarden.record.Progress;
 import org.cgwarden.record.archive.ArchivePruner;
 
-/** What an admin does to the database. Each deed can be cut short and repeated, and fails with a {@link Refusal}. */
+/** An admin's operations on the database. Each can be interrupted and repeated, and fails with a {@link Refusal}. */
 public final class DatabaseAdmin {
+    /** A prune commits after this many rows, so that an interrupted prune keeps what it has done. */
     private static final int ROWS_A_DELETE = 5000;
+
     private static final String DENIED = "42501";
 
     private final Settings.Database settings;
@@ -33,7 +35,10 @@ public final class DatabaseAdmin {
         return Database.name(settings);
     }
 
-    /** Why an agent in that role could not use it. It changes nothing, and waits no longer than an owner would. */
+    /**
+     * Why an agent in that role could not use the database. This check changes nothing, and has an owner's short
+     * timeouts.
+     */
     public Optional<String> objection(Settings.Agent.Role role) {
         try (Database database = Database.open(settings, Database.Patience.OWNER)) {
             String needed = role == Settings.Agent.Role.LOGIN
@@ -95,13 +100,13 @@ public final class DatabaseAdmin {
         }
     }
 
-    /** {@code faults} hears of each part of the archive that was left out. */
+    /** {@code faults} is told of each part of the archive that was left out. */
     public ArchiveImport importArchive(Path archiveDir, Progress progress, Consumer<String> faults) {
         List<Path> nodes = ArchivePruner.nodesOf(archiveDir);
         try (Database database = Database.open(settings, Database.Patience.ADMIN)) {
             ArchiveImport work = new ArchiveImport(database, progress, faults);
             work.run(nodes);
-            // Only the table's owner can, and for anybody else it is a warning.
+            // Only the table's owner can analyze it. Any other account just gets a warning.
             database.script("ANALYZE cgwarden.jobs");
             database.commit();
             return work;
@@ -110,7 +115,10 @@ public final class DatabaseAdmin {
         }
     }
 
-    /** Returns how many records ended before then. They are removed, unless it is a dry run. */
+    /**
+     * Removes the records that ended before that time, or only counts them in a dry run. Returns their number. From
+     * then on the database takes no older record, until an admin sets {@code pruned_before} to -infinity.
+     */
     public long prune(Instant before, boolean dryRun, Progress progress) {
         try (Database database = Database.open(settings, Database.Patience.ADMIN)) {
             long total = database.number("SELECT count(*) FROM cgwarden.jobs WHERE ended < ?", before);
@@ -118,10 +126,10 @@ public final class DatabaseAdmin {
                 return total;
             }
             database.update("UPDATE cgwarden.meta SET pruned_before = greatest(pruned_before, ?)", before);
-            // Waits for the batches that began before that change.
+            // The lock waits for the agents' batches that began before pruned_before changed.
             database.script("LOCK TABLE cgwarden.jobs IN SHARE MODE");
             database.commit();
-            // A job that does still run is sent again with its node's next refresh.
+            // Remove the jobs whose nodes fell silent before that time. A node sends a job again if it still runs.
             database.update("DELETE FROM cgwarden.running WHERE as_of < ?", before);
             long removed = 0;
             long batch;

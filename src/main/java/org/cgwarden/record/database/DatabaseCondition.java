@@ -10,7 +10,7 @@ import org.cgwarden.record.Selection;
 import org.cgwarden.record.Wildcards;
 import org.jspecify.annotations.Nullable;
 
-/** A WHERE clause and its values. It begins with what its caller may see, so that no query can leave that out. */
+/** A WHERE clause and its values. The clause always begins with the owner check, so that no query can leave it out. */
 final class DatabaseCondition {
     private final List<String> terms = new ArrayList<>(List.of("true"));
     private final List<Object> values = new ArrayList<>();

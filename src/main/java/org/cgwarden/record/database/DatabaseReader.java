@@ -33,23 +33,26 @@ import org.cgwarden.report.listing.RunningJob;
 import org.cgwarden.report.listing.WasteSummary;
 import org.jspecify.annotations.Nullable;
 
-/** One query's look into the database. */
+/** Reads the database for one query. */
 public final class DatabaseReader implements RecordStore {
-    /** Five of a node's refreshes. */
+    /** A running job is silent once its node has missed five refreshes. */
     private static final Duration SILENT_AFTER = Duration.ofMinutes(10);
 
-    /** After one owner has waited in vain, the others are told at once for this long. */
+    /** After the database has not answered, owners get an error at once for this long. */
     private static final Duration REST = Duration.ofSeconds(10);
 
     private static final Map<String, Long> SILENT_AT = new ConcurrentHashMap<>();
     private static final String NEWEST = " ORDER BY ended DESC LIMIT " + (NodeJoiner.CAPACITY + 1);
     private static final String ENDED = "SELECT key, record, ended, null::timestamptz AS as_of FROM cgwarden.jobs";
+    private static final String NOT_ENDED = " AND NOT EXISTS (SELECT FROM cgwarden.jobs WHERE jobs.key = running.key)";
+    private static final String RECORD_AND_AGE =
+            "SELECT record, as_of, as_of < now() - interval '" + SILENT_AFTER.toSeconds() + " s'";
     private static final int BYTES_PER_KEY = 100;
 
     private final Settings.Database settings;
     private final Query query;
 
-    /** The keys of the records that were visited, oldest first, which is about how they are read again. */
+    /** The keys of the visited records, oldest first. They are read again in about this order. */
     private final List<Long> listed = new ArrayList<>();
 
     private final Map<Long, String> held = new HashMap<>();
@@ -78,11 +81,11 @@ public final class DatabaseReader implements RecordStore {
     @Override
     public void list(Selection wanted, Consumer<StoredRecord> visitor) {
         DatabaseCondition chosen = new DatabaseCondition(query.onlyOwner(), wanted);
-        // OFFSET keeps the planner to the indexes by id: the chosen jobs may be few and old.
+        // OFFSET makes the planner use the indexes by id, and not by date: the chosen jobs may be few and old.
         visit(ENDED + chosen.sql() + (wanted.ids().isEmpty() ? "" : " OFFSET 0"), chosen.values(), visitor);
     }
 
-    /** In one statement, so that a job which ends meanwhile is seen once. */
+    /** Uses one statement, so that a job which ends meanwhile is seen exactly once. */
     @Override
     public void find(JobId name, Consumer<StoredRecord> visitor) {
         DatabaseCondition named = new DatabaseCondition(query.onlyOwner(), Selection.of(name));
@@ -92,7 +95,7 @@ public final class DatabaseReader implements RecordStore {
     private static String withRunning(DatabaseCondition condition) {
         return "(" + ENDED + condition.sql() + " OFFSET 0) UNION ALL SELECT key, record, as_of, as_of FROM"
                 + " cgwarden.running" + condition.sql()
-                + " AND NOT EXISTS (SELECT FROM cgwarden.jobs WHERE jobs.key = running.key)";
+                + NOT_ENDED;
     }
 
     private static List<Object> twice(DatabaseCondition condition) {
@@ -111,8 +114,8 @@ public final class DatabaseReader implements RecordStore {
 
     /** Visits the newest of those rows, oldest first. */
     private void visit(String rows, List<Object> values, Consumer<StoredRecord> visitor) {
-        String sql = "SELECT record, as_of, as_of < now() - interval '" + SILENT_AFTER.toSeconds() + " s'"
-                + " FROM (SELECT * FROM (" + rows + ") AS chosen" + NEWEST + ") AS newest ORDER BY ended";
+        String sql = RECORD_AND_AGE + " FROM (SELECT * FROM (" + rows + ") AS chosen" + NEWEST
+                + ") AS newest ORDER BY ended";
         ask(open -> open.stream(sql, values, row -> {
             String stored = row.getString(1);
             Optional<JobRecord> record = DatabaseText.record(stored);
@@ -136,9 +139,9 @@ public final class DatabaseReader implements RecordStore {
     public void forEachRunning(@Nullable JobId name, Set<String> ids, boolean whole, Consumer<RunningJob> visitor) {
         DatabaseCondition chosen = new DatabaseCondition(query.onlyOwner(), Selection.of(name));
         chosen.and("job = ANY (?)", ids.isEmpty() ? null : ids.toArray(String[]::new));
-        String sql = "SELECT record, as_of, as_of < now() - interval '" + SILENT_AFTER.toSeconds() + " s'"
+        String sql = RECORD_AND_AGE
                 + " FROM cgwarden.running" + chosen.sql()
-                + " AND NOT EXISTS (SELECT FROM cgwarden.jobs WHERE jobs.key = running.key)"
+                + NOT_ENDED
                 + " ORDER BY min(started) OVER (PARTITION BY job), length(job), job";
         RunningRows rows = new RunningRows(query, visitor);
         ask(open -> {
@@ -230,8 +233,7 @@ public final class DatabaseReader implements RecordStore {
     @Override
     public void listRunning(Consumer<StoredRecord> visitor) {
         DatabaseCondition visible = new DatabaseCondition(query.onlyOwner(), Selection.of(null));
-        String sql = "SELECT record, as_of FROM cgwarden.running" + visible.sql()
-                + " AND NOT EXISTS (SELECT FROM cgwarden.jobs WHERE jobs.key = running.key)";
+        String sql = "SELECT record, as_of FROM cgwarden.running" + visible.sql() + NOT_ENDED;
         ask(open -> open.stream(sql, visible.values(), row -> {
             Instant asOf = row.getObject(2, OffsetDateTime.class).toInstant();
             DatabaseText.record(row.getString(1))
@@ -289,7 +291,9 @@ public final class DatabaseReader implements RecordStore {
         }
     }
 
-    /** A failure without a state is cgwarden's own finding, and ends with a remedy that only root can apply. */
+    /**
+     * A failure without an SQL state comes from cgwarden, and ends with a remedy for root. An owner is not shown that.
+     */
     private static String causeForOwner(SQLException failure) {
         String cause = Database.cause(failure);
         return (failure.getSQLState() == null ? cause.replaceFirst(": [^:]*$", "") : cause)

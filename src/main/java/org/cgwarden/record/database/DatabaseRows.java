@@ -35,6 +35,7 @@ import org.jspecify.annotations.Nullable;
 
 /** Turns records into rows, a batch in one statement. Sending a record again changes nothing. */
 final class DatabaseRows {
+    /** The most records that go in one statement. */
     static final int BATCH = 200;
 
     private static final String NUMBER = "double precision";
@@ -103,7 +104,7 @@ final class DatabaseRows {
     private static final Set<String> ALSO_IN_RUNNING =
             Set.of("key job array_job scheduler_job node user_name queue account uid slots started record".split(" "));
 
-    /** The columns that decide where a row goes. Each of the others takes "1", whatever its type. */
+    /** The columns that decide where a row goes. In a plain row, every other column gets "1", which suits any type. */
     private static final Set<String> PLACING = Set.of("key", "node", "started", "ended");
 
     private static final Insert ENDED = new Insert(
@@ -127,7 +128,7 @@ final class DatabaseRows {
         }
     }
 
-    /** Hears of each record that the database refuses for its content, and why. */
+    /** Is told of each record that the database refuses for its content, and why. */
     interface Refused {
         void accept(JobRecord record, String why);
     }
@@ -138,7 +139,7 @@ final class DatabaseRows {
         this.database = database;
     }
 
-    /** Commits, and returns how many were new. Those that a prune would have removed are left out. */
+    /** Commits, and returns how many records were new. Records from before the last prune's day are left out. */
     @CanIgnoreReturnValue
     long addEnded(List<JobRecord> records, Refused refused) throws SQLException {
         return send(ENDED, records, refused);
@@ -170,7 +171,7 @@ final class DatabaseRows {
             database.commit();
             return added;
         } catch (SQLException e) {
-            // Bad data, a broken constraint, or a limit. All else is the database's own trouble.
+            // These states mean bad data, a broken constraint or a limit. Any other state is the database's own fault.
             if (!String.valueOf(e.getSQLState()).matches("(22|23|54)...")) {
                 throw e;
             }
@@ -183,8 +184,9 @@ final class DatabaseRows {
     }
 
     /**
-     * The server gives those same states for troubles of its own, such as a wraparound, a missing partition or a sequence
-     * that has run out. So a record is to blame only if a row with none of its content goes in, which is then rolled back.
+     * Throws if the database itself is at fault. The server gives the same states for its own troubles, such as a
+     * wraparound, a missing partition or a sequence that has run out. So the record is to blame only if a row with none
+     * of its content goes in. That row is then rolled back.
      */
     private void requireRoomForAPlainRow(Insert insert, Object[] row) throws SQLException {
         Object[] plain = new Object[row.length];
@@ -205,7 +207,7 @@ final class DatabaseRows {
     }
 
     private static Object[] values(List<Column> columns, List<JobRecord> records) {
-        // In one order, or an import and an agent with the same records could wait for each other.
+        // Always sort by key, or an import and an agent with the same records could deadlock.
         List<Row> rows = records.stream()
                 .sorted(Comparator.comparing(job -> job.facts().key().hex()))
                 .map(job -> new Row(job, job.facts(), Sums.of(job, PastRuns.NONE), StoredNeeds.of(job)))

@@ -24,7 +24,7 @@ import org.cgwarden.report.listing.Sums;
 import org.cgwarden.report.listing.WasteSummary;
 import org.jspecify.annotations.Nullable;
 
-/** Says in SQL what {@link Sums#of} says of a record, so that the server adds the chosen rows up. */
+/** Repeats {@link Sums#of} in SQL, so that the server adds up the chosen rows. */
 final class DatabaseSummary {
     private static final int FEW_GROUPS = 2000;
     private static final Instant LAST_CLOCK_CHANGE = Instant.parse("2100-01-01T00:00:00Z");
@@ -50,7 +50,7 @@ final class DatabaseSummary {
         this.keys = summary.by().size();
     }
 
-    /** {@code ids} are those of the records that the summary has from elsewhere. */
+    /** {@code ids} are the job ids of the records that the summary already has from another store. */
     void read(Database database, Set<String> ids) throws SQLException {
         // All statements must see the same rows, and only a new transaction can ask for that.
         database.rollback();
@@ -75,7 +75,7 @@ final class DatabaseSummary {
                         .map(by -> by == Grouping.USER ? "uid" : value(by))
                         .collect(Collectors.joining(", "));
         Consumer<Group> add = group -> summary.add(group.names(), group.owner(), group.sums());
-        // The server uses several CPUs only for rows that it may send at once, so try that first.
+        // The server uses several CPUs only if it may send all rows at once, so try that first.
         List<Group> groups = new ArrayList<>();
         database.query(sql + " LIMIT " + FEW_GROUPS, chosen.values(), row -> groups.add(group(row)));
         if (groups.size() < FEW_GROUPS) {
@@ -118,7 +118,7 @@ final class DatabaseSummary {
                 : Attribute.groupedBy(by).column();
     }
 
-    /** The end by this node's clock. The server may not know the zone's name, so it is given the zone's offsets. */
+    /** A job's end in this node's time zone. The server may not know the zone's name, so it gets the zone's offsets. */
     private static String localEnd() {
         ZoneRules zone = ZoneId.systemDefault().getRules();
         StringJoiner changes = new StringJoiner(",", "'{", "}'::timestamptz[]").add("-infinity");
@@ -133,7 +133,7 @@ final class DatabaseSummary {
         return "(ended AT TIME ZONE 'UTC') + (" + offsets + ")[width_bucket(ended, " + changes + ")]";
     }
 
-    /** A row holds zero for hours that are unknown. Its other columns tell that from a true zero. */
+    /** A row holds zero for hours that are unknown. The row's other columns tell such a zero from a true zero. */
     private static String aggregate(Sums.Column column) {
         return switch (column) {
             case JOBS, DISTINCT_JOBS -> "count(*)";

@@ -8,8 +8,8 @@ import org.cgwarden.model.job.JobRecord;
 import org.cgwarden.record.json.RecordJson;
 
 /**
- * PostgreSQL holds no NUL in text, and one in a JSON value would fail every query that looks into that column. So NUL is
- * stored as the symbol for it and a zero, and the symbol itself is doubled.
+ * PostgreSQL's text cannot hold NUL, and a NUL in a JSON value would fail every query that looks into that column. So
+ * NUL is stored as the symbol U+2400 and a zero, and the symbol itself is doubled.
  */
 final class DatabaseText {
     private static final String SYMBOL = "\u2400";
@@ -36,7 +36,7 @@ final class DatabaseText {
                 : json;
     }
 
-    /** Empty if this release cannot read it. */
+    /** Empty if this release cannot read the record. */
     static Optional<JobRecord> record(String stored) {
         try {
             return Optional.of(RecordJson.fromAnyRelease(restored(stored, NUL_IN_JSON)));

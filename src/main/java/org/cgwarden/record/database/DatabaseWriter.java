@@ -26,21 +26,27 @@ import org.cgwarden.tools.Backoff;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** Sends this node's history and its running jobs to the database. It is connected only while it sends. */
+/** Sends this node's history and its running jobs to the database. The agent is connected only while it sends. */
 public final class DatabaseWriter extends HistoryFollower {
     private static final Logger LOG = LoggerFactory.getLogger(DatabaseWriter.class);
+    /** A new running job is first sent within this time. */
     public static final Span LOOK_FOR_NEW_JOBS = Span.seconds(20);
+    /** Every running job is sent again this often. */
     private static final Span REFRESH = Span.seconds(120);
+    /** Records that the database has refused are offered again when the agent starts, and then this often. */
     private static final Span OFFER_AGAIN = Span.seconds(24 * 3600);
 
-    /** A connection costs the server as much as a hundred records, so a node with a stream of them makes few. */
+    /**
+     * The pause between two connections. It grows while jobs keep ending, because one connection costs the server as
+     * much as a hundred records.
+     */
     private static final Backoff PAUSES = new Backoff(Span.seconds(1), LOOK_FOR_NEW_JOBS);
 
     private final Settings.Database settings;
     private final Supplier<List<JobRecord>> running;
     private final RefusedRecords refused;
 
-    /** The cursor's record, if the database is known not to keep it. */
+    /** The key of the cursor's record, if the database is known to have refused or pruned that record. */
     private JobKey unkept = Cursor.START.last();
 
     private boolean caughtUpOnce;
@@ -113,7 +119,7 @@ public final class DatabaseWriter extends HistoryFollower {
         }
     }
 
-    /** The admin may have mended what refused them. */
+    /** Sends the refused records again, since the admin may have mended the cause. */
     private void offerAgain(List<Path> files, DatabaseRows rows) throws SQLException, IOException {
         for (List<Path> batch : Lists.partition(files, DatabaseRows.BATCH)) {
             List<JobRecord> records = RefusedRecords.read(batch);
@@ -127,6 +133,7 @@ public final class DatabaseWriter extends HistoryFollower {
     }
 
     private void catchUp(DatabaseRows rows) throws SQLException, IOException {
+        // If the database lacks the last record that was sent, it was restored from a backup: send everything again.
         JobKey last = cursor().last();
         if (!last.equals(unkept) && !rows.holds(last)) {
             unkept = Cursor.START.last();

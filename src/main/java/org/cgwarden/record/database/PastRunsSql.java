@@ -5,7 +5,7 @@ import org.cgwarden.model.job.Reason;
 import org.cgwarden.report.StoredNeeds;
 import org.cgwarden.report.listing.PastRuns;
 
-/** Says in SQL what {@link PastRuns#of(JobRecord)} and {@link StoredNeeds#withoutMargin} say of a record. */
+/** Repeats {@link PastRuns#of(JobRecord)} and {@link StoredNeeds#withoutMargin} in SQL. */
 final class PastRunsSql {
     private static final String WHOLE = "enough_wall_seconds IS NOT NULL";
     private static final String TIMED_OUT = """

@@ -17,11 +17,15 @@ import org.cgwarden.record.json.RecordJson;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** The records that the database has refused for their content: a file each, named by its key, until it takes them. */
+/**
+ * Keeps each record that the database has refused for its content in a file of its own, until the database takes it.
+ */
 final class RefusedRecords {
     private static final Logger LOG = LoggerFactory.getLogger(RefusedRecords.class);
 
-    /** About 25 MiB. Any more wait in the history, which has a bound of its own. */
+    /**
+     * This many files take about 25 MiB. After that, all later records wait in the history, which has its own bound.
+     */
     private static final int MOST = 10_000;
 
     private final Path directory;
@@ -31,7 +35,7 @@ final class RefusedRecords {
         directory = stateDir.resolve("database.refused");
     }
 
-    /** As of the last listing or change. Never blocks. */
+    /** The number of files at the last listing or change. Never blocks. */
     int count() {
         return count;
     }

@@ -12,12 +12,12 @@ import org.cgwarden.report.listing.RunningJob;
 
 /** Joins the rows of {@code cgwarden.running} into jobs as they stream by, holding one id's rows at a time. */
 final class RunningRows {
-    /** No text in a record can look like these, since its quotes are escaped. */
+    /** No text inside a record can match these markers, because quotes in a text are escaped. */
     private static final String BEFORE_TIMELINE = ",\"timeline\":[";
 
     private static final String AFTER_TIMELINE = "],\"waits\":";
 
-    /** What a decoded record takes, besides the points of its timeline. */
+    /** The bytes that a decoded record takes, besides the points of its timeline. */
     private static final int BYTES_PER_RECORD = 4000;
 
     private static final int BYTES_PER_POINT = 200;
@@ -32,10 +32,12 @@ final class RunningRows {
         this.visitor = visitor;
     }
 
-    /** A timeline is most of a record, and a table needs it only where the job's CPU time is unknown. */
+    /**
+     * Skips the timeline, which is most of a record. A table needs the timeline only if the job's CPU time is unknown.
+     */
     static Optional<JobRecord> recordForTable(String stored) {
         int start = stored.indexOf(BEFORE_TIMELINE);
-        // From the end, so that the timeline is not even searched.
+        // Search from the end, so that the search does not pass over the timeline.
         int end = stored.lastIndexOf(AFTER_TIMELINE);
         Optional<JobRecord> brief = start < 0 || end < start
                 ? Optional.empty()

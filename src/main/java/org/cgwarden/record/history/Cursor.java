@@ -19,10 +19,12 @@ import org.cgwarden.record.RecordFile;
 import org.jspecify.annotations.Nullable;
 
 /**
- * How far a shared store has got in this node's history. A key that the history lacks stands for its beginning.
+ * How much of this node's history a shared store has received. A key that the history lacks stands for the history's
+ * beginning.
  *
- * @param last the last record that was sent, or that was left to wait with its owner's others
- * @param waitingOwners for each owner whose file in the archive takes no more, the record after which theirs are missing
+ * @param last the last record that was sent, or that was left to wait with its owner's other records
+ * @param waitingOwners for each owner whose file in the archive cannot be written, the key after which their records
+ *     are missing
  * @param indexSize the size of the node's index in the archive when the cursor was saved
  */
 public record Cursor(JobKey last, Map<Uid, JobKey> waitingOwners, long indexSize) {
@@ -53,7 +55,7 @@ public record Cursor(JobKey last, Map<Uid, JobKey> waitingOwners, long indexSize
         return count;
     }
 
-    /** A cursor that is lost, damaged or behind costs only a second sending, which the stores ignore. */
+    /** A lost, damaged or old cursor does no harm: records are sent again, and the stores ignore the copies. */
     static Cursor load(Path file) {
         try {
             Matcher fields = TEXT.matcher(Inode.of(file).isGuardedFile() ? Files.readString(file, ISO_8859_1) : "");
@@ -76,7 +78,7 @@ public record Cursor(JobKey last, Map<Uid, JobKey> waitingOwners, long indexSize
         return new Cursor(new JobKey(fields.group("key")), owners, indexSize);
     }
 
-    /** Writes in place, which needs no free space. What is left of a longer text is never read. */
+    /** Writes in place, which needs no free space. The rest of a longer, earlier text stays, and is never read. */
     void save(Path file) throws IOException {
         StringBuilder text = new StringBuilder();
         waitingOwners.forEach((owner, key) -> text.append("owner " + owner + " after " + key + "\n"));

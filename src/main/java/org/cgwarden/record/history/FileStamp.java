@@ -10,7 +10,7 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.concurrent.TimeUnit;
 
-/** Differs once a file has been written to, renamed or replaced. */
+/** A file's stamp changes whenever the file is written to, renamed or replaced. */
 record FileStamp(long inode, long size, long changedNanos) {
     static final FileStamp MISSING = new FileStamp(0, 0, 0);
 

@@ -36,16 +36,16 @@ import org.cgwarden.tools.TimedCalls;
 import org.slf4j.LoggerFactory;
 
 /**
- * This node's ended jobs: {@code history.jsonl}, then the older {@code history.jsonl.1} to {@code .3}. Files beyond
- * those exist only while a shared store lacks their records, and only its {@link HistoryFollower} reads them.
+ * This node's ended jobs: {@code history.jsonl}, then the older {@code history.jsonl.1} to {@code .3}. Further files
+ * exist only while a shared store lacks their records, and only that store's {@link HistoryFollower} reads them.
  */
 public final class History {
     static final int FILES = 4;
 
-    /** So much of a file, about 200 records, is indexed at a time. */
+    /** One block of the index covers this much of a file, which is about 200 records. */
     private static final int BLOCK_BYTES = 512 << 10;
 
-    /** A reader that has waited this long for a write takes the write to hang. */
+    /** A reader that has waited this long for a write assumes that the write hangs. */
     private static final Duration WAIT_FOR_WRITER = Duration.ofMillis(250);
 
     private static final Span WAIT_FOR_DISK = Span.seconds(1);
@@ -63,7 +63,7 @@ public final class History {
     private final AtomicBoolean damageLogged = new AtomicBoolean();
     private volatile OwnAppends ownAppends = new OwnAppends(FileStamp.MISSING, FileStamp.MISSING);
 
-    /** The newest file before and after a run of changes that were all our own appends, which leave its index true. */
+    /** The newest file's stamps before and after a series of the agent's own appends. Appends leave the index valid. */
     private record OwnAppends(FileStamp before, FileStamp after) {
         FileStamp undone(FileStamp stamp) {
             return stamp.equals(after) ? before : stamp;
@@ -81,7 +81,7 @@ public final class History {
         upkeep = new HistoryUpkeep(this, stateDir, maxSize);
     }
 
-    /** From now on files are indexed and old ones deleted. The agent calls it once every follower has started. */
+    /** Starts to index files and delete old files. The agent calls this once every follower has started. */
     public void maintainOn(Executor oneThread) {
         upkeep.runOn(oneThread);
     }
@@ -100,7 +100,7 @@ public final class History {
         upkeep.syncSoon();
     }
 
-    /** Returns whether it has filled a file or a block of the index. */
+    /** Returns whether the line has filled a file or a block of the index. */
     private boolean write(byte[] line) throws IOException {
         FileStamp before = FileStamp.of(file(0));
         boolean full = before.size() > 0 && before.size() + line.length >= maxSize.bytes() / FILES;
@@ -122,7 +122,7 @@ public final class History {
     }
 
     private void rotate() throws IOException {
-        // A rotation that was cut short has left a gap, which saves the files beyond it from moving again.
+        // An interrupted rotation has left a gap in the numbers. The files beyond the gap need not move again.
         int gap = 1;
         while (Files.exists(file(gap))) {
             gap++;
@@ -150,7 +150,9 @@ public final class History {
         }
     }
 
-    /** The records of those jobs, in one pass that decodes no other. It starts no indexing: an agent is starting. */
+    /**
+     * Finds those jobs' records in one pass, and decodes no others. It starts no indexing, since the agent is starting.
+     */
     public Map<JobKey, JobRecord> byKeys(Set<JobKey> keys) throws IOException {
         try (HistorySnapshot snapshot = locked(() -> open(FILES, Runnables.doNothing()))) {
             return snapshot.byKeys(keys);
@@ -169,7 +171,9 @@ public final class History {
                 "cannot read the history (" + FileFaults.withFile(e) + "): check agent.state-dir and its disk", e);
     }
 
-    /** For a command, which must not wait for a write that hangs. Throws InterruptedIOException if reads hang too. */
+    /**
+     * A snapshot for a command, which must not wait for a hung write. Throws InterruptedIOException if reads hang too.
+     */
     HistorySnapshot snapshot() throws IOException {
         if (Uninterruptibles.tryLockUninterruptibly(lock, WAIT_FOR_WRITER)) {
             try {
@@ -189,7 +193,7 @@ public final class History {
         });
     }
 
-    /** With the files that are kept for followers. It waits for a write that hangs. */
+    /** A snapshot that includes the files that are kept for followers. It waits for a hung write. */
     HistorySnapshot wholeSnapshot() throws IOException {
         return locked(() -> {
             int files = FILES;
@@ -201,7 +205,7 @@ public final class History {
     }
 
     private HistorySnapshot open(int files, Runnable askForRepair) throws IOException {
-        // By inode: a reader without the lock may meet a file twice as it rotates.
+        // Keep the files by inode, because a reader without the lock may meet a file twice while the files rotate.
         Map<Long, HistoryFile> newestFirst = new LinkedHashMap<>();
         try {
             for (int age = 0; age < files; age++) {

@@ -34,8 +34,8 @@ import org.cgwarden.report.listing.Sums;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One open file of the history. Its index says which stretches a search may skip, and spares parsing their JSON. Whatever
- * the index lacks is scanned, so no reader waits for it or needs it.
+ * One open file of the history. Its index says which stretches a search may skip, and saves parsing their JSON. A
+ * reader scans whatever the index lacks, so no reader needs the index or waits for it.
  */
 final class HistoryFile implements Closeable {
     private final RecordFile lines;
@@ -59,7 +59,7 @@ final class HistoryFile implements Closeable {
         return lines;
     }
 
-    /** Named by the inode, an index needs no rotation. */
+    /** An index is named by its file's inode, so it need not be renamed when the files rotate. */
     Path indexPath() {
         return path.resolveSibling(HistoryIndex.PREFIX + Long.toUnsignedString(stamp.inode()));
     }
@@ -188,7 +188,10 @@ final class HistoryFile implements Closeable {
         return index;
     }
 
-    /** Brings the index up to the last whole block. {@code thoroughly} also reads all of it, to find damage. */
+    /**
+     * Brings the index up to the last whole block. With {@code thoroughly}, it first reads the whole index to find
+     * damage.
+     */
     void updateIndex(boolean thoroughly) throws IOException {
         HistoryIndex target = index();
         if (thoroughly) {
@@ -210,7 +213,7 @@ final class HistoryFile implements Closeable {
         private final DataOutputStream toNames = new DataOutputStream(names);
         private final DataOutputStream toEntries = new DataOutputStream(entries);
 
-        /** A block with a record too odd for an entry has no entries, and is scanned. */
+        /** False if a record does not fit an entry. The block then gets no entries, and readers scan it. */
         private boolean whole = true;
 
         void add(RecordFile.Line line, JobRecord record) throws IOException {

@@ -20,7 +20,7 @@ import org.slf4j.LoggerFactory;
 public abstract class HistoryFollower implements AutoCloseable {
     private static final Logger LOG = LoggerFactory.getLogger(HistoryFollower.class);
 
-    /** With its jitter, the longest pause is 20 s. */
+    /** The pauses after a failure. Each has a random part, so that nodes do not retry together. The longest is 20 s. */
     private static final Backoff RETRIES = new Backoff(Span.millis(250), Span.seconds(16));
 
     private final String store;
@@ -48,18 +48,18 @@ public abstract class HistoryFollower implements AutoCloseable {
         thread.setDaemon(true);
     }
 
-    /** Sends what the store lacks, and moves the cursor. After a failure it is called again. */
+    /** Sends what the store lacks, and moves the cursor. It is called again after a failure. */
     protected abstract void send() throws IOException;
 
     /** Returns when it is time to send again. */
     protected abstract void rest() throws InterruptedException;
 
-    /** Ends the log's line about a failure. */
+    /** What the admin can do, for the end of the log's line about a failure. */
     protected String remedy() {
         return "";
     }
 
-    /** Begins with whatever earlier agents left unsent. */
+    /** Starts sending, first the records that earlier agents left unsent. */
     public void start() {
         history.followers().add(this);
         thread.start();
@@ -112,7 +112,7 @@ public abstract class HistoryFollower implements AutoCloseable {
 
     private void recount() throws IOException {
         AtomicLong before = new AtomicLong();
-        // Under one lock: a record that was added between the two would be counted twice.
+        // Read the count and take the snapshot under one lock, or a record added in between would count twice.
         try (HistorySnapshot snapshot = history.locked(() -> {
             before.set(waiting.get());
             return snapshot();
@@ -141,7 +141,7 @@ public abstract class HistoryFollower implements AutoCloseable {
         return cursor;
     }
 
-    /** {@code sent} is the number of records that this takes off those that wait. */
+    /** {@code sent} is the number of records that no longer wait. */
     protected final synchronized void moveCursor(Cursor next, long sent) {
         cursor = next;
         waiting.addAndGet(-sent);
@@ -155,7 +155,7 @@ public abstract class HistoryFollower implements AutoCloseable {
         }
     }
 
-    /** For a store that is new, or was restored from a backup. */
+    /** Sends the whole history again, to a store that is new or was restored from a backup. */
     protected final void startAfresh() throws IOException {
         moveCursor(Cursor.START, 0);
         saveCursor();
@@ -174,7 +174,7 @@ public abstract class HistoryFollower implements AutoCloseable {
         }
     }
 
-    /** The history has deleted records that the store lacks. */
+    /** Notes that the history has deleted records that the store lacks. */
     void dropped(long records, Size bound) {
         waiting.addAndGet(-records);
         lost.addAndGet(records);
@@ -204,7 +204,7 @@ public abstract class HistoryFollower implements AutoCloseable {
         return 0;
     }
 
-    /** Does not wait: the next follower finishes what this one began. */
+    /** Does not wait for the thread. The next agent sends what is left. */
     @Override
     public void close() {
         history.followers().remove(this);

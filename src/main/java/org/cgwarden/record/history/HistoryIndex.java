@@ -21,17 +21,19 @@ import org.cgwarden.record.RecordFile;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The index of one history file, as far as it is true. After a header come blocks. Each describes some whole lines,
- * with the hashes of their jobs' names and an entry for each. If the header has the file's stamp, every block is
- * believed. Otherwise a block is believed only while the checksums of its lines and of all earlier lines match.
+ * The valid part of the index of one history file. A header is followed by blocks. Each block describes some whole
+ * lines, with the hashes of their jobs' names and an entry for each line. If the header has the file's stamp, every
+ * block is trusted. Otherwise a block is trusted only if the checksums of its lines and of all earlier lines match.
  */
 final class HistoryIndex implements Closeable {
     static final String PREFIX = "history.index.";
 
-    /** Raise it when the bytes change, or how search fields or sums are made. Each release makes its own index, too. */
+    /**
+     * Raise this when the layout changes, or how search fields or sums are made. Each release also rebuilds the index.
+     */
     private static final int FORMAT = 8;
 
-    /** Entries hold a reason's number. */
+    /** The list of reasons is part of the header, because entries hold a reason's place in that list. */
     private static final String RELEASE =
             HistoryIndex.class.getPackage().getImplementationVersion() + Arrays.toString(Reason.values());
 
@@ -53,7 +55,7 @@ final class HistoryIndex implements Closeable {
 
     record Block(long from, long until, int checksum, Part names, Part entries) {}
 
-    /** An index that cannot be read is an empty one. */
+    /** An index that cannot be read counts as empty. */
     HistoryIndex(Path path, RecordFile lines, FileStamp stamp) {
         this.path = path;
         this.lines = lines;
@@ -82,7 +84,7 @@ final class HistoryIndex implements Closeable {
         for (Block next = nextBlock(file); next != null && next.until() <= lines.size(); next = nextBlock(file)) {
             blocks.add(next);
         }
-        // A power cut can take the history back to its stamp, and leave blocks of lines that it has lost.
+        // After a power cut, the history may have its old stamp again while the index describes lost lines.
         stamped = Arrays.equals(found, header) && (blocks.isEmpty() || isTrue(blocks.get(blocks.size() - 1)));
         for (int number = 0; !stamped && number < blocks.size(); number++) {
             if (!isTrue(blocks.get(number))) {
@@ -118,17 +120,17 @@ final class HistoryIndex implements Closeable {
         return blocks;
     }
 
-    /** Where the lines begin that it does not describe. */
+    /** The offset of the first line that the index does not describe. */
     long covered() {
         return blocks.isEmpty() ? 0 : blocks.get(blocks.size() - 1).until();
     }
 
-    /** Whether each reader has to check it against the lines. */
+    /** Whether each reader has to check the index against the lines. */
     boolean lacksStamp() {
         return !stamped && !blocks.isEmpty();
     }
 
-    /** Empty if it is damaged. */
+    /** Empty if the part is damaged. */
     Optional<byte[]> read(Part part) {
         try {
             byte[] bytes = RecordFile.bytes(Objects.requireNonNull(channel), part.offset(), part.length());
@@ -149,7 +151,7 @@ final class HistoryIndex implements Closeable {
         }
     }
 
-    /** Cuts off what is not true and stamps the rest. Only the agent writes, on one thread. */
+    /** Cuts off the invalid blocks and stamps the rest. Only the agent writes, on one thread. */
     void openForWriting() throws IOException {
         close();
         if (blocks.isEmpty()) {

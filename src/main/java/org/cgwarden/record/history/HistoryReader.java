@@ -19,7 +19,7 @@ import org.cgwarden.record.RecordStore;
 import org.cgwarden.record.Selection;
 import org.cgwarden.record.StoredRecord;
 
-/** One query's look into this node's history, and at the records that wait to be written to it. */
+/** Reads this node's history for one query, with the records that wait to be written to it. */
 public final class HistoryReader implements RecordStore {
     private final List<JobRecord> waiting;
     private final Query query;
@@ -61,7 +61,7 @@ public final class HistoryReader implements RecordStore {
         }
     }
 
-    /** In the order in which they were written. */
+    /** Visits the records in the order in which they were written. */
     @Override
     public void list(Selection wanted, Consumer<StoredRecord> visitor) {
         Map<Long, JobRecord> unwritten = new LinkedHashMap<>();

@@ -52,7 +52,7 @@ public record HistorySnapshot(List<HistoryFile> newestFirst) implements Closeabl
         return findLast(key.hex(), key.hex(), job -> job.facts().key().equals(key));
     }
 
-    /** The line that it finds has a position as its offset. */
+    /** The offset of the found line is a position in the whole snapshot. */
     private Optional<RecordFile.Found> findLast(String name, String needle, Predicate<JobRecord> wanted)
             throws IOException {
         for (HistoryFile file : newestFirst) {

@@ -27,7 +27,10 @@ import org.slf4j.LoggerFactory;
 
 /** Syncs the history, deletes its old files and indexes the others, on threads that no job waits for. */
 final class HistoryUpkeep {
-    /** While a shared store lacks records, the files may take this many times history.max-size. */
+    /**
+     * While a shared store lacks records, the files may take this many times history.max-size. Beyond that, the oldest
+     * records are lost, and each loss is logged and counted.
+     */
     private static final int MOST_SIZES_KEPT = 16;
 
     private static final Duration BETWEEN_SYNCS = Duration.ofSeconds(1);
@@ -76,7 +79,7 @@ final class HistoryUpkeep {
                 try (FileChannel file = FileChannel.open(path)) {
                     file.force(false);
                 } catch (NoSuchFileException rotated) {
-                    // It comes again under its next name.
+                    // The loop meets the file again under its next name.
                 }
             }
         }
@@ -99,7 +102,9 @@ final class HistoryUpkeep {
         }
     }
 
-    /** Where no store can need the old files, they go at once, so that indexing never keeps the history over its size. */
+    /**
+     * Deletes the old files at once if no store needs them, so that slow indexing never keeps the history too large.
+     */
     void makeRoom() {
         if (thread != null && history.followers().isEmpty()) {
             attempt("delete the history's old files", "it outgrows history.max-size", this::deleteOldFiles);
@@ -115,7 +120,7 @@ final class HistoryUpkeep {
         }
     }
 
-    /** Files from the time of a larger maximum may not fit, even if there are few. */
+    /** Files that were written under a larger history.max-size may not fit, even if there are few of them. */
     private boolean isOverfull(HistorySnapshot snapshot) {
         List<HistoryFile> files = snapshot.newestFirst();
         long roomForOlder = maxSize.bytes() - maxSize.bytes() / History.FILES;

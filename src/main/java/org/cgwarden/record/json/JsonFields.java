@@ -34,7 +34,7 @@ public final class JsonFields {
         }
     }
 
-    /** Those that are not null. */
+    /** The names of the fields that are not null. */
     public Set<String> names() {
         return Collections.unmodifiableSet(values.keySet());
     }
@@ -126,7 +126,7 @@ public final class JsonFields {
         return required(name, JsonFields.class);
     }
 
-    /** None if the field is absent. */
+    /** An empty list if the field is absent. */
     public List<JsonFields> objects(String name) {
         List<?> items = values.containsKey(name) ? required(name, List.class) : List.of();
         return items.stream()

@@ -246,7 +246,7 @@ final class RecordDecoder {
                 idleLimit(json, "gpu_idle_seconds"));
     }
 
-    /** Release 0.2.0 had none. */
+    /** Records of release 0.2.0 have no idle limits. */
     private static Limit<Span> idleLimit(JsonFields json, String key) {
         return json.object("limit_sources").has(key)
                 ? limit(json, key, json.object("limits")::span, Span.UNLIMITED, null)

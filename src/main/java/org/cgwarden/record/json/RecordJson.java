@@ -47,13 +47,16 @@ public final class RecordJson {
         json.writeEndObject();
     }
 
-    /** For a sum of records, which has more fields, and an efficiency that only its parts can tell. */
+    /**
+     * Writes a sum of records. The caller adds more fields, and gives the efficiency, which it works out from the
+     * parts.
+     */
     public static void writeFields(JobRecord record, @Nullable Double efficiency, JsonGenerator json)
             throws IOException {
         new RecordEncoder(json).write(record, efficiency);
     }
 
-    /** For a record to act on, such as a job's state: every keyword must be known. */
+    /** Reads a record that the agent will act on, such as a job's state. Every keyword must be known. */
     public static JobRecord fromJson(String text) throws IOException {
         return fromJson(JsonFields.parse(text));
     }
@@ -69,7 +72,9 @@ public final class RecordJson {
         return record;
     }
 
-    /** For a record to show. Unknown keys are ignored and unknown keywords kept: releases share an archive. */
+    /**
+     * Reads a record for showing. Releases share an archive, so unknown keys are ignored and unknown keywords are kept.
+     */
     public static JobRecord fromAnyRelease(String text) throws IOException {
         return fromAnyRelease(JsonFields.parse(text));
     }

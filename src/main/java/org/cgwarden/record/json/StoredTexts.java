@@ -9,7 +9,7 @@ import org.cgwarden.model.job.Warning.Kind;
 import org.cgwarden.model.limit.Source;
 import org.cgwarden.model.scheduling.Scheduler;
 
-/** A record stores some values only as text. This is the one place that gives such a text its meaning again. */
+/** A record stores warnings, details and sources only as text. This class turns such a text back into its value. */
 final class StoredTexts {
     /** How warnings begin, in any release. When you reword a warning, add its new beginning and keep the old one. */
     private static final Map<String, Kind> WARNINGS = Map.ofEntries(
@@ -49,7 +49,7 @@ final class StoredTexts {
         if (text.equals("its time ran out")) {
             return Detail.TIMED_OUT;
         }
-        // The reason that was given to kill may speak of anything.
+        // The reason that someone gave to cgwarden kill may hold any words, " limit" included.
         if (text.contains(" limit") && !(text.startsWith("by ") && text.contains(Detail.REASON_FOLLOWS))) {
             return new Detail(Detail.Kind.NAMES_LIMIT, text);
         }

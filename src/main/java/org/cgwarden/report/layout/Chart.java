@@ -31,7 +31,7 @@ public record Chart(JobRecord job) {
     private static final Span ONE_MOMENT = Span.millis(100);
     private static final double IDLE = 0.05;
 
-    /** The last point of an ended job shows what it left behind, unless memory ran out. */
+    /** Leaves out the last point of an ended job, which shows only what the job left behind, unless memory ran out. */
     private List<Timeline.Point> points() {
         List<Timeline.Point> all = job.usage().insight().timeline().points();
         boolean whole = all.isEmpty()
@@ -44,7 +44,7 @@ public record Chart(JobRecord job) {
         if (!whole || all.isEmpty()) {
             return all.subList(0, Math.max(0, all.size() - 1));
         }
-        // The shortage and the kill are one moment.
+        // The points of the shortage and of the kill are one moment, so keep only the last of them.
         Timeline.Point last = all.get(all.size() - 1);
         return all.stream()
                 .filter(point ->
@@ -101,7 +101,11 @@ public record Chart(JobRecord job) {
                 : draw(points, index -> Objects.requireNonNull(points.get(index).gpuUtilization())) + "  over time";
     }
 
-    /** Growth is steady if each third of the job's life adds a fair part of it, and so the last point is no leap. */
+    /**
+     * Memory has a spike if the last point adds over a quarter of it, four times as fast as before. It grows steadily
+     * if it rose by over a quarter of its last value and over 8 MiB, and each third of the job's life added over a
+     * tenth of that rise.
+     */
     public Course course() {
         List<Timeline.Point> points = points();
         if (points.size() < FEWEST_POINTS || job.has(Warning.Kind.PARTLY_SEEN)) {
@@ -139,7 +143,7 @@ public record Chart(JobRecord job) {
                 / Math.max(0.001, to.at().minus(from.at()).toSeconds());
     }
 
-    /** Each column is an equal time, and shows its highest point, or else the one before it. */
+    /** Each column covers an equal time. It shows its highest point, or the point before it if it has none. */
     private static String draw(List<Timeline.Point> points, IntToDoubleFunction share) {
         int width = Math.min(WIDEST, 2 * points.size() - 1);
         double step = points.get(points.size() - 1).at().toSeconds() / width;

@@ -23,7 +23,9 @@ public final class Lines {
 
     private Lines() {}
 
-    /** Continues each long line under its text. A word that is longer than a line stays whole. */
+    /**
+     * Breaks each long line, and indents the rest under the line's text. A word that is longer than a line stays whole.
+     */
     public static String wrapped(String text) {
         return Splitter.on('\n').splitToStream(text).map(Lines::wrappedLine).collect(Collectors.joining("\n"));
     }
@@ -45,13 +47,15 @@ public final class Lines {
         return result.append(line, start, line.length()).toString();
     }
 
-    /** Between clauses if one ends late enough. Negative if the row has no place to end. */
+    /**
+     * Ends the row between two clauses if that leaves the row a third full. Negative if the row has no place to end.
+     */
     private static int endOfRow(String line, int origin) {
         Matcher breaks =
                 BREAK.matcher(line).region(origin + MARGIN + 1, line.length()).useTransparentBounds(true);
         int lastPlace = -1;
         int lastClause = -1;
-        // Only a row that has no place within the width takes one beyond it.
+        // A row runs past the width only if it has no place to end within the width.
         while (breaks.find() && (lastPlace < 0 || breaks.start() - origin <= WIDTH)) {
             lastPlace = breaks.start();
             if (lastPlace - origin > WIDTH / 3
@@ -71,7 +75,9 @@ public final class Lines {
         return CharMatcher.anyOf(BLOCKS + "×").matchesAnyOf(text);
     }
 
-    /** {@code locale} is the reader's, or empty if they name none, as a scheduler's hook may not. */
+    /**
+     * Draws in ASCII unless the locale is UTF-8. {@code locale} is empty if the reader names none, as in some hooks.
+     */
     public static String forLocale(String locale, String text) {
         if (locale.toLowerCase(Locale.ROOT).replace("-", "").contains("utf8")) {
             return text;

@@ -13,11 +13,13 @@ import org.cgwarden.model.Amount;
 import org.cgwarden.model.Text;
 import org.jspecify.annotations.Nullable;
 
-/** An aligned table that streams: its first rows settle the widths, and a longer cell after them widens its column. */
+/**
+ * An aligned table that streams. Its first rows settle the widths, and a longer cell in a later row widens its column.
+ */
 public final class Table {
-    private static final int ROWS_MEASURED = 2000;
+    public static final int ROWS_MEASURED = 2000;
 
-    /** A longer cell pushes only its own row out of line. */
+    /** No column is wider than this. A longer cell pushes only its own row out of line. */
     private static final int WIDEST = 64;
 
     private final PrintWriter out;
@@ -60,7 +62,7 @@ public final class Table {
         row(cells.toArray());
     }
 
-    /** For a table within a text, which has the same width everywhere. */
+    /** Fits the table to the fixed width of a report's text. */
     @CanIgnoreReturnValue
     public Table narrowedBy(String... headings) {
         return narrowedTo(Lines.WIDTH, headings);
@@ -80,7 +82,7 @@ public final class Table {
         hidden.add(Lists.transform(waiting.get(0), Cell::text).indexOf(heading));
     }
 
-    /** Only while the headings have not been printed. */
+    /** Call this before the headings are printed. */
     public void rename(String heading, String other) {
         List<Cell> headings = new ArrayList<>(waiting.get(0));
         int column = Lists.transform(headings, Cell::text).indexOf(heading);
@@ -89,7 +91,7 @@ public final class Table {
         widths[column] = Math.max(widths[column], other.length());
     }
 
-    /** What is null or unlimited is shown as a dash. */
+    /** Shows a null or unlimited value as a dash. */
     public void row(@Nullable Object... values) {
         List<Cell> cells = Stream.of(values).map(Table::cell).toList();
         for (int column = 0; column < widths.length; column++) {

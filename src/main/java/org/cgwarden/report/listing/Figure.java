@@ -16,7 +16,7 @@ import org.jspecify.annotations.Nullable;
  * @param exact false if the value is only a lower bound
  */
 public record Figure<T extends Amount<T>>(@Nullable T value, boolean exact) {
-    /** The total, or else the most that a sample saw. A sample of zero says nothing. */
+    /** The job's CPU time, or else the most that a sample saw. A sample of zero counts as unknown. */
     public static Figure<Span> cpuTime(JobRecord job) {
         Span total = job.usage().cpu().total();
         if (total != null) {

@@ -17,7 +17,7 @@ public enum Grouping implements Keyword {
     MONTH,
     DAY;
 
-    /** Whether it goes by when a job ended. */
+    /** Whether this key groups jobs by when they ended. */
     public boolean isPeriod() {
         return this == MONTH || this == DAY;
     }

@@ -18,8 +18,8 @@ import org.cgwarden.model.host.Uid;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Finds the records of a summary that are one job, by the rule of {@code NodeJoiner}: the same id, owner and attempt, on
- * different nodes, at about the same time.
+ * Finds the records in a summary that belong to one job. The rule is that of {@code NodeJoiner}: the records have the
+ * same id, owner and attempt, and ran on different nodes at about the same time.
  *
  * @param <G> a group of the summary
  */
@@ -49,7 +49,7 @@ public final class JobCounter<G> {
 
     record Entry<G>(G group, Part part) {}
 
-    /** {@code onJob} hears of each job that has several records. */
+    /** {@code onJob} is called for each job that has several records. */
     JobCounter(LongConsumer reserve, Consumer<List<Entry<G>>> onJob) {
         this.reserve = reserve;
         this.onJob = onJob;
@@ -61,7 +61,7 @@ public final class JobCounter<G> {
                 .asLong();
     }
 
-    /** Holds it until the end. Call this only before {@link #addSorted}. */
+    /** Holds the record until {@link #finish}. Call this only before {@link #addSorted}. */
     void add(G group, Part part) {
         hold(held, group, new Part(part.name, nodes.intern(part.node), part.started, part.ended, part.killed));
     }

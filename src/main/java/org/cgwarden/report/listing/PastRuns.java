@@ -17,18 +17,19 @@ import org.cgwarden.report.StoredNeeds;
 import org.jspecify.annotations.Nullable;
 
 /**
- * What the ended runs of one name say about the next. {@code suggest} and {@code history --summary --by name} both
- * answer from this. It keeps only counts and extremes, so the order of the runs does not matter, and a database can add
- * it up: {@code PastRunsSql} repeats {@link #of} in SQL.
+ * What the ended runs of one name say about the next run. {@code suggest} and {@code history --summary --by name} both
+ * answer from this class. It keeps only counts and extremes, so the order of the runs does not matter and a database
+ * can add them up. {@code PastRunsSql} repeats {@link #of} in SQL.
  */
 public final class PastRuns {
     /** Fewer runs than this give no answer, unless one was killed. */
     public static final int FEWEST = 2;
 
-    /** A run whose peak came this close to its limit has reached it. */
+    /** A run whose peak came to this share of its limit has reached the limit. */
     public static final double AT_LIMIT = 0.9;
 
     private static final double NO_LIMIT = Double.POSITIVE_INFINITY;
+    /** A limit that was too low is multiplied by this. */
     private static final int AFTER_A_KILL = 2;
 
     public static final PastRuns NONE = new PastRuns(
@@ -55,7 +56,7 @@ public final class PastRuns {
     public enum Part {
         /** The runs that completed, and whose figures tell what a whole run takes. */
         WHOLE_RUNS(Merge.SUM),
-        /** Those of them whose need of memory is known. */
+        /** The whole runs whose need of memory is known. */
         MEASURED_RUNS(Merge.SUM),
         LEAST_MEMORY(Merge.MIN),
         MOST_MEMORY(Merge.MAX),
@@ -64,7 +65,7 @@ public final class PastRuns {
         /** The highest limit that was too low. */
         MEMORY_TOO_LOW(Merge.MAX),
         SLOTS(Merge.MAX),
-        /** Its margin is included. */
+        /** The time for the longest run, with its margin. */
         TIME(Merge.MAX),
         TIME_GIVEN(Merge.MAX),
         TIME_TOO_LOW(Merge.MAX);
@@ -86,7 +87,7 @@ public final class PastRuns {
         Arrays.setAll(this.values, n -> Double.isNaN(values[n]) ? Part.ALL.get(n).merge.nothing : values[n]);
     }
 
-    /** It reads only what the database can read cheaply. */
+    /** Uses only the figures that the database can read cheaply, so that all stores agree. */
     public static PastRuns of(JobRecord job) {
         Needs stored = StoredNeeds.of(job);
         PastRuns run = new PastRuns(NONE.values);
@@ -100,7 +101,7 @@ public final class PastRuns {
         Span hung = AfterTimeLimit.hungFor(job);
         // More time would not have helped a run that hung, so it counts as a run that failed when it stopped working.
         if (AfterTimeLimit.ranOutOfTime(job) && hung == null) {
-            // With fewer slots it would take longer still.
+            // Keep the run's slots, because it would take even longer with fewer.
             set(Part.SLOTS, job.facts().slots());
             set(Part.TIME_TOO_LOW, limit.toSeconds());
             return;
@@ -130,7 +131,7 @@ public final class PastRuns {
             set(Part.MEASURED_RUNS, 1);
             set(Part.LEAST_MEMORY, need);
         } else {
-            // Such a run cannot lower the answer, but the next run must have room for what it used.
+            // This run's need is in doubt. It cannot lower the answer, but the next run gets room for what it used.
             need = job.hasFailed() || peak == null ? new MemoryUse(job).resident() : peak;
         }
         set(Part.MOST_MEMORY, Objects.requireNonNullElse(need, Size.ZERO));
@@ -145,7 +146,7 @@ public final class PastRuns {
         if (limit.isUnlimited() || job.endedAs(Reason.HOST_OUT_OF_MEMORY) || job.endedAs(Reason.POOL_OUT_OF_MEMORY)) {
             return false;
         }
-        // No column says that a run thrashed. Such a run was whole, yet has a figure for neither memory nor slots.
+        // No column says that a run thrashed. Such a run was complete, yet has no figure for memory or slots.
         boolean thrashed = stored.time() != null && stored.memory() == null && stored.slots() == null;
         boolean atLimit =
                 job.facts().mode() == Mode.ENFORCE && peak != null && peak.bytes() >= AT_LIMIT * limit.bytes();
@@ -159,7 +160,7 @@ public final class PastRuns {
         for (Part count : List.of(Part.WHOLE_RUNS, Part.MEASURED_RUNS)) {
             run.set(count, allThere && run.get(count) == nodes.size() ? 1 : 0);
         }
-        // The fullest node is what the request is for, so the other nodes are no part of the spread.
+        // The request must suit the fullest node, so the other nodes do not widen the spread.
         run.set(Part.LEAST_MEMORY, run.get(Part.MEASURED_RUNS) > 0 ? run.get(Part.MOST_MEMORY) : NO_LIMIT);
         return run;
     }
@@ -182,7 +183,7 @@ public final class PastRuns {
         values[Part.ALL.indexOf(part)] = value;
     }
 
-    /** What the next run should ask for, on each of its nodes. Null is too little evidence. */
+    /** What the next run should ask for on each of its nodes. A figure is null if there is too little evidence. */
     public Needs next() {
         return new Needs(memory(), get(Part.WHOLE_RUNS) < FEWEST ? null : (long) get(Part.SLOTS), time());
     }
@@ -197,9 +198,10 @@ public final class PastRuns {
         }
         Size least = new Size((long) Math.min(most, get(Part.LEAST_MEMORY)));
         Size withMargin = Margin.afterRuns(Math.max(1, runs), least, new Size((long) most));
-        // Only a kill goes beyond the limits so far, or a program that takes all it is given would grow for ever.
+        // Only a kill raises the answer above the highest limit so far. A program that takes all that it is given would
+        // otherwise grow for ever.
         double enough = Math.min(given, (double) withMargin.bytes());
-        // A run that got further than the killed one tells more than a guess at twice its limit.
+        // Once a run has completed with more memory than the killed run had, the formula holds again.
         boolean overtaken = runs > 0 && Math.min(most, given) > tooLow;
         return new Size((long) (overtaken ? enough : Math.max(enough, AFTER_A_KILL * tooLow)));
     }

@@ -39,7 +39,7 @@ public record RunningJob(WholeJob whole, @Nullable Instant asOf) {
         return lacksNodes() ? null : whole.record().idle().job();
     }
 
-    /** For how long all of its GPUs have been idle. A node on which it has none does not count. */
+    /** For how long all of the job's GPUs have been idle. A node on which the job has no GPU does not count. */
     @Nullable
     Span gpuIdle() {
         Span shortest = null;
@@ -54,7 +54,7 @@ public record RunningJob(WholeJob whole, @Nullable Instant asOf) {
         return lacksNodes() ? null : shortest;
     }
 
-    /** Such as n1, n1+3, or "n1 (2 of 4)" if only two of its four nodes tell of it. */
+    /** Such as n1, n1+3, or "n1 (2 of 4)" if only two of the job's four nodes have sent figures. */
     String nodes() {
         int known = whole.nodes().size();
         String first = whole.decisive().facts().node();
@@ -64,12 +64,12 @@ public record RunningJob(WholeJob whole, @Nullable Instant asOf) {
         return known == 1 ? first : first + "+" + (known - 1);
     }
 
-    /** Whether a node has stopped telling of it. */
+    /** Whether one of the job's nodes has stopped sending figures. */
     boolean isSilent() {
         return whole.nodes().stream().anyMatch(node -> node.wording().state().equals("silent"));
     }
 
-    /** The job may be hard at work on a node that has sent nothing, so it is then not called idle. */
+    /** Whether a node has sent nothing. The job may be hard at work there, so it is then not called idle. */
     private boolean lacksNodes() {
         return asOf != null && allocatedNodes() > whole.nodes().size();
     }

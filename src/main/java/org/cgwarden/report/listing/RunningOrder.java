@@ -7,7 +7,9 @@ import org.cgwarden.model.Keyword;
 import org.cgwarden.model.job.JobRecord;
 import org.jspecify.annotations.Nullable;
 
-/** What {@code status --sort} takes. Names rise and figures fall, but the least efficient job comes first. */
+/**
+ * The keys of {@code status --sort}. Names sort upwards and figures downwards, but the least efficient job comes first.
+ */
 public enum RunningOrder implements Keyword {
     USER,
     NODE,

@@ -31,7 +31,9 @@ import org.cgwarden.report.Words;
 import org.cgwarden.report.layout.Table;
 import org.jspecify.annotations.Nullable;
 
-/** Running jobs, with their use against their limits. It holds each job's row, and not its record. */
+/**
+ * Running jobs, with their use against their limits. To save memory, the table keeps each job's row and not its record.
+ */
 public final class RunningTable {
     /** What one row holds in memory, besides its text. */
     private static final int BYTES_PER_ROW = 300;
@@ -47,13 +49,18 @@ public final class RunningTable {
     private final List<Row> rows = new ArrayList<>();
     private boolean allSlurms = true;
 
-    /** Columns in which no job has had anything to tell so far. */
+    /** The columns in which no job has had a value to show so far. */
     private final Set<String> blank = Sets.newHashSet("MODE", "IDLE", "GPUS", "GPU-IDLE", "SUSPENDED");
 
-    /** {@code texts} are parted by tabs, which no cell has: a string for each cell would take five times the memory. */
+    /**
+     * {@code texts} are separated by tabs, which no cell holds. A string for each cell would take five times the
+     * memory.
+     */
     private record Row(RunningOrder.Place place, String texts, List<Table.Colour> colours) {}
 
-    /** With no order, jobs stay as they are added. {@code reserve} is told of the bytes that the table holds. */
+    /**
+     * With no order, jobs stay in the order of adding. {@code reserve} is called with the bytes that each row takes.
+     */
     public RunningTable(boolean cluster, @Nullable RunningOrder order, LongConsumer reserve) {
         this.cluster = cluster;
         this.order = order;
@@ -73,7 +80,7 @@ public final class RunningTable {
         allSlurms &= record.facts().isFrom(Scheduler.SLURM);
         Table.Cell state = state(job);
         showIf(!state.text().equals("running"), "STATE");
-        // Beside Slurm's cgroups every job is watched, which tells nothing about one of a cluster's.
+        // Beside Slurm's cgroups every job is watched, so a cluster's table does not show the column for that.
         showIf(record.facts().mode() != Mode.ENFORCE || (record.watched() && !cluster), "MODE");
         showIf(isPositive(job.idle()), "IDLE");
         showIf(cluster && job.gpus() > 0, "GPUS");
@@ -151,7 +158,7 @@ public final class RunningTable {
                 brief(Span.seconds(Math.max(0, age))) + " ago", job.isSilent() ? Table.Colour.RED : Table.Colour.PLAIN);
     }
 
-    /** As options take it: 350M, 1h30m. */
+    /** Writes an amount as an option takes it: 350M, 1h30m. */
     static String brief(@Nullable Object amount) {
         return amount == null
                 ? "-"

@@ -19,7 +19,7 @@ import org.cgwarden.model.usage.GpuUse;
 import org.cgwarden.report.Words;
 import org.cgwarden.report.layout.Table;
 
-/** What follows a node's running jobs: who holds which CPU and GPU, and what is amiss. */
+/** The tables after a node's running jobs: which job holds which CPU and GPU, and the node's problems. */
 public final class StatusTable {
     private static final int NAMES_WIDTH = 48;
 
@@ -31,7 +31,7 @@ public final class StatusTable {
         this.coloured = coloured;
     }
 
-    /** Nothing on a healthy node. */
+    /** Prints nothing on a healthy node. */
     public void health(List<String> lines) {
         if (!lines.isEmpty()) {
             out.println();
@@ -56,7 +56,7 @@ public final class StatusTable {
         table.finish();
     }
 
-    /** Nothing on a node without GPUs. */
+    /** Prints nothing on a node without GPUs. */
     public void gpuMap(List<Gpu> gpus, List<JobRecord> jobs, Predicate<JobRecord> visible) {
         if (gpus.isEmpty()) {
             return;

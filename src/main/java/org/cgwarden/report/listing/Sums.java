@@ -33,11 +33,11 @@ public final class Sums {
         COUNT,
         /** Counts the jobs whose hours are left out of a sum. */
         UNKNOWN,
-        /** Is added up. */
+        /** Adds up hours. */
         HOURS
     }
 
-    /** The summary's output, the history's index and the database all follow this table. */
+    /** The summary's output, the history's index and the database's query all have these columns, in this order. */
     public enum Column {
         /** Records: a job has one for each of its nodes. */
         JOBS(Kind.COUNT),
@@ -61,7 +61,7 @@ public final class Sums {
         /** Is never printed. It chooses the words of a table or page. */
         SLURM_JOBS(Kind.COUNT);
 
-        /** Those that release 0.2.0 has, in its CSV and its database. */
+        /** The columns that release 0.2.0 has in its CSV and its database. */
         public static final ImmutableList<Column> RELEASED =
                 ImmutableList.copyOf(EnumSet.range(JOBS, WASTED_MEMORY_GIB_HOURS));
 
@@ -73,7 +73,7 @@ public final class Sums {
             this.kind = kind;
         }
 
-        /** Its name in JSON, CSV and SQL. */
+        /** The column's name in JSON, CSV and SQL. */
         public String key() {
             return Ascii.toLowerCase(name());
         }
@@ -122,7 +122,7 @@ public final class Sums {
                 count(job.facts().isFrom(Scheduler.SLURM)));
     }
 
-    /** With those added to its distinct jobs and its distinct kills. NaN makes them unknown. */
+    /** Adds to the counts of distinct jobs and distinct kills. NaN makes a count unknown. */
     Sums withMoreJobs(double jobs, double killed) {
         double[] changed = values.clone();
         changed[Column.ALL.indexOf(Column.DISTINCT_JOBS)] += jobs;
@@ -166,7 +166,7 @@ public final class Sums {
                 > 0;
     }
 
-    /** A Double for hours, a Long for the rest, and null if it is unknown. A lower bound of zero says nothing. */
+    /** A Double for hours, a Long for a count, or null if unknown. Hours with a lower bound of zero are unknown. */
     public @Nullable Number value(Column column) {
         double value = get(column);
         if (column.kind == Kind.HOURS) {

@@ -16,9 +16,12 @@ import org.cgwarden.model.host.Uid;
 import org.cgwarden.model.job.JobRecord;
 import org.jspecify.annotations.Nullable;
 
-/** Groups of jobs, ranked by the core-hours and then the memory that they held and did not use. What is unknown is not waste. */
+/**
+ * Groups of jobs, ranked by the core-hours and then the memory that they held and did not use. Hours of unknown use do
+ * not count as waste.
+ */
 public final class WasteSummary {
-    /** Owners choose names, and can give each job its own. */
+    /** Bounds the summary's memory, because an owner can give each job a different name. */
     private static final int MOST_GROUPS = 50_000;
 
     private static final int MOST_BYTES = 23 << 20;
@@ -41,7 +44,9 @@ public final class WasteSummary {
             this.names = names;
         }
 
-        /** One for each of {@link WasteSummary#by}, and null where its jobs have none. Owners choose some of them. */
+        /**
+         * One name for each of {@link WasteSummary#by}, or null where the jobs have none. Some names are owners' text.
+         */
         public List<@Nullable String> names() {
             return names;
         }
@@ -51,7 +56,7 @@ public final class WasteSummary {
         }
     }
 
-    /** {@code reserve} hears how many more bytes it takes as it grows. */
+    /** {@code reserve} is called with the bytes that the summary takes as it grows. */
     public WasteSummary(List<Grouping> by, LongConsumer reserve) {
         this.by = List.copyOf(by);
         this.reserve = reserve;
@@ -73,7 +78,7 @@ public final class WasteSummary {
         return groups.isEmpty();
     }
 
-    /** The worst waster first. With a month or a day among the keys, the earliest period comes first, ranked in itself. */
+    /** The group that wasted most comes first. By month or day, periods come in order, each with its own ranking. */
     public List<Group> groups() {
         Comparator<Group> order = (unusedOne, unusedOther) -> 0;
         for (Grouping period : by.stream().filter(Grouping::isPeriod).toList()) {
@@ -92,7 +97,7 @@ public final class WasteSummary {
         return total.sums;
     }
 
-    /** Says if there were too many groups or records. */
+    /** Warns if there were too many groups or records. */
     public List<String> warnings() {
         List<String> warnings = new ArrayList<>();
         String remedy = ": choose fewer jobs with --since, --until or --user";
@@ -106,7 +111,10 @@ public final class WasteSummary {
         return warnings;
     }
 
-    /** Only a summary by name shows what to ask for, which takes time to work out. */
+    /**
+     * Only a summary by name shows what to ask for, which takes time to work out. Unlike {@code suggest}, it counts
+     * each node's record as a run and ignores the site's maximum, so that a database can add the rows up.
+     */
     public Sums sumsOf(JobRecord job) {
         return Sums.of(job, by.contains(Grouping.NAME) ? PastRuns.of(job) : PastRuns.NONE);
     }
@@ -143,7 +151,7 @@ public final class WasteSummary {
         });
     }
 
-    /** Tells which job a record that was added belongs to. */
+    /** Notes which job and node an added record belongs to. */
     public void noteNode(List<@Nullable String> names, Uid owner, JobCounter.Part part) {
         if (counter != null) {
             counter.add(groupOf(names, owner), part);

@@ -4,7 +4,6 @@ import com.google.common.collect.Lists;
 import java.io.PrintWriter;
 import java.time.Instant;
 import java.util.Arrays;
-import java.util.Comparator;
 import java.util.List;
 import java.util.Objects;
 import java.util.Set;
@@ -55,13 +54,9 @@ public final class ArrayPage {
     /** A row of the table of failed tasks. */
     record Line(JobId id, @Nullable String trouble, String wall, String memory, String efficiency) {}
 
-    /** There must have been a task. {@code asOf} is the time of figures that running tasks' nodes have sent. */
+    /** The array must have a task. {@code asOf} is when other nodes sent the figures of running tasks. */
     public static void write(ArrayReport array, JobId id, @Nullable Instant asOf, PrintWriter out) {
-        List<Task> tasks = array.tasks().stream()
-                .sorted(Comparator.comparing(
-                        task -> task.id().text(),
-                        Comparator.comparingInt(String::length).thenComparing(Comparator.naturalOrder())))
-                .toList();
+        List<Task> tasks = array.tasks().stream().sorted(Task.BY_ID).toList();
         List<Task> failed =
                 tasks.stream().filter(task -> task.trouble() != null).toList();
         List<Findings> findings = Findings.of(array);
@@ -125,7 +120,7 @@ public final class ArrayPage {
         Axis axis = scale.apply(
                 1.02 * (double) known.stream().mapToLong(measure).max().orElseThrow() / unit);
         double width = axis.end() / BINS;
-        // Each kind is counted with those beneath it, and drawn before them.
+        // The bars are stacked: each kind's height includes the kinds beneath it, which are then drawn over it.
         List<Swatch> downwards = List.of(RUNNING, WELL, FAILED);
         int[][] heights = new int[downwards.size()][BINS];
         for (Task task : known) {

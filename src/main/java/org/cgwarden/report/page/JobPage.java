@@ -44,7 +44,7 @@ public final class JobPage {
 
     record Node(String name, String outcome, boolean open, Findings findings, List<Plot> plots) {}
 
-    /** {@code asOf} is the time of figures that running jobs' nodes have sent. */
+    /** {@code asOf} is when other nodes sent the figures of a running job. */
     public static void write(WholeJob job, @Nullable Instant asOf, PrintWriter out) {
         JobRecord lead = job.decisive();
         List<JobRecord> nodes = job.nodes().stream()

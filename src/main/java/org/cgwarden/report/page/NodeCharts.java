@@ -26,7 +26,7 @@ final class NodeCharts {
     /** The CPU counter moves once a tick, so a shorter stretch would mislead. */
     private static final double SHORTEST_SECONDS = 0.1;
 
-    /** So few samples are each shown as a dot. */
+    /** With this many samples or fewer, each sample is shown as a dot. */
     private static final int FEW = 12;
 
     private final JobRecord job;
@@ -78,7 +78,10 @@ final class NodeCharts {
         }
     }
 
-    /** The last point of an ended job is no sample of its memory: it is its limit, or what it left behind. */
+    /**
+     * Leaves out the last point of an ended job, which is no sample: it is the job's limit, or what the job left
+     * behind.
+     */
     private List<Timeline.Point> samples() {
         return job.phase() == Phase.ENDED && !points.isEmpty() ? points.subList(0, points.size() - 1) : points;
     }

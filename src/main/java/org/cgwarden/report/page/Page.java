@@ -14,7 +14,7 @@ import org.cgwarden.model.Decimals;
 import org.cgwarden.report.JobReport;
 import org.jspecify.annotations.Nullable;
 
-/** Fills a template. Every value is escaped, and no template asks for one that is not. */
+/** Fills a template. Mustache escapes every value, and no template asks for an unescaped value. */
 final class Page {
     private static final Pattern WHOLE_NUMBER = Pattern.compile("(?<![0-9.])[0-9]{4,18}(?![0-9])");
 
@@ -33,14 +33,14 @@ final class Page {
         return Uncheck.get(() -> Resources.toString(Resources.getResource(Page.class, file), StandardCharsets.UTF_8));
     }
 
-    /** For a page's foot. {@code asOf} is the time of figures that running jobs' nodes have sent. */
+    /** The line at a page's foot. {@code asOf} is when other nodes sent the figures of running jobs. */
     static String dateline(@Nullable Instant asOf) {
         return "Written by cgwarden at " + JobReport.localTime(Instant.now()) + ". Times are in the zone "
                 + ZoneId.systemDefault() + "."
                 + (asOf == null ? "" : " The figures are as of " + JobReport.localTime(asOf) + ".");
     }
 
-    /** A terminal's figure, as it would be printed. */
+    /** Gives a table's figure thousands separators, and proper signs for its bounds. */
     static String typeset(String figure) {
         return WHOLE_NUMBER
                 .matcher(figure.replace(">=", "≥").replace("<=", "≤"))

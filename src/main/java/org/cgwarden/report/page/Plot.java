@@ -6,7 +6,10 @@ import java.util.List;
 import java.util.Set;
 import java.util.stream.Collectors;
 
-/** A chart, as the template {@code plot} draws it. Places are percentages, so that it fits any width and its words keep their size. A style is a class of the style sheet. */
+/**
+ * A chart, as the template {@code plot} draws it. Places are percentages, so that the chart fits any width and its
+ * words keep their size. A style is a class of the style sheet.
+ */
 final class Plot {
     final String title;
     final List<Label> across = new ArrayList<>();
@@ -74,7 +77,7 @@ final class Plot {
         line(key.style, points);
     }
 
-    /** Without an entry in the legend. */
+    /** Draws a line that has no entry in the legend. */
     void line(String style, List<Point> points) {
         shapes.add(new Shape(
                 style,

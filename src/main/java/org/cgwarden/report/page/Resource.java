@@ -30,7 +30,7 @@ enum Resource {
         return sums.get(held);
     }
 
-    /** What is not known to have gone unused. */
+    /** The hours that were used, or whose use is unknown. */
     double used(Sums sums) {
         return held(sums) - sums.get(unused);
     }

@@ -15,7 +15,10 @@ import org.cgwarden.report.listing.Sums;
 import org.cgwarden.report.listing.WasteSummary;
 import org.cgwarden.report.page.Axis.Tick;
 
-/** A summary's hours over its period: a column for each day, or for each month of a long period. */
+/**
+ * A summary's hours over time: a column for each day, or for each month of a period longer than {@link #MOST_DAYS}. All
+ * of a job's hours count on the day on which it ended.
+ */
 final class Trend {
     private static final int MOST_DAYS = 92;
     private static final int MOST_LABELS = 4;

@@ -187,6 +187,7 @@ class SacctHabitsTest {
                 .containsExactly("1 failed", "0 completed", "- completed");
         assertThat(node.json("history").findValuesAsText("reason")).containsOnly("completed");
         assertThat(node.run("history --csv")).doesNotContain("failed");
+        assertThatThrownBy(() -> node.run("history --reason failed")).hasMessageEndingWith("with --failed");
     }
 
     @Test
