@@ -16,6 +16,7 @@ final class Culprits {
     /** A process that was seen this shortly before memory ran out was there when it did. */
     private static final Span JUST_BEFORE = Span.millis(250);
 
+    /** A process that was seen this long before a kill can still give the victim its script's name. */
     private static final Span LAST_SAMPLE = Span.millis(1500);
 
     private static final Size A_SHELL = Size.mebibytes(4);

@@ -37,6 +37,8 @@ final class MemoryBound {
                 && before.droppable().exceeds(now.droppable().times(10))) {
             return Size.ZERO;
         }
+        // Within a tenth of the limit, the kernel may have dropped cache to make room, so only the cache that is left
+        // counts. A tmpfs file that comes and goes, while cache takes its place again, leaves no trace.
         boolean mayHaveDropped = top.bytes() >= 0.9 * limit.bytes();
         return top.minus(mayHaveDropped ? now.droppable() : Comparators.max(before.droppable(), now.droppable()));
     }

@@ -15,8 +15,8 @@ public record Leftovers(int count, Span cpu, Span youngest) {
     }
 
     /**
-     * Whether the processes were doing the job's work. A helper such as a monitor has long idled while other processes
-     * worked.
+     * Whether the processes were doing the job's work: one has just started, the job has hardly worked yet, or they used
+     * over a fifth of the job's CPU time. A helper such as a monitor has long idled while other processes worked.
      */
     public boolean areWork(Span jobsCpu) {
         return JUST_STARTED.exceeds(youngest)
