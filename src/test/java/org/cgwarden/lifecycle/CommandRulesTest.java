@@ -212,4 +212,15 @@ class CommandRulesTest {
 
         assertThat(reply).isEqualTo(new LauncherReply(status, told ? run.record() : null));
     }
+
+    @Test
+    void onlyTheCommandOfARunEndsItsJob() {
+        Scene run = new Scene();
+        Scene exec = Scene.prologued(null, new Home.Owned());
+        exec.join();
+
+        assertThat(run.job.endsWith(Scene.REQUEST)).isTrue();
+        assertThat(run.job.endsWith(new RequestId("f".repeat(16)))).isFalse();
+        assertThat(exec.job.endsWith(Scene.REQUEST)).isFalse();
+    }
 }

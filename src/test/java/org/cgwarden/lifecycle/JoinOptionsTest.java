@@ -3,12 +3,14 @@ package org.cgwarden.lifecycle;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import java.util.Map;
+import org.cgwarden.model.Size;
 import org.cgwarden.model.Span;
 import org.cgwarden.model.host.Recipients;
 import org.cgwarden.model.host.Signal;
 import org.cgwarden.model.job.EarlySignal;
 import org.cgwarden.model.job.OnOom;
 import org.cgwarden.model.job.Warning;
+import org.cgwarden.model.scheduling.Asked;
 import org.jspecify.annotations.Nullable;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -81,5 +83,14 @@ class JoinOptionsTest {
 
         assertThat(said.and(JoinOptions.NONE)).isEqualTo(said);
         assertThat(JoinOptions.NONE.and(said)).isEqualTo(said);
+    }
+
+    @Test
+    void slurmsVariablesSayHowTheJobAskedForMemoryUnlessTheyAskForTheWholeNode() {
+        JoinOptions perCpu = JoinOptions.of(Map.of("SLURM_MEM_PER_CPU", "512", "SLURM_MEM_PER_NODE", "0"));
+
+        assertThat(perCpu.memory()).containsExactly(new Asked.Memory(Size.mebibytes(512), Asked.Per.CPU));
+        assertThat(perCpu.and(JoinOptions.NONE).memory()).isEqualTo(perCpu.memory());
+        assertThat(JoinOptions.NONE.and(perCpu).memory()).isEqualTo(perCpu.memory());
     }
 }

@@ -17,9 +17,11 @@ import org.cgwarden.model.job.Verdict;
 import org.cgwarden.model.job.Warning;
 import org.cgwarden.model.scheduling.SchedulerExit;
 import org.cgwarden.model.usage.CounterSample;
+import org.cgwarden.model.usage.Leftovers;
 import org.cgwarden.model.usage.MemorySample;
 import org.cgwarden.model.usage.OomEvidence;
 import org.cgwarden.model.usage.WaitCounters;
+import org.cgwarden.observe.Inspection;
 import org.cgwarden.observe.Snapshot;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -312,5 +314,51 @@ class ReadingsTest {
         assertThat(read.isReplacedBy(read)).isFalse();
         assertThat(read.isReplacedBy(read.inGeneration(0))).isFalse();
         assertThat(read.inGeneration(Home.Watched.UNREAD).isReplacedBy(read)).isFalse();
+    }
+
+    @Test
+    void aSampleOfCgroupsThatWereReplacedIsNeitherTheLatestNorThatOfAKill() {
+        Scene watched = joinedInSlurms(SlurmSteps.V1);
+        watched.sample = Scene.NO_MEMORY_USED;
+        watched.send(new Event.TaskEnded(JoinOptions.NONE));
+        watched.sample = null;
+
+        watched.schedulers = new Snapshot.SchedulersCgroups(2, Span.ZERO);
+        watched.look();
+
+        assertThat(watched.record().usage().memory().latest()).isNull();
+        assertThat(watched.record().usage().memory().atKill()).isNull();
+    }
+
+    @Test
+    void aSearchForEscapesThatFailsIsNotTriedAgainOnceTheRecordIsMade() {
+        scene.join();
+        killAndEmpty();
+        scene.finish(Task.EMPTY);
+
+        scene.send(new Event.Failed(Task.FIND_ESCAPES, new IllegalStateException("too many open files")));
+
+        assertThat(scene.record().phase()).isEqualTo(Phase.ENDED);
+        assertThat(scene.job.agenda().has(Task.FIND_ESCAPES)).isFalse();
+    }
+
+    @Test
+    void anAttachedProcessThatOutlivesTheKillOfItsJobHasEscaped() {
+        scene.send(new Event.Join(null, CgroupPaths.NONE, null, JoinOptions.NONE, Scene.CHILD));
+        scene.send(new Event.Joined(false));
+        scene.at(1);
+        killAndEmpty();
+        scene.finish(Task.EMPTY);
+
+        scene.send(new Event.Inspected(Task.FIND_ESCAPES, new Inspection.Escapes(true, scene.now)));
+
+        assertThat(scene.record().warnings()).containsExactly(Warning.ESCAPED);
+    }
+
+    @Test
+    void theRecordCountsTheProcessesThatAScriptLeftAtWork() {
+        scene.send(new Event.LeftRunning(new Leftovers(3, Span.seconds(1), Span.seconds(1))));
+
+        assertThat(scene.record().leftRunning()).isEqualTo(3);
     }
 }

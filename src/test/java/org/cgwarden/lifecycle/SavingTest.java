@@ -2,6 +2,7 @@ package org.cgwarden.lifecycle;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import org.cgwarden.model.CpuSet;
 import org.cgwarden.model.Span;
 import org.cgwarden.model.job.JobRecord;
 import org.cgwarden.model.job.Mode;
@@ -10,8 +11,11 @@ import org.cgwarden.model.job.Phase;
 import org.cgwarden.model.job.Reason;
 import org.cgwarden.model.job.Verdict;
 import org.cgwarden.model.job.Warning;
+import org.cgwarden.model.usage.Gpus;
 import org.cgwarden.observe.Inspection;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** When a job's state is saved, and what waits for that. */
 class SavingTest {
@@ -140,5 +144,16 @@ class SavingTest {
         assertThat(step.rejection()).isSameAs(cause);
         assertThat(step.job().state()).isEqualTo(Job.State.REJECTED);
         assertThat(step.effects()).doesNotContain(new Effect.Begin(Task.SAVE));
+    }
+
+    @ParameterizedTest
+    @ValueSource(booleans = {false, true})
+    void aNewJobsStateSaysWhetherItsCallerChoseItsCpus(boolean chosen) {
+        Job job = scene.job;
+        JobState.Placement place = new JobState.Placement(CpuSet.of(0), chosen, Gpus.NONE, new Home.Owned());
+
+        JobState state = JobState.initial(job.facts(), job.limits(), job.treatment(), place, null, "boot", scene.now);
+
+        assertThat(state.marks().contains(Job.Mark.CPUS_CHOSEN)).isEqualTo(chosen);
     }
 }

@@ -37,8 +37,10 @@ import org.cgwarden.model.scheduling.Scheduler;
 import org.cgwarden.model.scheduling.SchedulerExit;
 import org.cgwarden.model.usage.CounterSample;
 import org.cgwarden.model.usage.Gpus;
+import org.cgwarden.model.usage.MemorySample;
 import org.cgwarden.model.usage.OomEvidence;
 import org.cgwarden.model.usage.OomTestimony;
+import org.cgwarden.model.usage.WaitCounters;
 import org.cgwarden.observe.Snapshot;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.helpers.MessageFormatter;
@@ -50,6 +52,8 @@ final class Scene {
     static final ProcessIdentity CHILD = new ProcessIdentity(new Pid(101), 2);
     static final RequestId REQUEST = new RequestId("0".repeat(16));
     static final Origin SLURM = new Origin(Scheduler.SLURM, new JobId("7"), true);
+    static final CounterSample NO_MEMORY_USED =
+            new CounterSample(MemorySample.EMPTY, null, null, null, null, WaitCounters.UNKNOWN);
 
     final Map<ProcessIdentity, Boolean> running = new HashMap<>(Map.of(LAUNCHER, true, CHILD, true));
     final List<Task> begun = new ArrayList<>();
@@ -237,6 +241,23 @@ final class Scene {
         effects.addAll(step.effects());
         job = step.job();
         Iterables.filter(step.effects(), Effect.Begin.class).forEach(begin -> begun.add(begin.task()));
+    }
+
+    /** Sends an event as the agent does one that needs no look: the snapshot shows neither processes nor counters. */
+    void sendWithoutLook(Event event) {
+        Set<Snapshot.Part> usual = parts;
+        Boolean held = populated;
+        Span used = cpu;
+        OomEvidence evidence = oom;
+        parts = Set.of();
+        populated = null;
+        cpu = null;
+        oom = null;
+        send(event);
+        parts = usual;
+        populated = held;
+        cpu = used;
+        oom = evidence;
     }
 
     /** A later agent reads the job's state. */

@@ -9,8 +9,14 @@ import java.util.Set;
 import org.cgwarden.model.Span;
 import org.cgwarden.model.host.CgroupPaths;
 import org.cgwarden.model.host.Controller;
+import org.cgwarden.model.job.Detail;
 import org.cgwarden.model.job.JobRecord;
+import org.cgwarden.model.job.JobTreatment;
+import org.cgwarden.model.job.Mode;
+import org.cgwarden.model.job.OnOom;
 import org.cgwarden.model.job.Phase;
+import org.cgwarden.model.job.Reason;
+import org.cgwarden.model.job.Verdict;
 import org.cgwarden.model.job.Warning;
 import org.cgwarden.model.scheduling.SchedulerExit;
 import org.cgwarden.model.usage.OomEvidence;
@@ -243,5 +249,75 @@ class StepLedgerTest {
         scene.at(3600);
 
         assertThat(end().warnings()).isEqualTo(missed ? List.of(Warning.PARTLY_SEEN) : List.of());
+    }
+
+    @ParameterizedTest
+    @CsvSource({"JOB, gone, true", "JOB, never found, true", "JOB, read, false", "PROCESS, gone, false"})
+    void slurmsWordOfAnOomKillIsBelievedOnlyIfTheAgentMayHaveMissedAKillThatEndedTheJob(
+            OnOom onOom, String step, boolean blamed) {
+        SlurmSteps other = new SlurmSteps(Mode.ENFORCE, JobTreatment.fixed(onOom));
+        if (step.equals("never found")) {
+            other.begin("0");
+            other.scene.populated = false;
+        } else {
+            other.run("0");
+            other.end("0");
+            if (step.equals("read")) {
+                other.scene.look();
+            }
+            other.removeAll();
+        }
+
+        other.scene.epilog(SchedulerExit.ofWaitStatus(125));
+
+        assertThat(new Verdict(Reason.MEMORY_LIMIT, false, false, Detail.OUT_OF_MEMORY).equals(other.scene.verdict()))
+                .isEqualTo(blamed);
+    }
+
+    @Test
+    void aJobThatWasPartlySeenIsStillEndedByAnOomKillInALaterStep() {
+        slurm.run("0");
+        slurm.end("0");
+        slurm.removeAll();
+        scene.look();
+        assertThat(scene.job.warnings()).containsExactly(Warning.PARTLY_SEEN);
+        slurm.begin("1");
+        scene.look();
+        slurm.find(JoinOptions.NONE);
+
+        scene.oom = new OomEvidence(scene.now, null, null, 1L, true, false);
+        scene.reach(Deadline.STEP_CHANGED);
+
+        assertThat(scene.verdict()).isEqualTo(Verdict.of(Reason.MEMORY_LIMIT));
+    }
+
+    @ParameterizedTest
+    @ValueSource(booleans = {false, true})
+    void aJobThatSeemedEmptyAfterAnOutageDidNotEndInItIfAStepIsFoundRunning(boolean runs) {
+        slurm.begin("batch");
+        scene.populated = false;
+        slurm.takeOver(60, "batch");
+        if (!runs) {
+            slurm.end("batch");
+        }
+
+        slurm.find(JoinOptions.NONE);
+
+        assertThat(scene.job.is(Job.Mark.MAY_HAVE_ENDED)).isEqualTo(!runs);
+    }
+
+    @Test
+    void theLatestSampleIsNotCarriedIntoTheCgroupsOfALaterStep() {
+        scene.sample = Scene.NO_MEMORY_USED;
+        slurm.run("0");
+        scene.sample = null;
+        slurm.removeAll();
+        slurm.begin("1");
+        scene.look();
+        assertThat(scene.record().usage().memory().latest()).isNotNull();
+
+        slurm.find(JoinOptions.NONE);
+
+        assertThat(scene.record().usage().memory().latest()).isNull();
     }
 }

@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import org.cgwarden.model.Size;
 import org.cgwarden.model.Span;
 import org.cgwarden.model.host.CgroupPaths;
@@ -339,5 +340,39 @@ class StepRulesTest {
 
         scene.reach(Deadline.OOM_KILL);
         assertThat(scene.verdict()).isEqualTo(Verdict.of(Reason.MEMORY_LIMIT));
+    }
+
+    @Test
+    void aJobKeepsTheMostRerunsThatAnyOfItsTasksAskedFor() {
+        scene.send(new Event.TaskEnded(JoinOptions.of(Map.of(JoinOptions.RERUNS, "2"))));
+        scene.send(new Event.TaskEnded(JoinOptions.NONE));
+
+        assertThat(scene.job.treatment().reruns().asked()).isEqualTo(2);
+    }
+
+    @ParameterizedTest
+    @CsvSource({"ENFORCE, KILLED, true", "ENFORCE, RELEASED, false", "AUDIT, MEMORY_LIMIT, false"})
+    void laterStepsAreBarredOnlyFromAJobsKillUntilItsEpilog(Mode mode, Reason reason, boolean barred) {
+        SlurmSteps other = new SlurmSteps(mode, JobTreatment.fixed(OnOom.JOB));
+        other.run("0");
+        assertThat(other.scene.job.barsSteps()).isFalse();
+
+        other.scene.send(new Event.Stop(Verdict.of(reason)));
+        assertThat(other.scene.job.barsSteps()).isEqualTo(barred);
+
+        other.scene.epilog(SchedulerExit.UNKNOWN);
+        assertThat(other.scene.job.barsSteps()).isFalse();
+    }
+
+    @Test
+    void aTasksLastHookWaitsASecondAtMostForAnOomKillThatIsHeldBack() {
+        slurm.run("batch");
+        assertThat(scene.job.steps().holdsOom(scene.now)).isFalse();
+        slurm.begin("0");
+
+        killForMemory(scene);
+
+        assertThat(scene.job.steps().holdsOom(scene.now.plus(Span.millis(999)))).isTrue();
+        assertThat(scene.job.steps().holdsOom(scene.now.plus(Span.seconds(1)))).isFalse();
     }
 }
