@@ -21,6 +21,12 @@ final class GraceRule implements LimitRule {
         return grace != null && (job.seen.isEmpty() || !grace.until().exceeds(job.now)) ? grace.verdict() : null;
     }
 
+    /** A job that a new agent finds empty may have ended at any time during the outage. */
+    @Override
+    public void strike(Draft job, Verdict reason) {
+        Endings.drain(job, reason, job.joining ? job.now : null);
+    }
+
     @Override
     public void watch(Draft job) {
         if (job.grace != null && !job.agenda.has(Deadline.GRACE)) {

@@ -309,7 +309,13 @@ public record Job(
 
     /** Since when no place has taken its state. Unlimited while one does. */
     public Span unsavedSince() {
-        return saved < revision && agenda.isTroubled(Task.SAVE) ? agenda.since(Task.SAVE) : Span.UNLIMITED;
+        if (saved >= revision || !agenda.isTroubled(Task.SAVE)) {
+            return Span.UNLIMITED;
+        }
+        // The spare may have gone on taking the state long after the state directory failed.
+        return agenda.has(Task.SAVE_SPARE)
+                ? Comparators.max(agenda.since(Task.SAVE), agenda.since(Task.SAVE_SPARE))
+                : agenda.since(Task.SAVE);
     }
 
     /** Whether its command has completed, with nothing to tell, and its saved state holds the record for any agent. */

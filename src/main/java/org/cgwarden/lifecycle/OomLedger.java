@@ -29,6 +29,8 @@ public record OomLedger(
     /** How long after a shortage the kernel may kill for it. It first prints a long report. */
     private static final Span KILL_FOLLOWS = Span.seconds(10);
 
+    private static final Span KILL_USUALLY_FOLLOWS = Span.seconds(3);
+
     /** A notification may have been sent, and its kill not yet made, as the listening begins. */
     private static final Span HANDOVER = Span.seconds(1);
 
@@ -93,7 +95,9 @@ public record OomLedger(
             return verdict(Reason.MEMORY_LIMIT, isFresh(seen.ownLimitAt(), now) && !isOpen(seen.poolAt()));
         }
         if (isOpen(seen.poolAt())) {
-            return verdict(Reason.POOL_OUT_OF_MEMORY, isFresh(seen.poolAt(), now));
+            // The pool's victim may have been in another job, and this kill the host's.
+            Span gap = now.minus(Objects.requireNonNull(seen.poolAt()));
+            return verdict(Reason.POOL_OUT_OF_MEMORY, KILL_USUALLY_FOLLOWS.exceeds(gap));
         }
         if (!listeningSince.plus(HANDOVER).exceeds(lookedAt)) {
             // The kernel drops a notification that overlaps another, so a full job leaves some doubt.

@@ -86,7 +86,9 @@ final class StepRules {
         }
         // While tasks are still being started, another search is on its way.
         boolean settled = !job.agenda.has(Task.FIND_STEPS) && (!found.starting() || job.steps.oomHeldSince() != null);
-        if (job.home.isInSchedulers() && (settled || !job.before.home().isInSchedulers())) {
+        // On cgroup v1, the OOM kills of a step that has ended must be read before the scheduler removes its cgroup.
+        boolean due = settled || hasUnreadEnd(job) || !job.before.home().isInSchedulers();
+        if (job.home.isInSchedulers() && due) {
             job.lookIn(Deadline.STEP_CHANGED, Span.ZERO);
         }
     }
@@ -120,9 +122,12 @@ final class StepRules {
     /** Whether a job that is about to be recorded has a step whose cgroups it never entered. */
     static boolean hasUnreadStep(Draft job) {
         Snapshot.Steps heard = job.seen.steps();
-        return heard != null
-                && job.home.isBetweenCgroups()
-                && (heard.running() || heard.ended() > Math.max(0, job.steps.counted()));
+        return heard != null && job.home.isBetweenCgroups() && (heard.running() || hasUnreadEnd(job));
+    }
+
+    private static boolean hasUnreadEnd(Draft job) {
+        Snapshot.Steps heard = job.seen.steps();
+        return heard != null && heard.ended() > Math.max(0, job.steps.counted());
     }
 
     static void wake(Draft job) {

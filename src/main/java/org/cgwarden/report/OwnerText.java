@@ -181,8 +181,12 @@ public final class OwnerText {
         List<String> notes = new ArrayList<>();
         Suspended suspended = job.suspended();
         if (suspended.now() || suspended.total().nanos() > 0) {
-            notes.add("it " + (suspended.now() ? "is suspended, and has been" : "was suspended") + " for "
-                    + suspended.total() + ", which counts neither as idle nor towards a wall limit");
+            // If no agent saw the job end, none may have seen its suspension end.
+            String time = job.has(Warning.Kind.END_UNSEEN)
+                    ? "a time"
+                    : suspended.total().toString();
+            notes.add("it " + (suspended.now() ? "is suspended, and has been" : "was suspended") + " for " + time
+                    + ", which counts neither as idle nor towards a wall limit");
         }
         Spread spread = job.facts().spread();
         if (spread != null) {

@@ -315,7 +315,7 @@ public final class Requests {
             return entry.when(job -> true);
         }
         platform.timer(entry::answerWaiters).setIn(until.minus(platform.now()));
-        return entry.when(job -> job.saved() >= revision || !job.isLive() || !until.exceeds(platform.now()));
+        return entry.when(job -> job.saved() >= revision || !until.exceeds(platform.now()));
     }
 
     /** Completes once the job has caught up with all that the kernel has told of its steps. */

@@ -32,15 +32,14 @@ class SavingTest {
     }
 
     @Test
-    void aStateIsUnsavedFromItsChangeOnceItsSaveHasFailedAndUntilEitherPlaceTakesIt() {
+    void aStateIsUnsavedFromWhenItsSaveHasFailedAndUntilEitherPlaceTakesIt() {
         scene.at(1);
-        Span changedAt = scene.now;
         scene.send(new Event.Leaving());
         assertThat(scene.job.unsavedSince()).isEqualTo(Span.UNLIMITED);
 
         scene.at(2);
         fail(Task.SAVE);
-        assertThat(scene.job.unsavedSince()).isEqualTo(changedAt);
+        assertThat(scene.job.unsavedSince()).isEqualTo(scene.now);
 
         scene.finish(Task.SAVE_SPARE);
         assertThat(scene.job.unsavedSince()).isEqualTo(Span.UNLIMITED);

@@ -72,10 +72,13 @@ final class Checks {
                 || !trial.warnings.terminatedAt.isUnlimited();
     }
 
-    /** In a scheduler's cgroups, the kernel must have had its victim first. */
+    /** In a scheduler's cgroups, the kernel must have had its victim first, unless those cgroups are gone. */
     private boolean hasRunOutOfMemory(Trial trial, ModelCgroup cgroup) {
         return (trial.wishes && cgroup.hasHadAVictim() && hasMissedTheWish(trial))
-                || (trial.onOom == OnOom.JOB && (trial.watched ? cgroup.hasHadAVictim() : !cgroup.shortages.isEmpty()));
+                || (trial.onOom == OnOom.JOB
+                        && (trial.watched
+                                ? cgroup.hasHadAVictim() || ((WatchedCgroup) cgroup).ranOutInEarlierCgroups
+                                : !cgroup.shortages.isEmpty()));
     }
 
     /** The wish lies in the variables of a running program, and is lost if the victim was the only one. */

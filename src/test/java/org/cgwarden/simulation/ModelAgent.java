@@ -5,15 +5,18 @@ import com.google.common.collect.Comparators;
 import java.io.IOException;
 import java.time.Instant;
 import java.util.EnumMap;
+import java.util.HashMap;
 import java.util.Map;
 import java.util.concurrent.Callable;
 import java.util.concurrent.CompletionException;
 import java.util.function.Consumer;
+import java.util.stream.Stream;
 import org.cgwarden.config.Settings;
 import org.cgwarden.lifecycle.Event;
 import org.cgwarden.linux.SystemError;
 import org.cgwarden.model.Refusal;
 import org.cgwarden.model.Span;
+import org.cgwarden.model.job.JobKey;
 import org.cgwarden.state.JobStateStore;
 import org.cgwarden.supervisor.CpuLedger;
 import org.cgwarden.supervisor.EffectRunner;
@@ -37,6 +40,7 @@ final class ModelAgent implements Platform {
     private final World world;
     private final ModelKernel kernel;
     private final Map<Pool, Span> busyUntil = new EnumMap<>(Pool.class);
+    private final Map<JobKey, Long> overdueSaves = new HashMap<>();
 
     /** A future may swallow the crash that unwinds a call, but nothing that follows may reach the next agent's time. */
     boolean dead;
@@ -50,6 +54,22 @@ final class ModelAgent implements Platform {
         supervisor = new Supervisor(this, kernel, scheduler::watchSteps, table, cpus, effects, () -> SETTINGS);
         requests = new Requests(this, kernel, table, cpus, supervisor);
         recovery = new Recovery(this, kernel, store, supervisor, () -> SETTINGS, new NodeName("node"));
+    }
+
+    /** A caller is being answered, or the agent is dying. Notes the changes for whose saves it no longer waits. */
+    void noteOverdueSaves() {
+        table.jobs()
+                .filter(job -> job.saved() < job.revision() && job.hasTriedToSave(job.revision()))
+                .forEach(job -> overdueSaves.put(job.facts().key(), job.revision()));
+    }
+
+    /** The jobs with a change that neither place took in time, and that neither has taken since. */
+    Stream<JobKey> unsaved() {
+        noteOverdueSaves();
+        return table.jobs()
+                .filter(job ->
+                        job.saved() < overdueSaves.getOrDefault(job.facts().key(), 0L))
+                .map(job -> job.facts().key());
     }
 
     private static Settings abandoningAfter(Span patience) {

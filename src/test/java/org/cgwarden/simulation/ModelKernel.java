@@ -1,6 +1,7 @@
 package org.cgwarden.simulation;
 
 import com.google.common.collect.Comparators;
+import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
@@ -72,7 +73,7 @@ final class ModelKernel implements Kernel {
     boolean stepFails;
 
     boolean poolRanOut;
-    boolean poolEverRanOut;
+    final List<Span> poolShortages = new ArrayList<>();
     Span logOpenedAt = Span.ZERO;
     Consumer<OomReports.Hint> onOomKill = hint -> {};
 
@@ -123,7 +124,7 @@ final class ModelKernel implements Kernel {
         }
         if (whose == Reason.POOL_OUT_OF_MEMORY) {
             poolRanOut = true;
-            poolEverRanOut = true;
+            poolShortages.add(world.now());
             Span delivery = world.millis(0, 1);
             cgroups.values().forEach(cgroup -> cgroup.listeners.forEach(listener -> listener.hearPool(delivery)));
         }

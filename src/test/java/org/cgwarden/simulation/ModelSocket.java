@@ -65,6 +65,7 @@ final class ModelSocket {
                         .thenCompose(requests -> serving.serve(requests, this))
                         .whenComplete((answer, failure) -> {
                             if (to.equals(agent)) {
+                                to.noteOverdueSaves();
                                 world.after(world.millis(0, 1), () -> receive(answer, failure));
                             }
                         });

@@ -291,10 +291,18 @@ final class RecordChecks {
         return !trial.child.diedAt.exceeds(ended);
     }
 
-    /** A host's kill within ten seconds of a pool's shortage cannot be told from the pool's. */
     private boolean isRightAboutMemory() {
-        boolean confusable = verdict.reason() == Reason.POOL_OUT_OF_MEMORY && node.kernel.poolEverRanOut;
+        boolean confusable = verdict.reason() == Reason.POOL_OUT_OF_MEMORY
+                && node.kernel.poolShortages.stream().anyMatch(this::mayExplainAKill);
         return verdict.certain() && !confusable ? cgroup.shortages.contains(verdict.reason()) : cgroup.hasHadAVictim();
+    }
+
+    /** A host's kill that the agent sees within 3 s of a pool's shortage cannot be told from the pool's. A fault delays what it sees. */
+    private boolean mayExplainAKill(Span shortage) {
+        return world.isTroubled()
+                || cgroup.victims.stream()
+                        .anyMatch(victim -> Math.abs(victim.at().nanos() - shortage.nanos())
+                                < Span.seconds(4).nanos());
     }
 
     /** A launcher gives 137 and a reason only for a job that was killed, and otherwise its command's status. */

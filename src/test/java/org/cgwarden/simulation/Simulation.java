@@ -169,10 +169,7 @@ final class Simulation implements SchedulerAdapter {
     private void crash(ModelAgent dying) {
         Span outage = world.millis(1, world.chance(0.75) ? 2000 : 25_000);
         world.note("the agent dies, for %s", outage);
-        dying.table
-                .jobs()
-                .filter(job -> job.saved() < job.revision() && job.hasTriedToSave(job.revision()))
-                .forEach(job -> disk.unsaved.add(job.facts().key()));
+        dying.unsaved().forEach(disk.unsaved::add);
         dying.dead = true;
         agent = null;
         world.crash = () -> {};

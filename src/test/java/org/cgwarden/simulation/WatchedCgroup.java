@@ -55,6 +55,9 @@ final class WatchedCgroup extends ModelCgroup {
     /** Whether a step went, with its count, in the moment after the first OOM kill. Only a last hook prevents that. */
     boolean lostItsVictimAtOnce;
 
+    /** Whether the job's own limit ran out in cgroups that are gone, in which the kernel can pick no victim any more. */
+    boolean ranOutInEarlierCgroups;
+
     private Span usedBefore = Span.ZERO;
 
     WatchedCgroup(World world, ModelKernel kernel, CgroupName name) {
@@ -92,6 +95,7 @@ final class WatchedCgroup extends ModelCgroup {
             generation = 0;
             nested.clear();
             listeners.forEach(ModelOomWatch::cutOff);
+            ranOutInEarlierCgroups |= ownHits > 0;
             ownHits = 0;
             peakedAtLimit = false;
             peakOfCounter = Size.ZERO;
