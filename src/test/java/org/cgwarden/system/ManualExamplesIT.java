@@ -15,9 +15,8 @@ class ManualExamplesIT extends OnFreshNode {
         String command =
                 Manual.examples(Manual.README, "sh").get(0).replaceFirst("(?s)^.*sudo target/", Node.HOME + "/");
 
-        Manual.expectShown(
-                Manual.example(Manual.README, "text"),
-                node.sh(command).expect(137).err());
+        assertThat(Manual.comparable(node.sh(command).expect(137).err()))
+                .isEqualTo(Manual.comparable(Manual.example(Manual.README, "text")));
     }
 
     @Test
