@@ -1,4 +1,4 @@
-/* What the floor and the prototype share: one cgroup in each of the six v1 hierarchies. */
+/* Code that floor.c and prototype.c share. It keeps one cgroup in each of the six v1 hierarchies. */
 #pragma once
 
 #include <fcntl.h>
@@ -39,7 +39,7 @@ static long long get(const char *hierarchy, const char *file) {
     return atoll(text);
 }
 
-/* Hierarchies that are mounted together share a directory, so making and removing may find it done. */
+/* Hierarchies that are mounted together share a directory, so mkdir and rmdir may fail harmlessly. */
 static void make_cgroups(const char *cpus, const char *memory) {
     owner = getpid();
     for (int i = 0; i < HIERARCHIES; i++)

@@ -1,4 +1,4 @@
-"""The row that asks a login node for the cluster's running jobs, from a PostgreSQL of its own."""
+"""The row `running`: a login node lists the cluster's running jobs. The row starts its own PostgreSQL server."""
 
 import contextlib
 import datetime
@@ -10,7 +10,7 @@ import subprocess
 import tempfile
 from functools import partial
 
-from measuring import Agent, call, interleaved, millis_of, record_of, table
+from measuring import Agent, call, configured, interleaved, millis_of, record_of, table
 from queries import FIRST_JOB, USERS, cpu_millis, expect, peak_mebibytes
 
 NODES = 1000
@@ -22,7 +22,7 @@ COLUMNS = "key job node user_name uid slots started record".split()
 
 @contextlib.contextmanager
 def database():
-    """Gives a directory for the row's files, and a function that runs SQL. The server takes passwords over TCP."""
+    """Yields a directory for the row's files, and a function that runs SQL. The server takes passwords over TCP."""
     tools = max(glob.glob("/usr/lib/postgresql/*/bin"))
     with tempfile.TemporaryDirectory(dir="/var/lib") as files, tempfile.TemporaryDirectory(dir="/var/lib") as home:
         shutil.chown(home, "postgres")
@@ -38,7 +38,7 @@ def database():
 
 
 def real_record():
-    """A real running job's record, with as long a timeline as a record can have."""
+    """Returns the record of a real running job, with the longest timeline that a record can have."""
     with Agent():
         call("cgwarden", "start", "--job", "runs", "--memory", "4G", "--wall-time", "48h", "--queue", "long")
         record = record_of("runs")
@@ -52,7 +52,7 @@ def point_of(n):
 
 
 def row_of(model, job):
-    """Every tenth job has a GPU, and the last of these has been idle the longest."""
+    """Returns a job's line for COPY. Every tenth job has a GPU, and the last such job's GPU has idled the longest."""
     uid, wall = 50000 + job % USERS, 600 + job * 7
     started = datetime.datetime.now(datetime.timezone.utc) - datetime.timedelta(seconds=wall)
     facts = {"key": f"{job + 1:016x}", "job": str(FIRST_JOB + job), "node": f"node{job % NODES}", "uid": uid}
@@ -68,17 +68,16 @@ def row_of(model, job):
 def login_agent(files):
     with open(os.open(f"{files}/password", os.O_WRONLY | os.O_CREAT, 0o600), "w") as file:
         file.write(PASSWORD)
-    with open(f"{files}/cgwarden.conf", "w") as file:
-        file.write(f'agent {{ role = login, state-dir = "{files}/state" }}\n')
-        file.write(f'history.database {{ url = "jdbc:postgresql://127.0.0.1:{PORT}/jobs", user = node\n')
-        file.write(f'  password-file = "{files}/password" }}\n')
-    os.environ["CGWARDEN_CONFIG"] = file.name
-    try:
+    settings = f"""
+        agent {{ role = login, state-dir = "{files}/state" }}
+        history.database {{
+            url = "jdbc:postgresql://127.0.0.1:{PORT}/jobs", user = node, password-file = "{files}/password"
+        }}
+    """
+    with configured(settings):
         call("cgwarden", "database", "init")
         with Agent(probe=["cgwarden", "status"], answers=0) as agent:
             yield agent
-    finally:
-        del os.environ["CGWARDEN_CONFIG"]
 
 
 def running(count, rounds):

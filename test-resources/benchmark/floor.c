@@ -1,4 +1,4 @@
-/* floor CPUS MEMORY COMMAND...: the least that running a command in fresh cgroups takes. Prints two counters. */
+/* floor CPUS MEMORY COMMAND...: runs a command in new cgroups with the least work, and prints two counters. */
 #include "cgroups.h"
 
 #include <sys/wait.h>

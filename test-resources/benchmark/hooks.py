@@ -1,4 +1,4 @@
-"""What the hooks cost a whole node, beside a real Slurm and a real Grid Engine."""
+"""The row `hooks`: the CPU time that cgwarden's hooks cost a node, under a real Slurm and a real Grid Engine."""
 
 import contextlib
 import os
@@ -10,7 +10,7 @@ from measuring import SEEDED, Agent, call, table, wait_until
 
 CONF = os.path.realpath(shutil.which("cgwarden") + "/../../conf")
 EMPTY = "/run/empty-hook"
-# What the agent asks the controller at a job's start and at its end.
+# The commands by which the agent asks Slurm's controller about a job, at the job's start and at its end.
 QUESTIONS = {
     "Prolog": "/usr/bin/squeue -h -t all -j $SLURM_JOB_ID",
     "Epilog": "/usr/bin/scontrol ${SLURM_JOB_END_TIME:+--json} show job $SLURM_JOB_ID",
@@ -68,7 +68,7 @@ def set_grid_engine(hooks):
 
 @contextlib.contextmanager
 def stopped(agent):
-    """The agent would hear of the jobs that it is not told of, and add to their cost."""
+    """Pauses the agent. Even without its hooks, a running agent notices Slurm's new cgroups and adds to the cost."""
     agent.process.send_signal(signal.SIGSTOP)
     try:
         yield
@@ -77,7 +77,7 @@ def stopped(agent):
 
 
 def cost_of(command, jobs):
-    """The pauses let an Epilog end, which comes after the command does."""
+    """Returns the node's CPU time for one job. The pauses wait for the Epilog, which runs after the command ends."""
     time.sleep(0.3)
     before = node_millis()
     for _ in range(jobs):

@@ -1,9 +1,9 @@
 /*
- * load KIND [FILE]: the benchmark's jobs. Each gives up by itself, in case nothing stops it.
+ * load KIND [FILE]: the program that the benchmark's jobs run. Each kind ends by itself if nothing kills it.
  *
- *   busy, all, chain, burst   use CPU time, and keep its sum in FILE, for a peer that has no exact counter
- *   oom       a hog and a bystander keep in FILE the last moment at which each ran
- *   compute, switch   print the seconds that a fixed amount of arithmetic, or of context switches, takes
+ *   busy, all, chain, burst   Use CPU time. They add up that time in FILE, for a peer that has no exact counter.
+ *   oom                       One process fills memory while another spins. Each notes in FILE when it last ran.
+ *   compute, switch           Do a fixed amount of arithmetic, or of context switches, and print the seconds taken.
  */
 #include <fcntl.h>
 #include <sched.h>
@@ -32,7 +32,10 @@ static void turn(long times) {
     }
 }
 
-/* Reading a process's own clock also updates its cgroup's counter, which most jobs leave to the tick. */
+/*
+ * Reading the CPU clock makes the kernel update the cgroup's counter, which for most jobs moves only once a tick.
+ * So this function reads the clock only every 25 ms, unless it has to keep the sum in FILE.
+ */
 static void burn(long long millis) {
     long long last = now(CLOCK_MONOTONIC), counted = now(CLOCK_THREAD_CPUTIME_ID), used = 0;
     while (used < millis * MS) {

@@ -1,5 +1,6 @@
-"""Running commands, interleaving them, and printing what they measured."""
+"""Helpers that run commands, time them in a shuffled order, and print the figures."""
 
+import contextlib
 import json
 import math
 import os
@@ -8,6 +9,7 @@ import statistics
 import struct
 import subprocess
 import sys
+import tempfile
 import time
 
 SEEDED = random.Random(1)
@@ -22,7 +24,7 @@ def call(*words, expect=(0,)):
 
 
 def millis_of(*commands):
-    """The wall time of these commands, one after the other."""
+    """Runs the commands one after the other, and returns their total wall time."""
     start = time.perf_counter()
     for command in commands:
         _, status = os.waitpid(os.posix_spawnp(command[0], command, os.environb, file_actions=SILENT), 0)
@@ -32,7 +34,7 @@ def millis_of(*commands):
 
 
 def interleaved(plan):
-    """Takes {name: (rounds, measure)}, calls all of them in one shuffled order, and gives {name: values}."""
+    """Takes {name: (rounds, measure)}, calls the measures in one shuffled order, and returns {name: values}."""
     turns = [name for name, (rounds, _) in plan.items() for _ in range(max(1, rounds))]
     SEEDED.shuffle(turns)
     values = {name: [] for name in plan}
@@ -42,7 +44,7 @@ def interleaved(plan):
 
 
 def table(title, values):
-    """The ratio is the first line's median over this line's."""
+    """Prints a line for each name. A line's ratio is the first line's median divided by its own median."""
     print(f"\n{title:<66}{'n':>5}{'median':>11}{'p99':>11}{'ratio':>8}")
     first = statistics.median(next(iter(values.values())))
     for name, series in values.items():
@@ -53,12 +55,18 @@ def table(title, values):
 
 
 def reported_by_load(command):
-    """Runs command(FILE), and gives the two times in milliseconds that `load` has left in FILE."""
+    """Runs command(FILE), and returns the two times in milliseconds that `load` has left in FILE."""
     path = "/dev/shm/load"
     with open(path, "w+b", buffering=0) as file:
         file.write(bytes(16))
         command(path)
         return [nanos / 1e6 for nanos in struct.unpack("qq", os.pread(file.fileno(), 16, 0))]
+
+
+def oom_aftermath(command):
+    """command(FILE) runs `load oom FILE`. Returns the milliseconds by which the bystander outlived the victim."""
+    victim, bystander = reported_by_load(command)
+    return max(0, bystander - victim)
 
 
 def mebibytes(pid, key):
@@ -82,10 +90,23 @@ def record_of(job):
     return json.loads(call("cgwarden", "report", "--json", job).stdout)
 
 
-class Agent:
-    """A resident agent. It is up once the probe gives that status."""
+@contextlib.contextmanager
+def configured(text):
+    """An agent that starts inside the `with` block reads this configuration."""
+    with tempfile.TemporaryDirectory(dir="/var/lib") as directory:
+        with open(f"{directory}/cgwarden.conf", "w") as file:
+            file.write(text)
+        os.environ["CGWARDEN_CONFIG"] = file.name
+        try:
+            yield
+        finally:
+            del os.environ["CGWARDEN_CONFIG"]
 
-    # Unlike status, this costs the agent the same however many jobs it has.
+
+class Agent:
+    """Runs an agent for a `with` block. The agent is ready when the command `probe` exits with status `answers`."""
+
+    # Unlike `cgwarden status`, the default probe costs the agent the same with any number of jobs.
     def __init__(self, probe=("cgwarden", "exec", "--hook", "--job", "none", "--", "true"), answers=66):
         self.probe, self.answers = probe, answers
 
@@ -99,5 +120,5 @@ class Agent:
         self.process.wait()
 
     def cpu_seconds(self):
-        # The clock id that clock_getcpuclockid(3) would give.
+        # Python lacks clock_getcpuclockid(3), so this computes the id of the agent's CPU clock in the same way.
         return time.clock_gettime(~self.process.pid << 3 | 2)

@@ -1,6 +1,9 @@
 /*
- * prototype CPUS COUNT MEMORY NANOS COMMAND...: the floor with enforcement, and nothing else: no state, no record,
- * no second reading. It sleeps remaining / COUNT or until the OOM notification, kills, and prints the CPU time used.
+ * prototype CPUS COUNT MEMORY NANOS COMMAND...: runs a command as `floor` does, and enforces its limits.
+ * It saves no state, writes no record, and does not confirm a reading before it kills.
+ *
+ * COUNT is the number of CPUS, and NANOS is the limit on CPU time. The program sleeps for the remaining CPU time
+ * divided by COUNT, again and again. At the limit or an OOM notification, it kills the job and prints its CPU time.
  */
 #include "cgroups.h"
 

@@ -1,4 +1,4 @@
-"""The rows that ask an agent about a long history, each at a tenth of its size, at its size, and at ten times that."""
+"""The rows `history` and `lookup`, which query a long history. Each row uses 0.1, 1 and 10 times the given size."""
 
 import contextlib
 import json
@@ -10,7 +10,7 @@ import tempfile
 import time
 from functools import partial
 
-from measuring import SEEDED, Agent, call, interleaved, millis_of, record_of, table, wait_until
+from measuring import SEEDED, Agent, call, configured, interleaved, millis_of, record_of, table, wait_until
 
 FIRST_JOB = 10**7
 USERS = 200
@@ -19,18 +19,14 @@ JQ_SUM = "reduce inputs as $job ({}; .[$job.user] += $job.wall_seconds * $job.sl
 
 @contextlib.contextmanager
 def own_agent():
-    """Gives an agent with a state directory of its own, and the path of its history."""
+    """Yields an agent that has a state directory of its own, and the path of that agent's history."""
     with tempfile.TemporaryDirectory(dir="/var/lib") as state:
-        with open(f"{state}/cgwarden.conf", "w") as file:
-            file.write(f'agent.state-dir = "{state}"')
-        os.environ["CGWARDEN_CONFIG"] = file.name
-        with Agent() as agent:
-            del os.environ["CGWARDEN_CONFIG"]
+        with configured(f'agent.state-dir = "{state}"'), Agent() as agent:
             yield agent, f"{state}/history.jsonl"
 
 
 def real_line(path):
-    """A real job's record with a timeline of 8 points, as a format for the figures that differ between jobs."""
+    """Returns a real job's record with a timeline of 8 points, as a format string to fill in from `figures_of`."""
     call("cgwarden", "run", "--job", "model", "--memory", "1G", "--queue", "short", "--", "true")
     wait_until(lambda: os.path.exists(path) and os.path.getsize(path))
     record = record_of("model")
@@ -43,7 +39,7 @@ def real_line(path):
 
 
 def histories(size):
-    """Gives each size with an agent that has indexed a history of that size, and its path."""
+    """For each of three sizes, yields the size, an agent that has indexed so many records, and the history's path."""
     with own_agent() as (agent, path):
         line, written, indexing = real_line(path), 0, {}
         for count in size // 10, size, size * 10:
@@ -64,7 +60,7 @@ def figures_of(job):
 
 
 def settle(agent):
-    """Waits until none of its threads has work."""
+    """Waits until none of the agent's threads has work."""
     before = None
     while before is None or agent.cpu_seconds() - before > 0.002 or is_runnable(agent):
         before = agent.cpu_seconds()
@@ -76,7 +72,7 @@ def is_runnable(agent):
 
 
 def cpu_millis(agent, command):
-    """Of the command, and of the agent meanwhile."""
+    """Returns the CPU time of the command, plus the CPU time that the agent uses meanwhile."""
 
     def so_far():
         children = resource.getrusage(resource.RUSAGE_CHILDREN)

@@ -1,4 +1,4 @@
-"""The benchmark's rows. `run` starts this on a throwaway node."""
+"""The benchmark's rows. The script `run` starts this program on a throwaway node."""
 
 import argparse
 import contextlib
@@ -12,13 +12,16 @@ from functools import partial
 import cluster
 import hooks
 import queries
+import waiting
 from measuring import (
     SEEDED,
     Agent,
     call,
+    configured,
     interleaved,
     mebibytes,
     millis_of,
+    oom_aftermath,
     pids_of,
     record_of,
     reported_by_load,
@@ -35,7 +38,7 @@ SPINNERS = [["sh", "-c", "while :; do :; done"]] * len(CPUS)
 AN_HOUR = 3600 * 10**9
 HISTORY = "/var/lib/cgwarden/history.jsonl"
 
-# A load's title, its slots, and the range of its limit in milliseconds.
+# For each kind of load: its title, its slots, and the range in milliseconds from which its CPU limit is drawn.
 LOADS = {
     "busy": ("one busy process", 1, (100, 120)),
     "all": ("all CPUs busy", len(CPUS), (100 * len(CPUS), 120 * len(CPUS))),
@@ -100,8 +103,7 @@ def storm():
 
 def oom():
     def aftermath(run):
-        victim, bystander = reported_by_load(lambda file: run("load", "oom", file))
-        return max(0, bystander - victim)
+        return oom_aftermath(partial(run, "load", "oom"))
 
     cgwarden = partial(call, "cgwarden", "run", "--slots", 2, "--memory", "32M", "--", expect=[137])
     slurm = partial(call, "srun", "-c2", "--mem=32M", expect=None)
@@ -114,10 +116,23 @@ def oom():
         table("ms from an OOM victim's last step to its job's", interleaved(plan))
 
 
+def old():
+    kinds = [waiting.OwnJob, waiting.SlurmJob] if options.schedulers else [waiting.OwnJob]
+    slurm = waiting.three_lines() if options.schedulers else contextlib.nullcontext()
+    with configured(waiting.RULE), warm_agent(), slurm:
+        waiting.old(kinds, options.rounds // 10, min(options.idle, 120))
+
+
+def watched():
+    if options.schedulers:
+        with configured(waiting.RULE), warm_agent(), waiting.three_lines():
+            waiting.watched(options.rounds // 2)
+
+
 def libcgroup_true():
     group = "cpuset,memory,cpuacct,cpu,freezer,pids:/libcgroup"
     settings = ["-r", "cpuset.mems=0", "-r", f"cpuset.cpus={ONE_CPU}", "-r", "memory.limit_in_bytes=64M"]
-    # cgdelete removes only the first cgroup of a list of controllers.
+    # Given a list of controllers, cgdelete removes the cgroup only for the first. So name each controller alone.
     each = [word for name in group.split(":")[0].split(",") for word in ("-g", f"{name}:/libcgroup")]
     return millis_of(
         ["cgcreate", "-g", group],
@@ -199,7 +214,7 @@ def oomwork():
     with warm_agent() as agent:
         for _ in range(options.rounds):
             kill()
-        # There and back, since the agent's code is still being compiled.
+        # The JVM is still compiling the agent's code, which favours later turns. So take the counts in both orders.
         counts = [options.jobs, options.jobs // 10, options.jobs // 100]
         for count in counts + counts[::-1]:
             with sleepers(count):
@@ -244,8 +259,11 @@ def full_history():
 def peers_memory():
     with background([["srun", "--mem=64M", "sleep", "60"], ["qrsh", "sleep", "60"]]):
         wait_until(lambda: len(pids_of("sleep")) == 2)
-        names = ["slurmd", "slurmstepd", "sge_execd", "sge_shepherd"]
-        return {name: [mebibytes(pid, "Rss") for pid in pids_of(name)] for name in names}
+        # A recent slurmd executes itself anew on `scontrol reconfigure`, and then has another process name.
+        with open("/run/slurmd.node1.pid") as file:
+            pids = {"slurmd": file.read().split()}
+        pids |= {name: pids_of(name) for name in ("slurmstepd", "sge_execd", "sge_shepherd")}
+        return {name: [mebibytes(pid, "Rss") for pid in each] for name, each in pids.items()}
 
 
 def slowdown():
@@ -310,7 +328,7 @@ def sleepers(count):
 
 
 ROWS = {"hooks": lambda: options.schedulers and hooks.hooks(options.rounds)}
-for row in overshoot, storm, oom, oomwork, launch, cold, restart, crowd, slowdown, accuracy:
+for row in overshoot, storm, oom, old, watched, oomwork, launch, cold, restart, crowd, slowdown, accuracy:
     ROWS[row.__name__] = row
 ROWS["history"] = lambda: queries.history(options.records, options.rounds)
 ROWS["lookup"] = lambda: queries.lookup(options.records * 10, options.rounds)
