@@ -584,6 +584,8 @@
               <excludedGroups>replay</excludedGroups>
               <mutationThreshold>90</mutationThreshold>
               <threads>2</threads>
+              <!-- A timeout counts as a kill, so a simulation that is only slowed by a busy machine must not time out. -->
+              <timeoutFactor>4</timeoutFactor>
               <outputFormats>HTML,CSV</outputFormats>
               <jvmArgs>
                 <jvmArg>-XX:+UseSerialGC</jvmArg>
