@@ -9,6 +9,7 @@ import org.cgwarden.model.Span;
 import org.cgwarden.model.host.CgroupPaths;
 import org.cgwarden.model.job.Reason;
 import org.cgwarden.model.job.Verdict;
+import org.cgwarden.model.usage.Leftovers;
 import org.cgwarden.observe.Observation;
 import org.cgwarden.observe.Snapshot.Part;
 import org.junit.jupiter.api.Test;
@@ -117,5 +118,15 @@ class EventTest {
     @Test
     void aNewJobThatFindsNoRoomLooksWhetherThisOneIsStopped() {
         assertThat(new Event.Crowded(false).parts(owned)).contains(Part.STOPPED);
+    }
+
+    @Test
+    void aLookReadsWhatItsSenderWants() {
+        assertThat(new Event.Look(Set.of(Part.OOM)).parts(owned)).containsExactly(Part.OOM);
+    }
+
+    @Test
+    void whatAScriptLeftRunningIsWeighedAgainstAFreshCpuReading() {
+        assertThat(new Event.LeftRunning(Leftovers.NONE).parts(owned)).contains(Part.CPU);
     }
 }
