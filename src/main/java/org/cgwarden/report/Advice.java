@@ -166,8 +166,8 @@ final class Advice {
                     Comparators.max(limit.value().times(2), withMargin(held.plus(files))));
         } else if (job.oomKills() > 0 && new MemoryUse(job).cameNearLimit()) {
             askForMore(
-                    "the kernel killed a process at the job's " + limit.value()
-                            + (job.watched() ? ", unless its step had a lower limit" : ""),
+                    "a process was killed at the job's memory limit of " + limit.value()
+                            + (job.watched() ? ", or at a lower limit of one step" : ""),
                     limit.value().plus(swap).times(2));
         } else if (held.exceeds(limit.value())) {
             askForMore(

@@ -97,8 +97,7 @@ public final class JobReport {
                 + (facts.mode() == Mode.AUDIT ? ", audited only" : "")
                 + (facts.mode() == Mode.UNKNOWN
                         ? ", mode " + Text.quote(job.wording().mode())
-                        : "")
-                + (job.watched() ? ", watched in its scheduler's cgroup" : ""));
+                        : ""));
     }
 
     static String period(JobRecord job) {

@@ -132,7 +132,7 @@ public final class Suggestion {
                 + (jobs == telling
                         ? ""
                         : ", leaving out " + (jobs - telling) + " that failed, took under " + Needs.SHORTEST_ENDED
-                                + " or told too little");
+                                + " or were not fully measured");
         List<String> notes = new ArrayList<>();
         if (lastHung != null) {
             notes.add("job " + lastHung + " stood still until its time limit, so more time would not have helped it");

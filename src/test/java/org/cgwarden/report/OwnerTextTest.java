@@ -125,6 +125,13 @@ class OwnerTextTest {
     }
 
     @Test
+    void growthThatHadStoppedIsNotSaidToLastToTheEnd() {
+        assertThat(message(atLimit(null).holdingOverTime(10, 50, 100, 150, 200, 250, 300, 349, 349, 350)))
+                .contains("growing by")
+                .doesNotContain("to the end");
+    }
+
+    @Test
     void aSpikeIsNoLeak() {
         assertThat(message(atLimit(null).holdingOverTime(20, 20, 21, 20, 350)))
                 .contains("a spike at the end, from 20 MiB")

@@ -63,8 +63,10 @@ public record Chart(JobRecord job) {
         if (Size.mebibytes(1).exceeds(most)) {
             return null;
         }
+        boolean roseAtLast = rate(points.get(points.size() - FEWEST_POINTS), points.get(points.size() - 1))
+                > rate(points.get(0), points.get(points.size() - 1)) / 10;
         String course = switch (course()) {
-            case GROWING -> "growing by " + growth() + (job.verdict() == null ? "" : " to the end");
+            case GROWING -> "growing by " + growth() + (job.verdict() != null && roseAtLast ? " to the end" : "");
             case SPIKE ->
                 "a spike at the end, from " + points.get(points.size() - 2).memory();
             case UNCLEAR -> "over time, in samples of up to " + most;
