@@ -72,6 +72,11 @@ public record Agenda(Map<Task, Pending> tasks, Map<Deadline, Span> deadlines) {
         return new Agenda(tasks, with(Deadline.class, deadlines, deadline, when.isUnlimited() ? null : when));
     }
 
+    /** Sets the deadline, unless it is set to an earlier time already. */
+    Agenda noLaterThan(Deadline deadline, Span when) {
+        return at(deadline, Comparators.min(when, deadlines.getOrDefault(deadline, when)));
+    }
+
     Agenda withoutDeadlines() {
         return new Agenda(tasks, Map.of());
     }

@@ -12,29 +12,27 @@ import org.cgwarden.model.usage.Activity;
 import org.cgwarden.observe.Snapshot;
 import org.jspecify.annotations.Nullable;
 
-/** Ends a job that has been idle for its limit, or whose GPUs have, and warns its owner half-way. */
-record IdleRule(boolean forGpus) implements LimitRule {
-    private static final Span SOON = Span.millis(20);
-    private static final Span FRESH = Span.seconds(2);
-    private static final int CROWD = 64;
+/** What both idle limits share: the owner is warned half-way, and the scheduler is asked before the job is ended. */
+abstract class IdleRule implements LimitRule {
+    static final Span SOON = Span.millis(20);
+    static final Span FRESH = Span.seconds(2);
 
-    private Span limit(Draft job) {
-        return (forGpus ? job.limits.gpuIdleTime() : job.limits.idleTime()).value();
-    }
+    abstract Span limit(Draft job);
 
-    private @Nullable Stretch stretch(Draft job) {
-        return forGpus ? job.idle.gpus() : job.idle.whole(job.hasGpus());
-    }
+    /** The stretch of idleness that counts towards the limit, or null if there is none. */
+    abstract @Nullable Stretch stretch(Draft job);
 
-    /** Whether recent evidence covers that much time. */
-    private boolean hasLasted(Draft job, Span time) {
+    abstract Verdict verdict();
+
+    /** When to look at the job next. Unlimited if the rule needs no look of its own. */
+    abstract Span nextLook(Draft job);
+
+    /** Whether the job has been idle for that much time, by readings that are still fresh. */
+    boolean hasLasted(Draft job, Span time) {
         Stretch idle = stretch(job);
         return idle != null
                 && !time.exceeds(idle.length())
-                && !job.now.exceeds(idle.until().plus(job.hasGpus() ? Idleness.LONGEST_GPU_GAP : FRESH))
-                && (forGpus
-                        || !job.now.exceeds(
-                                Objects.requireNonNull(job.idle.quiet()).until().plus(FRESH)));
+                && !job.now.exceeds(idle.until().plus(job.hasGpus() ? Idleness.LONGEST_GPU_GAP : FRESH));
     }
 
     /** The scheduler may have suspended the job, or begun to end it. */
@@ -46,12 +44,6 @@ record IdleRule(boolean forGpus) implements LimitRule {
                 && idle.since().plus(limit(job)).exceeds(job.queries.heardAt());
     }
 
-    /** A thread that wants a CPU has just begun to work, or is being starved. */
-    private boolean isStirring(Draft job) {
-        Activity probe = job.idle.probe();
-        return !forGpus && probe != null && probe.wantsCpu();
-    }
-
     private boolean isOver(Draft job) {
         return job.exceeded.contains(Reason.IDLE_LIMIT) || job.is(Job.Mark.SCHEDULER_IS_ENDING_IT) || job.grace != null;
     }
@@ -60,14 +52,7 @@ record IdleRule(boolean forGpus) implements LimitRule {
     @Override
     public @Nullable Verdict reached(Draft job) {
         boolean held = TimeLimits.hasProcesses(job) || (job.seen.isEmpty() && Idleness.mayBeEmpty(job));
-        return hasLasted(job, limit(job))
-                        && held
-                        && !job.joining
-                        && !isOver(job)
-                        && !awaitsScheduler(job)
-                        && !isStirring(job)
-                ? new Verdict(Reason.IDLE_LIMIT, true, false, forGpus ? Detail.IDLE_GPUS : null)
-                : null;
+return hasLasted(job, limit(job)) && held && !job.joining && !isOver(job) && !awaitsScheduler(job) ? verdict() : null;
     }
 
     /** The job's other nodes may be at work. */
@@ -99,23 +84,7 @@ record IdleRule(boolean forGpus) implements LimitRule {
         }
         Span next = hasLasted(job, limit) && !job.seen.parts().contains(Snapshot.Part.MEMBERS)
                 ? job.now.plus(SOON)
-                : nextLook(job, limit, idle);
-        job.agenda = job.agenda.at(
-                Deadline.IDLE, Comparators.min(next, job.agenda.deadlines().getOrDefault(Deadline.IDLE, next)));
-    }
-
-    /** The GPUs are read anyway. A job that sleeps needs few looks, since its counter shows all that it did between them. */
-    private Span nextLook(Draft job, Span limit, @Nullable Stretch idle) {
-        if (forGpus) {
-            return Span.UNLIMITED;
-        }
-        Span pause = job.idle.awake() || (idle != null && !limit.exceeds(idle.length()))
-                ? Comparators.min(limit.dividedBy(25), Idleness.LONGEST_WINDOW)
-                : limit.dividedBy(job.seen.node().jobs() > CROWD ? 2 : 25);
-        return Stream.of(limit.dividedBy(2), limit)
-                .flatMap(part ->
-                        Stream.ofNullable(idle).map(stretch -> stretch.since().plus(part)))
-                .filter(due -> due.exceeds(job.now))
-                .reduce(job.now.plus(Comparators.max(pause, SOON)), Comparators::min);
+: nextLook(job);
+        job.agenda = job.agenda.noLaterThan(Deadline.IDLE, next);
     }
 }

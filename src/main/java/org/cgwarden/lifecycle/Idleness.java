@@ -37,13 +37,13 @@ final class Idleness {
                 && job.now.exceeds(
                         Comparators.max(last.cpu().at(), job.before.startedAt()).plus(pause))) {
             double rate = job.seen.node().idle().cpu() * 1e9;
-            job.idle = last.withCpu(read(job, last.cpu(), job.meter.used().nanos(), rate));
+            job.idle = last.withCpu(fill(job, last.cpu(), job.meter.used().nanos(), rate));
             judgeCpu(job);
         }
     }
 
     /** Under a limit, a burst must not vanish in a long time between two looks. */
-    private static Gauge read(Draft job, Gauge last, long count, double rate) {
+    private static Gauge fill(Draft job, Gauge last, long count, double rate) {
         Span passed = job.now.minus(Comparators.max(last.at(), job.before.startedAt()));
         return last.read(
                 count,
@@ -95,7 +95,7 @@ final class Idleness {
             job.idle = idle.restarted(null);
             return;
         }
-        Gauge data = read(job, idle.data(), found.data().bytes(), (double)
+        Gauge data = fill(job, idle.data(), found.data().bytes(), (double)
                 job.seen.node().idle().data().bytes());
         Stretch quiet = idle.quiet();
         boolean still = quiet != null

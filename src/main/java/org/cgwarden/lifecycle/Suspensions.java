@@ -162,8 +162,6 @@ final class Suspensions {
     }
 
     private static void lookWithin(Draft job, Span wait) {
-        Span next = job.now.plus(Comparators.max(wait, FIRST_PAUSE));
-        job.agenda = job.agenda.at(
-                Deadline.STOPPED, Comparators.min(next, job.agenda.deadlines().getOrDefault(Deadline.STOPPED, next)));
-    }
+job.agenda = job.agenda.noLaterThan(Deadline.STOPPED, job.now.plus(Comparators.max(wait, FIRST_PAUSE)));
+}
 }

@@ -22,8 +22,8 @@ final class Verdicts {
             new CpuTimeRule(),
             new WallTimeRule(),
             new GraceRule(),
-            new IdleRule(false),
-            new IdleRule(true),
+            new JobIdleRule(),
+            new GpuIdleRule(),
             new SoftCpuTimeRule(),
             EarlySignalRule.OWNERS,
             EarlySignalRule.SCHEDULERS);

@@ -15,7 +15,8 @@ public record SamplingSchedule(Span interval, Span cpu, boolean busy) {
     static final Span YOUNG = Span.seconds(8);
     private static final Span SHORTEST = Span.seconds(1);
     private static final Span RAREST = Span.seconds(600);
-    private static final int CROWD = 64;
+    /** On a node with more jobs than this, sleeping jobs are looked at less often. */
+    public static final int CROWD = 64;
 
     /** Each second at first, and then as often as the job's timeline has room for. */
     static Span usualInterval(Span age) {

@@ -17,6 +17,11 @@ import org.junit.jupiter.api.Test;
 /** What is read for each event: all that its rules go by, and on the busy paths no more. */
 class EventTest {
     private final Job owned = new Scene().job;
+    private final Event report = new Event.Exited(
+                Scene.REQUEST,
+                Scene.LAUNCHER.pid(),
+                CommandExit.ofWaitStatus(0, true, Scene.START),
+                (used, limit) -> false);
 
     private static Job inSlurms() {
         SlurmSteps slurm = new SlurmSteps();
@@ -26,12 +31,6 @@ class EventTest {
 
     @Test
     void whateverMayEndAJobOrItsCgroupsReadsItsLastFigures() {
-        Event report = new Event.Exited(
-                Scene.REQUEST,
-                Scene.LAUNCHER.pid(),
-                CommandExit.ofWaitStatus(0, true, Scene.START),
-                (used, limit) -> false);
-
         for (Job job : List.of(owned, inSlurms())) {
             for (Event event : List.of(
                     report,
@@ -45,11 +44,6 @@ class EventTest {
 
     @Test
     void aReportIsCheckedAgainstItsCommandUnlessItIsARuns() {
-        Event report = new Event.Exited(
-                Scene.REQUEST,
-                Scene.LAUNCHER.pid(),
-                CommandExit.ofWaitStatus(0, true, Scene.START),
-                (used, limit) -> false);
         Scene exec = Scene.prologued(null, new Home.Owned());
         exec.join();
 

@@ -59,6 +59,10 @@ final class ModelDisk implements StateFiles, RecordSink {
     private Span readOnlyUntil = Span.ZERO;
     int passes;
 
+    /** Whether the spare directory fails whenever the disk is read-only. */
+    boolean spareFailsToo;
+
+
     ModelDisk(World world) {
         this.world = world;
     }
@@ -125,7 +129,7 @@ final class ModelDisk implements StateFiles, RecordSink {
         } catch (SystemError failed) {
             throw new IOException(failed);
         }
-        if (toDisk && readOnlyUntil.exceeds(world.now())) {
+        if ((toDisk || spareFailsToo) && readOnlyUntil.exceeds(world.now())) {
             throw new IOException("read-only file system");
         }
     }

@@ -1,0 +1,57 @@
+package org.cgwarden.lifecycle;
+
+import org.cgwarden.model.usage.Activity;
+import com.google.common.collect.Comparators;
+import org.jspecify.annotations.Nullable;
+import org.cgwarden.model.job.Reason;
+import org.cgwarden.observe.SamplingSchedule;
+import org.cgwarden.model.Span;
+import java.util.stream.Stream;
+import org.cgwarden.model.job.Verdict;
+import org.cgwarden.lifecycle.IdleLedger.Stretch;
+
+/** Ends a job whose processes, and whose GPUs if it has any, have all been idle for its limit. */
+final class JobIdleRule extends IdleRule {
+    @Override
+    Span limit(Draft job) {
+        return job.limits.idleTime().value();
+    }
+
+    @Override
+    @Nullable Stretch stretch(Draft job) {
+        return job.idle.whole(job.hasGpus());
+    }
+
+    @Override
+    Verdict verdict() {
+        return Verdict.of(Reason.IDLE_LIMIT);
+    }
+
+    /** The GPUs' last reading may be some seconds old, but the processes' must be fresh. */
+    @Override
+    boolean hasLasted(Draft job, Span time) {
+        Stretch quiet = job.idle.quiet();
+        return quiet != null && !job.now.exceeds(quiet.until().plus(FRESH)) && super.hasLasted(job, time);
+    }
+
+    /** A job is spared while a thread wants a CPU: that thread has just begun to work, or is being starved. */
+    @Override
+    public @Nullable Verdict reached(Draft job) {
+        Activity probe = job.idle.probe();
+        return probe != null && probe.wantsCpu() ? null : super.reached(job);
+    }
+
+    /** A job that sleeps needs few looks, since its CPU counter shows all that it did between them. */
+    @Override
+    Span nextLook(Draft job) {
+        Span limit = limit(job);
+        Stretch idle = stretch(job);
+        Span pause = job.idle.awake() || (idle != null && !limit.exceeds(idle.length()))
+                ? Comparators.min(limit.dividedBy(25), Idleness.LONGEST_WINDOW)
+                : limit.dividedBy(job.seen.node().jobs() > SamplingSchedule.CROWD ? 2 : 25);
+        return Stream.of(limit.dividedBy(2), limit)
+                .flatMap(part -> Stream.ofNullable(idle).map(stretch -> stretch.since().plus(part)))
+                .filter(due -> due.exceeds(job.now))
+                .reduce(job.now.plus(Comparators.max(pause, SOON)), Comparators::min);
+    }
+}
