@@ -25,7 +25,7 @@ final class Abandonment {
     static void check(Draft job) {
         boolean waited = !patience(job).exceeds(job.now.minus(job.waits.activeAt()));
         if (!isIdle(job)) {
-            // It may stay in use until just before the next look.
+            // The job is in use, and may stay so until just before the next look.
             job.waits = job.waits.active(job.now.plus(job.hasScheduler() ? Span.ZERO : interval(job)));
             job.marks.remove(Mark.NOT_SEEN_IN_USE);
         } else if (!job.hasScheduler() && waited) {
@@ -37,7 +37,7 @@ final class Abandonment {
         }
     }
 
-    /** An answer counts only if nothing has happened in the job since the question was put. */
+    /** The scheduler's answer counts only if nothing has happened in the job since the agent asked. */
     static void takeAnswer(Draft job, SchedulerStatus answer) {
         if (answer.listing() == Listing.GONE
                 && isIdle(job)
@@ -71,7 +71,7 @@ final class Abandonment {
             return job.now.plus(WAITING_HOOKS);
         }
         if (!job.hasScheduler() || !job.due.contains(Deadline.EPILOG_OVERDUE) || !isIdle(job)) {
-            // On a multiple of the interval, so that the agent wakes once for all its jobs.
+            // The check falls on a multiple of the interval, so that the agent wakes once for all its jobs.
             return interval.times(job.now.nanos() / interval.nanos() + 1);
         }
         // The next check will ask the scheduler, and the jitter keeps the jobs from asking together.
@@ -98,7 +98,7 @@ final class Abandonment {
                                         .allMatch(command -> job.seen.isGone(command.launcher()))));
     }
 
-    /** On a crowded node, a scheduler's jobs share about one look a second. */
+    /** The time between two checks. It grows on a crowded node, so that the agent makes about one check a second. */
     private static Span interval(Draft job) {
         Span usual = job.hasScheduler()
                 ? patience(job).times(Math.max(1, job.seen.node().jobs() / JOBS_PER_CHECK))

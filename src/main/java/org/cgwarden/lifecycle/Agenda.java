@@ -17,10 +17,10 @@ public record Agenda(Map<Task, Pending> tasks, Map<Deadline, Span> deadlines) {
     private static final Span LONGEST_RETRY = Span.seconds(2);
 
     /**
-     * A task that is not done.
+     * A task that is waiting to begin, or is running.
      *
-     * @param due when it is to be begun, or begun once more
-     * @param troubled whether it has failed or outlasted its patience
+     * @param due when the task is to begin next; unlimited if it is running and need not run again
+     * @param troubled whether the task has failed, or has taken longer than its patience
      */
     public record Pending(Span since, Span due, boolean running, boolean troubled) {}
 
@@ -37,7 +37,7 @@ public record Agenda(Map<Task, Pending> tasks, Map<Deadline, Span> deadlines) {
         return first;
     }
 
-    /** Whether an answer should wait for the task. */
+    /** Whether a caller's answer should wait for the task. No answer waits for a task that is troubled. */
     public boolean awaits(Task task) {
         return has(task) && !isTroubled(task);
     }
@@ -55,7 +55,7 @@ public record Agenda(Map<Task, Pending> tasks, Map<Deadline, Span> deadlines) {
         return pending != null && pending.troubled;
     }
 
-    /** Whether it waits for its retry, and is not merely late. */
+    /** Whether the task has failed and waits for its retry. A task that is only slow has not failed. */
     boolean hasFailed(Task task) {
         Pending pending = tasks.get(task);
         return pending != null && pending.troubled && !pending.running;
@@ -81,7 +81,7 @@ public record Agenda(Map<Task, Pending> tasks, Map<Deadline, Span> deadlines) {
         return new Agenda(tasks, Map.of());
     }
 
-    /** A task that waits for its retry keeps that time. */
+    /** Asks for the task to begin at {@code due}. A task that has failed keeps the time of its retry. */
     Agenda want(Task task, Span now, Span due) {
         Pending old = tasks.getOrDefault(task, new Pending(now, due, false, false));
         boolean waitsForRetry = old.troubled && !old.running;
@@ -94,7 +94,7 @@ public record Agenda(Map<Task, Pending> tasks, Map<Deadline, Span> deadlines) {
         return old == null || old.running ? this : want(task, now, now);
     }
 
-    /** A task that runs cannot be called back, but is not begun again. */
+    /** Calls off the task. A task that is already running cannot be stopped, but it will not begin again. */
     Agenda drop(Task task) {
         Pending old = tasks.get(task);
         return old == null

@@ -44,8 +44,8 @@ public final class Attempts {
     }
 
     /**
-     * Whether a start only repeats the one that made the job which holds its id. Otherwise it supersedes that job.
-     * Refuses a start that can do neither. {@code command} is that of a {@code run}.
+     * Whether a start only repeats the start of the job that holds its id. If not, the new job supersedes that job.
+     * Throws a refusal if the start may do neither. {@code command} is null unless the start is a {@code run}.
      */
     public static boolean isRepeat(Job held, JobFacts wanted, @Nullable Command command) {
         held.refuseIfStandIn();
@@ -61,7 +61,10 @@ public final class Attempts {
         return true;
     }
 
-    /** Where a scheduler does not number attempts, a prolog means a new one if the job or its commands have ended. */
+    /**
+     * Whether the job, or all its commands, have ended. If the scheduler does not number attempts, a prolog for such a
+     * job means a new attempt.
+     */
     public static boolean hasRun(Job held, Snapshot seen) {
         return !held.isRunning()
                 || ((held.outcome() != null || !held.commands().isEmpty())
@@ -69,7 +72,7 @@ public final class Attempts {
     }
 
     static void supersede(Draft job) {
-        // A scheduler's job that is empty has ended some time ago, with no epilog.
+        // If a scheduler's job is empty, it ended at some earlier time, and its epilog never came.
         job.mark(
                 Mark.MAY_HAVE_ENDED,
                 job.is(Mark.MAY_HAVE_ENDED) || (job.isRunning() && job.hasScheduler() && job.seen.isEmpty()));
@@ -77,7 +80,10 @@ public final class Attempts {
         job.claim = new Verdicts.Claim(Verdict.of(Reason.ABANDONED, "a new attempt took its place"), null);
     }
 
-    /** If the epilog may be an earlier attempt's, it must harm nothing: it ends the job only once that has run and is empty. */
+    /**
+     * Ends the job for its epilog. An epilog that may be an earlier attempt's must not kill this attempt, so it ends
+     * the job only if the job has run and is empty.
+     */
     static void takeEpilog(Draft job, Event.Epilog epilog) {
         boolean hasFinished =
                 job.writes == 0 && job.seen.isEmpty() && job.meter.used().nanos() > 0;

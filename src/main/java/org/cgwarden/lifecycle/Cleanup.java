@@ -14,7 +14,7 @@ final class Cleanup {
 
     private Cleanup() {}
 
-    /** No epilog is awaited any longer, so a new attempt may have the job's id. */
+    /** Stops waiting for the job's epilog, so that a new attempt may have the job's id. */
     static void releaseId(Draft job) {
         if (job.marks.remove(Mark.AWAITS_EPILOG)) {
             job.drop(Task.ASK_SCHEDULER);
@@ -30,9 +30,10 @@ final class Cleanup {
         }
     }
 
-    /** Each task begins once the one before is done or in trouble. */
+    /** Begins the next task of the clean-up, once the task before it is done or troubled. */
     static void advance(Draft job) {
-        // An agent that finds no verdict in a job's state does not look for its record, and would write a second.
+        // The verdict is saved first. Otherwise the next agent would not search the history for the job's record, and
+        // would write a second record.
         if (job.state != State.REJECTED && !job.isSaved()) {
             return;
         }
@@ -40,7 +41,7 @@ final class Cleanup {
             job.wantOnce(Task.APPEND);
         } else if (!job.is(Mark.AWAITS_EPILOG) && !job.is(Mark.STATE_DELETED)) {
             job.drop(Task.CREATE, Task.SAVE, Task.SAVE_SPARE);
-            // A save that hangs would bring the file back.
+            // Wait for any save that still runs, or it would write the deleted file again.
             if (Stream.of(Task.CREATE, Task.SAVE, Task.SAVE_SPARE).noneMatch(job.agenda::has)) {
                 job.wantOnce(Task.DELETE_STATE);
             }
@@ -52,7 +53,8 @@ final class Cleanup {
     }
 
     private static void removeCgroups(Draft job) {
-        // A later agent that found a state with no verdict and no cgroups would say that those were taken from outside.
+        // The cgroups go last. A later agent that found a running job's state without its cgroups would report that
+        // they were removed from outside.
         boolean waits = job.state == State.REJECTED
                 ? !job.is(Mark.STATE_DELETED)
                 : job.agenda.awaits(Task.APPEND) || job.agenda.awaits(Task.DELETE_STATE);

@@ -7,8 +7,8 @@ import org.jspecify.annotations.Nullable;
 /**
  * A {@code run} or {@code exec} whose launcher has not yet told how it ended.
  *
- * @param ownsJob whether the job ends with it
- * @param child null until it has joined the job, or its launcher has named it
+ * @param ownsJob whether the job ends when the command does
+ * @param child the command's process; null until that has joined the job, or the launcher has named it
  */
 public record Command(
         RequestId id,

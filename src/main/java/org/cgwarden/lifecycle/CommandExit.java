@@ -9,9 +9,9 @@ import org.cgwarden.model.job.Verdict;
  * How a command ended, as its launcher saw it.
  *
  * @param status as a shell gives it, so 128 + signal if {@code signalled}
- * @param began false if it never got into the job
+ * @param began false if the command never got into the job
  * @param at on the monotonic clock
- * @param cpu what it and the children for which it waited have used, wherever they ran; zero if unknown
+ * @param cpu the CPU time of the command and of the children that it waited for, in any cgroup; zero if unknown
  */
 public record CommandExit(int status, boolean signalled, boolean began, Span at, Span cpu) {
     private static final int SIGNAL_BASE = 128;

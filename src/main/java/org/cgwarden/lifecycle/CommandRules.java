@@ -15,7 +15,9 @@ import org.cgwarden.model.job.Warning;
 import org.cgwarden.model.scheduling.SchedulerExit;
 import org.jspecify.annotations.Nullable;
 
-/** Keeps the list of a job's commands, and decides whose word on their ends counts. */
+/**
+ * Keeps the list of a job's commands, and decides whether to believe a launcher or a scheduler about how they ended.
+ */
 final class CommandRules {
     /** The most commands that a job may run at one time. Each is kept in the heap and in the job's saved state. */
     static final int MOST = 1024;
@@ -48,7 +50,10 @@ final class CommandRules {
                 .buildKeepingLast();
     }
 
-    /** Only the launcher of a command that has joined and ended is believed. */
+    /**
+     * Takes a launcher's report. It is believed only if it comes from the command's own launcher, and the command has
+     * really ended.
+     */
     static void takeReport(Draft job, Event.Exited report) {
         Command command = job.commands.get(report.request());
         if (command == null || !command.launcher().pid().equals(report.reporter()) || job.seen.runs(command.child())) {
@@ -62,7 +67,8 @@ final class CommandRules {
         }
         Verdict end = job.isRunning() ? takeExit(job, command, report) : null;
         if (end != null) {
-            // Only a run, which no mere owner can start, may put the end back to when its command ended.
+            // The job's end is dated back to the command's end only for a run, because an ordinary owner cannot start a
+            // run.
             Span at = command.ownsJob()
                     ? Comparators.max(job.before.startedAt(), Comparators.min(exit.at(), job.now))
                     : job.now;
@@ -89,7 +95,8 @@ final class CommandRules {
         if (!exit.began()) {
             return command.ownsJob() ? Verdict.of(Reason.ABANDONED, "its command never began") : null;
         }
-        // Status 137 may be a script passing on its child's death. That guess must not end the job's other commands.
+        // Status 137 may come from a script whose child the scheduler has killed. That is only a guess, so it must not
+        // end a job that has other commands.
         boolean likeSchedulersKill =
                 job.commands.isEmpty() && isLikeSchedulersKill(job, exit.status(), report.schedulerMayKillAt());
         Verdict outcome = Verdicts.ofReportedCommand(job, exit, likeSchedulersKill);
@@ -120,7 +127,10 @@ final class CommandRules {
         return Verdicts.atEpilog(job, exit);
     }
 
-    /** For a job that is taken over: a launcher that has found no agent has left without a word. */
+    /**
+     * For a job that a new agent takes over: forgets each command whose launcher found no agent, and left without a
+     * report.
+     */
     static void noteUnreported(Draft job) {
         int before = job.commands.size();
         retain(

@@ -6,7 +6,7 @@ import org.jspecify.annotations.Nullable;
 /**
  * Decides which CPU readings to believe. Times are on the monotonic clock.
  *
- * @param confirmed what two good readings in a row have shown, which alone may be acted on
+ * @param confirmed the CPU time that two good readings in a row have shown; only this may end a job
  * @param widest the most CPUs that the job has had since {@code readAt}
  * @param doubted whether the last reading was rejected
  */
@@ -23,8 +23,8 @@ public record CpuMeter(Span used, Span confirmed, Span readAt, int widest, boole
     }
 
     /**
-     * Accepts a reading, taken between two times, that the job's CPUs can have produced. A rejected one never becomes
-     * the baseline.
+     * Takes a reading that was made between two times. It is accepted only if the job's CPUs can have used that much
+     * time. Later readings are compared with the last accepted one.
      */
     CpuMeter offer(@Nullable Span reading, Span before, Span after, int cpusNow) {
         Span possible = after.minus(readAt).plus(SLACK_PER_CPU).times(widest);

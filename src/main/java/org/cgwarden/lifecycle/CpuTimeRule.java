@@ -17,7 +17,7 @@ final class CpuTimeRule implements LimitRule {
                 : null;
     }
 
-    /** A note harms nobody, so one reading is enough, and the job may have finished since. */
+    /** An audit only makes a note, so one reading is enough, even if the job has finished since. */
     @Override
     public @Nullable Verdict wouldHaveReached(Draft job) {
         return job.limits.cpuTime().value().exceeds(job.meter.used()) ? null : Verdict.of(Reason.CPU_TIME_LIMIT);

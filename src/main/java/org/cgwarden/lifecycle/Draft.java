@@ -25,9 +25,12 @@ import org.cgwarden.observe.Observer;
 import org.cgwarden.observe.Snapshot;
 import org.jspecify.annotations.Nullable;
 
-/** The next {@link Job}, while one step works it out. It never leaves that step. */
+/** A changeable copy of a {@link Job}, in which one step works out the next job. No draft outlives its step. */
 final class Draft implements Observer.Subject {
-    /** A disk may hold up a signal this long. After a crash within it, the next agent finds the cause again. */
+    /**
+     * A signal waits at most this long for the state to be saved. If the agent dies before the save, the next agent
+     * finds the reason for the signal again.
+     */
     static final Span SAVE_BEFORE_SIGNAL = Span.millis(10);
 
     final Job before;
@@ -73,7 +76,7 @@ final class Draft implements Observer.Subject {
     SchedulerQueryState queries;
     Agenda agenda;
 
-    // What this step has found and asks for. The next job keeps none of it.
+    // The fields below hold what this step has found and what it asks for. The next job keeps none of them.
     final Set<Deadline> due = EnumSet.noneOf(Deadline.class);
     final List<Effect> effects = new ArrayList<>();
 
@@ -158,7 +161,7 @@ final class Draft implements Observer.Subject {
                 agenda);
     }
 
-    /** What a later agent must know. A change in any of it has the state saved, with the job's figures. */
+    /** The values that a later agent must know. When one changes, the whole state is saved, with the job's figures. */
     private List<?> essentials() {
         return Arrays.asList(
                 facts,
@@ -183,7 +186,9 @@ final class Draft implements Observer.Subject {
                 Sets.intersection(Mark.SAVED, marks).immutableCopy());
     }
 
-    /** Whether the saved state is up to date. If this step has made it stale, that asks for a save. */
+    /**
+     * Whether the saved state is up to date. If this step has changed something essential, this also asks for a save.
+     */
     boolean isSaved() {
         List<?> essentials = essentials();
         if ((figuresWanted || !essentials.equals(lastEssentials)) && keepsState()) {
@@ -195,7 +200,10 @@ final class Draft implements Observer.Subject {
         return saved == revision;
     }
 
-    /** A stand-in must not overwrite the state that it stands in for, and a state that was deleted must stay so. */
+    /**
+     * Whether the job's state may be saved. A stand-in must not overwrite the real job's state, and a deleted state
+     * must not come back.
+     */
     boolean keepsState() {
         return !is(Mark.STAND_IN)
                 && !is(Mark.STATE_DELETED)
@@ -234,7 +242,7 @@ final class Draft implements Observer.Subject {
         return facts.origin() != null;
     }
 
-    /** How long after a moment of rest no step can have begun and ended unseen. */
+    /** How long the job's last hook keeps a step's cgroups for the agent to read. See {@link Home#hooksWait}. */
     Span hooksWait() {
         return Home.hooksWait(facts);
     }
@@ -302,7 +310,8 @@ final class Draft implements Observer.Subject {
 
     @Override
     public boolean maySeekEscapes() {
-        // A task that has been moved in ahead of the word where its cgroups are would seem to be outside.
+        // A task can be moved in before the agent knows the scheduler's cgroups, and would then seem to be outside the
+        // job.
         return writes == 0
                 && !home.isBetweenCgroups()
                 && !sparesProcesses()
@@ -351,7 +360,9 @@ final class Draft implements Observer.Subject {
         agenda = agenda.at(deadline, now.plus(wait));
     }
 
-    /** Puts a warning in the job's record. It takes the place of one of the same kind, so they cannot pile up. */
+    /**
+     * Puts a warning in the job's record. It replaces any warning of the same kind, so that warnings cannot pile up.
+     */
     void warn(Warning warning) {
         if (!Job.has(warnings, warning.kind())) {
             logWarning(": {}", warning);

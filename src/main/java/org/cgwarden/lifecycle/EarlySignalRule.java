@@ -8,7 +8,10 @@ import org.cgwarden.model.job.Reason;
 import org.cgwarden.model.job.Verdict;
 import org.jspecify.annotations.Nullable;
 
-/** Warns a job of a time limit, once: with the signal that its owner has asked for, or else with its scheduler's. */
+/**
+ * Signals a job, once, that a time limit is near. One rule sends the signal that the owner has asked for, and the other
+ * the signal that the scheduler would have sent.
+ */
 record EarlySignalRule(boolean owners) implements LimitRule {
     static final EarlySignalRule OWNERS = new EarlySignalRule(true);
     static final EarlySignalRule SCHEDULERS = new EarlySignalRule(false);
@@ -39,7 +42,7 @@ record EarlySignalRule(boolean owners) implements LimitRule {
                 .orElse(Span.UNLIMITED);
     }
 
-    /** A stopped job may be one that its scheduler has suspended, and that has time left. */
+    /** A stopped job gets no signal: its scheduler may have suspended it, and then it has time left. */
     @Override
     public @Nullable Verdict reached(Draft job) {
         if (owners && !cpuTime(job).exceeds(job.meter.used())) {
@@ -68,7 +71,10 @@ record EarlySignalRule(boolean owners) implements LimitRule {
         }
     }
 
-    /** Whether the command has died of the signal that was sent in its scheduler's place. The owner's goes only to those who catch it. */
+    /**
+     * Whether the command has died of the signal that cgwarden sent in the scheduler's place. The owner's signal kills
+     * nothing, because it goes only to processes that catch it.
+     */
     static boolean hasKilled(Draft job, CommandExit exit) {
         return job.is(Mark.SCHEDULERS_SIGNAL_SENT)
                 && job.treatment

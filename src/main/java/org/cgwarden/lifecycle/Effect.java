@@ -10,7 +10,10 @@ public sealed interface Effect {
     /** The task's result comes back as an event. */
     record Begin(Task task) implements Effect {}
 
-    /** Look at the job's CPU time before it has used so much more on these CPUs. Unlimited calls that off. */
+    /**
+     * Look at the job again before it can have used {@code remaining} more CPU time on these CPUs. An unlimited time
+     * cancels the look.
+     */
     record WatchCpu(Span remaining, CpuSet cpus) implements Effect {}
 
     /** Tell the admin that the job has become stuck. Nothing waits for that. */
@@ -22,6 +25,6 @@ public sealed interface Effect {
     /** Tell the job's terminal, if it has one, why the kernel has killed one of its processes. */
     record TellLoss(Verdict cause) implements Effect {}
 
-    /** The line follows the job's name, and has a pair of braces for each value. The log's thread fills them in. */
+    /** Write a line to the log, after the job's name. The log's thread puts a value in each pair of braces. */
     record Log(boolean warning, String format, List<Object> values) implements Effect {}
 }

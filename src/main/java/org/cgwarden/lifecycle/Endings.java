@@ -38,7 +38,10 @@ final class Endings {
         job.claim = new Verdicts.Claim(stop.verdict(), job.now);
     }
 
-    /** When the scheduler says that the job ended, on the monotonic clock. Null if it says nothing that can be true. */
+    /**
+     * When the scheduler says that the job ended, on the monotonic clock. Null if the scheduler gives no time, or a
+     * time before the job's start.
+     */
     static @Nullable Span timeOf(Draft job, SchedulerStatus word) {
         Instant endedAt = word.endedAt();
         if (endedAt == null
@@ -52,9 +55,9 @@ final class Endings {
         return Comparators.max(job.before.startedAt(), job.now.minus(ago));
     }
 
-    /** Gives a running job its verdict, which stands. {@code told} is when it ended, if anybody has said so. */
+    /** Gives a running job its final verdict. {@code told} is when the job ended, or null if nobody has said when. */
     static void drain(Draft job, Verdict claimed, @Nullable Span told) {
-        // However a job ends in its grace, the limit that it had reached is why.
+        // A job that ends during its grace is put down to the limit that began the grace, unless it is released.
         Verdict verdict = job.grace == null || claimed.reason() == Reason.RELEASED ? claimed : job.grace.verdict();
         if (told == null && job.is(Mark.MAY_HAVE_ENDED)) {
             job.warn(Warning.END_UNSEEN);
@@ -70,7 +73,8 @@ final class Endings {
         }
         job.agenda = job.agenda.withoutDeadlines();
         job.lookIn(Deadline.STUCK, STUCK_AFTER);
-        // The child of a run enters by itself, and may be about to, unless its launcher has just reported its end.
+        // The child of a run enters the cgroups by itself. So even an empty job must be emptied, unless the launcher
+        // has reported the child's end.
         if (!job.seen.isEmpty() || (job.before.hasUnnamedChild() && job.outcome == null)) {
             job.wantIn(Task.EMPTY, Draft.SAVE_BEFORE_SIGNAL);
         }
@@ -87,7 +91,8 @@ final class Endings {
         job.commands = Map.of();
         job.marks.remove(Mark.AWAITS_EPILOG);
         if (job.isRunning()) {
-            // The job is known to have run until its state was last saved, and no time since then can be compared.
+            // The job is known to have run until its state was last saved. The clock of this boot says nothing about
+            // the time after that.
             Span savedAt = job.before.queries().movingAt();
             Span wall = savedAt.minus(job.before.startedAt());
             job.suspension = job.suspension.then(Suspension.Kind.NONE, savedAt);
@@ -108,7 +113,8 @@ final class Endings {
         if (job.due.contains(Deadline.STUCK) && job.before.state() == State.DRAINING) {
             checkStuck(job);
         }
-        // A process that is joining just now is not listed yet, nor is a step that is being found.
+        // Wait for any process that is joining, and for any step that is being found: the job's cgroups do not list
+        // them yet.
         boolean finding = job.agenda.awaits(Task.FIND_STEPS) && job.home.isBetweenCgroups();
         if (!job.agenda.has(Task.EMPTY) && job.writes == 0 && !finding) {
             takeLastLook(job);
@@ -119,7 +125,10 @@ final class Endings {
         }
     }
 
-    /** A job that its scheduler holds frozen is no fault of the node's. Once it is thawed, it gets its time to die anew. */
+    /**
+     * Marks a job that is still not empty as stuck. A job that its scheduler holds frozen is not stuck, and gets the
+     * whole time to die again once it is thawed.
+     */
     private static void checkStuck(Draft job) {
         boolean held = job.agenda.has(Task.EMPTY)
                 && Objects.requireNonNullElse(job.seen.unkillable(), job.home.schedulerHolds(Controller.FREEZER));
@@ -144,7 +153,7 @@ final class Endings {
             conclude(job);
         } else if (job.seen.parts().containsAll(Snapshot.Part.FIGURES)
                 && (job.is(Mark.STUCK) || job.seen.isRemoved() || corrupt)) {
-            // The last figures cannot be had, and earlier ones would be stale.
+            // The last figures cannot be read, and the earlier ones are out of date.
             job.warn(Warning.PARTLY_SEEN);
             conclude(job);
         } else if (job.seen.failure() == null && !job.meter.doubted() && !job.agenda.has(Deadline.RETRY)) {
@@ -158,7 +167,7 @@ final class Endings {
         if (StepRules.hasUnreadStep(job)) {
             job.warn(Warning.PARTLY_SEEN);
         }
-        // With no status to go by, a job is said to have completed only if the agent saw all of it.
+        // Without an exit status, the record says "completed" only if the agent saw the whole job.
         if (end.verdict().reason() == Reason.COMPLETED
                 && job.exitStatus == null
                 && Job.has(job.warnings, Warning.Kind.PARTLY_SEEN)) {

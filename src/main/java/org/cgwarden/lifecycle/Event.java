@@ -22,7 +22,10 @@ import org.cgwarden.observe.Observation;
 import org.cgwarden.observe.Snapshot.Part;
 import org.jspecify.annotations.Nullable;
 
-/** Whatever can happen to a job, with what must be looked at to judge it. {@link Handlers} says what each event does. */
+/**
+ * Something that happens to a job. {@link #parts} says what must be read before the event is handled, and {@link
+ * Handlers} says what each event does.
+ */
 public sealed interface Event {
     default Set<Part> parts(Job job) {
         return Part.ALL;
@@ -48,8 +51,8 @@ public sealed interface Event {
     /**
      * This agent has taken the job over from an earlier one.
      *
-     * @param outage the longest time for which no agent can have served the job
-     * @param doubtful whether a later state than this one may have been lost
+     * @param outage the longest time for which the job may have had no agent
+     * @param doubtful whether a newer state than the one that was read may have been lost
      */
     record TakenOver(From from, Span outage, boolean doubtful) implements Event {
         public enum From {
@@ -63,7 +66,8 @@ public sealed interface Event {
 
         @Override
         public Set<Part> parts(Job job) {
-            // Process ids of another boot mean nothing. No limit of a running job needs its usage, which costs most.
+            // Process ids from another boot mean nothing. A running job's usage is left out: it costs most to read, and
+            // no limit needs it.
             return from == From.EARLIER_BOOT
                     ? Set.of()
                     : job.isRunning() ? EnumSet.complementOf(EnumSet.of(Part.USAGE)) : Part.ALL;
@@ -99,7 +103,7 @@ public sealed interface Event {
      *
      * @param schedulers the scheduler's cgroups that hold it
      * @param affinity the CPUs to which the scheduler has bound it, if the job is to follow those
-     * @param process null if it will stay outside
+     * @param process null if the process will stay outside the job
      */
     record Join(
             @Nullable Command command,
@@ -134,9 +138,9 @@ public sealed interface Event {
     /**
      * The result of {@link Task#FIND_STEPS}.
      *
-     * @param where the job's cgroups; none unless they are whole and this attempt's
-     * @param options what the variables of its steps say
-     * @param starting whether some task has yet to become its program
+     * @param where the job's cgroups; empty unless all of them exist and belong to this attempt
+     * @param options what the variables of the job's steps ask for
+     * @param starting whether some task has yet to execute the owner's program
      * @param late whether a step may have used much CPU time before it was found
      */
     record StepsFound(CgroupPaths where, long generation, JoinOptions options, boolean starting, boolean late)
@@ -208,7 +212,7 @@ public sealed interface Event {
      *
      * @param schedulerMayKillAt as for {@link Exited}
      * @param match whether the epilog is this attempt's
-     * @param waitingSince when it was first sent, if it has waited for an agent; otherwise unlimited
+     * @param waitingSince when the epilog was first sent, if it has waited for an agent; otherwise unlimited
      */
     record Epilog(
             SchedulerExit exit, BiPredicate<Span, Span> schedulerMayKillAt, Attempts.Match match, Span waitingSince)
@@ -225,7 +229,7 @@ public sealed interface Event {
     /** Not a {@link Request}: thawing is safe even for a job whose state cannot be read. */
     record Resume() implements Event {}
 
-    /** The scheduler's word, which ends {@link Task#ASK_SCHEDULER} if it was {@code asked} for. */
+    /** What the scheduler says of the job. If the agent has {@code asked}, this ends {@link Task#ASK_SCHEDULER}. */
     record Answered(SchedulerStatus schedulerStatus, boolean asked) implements Event {}
 
     /** A new job finds no free CPUs. With {@code insist}, it will be refused unless a job proves to be suspended. */
@@ -236,15 +240,17 @@ public sealed interface Event {
         }
     }
 
-    /** The result of {@link Task#PROBE}, which began at that time. It has {@code found} nothing if it failed. */
+    /**
+     * The result of a {@link Task#PROBE} that began {@code at} that time. {@code found} is null if the probe failed.
+     */
     record Probed(@Nullable Activity found, Span at) implements Blind {}
 
     record Inspected(Task task, Inspection.Finding finding) implements Blind {}
 
-    /** The history holds this record of the job, {@code already} if an earlier agent wrote it. */
+    /** The job's record is in the history. {@code already} is true if an earlier agent wrote it. */
     record Appended(JobRecord record, boolean already) implements Blind {}
 
-    /** {@code revision} is that of the job for which the task was begun. */
+    /** A task has succeeded. {@code revision} is the job's revision when the task began. */
     record Done(Task task, long revision) implements Event {
         @Override
         public Set<Part> parts(Job job) {

@@ -1,11 +1,11 @@
 package org.cgwarden.lifecycle;
 
-import org.cgwarden.model.job.Detail;
-import org.jspecify.annotations.Nullable;
-import org.cgwarden.model.job.Reason;
-import org.cgwarden.model.Span;
-import org.cgwarden.model.job.Verdict;
 import org.cgwarden.lifecycle.IdleLedger.Stretch;
+import org.cgwarden.model.Span;
+import org.cgwarden.model.job.Detail;
+import org.cgwarden.model.job.Reason;
+import org.cgwarden.model.job.Verdict;
+import org.jspecify.annotations.Nullable;
 
 /** Ends a job whose GPUs have been idle for their limit, whatever its processes do. */
 final class GpuIdleRule extends IdleRule {
@@ -15,7 +15,8 @@ final class GpuIdleRule extends IdleRule {
     }
 
     @Override
-    @Nullable Stretch stretch(Draft job) {
+    @Nullable
+    Stretch stretch(Draft job) {
         return job.idle.gpus();
     }
 

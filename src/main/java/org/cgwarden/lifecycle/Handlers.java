@@ -61,7 +61,7 @@ final class Handlers {
     private static void wake(Draft job, Event.Wake wake) {
         for (Deadline deadline : wake.deadlines()) {
             job.due.add(deadline);
-            // This step's readings may have set it anew.
+            // Clear the deadline, unless this step's readings have just set it to a new time.
             if (Objects.equals(
                     job.agenda.deadlines().get(deadline),
                     job.before.agenda().deadlines().get(deadline))) {
@@ -102,7 +102,8 @@ final class Handlers {
     private static void takeSuccess(Draft job, Event.Done done) {
         job.finish(done.task());
         switch (done.task()) {
-            // The state comes last. The next agent sweeps away cgroups that have none, since nobody was told of them.
+            // The state is saved after the cgroups are made. If the agent dies in between, the next agent removes the
+            // cgroups, since no caller has been told of the job.
             case CREATE -> job.saveFigures();
             case SAVE, SAVE_SPARE -> job.saved = Math.max(job.saved, done.revision());
             case BIND -> job.mark(Mark.SCATTERED, job.is(Mark.SCATTERED) && job.agenda.has(Task.BIND));

@@ -7,13 +7,19 @@ import org.cgwarden.model.job.JobFacts;
 import org.cgwarden.model.scheduling.Origin;
 import org.cgwarden.observe.Snapshot.SchedulersCgroups;
 
-/** Whose cgroups a job lives in. That makes the two kinds of job. */
+/** Whose cgroups a job lives in: cgwarden's for an owned job, or the scheduler's for a watched job. */
 public sealed interface Home {
 
-    /** A hook gives up after waiting 10 s for the agent. What the agent knows is good for a little less than that. */
+    /**
+     * A hook gives up after waiting 10 s for the agent. So the agent may count on a hook's wait for a little less than
+     * that.
+     */
     Span HOOKS_WAIT = Span.seconds(9);
 
-    /** A step's last hook keeps its cgroups for that long. Where the scheduler calls none, nothing does. */
+    /**
+     * How long a step's last hook keeps the step's cgroups for the agent to read. Zero if the scheduler calls no such
+     * hook.
+     */
     static Span hooksWait(JobFacts job) {
         Origin origin = job.origin();
         return origin != null && origin.context().containsKey(Origin.NO_LAST_HOOK) ? Span.ZERO : HOOKS_WAIT;
@@ -30,14 +36,17 @@ public sealed interface Home {
         return this;
     }
 
-    /** Whether a look that finds those cgroups shows that the scheduler may have removed some that were not read. */
+    /**
+     * Whether the scheduler may have removed cgroups that the agent never read, given that a look now finds {@code
+     * theirs}.
+     */
     default boolean hasMissed(SchedulersCgroups theirs, Span now) {
         return false;
     }
 
     /**
-     * The home of a job whose cgroups were missed. Any that lie in their place may be its next attempt's, so they are
-     * not counted or killed until a process of this attempt has joined in them.
+     * The home of a job whose cgroups are gone. New cgroups at the same paths may belong to the job's next attempt, so
+     * the agent neither counts nor kills in them until it knows that they are this attempt's.
      */
     default Home lostTrack(Span own, Span known) {
         return this;
@@ -48,12 +57,15 @@ public sealed interface Home {
         return false;
     }
 
-    /** The job's figures have just been read, as one of its tasks ended or while it had none. See {@code wholeUntil}. */
+    /**
+     * The job's figures have just been read, as a task ended or while the job was empty. So no step can end unread
+     * before {@code until}.
+     */
     default Home atRest(Span until) {
         return this;
     }
 
-    /** The job may use more than has been read, and nothing keeps its cgroups until that is. */
+    /** The job is at work again. It may use more than the agent has read, and no hook is keeping its cgroups. */
     default Home atWork() {
         return this;
     }
@@ -86,7 +98,7 @@ public sealed interface Home {
         return schedulers().has(controller);
     }
 
-    /** That of the scheduler's cgroups which were last read, or zero. */
+    /** The generation of the scheduler's cgroups that were last read, or zero if there were none. */
     default long generation() {
         return 0;
     }
@@ -116,9 +128,10 @@ public sealed interface Home {
      * unless the hook gives up.
      *
      * @param schedulers empty unless they have been found, or a process has shown where they are
-     * @param generation that of the cgroups which were last read; zero if there were none
+     * @param generation the generation of the cgroups that were last read; zero if there were none
      * @param cpuBefore the CPU time of earlier generations
-     * @param wholeUntil if the cgroups are found to have come or gone by this time, none of the job went uncounted
+     * @param wholeUntil until this time a hook keeps any new step's cgroups, so a look that finds other cgroups, or
+     *     none, has missed nothing
      */
     record Watched(CgroupPaths schedulers, long generation, Span cpuBefore, Span wholeUntil) implements Home {
         /** Release 0.2.0 did not save which generation it had read. */
@@ -194,7 +207,7 @@ public sealed interface Home {
 
         @Override
         public Home joinedIn(CgroupPaths theirs, Span now) {
-            // Until the new cgroups have been read, it is the process's waiting hook that keeps them.
+            // New cgroups cannot go before they are read, because the joining process's hook waits in them.
             boolean read = theirs.equals(schedulers) && generation != 0;
             return read ? atWork() : new Watched(theirs, 0, cpuBefore, wholeUntil);
         }

@@ -9,12 +9,12 @@ import org.jspecify.annotations.Nullable;
 /**
  * The evidence that a job is idle. None of it is saved, since the time between two agents is no evidence.
  *
- * @param quiet the stretch in which its processes have done almost nothing; null if that is unknown
- * @param gpus the same for its GPUs
+ * @param quiet the stretch in which the job's processes have done almost nothing; null if that is unknown
+ * @param gpus the stretch in which the job's GPUs have done almost nothing; null if that is unknown
  * @param cpu its CPU time at the last look
  * @param data what its processes had read and written at the last probe
  * @param probe null unless the job has been probed since it was last busy
- * @param awake whether it used any CPU time before the last look
+ * @param awake whether the job used any CPU time between the last two looks
  * @param warned when its owner was last warned
  */
 public record IdleLedger(
@@ -43,10 +43,11 @@ public record IdleLedger(
     }
 
     /**
-     * A counter, with a bucket that its increases fill and that drains at the rate which counts as almost nothing. A
-     * heartbeat fits in the bucket, however the looks fall. A burst of work makes it overflow.
+     * Tells almost nothing from real work, with a leaky bucket. Each increase of a counter fills the bucket, which
+     * drains at the rate that counts as almost nothing. A heartbeat fits in the bucket whenever the looks fall, and a
+     * burst of work makes it overflow.
      *
-     * @param level in seconds of draining; above the bucket's size, it has overflowed
+     * @param level how many seconds the bucket needs to drain
      */
     record Gauge(long count, Span at, double level) {
         static final Gauge UNREAD = new Gauge(0, Span.ZERO, Double.MAX_VALUE);
@@ -54,7 +55,8 @@ public record IdleLedger(
         /** {@code drained} is the time for which the bucket has drained since the last reading. */
         Gauge read(long now, Span time, double rate, Span size, Span drained) {
             double before = Math.min(level, size.toSeconds());
-            // A count that falls has lost a process, which may have done anything.
+            // A count falls when a process has ended. That process may have done anything, so a fall counts as work
+            // too.
             double added = now == count ? 0 : Math.abs(now - count) / rate;
             return new Gauge(now, time, Math.max(0, before + added - drained.toSeconds()));
         }
@@ -64,7 +66,10 @@ public record IdleLedger(
         }
     }
 
-    /** The job has been busy until now. With null, nothing is known of it. */
+    /**
+     * Starts the quiet stretch again, for a job that was busy until {@code now}. Null says that the job's activity is
+     * unknown.
+     */
     IdleLedger restarted(@Nullable Span now) {
         return new IdleLedger(now == null ? null : Stretch.at(now), gpus, cpu, data, null, true, warned);
     }

@@ -1,14 +1,9 @@
 package org.cgwarden.lifecycle;
 
-import com.google.common.collect.Comparators;
-import java.util.Objects;
-import java.util.stream.Stream;
 import org.cgwarden.lifecycle.IdleLedger.Stretch;
 import org.cgwarden.model.Span;
-import org.cgwarden.model.job.Detail;
 import org.cgwarden.model.job.Reason;
 import org.cgwarden.model.job.Verdict;
-import org.cgwarden.model.usage.Activity;
 import org.cgwarden.observe.Snapshot;
 import org.jspecify.annotations.Nullable;
 
@@ -35,7 +30,7 @@ abstract class IdleRule implements LimitRule {
                 && !job.now.exceeds(idle.until().plus(job.hasGpus() ? Idleness.LONGEST_GPU_GAP : FRESH));
     }
 
-    /** The scheduler may have suspended the job, or begun to end it. */
+    /** Whether the scheduler has yet to be asked. It may have suspended the job, or begun to end it. */
     private boolean awaitsScheduler(Draft job) {
         Stretch idle = stretch(job);
         return idle != null
@@ -52,10 +47,12 @@ abstract class IdleRule implements LimitRule {
     @Override
     public @Nullable Verdict reached(Draft job) {
         boolean held = TimeLimits.hasProcesses(job) || (job.seen.isEmpty() && Idleness.mayBeEmpty(job));
-return hasLasted(job, limit(job)) && held && !job.joining && !isOver(job) && !awaitsScheduler(job) ? verdict() : null;
+        return hasLasted(job, limit(job)) && held && !job.joining && !isOver(job) && !awaitsScheduler(job)
+                ? verdict()
+                : null;
     }
 
-    /** The job's other nodes may be at work. */
+    /** A job of several nodes only gets a note, because its other nodes may be at work. */
     @Override
     public void strike(Draft job, Verdict reason) {
         if (job.facts.isOnePart()) {
@@ -84,7 +81,7 @@ return hasLasted(job, limit(job)) && held && !job.joining && !isOver(job) && !aw
         }
         Span next = hasLasted(job, limit) && !job.seen.parts().contains(Snapshot.Part.MEMBERS)
                 ? job.now.plus(SOON)
-: nextLook(job);
+                : nextLook(job);
         job.agenda = job.agenda.noLaterThan(Deadline.IDLE, next);
     }
 }

@@ -15,7 +15,10 @@ import org.cgwarden.model.usage.Activity;
 import org.cgwarden.model.usage.GpuReading;
 import org.jspecify.annotations.Nullable;
 
-/** Gathers the evidence that a job is idle, with or without a limit. A job that has used no CPU time costs no further look. */
+/**
+ * Gathers the evidence that a job is idle, whether or not it has an idle limit. The CPU counter comes first. If the job
+ * uses little CPU time, a probe then finds what its processes have read, written and been typed.
+ */
 final class Idleness {
     /** The time over which a job's use is averaged. */
     static final Span LONGEST_WINDOW = Span.seconds(30);
@@ -42,7 +45,10 @@ final class Idleness {
         }
     }
 
-    /** Under a limit, a burst must not vanish in a long time between two looks. */
+    /**
+     * Adds a counter's increase to its gauge. Under an idle limit the gauge drains for one window at most, so that a
+     * long time between two looks cannot hide a burst of work.
+     */
     private static Gauge fill(Draft job, Gauge last, long count, double rate) {
         Span passed = job.now.minus(Comparators.max(last.at(), job.before.startedAt()));
         return last.read(
@@ -71,7 +77,10 @@ final class Idleness {
         }
     }
 
-    /** A job is looked into once more before its end: a thread that wants a CPU may have had none. */
+    /**
+     * Whether the job has been quiet for its whole limit. It is then probed once more, because a thread may want a CPU
+     * and be getting none.
+     */
     private static boolean isDue(Draft job, @Nullable Stretch quiet) {
         return quiet != null && !job.limits.idleTime().value().exceeds(job.now.minus(quiet.since()));
     }
@@ -83,7 +92,7 @@ final class Idleness {
                 && !StepRules.hasUnreadStep(job);
     }
 
-    /** {@code found} is null if the job's processes could not be read. */
+    /** Takes in the result of a probe, which extends the quiet stretch or starts it again. */
     static void takeProbe(Draft job, Event.Probed probed) {
         job.finish(Task.PROBE);
         Activity found = probed.found();
@@ -102,7 +111,8 @@ final class Idleness {
                 && idle.probe() != null
                 && idle.probe().input() == found.input()
                 && !data.overflows(window(job));
-        // A GPU whose use is not read may be hard at work for a program that only waits.
+        // A program that only waits may be keeping a GPU busy. If that GPU's use is not read, the job's activity is
+        // unknown.
         boolean blind = (found.usesGpu() && !job.hasGpus()) || (found.processes() == 0 && !mayBeEmpty(job));
         job.idle = idle.withQuiet(
                 blind ? null : still ? Objects.requireNonNull(quiet).until(probed.at()) : Stretch.at(job.now),
@@ -110,7 +120,10 @@ final class Idleness {
                 found);
     }
 
-    /** Only an allocation whose steps the agent hears of is known to have nothing running while it is empty. */
+    /**
+     * Whether an empty job counts as idle. That holds only for an interactive allocation whose steps the agent hears
+     * of: any other job may be running elsewhere.
+     */
     static boolean mayBeEmpty(Draft job) {
         return job.steps.isListening() && job.facts.context(Origin.INTERACTIVE).isPresent();
     }

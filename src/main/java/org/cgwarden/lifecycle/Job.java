@@ -34,10 +34,10 @@ import org.jspecify.annotations.Nullable;
  * One attempt of one job. It never changes: {@link Lifecycle#step} makes the next. Times are on the monotonic clock.
  *
  * @param cpus null if the job is not bound
- * @param strayCpus the CPUs that the kernel gives it, where somebody has changed those
+ * @param strayCpus the CPUs that the kernel gives the job, if somebody has changed them from outside
  * @param outcome how its last command ended
  * @param exceeded the limits that an audited job has passed
- * @param writes the joins and updates under way, during which the kernel's view may differ from this one
+ * @param writes how many joins and updates are under way; meanwhile the kernel may be ahead of this job
  * @param revision counts the changes that a later agent must know of; {@code saved} is the last one on disk
  */
 public record Job(
@@ -90,7 +90,7 @@ public record Job(
         }
     }
 
-    /** What else is true of a job. */
+    /** A fact about a job, beside its state. */
     public enum Mark {
         AWAITS_EPILOG,
         /** The caller or the scheduler chose its CPUs. */
@@ -98,20 +98,26 @@ public record Job(
         SOFT_LIMIT_SENT,
         OWNERS_SIGNAL_SENT,
         SCHEDULERS_SIGNAL_SENT,
-        /** Its scheduler has begun to end it, as after a cancellation, so no wall or idle limit takes the blame. */
+        /**
+         * The scheduler has begun to end the job, as after a cancellation. So the job is not put down to a wall or idle
+         * limit.
+         */
         SCHEDULER_IS_ENDING_IT,
-        /** It was found empty after a long outage, so it may have ended at any time during that. */
+        /** The job was found empty after a long outage, so it may have ended at any time during the outage. */
         MAY_HAVE_ENDED,
         /** A step may have gone, with its count of OOM kills, before that was read. */
         MAY_HAVE_MISSED_KILLS,
         /** The kernel may have moved processes out of its cpuset. */
         SCATTERED,
         UPDATING,
-        /** It has come from an earlier agent, and this one has yet to take its first step. */
+        /** The job comes from an earlier agent, and this agent has yet to take a step for it. */
         UNCHECKED,
         /** It has not been seen in use since this agent took it over. */
         NOT_SEEN_IN_USE,
-        /** It stands in for a job whose state cannot be read just now. It is never saved, changed or ended. */
+        /**
+         * The job only stands in for one whose state cannot be read just now. A stand-in is never saved, changed or
+         * ended.
+         */
         STAND_IN,
         /** An earlier agent may have written its record. */
         MAY_BE_RECORDED,
@@ -236,7 +242,7 @@ public record Job(
         return has(warnings, Warning.Kind.STATE_LOST);
     }
 
-    /** Whether it holds its id against another start. */
+    /** Whether the job still holds its id, so that another start with that id repeats or supersedes it. */
     public boolean isOpen() {
         return isRunning() || is(Mark.AWAITS_EPILOG);
     }
@@ -246,7 +252,10 @@ public record Job(
         return state.isLive();
     }
 
-    /** The real state would undo any change, so callers are treated as if no agent ran. */
+    /**
+     * A stand-in refuses every change, because the real job would not have the change when it takes the stand-in's
+     * place.
+     */
     void refuseIfStandIn() {
         if (is(Mark.STAND_IN)) {
             throw Refusal.ofNode(
@@ -259,7 +268,7 @@ public record Job(
         return isAudited() ? OnOom.PROCESS : treatment.onOom();
     }
 
-    /** The same, for a kernel that can take a whole job. It must not take a workflow's wrapper. */
+    /** As {@link #onOom}, for a kernel that can kill a whole job. The kernel must not kill a workflow's wrapper. */
     public OnOom kernelsVictims() {
         return treatment.kind() == JobKind.WORKFLOW ? OnOom.PROCESS : onOom();
     }
@@ -269,45 +278,50 @@ public record Job(
         return !usage().gpus().held().isEmpty();
     }
 
-    /** For the last hook of a job in its grace, which is to tell the owner why the job ends. */
+    /**
+     * The record for a task's last hook. A job in its grace shows as ended, so that the hook can tell the owner why.
+     */
     public JobRecord recordForHook(Span now, Instant date) {
         return grace == null || ending != null
                 ? record(now)
                 : record(Phase.ENDED, new Ending(grace.verdict(), date, now.minus(startedAt), null), now);
     }
 
-    /** Whether it seems stopped, and its scheduler is about to say why. */
+    /** Whether the job seems stopped, and the agent is asking its scheduler whether it is suspended. */
     public boolean awaitsWordOnSuspension() {
         return queries.doubt() && agenda.awaits(Task.ASK_SCHEDULER);
     }
 
-    /** Whether it is a {@code run} whose command may have begun, or be about to, without the agent's knowledge. */
+    /**
+     * Whether the job is a {@code run} whose child the agent has not heard of. That child may enter the job at any
+     * moment.
+     */
     public boolean hasUnnamedChild() {
         return commands.values().stream().anyMatch(command -> command.ownsJob() && command.child() == null);
     }
 
-    /** Whether it is the {@code run} of that request, and so ends with its command. */
+    /** Whether the job was made by the {@code run} with that request id, and so ends with that command. */
     public boolean endsWith(RequestId request) {
         Command command = commands.get(request);
         return command != null && command.ownsJob();
     }
 
-    /** A job that was killed stays closed until its epilog, so the steps that follow are killed too. */
+    /** Whether new steps are to be killed. They are, from the job's kill until its epilog. */
     public boolean barsSteps() {
         return ending != null && ending.verdict.reason().isKill() && !sparesProcesses() && is(Mark.AWAITS_EPILOG);
     }
 
-    /** Whether its processes are to outlive it. */
+    /** Whether the job's processes are let go at its end, and not killed. */
     public boolean sparesProcesses() {
         return ending != null && ending.sparesProcesses(isAudited());
     }
 
-    /** Whether that revision is saved, or no place can take it for now. */
+    /** Whether that revision is saved, or both the state directory and its spare have failed or hung. */
     public boolean hasTriedToSave(long wanted) {
         return saved >= wanted || (agenda.isTroubled(Task.SAVE_SPARE) && !agenda.awaits(Task.SAVE));
     }
 
-    /** Since when no place has taken its state. Unlimited while one does. */
+    /** Since when neither the state directory nor its spare has taken the job's state. Unlimited if saves work. */
     public Span unsavedSince() {
         if (saved >= revision || !agenda.isTroubled(Task.SAVE)) {
             return Span.UNLIMITED;
@@ -318,7 +332,10 @@ public record Job(
                 : agenda.since(Task.SAVE);
     }
 
-    /** Whether its command has completed, with nothing to tell, and its saved state holds the record for any agent. */
+    /**
+     * Whether the launcher can be answered before the record is written: the command has completed with no warning, and
+     * the saved state holds the record.
+     */
     public boolean isQuietlyOver() {
         return state == State.RECORDING
                 && saved == revision

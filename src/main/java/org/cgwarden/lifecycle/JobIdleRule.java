@@ -1,14 +1,14 @@
 package org.cgwarden.lifecycle;
 
-import org.cgwarden.model.usage.Activity;
 import com.google.common.collect.Comparators;
-import org.jspecify.annotations.Nullable;
-import org.cgwarden.model.job.Reason;
-import org.cgwarden.observe.SamplingSchedule;
-import org.cgwarden.model.Span;
 import java.util.stream.Stream;
-import org.cgwarden.model.job.Verdict;
 import org.cgwarden.lifecycle.IdleLedger.Stretch;
+import org.cgwarden.model.Span;
+import org.cgwarden.model.job.Reason;
+import org.cgwarden.model.job.Verdict;
+import org.cgwarden.model.usage.Activity;
+import org.cgwarden.observe.SamplingSchedule;
+import org.jspecify.annotations.Nullable;
 
 /** Ends a job whose processes, and whose GPUs if it has any, have all been idle for its limit. */
 final class JobIdleRule extends IdleRule {
@@ -18,7 +18,8 @@ final class JobIdleRule extends IdleRule {
     }
 
     @Override
-    @Nullable Stretch stretch(Draft job) {
+    @Nullable
+    Stretch stretch(Draft job) {
         return job.idle.whole(job.hasGpus());
     }
 
@@ -50,7 +51,8 @@ final class JobIdleRule extends IdleRule {
                 ? Comparators.min(limit.dividedBy(25), Idleness.LONGEST_WINDOW)
                 : limit.dividedBy(job.seen.node().jobs() > SamplingSchedule.CROWD ? 2 : 25);
         return Stream.of(limit.dividedBy(2), limit)
-                .flatMap(part -> Stream.ofNullable(idle).map(stretch -> stretch.since().plus(part)))
+                .flatMap(part ->
+                        Stream.ofNullable(idle).map(stretch -> stretch.since().plus(part)))
                 .filter(due -> due.exceeds(job.now))
                 .reduce(job.now.plus(Comparators.max(pause, SOON)), Comparators::min);
     }

@@ -30,7 +30,7 @@ import org.jspecify.annotations.Nullable;
 /**
  * All that a later agent needs to take over a job. Times are on the monotonic clock of the boot named.
  *
- * @param cpu the CPU time that was counted, which limits go by even where the record calls the total unknown
+ * @param cpu the CPU time that was counted; limits use it even if the record calls the total unknown
  * @param outcome how its last command ended
  * @param recorded whether the record is in the history
  * @param revision of two copies, the one with the higher revision is the later
@@ -84,7 +84,8 @@ public record JobState(
         Set<Mark> marks = Sets.filter(
                 Mark.SAVED,
                 mark -> mark == Mark.AWAITS_EPILOG ? command == null : mark == Mark.CPUS_CHOSEN && place.chosen);
-        // A revision that counts from the time outranks any copy that an earlier agent left and this one cannot read.
+        // The first revision is the present time. So it is higher than that of any copy which an earlier agent left,
+        // and which this agent cannot read.
         return new JobState(
                 record,
                 bootId,
@@ -109,7 +110,7 @@ public record JobState(
     }
 
     /**
-     * The job for that event, on a node with so many CPUs.
+     * The job for a {@link Event.TakenOver}, on a node with {@code cpus} CPUs.
      *
      * @param schedulers the saved cgroups of its scheduler's, as this release names them
      */
@@ -119,7 +120,8 @@ public record JobState(
                 : record.phase() != Phase.ENDED ? State.DRAINING : recorded ? State.CLOSED : State.RECORDING;
         Set<Mark> found = Sets.union(
                 marks, record.phase() == Phase.STUCK ? Set.of(Mark.UNCHECKED, Mark.STUCK) : Set.of(Mark.UNCHECKED));
-        // A stand-in turns hooks away at once, so they have not kept the scheduler's cgroups for this agent to read.
+        // An unlimited outage means that a stand-in held the job. It turned hooks away, so no hook has kept the
+        // scheduler's cgroups.
         Home now = home instanceof Home.Watched watched
                 ? new Home.Watched(
                         schedulers,

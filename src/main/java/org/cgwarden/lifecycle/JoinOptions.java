@@ -19,11 +19,12 @@ import org.cgwarden.model.scheduling.Asked;
 import org.jspecify.annotations.Nullable;
 
 /**
- * What a joining process brings along, on its owner's word.
+ * What the variables of a joining process say. The owner sets them, so they are not trusted.
  *
  * @param threads its OMP_NUM_THREADS
- * @param warning something that the job's record must say of it
- * @param memory what Slurm's variables say that the job asked for, and any job from which it was submitted
+ * @param warning a warning about the process for the job's record
+ * @param memory the memory that the job asked for, by Slurm's variables; some may be inherited from the job that
+ *     submitted it
  */
 public record JoinOptions(
         @Nullable OnOom onOom,
@@ -92,7 +93,7 @@ public record JoinOptions(
                 .toList();
     }
 
-    /** Those of two steps that run together. If either wishes to outlive an OOM kill, the job does. */
+    /** Merges the options of two steps that run together. If either asks to outlive an OOM kill, the job does. */
     public JoinOptions and(JoinOptions other) {
         return new JoinOptions(
                 onOom == OnOom.PROCESS || other.onOom == null ? onOom : other.onOom,

@@ -81,7 +81,8 @@ final class Joins {
 
     static void remarkOn(Draft job, JoinOptions options) {
         job.facts = job.facts.withMemoryAsked(options.memory(), job.memoryLimit());
-        // Also from a task's last hook, since a task can run out of memory before its variables are read.
+        // A task's last hook may bring this wish too, because a task can run out of memory before its variables are
+        // read.
         if (options.wishes().reruns() > job.treatment.reruns().asked()) {
             job.treatment = job.treatment.askingForReruns(options.wishes().reruns());
         }

@@ -72,7 +72,7 @@ final class LimitChanges {
                             .exceeds(job.limits.wallTime().value())
                     || limits.cpuTime().value().exceeds(job.limits.cpuTime().value());
             job.mark(Mark.OWNERS_SIGNAL_SENT, job.is(Mark.OWNERS_SIGNAL_SENT) && !longer);
-            // What was gathered without a limit is too coarse to end a job by.
+            // A new idle limit starts the count again, because the earlier looks may have been too far apart for it.
             job.idle = limits.idleTime().equals(job.limits.idleTime()) ? job.idle : job.idle.restarted(job.now);
             job.limits = limits;
             if (limits.cpuTimeSoft().value().exceeds(job.meter.used())) {
@@ -107,7 +107,7 @@ final class LimitChanges {
         job.want(Task.BIND);
     }
 
-    /** Makes the record show the limits that are really in force. */
+    /** Copies the kernel's limits into the job, so that its record shows the limits that are really in force. */
     static void takeInForce(Draft job, KernelLimits kernel) {
         // During an update the kernel may be ahead of the job. An audit sets no limit in the kernel.
         if (job.is(Mark.UPDATING) || job.isAudited()) {
@@ -146,7 +146,10 @@ final class LimitChanges {
         job.meter = job.meter.widened(job.reach().size());
     }
 
-    /** Once a process has joined, its scheduler has written all its limits, and has left out those that it does not set. */
+    /**
+     * Takes the limits from the scheduler's cgroups. The scheduler has written them all by the time a process has
+     * joined, so a missing limit is unlimited.
+     */
     static void takeSchedulers(Draft job) {
         KernelLimits kernel = job.seen.inForce();
         if (kernel == null || !job.home.isInSchedulers()) {
@@ -160,7 +163,7 @@ final class LimitChanges {
         if (job.home.schedulerHolds(Controller.MEMORY)) {
             Size memory = Objects.requireNonNullElse(kernel.memory(), Size.UNLIMITED);
             warnIfNotHeld(job, memory);
-            // Enforcement would keep to the scheduler's limit, so that is also the one to audit against.
+            // An audit compares the job with the scheduler's limit, because enforcement would use that limit.
             if (job.isAudited() || kernel.memory() == null) {
                 job.limits = job.limits.withMemory(new Limit<>(memory, source, false));
             }
@@ -181,7 +184,10 @@ final class LimitChanges {
         }
     }
 
-    /** For a limit that this agent did not set. It warns unless the change is to be expected. */
+    /**
+     * Says who has set a limit that this agent did not set. Warns unless that is the scheduler, or the job has lost its
+     * state.
+     */
     private static Source sourceOfChange(Draft job, Controller controller, Warning warning) {
         if (job.home.schedulerHolds(controller)) {
             return schedulersCgroup(job);

@@ -13,12 +13,18 @@ interface LimitRule {
     @Nullable
     Verdict reached(Draft job);
 
-    /** For an audited job, which the kernel does not hold to the limit: the reason that enforcement would have given. */
+    /**
+     * For an audited job: the reason that enforcement would have given, or null. The kernel holds no limit for such a
+     * job.
+     */
     default @Nullable Verdict wouldHaveReached(Draft job) {
         return reached(job);
     }
 
-    /** Whether the limit also explains an end that the same step hears of, as the OOM killer explains an exit. */
+    /**
+     * Whether this limit outranks an end that the same step hears of. An OOM kill, for example, explains a command's
+     * exit.
+     */
     default boolean explainsAnEnd() {
         return false;
     }

@@ -12,18 +12,20 @@ import org.jspecify.annotations.Nullable;
 
 /** The kernel holds the memory limit, and kills one process. This rule ends the rest of the job, on the kernel's word. */
 final class MemoryRule implements LimitRule {
-    /** For a workflow's wrapper to write that its task has failed, on a file server too. */
+    /** The time that a workflow's wrapper gets to write that its task has failed, even to a slow file server. */
     private static final Span WRAPPERS_GRACE = Span.seconds(30);
 
     private static final Span AUDIT_INTERVAL = Span.millis(500);
 
     /**
-     * The kernel tells of the job's own limit before it picks a victim. In a scheduler's cgroups that victim is waited
-     * for: if the job were dying already, the kernel would count no kill for the scheduler to see, or take its daemon.
+     * The kernel tells that the job's limit has run out before it picks a victim, and an owned job is ended at once. A
+     * watched job waits for the victim. If the job were already dying, the kernel would count no kill for the scheduler
+     * to see, or would kill the scheduler's daemon. There is no wait if the count cannot be read, as when the cgroups
+     * are gone.
      */
     @Override
     public @Nullable Verdict reached(Draft job) {
-        // In a grace for memory, the kernel may still be telling of the same shortage.
+        // During a grace for memory, the kernel may still be telling of the shortage that began the grace.
         if (job.before.onOom() != OnOom.JOB
                 || (job.grace != null && job.grace.verdict().reason() != Reason.WALL_TIME_LIMIT)) {
             return null;

@@ -11,7 +11,7 @@ import org.cgwarden.observe.Snapshot;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Which OOM kills of a job are accounted for, and whose memory a new one is put down to.
+ * Keeps count of a job's OOM kills, and decides whose memory ran out for a new one.
  *
  * @param knownKills the kernel's count at the last look, or -1 if the job's cgroups are new and have not been read
  * @param total the kills in all the cgroups that the job has had
@@ -26,17 +26,20 @@ public record OomLedger(
         Span nestedKillAt,
         @Nullable Verdict lastKill,
         Span lastKillAt) {
-    /** How long after a shortage the kernel may kill for it. It first prints a long report. */
+    /** The longest time from a shortage to the kernel's kill for it. The kernel first prints a long report. */
     private static final Span KILL_FOLLOWS = Span.seconds(10);
 
     private static final Span KILL_USUALLY_FOLLOWS = Span.seconds(3);
 
-    /** A notification may have been sent, and its kill not yet made, as the listening begins. */
+    /**
+     * The kernel may have told of a shortage just before the agent began to listen. Its kill can follow within this
+     * time.
+     */
     private static final Span HANDOVER = Span.seconds(1);
 
     private static final Span FIRST_LOOK = Span.millis(2);
 
-    /** A victim is gone within the first time as a rule, and within the second even if it is very large. */
+    /** A victim is usually gone within the first time. Even a very large victim is gone within the second. */
     private static final Span VICTIM_SURELY = Span.seconds(2);
 
     private static final Span VICTIM_PERHAPS = Span.seconds(30);
@@ -60,7 +63,10 @@ public record OomLedger(
                 || (seen.ownLimitAt() != null && seen.ownLimitAt().exceeds(lookedAt));
     }
 
-    /** A shortage that an agent finds as it begins to listen may be an old one, which the job has survived. */
+    /**
+     * Whether the job's own limit has run out since the last look. A shortage that the agent finds as it begins to
+     * listen does not count: it may be an old one that the job survived.
+     */
     boolean hasJustRunOut(OomEvidence seen, Span listeningSince) {
         Span at = seen.ownLimitAt();
         return at != null
@@ -70,7 +76,7 @@ public record OomLedger(
 
     OomLedger after(OomEvidence seen, @Nullable Verdict cause, Snapshot at) {
         long kills = Objects.requireNonNullElse(seen.kills(), knownKills);
-        // Cgroups that are taken for new may have been read before, so their first count is not added.
+        // Cgroups that seem new may have been read before, so their first count is not added to the total.
         long all = knownKills < 0 ? Math.max(total, kills) : total + Math.max(0, kills - knownKills);
         return new OomLedger(
                 kills,
@@ -84,7 +90,8 @@ public record OomLedger(
     /** Why the kernel has killed a process since the last look. Null if it has not, or if the cause may be a limit on a part of the job. */
     @Nullable
     Verdict causeOfNewKill(OomEvidence seen, Span listeningSince, Span now) {
-        // Where both limits were reached, the first victim may be the part's, and its death relieve the job.
+        // If a step's limit and the job's both ran out, the first victim may be the step's, and its death may free
+        // enough memory for the job.
         Span nestedAt = seen.nestedAt();
         boolean nested =
                 nestedAt != null && isOpen(nestedAt) && (nestedAt.exceeds(nestedKillAt) || !isOpen(seen.ownLimitAt()));
@@ -100,14 +107,18 @@ public record OomLedger(
             return verdict(Reason.POOL_OUT_OF_MEMORY, KILL_USUALLY_FOLLOWS.exceeds(gap));
         }
         if (!listeningSince.plus(HANDOVER).exceeds(lookedAt)) {
-            // The kernel drops a notification that overlaps another, so a full job leaves some doubt.
+            // The kernel drops a notification that overlaps another. So if the job has been at its limit, the limit may
+            // be the cause.
             return verdict(Reason.HOST_OUT_OF_MEMORY, !seen.peakAtLimit());
         }
         Reason outside = seen.poolPeakAtLimit() ? Reason.POOL_OUT_OF_MEMORY : Reason.HOST_OUT_OF_MEMORY;
         return Verdict.probably(seen.peakAtLimit() ? Reason.MEMORY_LIMIT : outside);
     }
 
-    /** The kernel tells of a shortage before it picks a victim, and on cgroup v1 does not tell of the kill. */
+    /**
+     * When to read the count again. The kernel tells of a shortage before it picks a victim, and on cgroup v1 it gives
+     * no notice of the kill.
+     */
     Span nextLook(OomEvidence seen, Span listeningSince) {
         Span next = listeningSince.plus(HANDOVER).exceeds(lookedAt) ? listeningSince.plus(HANDOVER) : Span.UNLIMITED;
         for (Span shortage : Arrays.asList(seen.ownLimitAt(), seen.poolAt(), seen.nestedAt())) {
@@ -132,7 +143,10 @@ public record OomLedger(
         return seen.kills() != null && knownKills >= 0 && seen.kills() > knownKills;
     }
 
-    /** Only a later look that finds no kill closes a shortage. The clock alone never does. */
+    /**
+     * Whether the shortage can still explain a kill. That depends on the time of the last look and not on the clock,
+     * because the kill may be read late.
+     */
     private boolean isOpen(@Nullable Span shortage) {
         return isFresh(shortage, lookedAt);
     }

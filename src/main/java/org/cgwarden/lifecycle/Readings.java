@@ -14,7 +14,7 @@ import org.cgwarden.observe.Snapshot;
 import org.cgwarden.observe.Snapshot.SchedulersCgroups;
 import org.jspecify.annotations.Nullable;
 
-/** Takes a snapshot into a job, as far as it can be believed, and has it read again where it cannot. */
+/** Takes a snapshot's readings into a job. A reading that has failed or cannot be true is left out, and made again. */
 final class Readings {
     private static final Span SHORTEST_RETRY = Span.millis(1);
     private static final Span LONGEST_RETRY = Span.seconds(2);
@@ -54,7 +54,7 @@ final class Readings {
             return;
         }
         CpuMeter last = job.meter;
-        // A process that is joining vouches for the cgroups in which it was found.
+        // While a process is joining, the cgroups in which it was found are known to be this attempt's.
         if (hasLostTrack(job, theirs) && job.writes == 0) {
             letGo(job, own, theirs);
             theirs = SchedulersCgroups.NONE;
@@ -98,7 +98,8 @@ final class Readings {
         if (missed) {
             job.warn(Warning.PARTLY_SEEN);
         }
-        // Cgroups that have replaced the job's can be found anew, once root's word shows that they are this attempt's.
+        // Cgroups that have replaced the job's are let go. FIND_STEPS enters them if the prolog's mark still names this
+        // attempt.
         boolean replaced = theirs.generation() == 0
                 || (job.home.generation() != 0 && job.home.generation() != theirs.generation());
         return missed || (heard != null && job.home.isInSchedulers() && replaced);
@@ -143,7 +144,10 @@ final class Readings {
         return last.isNews(evidence);
     }
 
-    /** One of the job's tasks or commands has ended, and waits for an answer before its scheduler learns of that. */
+    /**
+     * A task or command of the job has ended. Its hook or launcher waits for an answer, so the scheduler has not
+     * removed its cgroups yet.
+     */
     static void noteTaskEnd(Draft job) {
         if (job.home.isInSchedulers() && job.isLive()) {
             boolean read = job.seen.hasFigures() && job.hasGoodCpuReading();
@@ -188,7 +192,10 @@ final class Readings {
         }
     }
 
-    /** After a reading that failed or was rejected, everything is read again until all of it can be. */
+    /**
+     * After a reading that failed or was rejected, all parts are read again, ever less often, until all readings are
+     * good.
+     */
     private static void retry(Draft job) {
         String failure = job.seen.failure();
         Span since = job.waits.failingSince();

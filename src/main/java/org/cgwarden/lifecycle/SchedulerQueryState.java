@@ -6,12 +6,12 @@ import org.cgwarden.model.job.JobKey;
 import org.cgwarden.tools.Backoff;
 
 /**
- * When a job's scheduler may be asked about it. None of it is saved.
+ * Spaces out the agent's questions to a job's scheduler. None of this is saved.
  *
  * @param pause how long the next question waits after the last, before its jitter
- * @param heardAt when the latest question that has ended was put, whether or not it was answered
+ * @param heardAt when the agent put the latest question that is over, whether or not the scheduler answered
  * @param movingAt when the job was last known not to be suspended
- * @param doubt whether it has been seen stopped, and its scheduler has not answered since
+ * @param doubt whether the job has been seen stopped, and the scheduler has not answered since
  */
 public record SchedulerQueryState(Span pause, Span notBefore, Span heardAt, Span movingAt, boolean doubt) {
     private static final Span LONGEST_PAUSE = Span.seconds(240);

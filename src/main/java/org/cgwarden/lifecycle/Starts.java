@@ -13,7 +13,10 @@ import org.cgwarden.observe.Snapshot;
 
 /** How a job comes to run under this agent: it is started, or taken over from an earlier agent. */
 final class Starts {
-    /** A job that is found empty has ended within the outage. Up to this length, that is close enough for its record. */
+    /**
+     * A job that is found empty ended during the outage. After an outage this short, the record may give the agent's
+     * return as the end.
+     */
     private static final Span SHORT_OUTAGE = Span.seconds(10);
 
     private Starts() {}
@@ -60,7 +63,7 @@ final class Starts {
             job.logWarning(": {}", Warning.STATE_LOST);
             job.saveFigures();
         }
-        // A record is written only after its verdict is saved, but that may have been in a state that is lost.
+        // A record is written only after its verdict is saved. But the state that held the verdict may have been lost.
         job.mark(
                 Mark.MAY_BE_RECORDED,
                 !job.isRunning() || event.doubtful() || job.seen.isRemoved() || job.before.hasLostItsState());
@@ -91,7 +94,10 @@ final class Starts {
         }
     }
 
-    /** A scheduler's hook that gives up lets its process run outside the job, or its step end unread. */
+    /**
+     * The outage was long enough for a hook to give up. Its process may then have run outside the job, or its step
+     * ended unread.
+     */
     private static void noteMissedHooks(Draft job) {
         Snapshot.Steps heard = job.seen.steps();
         boolean neverEntered =
@@ -100,7 +106,7 @@ final class Starts {
             job.warn(Warning.PARTLY_SEEN);
         }
         Readings.noteMissedStep(job);
-        // Which kind of cgroups the job has is not known yet.
+        // The job's cgroups have not been found yet. They may be on cgroup v1, where a step's kills go with the step.
         if (heard != null && job.home.isBetweenCgroups()) {
             job.marks.add(Mark.MAY_HAVE_MISSED_KILLS);
         }

@@ -4,19 +4,22 @@ import org.cgwarden.model.Span;
 import org.jspecify.annotations.Nullable;
 
 /**
- * How far a job has taken in what the agent has heard of its scheduler's steps. None of it is saved.
+ * How much of the news about a job's steps the job has taken in. None of this is saved.
  *
- * @param stirs the count at which the steps were last looked into
- * @param counted the last end of a step that the job's figures hold, or {@link #DEAF}
- * @param startingSince null unless some step's task has yet to become its program
- * @param oomHeldSince null unless word of an OOM kill waits for a look at the owner's variables
+ * @param stirs the count of {@link org.cgwarden.observe.Snapshot.Steps#stirs} at the last search for steps
+ * @param counted the number of the last step's end that the job's figures include, or {@link #DEAF}
+ * @param startingSince since when a task has been waiting to execute the owner's program; null if none is
+ * @param oomHeldSince since when an OOM kill has been waiting for the owner's variables to be read; null if none is
  */
 public record StepLedger(
         long stirs,
         long counted,
         @Nullable Span startingSince,
         @Nullable Span oomHeldSince) {
-    /** The agent has not been listening since the job's start or its last reading, so only the clock tells what it missed. */
+    /**
+     * The agent has not heard of every step since the job's last reading. Only the clock can then tell whether it
+     * missed one.
+     */
     static final long DEAF = -1;
 
     static final StepLedger NONE = new StepLedger(0, DEAF, null, null);
@@ -25,7 +28,10 @@ public record StepLedger(
         return counted != DEAF;
     }
 
-    /** A hold that has lasted far longer than it may has met with readings that fail. */
+    /**
+     * Whether an OOM kill is being held back. A hold lasts for a second only if readings fail, and then nobody waits
+     * for it.
+     */
     public boolean holdsOom(Span now) {
         return oomHeldSince != null && oomHeldSince.plus(Span.seconds(1)).exceeds(now);
     }

@@ -9,7 +9,10 @@ import org.cgwarden.model.host.Controller;
 import org.cgwarden.model.job.Warning;
 import org.cgwarden.observe.Snapshot;
 
-/** Follows a job into the cgroups that its scheduler makes for each step, where the kernel tells of those. */
+/**
+ * Follows a job into the cgroups that its scheduler makes for each step. This applies where the kernel tells the agent
+ * of new cgroups.
+ */
 final class StepRules {
     private static final Span LONGEST_HOLD = Span.millis(250);
     private static final Span SHORTEST_PAUSE = Span.millis(2);
@@ -17,7 +20,7 @@ final class StepRules {
 
     private StepRules() {}
 
-    /** Before the snapshot's readings are taken in. */
+    /** Takes in the news of the job's steps. Called before the snapshot's readings are taken in. */
     static void hear(Draft job) {
         Snapshot.Steps heard = job.seen.steps();
         if (heard == null || job.state == State.REJECTED) {
@@ -41,7 +44,7 @@ final class StepRules {
         }
     }
 
-    /** After the snapshot's readings are taken in. */
+    /** Notes which steps' ends the job's figures now include. Called after the snapshot's readings are taken in. */
     static void count(Draft job) {
         Snapshot.Steps heard = job.seen.steps();
         Snapshot.SchedulersCgroups theirs = job.seen.schedulers();
@@ -54,7 +57,10 @@ final class StepRules {
         }
     }
 
-    /** Whether word of an OOM kill must wait a moment, because a new step may bring the owner's wish to outlive it. */
+    /**
+     * Whether the agent must wait a moment before it acts on an OOM kill. A new step's variables may ask that the job
+     * outlive such a kill.
+     */
     static boolean holdsBackOom(Draft job) {
         if (!job.isRunning() || job.treatment.onOomFixed() || job.isAudited() || job.seen.isEmpty()) {
             return false;
@@ -139,7 +145,10 @@ final class StepRules {
         }
     }
 
-    /** A job that was killed stays closed until its epilog, so the steps that follow are found too, and killed. */
+    /**
+     * Stops searching for the steps of a job that has ended. After a kill the search goes on until the epilog, so that
+     * later steps are killed too.
+     */
     static void dropIfOver(Draft job) {
         boolean closed = job.ending != null && job.ending.verdict().reason().isKill() && !job.sparesProcesses();
         if (job.ending != null && !(closed && job.is(Mark.AWAITS_EPILOG))) {

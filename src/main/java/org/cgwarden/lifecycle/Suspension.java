@@ -4,11 +4,11 @@ import org.cgwarden.model.Keyword;
 import org.cgwarden.model.Span;
 
 /**
- * The time for which a job is charged no wall time, and lends its CPUs.
+ * A job's suspensions. A suspended job is charged no wall time, and lends its CPUs to other jobs.
  *
  * @param since when the present suspension began, on the monotonic clock
- * @param byScheduler the sum of its scheduler's earlier ones
- * @param byCommand the sum of those that {@code suspend} made
+ * @param byScheduler the length of all the scheduler's earlier suspensions
+ * @param byCommand the length of all earlier suspensions by {@code suspend}
  */
 public record Suspension(Kind kind, Span since, Span byScheduler, Span byCommand) {
     public static final Suspension NEVER = new Suspension(Kind.NONE, Span.ZERO, Span.ZERO, Span.ZERO);
@@ -35,7 +35,7 @@ public record Suspension(Kind kind, Span since, Span byScheduler, Span byCommand
         return byScheduler.plus(byCommand).plus(isOn() ? now.minus(since) : Span.ZERO);
     }
 
-    /** Ends the present one, if there is one, and begins one of that kind. */
+    /** Ends the present suspension, if there is one, and begins a suspension of the {@code next} kind. */
     Suspension then(Kind next, Span at) {
         if (kind == Kind.NONE && next == Kind.NONE) {
             return this;
@@ -48,7 +48,7 @@ public record Suspension(Kind kind, Span since, Span byScheduler, Span byCommand
                 isCommanded() ? byCommand.plus(lasted) : byCommand);
     }
 
-    /** The scheduler's own sum replaces what was seen from here. */
+    /** Replaces the agent's sum of the scheduler's suspensions with the scheduler's own. */
     Suspension counted(Span sum, Span now) {
         return new Suspension(kind, isCommanded() ? since : now, sum, byCommand);
     }

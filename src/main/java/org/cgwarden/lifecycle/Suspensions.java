@@ -11,8 +11,8 @@ import org.cgwarden.model.scheduling.Listing;
 import org.cgwarden.model.scheduling.SchedulerStatus;
 
 /**
- * Decides when a job is suspended. Only {@code suspend} or its scheduler's word makes it so: stopped processes are a
- * reason to ask, and no more, since an owner can stop their own.
+ * Decides when a job is suspended: only after {@code suspend}, or when its scheduler says so. Stopped processes are
+ * only a reason to ask the scheduler, because owners can stop their own processes.
  */
 final class Suspensions {
     private static final Span FIRST_PAUSE = Span.seconds(1);
@@ -21,14 +21,18 @@ final class Suspensions {
     /** Slurm stops a job 2 s after it has suspended it. */
     private static final Span STOP_FOLLOWS = Span.seconds(3);
 
-    /** An agent that died before it had saved a suspension would leave the job frozen. */
+    /**
+     * A freeze waits this long for the save. If the agent died before the save, the next agent would leave the job
+     * frozen.
+     */
     private static final Span SAVE_BEFORE_FREEZE = Span.seconds(4);
 
     private Suspensions() {}
 
     /** Takes in what a look at a running job has shown. */
     static void read(Draft job) {
-        // The freezer is believed: a resumption may not have been saved, and a lost state may have held a suspension.
+        // The kernel's freezer outranks the saved state. A resumption may not have been saved, and a lost state may
+        // have held a suspension.
         Boolean frozen = job.seen.frozen();
         if (frozen != null && !job.agenda.has(Task.FREEZE) && job.suspension.kind() != Kind.THAWING) {
             change(job, frozen ? Kind.FROZEN : Kind.NONE, job.now);
@@ -74,7 +78,7 @@ final class Suspensions {
         } else if (!job.suspension.isOn()
                 || job.now.exceeds(job.queries.movingAt().plus(STOP_FOLLOWS))) {
             if (job.suspension.isOn()) {
-                // It may have been going for long, as while no agent ran.
+                // The job may have been resumed long ago, as while no agent ran. The scheduler's sum corrects that.
                 job.ask(FIRST_PAUSE);
             }
             job.queries = job.queries.moving(job.now);
@@ -102,7 +106,7 @@ final class Suspensions {
         }
         boolean suspended = word.listing() == Listing.SUSPENDED;
         if (!job.suspension.isCommanded()) {
-            // Where the scheduler keeps no sum, the job has the benefit of the time since it was last seen to move.
+            // If the scheduler keeps no sum, the suspension counts from when the job was last seen running.
             change(
                     job,
                     suspended ? Kind.SCHEDULER : Kind.NONE,
@@ -137,7 +141,7 @@ final class Suspensions {
         }
     }
 
-    /** Sets the questions and the looks for a running job. */
+    /** Plans when to ask a running job's scheduler, and when to look whether the job is stopped. */
     static void watch(Draft job) {
         if (!job.hasScheduler()) {
             return;
@@ -162,6 +166,6 @@ final class Suspensions {
     }
 
     private static void lookWithin(Draft job, Span wait) {
-job.agenda = job.agenda.noLaterThan(Deadline.STOPPED, job.now.plus(Comparators.max(wait, FIRST_PAUSE)));
-}
+        job.agenda = job.agenda.noLaterThan(Deadline.STOPPED, job.now.plus(Comparators.max(wait, FIRST_PAUSE)));
+    }
 }

@@ -4,8 +4,9 @@ import com.google.common.collect.ImmutableList;
 import org.cgwarden.model.Span;
 
 /**
- * Work for a job that may block, fail or hang. One of each kind runs at a time, and one that fails is tried again. Past
- * its patience no answer waits for a task, but it is never taken for done.
+ * Work for a job that may block, fail or hang. A job runs one task of each kind at a time, and a task that fails is
+ * tried again. A caller's answer waits for a task only as long as the task's patience, but a slow task is never treated
+ * as done.
  */
 public enum Task {
     CREATE(Span.UNLIMITED),
@@ -13,7 +14,7 @@ public enum Task {
     /** Saves the state beside the socket, while the state directory fails or hangs. */
     SAVE_SPARE(Span.seconds(2)),
     BIND(Span.seconds(5)),
-    /** Looks into the steps that the job's scheduler runs. If the job has been killed, so are they. */
+    /** Finds the steps that the job's scheduler runs. If the job has been killed, this kills them too. */
     FIND_STEPS(Span.seconds(5)),
     SIGNAL_SOFT_LIMIT(Span.UNLIMITED),
     SEND_OWNERS_SIGNAL(Span.UNLIMITED),
@@ -22,10 +23,10 @@ public enum Task {
     BEGIN_GRACE(Span.UNLIMITED),
     /** Finds what a job that uses little CPU time has read, written and been typed. */
     PROBE(Span.UNLIMITED),
-    /** Freezes or thaws the job, whichever it is to be. */
+    /** Freezes or thaws the job, as its suspension says. */
     FREEZE(Span.seconds(8)),
     ASK_SCHEDULER(Span.millis(1500)),
-    /** Kills the job's processes, or moves them out if it spares them. It fails while one is left. */
+    /** Kills the job's processes, or moves them out if they are spared. The task fails while a process is left. */
     EMPTY(Span.UNLIMITED),
     APPEND(Span.millis(1500)),
     ANNOUNCE(Span.millis(1500)),

@@ -4,14 +4,20 @@ import org.cgwarden.model.Span;
 
 /** What the limits on CPU time and wall time share: they do not blame a job that has finished by itself. */
 final class TimeLimits {
-    /** A launcher's report is waited for this often. An owner who holds it back gains no more than that. */
+    /**
+     * How many times a limit waits for a launcher's report. An owner who holds the report back gains only that much
+     * time.
+     */
     static final int MOST_REPORT_WAITS = 16;
 
     private static final Span REPORT_WAIT = Span.millis(50);
 
     private TimeLimits() {}
 
-    /** Whether the job has a process, or is getting one, and no launcher may still say that its command ended in time. */
+    /**
+     * Whether a limit may end the job now: it has a process or one is joining, and no launcher is about to report that
+     * the command ended in time.
+     */
     static boolean hasProcesses(Draft job) {
         return job.joining
                 || (job.seen.isPopulated() && !(isReportDue(job) && job.waits.forReport() < MOST_REPORT_WAITS));
@@ -21,7 +27,10 @@ final class TimeLimits {
         return !job.joining && (CommandRules.awaitsReport(job) || job.before.hasUnnamedChild());
     }
 
-    /** For a limit that seems reached, and has not ended the job. With {@code unconfirmed}, it needs a second reading. */
+    /**
+     * Plans another look, for a limit that seems reached but has not ended the job. An {@code unconfirmed} limit gets
+     * its second reading at once.
+     */
     static void lookAgain(Draft job, boolean unconfirmed) {
         if (job.agenda.has(Deadline.TIME_IS_UP)) {
             return;

@@ -34,8 +34,9 @@ final class Verdicts {
     record Claim(Verdict verdict, @Nullable Span at) {}
 
     /**
-     * Gives the first of these: the kernel's word that memory ran out, the loss of the job's cgroups, what the event
-     * claims, the death of its launcher, and any other limit. Only a step's first call does anything.
+     * Ends the job for the first of these causes that holds: the kernel says that memory ran out; the job's cgroups are
+     * gone; the event claims an end; the job's launcher has died; another limit is reached. Only the first call in a
+     * step does anything.
      */
     static void judge(Draft job) {
         if (job.judged || !job.isRunning() || job.is(Job.Mark.STAND_IN)) {
@@ -90,7 +91,10 @@ final class Verdicts {
         }
     }
 
-    /** Why a command ended as it did. {@code likeSchedulersKill} says that a limit on each process may have struck. */
+    /**
+     * Why a command ended. {@code likeSchedulersKill} says that the scheduler's own CPU limit on each process may have
+     * killed it.
+     */
     static Verdict ofCommand(Draft job, CommandExit exit, boolean likeSchedulersKill) {
         if (exit.diedOf(Signal.XCPU) && job.is(Job.Mark.SOFT_LIMIT_SENT)) {
             return Verdict.softCpuLimit();
@@ -98,7 +102,7 @@ final class Verdicts {
         if (EarlySignalRule.hasKilled(job, exit)) {
             return new Verdict(Reason.WALL_TIME_LIMIT, true, false, Detail.WARNING);
         }
-        // A scheduler's own limit on each process can strike in the same tick.
+        // The scheduler's CPU limit on each process may kill the command just before the agent does.
         boolean spent = !job.isAudited() && !job.limits.cpuTime().value().exceeds(job.meter.used());
         if (spent && (likeSchedulersKill || exit.diedOf(Signal.KILL) || exit.diedOf(Signal.XCPU))) {
             return Verdict.of(Reason.CPU_TIME_LIMIT);
@@ -112,7 +116,10 @@ final class Verdicts {
         return likeSchedulersKill ? Verdict.probably(Reason.CPU_TIME_LIMIT) : exit.atFaceValue();
     }
 
-    /** An agent may have died between killing the job and saving why. Only a launcher tells when its command died. */
+    /**
+     * As {@link #ofCommand}, for a launcher's report, which tells when the command died. A SIGKILL after the wall limit
+     * may have come from an earlier agent that died before it saved the verdict.
+     */
     static Verdict ofReportedCommand(Draft job, CommandExit exit, boolean likeSchedulersKill) {
         Verdict verdict = ofCommand(job, exit, likeSchedulersKill);
         boolean unexplained = exit.diedOf(Signal.KILL) && !verdict.reason().isKill();
@@ -129,7 +136,7 @@ final class Verdicts {
                 && (Job.has(job.warnings, Warning.Kind.PARTLY_SEEN) || StepRules.hasUnreadStep(job));
     }
 
-    /** Why a job ended whose epilog has come. */
+    /** The verdict for a job whose epilog has come. */
     static Verdict atEpilog(Draft job, SchedulerExit exit) {
         if (job.outcome != null && job.outcome.reason().isKill()) {
             return job.outcome;

@@ -8,7 +8,10 @@ import org.jspecify.annotations.Nullable;
 
 /** Ends a job that has run for its wall time, not counting its suspensions. */
 final class WallTimeRule implements LimitRule {
-    /** Unlimited if cgwarden has no wall limit to keep just now. */
+    /**
+     * When the job reaches its wall limit, on the monotonic clock. Unlimited if cgwarden has no wall limit to enforce
+     * just now.
+     */
     static Span deadline(Draft job) {
         return job.limits.wallLeftToScheduler()
                         || job.exceeded.contains(Reason.WALL_TIME_LIMIT)
@@ -19,7 +22,10 @@ final class WallTimeRule implements LimitRule {
                 : job.before.startedAt().plus(job.limits.wallTime().value()).plus(job.suspension.total(job.now));
     }
 
-    /** The job's scheduler is asked first whether it has suspended the job. If it is silent, only a stopped job is spared. */
+    /**
+     * The agent first asks the job's scheduler whether the job is suspended. If the scheduler does not answer, only a
+     * stopped job is spared.
+     */
     @Override
     public @Nullable Verdict reached(Draft job) {
         if (deadline(job).exceeds(job.seen.began()) || awaitsScheduler(job, !job.seen.isMoving())) {
@@ -39,7 +45,10 @@ final class WallTimeRule implements LimitRule {
         return job.agenda.isTroubled(Task.ASK_SCHEDULER) || !deadline(job).exceeds(job.queries.heardAt());
     }
 
-    /** Not said of a scheduler's job, which may have run outside the cgroups. Its limit strikes when a process joins. */
+    /**
+     * Always false for a scheduler's job, which may have run outside the cgroups. Such a job is ended when a process
+     * joins.
+     */
     private static boolean hasNeverRun(Draft job) {
         return !job.hasScheduler()
                 && job.seen.isEmpty()

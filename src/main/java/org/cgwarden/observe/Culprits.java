@@ -43,13 +43,18 @@ final class Culprits {
                 : List.of();
     }
 
-    /** The job's shell, and the process by which Slurm holds an allocation open, are no part of the story. */
+    /**
+     * Leaves out small processes, such as the job's shell and the process with which Slurm holds an allocation open.
+     */
     private static boolean matters(ProcessUse one, ProcessUse largest) {
         return memoryOf(one).exceeds(A_SHELL.times(one.count()))
                 || !memoryOf(largest).exceeds(memoryOf(one).times(2));
     }
 
-    /** Picks the job's victim from several jobs'. It is known if the census saw it, and its name is if all share that. */
+    /**
+     * Picks this job's victim from the victims of several jobs. A victim that the census saw is the job's. Failing
+     * that, only the name is known, and only if all the victims share it.
+     */
     private static List<Sighting> victimAmong(List<Sighting> victims, List<Sighting> seen) {
         Optional<Sighting> known = victims.stream()
                 .filter(victim -> victims.size() == 1 || seen.stream().anyMatch(one -> isSame(one, victim)))
@@ -111,8 +116,8 @@ final class Culprits {
                 .filter(seen -> cpuOf(seen).nanos() > 0)
                 .sorted(Comparator.comparing(Sighting::process, ProcessUse.BY_CPU))
                 .toList();
-        // The kill may overtake the last census. A process that had used over half of the time before it still used
-        // most.
+        // The kill may come before the last census. A process that had used over half of the time at an earlier census
+        // is still the largest user.
         return all.stream()
                 .filter(seen -> !sightings.cpuCensusAt().exceeds(seen.at())
                         || (seen.equals(all.get(0)) && cpuOf(seen).times(2).exceeds(used)))

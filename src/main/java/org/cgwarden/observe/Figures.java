@@ -75,7 +75,10 @@ final class Figures {
                 latest(job.oomKills(), last.oomKills()));
     }
 
-    /** Since the last sample. Without a second one, only the kernel's peak is a bound. */
+    /**
+     * The most memory that the job can have needed since the last sample. Without a new sample, the kernel's peak is
+     * the only bound.
+     */
     private static @Nullable Size needed(
             Usage.Memory last, @Nullable MemorySample now, @Nullable Size peak, Size limit) {
         Size earlier = Objects.requireNonNullElse(last.peak(), Size.ZERO);

@@ -106,7 +106,7 @@ public final class Observer {
                 waits);
     }
 
-    /** The usage with null for the totals, or for a count of no OOM kills, if the agent may have missed some. */
+    /** Sets to null what the agent may have seen only in part: the totals, or a count of zero OOM kills. */
     public static Usage asFarAsKnown(Usage usage, boolean totals, boolean kills) {
         return totals && kills ? usage : Figures.asFarAsKnown(usage, totals);
     }
@@ -284,7 +284,9 @@ public final class Observer {
         joined = joined.with(joined.processes().stream().filter(other -> !other.equals(process)));
     }
 
-    /** For a job that has been emptied: a process of its that still runs has left it. Only the first call searches. */
+    /**
+     * For a job that has been emptied: any of its processes that still runs has escaped. Only the first call searches.
+     */
     public void emptied() {
         if (!joined.processes().isEmpty()) {
             seekEscapes();
@@ -313,7 +315,10 @@ public final class Observer {
         usage = usage.with(new Gpus(usage.gpus().held(), false));
     }
 
-    /** For a job that is empty. Its timeline ends at its limit if that ended it, and otherwise with what it has left. */
+    /**
+     * Completes the figures of a job that is empty. The timeline ends at the memory limit if that limit ended the job,
+     * and otherwise at the memory that the job has left behind.
+     */
     public void conclude(Verdict verdict, Span wall) {
         Reason reason = verdict.reason();
         if (reason == Reason.CPU_TIME_LIMIT) {

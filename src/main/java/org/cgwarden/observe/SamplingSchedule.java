@@ -32,7 +32,8 @@ public record SamplingSchedule(Span interval, Span cpu, boolean busy) {
     SamplingSchedule after(Span used, Span age, int jobs) {
         Span next = usualInterval(age);
         if (!used.exceeds(cpu) && (age.exceeds(YOUNG) || jobs > CROWD)) {
-            // A look from cold costs 2 ms. So sleeping jobs share one a second, or one in four on a crowded node.
+            // A look costs 2 ms when the agent has been asleep. So all sleeping jobs together get one look a second, or
+            // one every four seconds on a crowded node.
             Span shared = Span.seconds(jobs).times(Math.min(1 + jobs / (2 * CROWD), 4));
             next = Comparators.max(Comparators.min(age.dividedBy(4), RAREST), Comparators.max(next, shared));
         }

@@ -47,8 +47,9 @@ public record Sightings(List<Sighting> seen, @Nullable Shortage shortage, Span c
     }
 
     /**
-     * The first word stands, since later victims are those of later shortages. In a burst of kills the log names no
-     * cgroup. One of those victims is the job's only if its count of kills has risen while this agent read the log.
+     * Takes in what the kernel's log says. The first victim that it names stands, since later victims belong to later
+     * shortages. In a burst of kills the log names no cgroup. One of those victims is the job's only if the job's count
+     * of kills has risen while this agent read the log.
      */
     Sightings told(OomTestimony heard, long kills) {
         if (shortage == null || !shortage.said.own().isEmpty()) {

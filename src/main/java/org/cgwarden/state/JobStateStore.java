@@ -63,7 +63,10 @@ public final class JobStateStore {
                 () -> JobStateJson.write(state));
     }
 
-    /** The later copy goes last, or a crash in between would bring back a job that has its record. */
+    /**
+     * Deletes the job's files. The newer copy goes last, or a crash in between would bring back a job that is already
+     * recorded.
+     */
     public void delete(JobKey key) throws IOException {
         List<File> copies = copiesOf(nameOf(key));
         boolean mainIsLater = copies.size() > 1 && revisionOf(copies.get(0)) > revisionOf(copies.get(1));
@@ -113,7 +116,8 @@ public final class JobStateStore {
                 damage = failed;
             }
         }
-        // The damaged copy may be the later, and have raised a limit. Only a verdict is final.
+        // The damaged copy may be the newer one, and may hold a raised limit. So the other copy is used only if it has
+        // a verdict, which is final.
         if (latest == null || (damage != null && latest.record().verdict() == null)) {
             throw Objects.requireNonNullElseGet(damage, () -> new Damaged("job " + key + " has no state"));
         }

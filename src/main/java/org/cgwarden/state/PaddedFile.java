@@ -25,8 +25,8 @@ final class PaddedFile {
     }
 
     /**
-     * Returns false unless both the file and the text are within one page. A kill waits for
-     * this, and ext4 answers a rename over an old file by starting to write to the disk.
+     * Overwrites the file in place, which works only if both the file and the text fit in one page. Returns false
+     * otherwise. A rename would be slower, since ext4 then starts to write to the disk, and a kill waits for this save.
      */
     static boolean overwrite(Path file, byte[] text) throws IOException {
         if (text.length > PAGE || file.toFile().length() != PAGE) {

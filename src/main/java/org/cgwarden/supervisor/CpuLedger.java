@@ -43,7 +43,7 @@ public final class CpuLedger {
         return allocator.place(slots, held, preferred);
     }
 
-    /** Follows a job into, through and out of the table. Returns whether it holds other CPUs now. */
+    /** Updates the tally for a job that was added, changed or removed. Returns whether the job's CPUs have changed. */
     boolean note(@Nullable Job before, @Nullable Job after) {
         CpuSet old = heldBy(before);
         CpuSet next = heldBy(after);

@@ -10,9 +10,9 @@ import org.cgwarden.model.Span;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Wakes the supervisor before a job has used what is left of its CPU time. The job cannot get there before remaining /
- * CPUs, so a timer sleeps that long. Where that would mean waking again and again, a perf alarm takes over, which
- * counts only time in which the job runs.
+ * Wakes the supervisor before a job has used the rest of its CPU time. The job needs at least that time divided by its
+ * CPUs, so a timer sleeps that long. If the timer would have to wake again and again, a perf alarm takes over, which
+ * counts only the time in which the job runs.
  */
 final class CpuTimer {
     /** The counter moves once a tick, so waking sooner than this tells nothing new. */
@@ -24,7 +24,10 @@ final class CpuTimer {
     private static final Span LAST_STRETCH = Span.seconds(1);
     private static final Span WORTH_AN_ALARM_WHEN_IDLE = Span.seconds(120);
 
-    /** Without an alarm, the price of not waking without end for a job that idles just under its limit. */
+    /**
+     * Without an alarm, a job that idles just under its limit is looked at this often. It may pass the limit by that
+     * much.
+     */
     private static final Span LONGEST_IDLE_FLOOR = Span.millis(10);
 
     private final Platform platform;
@@ -48,7 +51,7 @@ final class CpuTimer {
 
     private void wake() {
         if (remaining.isUnlimited()) {
-            // Not before, when closing the alarm would have held up a kill.
+            // The alarm is closed only now, because closing it blocks, and would have delayed a kill.
             stop();
             return;
         }

@@ -56,7 +56,7 @@ import org.slf4j.event.Level;
 public final class EffectRunner {
     private static final Logger LOG = LoggerFactory.getLogger(EffectRunner.class);
 
-    /** The CPU time that a step's processes may have used before they are counted, in a job whose total is still given. */
+    /** If a step's processes have used more CPU time than this before they are counted, the job's total is unknown. */
     private static final Span UNCOUNTED_AT_MOST = Span.millis(250);
 
     private static final Span SHOWS_ITS_KIND = Span.seconds(10);
@@ -292,7 +292,7 @@ public final class EffectRunner {
         }
     }
 
-    /** One that fails is not worth another try: the next sample brings one. */
+    /** A census that fails is not tried again, because the next sample takes another. */
     private static Inspection.Processes census(Job job, JobCgroup cgroup, boolean thorough, Span now) {
         try {
             BusyThreads busy = thorough && job.observation().sampling().busy() ? cgroup.busyThreads() : null;

@@ -17,7 +17,7 @@ import org.jspecify.annotations.Nullable;
 
 /** A job in the supervisor's table, with what the supervisor holds open for it. Only the event thread touches it. */
 final class JobEntry {
-    /** Takes in what has been heard of the job's steps, and reads nothing else. */
+    /** The event for news of the job's steps. It reads no counter. */
     static final Event STIRRED = new Event.Look(Set.of());
 
     private record Waiter(Predicate<Job> condition, CompletableFuture<Job> future) {}

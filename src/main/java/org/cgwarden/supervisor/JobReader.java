@@ -38,7 +38,7 @@ final class JobReader {
     private final Runnable onOom;
     private JobCgroup cgroup;
 
-    /** Null once it has been called without a failure. */
+    /** Opens the watch on the job's steps. Null once that has succeeded. */
     private @Nullable Supplier<@Nullable StepWatch> openSteps;
 
     private volatile @Nullable StepWatch steps;
@@ -128,7 +128,7 @@ final class JobReader {
                 before = readSteps();
             } catch (RuntimeException failed) {
                 failure = String.valueOf(failed.getMessage());
-                // Without them, a reading would seem to show that no step has run.
+                // Without news of the steps, a CPU reading could seem to show that no step has run.
                 parts.remove(Part.CPU);
             }
             for (Part part : Part.values()) {
@@ -180,7 +180,7 @@ final class JobReader {
             return job.suspension().kind() == Suspension.Kind.FROZEN || job.hasLostItsState();
         }
 
-        /** A part may ask for later ones, where it has found something that they explain. */
+        /** Reads one part. If that finds something new, it may add later parts that explain it. */
         private void read(Part part, CgroupCounters counters) {
             switch (part) {
                 case COMMANDS ->
@@ -237,7 +237,10 @@ final class JobReader {
             }
         }
 
-        /** Later cgroups in the same place may be another attempt's. Those that are gone cannot show whose memory ran out. */
+        /**
+         * Whether the evidence belongs to this job. New cgroups at the same path may be another attempt's. Cgroups that
+         * are gone cannot show whose memory ran out, unless the job's own limit was heard of.
+         */
         private boolean isTheJobs(OomEvidence evidence, CgroupCounters counters) {
             if (!job.home().schedulerHolds(Controller.MEMORY)) {
                 return true;
@@ -248,7 +251,10 @@ final class JobReader {
                     : job.home().generation() <= 0 || job.home().generation() == generation;
         }
 
-        /** This saves listing the processes. A wall limit has no other proof that the command has not left. */
+        /**
+         * Whether a command runs in the job, which saves listing the job's processes. At the wall limit they are listed
+         * anyway, since the command may have left the cgroups.
+         */
         private boolean holdsACommand() {
             return JobRecord.isWhollyCounted(job.warnings())
                     && job.limits().wallTime().value().exceeds(platform.now().minus(job.startedAt()))
@@ -256,7 +262,10 @@ final class JobReader {
                             .anyMatch(command -> running.getOrDefault(command.child(), false));
         }
 
-        /** Not on the way to a kill, which it would slow: the look at the emptied job comes soon enough. */
+        /**
+         * Reads the kernel's log. That would slow a kill, so a job that is about to be killed has the log read once it
+         * is empty.
+         */
         private void readTestimony() {
             Sightings sightings = job.observation().sightings();
             Sightings.Shortage shortage =

@@ -161,7 +161,7 @@ public final class Jobs implements LiveJobs {
         });
     }
 
-    /** A job after a join. {@code inside} is false if the process was left in another batch system's cgroups. */
+    /** The job after a join. {@code inside} is false if the process was left in another batch system's cgroups. */
     public record Entered(JobRecord job, boolean inside) {}
 
     /** Moves a process into the job, unless that has ended. */
@@ -188,7 +188,7 @@ public final class Jobs implements LiveJobs {
         ask(() -> requests.join(key, join, (cgroup, job) -> {}));
     }
 
-    /** A watched job has no cgroup of its own by which its processes could be known. */
+    /** Refuses a process that is in another watched job. Only the scheduler's cgroups show that. */
     private void refuseIfInAnother(Pid pid, @Nullable JobId batchJob, JobFacts wanted) {
         Job other = Optional.ofNullable(batchJob)
                 .flatMap(table::findNative)
@@ -215,7 +215,7 @@ public final class Jobs implements LiveJobs {
         noteLeftovers(key, hook, any -> true);
     }
 
-    /** Only the report is poorer if the processes cannot be read. */
+    /** Notes the processes that a script has left running. If they cannot be read, the report just leaves them out. */
     private void noteLeftovers(JobKey key, Pid caller, Predicate<Job> hasEnded) {
         Optional<JobCgroup> cgroup = get(() -> table.find(key)
                 .filter(entry -> entry.job.isRunning() && hasEnded.test(entry.job))
@@ -236,7 +236,7 @@ public final class Jobs implements LiveJobs {
                         job.filter(held -> requests.hasRun(held.facts().key())).isPresent()));
     }
 
-    /** A job that may be a later attempt than the epilog's may go on. */
+    /** For an epilog. If the job may be a later attempt than the epilog's, it may go on running. */
     public JobRecord end(JobFacts job, SchedulerExit exit, Attempts.Match match, Span waitingSince) {
         return orRecord(
                 job.key(),
@@ -340,7 +340,7 @@ public final class Jobs implements LiveJobs {
         return get(cpus::free);
     }
 
-    /** A few jobs at a time, so that no alarm waits long. */
+    /** Visits all jobs, a few at a time, so that no limit waits long for the event thread. */
     private <T> List<T> inBatches(Function<JobEntry, Optional<T>> visit) {
         List<T> all = new ArrayList<>();
         for (List<JobEntry> batch : Lists.partition(get(table::all), SAMPLED_AT_A_TIME)) {

@@ -64,7 +64,10 @@ public interface Kernel {
     /** Makes the cgroup in which jobs live, if it has vanished. Blocks. */
     void remakeSubtree();
 
-    /** The handler runs on the event thread, as do the next two. */
+    /**
+     * Listens for OOM notices. The handler runs on the event thread, as do those of {@link #openAlarm} and {@link
+     * #watchExit}.
+     */
     OomWatch watchOom(JobCgroup cgroup, Runnable handler);
 
     /** What the kernel's log has said since that time of OOM kills in the job. Never throws. */
@@ -81,6 +84,6 @@ public interface Kernel {
 
     boolean isRunning(ProcessIdentity process);
 
-    /** Whose the processes in the cgroups are; root's if there is none. May block. */
+    /** The owner of the processes in the cgroups, or root if there is no process. May block. */
     Owner ownerOf(JobCgroup cgroup);
 }

@@ -10,7 +10,7 @@ import org.cgwarden.model.limit.LimitValues;
 import org.cgwarden.model.limit.Limits;
 import org.cgwarden.model.usage.MemorySample;
 
-/** Writes a running job's new limits, never so that it dies of the change. */
+/** Writes a running job's new limits. It refuses a memory limit so low that the change could kill the job. */
 final class LimitWriter {
     /** Room for page tables and for the job's next few allocations. */
     private static final Size LEAST_HEADROOM = Size.mebibytes(4);

@@ -17,7 +17,7 @@ import org.cgwarden.observe.Snapshot.Part;
  * kill for the host's sake, or for a limit that a job has set itself. Only the event thread calls it.
  */
 public final class OomHints {
-    /** A job that has heard of a kill by itself has counted it by then. */
+    /** If the kernel has notified a job of a kill, the job has counted the kill within this time. */
     private static final Span COUNTED_WITHIN = Span.millis(250);
 
     private static final Event LOOK = new Event.Look(Set.of(Part.OOM));

@@ -7,7 +7,7 @@ import org.cgwarden.model.Span;
 
 /** The supervisor's clocks and threads. Everything here is called, and calls back, on the event thread. */
 public interface Platform {
-    /** Work that can hang for one cause shares a pool with no other. */
+    /** Each thing that can hang has a pool of its own, so that it holds up no other work. */
     enum Pool {
         CGROUPS,
         KILLS,
@@ -40,6 +40,6 @@ public interface Platform {
     /** Tells of an exception that should not be. The agent goes on. */
     void reportBug(RuntimeException bug);
 
-    /** Runs the work in the pool, and then one of the two sequels. */
+    /** Runs the work in the pool, and then calls {@code done} or {@code failed} on the event thread. */
     <T> void offload(Pool pool, Callable<T> work, Consumer<T> done, Consumer<RuntimeException> failed);
 }

@@ -52,7 +52,7 @@ public final class ProcessMover {
         this.settings = settings;
     }
 
-    /** {@code batchJob} is that in whose cgroups its scheduler keeps the process. */
+    /** {@code batchJob} is the scheduler's job whose cgroups hold the process, if there is one. */
     record Arrival(Event.Join join, @Nullable JobId batchJob, boolean inside, Requests.Write move) {}
 
     /** Refuses a process that the caller may not place, or that is in another job's own cgroups. */
@@ -67,7 +67,8 @@ public final class ProcessMover {
         }
         CgroupPaths paths = pathsOutsideOtherJobs(pid, job.key());
         BatchCgroup batch = BatchCgroup.around(paths, this::agentsCgroups).orElse(null);
-        // Nobody else holds the limits that a user has asked their own agent for.
+        // A user's own agent cannot enforce limits in a scheduler's cgroups, and the scheduler knows nothing of those
+        // limits.
         if (batch != null && UserMode.isOn()) {
             throw Refusal.ofRequest("this is inside a job of " + batch.system()
                     + "'s, where your own agent can limit nothing: ask " + batch.system() + " for the limits");
@@ -105,7 +106,10 @@ public final class ProcessMover {
                 : options;
     }
 
-    /** Null unless the job is to follow them. An owner can give a process of their own any affinity. */
+    /**
+     * The CPUs to which the scheduler has bound the process, or null if the job is not to follow them. An affinity
+     * counts only if root or the scheduler vouches for it, since owners can set their own.
+     */
     private @Nullable CpuSet schedulersCpus(JobFacts job, Pid pid, Launcher caller) {
         Origin origin = job.origin();
         Settings.Cores.Source source = settings.get().cores().source();
@@ -117,7 +121,7 @@ public final class ProcessMover {
         return follows ? ProcessTable.affinity(pid).orElse(null) : null;
     }
 
-    /** Only in cgroups that hold this very job can the agent count and kill. */
+    /** Whether the scheduler's cgroups belong to this very job. The agent may count and kill in no others. */
     private static boolean isOwn(BatchCgroup batch, JobFacts job, Launcher caller) {
         Origin origin = job.origin();
         if (origin != null && batch.system().equals(BatchCgroup.LSF)) {
@@ -131,7 +135,10 @@ public final class ProcessMover {
                         : origin.nativeId().equals(batch.batchJob()));
     }
 
-    /** The job hears of the command's end, but not of its process, which no limit may then be said to have ended. */
+    /**
+     * For a process that stays in another batch job's cgroups. The job hears how the command ends, but does not know
+     * its process, so no limit can be blamed for that end.
+     */
     private static Arrival leftAlone(BatchCgroup batch, @Nullable Command command) {
         Command outside =
                 command == null ? null : new Command(command.id(), command.launcher(), command.ownsJob(), null);

@@ -79,7 +79,8 @@ public final class Recorder implements RecordSink {
         }
         attempt("tell the archive and the metrics", () -> listeners.forEach(listener -> listener.accept(record)));
         health.noteEnd(record);
-        // Only this step happens once whatever crashes: the logs may be told again.
+        // The hook runs here because a record is appended exactly once. After a crash, the announcement may be
+        // repeated.
         if (Objects.requireNonNull(record.verdict()).reason().isKill()) {
             Settings.Hooks hooks = settings.get().hooks();
             onKill.offer(record, hooks.onKill(), hooks.timeout());

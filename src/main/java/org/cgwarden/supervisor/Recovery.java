@@ -129,7 +129,7 @@ public final class Recovery {
             return Optional.empty();
         }
         JobCgroup cgroup = kernel.cgroupOf(name, CgroupPaths.NONE);
-        // Nobody was told of empty cgroups that have no state.
+        // Empty cgroups with no state are from a start that was never answered.
         if (!remains.hasFile && cgroup.processes().isEmpty() && cgroup.remove()) {
             return Optional.empty();
         }
@@ -150,7 +150,10 @@ public final class Recovery {
                 state.toJob(event, schedulers, kernel.machine().online().size()), event);
     }
 
-    /** It keeps the job's id, CPUs and GPUs from others. */
+    /**
+     * A job that stands in for one whose state cannot be read. It keeps other jobs from taking that job's id, CPUs and
+     * GPUs.
+     */
     private Found standIn(CgroupName name) {
         JobCgroup cgroup = kernel.cgroupOf(name, CgroupPaths.NONE);
         CpuSet cpus = null;
@@ -164,7 +167,7 @@ public final class Recovery {
         return madeUp(name, owner, cpus, From.UNREAD_STATE);
     }
 
-    /** A job that can be seen, released and ended, and that no limit of the agent's will kill. */
+    /** A job made up from its cgroups. It can be listed, released and ended, but the agent enforces no limit on it. */
     private Found madeUp(CgroupName name, Kernel.Owner owner, @Nullable CpuSet bound, From from) {
         CpuSet cpus =
                 bound == null || bound.containsAll(kernel.machine().topology().cpus()) ? null : bound;

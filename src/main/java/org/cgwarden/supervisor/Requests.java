@@ -201,7 +201,7 @@ public final class Requests {
                 }));
     }
 
-    /** A failure is the caller's to hear of, unless the job has ended meanwhile. */
+    /** Has a worker write to the job's cgroups. The caller hears of a failure, unless the job has ended meanwhile. */
     private CompletableFuture<Job> write(JobEntry entry, Write write, Function<Boolean, Event> sequel) {
         CompletableFuture<Job> over = new CompletableFuture<>();
         Job job = entry.job;
@@ -307,7 +307,10 @@ public final class Requests {
         });
     }
 
-    /** A later agent believes an earlier state's figures for as long as a hook waits, so a hook must outwait a failed save. */
+    /**
+     * Makes a task's last hook wait while saves fail. For {@link Home#HOOKS_WAIT} after a save, a new agent trusts that
+     * no step has ended unread. So the hook waits until a save works, or until that time is over.
+     */
     private CompletableFuture<Job> outlived(JobEntry entry) {
         long revision = entry.job.revision();
         Span until = entry.job.unsavedSince().plus(Home.HOOKS_WAIT);

@@ -76,7 +76,10 @@ public final class Supervisor {
         return after;
     }
 
-    /** For an event that nobody would send again. If its step fails, it comes again, so the job's limits stay armed. */
+    /**
+     * Takes a step for an event that no caller would send again. If the step throws, the event is sent again later, so
+     * that the job's limits stay armed.
+     */
     void deliver(JobEntry entry, Event event) {
         try {
             step(entry, event);
@@ -101,7 +104,7 @@ public final class Supervisor {
         }
     }
 
-    /** Changes the job and the ledgers at once, and leaves everything else to the queue. */
+    /** Changes the job and the ledgers at once. The step's effects wait in the queue of sequels. */
     @CanIgnoreReturnValue
     private Job step(JobEntry entry, Event event) {
         if (entry.job.state() == Job.State.PREPARING && event instanceof Event.Done && !entry.wanted.getAsBoolean()) {
@@ -185,7 +188,7 @@ public final class Supervisor {
                         settings.get().idle()));
     }
 
-    /** Opens or closes what tells of the job's launcher, its CPU time and its memory. */
+    /** Opens or closes the watches on the job's launcher, CPU time and memory. */
     private void watch(JobEntry entry, Job before, boolean afresh) {
         if (afresh && entry.job.isRunning()) {
             entry.wanted = () -> true;
@@ -232,7 +235,8 @@ public final class Supervisor {
 
     /** Takes over the jobs, oldest first. */
     void takeOver(List<Found> jobs) {
-        // One job's end would move others to CPUs that only look free.
+        // No job is moved to other CPUs until all are in the table, because the CPUs of those still missing would look
+        // free.
         holdingMoves = true;
         Map<JobEntry, Event> entries = new LinkedHashMap<>();
         for (Found found : jobs) {

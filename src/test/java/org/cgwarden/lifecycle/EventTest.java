@@ -18,10 +18,10 @@ import org.junit.jupiter.api.Test;
 class EventTest {
     private final Job owned = new Scene().job;
     private final Event report = new Event.Exited(
-                Scene.REQUEST,
-                Scene.LAUNCHER.pid(),
-                CommandExit.ofWaitStatus(0, true, Scene.START),
-                (used, limit) -> false);
+            Scene.REQUEST,
+            Scene.LAUNCHER.pid(),
+            CommandExit.ofWaitStatus(0, true, Scene.START),
+            (used, limit) -> false);
 
     private static Job inSlurms() {
         SlurmSteps slurm = new SlurmSteps();

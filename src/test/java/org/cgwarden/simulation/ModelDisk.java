@@ -62,7 +62,6 @@ final class ModelDisk implements StateFiles, RecordSink {
     /** Whether the spare directory fails whenever the disk is read-only. */
     boolean spareFailsToo;
 
-
     ModelDisk(World world) {
         this.world = world;
     }
