@@ -117,10 +117,7 @@ public final class RunningTable {
                 plain(facts.queue()),
                 plain(job.nodes()),
                 state,
-                plain(
-                        record.watched() && facts.mode() == Mode.ENFORCE
-                                ? "watched"
-                                : facts.mode().word()),
+                plain(facts.mode().word()),
                 plain(facts.slots()),
                 plain(record.cpus()),
                 against(whole.cpuTime(), limits.cpuTime()),
