@@ -5,6 +5,7 @@ import os
 import shutil
 import signal
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 from measuring import SEEDED, Agent, call, table, wait_until
 
@@ -86,13 +87,18 @@ def cost_of(command, jobs):
     return (node_millis() - before) / jobs
 
 
+def warm_up(command, jobs):
+    """Gets the agent's code compiled. The jobs run side by side, since each spends most of its time in the queue."""
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(lambda _: call(*command), range(jobs)))
+
+
 def compare(agent, setups, set_up, commands, rounds):
     costs = {title: {name: [] for name in setups} for title in commands}
     jobs = min(JOBS_A_TURN, rounds)
     ours = next(iter(setups.values()))
     set_up(ours)
-    for _ in range(rounds * 5 if setups is SLURM else rounds):
-        call(*next(iter(commands.values())))
+    warm_up(next(iter(commands.values())), rounds * 5 if setups is SLURM else rounds)
     turns = list(setups) * (rounds // jobs)
     SEEDED.shuffle(turns)
     for name in turns:
