@@ -7,7 +7,9 @@ import org.cgwarden.lifecycle.Job.State;
 import org.cgwarden.model.Span;
 import org.cgwarden.model.job.Reason;
 
-/** Writes an ended job's record, deletes its state and removes its cgroups, in the order that makes a crash harmless. */
+/**
+ * Writes an ended job's record, deletes its state and removes its cgroups, in the order that makes a crash harmless.
+ */
 final class Cleanup {
     /** Whoever removes a job's cgroups from outside gets this long to finish undisturbed. */
     private static final Span OTHERS_REMOVAL = Span.seconds(2);

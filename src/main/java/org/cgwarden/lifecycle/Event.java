@@ -194,8 +194,8 @@ public sealed interface Event {
     /**
      * A launcher tells how its command ended.
      *
-     * @param schedulerMayKillAt given the CPU time used and its limit, whether the scheduler's own limit on each process
-     *     can have struck
+     * @param schedulerMayKillAt given the CPU time used and its limit, whether the scheduler's own limit on each
+     *     process can have struck
      */
     record Exited(
             RequestId request, @Nullable Pid reporter, CommandExit exit, BiPredicate<Span, Span> schedulerMayKillAt)

@@ -10,7 +10,9 @@ import org.cgwarden.model.usage.MemorySample;
 import org.cgwarden.model.usage.OomEvidence;
 import org.jspecify.annotations.Nullable;
 
-/** The kernel holds the memory limit, and kills one process. This rule ends the rest of the job, on the kernel's word. */
+/**
+ * The kernel holds the memory limit, and kills one process. This rule ends the rest of the job, on the kernel's word.
+ */
 final class MemoryRule implements LimitRule {
     /** The time that a workflow's wrapper gets to write that its task has failed, even to a slow file server. */
     private static final Span WRAPPERS_GRACE = Span.seconds(30);

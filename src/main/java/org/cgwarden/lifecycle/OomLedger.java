@@ -87,7 +87,10 @@ public record OomLedger(
                 cause == null ? lastKillAt : at.now());
     }
 
-    /** Why the kernel has killed a process since the last look. Null if it has not, or if the cause may be a limit on a part of the job. */
+    /**
+     * Why the kernel has killed a process since the last look. Null if it has not, or if the cause may be a limit on a
+     * part of the job.
+     */
     @Nullable
     Verdict causeOfNewKill(OomEvidence seen, Span listeningSince, Span now) {
         // If a step's limit and the job's both ran out, the first victim may be the step's, and its death may free

@@ -89,7 +89,9 @@ final class Readings {
         }
     }
 
-    /** Whether any cgroups that now lie in the place of the job's may be another attempt's. Warns if some were missed. */
+    /**
+     * Whether any cgroups that now lie in the place of the job's may be another attempt's. Warns if some were missed.
+     */
     private static boolean hasLostTrack(Draft job, SchedulersCgroups theirs) {
         Snapshot.Steps heard = job.seen.steps();
         boolean missed = !job.steps.isListening()

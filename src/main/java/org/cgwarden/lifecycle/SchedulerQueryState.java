@@ -20,7 +20,9 @@ public record SchedulerQueryState(Span pause, Span notBefore, Span heardAt, Span
         return new SchedulerQueryState(Span.ZERO, Span.ZERO, Span.ZERO, start, false);
     }
 
-    /** The pause doubles while questions follow each other. The jitter keeps the nodes of one job from asking together. */
+    /**
+     * The pause doubles while questions follow each other. The jitter keeps the nodes of one job from asking together.
+     */
     SchedulerQueryState asked(Span now, Span leastPause, JobKey key) {
         boolean afresh = now.exceeds(notBefore.plus(pause).plus(leastPause));
         Span next = new Backoff(leastPause, LONGEST_PAUSE).after(afresh ? Span.ZERO : pause);

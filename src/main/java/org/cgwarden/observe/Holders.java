@@ -22,7 +22,9 @@ final class Holders {
         }
     }
 
-    /** Largest first. A group gets no more than the limit leaves, so that the pages which its members share count once. */
+    /**
+     * Largest first. A group gets no more than the limit leaves, so that the pages which its members share count once.
+     */
     static List<ProcessUse> of(List<Sighting> seen, Size limit) {
         Collection<Group> groups = byName(seen);
         Size room =

@@ -300,7 +300,9 @@ public final class Observer {
         }
     }
 
-    /** Takes a census just before a CPU limit strikes. Returns the CPU time at which to look next, the limit at most. */
+    /**
+     * Takes a census just before a CPU limit strikes. Returns the CPU time at which to look next, the limit at most.
+     */
     public Span approach(Span limit, int cpus) {
         Span lead = Comparators.min(limit.dividedBy(10), CENSUS_LEAD.times(cpus));
         if (!limit.equals(sightings.cpuLimit()) && cpu().plus(lead.times(2)).exceeds(limit)) {

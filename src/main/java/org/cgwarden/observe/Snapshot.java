@@ -80,7 +80,8 @@ public record Snapshot(
     }
 
     /**
-     * What this agent has heard of a job's steps. Their ends are numbered from 1, in the order in which they were heard of.
+     * What this agent has heard of a job's steps. Their ends are numbered from 1, in the order in which they were heard
+     * of.
      *
      * @param stirs counts the times that processes have entered a step or left it
      * @param ended the last end before the look's readings began

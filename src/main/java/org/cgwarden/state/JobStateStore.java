@@ -25,7 +25,9 @@ import org.cgwarden.tools.LogOnce;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** The state of jobs, one file each. While the state directory fails or hangs, the files go to a spare one in memory. */
+/**
+ * The state of jobs, one file each. While the state directory fails or hangs, the files go to a spare one in memory.
+ */
 public final class JobStateStore {
     static final String JOBS = "jobs";
     private static final Logger LOG = LoggerFactory.getLogger(JobStateStore.class);
@@ -93,7 +95,9 @@ public final class JobStateStore {
                 .collect(Collectors.toCollection(LinkedHashSet::new));
     }
 
-    /** Removes what an agent was writing as it died, and the damaged files of jobs that were over when they were found. */
+    /**
+     * Removes what an agent was writing as it died, and the damaged files of jobs that were over when they were found.
+     */
     public void discardLeftovers() {
         for (File file : files.list(JOBS)) {
             boolean stale = file.name().endsWith(SET_ASIDE)
@@ -129,7 +133,10 @@ public final class JobStateStore {
         return files.mayExist(new File(Place.SPARE, nameOf(key)));
     }
 
-    /** Keeps a damaged state for the admin, under a name that no agent reads. The original stays if it is to be replaced. */
+    /**
+     * Keeps a damaged state for the admin, under a name that no agent reads. The original stays if it is to be
+     * replaced.
+     */
     public void setAside(JobKey key, boolean toBeReplaced) {
         for (File file : copiesOf(nameOf(key))) {
             try {

@@ -26,7 +26,10 @@ public interface StateFiles {
     @Nullable
     String read(File file) throws IOException;
 
-    /** The file holds its old text or the new one, whenever the writer is killed. The text is the same whenever it is made. */
+    /**
+     * The file holds its old text or the new one, whenever the writer is killed. The text is the same whenever it is
+     * made.
+     */
     void write(File file, IOSupplier<String> text) throws IOException;
 
     /** Anything but a plain file is moved instead. */

@@ -278,7 +278,9 @@ final class JobReader {
             }
         }
 
-        /** Null if the cgroup is gone. An agent that is short of descriptors reads the counters, and does not listen. */
+        /**
+         * Null if the cgroup is gone. An agent that is short of descriptors reads the counters, and does not listen.
+         */
         private @Nullable OomEvidence readOom() {
             OomWatch listening = watch;
             if (listening != null) {

@@ -60,7 +60,9 @@ import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** The way in for commands. Each method may be called from any thread but the event thread, and waits for its result. */
+/**
+ * The way in for commands. Each method may be called from any thread but the event thread, and waits for its result.
+ */
 @Singleton
 public final class Jobs implements LiveJobs {
     private static final Logger LOG = LoggerFactory.getLogger(Jobs.class);

@@ -13,8 +13,8 @@ import org.cgwarden.model.host.Controller;
 import org.cgwarden.observe.Snapshot.Part;
 
 /**
- * Turns the kernel log's word of an OOM kill into a look at the job that it struck. On cgroup v1 nothing else tells of a
- * kill for the host's sake, or for a limit that a job has set itself. Only the event thread calls it.
+ * Turns the kernel log's word of an OOM kill into a look at the job that it struck. On cgroup v1 nothing else tells of
+ * a kill for the host's sake, or for a limit that a job has set itself. Only the event thread calls it.
  */
 public final class OomHints {
     /** If the kernel has notified a job of a kill, the job has counted the kill within this time. */

@@ -184,8 +184,8 @@ public final class ProcessMover {
     }
 
     /**
-     * For the command of a {@code run} whose launcher is in no batch system's cgroups. Before Linux 6.3, a process that is
-     * born in a cpuset keeps its parent's CPUs and memory nodes, and clearing its affinity mends only the CPUs.
+     * For the command of a {@code run} whose launcher is in no batch system's cgroups. Before Linux 6.3, a process that
+     * is born in a cpuset keeps its parent's CPUs and memory nodes, and clearing its affinity mends only the CPUs.
      */
     public SpawnTarget spawnTarget(JobRequest request, JobFacts job) {
         return request.origin() != null

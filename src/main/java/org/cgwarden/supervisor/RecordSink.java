@@ -17,7 +17,10 @@ public interface RecordSink {
     /** Tells the logs. */
     void announce(JobRecord record);
 
-    /** Tells the admin of a job whose processes will not go. The event thread calls it, so the record has no message yet. */
+    /**
+     * Tells the admin of a job whose processes will not go. The event thread calls it, so the record has no message
+     * yet.
+     */
     void stuck(JobRecord record);
 
     /** Likewise, of a job that has been idle for half of its limit. */

@@ -282,7 +282,10 @@ public final class Requests {
         });
     }
 
-    /** As {@link #look}, for the last hook of that step. The job's figures are saved before its scheduler can remove them. */
+    /**
+     * As {@link #look}, for the last hook of that step. The job's figures are saved before its scheduler can remove
+     * them.
+     */
     public CompletableFuture<Optional<JobRecord>> taskEnded(JobKey key, @Nullable String step, JoinOptions options) {
         JobEntry standIn =
                 table.find(key).filter(entry -> entry.job.is(Job.Mark.STAND_IN)).orElse(null);

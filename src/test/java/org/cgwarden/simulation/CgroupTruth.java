@@ -184,7 +184,9 @@ abstract class CgroupTruth {
         return frozenFor;
     }
 
-    /** The kernel tells of a limit first, and picks its victim a little later. Null is the limit of the victim's part. */
+    /**
+     * The kernel tells of a limit first, and picks its victim a little later. Null is the limit of the victim's part.
+     */
     void runOut(@Nullable Reason whose, ModelProcess victim) {
         world.note("%s: %s", name.id(), whose == null ? "a nested limit" : whose.word());
         if (whose == Reason.MEMORY_LIMIT) {

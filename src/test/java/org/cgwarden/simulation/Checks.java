@@ -166,7 +166,10 @@ final class Checks {
                 || (!trial.wallLeftToScheduler && world.now().exceeds(deadline));
     }
 
-    /** A kill that may have been for a limit on a part of the job ends nothing, nor does one whose count has gone unread. */
+    /**
+     * A kill that may have been for a limit on a part of the job ends nothing, nor does one whose count has gone
+     * unread.
+     */
     private boolean hasRunOutOfMemory(Trial trial) {
         ModelCgroup cgroup = trial.cgroup;
         boolean mayBeUnread = trial.watched

@@ -110,7 +110,10 @@ final class Pauses {
         return node.hasLostAChange(trial.key) ? Span.ZERO : trial.cgroup.frozenFor();
     }
 
-    /** The most time that may go uncharged. A scheduler that is silent, or has forgotten the job, leaves it the benefit of the doubt. */
+    /**
+     * The most time that may go uncharged. A scheduler that is silent, or has forgotten the job, leaves it the benefit
+     * of the doubt.
+     */
     Span allowed() {
         if (from.isUnlimited() || (byOwner && !unheard)) {
             return Span.ZERO;

@@ -297,7 +297,10 @@ final class RecordChecks {
         return verdict.certain() && !confusable ? cgroup.shortages.contains(verdict.reason()) : cgroup.hasHadAVictim();
     }
 
-    /** A host's kill that the agent sees within 3 s of a pool's shortage cannot be told from the pool's. A fault delays what it sees. */
+    /**
+     * A host's kill that the agent sees within 3 s of a pool's shortage cannot be told from the pool's. A fault delays
+     * what it sees.
+     */
     private boolean mayExplainAKill(Span shortage) {
         return world.isTroubled()
                 || cgroup.victims.stream()

@@ -10,7 +10,9 @@ import org.cgwarden.model.job.JobRecord;
 import org.cgwarden.model.job.Reason;
 import org.jspecify.annotations.Nullable;
 
-/** The steps of a watched job, with or without a hook before and after each task. A hook that is not answered gives up. */
+/**
+ * The steps of a watched job, with or without a hook before and after each task. A hook that is not answered gives up.
+ */
 final class SlurmSteps {
     private final Simulation node;
     private final World world;

@@ -9,7 +9,10 @@ import org.cgwarden.model.job.EarlySignal;
 import org.cgwarden.model.job.OnOom;
 import org.jspecify.annotations.Nullable;
 
-/** What one job gets before a limit ends it: its owner's signal, and a grace. It checks that each comes only when it is due. */
+/**
+ * What one job gets before a limit ends it: its owner's signal, and a grace. It checks that each comes only when it is
+ * due.
+ */
 final class Warnings {
     private static final Span WRAPPERS_GRACE = Span.seconds(30);
 

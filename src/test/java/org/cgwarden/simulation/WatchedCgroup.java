@@ -23,8 +23,8 @@ import org.jspecify.annotations.Nullable;
 import org.junit.jupiter.api.Nested;
 
 /**
- * The cgroups of a job that Slurm keeps in its own. Slurm makes them for a step if there are none, and removes them with
- * the last step. The agent sees them only once it has found them, or a process has shown it where they are.
+ * The cgroups of a job that Slurm keeps in its own. Slurm makes them for a step if there are none, and removes them
+ * with the last step. The agent sees them only once it has found them, or a process has shown it where they are.
  */
 final class WatchedCgroup extends ModelCgroup {
     static final String FIRST = "0";
@@ -55,7 +55,9 @@ final class WatchedCgroup extends ModelCgroup {
     /** Whether a step went, with its count, in the moment after the first OOM kill. Only a last hook prevents that. */
     boolean lostItsVictimAtOnce;
 
-    /** Whether the job's own limit ran out in cgroups that are gone, in which the kernel can pick no victim any more. */
+    /**
+     * Whether the job's own limit ran out in cgroups that are gone, in which the kernel can pick no victim any more.
+     */
     boolean ranOutInEarlierCgroups;
 
     private Span usedBefore = Span.ZERO;
