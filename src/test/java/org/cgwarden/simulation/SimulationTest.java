@@ -9,7 +9,10 @@ import java.util.TreeMap;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.atomic.LongAdder;
+import java.util.stream.IntStream;
 import java.util.stream.LongStream;
+import org.cgwarden.model.Span;
+import org.cgwarden.model.job.JobId;
 import org.cgwarden.model.job.Reason;
 import org.jspecify.annotations.Nullable;
 import org.junit.jupiter.api.Tag;
@@ -45,6 +48,27 @@ class SimulationTest {
         assertThat(failures).isEmpty();
         assertThat(reasons).as("every way to end has been met").hasSize(13);
         System.out.println("simulation: " + HISTORIES + " histories, ending jobs as " + new TreeMap<>(reasons));
+    }
+
+    /**
+     * Neither place takes the state while jobs are killed, and then the agent dies. The next agent must not take the old
+     * figures for whole.
+     */
+    @Test
+    void figuresThatCouldNotBeSavedAreNotGivenAsWhole() {
+        for (long seed = 0; seed < 20; seed++) {
+            Simulation node = new Simulation(seed, null);
+            World world = node.world;
+            Span calm = World.STORM.times(8);
+            world.after(calm, () -> {
+                node.disk.spareFailsToo = true;
+                IntStream.range(0, 60).forEach(job -> node.submit(new JobId("late" + job), false));
+            });
+            world.after(calm.plus(Span.millis(100)), () -> node.disk.makeReadOnly(Span.seconds(7)));
+            world.after(calm.plus(Span.seconds(6)), () -> world.crash.run());
+
+            assertThat(node.run()).as("seed %d", seed).isEmpty();
+        }
     }
 
     @Test
