@@ -93,7 +93,8 @@ final class AgentModule extends AbstractModule {
     static StepWatch.Source steps(EventLoop loop, Mounts mounts, Schedulers schedulers, Client.Runner runner) {
         Path prolog = ThisProcess.jar().resolveSibling("../conf/slurm/prolog").normalize();
         SlurmAdapter slurm = (SlurmAdapter) schedulers.of(Scheduler.SLURM);
-        return new SlurmCgroups(loop, mounts, new MissedProlog(slurm, runner, prolog, Threads.pool("prologs", 4)));
+        return new SlurmCgroups(loop, mounts, new MissedProlog(slurm, runner, prolog, Threads.pool("prologs", 4)))
+                .resumed();
     }
 
     @Provides

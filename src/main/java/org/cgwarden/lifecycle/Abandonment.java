@@ -45,6 +45,12 @@ final class Abandonment {
             Span endedAt = Endings.timeOf(job, answer);
             job.mark(Mark.MAY_HAVE_ENDED, job.isRunning() && endedAt == null);
             abandon(job, endedAt);
+            if (answer.exit() != null && job.isRunning()) {
+                // The scheduler still knows how the job ended, so its answer stands in for the epilog.
+                Event.Epilog epilog =
+                        new Event.Epilog(answer.exit(), (used, limit) -> false, Attempts.Match.SAME, job.now);
+                job.claim = new Verdicts.Claim(CommandRules.takeEpilog(job, epilog), endedAt);
+            }
         }
     }
 

@@ -98,7 +98,9 @@ public final class Attempts {
             Span latest = job.home instanceof Home.Watched && (job.seen.isEmpty() || job.is(Mark.MAY_HAVE_ENDED))
                     ? Comparators.max(job.before.startedAt(), Comparators.min(epilog.waitingSince(), job.now))
                     : job.now;
-            Span told = job.is(Mark.MAY_HAVE_ENDED) ? Endings.timeOf(job, schedulerStatus) : null;
+            Span told = job.is(Mark.MAY_HAVE_ENDED) || schedulerStatus.ending() != null
+                    ? Endings.timeOf(job, schedulerStatus)
+                    : null;
             job.claim =
                     new Verdicts.Claim(CommandRules.takeEpilog(job, epilog), Objects.requireNonNullElse(told, latest));
             Suspensions.takeWord(job, schedulerStatus);

@@ -147,6 +147,9 @@ final class Verdicts {
         if (Detail.OUT_OF_MEMORY.equals(exit.detail()) && mayHaveMissedItsKill(job)) {
             return new Verdict(Reason.MEMORY_LIMIT, false, false, exit.detail());
         }
+        if (Detail.PERHAPS_CANCELLED.equals(exit.detail())) {
+            return new Verdict(Reason.COMPLETED, false, false, exit.detail());
+        }
         if (job.commands.isEmpty() || exit.exitStatus() != null) {
             return Objects.requireNonNullElse(
                     job.outcome,

@@ -75,6 +75,11 @@ abstract class Cluster implements AutoCloseable {
 
     abstract void cancel(String id);
 
+    /** Whether the scheduler can still tell the agent how a job ended whose epilog did not reach the agent. */
+    boolean remembersEndings() {
+        return false;
+    }
+
     /** Fails if a node is drained or a queue is in error. */
     abstract void expectHealthy();
 

@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import org.cgwarden.harness.JobReport;
 import org.cgwarden.harness.Node;
 import org.junit.jupiter.api.Order;
 import org.junit.jupiter.api.Test;
@@ -43,8 +44,12 @@ interface Outages {
             cluster().output(id);
         });
 
-        assertThat(cluster().jobs.awaitEnd(id).expectEnded("abandoned").text("message"))
-                .contains("while no agent ran");
+        JobReport job = cluster().jobs.awaitEnd(id);
+        if (cluster().remembersEndings()) {
+            assertThat(job.expectEnded("completed").number("exit_status")).isZero();
+        } else {
+            assertThat(job.expectEnded("abandoned").text("message")).contains("while no agent ran");
+        }
         assertThat(cluster().hasFailed(id)).isFalse();
     }
 
@@ -100,14 +105,14 @@ interface Outages {
 
     @Test
     @Order(LAST)
-    default void aJobWhoseEpilogWasSkippedIsAbandoned() {
+    default void aJobWhoseEpilogWasSkippedStillEnds() {
         String id = cluster().submitUntilReady("", "echo ready; " + Cluster.gate("skipped"));
         cluster().with(Cluster.DISABLED, () -> {
             cluster().open("skipped");
             cluster().output(id);
         });
 
-        cluster().jobs.awaitEnd(id).expectEnded("abandoned");
+        cluster().jobs.awaitEnd(id).expectEnded(cluster().remembersEndings() ? "completed" : "abandoned");
         cluster().jobs.awaitNoCgroups(id);
     }
 }

@@ -132,6 +132,11 @@ final class Slurm extends Cluster {
     }
 
     @Override
+    boolean remembersEndings() {
+        return true;
+    }
+
+    @Override
     void expectHealthy() {
         assertThat(node.sh("sinfo -h -R").text()).isEmpty();
     }

@@ -6,6 +6,7 @@ import static org.cgwarden.harness.Jobs.bash;
 import java.util.List;
 import org.cgwarden.harness.JobReport;
 import org.cgwarden.harness.Node;
+import org.cgwarden.model.job.Detail;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -28,6 +29,19 @@ interface SlurmEndings {
 
         assertThat(cluster().jobs.awaitEnd(id).expectEnded("ended-by-scheduler").text("reason_detail"))
                 .isEqualTo("it was cancelled");
+    }
+
+    @Test
+    default void anAllocationThatIsCancelledWhileNoStepRunsIsNeverASureSuccess() {
+        String id = cluster().interactUntilReady("salloc", "srun true; echo ready; " + Cluster.gate("unused"));
+        cluster().cancel(id);
+        cluster().open("unused");
+
+        JobReport job = cluster().jobs.awaitEnd(id);
+        assertThat(job.text("reason") + ": " + job.text("reason_detail") + ", " + job.text("reason_uncertain"))
+                .isIn(
+                        "ended-by-scheduler: it was cancelled, false",
+                        "completed: " + Detail.PERHAPS_CANCELLED + ", true");
     }
 
     /** With no TaskEpilog to go by, these look much the same to the Epilog as a cancelled one. */

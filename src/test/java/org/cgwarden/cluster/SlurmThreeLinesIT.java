@@ -1,9 +1,12 @@
 package org.cgwarden.cluster;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.within;
 import static org.cgwarden.harness.Jobs.bash;
 
 import java.util.Map;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 import org.cgwarden.harness.JobReport;
 import org.cgwarden.harness.Node;
 import org.cgwarden.harness.Result;
@@ -22,7 +25,7 @@ class SlurmThreeLinesIT extends OnCluster<Slurm> {
                 SlurmRelease.TRIXIE,
                 Map.of(
                         "SLURM_EXTRA",
-                        Watching.PLUGINS + Slurm.realNode() + "PrologFlags=Contain,RunInJob",
+                        Watching.PLUGINS + Slurm.realNode() + Slurm.QUICK_REQUEUE + "PrologFlags=Contain,RunInJob",
                         "SLURM_CGROUP_EXTRA",
                         "ConstrainCores=yes\nConstrainRAMSpace=yes\nConstrainSwapSpace=yes",
                         "PLUGSTACK_CONF",
@@ -90,7 +93,11 @@ class SlurmThreeLinesIT extends OnCluster<Slurm> {
     void aCancelledJobWasEndedBySlurm() {
         String script = cluster().submitUntilReady("--mem 100", "echo ready; sleep 3600");
         cluster().cancel(script);
-        cluster().ended(script, "ended-by-scheduler");
+        JobReport job = cluster().ended(script, "ended-by-scheduler");
+        Matcher said = Pattern.compile("by the scheduler after ([0-9.]+) s")
+                .matcher(cluster().output(script));
+        assertThat(said.find()).isTrue();
+        assertThat(job.number("wall_seconds")).isCloseTo(Double.parseDouble(said.group(1)), within(0.6));
 
         String step = cluster().interactUntilReady("srun --mem 100", "echo ready; sleep 3600");
         cluster().cancel(step);
@@ -107,10 +114,44 @@ class SlurmThreeLinesIT extends OnCluster<Slurm> {
     @Test
     void theLaterStepsOfAKilledAllocationAreKilledAndToldWhy() {
         Result salloc = cluster()
-                .asOwner("salloc -J whole --mem 100 " + bash("srun hold 200 3600; srun sleep 3600; echo second $?"));
+                .asOwner("CGWARDEN_ON_OOM=job salloc --mem 100 "
+                        + bash("srun hold 200 3600; srun sleep 3600; echo second $?"));
 
         assertThat(salloc.out()).contains("second 137");
         assertThat(salloc.err().split("killed: memory limit of 100 MiB", -1)).hasSize(3);
+    }
+
+    @Test
+    void anAllocationOutlivesAProgramWhateverItsName() {
+        Result salloc =
+                cluster().asOwner("salloc -J mine --mem 100 " + bash("srun hold 200 3600; srun echo next step"));
+
+        assertThat(salloc.out()).contains("next step");
+        assertThat(salloc.err()).contains("lost 1 process");
+    }
+
+    @Test
+    @Order(Order.DEFAULT + 1)
+    void aNewAgentLearnsHowAJobEndedAndFindsARequeuedJobThatGetsNoProlog() {
+        String failing = cluster().submitUntilReady("--mem 100", "echo ready; " + Cluster.gate("down") + "; exit 3");
+        cluster().withAgentDown(() -> {
+            cluster().open("down");
+            cluster().awaitGone(failing);
+        });
+        assertThat(cluster().jobs.awaitEnd(failing).expectEnded("completed").number("exit_status"))
+                .isEqualTo(3);
+
+        String id = cluster()
+                .submitUntilReady("--mem 100", "echo ready; [ $SLURM_RESTART_COUNT ] && hold 200 9; sleep 3600");
+        cluster().scontrol("requeuehold " + id);
+        cluster().jobs.awaitEnd(id);
+        cluster().node.await().until(() -> cluster().field(id, "State").equals("PENDING"));
+        cluster().agent.stop();
+        cluster().agent.start();
+        cluster().scontrol("update JobId=" + id + " StartTime=now");
+        cluster().scontrol("release " + id);
+
+        cluster().ended(id, "memory-limit");
     }
 
     @Test

@@ -22,6 +22,9 @@ public record Detail(Kind kind, String text) {
 
     public static final Detail OUT_OF_MEMORY = new Detail(Kind.OTHER, "Slurm says that it ran out of memory");
 
+    public static final Detail PERHAPS_CANCELLED =
+            new Detail(Kind.OTHER, "or was cancelled: this Slurm does not tell which");
+
     public static final Detail IDLE_GPUS = new Detail(Kind.OTHER, "its GPUs were idle");
 
     /** The job died of the signal that warned it of its limit. */

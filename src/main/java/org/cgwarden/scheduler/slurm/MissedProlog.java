@@ -1,13 +1,17 @@
 package org.cgwarden.scheduler.slurm;
 
+import com.google.common.base.Joiner;
 import com.google.common.base.Splitter;
 import com.google.common.collect.Streams;
 import com.google.common.math.IntMath;
+import java.io.IOException;
 import java.math.RoundingMode;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.concurrent.Executor;
 import org.cgwarden.cgroup.BatchCgroup;
 import org.cgwarden.linux.SystemError;
@@ -18,6 +22,7 @@ import org.cgwarden.model.job.JobId;
 import org.cgwarden.model.scheduling.Scheduler;
 import org.cgwarden.scheduler.Client;
 import org.cgwarden.scheduler.HookMarks;
+import org.cgwarden.scheduler.SchedulerText;
 import org.cgwarden.scheduler.Variables;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -28,6 +33,26 @@ import org.slf4j.LoggerFactory;
  */
 public record MissedProlog(SlurmAdapter slurm, Client.Runner runner, Path hook, Executor worker) {
     private static final Logger LOG = LoggerFactory.getLogger(MissedProlog.class);
+
+    /** Says how to reach this node's Slurm. Like the hooks' marks beside it, it lasts until the node restarts. */
+    private static final Path NODE_FILE = HookMarks.DIRECTORY.resolve("slurm.node");
+
+    static void rememberNode(Map<String, String> context) {
+        List<String> names = List.of(SlurmAdapter.NODE, SlurmAdapter.SLUID, SlurmClient.CONF);
+        try {
+            Files.writeString(
+                    NODE_FILE, Joiner.on('\0').withKeyValueSeparator('=').join(Variables.only(context, names)));
+        } catch (IOException failed) {
+            LOG.debug("cannot write {}: {}", NODE_FILE, failed.toString());
+        }
+    }
+
+    /** Empty for a user's own agent, which must not act on Slurm's jobs. */
+    static Optional<Map<String, String>> recallNode() {
+        return SchedulerText.read(NODE_FILE)
+                .filter(any -> Files.isWritable(NODE_FILE))
+                .map(text -> SchedulerText.byKey(text, '\0'));
+    }
 
     /** For a job's cgroup of which no Prolog has told the agent. {@code context} is that of another job of the node's. */
     void makeUpFor(Path cgroup, Map<String, String> context) {

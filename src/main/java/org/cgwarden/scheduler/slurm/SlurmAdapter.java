@@ -24,6 +24,7 @@ import org.cgwarden.model.Size;
 import org.cgwarden.model.Span;
 import org.cgwarden.model.host.Controller;
 import org.cgwarden.model.job.Attempt;
+import org.cgwarden.model.job.Detail;
 import org.cgwarden.model.job.JobFacts;
 import org.cgwarden.model.job.JobId;
 import org.cgwarden.model.job.JobKey;
@@ -64,8 +65,6 @@ public final class SlurmAdapter implements SchedulerAdapter {
 
     /** Set from Slurm 23.02, which is also the first release whose scontrol prints JSON. */
     private static final String END_TIME = "SLURM_JOB_END_TIME";
-
-    private static final Set<String> SALLOCS_NAMES = Set.of("interactive", "no-shell");
 
     /** Slurm holds the job to its limits, and its cgroups will tell them. */
     private static final LimitValues.Memory LEFT_TO_SLURM = new LimitValues.Memory(Size.UNLIMITED, false);
@@ -182,8 +181,8 @@ public final class SlurmAdapter implements SchedulerAdapter {
 
         if (!job.hasScript()) {
             traits.put(Origin.INTERACTIVE, "");
-            // Nothing but the name that salloc gives its job tells that from one of srun's.
-            if (SALLOCS_NAMES.contains(String.valueOf(job.labels().name()))) {
+            // A job that may come from salloc counts as an allocation, because an OOM kill then takes only one process.
+            if (!job.isNamedAfterItsCommand()) {
                 traits.put(Origin.ALLOCATION, "");
             }
         } else if (!job.get(SlurmRow.Field.RESTARTS).equals("0")) {
@@ -233,28 +232,39 @@ public final class SlurmAdapter implements SchedulerAdapter {
                                 : Verdict.of(Reason.COMPLETED));
     }
 
-    /** A job that went well costs the controller one call at its end, whichever of these ways answers. */
+    /** A job that went well costs the controller one call at its end: either from the TaskEpilog or from here. */
     @Override
     public SchedulerExit ending(Map<String, String> env, JobFacts job) {
         SchedulerStatus told = SchedulerStatus.UNKNOWN.withEndedAt(SlurmRow.pastTime(env.get(END_TIME)));
         SlurmRow earlier = atScriptEnd.get().asMap().remove(job.key());
+        if (earlier != null) {
+            SchedulerExit exit = new SlurmEnding(earlier, env, job.attempt()).fromScriptsEnd();
+            if (exit.byScheduler()) {
+                // The output has given the wall time at the script's end, and this Epilog can come seconds later.
+                return exit.with(
+                        told.endingAs(Verdict.of(Reason.ENDED_BY_SCHEDULER)).withEndedAt(earlier.answered()));
+            }
+        }
         if (sites.find(env.get(SlurmClient.CONF))
                 .filter(SlurmSite::runsPrologInJob)
                 .isPresent()) {
-            return endingInJob(env, job, earlier).with(told);
-        }
-        if (earlier != null) {
-            return new SlurmEnding(earlier, env, job.attempt()).fromScriptsEnd().with(told);
+            return row(job).map(row -> endingInJob(row, env, job, earlier != null))
+                    .orElse(SchedulerExit.UNKNOWN)
+                    .with(told);
         }
         SchedulerExit own = SlurmEnding.ownExit(env).with(told);
-        Optional<Map<String, String>> json = SlurmEnding.failed(own) || !env.containsKey(END_TIME)
-                ? Optional.of(Map.of())
-                : Questions.ask(job, origin -> client(origin.context()).json(origin.nativeId()));
-        if (json.isEmpty()) {
+        return earlier != null ? own : endingByController(env, job, own);
+    }
+
+    /** For a job whose script's end no TaskEpilog has reported here. {@code own} is what the Epilog's variables say. */
+    private SchedulerExit endingByController(Map<String, String> env, JobFacts job, SchedulerExit own) {
+        SlurmState state = SlurmEnding.failed(own) || !env.containsKey(END_TIME)
+                ? SlurmState.UNKNOWN
+                : state(job).orElse(null);
+        if (state == null) {
             // The controller is silent, and a second question would only make the Epilog wait again.
             return own;
         }
-        SlurmState state = new SlurmState(json.get());
         if (state.ranStraightThrough(job.attempt())) {
             return own.with(state.schedulerStatus());
         }
@@ -265,44 +275,60 @@ public final class SlurmAdapter implements SchedulerAdapter {
         boolean stopped =
                 state.isKnown() ? state.wasStopped() : !SlurmEnding.failed(own) && scriptIsUnreported(row, job);
         SchedulerStatus last = row.schedulerStatus(job.attempt());
-        return new SlurmEnding(row, env, job.attempt())
-                .fromEpilog(stopped)
-                .with(last.endedAt() == null ? last.withEndedAt(told.endedAt()) : last);
+        SchedulerExit exit = new SlurmEnding(row, env, job.attempt()).fromEpilog(stopped);
+        return doubting(exit, state, row, job)
+                .with(
+                        last.endedAt() == null
+                                ? last.withEndedAt(own.schedulerStatus().endedAt())
+                                : last);
     }
 
-    /** An Epilog that runs in the job is always told status 0, so the controller is asked. */
-    private SchedulerExit endingInJob(Map<String, String> env, JobFacts job, @Nullable SlurmRow earlier) {
-        SchedulerExit atScriptsEnd =
-                earlier == null ? SchedulerExit.UNKNOWN : new SlurmEnding(earlier, env, job.attempt()).fromScriptsEnd();
-        if (atScriptsEnd.byScheduler()) {
-            return atScriptsEnd;
+    /** With PrologFlags=RunInJob the Epilog is always told status 0, so the status comes from squeue's row. */
+    private SchedulerExit endingInJob(SlurmRow row, Map<String, String> env, JobFacts job, boolean sawScriptEnd) {
+        SlurmEnding ending = new SlurmEnding(row, env, job.attempt());
+        if (sawScriptEnd) {
+            return ending.fromRowAlone(false);
         }
-        return row(job).map(row -> new SlurmEnding(row, env, job.attempt())
-                        .fromRowAlone(earlier == null
-                                && Questions.ask(
-                                                job,
-                                                origin ->
-                                                        client(origin.context()).json(origin.nativeId()))
-                                        .map(SlurmState::new)
-                                        .filter(state -> state.isKnown() && state.wasStopped())
-                                        .isPresent()))
-                .orElse(SchedulerExit.UNKNOWN);
+        SlurmState state = state(job).orElse(SlurmState.UNKNOWN);
+        return doubting(ending.fromRowAlone(state.wasStopped()), state, row, job);
+    }
+
+    private Optional<SlurmState> state(JobFacts job) {
+        return Questions.ask(
+                job, origin -> new SlurmState(client(origin.context()).json(origin.nativeId())));
+    }
+
+    /**
+     * Before 23.11, or without JSON, Slurm does not show an Epilog that a job was cancelled. A cancellation then leaves
+     * no trace in an allocation that runs no step, or in a job whose slurmstepd has died. Such a success is in doubt.
+     */
+    private SchedulerExit doubting(SchedulerExit exit, SlurmState state, SlurmRow row, JobFacts job) {
+        if (state.isKnown() || exit.byScheduler() || !Objects.equals(exit.exitStatus(), 0)) {
+            return exit;
+        }
+        boolean missesTaskEpilog = row.runsScriptOn(node(job))
+                && conf(job)
+                        .filter(conf -> conf.callsTaskEpilog() && !conf.keepsAccounts())
+                        .isPresent();
+        return missesTaskEpilog || job.context(Origin.ALLOCATION).isPresent()
+                ? new SchedulerExit(false, Detail.PERHAPS_CANCELLED, 0, false)
+                : exit;
     }
 
     /**
      * Whether Slurm is ending the job although nobody has reported its script's end, as after slurmstepd has died. A
-     * controller that keeps accounts drops the batch step at that report. One that does not lists it to the last.
+     * controller that keeps accounts drops the batch step at that report. Any other lists the step to the last.
      */
     private boolean scriptIsUnreported(SlurmRow row, JobFacts job) {
-        Map<String, String> context = Questions.context(job);
-        boolean keepsAccounts = SlurmConf.find(context.get(SlurmClient.CONF))
-                .filter(conf -> conf.mentions("AccountingStorageType", "slurmdbd"))
-                .isPresent();
-        return keepsAccounts
+        return conf(job).filter(SlurmConf::keepsAccounts).isPresent()
                 && row.runsScriptOn(node(job))
-                && Questions.ask(job, origin -> client(context).steps(row.id(), "batch"))
+                && Questions.ask(job, origin -> client(origin.context()).steps(row.id(), "batch"))
                         .filter(steps -> !steps.isEmpty())
                         .isPresent();
+    }
+
+    private Optional<SlurmConf> conf(JobFacts job) {
+        return sites.find(Questions.context(job).get(SlurmClient.CONF)).map(SlurmSite::conf);
     }
 
     @Override
@@ -319,9 +345,7 @@ public final class SlurmAdapter implements SchedulerAdapter {
     private SchedulerStatus schedulerStatus(JobId nativeId, Map<String, String> context, @Nullable Attempt attempt) {
         return client(context)
                 .job(nativeId)
-                .map(row -> row.isCompleting()
-                        ? row.schedulerStatus(attempt).endingAs(Verdict.of(Reason.ENDED_BY_SCHEDULER))
-                        : row.schedulerStatus(attempt))
+                .map(row -> new SlurmEnding(row, context, attempt).status())
                 .orElse(SchedulerStatus.of(Listing.GONE));
     }
 

@@ -63,25 +63,30 @@ public final class SlurmCgroups implements StepWatch.Source, Inotify.Listener {
         unified = mounts.point(Controller.FREEZER).isEmpty();
     }
 
+    /** Listens where the last agent did, because this agent's first job may be one that gets no Prolog. */
+    public SlurmCgroups resumed() {
+        MissedProlog.recallNode().ifPresent(context -> loop.execute(() -> findRoots(context)));
+        return this;
+    }
+
     @Override
     public @Nullable StepWatch watch(JobFacts job, Runnable handler) {
         Map<String, String> context = Questions.context(job);
         if (!context.containsKey(FINDABLE)) {
             return null;
         }
-        events = events == null ? new Inotify(loop, this) : events;
-        events.drain();
+        listen().drain();
         findRoots(context);
         JobSteps steps = new JobSteps(
                 job,
                 mounts,
                 loop,
-                events::drain,
+                listen()::drain,
                 handler,
                 closed -> jobs.values().removeIf(closed::equals));
         steps.names().forEach(name -> jobs.put(name, steps));
         // Slurm may have made the job's cgroups before its Prolog, or while no agent ran.
-        events.directories().stream()
+        listen().directories().stream()
                 .filter(directory -> steps.names().contains(directory.toFile().getName()))
                 .forEach(this::enter);
         return steps;
@@ -105,6 +110,7 @@ public final class SlurmCgroups implements StepWatch.Source, Inotify.Listener {
         }
         found.forEach(root -> roots.put(root, context));
         found.forEach(this::enter);
+        MissedProlog.rememberNode(context);
     }
 
     /** A user can make any name in a cgroup of their own, so only root's are searched. */
@@ -257,6 +263,7 @@ public final class SlurmCgroups implements StepWatch.Source, Inotify.Listener {
     }
 
     private Inotify listen() {
-        return Objects.requireNonNull(events);
+        events = events == null ? new Inotify(loop, this) : events;
+        return events;
     }
 }

@@ -25,6 +25,8 @@ import org.jspecify.annotations.Nullable;
 record SlurmClient(Client.Runner runner, @Nullable Path binDir, Map<String, String> context) {
     static final String CONF = "SLURM_CONF";
 
+    private static final Pattern ALREADY_OVER =
+            Pattern.compile("Job has already finished|already completing or completed");
     private static final Pattern SHARE = Pattern.compile("(?m)^ +Nodes=(\\S+) CPU_IDs=\\S+ Mem=([1-9][0-9]{0,11})\\b");
 
     /** Empty only if the controller answered, and does not know the job. */
@@ -81,12 +83,12 @@ record SlurmClient(Client.Runner runner, @Nullable Path binDir, Map<String, Stri
 
     /** By the id that users know: a task's own number may be its array's, which would mean every task. */
     void setAdminComment(JobId id, String text) {
-        run("scontrol", "update", "JobId=" + id, "AdminComment=" + text).succeeded();
+        change("update", "JobId=" + id, "AdminComment=" + text);
     }
 
     /** Slurm writes the text to the job's output. */
     void tell(JobId nativeId, String text) {
-        run("scontrol", "notify", nativeId.text(), text).succeeded();
+        change("notify", nativeId.text(), text);
     }
 
     boolean mayRequeue(JobId nativeId) {
@@ -112,14 +114,21 @@ record SlurmClient(Client.Runner runner, @Nullable Path binDir, Map<String, Stri
     }
 
     void requeue(JobId id) {
-        run("scontrol", "requeue", id.text()).succeeded();
+        change("requeue", id.text());
     }
 
     /** For a job that waits. */
     void setMemory(JobId id, Asked.Memory memory) {
         String key = memory.per() == Asked.Per.CPU ? "MinMemoryCPU=" : "MinMemoryNode=";
-        run("scontrol", "update", "JobId=" + id, key + (memory.size().bytes() >> 20))
-                .succeeded();
+        change("update", "JobId=" + id, key + (memory.size().bytes() >> 20));
+    }
+
+    /** Runs scontrol on a job. The job's owner may cancel it at any moment, and that is no failure. */
+    private void change(String... arguments) {
+        Client.Reply reply = run("scontrol", arguments);
+        if (!ALREADY_OVER.matcher(reply.output()).find()) {
+            reply.succeeded();
+        }
     }
 
     /** A job that has ended meanwhile is no failure. */

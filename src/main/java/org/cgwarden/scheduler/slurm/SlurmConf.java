@@ -137,6 +137,10 @@ record SlurmConf(Path file, List<Map<String, String>> lines, boolean unified, Ma
         return value(key, "").toLowerCase(Locale.ROOT).contains(word.toLowerCase(Locale.ROOT));
     }
 
+    boolean keepsAccounts() {
+        return mentions("AccountingStorageType", "slurmdbd");
+    }
+
     boolean callsTaskProlog() {
         return TASK_PROLOG.isReachedFrom(value(TASK_PROLOG.key(), ""));
     }

@@ -5,7 +5,10 @@ import java.util.Map;
 import java.util.Objects;
 import org.cgwarden.model.job.Attempt;
 import org.cgwarden.model.job.Detail;
+import org.cgwarden.model.job.Reason;
+import org.cgwarden.model.job.Verdict;
 import org.cgwarden.model.scheduling.SchedulerExit;
+import org.cgwarden.model.scheduling.SchedulerStatus;
 import org.jspecify.annotations.Nullable;
 
 /** Works out whether Slurm stopped one attempt of a job, and why, from squeue's row and the Epilog's variables. */
@@ -46,6 +49,15 @@ record SlurmEnding(
                 ? SchedulerExit.ofWaitStatus(row.waitStatus(SlurmRow.Field.WAIT_STATUS))
                 : SchedulerExit.UNKNOWN;
         return stopped || showsStop() ? exit.causedByScheduler(why()) : exit;
+    }
+
+    /** For a row from any other moment. Slurm remembers how a job ended for MinJobAge, by default five minutes. */
+    SchedulerStatus status() {
+        SchedulerStatus status = row.schedulerStatus(attempt);
+        if (row.isCompleting()) {
+            return status.endingAs(Verdict.of(Reason.ENDED_BY_SCHEDULER));
+        }
+        return row.hasEnded() && row.isAttempt(attempt) ? status.withExit(fromRowAlone(row.wasStopped())) : status;
     }
 
     /** The status that the controller has learnt since it began to end the job. */

@@ -42,6 +42,9 @@ record SlurmRow(Map<Field, String> fields, Instant asked, Instant answered) {
             "DEADLINE",
             "OUT_OF_MEMORY");
 
+    /** Parts a job's name from its command. The owner writes both, and either may hold a bar. */
+    private static final char BEFORE_COMMAND = '\u001f';
+
     /** Named as squeue's --Format names them. The admin's comment is free text, so it comes last. */
     enum Field {
         JOB("JobID"),
@@ -95,7 +98,8 @@ record SlurmRow(Map<Field, String> fields, Instant asked, Instant answered) {
     /** With {@code labels}, those stand in place of the admin's comment. */
     static String format(boolean labels) {
         String last = labels
-                ? Stream.of(Label.values()).map(label -> label.column).collect(Collectors.joining(":|,"))
+                ? Stream.of(Label.values()).map(label -> label.column).collect(Collectors.joining(":|,")) + ":"
+                        + BEFORE_COMMAND + ",Command"
                 : Field.ADMIN_COMMENT.column;
         return Stream.of(Field.values())
                 .map(field -> field != Field.ADMIN_COMMENT ? field.column + ":|" : last + ":")
@@ -139,11 +143,24 @@ record SlurmRow(Map<Field, String> fields, Instant asked, Instant answered) {
 
     /** For a row that was asked for with its labels. */
     String get(Label label) {
-        List<String> texts = Splitter.on('|').limit(Label.values().length).splitToList(get(Field.ADMIN_COMMENT));
+        String labels = Splitter.on(BEFORE_COMMAND)
+                .splitToList(get(Field.ADMIN_COMMENT))
+                .get(0);
+        List<String> texts = Splitter.on('|').limit(Label.values().length).splitToList(labels);
         String text = texts.size() < Label.values().length
                 ? ""
                 : texts.get(List.of(Label.values()).indexOf(label));
         return text.equals("(null)") ? "" : text;
+    }
+
+    /**
+     * Whether a job without a script is known to come from srun, which names its job after the command. From Slurm 23.02
+     * salloc reports a command too, and neither squeue nor any variable tells {@code srun -J} from {@code salloc -J}.
+     */
+    boolean isNamedAfterItsCommand() {
+        String all = get(Field.ADMIN_COMMENT);
+        String name = get(Label.NAME);
+        return !name.isEmpty() && (all.endsWith(BEFORE_COMMAND + name) || all.endsWith("/" + name));
     }
 
     Labels labels() {
@@ -186,8 +203,16 @@ record SlurmRow(Map<Field, String> fields, Instant asked, Instant answered) {
 
     /** For a job that runs or waits, squeue's EndTime is only a forecast. */
     private @Nullable Instant endedAt() {
-        boolean over = isCompleting() || ENDED.contains(get(Field.STATE));
-        return over ? pastTime(get(Field.END)) : null;
+        return isCompleting() || hasEnded() ? pastTime(get(Field.END)) : null;
+    }
+
+    boolean hasEnded() {
+        return ENDED.contains(get(Field.STATE));
+    }
+
+    /** For a job that has ended: whether Slurm stopped it. */
+    boolean wasStopped() {
+        return !Set.of("COMPLETED", "FAILED", "OUT_OF_MEMORY").contains(get(Field.STATE));
     }
 
     /** Slurm's commands are told to print seconds since 1970, so no time zone is involved. A time to come is no end. */
@@ -218,7 +243,7 @@ record SlurmRow(Map<Field, String> fields, Instant asked, Instant answered) {
     }
 
     boolean isRunning() {
-        return !WAITING.contains(get(Field.STATE)) && !ENDED.contains(get(Field.STATE));
+        return !WAITING.contains(get(Field.STATE)) && !hasEnded();
     }
 
     boolean isCompleting() {

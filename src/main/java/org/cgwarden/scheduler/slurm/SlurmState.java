@@ -11,8 +11,11 @@ import org.jspecify.annotations.Nullable;
 
 /** A job as {@link SlurmClient#json} gives it. Its state is a list, such as CANCELLED and then COMPLETING. */
 record SlurmState(Map<String, String> fields) {
+    static final SlurmState UNKNOWN = new SlurmState(Map.of());
+
     private static final String STATE = "job_state/0";
 
+    /** Slurm 23.02 gives one word in place of the list, and that word is COMPLETING. */
     boolean isKnown() {
         return fields.containsKey(STATE);
     }

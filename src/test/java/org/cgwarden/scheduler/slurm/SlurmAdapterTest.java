@@ -1,6 +1,7 @@
 package org.cgwarden.scheduler.slurm;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatCode;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.mockito.Mockito.mock;
 import static org.mockito.Mockito.when;
@@ -14,16 +15,19 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import org.cgwarden.model.Refusal;
 import org.cgwarden.model.Size;
 import org.cgwarden.model.Span;
 import org.cgwarden.model.job.Detail;
 import org.cgwarden.model.job.JobFacts;
+import org.cgwarden.model.job.JobId;
 import org.cgwarden.model.job.JobRecord;
 import org.cgwarden.model.job.Labels;
 import org.cgwarden.model.job.Reruns;
 import org.cgwarden.model.limit.LimitValues;
 import org.cgwarden.model.scheduling.Listing;
+import org.cgwarden.model.scheduling.Origin;
 import org.cgwarden.model.scheduling.SchedulerExit;
 import org.cgwarden.scheduler.Allocation;
 import org.cgwarden.scheduler.Fixtures;
@@ -139,6 +143,55 @@ class SlurmAdapterTest {
         slurm.answer("squeue", 0, row + row);
         assertThat(adapter.describe(env).labels()).isEqualTo(Labels.NONE);
         assertThat(Iterables.getLast(slurm.commands)).doesNotContain("Name");
+    }
+
+    @ParameterizedTest
+    @CsvSource({
+        "hold, ./hold, false",
+        "a|b, a|b, false",
+        "mine, (null), true",
+        "mine, /bin/bash, true",
+        "sh, /bin/bash, true"
+    })
+    void aJobWithoutAScriptIsAnAllocationUnlessSrunNamedIt(String name, String command, boolean allocation) {
+        String labels = "(null)|(null)|OK|1|N/A|N/A|" + name + "\u001f" + command;
+        slurm.answer(
+                "squeue", 0, "8|8|N/A|RUNNING|None|0|0|0|node3|5:00|0|cpu=2,node=1" + REST.replace("(null)", labels));
+
+        Allocation job = adapter.describe(env);
+        assertThat(job.labels().name()).isEqualTo(name);
+        assertThat(job.origin().context().containsKey(Origin.ALLOCATION)).isEqualTo(allocation);
+    }
+
+    @ParameterizedTest
+    @CsvSource({
+        "COMPLETED|None|0|0:0, false, 0",
+        "FAILED|NonZeroExitCode|0|3:0, false, 3",
+        "CANCELLED|None|0|0:0, true, 0",
+        "TIMEOUT|TimeLimit|0|0:15, true, 143",
+        "RUNNING|None|0|0:0,,",
+        "COMPLETED|None|1|0:0,,"
+    })
+    void slurmTellsHowThisAttemptEndedAfterItsEpilog(
+            String state, @Nullable Boolean bySlurm, @Nullable Integer status) {
+        JobFacts job = started();
+        list(state);
+
+        Optional<SchedulerExit> exit =
+                Optional.ofNullable(adapter.schedulerStatus(job, false).exit());
+        assertThat(exit.map(SchedulerExit::byScheduler).orElse(null)).isEqualTo(bySlurm);
+        assertThat(exit.map(SchedulerExit::exitStatus).orElse(null)).isEqualTo(status);
+    }
+
+    @ParameterizedTest
+    @CsvSource({"Job has already finished for job 8", "job notify failure: Job/step already completing or completed"})
+    void aJobThatWasCancelledMeanwhileIsNoFailure(String answer) {
+        SlurmClient client = adapter.client(env);
+        slurm.answer("scontrol", 1, answer);
+        assertThatCode(() -> client.requeue(new JobId("8"))).doesNotThrowAnyException();
+
+        slurm.answer("scontrol", 1, "Access/permission denied");
+        assertThatThrownBy(() -> client.requeue(new JobId("8"))).hasMessageContaining("denied");
     }
 
     @Test
