@@ -182,7 +182,7 @@ public final class SlurmAdapter implements SchedulerAdapter {
         if (!job.hasScript()) {
             traits.put(Origin.INTERACTIVE, "");
             // A job that may come from salloc counts as an allocation, because an OOM kill then takes only one process.
-            if (!job.isNamedAfterItsCommand()) {
+            if (!comesFromSrun(job, slurm)) {
                 traits.put(Origin.ALLOCATION, "");
             }
         } else if (!job.get(SlurmRow.Field.RESTARTS).equals("0")) {
@@ -196,6 +196,20 @@ public final class SlurmAdapter implements SchedulerAdapter {
             }
         }
         return traits;
+    }
+
+    /** srun names every part of a heterogeneous job after the first part's command, so a later part costs a call. */
+    private static boolean comesFromSrun(SlurmRow job, SlurmClient slurm) {
+        try {
+            return job.isNamedAfterItsCommand()
+                    || job.leader()
+                            .flatMap(first -> slurm.job(first, true))
+                            .filter(SlurmRow::isNamedAfterItsCommand)
+                            .isPresent();
+        } catch (Refusal silent) {
+            LOG.warn("job {} counts as an allocation: {}", job.id(), silent.getMessage());
+            return false;
+        }
     }
 
     /** Empty if the controller is silent and the job can be watched all the same. */
