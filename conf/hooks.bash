@@ -14,11 +14,13 @@ for_job() {
   cgw_from=$1
   cgw_job=${2//[^0123456789]/}.${3//[^0123456789]/}
   cgw_job=${cgw_job%.}
-  # Root's word to the later hooks: MARK.seen holds a notice, MARK.refused why the job may not run,
-  # and MARK.untouched spares each of them the wait for an agent that was down. That one names the
-  # owner, who may log in although the agent knows nothing of the job. MARK.job lets the agent ask
-  # the scheduler about the job, and so remove the marks of one whose epilog never came. It also
-  # shows the agent to which attempt a new cgroup of Slurm's belongs.
+  # The prolog leaves these files for the job's later hooks:
+  # MARK.seen says that the agent has started the job, and holds any notice for the owner.
+  # MARK.refused says why the job may not run.
+  # MARK.untouched spares the later hooks the wait for an agent that was down. It names the owner, who may then log in
+  # although the agent knows nothing of the job.
+  # MARK.job holds the variables with which the agent asks the scheduler about the job, so that the agent can remove the
+  # marks if no epilog comes. It also shows to which attempt a new cgroup of Slurm's belongs.
   cgw_mark=$cgw_marks/$cgw_from-$cgw_job
 }
 
@@ -33,10 +35,11 @@ syslog() {
   /usr/bin/logger -t cgwarden -p daemon.warning -- "$cgw_from job $cgw_job $1: ${2#cgwarden: }" 2>/dev/null || true
 }
 
-# ask COMMAND [ARGUMENT]...: gives 0, 66 for no such job, 69 if the node is at fault, or the job's fault.
+# ask COMMAND [ARGUMENT]...: runs cgwarden. The status is 0, 66 if there is no such job, or 69 if the node is at fault.
+# Any other status means that the job is at fault.
 ask() { (become "$@"); }
 
-# The same in place of this shell, which saves a process inside $(...).
+# As ask, but replaces this shell, which saves a process inside $(...).
 become() {
   if [[ ! -x $cgw_program ]]; then
     echo "cgwarden: cannot run $cgw_program" >&2
@@ -69,8 +72,8 @@ mark_job() {
   done >"$cgw_mark.job"
 }
 
-# For a prolog. Its failure would cost the cluster a node, so a refusal is left for the job to find.
-# Fails only if it could not be left.
+# For a prolog: starts the job. A failed prolog would cost the cluster a node, so a refusal goes into a mark, which the
+# job's later hooks find. The function fails only if it cannot write that mark.
 start_job() {
   umask 022
   trap '' XFSZ
@@ -132,9 +135,9 @@ may_run_outside() {
   esac
 }
 
-# run_job first|later ARGV0 PROGRAM [ARGUMENT]...: for a starter. Runs the program inside the job,
-# returns its status, and leaves the kill reason, if any, in cgw_said. Where the job is not
-# cgwarden's to run, it becomes the program, or exits.
+# run_job first|later ARGV0 PROGRAM [ARGUMENT]...: for a starter. Runs the program inside the job, returns its status,
+# and leaves any kill reason in cgw_said. If cgwarden does not hold the job, the shell executes the program directly. If
+# the job is refused, the shell exits.
 run_job() {
   is_left_alone && exec -a "$2" -- "${@:3}"
   was_refused >&2 && exit 125
@@ -142,7 +145,7 @@ run_job() {
 
   # The scheduler signals the whole process group, and the job must be the one to answer.
   trap : HUP INT QUIT TERM USR1 USR2 XCPU ALRM
-  # A job may exit with any status, so only its own word shows that it began and must not run again.
+  # A job may exit with any status. So the job prints <began>, which shows that it has run and must not run again.
   exec {cgw_out}>&1 {cgw_err}>&2
   cgw_said=$(
     [[ -x $cgw_program ]] || { ask exec 2>&1; exit; }

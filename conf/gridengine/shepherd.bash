@@ -1,8 +1,9 @@
 # shellcheck shell=bash
 # For hooks that run beneath an sshd of Grid Engine's, which gets none of the variables that name its job.
 
-# find_shepherd PID: whether a shepherd started that process. If so, names its job as its own hooks would find it
-# named, and sets cgw_spool to the shepherd's directory and cgw_job_spool to the job's. They differ for a task.
+# find_shepherd PID: whether a shepherd started that process. If so, sets the variables that name the job, as Grid
+# Engine would for a hook. Also sets cgw_spool to the shepherd's directory and cgw_job_spool to the job's. The two
+# differ for a task of a parallel job.
 find_shepherd() {
   local cgw_pid=$1 cgw_about _
   # A site may have put a wrapper or two between them.

@@ -1,7 +1,7 @@
-"""The hook that an admin imports into OpenPBS. See cgwarden-schedulers(7).
+"""The hook that an admin imports into OpenPBS. See cgwarden-openpbs(7).
 
-PBS runs a copy, which outlives upgrades. So this only passes on what PBS knows, to conf/pbs/event on the node.
-It must run on Python 3.6.
+PBS runs a copy, which outlives upgrades of cgwarden. So the hook only passes what PBS knows to conf/pbs/event on the
+node. The hook must run on Python 3.6.
 """
 import os
 import pwd
@@ -14,7 +14,7 @@ import pbs
 EVENT = "/usr/lib/cgwarden/conf/pbs/event"
 REQUIRED = "/etc/cgwarden/required"
 
-# All that root's programs see of the environment that the owner wrote.
+# Of the environment that the owner wrote, root's programs see only these variables.
 GPU_VARIABLES = ("CUDA_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES", "GPU_DEVICE_ORDINAL")
 WISHES = ("CGWARDEN_ON_OOM", "OMP_NUM_THREADS") + GPU_VARIABLES
 
@@ -104,7 +104,7 @@ def log(job, text):
 
 
 def tell(job, text):
-    """Adds to the job's error output. As the owner, since the path may lead wherever they like."""
+    """Adds text to the job's error output. Writes as the owner, who can make that path lead anywhere."""
     deadline = time.monotonic() + TELLING_SECONDS
     settings = {"PBS_CONF_FILE": os.environ.get("PBS_CONF_FILE")}
     try:
@@ -144,8 +144,8 @@ def read_launch():
 def answer_launch(lines):
     """Answers the MoM directly, and ends the hook.
 
-    Given the answer, PBS would write the job's whole environment to a log that all can read, if a variable has changed
-    or is not UTF-8. In the second case it would also empty the environment.
+    If the answer went through PBS's Python module, and a variable had changed or was not UTF-8, PBS would write the
+    job's whole environment to a log that all can read. In the second case PBS would also empty the environment.
     """
     with open(event_file(b"-o"), "wb") as file:
         file.write(b"\n".join(lines) + b"\n")
@@ -153,7 +153,10 @@ def answer_launch(lines):
 
 
 def break_down():
-    """Where no answer would come back whole. The MoM then goes on with the command and the environment that it had."""
+    """Ends the hook with no answer, where the MoM could not read one back whole, as after a line break in an argument.
+
+    The MoM then keeps the command and the environment that it had, and skips any later launch hook.
+    """
     os._exit(1)
 
 
@@ -201,7 +204,7 @@ def handle(event):
     elif event.type == pbs.EXECJOB_LAUNCH:
         launch(event)
     elif event.type == pbs.EXECJOB_ATTACH:
-        # As the owner: PBS has not yet checked whose process it is.
+        # Ask as the owner, because PBS has not yet checked whose process this is.
         join(event, ["attach", str(event.pid)], {}, job.euser)
     elif event.type == pbs.EXECJOB_POSTSUSPEND:
         notify(job, ["suspended"])

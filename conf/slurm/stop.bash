@@ -5,14 +5,14 @@ cgw_daemon=$(/bin/readlink "/proc/$PPID/exe")
 export PATH=${cgw_daemon%/*/*}/bin:/usr/local/bin:/usr/bin:/bin
 cgw_reason="cgwarden: job not started: ${cgw_said#cgwarden: }"
 
-# cgwarden's TaskProlog fails each task with the reason.
+# If Slurm calls cgwarden's TaskProlog, that hook fails each task with the reason, and nothing more is needed.
 cgw_hook=$(scontrol show config | sed -n 's/^TaskProlog *= //p')
 if [[ -e $cgw_mark.refused && -f $cgw_hook ]] && grep -qsE '^[^#]*(task-prolog|was_refused)' "$cgw_hook"; then return; fi
 
 # srun and salloc print this.
 scontrol notify "$SLURM_JOB_ID" "$cgw_reason"
 
-# A script has no output file yet. Its owner chose the name, so the file is written with the owner's rights alone.
+# A batch job has no output file yet. The owner chose the file's name, so the write has only the owner's rights.
 cgw_row=$(scontrol show job "$SLURM_JOB_ID" | sed -n "/^JobId=$SLURM_JOB_ID /,/^$/p")
 if [[ $cgw_row == *' BatchFlag='[1-9]* && $cgw_row == *"BatchHost=$SLURMD_NODENAME"$'\n'* ]]; then
   cgw_file=$(sed -n 's/^ *StdErr=//p' <<<"$cgw_row" | tail -n 1)

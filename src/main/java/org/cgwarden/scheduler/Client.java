@@ -18,7 +18,7 @@ import org.jspecify.annotations.Nullable;
 public final class Client {
     private static final int LONGEST_OUTPUT = 32 << 20;
 
-    /** A program that cannot start, or does not finish in time, is a refusal for which the node is at fault. */
+    /** Refuses, and blames the node, if the program cannot start or does not finish in time. */
     public interface Runner {
         Reply run(List<String> command, Map<String, String> environment);
     }
@@ -37,7 +37,7 @@ public final class Client {
 
     private Client() {}
 
-    /** In the configured directory, or else where packages and source builds put it. */
+    /** The program's path: in the configured directory, or else where packages and source builds put it. */
     public static String locate(@Nullable Path binDir, String program) {
         Path local = Path.of("/usr/local/bin", program);
         if (binDir == null) {

@@ -19,7 +19,8 @@ import org.slf4j.LoggerFactory;
 
 /**
  * Removes the marks that conf/hooks.bash made for a job whose epilog never came. A job's marks are the files
- * SCHEDULER-NUMBER.*, and the one that ends in .job holds the variables by which its scheduler is asked about it.
+ * SCHEDULER-NUMBER.*. The file that ends in .job holds the variables with which the agent asks the scheduler about the
+ * job.
  *
  * @param isHeld whether the agent has a job of that id, which spares the scheduler a question
  */
@@ -32,12 +33,12 @@ public record HookMarks(Path directory, Schedulers schedulers, Predicate<JobId> 
             List.of(".seen", ".refused", ".untouched", ".suspended", ".deleted", VARIABLES);
     private static final int MINUTES_BETWEEN_ROUNDS = 10;
 
-    /** The variables that the prolog of a job has left. Empty if none has run, or the epilog has since. */
+    /** The variables that a job's prolog has saved. Empty before the prolog, and after the epilog. */
     public static Optional<Map<String, String>> variables(Scheduler scheduler, JobId job) {
         return KernelFiles.tryRead(markOf(scheduler, job, VARIABLES)).map(text -> SchedulerText.byKey(text, '\0'));
     }
 
-    /** What the prolog was told for the job's owner, such as that a request was lowered. */
+    /** The notice that the agent gave the prolog for the job's owner, such as that a request was lowered. */
     public static String notice(Scheduler scheduler, JobId job) {
         return KernelFiles.readOrEmpty(markOf(scheduler, job, ".seen"));
     }
@@ -46,7 +47,7 @@ public record HookMarks(Path directory, Schedulers schedulers, Predicate<JobId> 
         return DIRECTORY.resolve(scheduler.word() + "-" + job + suffix);
     }
 
-    /** Makes one round on this thread, and the later ones in the background. */
+    /** Checks all marks once on this thread, and then every 10 minutes in the background. */
     public void keepRemovingOutlived() {
         try {
             Stream.of(Scheduler.values()).forEach(this::removeOutlived);

@@ -20,19 +20,17 @@ import java.util.Set;
 import java.util.regex.MatchResult;
 import java.util.regex.Pattern;
 import java.util.regex.PatternSyntaxException;
+import org.cgwarden.model.scheduling.Scheduler;
 
 /**
- * One of cgwarden's hooks, and whether a scheduler's setting leads to it, perhaps through a site's own scripts. Those
- * are read and never run, so what they do is a guess, and a doubt counts in their favour.
+ * One of cgwarden's hooks. It can tell whether a scheduler's setting leads to the hook, perhaps through a site's own
+ * scripts. Those scripts are read and never run, so the answer is a guess. In doubt, the hook counts as reached.
  *
  * @param key the scheduler's setting that must call it, such as {@code Prolog}
  * @param file its place beneath conf, such as {@code slurm/prolog}
- * @param commands those of cgwarden with which a site's script can do the hook's work itself, as a regular expression
+ * @param commands a regular expression for the cgwarden commands with which a site's script can do the hook's work
  */
 public record HookScript(String key, String file, String commands) {
-    public static final String NONE_IS_CALLED =
-            "none of cgwarden's hooks is called, so jobs run untouched: see cgwarden-schedulers(7)";
-
     private static final int MOST_SCRIPTS = 256;
     private static final int LONGEST_SCRIPT = 256 << 10;
     private static final Pattern COMMENT = Pattern.compile("(?m)(?:^|[ \\t])#.*");
@@ -40,14 +38,19 @@ public record HookScript(String key, String file, String commands) {
     private static final Pattern SOURCING = Pattern.compile("(?:^|[\\s;&])(?:\\.|source)\\s");
     private static final Pattern EXEC = Pattern.compile("(?:^|[\\s;&|)])exec\\s");
 
-    /** From worst to best. */
+    /** How a setting calls the hook, from worst to best. */
     public enum Reach {
         NONE,
         AS_CHILD,
         IN_PLACE
     }
 
-    /** Where the packages put it. */
+    /** The warning for a scheduler that calls no hook at all. It names that scheduler's page of the manual. */
+    public static String noneIsCalled(Scheduler scheduler) {
+        return "none of cgwarden's hooks is called, so jobs run untouched: see cgwarden-" + scheduler.word() + "(7)";
+    }
+
+    /** Where cgwarden's packages put the hook. */
     public String usualPath() {
         return "/usr/lib/cgwarden/conf/" + file;
     }
@@ -108,7 +111,7 @@ public record HookScript(String key, String file, String commands) {
     private Reach reachFrom(Path program, Set<Path> seen) {
         try {
             Path real = program.toRealPath();
-            // A copy does not find the rest of cgwarden.
+            // A copy of the hook does not count, because a copy cannot find the rest of cgwarden.
             if (real.endsWith(file) && Files.exists(real.resolveSibling("../hooks.bash"))) {
                 return Reach.IN_PLACE;
             }
@@ -136,7 +139,9 @@ public record HookScript(String key, String file, String commands) {
         }
     }
 
-    /** The file, those that a pattern matches, or those in a directory of scripts. */
+    /**
+     * The programs that a word names: one file, the files that match a pattern, or the files in a directory of scripts.
+     */
     public static List<Path> programs(String word, String line) {
         try {
             Path path = Path.of(word);

@@ -8,7 +8,7 @@ import java.util.stream.Collectors;
 import org.cgwarden.allocation.Topology;
 import org.cgwarden.linux.TopologyReader;
 
-/** What schedulers count in when they bind a job. */
+/** The units in which schedulers count processors when they bind a job. */
 public enum ProcessorUnit {
     THREAD,
     CORE,
@@ -19,7 +19,9 @@ public enum ProcessorUnit {
         return new TopologyReader(Path.of("/sys")).read();
     }
 
-    /** The CPUs in that many. Where units differ in size, the scheduler may have chosen the largest. */
+    /**
+     * The number of CPUs in {@code count} units. Where units differ in size, the scheduler may have chosen the largest.
+     */
     public int cpusIn(long count, Topology node) {
         long each = Collections.max(node.layout().stream()
                 .collect(Collectors.groupingBy(this::numberOf, Collectors.counting()))

@@ -13,13 +13,13 @@ import org.cgwarden.model.scheduling.Origin;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** Asks a scheduler about a job that has already started, when its silence must not fail a hook. */
+/** Asks a scheduler about a job that has already started. A silent scheduler is then logged, and fails no hook. */
 public final class Questions {
     private static final Logger LOG = LoggerFactory.getLogger(Questions.class);
 
     private Questions() {}
 
-    /** Logs a refusal, and gives nothing in its place. */
+    /** Empty if the question is refused. The refusal is logged. */
     @CanIgnoreReturnValue
     public static <T> Optional<T> ask(JobFacts job, Function<Origin, T> question) {
         try {
@@ -30,7 +30,7 @@ public final class Questions {
         }
     }
 
-    /** Likewise for a command that has no answer. */
+    /** As {@link #ask}, for a command that has no answer. */
     public static void tell(JobFacts job, Runnable command) {
         ask(job, origin -> {
             command.run();
@@ -47,7 +47,7 @@ public final class Questions {
         return spoolIsThere && Files.notExists(file) ? Listing.GONE : Listing.UNKNOWN;
     }
 
-    /** What the adapter noted at the job's start. */
+    /** The context that the adapter noted at the job's start. */
     public static Map<String, String> context(JobFacts job) {
         return Optional.ofNullable(job.origin()).map(Origin::context).orElse(Map.of());
     }

@@ -24,7 +24,7 @@ public interface SchedulerAdapter {
     /** The names to fetch from the caller's environment. */
     List<String> variables();
 
-    /** Further names, which choose what the agent opens or asks as root, and so are taken from root alone. */
+    /** Further variables that decide what the agent opens or asks as root. The agent takes them only from root. */
     default List<String> rootsVariables() {
         return List.of();
     }
@@ -55,25 +55,33 @@ public interface SchedulerAdapter {
         return Listing.UNKNOWN;
     }
 
-    /** Never refuses. Without {@code mayBeSuspended}, it need tell only whether the job is gone. */
+    /**
+     * What the scheduler says of the job now. Never refuses. Without {@code mayBeSuspended}, the answer need only tell
+     * whether the job is gone.
+     */
     default SchedulerStatus schedulerStatus(JobFacts job, boolean mayBeSuspended) {
         return SchedulerStatus.of(Questions.ask(job, origin -> listing(origin.nativeId(), origin.context()))
                 .orElse(Listing.UNKNOWN));
     }
 
-    /** Tells the scheduler why cgwarden killed the job, where it has a place for that, once a job. Never refuses. */
+    /**
+     * Tells the scheduler why cgwarden killed the job, once for each job, if it has a place for that. Never refuses.
+     */
     default void noteKill(JobRecord record, Reruns reruns) {}
 
     /** Shows a line to the owner of an allocation, whose own shell is outside the job. Never refuses. */
     default void tellOwner(JobFacts job, String line) {}
 
-    /** The script of a job that had passed its wall limit has ended by itself. Its scheduler must not take that for a success. */
+    /**
+     * Tells the scheduler that a script has ended during the grace after its wall limit. The scheduler must not take
+     * that end for a success.
+     */
     default void noteCutShort(JobFacts job) {}
 
     /**
-     * Whether the scheduler's RLIMIT_CPU may be what killed a process, after so much CPU time. The kernel checks that
-     * limit against a count of the ticks that found the process running. On a shared CPU the count strays from the true
-     * time by about its square root.
+     * Whether the scheduler's RLIMIT_CPU may have killed a process that had used this much CPU time. The kernel checks
+     * that limit against a count of the ticks that found the process running. On a shared CPU the count strays from the
+     * true time by about its square root, so the limit can strike a little early.
      */
     default boolean mayHaveKilledAt(Span used, Span limit, JobFacts job) {
         double stray = 4 * Math.sqrt(limit.toSeconds() * LONGEST_TICK_SECONDS);

@@ -13,7 +13,9 @@ import org.jspecify.annotations.Nullable;
 
 /** Reads one scheduler's own settings for {@code check}. It changes nothing, and may block. */
 public interface SchedulerReview {
-    /** {@code queues} is null if they could not all be read. {@code ifGated} holds only where logins pass cgwarden's gate. */
+    /**
+     * {@code queues} is null if some could not be read. The {@code ifGated} warnings apply only with the login gate.
+     */
     record Findings(List<String> warnings, @Nullable Set<String> queues, List<String> ifGated) {
         public Findings(List<String> warnings, @Nullable Set<String> queues) {
             this(warnings, queues, List.of());
@@ -26,7 +28,7 @@ public interface SchedulerReview {
     /** Empty if the node does not have this scheduler. */
     Optional<Findings> review(Settings settings);
 
-    /** A list to add to, with one warning for each fault that names all the queues that have it. */
+    /** One warning for each fault, which names all the queues with that fault. The caller may add to the list. */
     static List<String> byFault(
             String place,
             List<Map<String, String>> queues,

@@ -2,7 +2,7 @@ package org.cgwarden.scheduler;
 
 import org.cgwarden.model.scheduling.Scheduler;
 
-/** The adapters, one a scheduler. */
+/** Gives the adapter for each scheduler. */
 public interface Schedulers {
     SchedulerAdapter of(Scheduler scheduler);
 }

@@ -24,7 +24,7 @@ public final class Variables {
         return value;
     }
 
-    /** Digits alone, so that the value is safe as an argument of a scheduler's command. */
+    /** Accepts only digits, so that the value is safe as an argument of a scheduler's command. */
     public static String number(Map<String, String> env, String name) {
         String value = required(env, name);
         if (!NUMBER.matcher(value).matches()) {

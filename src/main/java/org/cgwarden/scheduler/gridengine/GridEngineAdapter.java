@@ -42,11 +42,14 @@ import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** Grid Engine. Limits come from the job's spool directory. The master gives the wall limit, and how to read the rest. */
+/**
+ * The adapter for Grid Engine. Most limits come from the job's spool directory. The master gives the wall limit, and
+ * tells whether a limit is for each slot or for the whole job.
+ */
 public final class GridEngineAdapter implements SchedulerAdapter {
     private static final Logger LOG = LoggerFactory.getLogger(GridEngineAdapter.class);
 
-    // Only variables that qsub -v cannot override.
+    // The adapter reads only variables that qsub -v cannot override.
     private static final String JOB = "JOB_ID";
     private static final String TASK = "SGE_TASK_ID";
     private static final String USER = "USER";
@@ -127,7 +130,7 @@ public final class GridEngineAdapter implements SchedulerAdapter {
             if (config.containsKey("qrsh_control_port")) {
                 context.put(Origin.INTERACTIVE, "");
             }
-            // While Grid Engine polls, it sends the signal itself.
+            // While Grid Engine polls, it sends SIGUSR1 at s_rt itself.
             listed.filter(any -> takesOver)
                     .map(job -> wallTime(job, "s_rt"))
                     .filter(time -> !time.isUnlimited())
@@ -174,7 +177,7 @@ public final class GridEngineAdapter implements SchedulerAdapter {
 
     private record Reading(LimitValues limits, Asked asked) {}
 
-    /** Also notes in the context what follows from the limits. */
+    /** Reads the job's limits and its request, and adds the entries that follow from them to the context. */
     private Reading read(
             Map<String, String> env,
             Map<String, String> config,
@@ -194,12 +197,14 @@ public final class GridEngineAdapter implements SchedulerAdapter {
             context.put(Origin.THREADS, "0");
         }
         int factor = parallel.sumsLimits() ? 1 : slots;
+        // Grid Engine itself sets each process's RLIMIT_CPU to h_cpu and its address space to h_vmem, times the slots.
         Optional.ofNullable(cpuTime(config, "h_cpu", slots))
                 .filter(time -> !time.isUnlimited())
                 .ifPresent(time -> context.put(PROCESS_CPU_NANOS, Long.toString(time.nanos())));
         Size vmem = size(config, "h_vmem", master);
         Size rss = size(config, "h_rss", master);
-        // Grid Engine writes no flag for h_rss, so one in the config would be the owner's. A queue's limit is a slot's.
+        // Grid Engine writes no h_rss_is_consumable_job, so such a line in the config would be forged. The master is
+        // asked instead. A limit that comes from the queue is always for each slot.
         boolean rssOnce = rss != null
                 && factor > 1
                 && listed.filter(job -> job.claims("h_rss")).isPresent()
@@ -222,7 +227,7 @@ public final class GridEngineAdapter implements SchedulerAdapter {
         int summed = parallel.sumsLimits() ? slots : 1;
         Asked.Memory resident = asked(rss, !rssOnce, summed);
         Asked.Memory space = asked(vmem, isPerSlot(config, "h_vmem"), summed);
-        // A limit that the job did not ask for is its queue's, and no request can pass that.
+        // A limit that the job did not ask for is the queue's, and no request can pass a queue's limit.
         Size mostMemory = Stream.of("h_rss", "h_vmem")
                 .filter(resource -> listed.filter(job -> !job.claims(resource)).isPresent())
                 .flatMap(resource -> Stream.ofNullable(resource.equals("h_rss") ? resident : space))
@@ -237,7 +242,7 @@ public final class GridEngineAdapter implements SchedulerAdapter {
                 new Asked(resident, space, Asked.Cpus.of(slots, alone), new Asked.Most(mostMemory, null, mostTime)));
     }
 
-    /** The spool has {@code size}, which is the sum for so many slots. */
+    /** The request behind a limit in the spool, where {@code size} is the sum for {@code summed} slots. */
     private static Asked.@Nullable Memory asked(@Nullable Size size, boolean perSlot, int summed) {
         return size == null || size.isUnlimited()
                 ? null
@@ -254,7 +259,7 @@ public final class GridEngineAdapter implements SchedulerAdapter {
         return context.containsKey(SPOOL) ? Questions.listingByFile(Path.of(context.get(SPOOL))) : Listing.UNKNOWN;
     }
 
-    /** The spool's trace would tell of a suspension too, but the owner can write to that. */
+    /** Asks qstat about a suspension. The spool's trace shows one too, but the owner can write to the trace. */
     @Override
     public SchedulerStatus schedulerStatus(JobFacts job, boolean mayBeSuspended) {
         SchedulerStatus bySpool = SchedulerAdapter.super.schedulerStatus(job, mayBeSuspended);
@@ -269,7 +274,10 @@ public final class GridEngineAdapter implements SchedulerAdapter {
                 .orElse(Listing.UNKNOWN));
     }
 
-    /** A stop of the job's process group reaches its starter, which outlives the kill and would hold the slots for ever. */
+    /**
+     * Resumes a killed job that was suspended. Grid Engine stops the job's whole process group, including cgwarden's
+     * starter. The starter outlives the kill, and would hold the slots for ever.
+     */
     @Override
     public void noteKill(JobRecord record, Reruns reruns) {
         JobFacts job = record.facts();
@@ -301,13 +309,15 @@ public final class GridEngineAdapter implements SchedulerAdapter {
         return new GridEngineMaster(runner, settings.get().gridEngine().binDir(), cluster);
     }
 
-    /** NSLOTS counts every host. It also bounds a host_slots that the owner added to a config that had none. */
+    /**
+     * The job's slots on this host. NSLOTS counts all hosts, so it also bounds a host_slots that the owner has forged.
+     */
     private static int slots(int everywhere, Map<String, String> config) {
         Integer here = Ints.tryParse(config.getOrDefault("host_slots", ""));
         return Math.max(1, here == null ? everywhere : Math.min(here, everywhere));
     }
 
-    /** A job that does not ask for a consumable gets its default, which is 0 unless the site gives one. */
+    /** Null for a consumable of 0. A job that does not ask for a consumable gets the default, which is usually 0. */
     private static @Nullable Size size(Map<String, String> config, String name, GridEngineMaster master) {
         Size size = GridEngineValues.size(name, config.get(name));
         return Size.ZERO.equals(size) && GridEngineDefinitions.mayBeConsumable(master, name) ? null : size;

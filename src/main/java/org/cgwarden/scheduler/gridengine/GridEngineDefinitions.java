@@ -15,8 +15,9 @@ import java.util.function.Predicate;
 import java.util.function.Supplier;
 
 /**
- * How the cluster defines h_rss and its parallel environments, which the spool does not tell. Whatever is unknown is
- * read so as to give the higher limit, and only an answer that gives it is remembered: a stale one then kills nobody.
+ * How the cluster defines h_rss and its parallel environments, which the spool does not tell. An unknown definition is
+ * read so as to give the higher limit. Only answers that give the higher limit are remembered, so a stale answer never
+ * kills a job.
  */
 final class GridEngineDefinitions {
     private static final Duration MEMORY = Duration.ofSeconds(30);
@@ -55,7 +56,10 @@ final class GridEngineDefinitions {
                 .isEmpty();
     }
 
-    /** Whether the job has an exclusive resource of its host's. One of its queue's leaves the host to other queues. */
+    /**
+     * Whether the job has an exclusive resource of the host. An exclusive resource of a queue leaves the host open to
+     * other queues.
+     */
     static boolean holdsTheHost(GridEngineMaster master, Qstat job, String queue) {
         return job.flagsRequested()
                 .filter(name -> master.ask("qconf", "-sc")
@@ -93,7 +97,7 @@ final class GridEngineDefinitions {
         return columns.size() > column ? columns.get(column).toUpperCase(Locale.ROOT) : "";
     }
 
-    /** Open Cluster Scheduler's settings for a task that forks the others. */
+    /** Open Cluster Scheduler sums the limits over the host's slots when one task forks the others. */
     private static boolean sumsLimits(Map<String, String> definition) {
         Predicate<String> isOn = key -> "TRUE".equalsIgnoreCase(definition.get(key));
         return isOn.test("control_slaves") && (isOn.test("master_forks_slaves") || isOn.test("daemon_forks_slaves"));

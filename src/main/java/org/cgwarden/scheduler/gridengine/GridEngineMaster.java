@@ -12,7 +12,10 @@ import org.cgwarden.model.Refusal;
 import org.cgwarden.scheduler.Client;
 import org.jspecify.annotations.Nullable;
 
-/** One round of questions to the master. After a failure it asks no more, so that a hook waits out one timeout only. */
+/**
+ * One round of questions to the master. After a failure the round asks no more, so a hook waits for one timeout at
+ * most.
+ */
 final class GridEngineMaster {
     private final Client.Runner runner;
     private final @Nullable Path binDir;
@@ -43,7 +46,7 @@ final class GridEngineMaster {
         return ask(program, arguments).orElseThrow(() -> Refusal.ofNode(String.valueOf(failure)));
     }
 
-    /** A failure that holds one of the phrases means that there is no such thing, and is an empty text. */
+    /** As {@link #ask}, but a failure whose text holds an {@code absent} phrase means "no such thing", and gives "". */
     Optional<String> askUnless(List<String> absent, String program, String... arguments) {
         if (failure != null) {
             return Optional.empty();

@@ -13,11 +13,13 @@ import org.cgwarden.config.Settings;
 import org.cgwarden.linux.process.ProcessTable;
 import org.cgwarden.model.host.Pid;
 import org.cgwarden.model.host.Uid;
+import org.cgwarden.model.scheduling.Scheduler;
 import org.cgwarden.scheduler.Client;
 import org.cgwarden.scheduler.HookScript;
 import org.cgwarden.scheduler.SchedulerReview;
+import org.cgwarden.scheduler.SchedulerReview.Findings;
 
-/** Grid Engine's settings for this host and its queues, from qconf. {@code daemon} is as {@link #runningDaemon}. */
+/** Checks Grid Engine's settings for this host and its queues. For {@code daemon}, see {@link #runningDaemon}. */
 public record GridEngineReview(
         Client.Runner runner, Supplier<String> host, Supplier<Optional<Map<String, String>>> daemon)
         implements SchedulerReview {
@@ -28,7 +30,9 @@ public record GridEngineReview(
             new HookScript("epilog", "gridengine/epilog", "end"));
     private static final Pattern NO_POLLING = Pattern.compile("(?i)\\bPDC_INTERVAL=NEVER\\b");
 
-    /** The variables by which root's execution daemon finds its cluster. Installed packages alone are no scheduler. */
+    /**
+     * The variables by which root's sge_execd finds its cluster. Empty if none runs, even if Grid Engine is installed.
+     */
     public static Optional<Map<String, String>> runningDaemon() {
         return ProcessHandle.allProcesses()
                 .filter(process -> process.info().command().orElse("").matches(".*/sge_execd( \\(deleted\\))?"))
@@ -104,6 +108,6 @@ public record GridEngineReview(
                 found.add(key + " does not run as root: begin it with root@");
             }
         }
-        return missing < HOOKS.size() ? found : List.of(HookScript.NONE_IS_CALLED);
+        return missing < HOOKS.size() ? found : List.of(HookScript.noneIsCalled(Scheduler.GRIDENGINE));
     }
 }

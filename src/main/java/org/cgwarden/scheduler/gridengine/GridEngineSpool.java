@@ -31,7 +31,10 @@ record GridEngineSpool(Path directory) {
     private static final int TRACE_TAIL = 64 << 10;
     private static final List<String> CLUSTER_VARIABLES = List.of("SGE_ROOT", "SGE_CELL", "SGE_QMASTER_PORT");
 
-    /** A line break in a job's arguments or paths adds lines of the owner's, before or after the real ones. */
+    /**
+     * The job's settings. A line break in a job's arguments or paths lets the owner add lines before or after the real
+     * ones, so a key that comes twice refuses the job. Only a JSV can stop a line that replaces the hooks themselves.
+     */
     Map<String, String> config() {
         Map<String, String> config = new HashMap<>();
         try {
@@ -66,7 +69,10 @@ record GridEngineSpool(Path directory) {
         return Refusal.ofNode("cannot read " + directory + "/config: check the execution daemon's spool", cause);
     }
 
-    /** What the shepherd wrote when the job ended. The daemon orders a kill for qdel and for its own limits. */
+    /**
+     * How the job ended, from the shepherd's files. The trace shows the kill that sge_execd orders for qdel and for its
+     * own limits.
+     */
     SchedulerExit exit() {
         Map<String, String> usage = SchedulerText.byKey(optional(directory.resolve("usage"), TRACE_TAIL), '\n');
         // The time is in seconds, to which Grid Engine's successors add further digits.
@@ -81,7 +87,10 @@ record GridEngineSpool(Path directory) {
                 SchedulerStatus.UNKNOWN.withEndedAt(endedAt));
     }
 
-    /** How to reach the master, from the shepherd's environment: the owner can change that of the hooks. */
+    /**
+     * The variables for reaching the master. They come from the shepherd, because the owner can change the hooks'
+     * variables.
+     */
     Map<String, String> cluster() {
         Long shepherd = Longs.tryParse(optional(directory.resolve("pid"), 32).strip());
         return shepherd == null ? Map.of() : clusterOf(shepherd);
@@ -92,7 +101,9 @@ record GridEngineSpool(Path directory) {
         return Variables.only(SchedulerText.byKey(environment, '\0'), CLUSTER_VARIABLES);
     }
 
-    /** A parallel job's hosts. Not from the path in the config or the environment, which the owner could give. */
+    /**
+     * A parallel job's hosts. The file's path in the config and in the environment is ignored: the owner can forge it.
+     */
     List<String> hosts() {
         return optional(directory.resolve("pe_hostfile"), LONGEST_FILE)
                 .lines()

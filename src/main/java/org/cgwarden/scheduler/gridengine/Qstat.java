@@ -7,11 +7,11 @@ import java.util.stream.Stream;
 import org.cgwarden.model.job.JobId;
 
 /**
- * What {@code qstat -xml} says of one job or task. Not a parser, which a control character in any job's name would
- * stop. Owners' text cannot hold a "&lt;".
+ * What {@code qstat -xml} says of one job or task. The text is searched and not parsed, because a control character in
+ * any job's name would stop an XML parser. Searching is safe, because an owner's text cannot hold a "&lt;".
  */
 record Qstat(String xml, JobId id) {
-    /** By the owner or an admin, with its queue, or for the host's load. */
+    /** A job is suspended by its owner or an admin (s), with its queue (S), or for the host's load (T). */
     private static final Pattern SUSPENDED = Pattern.compile("<state>[A-Za-z]*[sST]");
 
     private static final Pattern FLAG = Pattern.compile("<(?:\\w+_)?hard_request name=\"([^\"]+)\"[^>]*>(?i:true|1)<");
@@ -22,7 +22,7 @@ record Qstat(String xml, JobId id) {
                 .anyMatch(SUSPENDED.asPredicate());
     }
 
-    /** Open Cluster Scheduler lists apart what is asked for the master task. */
+    /** The job's requests for a resource. Open Cluster Scheduler lists those for the master task separately. */
     Stream<String> requests(String resource) {
         return rows().flatMap(row -> values("(?:master_)?hard_request", resource, row));
     }

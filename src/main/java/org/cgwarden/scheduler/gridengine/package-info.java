@@ -1,2 +1,2 @@
-/** Grid Engine. Limits come from the job's spool directory, and the wall limit from qstat. */
+/** The adapter for Grid Engine. See cgwarden-gridengine(7). */
 package org.cgwarden.scheduler.gridengine;

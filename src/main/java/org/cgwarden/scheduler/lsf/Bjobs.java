@@ -17,7 +17,10 @@ import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** Asks LSF's master about a job, in IBM's words or in those of the forks, OpenLava and volclava. Silence is a refusal. */
+/**
+ * Asks LSF's master about a job, with IBM's options or with those of the forks, OpenLava and volclava. Each method
+ * refuses if the master does not answer.
+ */
 final class Bjobs {
     private static final Logger LOG = LoggerFactory.getLogger(Bjobs.class);
     private static final String LABELS = "proj_name job_name";
@@ -37,7 +40,7 @@ final class Bjobs {
         this.runner = runner;
     }
 
-    /** False unless its version says so. That takes no call to the master. */
+    /** Whether {@code bjobs -V} names a fork. That takes no call to the master. */
     boolean isFork() {
         Settings.Schedulers.Lsf site = settings.get().lsf();
         Maker known = maker;
@@ -71,7 +74,10 @@ final class Bjobs {
         };
     }
 
-    /** By their names in upper case. The forks have none for limits or CPUs, and an older LSF gives none at all. */
+    /**
+     * The job's fields, by their names in upper case. The forks have no fields for limits or CPUs, and an older LSF has
+     * none at all.
+     */
     Map<String, String> fields(JobId job) {
         Client.Reply reply = run("-json", "-o", isFork() ? LABELS : String.join(" ", LABELS, LIMITS, CPUS), name(job));
         Map<String, String> fields = new HashMap<>();
@@ -85,7 +91,10 @@ final class Bjobs {
         return fields;
     }
 
-    /** The only form that has every limit. An answer that is not about the job does not show that it has none. */
+    /**
+     * The output of {@code bjobs -UF}, which alone has every limit. Refuses an answer that is not about the job,
+     * because that would read as a job without limits.
+     */
     String longForm(JobId job) {
         String output = run("-UF", name(job)).succeeded().output();
         if (!output.contains("Job <" + name(job) + ">,")) {
@@ -94,7 +103,7 @@ final class Bjobs {
         return output;
     }
 
-    /** The hooks' LSF_ENVDIR may be the owner's, so it comes from the configuration. */
+    /** LSF_ENVDIR comes from the configuration, because the owner can set it for the hooks. */
     private Client.Reply run(String... words) {
         Settings.Schedulers.Lsf site = settings.get().lsf();
         return runner.run(

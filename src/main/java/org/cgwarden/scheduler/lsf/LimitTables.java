@@ -14,7 +14,7 @@ final class LimitTables {
 
     private LimitTables() {}
 
-    /** Each name's values. The owner's text is in the same output, so a name may come more than once. */
+    /** Each name's values. The output also holds the owner's text, so a name may come more than once. */
     static ListMultimap<String, String> in(String output) {
         ListMultimap<String, String> found = ArrayListMultimap.create();
         List<String> lines = output.lines().toList();

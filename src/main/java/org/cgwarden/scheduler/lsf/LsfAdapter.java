@@ -38,7 +38,10 @@ import org.cgwarden.scheduler.Variables;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** LSF. Its hooks get the owner's environment, in which only what LSF overwrites is believed. */
+/**
+ * The adapter for LSF. LSF's hooks get the owner's environment, so the adapter believes only the variables that LSF
+ * overwrites. Slots and the queue come from those variables, and limits from bjobs.
+ */
 public final class LsfAdapter implements SchedulerAdapter {
     private static final Logger LOG = LoggerFactory.getLogger(LsfAdapter.class);
     private static final String JOB = "LSB_JOBID";
@@ -112,7 +115,7 @@ public final class LsfAdapter implements SchedulerAdapter {
             context.put(Origin.BOUND, "");
         }
         limits.doubts().forEach(doubt -> LOG.warn("job {}: {}", id, doubt));
-        // Another host may hold no process by which a suspension would show, so the first keeps the time.
+        // Only the first host keeps the wall time. Another host may hold no process that would show a suspension.
         LimitValues values = first ? limits.values() : limits.values().or(NO_WALL_LIMIT);
         String user = Variables.required(env, isMapped(env) ? EXECUTION_USER : SUBMISSION_USER);
         String project = fields.containsKey("PROJ_NAME")
@@ -134,7 +137,7 @@ public final class LsfAdapter implements SchedulerAdapter {
 
     private record Answers(Map<String, String> fields, LsfCpus cpus, LsfLimits.Reading limits) {}
 
-    /** If the master falls silent, what it has told so far still counts. */
+    /** Asks the master. If it falls silent half-way, its earlier answers still count. */
     private Answers ask(JobId id, String host, int slots, boolean isFirstHost) {
         Settings.Schedulers.Lsf site = settings.get().lsf();
         Map<String, String> fields = Map.of();
@@ -172,8 +175,8 @@ public final class LsfAdapter implements SchedulerAdapter {
     }
 
     /**
-     * LSF sets LSB_JOBEXIT_INFO, to "SIGNAL -14 SIG_TERM_USER" for one, only if it signalled the job itself. Otherwise the
-     * owner's value gets through, as it did to the pre-execution command.
+     * LSF sets LSB_JOBEXIT_INFO, as in "SIGNAL -14 SIG_TERM_USER", only if LSF itself signalled the job. Otherwise a
+     * value that the owner set gets through. The pre-execution command saw that value too, so it is ignored here.
      */
     @Override
     public SchedulerExit ending(Map<String, String> env, JobFacts job) {
@@ -183,7 +186,7 @@ public final class LsfAdapter implements SchedulerAdapter {
         return info.startsWith("SIGNAL ") && !owners ? own.causedByScheduler(null) : own;
     }
 
-    /** The text may be of any length, and a job's state is small. */
+    /** The job's state keeps only a hash, because the text may be of any length. */
     private static String hash(String text) {
         return Integer.toHexString(text.hashCode());
     }
@@ -193,7 +196,7 @@ public final class LsfAdapter implements SchedulerAdapter {
         return bjobs.listing(nativeId);
     }
 
-    /** From pairs of host and slots, which LSF writes over any that the owner brought. */
+    /** Reads LSB_MCPU_HOSTS, which holds pairs of host and slots. LSF overwrites any value of the owner's. */
     private static Map<String, Integer> slotsByHost(String hosts) {
         Map<String, Integer> slots = new LinkedHashMap<>();
         for (List<String> pair :

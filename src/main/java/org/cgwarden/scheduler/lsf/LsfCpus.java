@@ -11,8 +11,8 @@ import org.cgwarden.scheduler.ProcessorUnit;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The CPUs that LSF keeps for a job beyond its slots. They come from the master: the owner can set the variables that
- * tell of them, and write the file that LSB_AFFINITY_HOSTFILE names.
+ * The CPUs that LSF keeps for a job beyond its slots. The agent asks the master, because the owner can set the
+ * variables that describe them, and can write the file that LSB_AFFINITY_HOSTFILE names.
  *
  * @param requirement the resource requirement with which the job was dispatched
  */
@@ -26,7 +26,7 @@ record LsfCpus(boolean exclusive, String requirement) {
     private static final Pattern SUBMISSION = Pattern.compile("(?m): Submitted from host .*, Exclusive Execution\\b");
     private static final Pattern EFFECTIVE = Pattern.compile("(?m)^ Effective: (.*)");
 
-    /** The forks and older releases have no such fields, and tell only in the long form. */
+    /** The forks and older releases have no such fields. The long form serves there, although an owner can forge it. */
     static LsfCpus of(Map<String, String> fields, Supplier<String> longForm) {
         String exclusive = fields.getOrDefault("EXCLUSIVE", "").strip();
         if (exclusive.matches("[YN]")) {

@@ -33,7 +33,7 @@ final class LsfFiles {
                         .toList());
     }
 
-    /** Whether it takes in other files, which are not followed. */
+    /** Whether the file includes other files, which this class does not read. */
     static boolean includesOthers(Path file) {
         return SchedulerText.read(file)
                 .filter(Pattern.compile("(?im)^#include\\b").asPredicate())
@@ -42,7 +42,7 @@ final class LsfFiles {
 
     /** The directory of lsb.queues, unless several clusters share {@code LSB_CONFDIR}. */
     static Optional<Path> batchDirectory(Map<String, String> conf) {
-        // The forks keep it at the top.
+        // The forks keep lsb.queues directly in LSB_CONFDIR.
         if (conf.containsKey("LSB_CONFDIR") && new File(conf.get("LSB_CONFDIR"), "lsb.queues").isFile()) {
             return Optional.of(Path.of(conf.get("LSB_CONFDIR")));
         }

@@ -24,8 +24,8 @@ import org.cgwarden.policy.MinimumLimits;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A job's limits on this host, from what bjobs prints. One that LSF does not state is left to the rules. One that is in
- * doubt is unlimited, since a rule's default may be less than LSF has granted.
+ * A job's limits on this host, from what bjobs prints. A limit that LSF does not state is left to cgwarden's rules. A
+ * limit whose meaning is in doubt becomes unlimited, because a rule's default may be less than LSF has granted.
  */
 final class LsfLimits {
     private static final String NUMBER = "([0-9]{1,15}(?:\\.[0-9]{1,6})?)";
@@ -33,14 +33,14 @@ final class LsfLimits {
     private static final Pattern MINUTES = Pattern.compile(NUMBER + "(?: min)?(?:(?: of |/)(\\S+))?");
     private static final BigDecimal LAST_DIGIT = new BigDecimal("0.1");
 
-    /** The fields of {@code bjobs -o}, by their tables' names. */
+    /** For each limit in the tables of {@code bjobs -UF}, the field of {@code bjobs -o} that holds the same limit. */
     private static final Map<String, String> FIELDS = Map.of(
             "MEMLIMIT", "MEMLIMIT",
             "SWAPLIMIT", "SWAPLIMIT",
             "RUNLIMIT", "RUNTIMELIMIT",
             "PROCESSLIMIT", "PROCESSLIMIT");
 
-    /** {@code doubts} say, to the owner, why a limit is not enforced. */
+    /** {@code doubts} tell the owner why a limit is not enforced. */
     record Reading(LimitValues values, List<String> doubts) {}
 
     private final Map<String, String> fields;
@@ -76,14 +76,19 @@ final class LsfLimits {
         return new Reading(values, List.copyOf(doubts));
     }
 
-    /** LSF's limit is on memory and swap together. Where it cannot be that, it still bounds the swap. */
+    /**
+     * LSF's limit covers memory and swap together. If the memory limit cannot be taken off, the whole bounds the swap.
+     */
     private static Size swap(Size withSwap, @Nullable Size memory) {
         return memory == null || withSwap.isUnlimited() || memory.exceeds(withSwap)
                 ? withSwap
                 : new Size(withSwap.bytes() - memory.bytes());
     }
 
-    /** The kernel counts threads, and PROCESSLIMIT does not. In doubt a rule's default stays, as a guard against forks. */
+    /**
+     * The limit on processes and threads together. PROCESSLIMIT counts no threads. In doubt a rule's default stays, as
+     * a guard against fork bombs.
+     */
     private @Nullable Count pids() {
         return Stream.of(
                         lowest("THREADLIMIT", Count::parse, Count.UNLIMITED),
@@ -102,7 +107,10 @@ final class LsfLimits {
                 Long.toString(LongMath.saturatedMultiply(Count.parse(processes).value(), each.value())));
     }
 
-    /** A field is LSF's alone. Of several tables one at most is, so an owner who adds one can only lower a limit. */
+    /**
+     * Reads a limit from its field, which an owner cannot forge, or else takes the lowest value in the tables. An owner
+     * can forge a table through the job's command, and so add a limit or lower one, but never raise a limit of LSF's.
+     */
     private <T extends Amount<T>> @Nullable T lowest(String name, Function<String, T> parser, T unlimited) {
         String field = FIELDS.containsKey(name) ? fields.get(FIELDS.get(name)) : null;
         List<String> texts =
@@ -137,7 +145,7 @@ final class LsfLimits {
         return Size.parse(most.toPlainString() + size.group(2));
     }
 
-    /** For a running job, LSF has scaled it to the CPU factor of the host that it names, or else of the first. */
+    /** LSF scales a running job's CPU limit to the speed of the host that the text names, or else of the first host. */
     private static Span cpuTime(String text, String host, boolean isFirstHost) {
         Matcher time = MINUTES.matcher(text);
         if (!time.matches() || !text.contains(" min")) {
@@ -153,7 +161,7 @@ final class LsfLimits {
         return minutes(minutes.stripTrailingZeros().scale() > 0 ? minutes.add(LAST_DIGIT) : minutes);
     }
 
-    /** It is only shown, since LSF enforces it. */
+    /** cgwarden only shows the run limit, because LSF enforces it. */
     private static Span runTime(String text) {
         Matcher time = MINUTES.matcher(text);
         return time.matches() ? minutes(new BigDecimal(time.group(1))) : MinimumLimits.time(Span.parse(text));

@@ -11,12 +11,13 @@ import java.util.Set;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.cgwarden.config.Settings;
+import org.cgwarden.model.scheduling.Scheduler;
 import org.cgwarden.scheduler.Client;
 import org.cgwarden.scheduler.HookScript;
 import org.cgwarden.scheduler.SchedulerReview;
 import org.cgwarden.scheduler.SchedulerReview.Findings;
 
-/** LSF's settings, from its files. */
+/** Checks LSF's settings, from its files. */
 public record LsfReview(Map<String, String> environment, Path etc) implements SchedulerReview {
     private static final String QUEUE_NAME = "QUEUE_NAME";
     private static final HookScript PRE_EXEC = new HookScript("PRE_EXEC", "lsf/pre-exec", "start");
@@ -38,7 +39,7 @@ public record LsfReview(Map<String, String> environment, Path etc) implements Sc
         return LsfFiles.settings(file).map(conf -> review(file, conf, site)).or(() -> withoutFile(file, site));
     }
 
-    /** Nothing, unless cgwarden's own settings speak of LSF. */
+    /** For a node without lsf.conf. Empty unless cgwarden's own settings speak of LSF. */
     private static Optional<Findings> withoutFile(Path file, Settings.Schedulers.Lsf site) {
         if (site.envDir() == null && !site.jobLimits()) {
             return Optional.empty();
@@ -106,15 +107,15 @@ public record LsfReview(Map<String, String> environment, Path etc) implements Sc
         for (HookScript hook : HOOKS) {
             if (!hook.isReachedFrom(queue.getOrDefault(hook.key(), ""))) {
                 found.add(hook.key() + " does not lead to cgwarden's hook, " + hook.usualPath()
-                        + ": see cgwarden-schedulers(7)");
+                        + ": see cgwarden-lsf(7)");
             }
         }
         if (found.size() == HOOKS.size()) {
-            return List.of(HookScript.NONE_IS_CALLED);
+            return List.of(HookScript.noneIsCalled(Scheduler.LSF));
         }
         String starter = queue.getOrDefault(STARTER.key(), "");
         if (STARTER.isReachedFrom(starter) && !starter.contains("$0")) {
-            found.add("JOB_STARTER holds only the first command of bsub 'a; b': see cgwarden-schedulers(7)");
+            found.add("JOB_STARTER holds only the first command of bsub 'a; b': see cgwarden-lsf(7)");
         }
         if (PRE_EXEC.isReachedFrom(queue.getOrDefault("HOST_PRE_EXEC", ""))
                 && !POST_EXEC.isReachedFrom(queue.getOrDefault("HOST_POST_EXEC", ""))) {
@@ -132,7 +133,7 @@ public record LsfReview(Map<String, String> environment, Path etc) implements Sc
         return found;
     }
 
-    /** Only root can read the file. */
+    /** Only root can read lsf.sudoers, so for another user the file's existence is enough. */
     private boolean hooksMayBeRoots() {
         return LsfFiles.settings(sudoers())
                 .map(all -> "root".equals(all.get("LSB_PRE_POST_EXEC_USER")))

@@ -1,2 +1,2 @@
-/** LSF and its forks. Slots and the queue come from variables that LSF overwrites, and limits from bjobs. */
+/** The adapter for LSF and its forks. See cgwarden-lsf(7). */
 package org.cgwarden.scheduler.lsf;

@@ -37,7 +37,7 @@ import org.cgwarden.scheduler.Variables;
 import org.jspecify.annotations.Nullable;
 
 /**
- * OpenPBS. The variables are those of conf/pbs/hook.py, which takes them from the job's attributes.
+ * The adapter for OpenPBS. Its variables come from conf/pbs/hook.py, which takes them from the job's attributes.
  *
  * @param marks the directory of the hooks' marks
  */
@@ -99,7 +99,7 @@ public record PbsAdapter(Path marks) implements SchedulerAdapter {
         return program.equals("pbs_mom");
     }
 
-    /** A job that came from another server keeps that one's name, since its number may be in use here. */
+    /** The id of a job from another server keeps that server's name, because its number may be in use here too. */
     @Override
     public JobName identify(Map<String, String> env) {
         String text = Variables.required(env, JOB);
@@ -130,6 +130,7 @@ public record PbsAdapter(Path marks) implements SchedulerAdapter {
         if (hosts > 1 || share.hasSeveralChunks()) {
             context.put(Origin.THREADS, "0");
         }
+        // PBS also sets each process's RLIMIT_CPU to cput. A later qalter of cput does not reach the agent.
         Span cpuTime = cpuTime(env);
         if (cpuTime != null) {
             context.put(PROCESS_CPU_NANOS, Long.toString(cpuTime.nanos()));
@@ -165,7 +166,10 @@ public record PbsAdapter(Path marks) implements SchedulerAdapter {
                 null);
     }
 
-    /** {@code cput} is for all hosts together, so no one host may pass it. The MoM can charge a second as more or less. */
+    /**
+     * {@code cput} limits all hosts together, so it also bounds this host. The MoM multiplies CPU time by $cputmult
+     * before it checks the limit.
+     */
     private static @Nullable Span cpuTime(Map<String, String> env) {
         Span limit = time(env, CPU_TIME);
         String home = env.get(HOME);
@@ -188,6 +192,7 @@ public record PbsAdapter(Path marks) implements SchedulerAdapter {
         return exit(env).with(new SchedulerStatus(Listing.UNKNOWN, null, time(env, WALL_TIME)));
     }
 
+    /** Only the job's first host is told the exit status, or hears of a deletion or a rerun. */
     private static SchedulerExit exit(Map<String, String> env) {
         Integer status = Ints.tryParse(env.getOrDefault(STATUS, ""));
         if (status != null && status < 0) {
@@ -199,7 +204,7 @@ public record PbsAdapter(Path marks) implements SchedulerAdapter {
         return env.containsKey(DELETED) ? own.causedByScheduler(Detail.of("it was deleted")) : own;
     }
 
-    /** PBS's own exit statuses. */
+    /** Explains PBS's own exit statuses, which are negative. */
     private static Detail cause(int status) {
         return switch (status) {
             case -11, -18 -> Detail.of("it was requeued");
@@ -213,7 +218,7 @@ public record PbsAdapter(Path marks) implements SchedulerAdapter {
         };
     }
 
-    /** The MoM keeps a file for each of its jobs, and the hook a mark for each that is suspended. */
+    /** The MoM keeps a file for each of its jobs, and cgwarden's hook keeps a mark for each suspended job. */
     @Override
     public Listing listing(JobId nativeId, Map<String, String> context) {
         String id = context.get(JOB);

@@ -19,10 +19,11 @@ import org.cgwarden.config.Settings;
 import org.cgwarden.model.Refusal;
 import org.cgwarden.scheduler.Client;
 import org.cgwarden.scheduler.SchedulerReview;
+import org.cgwarden.scheduler.SchedulerReview.Findings;
 import org.cgwarden.scheduler.SchedulerText;
 import org.jspecify.annotations.Nullable;
 
-/** The settings of OpenPBS, from the copies of its hooks that the server has sent to this node. */
+/** Checks the settings of OpenPBS, from the copies of the hooks that the server has sent to this node. */
 public record PbsReview(Map<String, String> environment, Client.Runner runner) implements SchedulerReview {
     private static final Pattern OUR_HOOK = Pattern.compile("(?m)^EVENT = \"(/.*/conf/pbs/event)\"");
     private static final Pattern SETTING = Pattern.compile("(?m)^\\h*([$\\w]+)(?:\\h*=|\\h)\\h*([^#\\r\\n]*)");
@@ -78,7 +79,7 @@ public record PbsReview(Map<String, String> environment, Client.Runner runner) i
             }
         }
         return List.of("OpenPBS has no enabled hook of cgwarden's on this node, so its jobs run untouched: see"
-                + " cgwarden-schedulers(7)");
+                + " cgwarden-openpbs(7)");
     }
 
     private static List<String> settingFaults(Map<String, String> hook) {
@@ -109,7 +110,8 @@ public record PbsReview(Map<String, String> environment, Client.Runner runner) i
                             ? "neither limits nor counts jobs in the cgroups of pbs_cgroups: disable one of the two"
                             : "runs before pbs_cgroups, which takes jobs out of cgwarden's cgroups: disable one of the two");
         }
-        // Where another hook has that event too, the script was displaced already.
+        // Any epilogue hook stops PBS from running its epilogue script. Warn only if cgwarden's hook is the only such
+        // hook.
         if (Files.exists(mom.resolve("epilogue"))
                 && names.stream()
                         .map(name -> hook(mom, name))
@@ -141,7 +143,7 @@ public record PbsReview(Map<String, String> environment, Client.Runner runner) i
         return settings(mom.resolve("hooks").resolve(name + ".HK"));
     }
 
-    /** The file leaves out whatever has its default. */
+    /** A hook's file leaves out each setting that has its default value. */
     private static boolean isEnabled(Map<String, String> hook) {
         return !hook.isEmpty() && !hook.getOrDefault("enabled", "").equalsIgnoreCase("false");
     }

@@ -17,7 +17,7 @@ record PbsShare(String chunks) {
     private static final Pattern AMOUNT = Pattern.compile("([0-9]{1,18})([kmgtp]?)([bw]?)");
     private static final int WORD_BYTES = 8;
 
-    /** A chunk may have no CPU. */
+    /** At least 1, because a chunk may have no CPU. */
     int slots() {
         return Math.max(1, Ints.saturatedCast(sum("ncpus").bytes()));
     }
@@ -35,7 +35,10 @@ record PbsShare(String chunks) {
         return chunks.contains(")+");
     }
 
-    /** Whether the job has the whole host. {@code excl} holds only vnodes, and one that has the host's name is all of it. */
+    /**
+     * Whether the job has the whole host. {@code excl} reserves only vnodes, so it fills the host only if the vnode has
+     * the host's name. A vnode's own {@code sharing = force_excl} does not show in the job, and widens nothing.
+     */
     boolean fills(String host, String place) {
         Pattern whole = Pattern.compile("\\(?" + Pattern.quote(host.replaceFirst("\\..*", "")) + "[:.].*");
         return Splitter.on(':')

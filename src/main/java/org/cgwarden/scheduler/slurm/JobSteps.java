@@ -43,7 +43,7 @@ import org.cgwarden.scheduler.HookMarks;
 import org.cgwarden.scheduler.Questions;
 import org.jspecify.annotations.Nullable;
 
-/** The steps of one attempt of a Slurm job on this node. {@link SlurmCgroups} tells it what the kernel says. */
+/** The steps of one attempt of a Slurm job on this node. {@link SlurmCgroups} passes on the kernel's events. */
 final class JobSteps implements StepWatch {
     /** The step that holds an allocation open with one sleeping process, and takes in logins. */
     static final String EXTERN = "extern";
@@ -51,7 +51,7 @@ final class JobSteps implements StepWatch {
     private static final Set<String> WANTED = Sets.union(JoinOptions.VARIABLES, Set.of(SlurmAdapter.JOB));
     private static final Set<String> FIRST_STEPS = Set.of("batch", EXTERN, "interactive", "0");
 
-    /** A task becomes its program a few milliseconds after Slurm has put it in its cgroups, as a rule. */
+    /** A task usually executes its program a few milliseconds after Slurm has put the task in its cgroups. */
     private static final int WAITS_FOR_PROGRAM = 6;
 
     private static final long WAIT_NANOS = 1_000_000;
@@ -66,7 +66,7 @@ final class JobSteps implements StepWatch {
     private final StepTally tally = new StepTally();
     private final Set<String> hadTasks = ConcurrentHashMap.newKeySet();
 
-    /** The steps whose programs have been seen, with what their variables say. */
+    /** The steps whose programs the agent has seen, with the options from each program's variables. */
     private final Map<String, JoinOptions> begun = new ConcurrentHashMap<>();
 
     private final AtomicBoolean awaitsLook = new AtomicBoolean();
@@ -78,7 +78,7 @@ final class JobSteps implements StepWatch {
     private boolean barred;
     private Runnable forgetExits = () -> {};
 
-    /** The job's cgroup in the hierarchy that is listened to, and the folder of slurmd's in which it lies. */
+    /** The job's cgroup in the hierarchy that inotify watches, and slurmd's folder above it. */
     private record Folder(Path path, Path root) {}
 
     JobSteps(
@@ -103,7 +103,10 @@ final class JobSteps implements StepWatch {
         return usersFolder.equals("uid_" + job.uid());
     }
 
-    /** {@code step} is null for the job's own cgroup. One that {@code holdsTasks} may have been filled already. */
+    /**
+     * Slurm has made a cgroup of the job's. {@code step} is null for the job's own cgroup. A cgroup that {@code
+     * holdsTasks} may already have tasks in it.
+     */
     void made(Path directory, Path root, @Nullable String step, boolean holdsTasks) {
         folder = new Folder(directory, root);
         if (step != null && !tally.steps().contains(step)) {
@@ -115,13 +118,14 @@ final class JobSteps implements StepWatch {
         }
     }
 
+    /** A step's tasks have changed. If the job has been killed, the new tasks are killed too. */
     void stirred(String step) {
         hadTasks.add(step);
         Folder at = folder;
         if (barred && at != null && !step.equals(EXTERN) && isThisAttempt()) {
             CgroupDirectories.signal(() -> tasksOf(at.path, step), Signal.KILL);
         }
-        // Slurm adds a step's tasks one by one, and one look will do for all that came before it.
+        // Slurm adds a step's tasks one by one. A single look covers every task that was added before it.
         if (!awaitsLook.getAndSet(true)) {
             tally.stirred();
             tell();
@@ -142,7 +146,7 @@ final class JobSteps implements StepWatch {
         tell();
     }
 
-    /** Some events may be lost. That costs nothing if the job's cgroup has been there all along. */
+    /** Some inotify events may have been lost. No figure is lost if the job's cgroup has existed all along. */
     void doubt() {
         if (folder == null) {
             tally.gone(true);
@@ -151,7 +155,7 @@ final class JobSteps implements StepWatch {
         tell();
     }
 
-    /** Later, and once for many events, because the job's lifecycle may be reading them just now. */
+    /** Calls the handler later, and once for many events, because the lifecycle may be reading the events just now. */
     private void tell() {
         if (!telling) {
             telling = true;
@@ -170,7 +174,10 @@ final class JobSteps implements StepWatch {
         return tally.read(withFirst && !Collections.disjoint(tally.steps(), FIRST_STEPS) && isThisAttempt());
     }
 
-    /** The next attempt's cgroup has the same name. By then Slurm has run the Epilog, which removes this one's mark. */
+    /**
+     * Whether the job's cgroup belongs to this attempt. The next attempt's cgroup has the same name, but by then the
+     * Epilog has removed this attempt's mark.
+     */
     boolean isThisAttempt() {
         return HookMarks.variables(
                         Scheduler.SLURM, Objects.requireNonNull(job.origin()).nativeId())
@@ -213,11 +220,11 @@ final class JobSteps implements StepWatch {
         watchForTheEnd(tasks);
         CgroupPaths named = inEveryHierarchy(at);
         CgroupPaths made = named.only(controller -> KernelFiles.mayExist(named.of(controller)));
-        // Slurm has written its limits by the time that it puts a task in, and has then made the rest before that runs.
+        // Slurm writes its limits before it adds a task, and makes the remaining cgroups before the task runs.
         boolean whole = !begun.isEmpty()
                 || tasks.keySet().stream().anyMatch(tally::isOver)
                 || (!hadTasks.isEmpty() && made.equals(named));
-        // Slurm removes the cgroups one hierarchy at a time, and what is left of them is not a new set.
+        // Slurm removes the cgroups one hierarchy at a time, so the remaining cgroups must not pass for a new set.
         whole &= made.directories().size() >= mostHierarchies;
         mostHierarchies = Math.max(mostHierarchies, made.directories().size());
         return new Event.StepsFound(
@@ -228,7 +235,7 @@ final class JobSteps implements StepWatch {
                 wasMissed(at.path));
     }
 
-    /** Notes which steps are over and which have begun their programs. Gives the processes that do each one's work. */
+    /** Notes which steps are over and which have begun their programs. Returns each step's working processes. */
     private Map<String, Set<Pid>> lookInto(Path directory) {
         Map<String, Set<Pid>> tasks = new HashMap<>();
         for (String step : tally.steps()) {
@@ -252,7 +259,10 @@ final class JobSteps implements StepWatch {
         return tasks;
     }
 
-    /** Empty if the process is only just becoming a program, or has ended: it then shows no words and no variables. */
+    /**
+     * The options in a process's variables. Empty if the process is in the middle of exec, or has ended: the kernel
+     * then shows neither a command line nor variables.
+     */
     private static Optional<JoinOptions> wishesOf(Pid process) {
         for (int tries = 0; tries < 2; tries++) {
             String title = ProcessTable.title(process);
@@ -264,7 +274,8 @@ final class JobSteps implements StepWatch {
                 return Optional.empty();
             }
         }
-        // It has cleared the variables that Slurm gave it, and a wish to outlive an OOM kill may have been among them.
+        // The process has cleared its variables, as env -i does. They may have asked to outlive an OOM kill, so the job
+        // is spared.
         return Optional.of(new JoinOptions(OnOom.PROCESS, null, null));
     }
 
@@ -275,7 +286,7 @@ final class JobSteps implements StepWatch {
                         && !begun.containsKey(step.getKey()));
     }
 
-    /** Whether a step is over that had the time to do some work, and no program of its was seen. */
+    /** Whether a step has ended that lasted long enough to do work, although the agent never saw its program. */
     private boolean wasMissed(Path directory) {
         return tally.steps().stream()
                 .filter(step -> !step.equals(EXTERN) && tally.isOver(step) && !begun.containsKey(step))
@@ -293,7 +304,7 @@ final class JobSteps implements StepWatch {
         return mounts.point(Controller.FREEZER).isEmpty();
     }
 
-    /** Where Slurm has a folder in a hierarchy, the job's cgroup lies at the same place beneath that. */
+    /** The job's cgroup lies at the same place beneath Slurm's folder in each hierarchy that Slurm uses. */
     private CgroupPaths inEveryHierarchy(Folder at) {
         Map<Controller, Path> paths = new EnumMap<>(Controller.class);
         for (Controller controller : Controller.values()) {
@@ -309,7 +320,7 @@ final class JobSteps implements StepWatch {
         return new CgroupPaths(paths);
     }
 
-    /** Where no hook tells of a step's end, the exit of one of its processes is the earliest sign. */
+    /** Without a TaskEpilog, the exit of a step's process is the earliest sign of the step's end. */
     private synchronized void watchForTheEnd(Map<String, Set<Pid>> tasks) {
         forgetExits.run();
         boolean hasHook = !Questions.context(job).containsKey(Origin.NO_LAST_HOOK);

@@ -28,8 +28,8 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * With PrologFlags=Contain, Slurm runs no Prolog for a requeued job that returns to its node at once. This runs
- * cgwarden's hook for such a job, with the variables that the controller gives.
+ * With PrologFlags=Contain, Slurm runs no Prolog for a requeued job that returns to its node at once. The agent then
+ * runs cgwarden's Prolog itself, with variables from squeue.
  */
 public record MissedProlog(SlurmAdapter slurm, Client.Runner runner, Path hook, Executor worker) {
     private static final Logger LOG = LoggerFactory.getLogger(MissedProlog.class);
@@ -54,7 +54,9 @@ public record MissedProlog(SlurmAdapter slurm, Client.Runner runner, Path hook, 
                 .map(text -> SchedulerText.byKey(text, '\0'));
     }
 
-    /** For a job's cgroup of which no Prolog has told the agent. {@code context} is that of another job of the node's. */
+    /**
+     * Runs the hook for the job in this cgroup, unless a Prolog has run. {@code context} is another job's on the node.
+     */
     void makeUpFor(Path cgroup, Map<String, String> context) {
         worker.execute(() -> {
             try {
@@ -86,7 +88,8 @@ public record MissedProlog(SlurmAdapter slurm, Client.Runner runner, Path hook, 
                     Map<String, String> env =
                             new HashMap<>(Variables.only(context, List.of(SlurmAdapter.NODE, SlurmClient.CONF)));
                     env.put(SlurmAdapter.JOB, id.text());
-                    // squeue does not tell how a job's CPUs are spread. Slurm's cgroup will tell this node's.
+                    // squeue does not tell how a job's CPUs are spread over its nodes. Slurm's cgroup shows this node's
+                    // share later.
                     int nodes = Integer.parseInt(row.get(2));
                     env.put(
                             SlurmShare.CPUS,

@@ -7,7 +7,6 @@ import com.google.common.base.Preconditions;
 import com.google.common.base.Suppliers;
 import com.google.common.cache.Cache;
 import com.google.common.cache.CacheBuilder;
-import com.google.common.collect.ImmutableList;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.HashMap;
@@ -51,7 +50,11 @@ import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** Slurm. Limits come from the controller: the Prolog is not told them, and the job's variables can be forged. */
+/**
+ * The adapter for Slurm. A job's limits come from the controller, because the Prolog is told neither the limits nor the
+ * job's array, and the owner can forge the job's own variables. A job that goes well costs the controller one call at
+ * its start and one at its end, and one more with PrologFlags=RunInJob.
+ */
 public final class SlurmAdapter implements SchedulerAdapter {
     private static final Logger LOG = LoggerFactory.getLogger(SlurmAdapter.class);
     static final String JOB = "SLURM_JOB_ID";
@@ -60,13 +63,16 @@ public final class SlurmAdapter implements SchedulerAdapter {
     static final String RESTARTS = "SLURM_JOB_RESTART_COUNT";
     static final String NODE = "SLURMD_NODENAME";
 
-    /** From Slurm 26.05, the name of the job's cgroup on v2. */
+    /** Set from Slurm 26.05, which names the job's cgroup on v2 by this id. */
     static final String SLUID = "SLURM_JOB_SLUID";
 
     /** Set from Slurm 23.02, which is also the first release whose scontrol prints JSON. */
     private static final String END_TIME = "SLURM_JOB_END_TIME";
 
-    /** Slurm holds the job to its limits, and its cgroups will tell them. */
+    /**
+     * The memory of a job that squeue did not describe. Slurm still limits the job, and its cgroups show the limit
+     * later.
+     */
     private static final LimitValues.Memory LEFT_TO_SLURM = new LimitValues.Memory(Size.UNLIMITED, false);
 
     private final Supplier<Settings.Schedulers> settings;
@@ -77,11 +83,11 @@ public final class SlurmAdapter implements SchedulerAdapter {
     private final Supplier<Optional<Path>> installedIn =
             Suppliers.memoizeWithExpiration(() -> Slurmd.running().flatMap(Slurmd::binDir), Duration.ofMinutes(10));
 
-    /** Each job as it stood when its script ended, until its Epilog asks. */
+    /** Each job's row from the moment when its script ended. The job's Epilog takes the row out. */
     private final Supplier<Cache<JobKey, SlurmRow>> atScriptEnd =
             Suppliers.memoize(() -> CacheBuilder.newBuilder().maximumSize(1024).build());
 
-    /** The latest kills, each told once. A second caller waits for the first. */
+    /** The latest kills, so that Slurm hears of each only once. */
     private final Supplier<Cache<JobKey, Supplier<Boolean>>> noted =
             Suppliers.memoize(() -> CacheBuilder.newBuilder().maximumSize(1024).build());
 
@@ -93,11 +99,19 @@ public final class SlurmAdapter implements SchedulerAdapter {
 
     @Override
     public List<String> variables() {
-        return ImmutableList.<String>builder()
-                .add(JOB, USER, PARTITION, RESTARTS, WAIT_STATUS, STEPS_STATUS, END_TIME, NODE, SLUID, SlurmShare.CPUS)
-                .add(SlurmRequest.EXCLUSIVE)
-                .addAll(SlurmGpus.VARIABLES)
-                .build();
+        return List.of(
+                JOB,
+                USER,
+                PARTITION,
+                RESTARTS,
+                WAIT_STATUS,
+                STEPS_STATUS,
+                END_TIME,
+                NODE,
+                SLUID,
+                SlurmShare.CPUS,
+                SlurmRequest.EXCLUSIVE,
+                SlurmGpus.TOLD);
     }
 
     @Override
@@ -107,11 +121,11 @@ public final class SlurmAdapter implements SchedulerAdapter {
 
     @Override
     public boolean startsJobs(String program) {
-        // Debian's name is a link to the second.
+        // In Debian, slurmstepd is a link to slurmstepd-wlm.
         return program.equals("slurmstepd") || program.equals("slurmstepd-wlm");
     }
 
-    /** With no attempt: the Epilog of a requeued job already sees the next one's number. */
+    /** Names no attempt, because the Epilog of a requeued job already sees the next attempt's number. */
     @Override
     public JobName identify(Map<String, String> env) {
         return new JobName(new JobId(Variables.number(env, JOB)), null);
@@ -175,7 +189,7 @@ public final class SlurmAdapter implements SchedulerAdapter {
                 SlurmGpus.granted(env, node, row, slurm));
     }
 
-    /** The entries for a job's context that say what kind of job it is. Only a job that has been requeued costs a call. */
+    /** The context entries that say what kind of job this is. A requeued job costs a further call to the controller. */
     private static Map<String, String> traits(SlurmRow job, SlurmClient slurm) {
         Map<String, String> traits = new HashMap<>();
 
@@ -212,7 +226,10 @@ public final class SlurmAdapter implements SchedulerAdapter {
         }
     }
 
-    /** Empty if the controller is silent and the job can be watched all the same. */
+    /**
+     * Empty if the controller is silent and the job lives in Slurm's cgroups. The agent then watches the job all the
+     * same, under the raw number that the Prolog was given.
+     */
     private static Optional<SlurmRow> rowAtStart(SlurmClient slurm, JobId nativeId, boolean canBeWatched) {
         try {
             return Optional.of(slurm.job(nativeId, true)
@@ -228,8 +245,9 @@ public final class SlurmAdapter implements SchedulerAdapter {
     }
 
     /**
-     * The Epilog sees every job as COMPLETING. Only now, before the script's end is reported, does that state tell
-     * a cancelled script that exits 0 from one that finished.
+     * Asks for the job's state before slurmstepd reports the script's end. At this moment only a job that Slurm has
+     * stopped is COMPLETING, which tells a cancelled script that exits 0 from a script that finished. The Epilog sees
+     * every job as COMPLETING.
      */
     @Override
     public SchedulerStatus scriptEnded(JobFacts job) {
@@ -390,7 +408,10 @@ public final class SlurmAdapter implements SchedulerAdapter {
                         .tell(Objects.requireNonNull(job.origin()).nativeId(), line));
     }
 
-    /** Slurm would call a script that catches SIGTERM and exits 0 completed, and start the jobs that wait for its success. */
+    /**
+     * Cancels the job. Otherwise Slurm would take a script that catches SIGTERM and exits 0 for a success, and start
+     * the jobs that depend on that success.
+     */
     @Override
     public void noteCutShort(JobFacts job) {
         row(job).filter(row -> row.isRunning() && !row.isCompleting() && row.isAttempt(job.attempt()))
@@ -408,6 +429,7 @@ public final class SlurmAdapter implements SchedulerAdapter {
         return Questions.context(job).getOrDefault(NODE, job.node());
     }
 
+    /** Slurm's commands lie in schedulers.slurm.bin-dir, or else beside the running slurmd, as in /opt/slurm/bin. */
     SlurmClient client(Map<String, String> context) {
         Path configured = settings.get().slurm().binDir();
         return new SlurmClient(runner, configured == null ? installedIn.get().orElse(null) : configured, context);

@@ -27,15 +27,20 @@ import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** Hears by inotify of the cgroups that Slurm makes on this node, and tells each job of its own. For the event thread. */
+/**
+ * Learns through inotify of the cgroups that Slurm makes on this node, and passes each event to the job's {@link
+ * JobSteps}. Only the event thread may use this class.
+ */
 public final class SlurmCgroups implements StepWatch.Source, Inotify.Listener {
-    /** A key of a job's context: Slurm keeps the job's tasks in cgroups that hold nothing else. */
+    /** A key of a job's context, present if Slurm keeps the job's tasks in cgroups that hold nothing else. */
     static final String FINDABLE = "findable";
 
     private static final Logger LOG = LoggerFactory.getLogger(SlurmCgroups.class);
     private static final int DEEPEST_SCOPE = 5;
 
-    /** The folders of Slurm's tree. On v2 it has no level for users, and on v1 a step holds its tasks itself. */
+    /**
+     * The folders of Slurm's tree. On v2 the tree has no level for users. On v1 a step's own cgroup holds its tasks.
+     */
     private static final Pattern TREE = Pattern.compile("/(?:(?<user>uid_[0-9]+)(?:/|$))?"
             + "(?:(?<job>job_[0-9]+|s[0-9A-Z]{13})(?:/step_(?<step>[^/]+)(?<tasks>/user(?:/task_special)?)?)?)?");
 
@@ -48,7 +53,7 @@ public final class SlurmCgroups implements StepWatch.Source, Inotify.Listener {
     /** The latest attempt of each job, under each name that its cgroup may have. */
     private final Map<String, JobSteps> jobs = new HashMap<>();
 
-    /** Each folder in which slurmd keeps jobs, with the context of a job of that node's. */
+    /** Each folder in which a slurmd keeps jobs, with the context of one of that slurmd's jobs. */
     private final Map<Path, Map<String, String>> roots = new HashMap<>();
 
     /** The jobs' cgroups that Slurm has made while the agent listened, and in which no step has begun. */
@@ -113,7 +118,7 @@ public final class SlurmCgroups implements StepWatch.Source, Inotify.Listener {
         MissedProlog.rememberNode(context);
     }
 
-    /** A user can make any name in a cgroup of their own, so only root's are searched. */
+    /** Searches only root's cgroups, because a user can make a scope of any name in a cgroup of their own. */
     private static List<Path> scopesIn(Path top, Set<String> names) {
         List<Path> level = List.of(top);
         for (int depth = 0; depth < DEEPEST_SCOPE; depth++) {
@@ -139,7 +144,7 @@ public final class SlurmCgroups implements StepWatch.Source, Inotify.Listener {
         }
     }
 
-    /** A folder of Slurm's tree. Its parts are null where it lies above them. */
+    /** A folder of Slurm's tree. The user, the job and the step are null for a folder above that level. */
     private record Place(
             Path root,
             @Nullable String user,
@@ -180,7 +185,7 @@ public final class SlurmCgroups implements StepWatch.Source, Inotify.Listener {
         }
     }
 
-    /** One job's trouble must not cost the others the events that follow. */
+    /** An error in one job must not make the other jobs miss the events that follow. */
     private void stir(JobSteps job, String step) {
         try {
             job.stirred(step);
@@ -218,7 +223,9 @@ public final class SlurmCgroups implements StepWatch.Source, Inotify.Listener {
         }
     }
 
-    /** Slurm makes the step extern before it runs the Prolog, and any other after. */
+    /**
+     * Detects a job that got no Prolog. Slurm makes the step extern before the Prolog, and every other step after it.
+     */
     private void noteFirstStep(Place place, boolean isNew) {
         if (place.step == null) {
             if (isNew && place.job != null) {
@@ -243,7 +250,7 @@ public final class SlurmCgroups implements StepWatch.Source, Inotify.Listener {
         if (job != null && !place.belowStep) {
             job.removed(place.step);
         }
-        // This event may be an old one, and another folder have taken the name.
+        // The event may be old, and a new folder may have taken the name since.
         if (KernelFiles.mayExist(directory)) {
             enter(directory);
         }

@@ -34,7 +34,10 @@ record SlurmClient(Client.Runner runner, @Nullable Path binDir, Map<String, Stri
         return job(nativeId, false);
     }
 
-    /** A line break in a name can add a row that passes for the job's. The job is then asked for without its labels. */
+    /**
+     * A line break in a job's name or command can forge a second row. If one appears, squeue is asked again without the
+     * labels.
+     */
     Optional<SlurmRow> job(JobId nativeId, boolean labels) {
         Instant asked = Instant.now();
         Client.Reply reply =
@@ -71,7 +74,10 @@ record SlurmClient(Client.Runner runner, @Nullable Path binDir, Map<String, Stri
         return Map.of();
     }
 
-    /** The job's memory on one node. The least stands, since an owner can add such lines by the job's name or comment. */
+    /**
+     * The job's memory on one node. An owner can forge such a line through the job's name or comment, so the lowest
+     * figure counts.
+     */
     Optional<Size> memoryOn(String node, JobId id) {
         return SHARE.matcher(
                         run("scontrol", "--details", "show", "job", id.text()).output())
@@ -81,7 +87,9 @@ record SlurmClient(Client.Runner runner, @Nullable Path binDir, Map<String, Stri
                 .min(Comparator.naturalOrder());
     }
 
-    /** By the id that users know: a task's own number may be its array's, which would mean every task. */
+    /**
+     * Takes the id that users know, such as 8_4. A task's raw number may be its array's, which would mean every task.
+     */
     void setAdminComment(JobId id, String text) {
         change("update", "JobId=" + id, "AdminComment=" + text);
     }
@@ -99,7 +107,7 @@ record SlurmClient(Client.Runner runner, @Nullable Path binDir, Map<String, Stri
                 .anyMatch(line -> line.strip().equals(nativeId + "|1"));
     }
 
-    /** The most memory that so many of a partition's nodes all have. */
+    /** The largest amount of memory that at least {@code count} of the partition's nodes have. */
     Size memoryOfNodes(String partition, int count) {
         return run("sinfo", "-h", "-N", "-p", partition, "-o", "%m")
                 .succeeded()
@@ -117,7 +125,7 @@ record SlurmClient(Client.Runner runner, @Nullable Path binDir, Map<String, Stri
         change("requeue", id.text());
     }
 
-    /** For a job that waits. */
+    /** Slurm allows this change only while the job is pending. */
     void setMemory(JobId id, Asked.Memory memory) {
         String key = memory.per() == Asked.Per.CPU ? "MinMemoryCPU=" : "MinMemoryNode=";
         change("update", "JobId=" + id, key + (memory.size().bytes() >> 20));
@@ -136,7 +144,7 @@ record SlurmClient(Client.Runner runner, @Nullable Path binDir, Map<String, Stri
         run("scancel", id.text());
     }
 
-    /** Slurm then records a failure, not a cancellation. */
+    /** Kills the batch script, so that Slurm records a failure and not a cancellation. */
     void killScript(JobId id) {
         run("scancel", "--signal=KILL", "--batch", id.text()).succeeded();
     }

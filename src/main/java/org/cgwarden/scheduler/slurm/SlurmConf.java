@@ -25,7 +25,10 @@ import org.cgwarden.scheduler.HookScript;
 import org.cgwarden.scheduler.SchedulerText;
 import org.jspecify.annotations.Nullable;
 
-/** This node's slurm.conf and cgroup.conf, read without a question to the controller. {@code stamps} has each file as it was then. */
+/**
+ * This node's slurm.conf and cgroup.conf, read with no call to the controller. {@code stamps} holds each file's time
+ * and size at that reading.
+ */
 record SlurmConf(Path file, List<Map<String, String>> lines, boolean unified, Map<Path, String> stamps) {
     private static final List<String> PLACES = List.of(
             "/etc/slurm/slurm.conf",
@@ -38,12 +41,12 @@ record SlurmConf(Path file, List<Map<String, String>> lines, boolean unified, Ma
     private static final Pattern INCLUDE = Pattern.compile("(?i)\\s*include\\s+\"?([^\\s\"]+)\"?\\s*");
     private static final Pattern PAIR = Pattern.compile("(\\w++)\\s*+=\\s*+(?:\"([^\"]*+)\"|(\\S*+))");
 
-    /** Empty if there is none to read. {@code named} is the value of SLURM_CONF. */
+    /** Empty if no slurm.conf can be read. {@code named} is the value of SLURM_CONF. */
     static Optional<SlurmConf> find(@Nullable String named) {
         return findAmong(named == null ? PLACES.stream() : Stream.of(named));
     }
 
-    /** Likewise for a node whose slurmd may have been given a file of its own. */
+    /** As {@link #find}, but first tries the file that this slurmd was started with. */
     static Optional<SlurmConf> findFor(Slurmd daemon) {
         return findAmong(Stream.concat(daemon.confs(), PLACES.stream()));
     }
@@ -118,7 +121,7 @@ record SlurmConf(Path file, List<Map<String, String>> lines, boolean unified, Ma
         return Streams.findLast(values(key).stream()).orElse(byDefault);
     }
 
-    /** The line that defines a node or a partition, over the DEFAULT lines before it. Its keys are in lower case. */
+    /** The settings of a node or a partition, with those of the DEFAULT lines before it. The keys are in lower case. */
     Map<String, String> definition(String key, String name) {
         Map<String, String> found = new HashMap<>();
         for (Map<String, String> line : lines) {
@@ -145,7 +148,7 @@ record SlurmConf(Path file, List<Map<String, String>> lines, boolean unified, Ma
         return TASK_PROLOG.isReachedFrom(value(TASK_PROLOG.key(), ""));
     }
 
-    /** The other three flags imply the first. */
+    /** Contain, X11 and RunInJob each imply Alloc. */
     boolean runsPrologAtAllocation() {
         return value("PrologFlags", "").matches("(?i).*(Alloc|Contain|X11|RunInJob).*");
     }
@@ -154,7 +157,9 @@ record SlurmConf(Path file, List<Map<String, String>> lines, boolean unified, Ma
         return TASK_EPILOG.isReachedFrom(value(TASK_EPILOG.key(), ""));
     }
 
-    /** Whether the agent can find a job's processes with no TaskProlog: some cgroup holds those and no others. */
+    /**
+     * Whether the agent can find a job's processes with no TaskProlog, because a cgroup holds those processes alone.
+     */
     boolean showsTasks() {
         return held().contains(Controller.FREEZER);
     }
@@ -164,7 +169,11 @@ record SlurmConf(Path file, List<Map<String, String>> lines, boolean unified, Ma
         return mentions("TaskPlugin", "cgroup") && value(key, "no").matches("(?i)yes|true|up|1");
     }
 
-    /** The controllers in which a job will live in Slurm's cgroups, whether or not Slurm limits it there. */
+    /**
+     * The controllers in which a job will live in Slurm's cgroups, whether or not Slurm limits it there. On v1, Slurm
+     * counts CPU time only with jobacct_gather/cgroup. Without that plugin the agent moves each task into a cpuacct
+     * cgroup of its own, just after the task has begun.
+     */
     Set<Controller> held() {
         boolean tracks = value("ProctrackType", "proctrack/cgroup").contains("cgroup");
         boolean gathers = mentions("JobAcctGatherType", "cgroup");

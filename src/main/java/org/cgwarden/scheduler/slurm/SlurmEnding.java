@@ -19,7 +19,10 @@ record SlurmEnding(
 
     private static final int SHELLS_SIGTERM = 143;
 
-    /** The job's end as the Epilog's variables tell it. Slurm fills them in before it stops a job, so they then say 0. */
+    /**
+     * The job's end as the Epilog's variables tell it. For a job that Slurm has stopped they say 0, because Slurm sets
+     * them before it signals the job. After an OOM kill in its cgroups, Slurm withholds the exit status.
+     */
     static SchedulerExit ownExit(Map<String, String> env) {
         return SchedulerExit.ofWaitStatus(Ints.tryParse(env.getOrDefault(WAIT_STATUS, "")));
     }
@@ -28,12 +31,14 @@ record SlurmEnding(
         return Objects.requireNonNullElse(exit.exitStatus(), 0) != 0;
     }
 
-    /** For a row from the moment when the script ended. Slurm was completing the job by then only if it had stopped it. */
+    /** For a row from the moment when the script ended. The job was COMPLETING then only if Slurm had stopped it. */
     SchedulerExit fromScriptsEnd() {
         return row.isCompleting() || showsStop() ? SchedulerExit.UNKNOWN.causedByScheduler(why()) : ownExit(env);
     }
 
-    /** For a row from the Epilog, where every job is COMPLETING. {@code stopped} is evidence from another source. */
+    /**
+     * For a row from the Epilog, where every job is COMPLETING. {@code stopped} says that other evidence shows a stop.
+     */
     SchedulerExit fromEpilog(boolean stopped) {
         if (lostNode()) {
             return SchedulerExit.UNKNOWN.causedByScheduler(why());
@@ -43,7 +48,7 @@ record SlurmEnding(
         return !failed(own) && (stopped || failed(late) || showsStop()) ? late.causedByScheduler(why()) : own;
     }
 
-    /** As {@link #fromEpilog}, for an Epilog that is told no status. A requeued job's row is its next attempt's. */
+    /** As {@link #fromEpilog}, where no variable tells the status. A requeued job's row describes its next attempt. */
     SchedulerExit fromRowAlone(boolean stopped) {
         SchedulerExit exit = row.isAttempt(attempt) && !lostNode()
                 ? SchedulerExit.ofWaitStatus(row.waitStatus(SlurmRow.Field.WAIT_STATUS))
@@ -68,7 +73,8 @@ record SlurmEnding(
         SchedulerExit step = SchedulerExit.ofWaitStatus(stepsNow);
         // A shell whose child gets Slurm's signal first passes it on as its status.
         boolean signalled = step.signalled() || Objects.equals(step.exitStatus(), SHELLS_SIGTERM);
-        // An allocation has no status of its own, so a step that has died of a signal since then stands for it.
+        // An allocation has no status of its own. A step that has died of a signal since Slurm began to end the job
+        // gives the status instead.
         return !failed(script) && !row.hasScript() && stepsThen != null && !stepsThen.equals(stepsNow) && signalled
                 ? step
                 : script;
@@ -78,12 +84,18 @@ record SlurmEnding(
         return lostNode() || !row.isAttempt(attempt) || row.hasReason("TimeLimit");
     }
 
-    /** Later releases give such a job a wait status of 1, as if SIGHUP had ended it. Once it is requeued, only that tells. */
+    /**
+     * Whether one of the job's nodes failed. Later releases of Slurm give such a job a wait status of 1, as if SIGHUP
+     * had ended it. Once the job is requeued, that status is the only sign.
+     */
     private boolean lostNode() {
         return row.isAttempt(attempt) ? row.hasReason("NodeDown") : "1".equals(env.get(WAIT_STATUS));
     }
 
-    /** Only for a job that Slurm is known to have stopped: a preempted one may also finish within its grace time. */
+    /**
+     * Why Slurm stopped the job. Call this only after a known stop, because a preempted job may also finish by itself
+     * within its grace time.
+     */
     @Nullable
     Detail why() {
         boolean requeued = !row.isAttempt(attempt);
@@ -105,7 +117,10 @@ record SlurmEnding(
         return Detail.of(preemptsUnseen() ? "it was cancelled or preempted" : "it was cancelled");
     }
 
-    /** Slurm's gang scheduler sets no time of preemption, and the state shows only once the Epilog is over. */
+    /**
+     * Under gang scheduling a preemption looks like a cancellation: Slurm sets no PreemptTime, and shows the state
+     * PREEMPTED only after the Epilog.
+     */
     private boolean preemptsUnseen() {
         return SlurmConf.find(env.get(SlurmClient.CONF))
                 .filter(conf -> !conf.value("PreemptType", "none").endsWith("none"))

@@ -28,9 +28,6 @@ import org.jspecify.annotations.Nullable;
 final class SlurmGpus {
     static final String TOLD = "SLURM_JOB_GPUS";
 
-    /** Those of the Prolog's variables that tell. */
-    static final List<String> VARIABLES = List.of(TOLD);
-
     private static final Pattern NODES = Pattern.compile("(?m)^ +Nodes=(\\S+) CPU_IDs=\\S* Mem=\\S* GRES=(\\S*)");
     private static final Pattern GRES = Pattern.compile("(?:^|,)(gpu|shard|mps)(?::[^(,]*)?\\(([^)]*)\\)");
     private static final Pattern INDEXES = Pattern.compile("IDX:([0-9]{1,3}+(?:[,-]|$))*+");
@@ -45,7 +42,11 @@ final class SlurmGpus {
 
     private SlurmGpus() {}
 
-    /** Null if Slurm schedules no GPUs, so that cgwarden may. {@code row} is empty if the controller is silent. */
+    /**
+     * Asks which GPUs the job has. Null if Slurm schedules no GPUs, so that cgwarden may choose them. {@code row} is
+     * empty if the controller is silent. cgwarden confines a job only through its TaskProlog, and otherwise just
+     * records and samples the GPUs.
+     */
     static @Nullable Supplier<GpuGrant> granted(
             Map<String, String> env, String node, Optional<SlurmRow> row, SlurmClient slurm) {
         Optional<SlurmConf> conf = SlurmConf.find(env.get(SlurmClient.CONF));
@@ -76,7 +77,10 @@ final class SlurmGpus {
         };
     }
 
-    /** A MIG slice is a GPU's file together with capability files, and no other number can name it to a program. */
+    /**
+     * A job with a MIG slice is not confined, because the slice cannot be renumbered. A slice, a shard and an MPS share
+     * are all marked as shared: the driver's figures for the GPU include other jobs, so the job's use is unknown.
+     */
     private static GpuGrant grant(Indexes indexes, List<List<Path>> listed, boolean confinable) {
         List<GpuGrant.Device> devices = new ArrayList<>();
         boolean anySlice = false;
@@ -92,7 +96,9 @@ final class SlurmGpus {
         return new GpuGrant(devices, confinable && !anySlice);
     }
 
-    /** An owner can add such lines by the job's name or comment, so only what all of them grant stands. */
+    /**
+     * An owner can forge such a line through the job's name or comment, so only the GPUs that every line grants count.
+     */
     private static Indexes indexes(String details, String node) {
         return NODES.matcher(details)
                 .results()

@@ -4,14 +4,14 @@ import java.util.Set;
 import org.cgwarden.model.host.Controller;
 
 /**
- * What Slurm's own cgroups hold of each of its jobs on this node, where no rule can change it.
+ * The controllers in which Slurm's own cgroups hold this node's jobs. No rule of cgwarden's can change those limits.
  *
  * @param limitsMemory whether Slurm keeps a job there to the memory that it asked for
  */
 public record SlurmHold(Set<Controller> controllers, boolean limitsMemory) {
     public static final SlurmHold NOTHING = new SlurmHold(Set.of(), false);
 
-    /** Nothing unless a slurmd runs here. */
+    /** {@link #NOTHING} unless a slurmd runs on this node. */
     public static SlurmHold here() {
         return Slurmd.running()
                 .flatMap(SlurmConf::findFor)

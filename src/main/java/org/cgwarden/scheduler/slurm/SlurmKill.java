@@ -10,7 +10,7 @@ import org.cgwarden.model.scheduling.Origin;
 import org.cgwarden.report.layout.Lines;
 import org.cgwarden.scheduler.Questions;
 
-/** Tells Slurm of a job that has been killed on this node, and ends what Slurm would otherwise leave running. */
+/** Tells Slurm that cgwarden has killed a job on this node, and ends the parts that Slurm would leave running. */
 record SlurmKill(JobRecord record, SlurmRow row, SlurmClient slurm, Executor afterGrace) {
     void tell(boolean inAdminComment) {
         JobFacts job = record.facts();
@@ -19,7 +19,8 @@ record SlurmKill(JobRecord record, SlurmRow row, SlurmClient slurm, Executor aft
         if (inAdminComment && !row.hasAdminComment()) {
             Questions.tell(job, () -> slurm.setAdminComment(row.id(), reason));
         }
-        // A script that died here ends the job. Otherwise the other nodes would wait for this one's tasks for ever.
+        // If the script died on this node, Slurm ends the job. Otherwise the other nodes would wait for ever for this
+        // node's tasks.
         if ((row.nodes() > 1 || row.leader().isPresent())
                 && !row.runsScriptOn(SlurmAdapter.node(job))
                 && !row.isCompleting()) {
@@ -34,7 +35,7 @@ record SlurmKill(JobRecord record, SlurmRow row, SlurmClient slurm, Executor aft
         }
     }
 
-    /** By these words the script's TaskEpilog finds the line in the job's output, and repeats it at the end. */
+    /** The script's TaskEpilog finds the kill reason in the job's output by these words, and repeats it at the end. */
     private String whereAndWhen(JobFacts job) {
         String restarts = row.get(SlurmRow.Field.RESTARTS);
         return row.nodes() == 1 && row.leader().isEmpty()
@@ -42,7 +43,10 @@ record SlurmKill(JobRecord record, SlurmRow row, SlurmClient slurm, Executor aft
                 : " (on " + SlurmAdapter.node(job) + (restarts.equals("0") ? "" : ", attempt " + restarts) + ")";
     }
 
-    /** A script dies before it can exit 0. Steps die a little later, as their TaskEpilog has the reason to print. */
+    /**
+     * Kills a script at once, before it can exit 0. Kills steps a little later, so that their TaskEpilog can print the
+     * reason.
+     */
     private void fail(JobFacts job) {
         if (row.hasScript()) {
             slurm.killScript(

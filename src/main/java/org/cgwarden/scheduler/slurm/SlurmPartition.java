@@ -70,7 +70,7 @@ record SlurmPartition(int step, boolean wholeNodes, Asked.Most most) {
         return mebibytes == 0 ? null : Size.mebibytes(mebibytes);
     }
 
-    /** The first number counts hours if days come before it or two more follow, and else minutes. */
+    /** Reads a time of Slurm's. The first number means hours after a day or in H:M:S, and otherwise minutes. */
     private static @Nullable Span time(String text) {
         Matcher time = TIME.matcher(text);
         if (!time.matches()) {

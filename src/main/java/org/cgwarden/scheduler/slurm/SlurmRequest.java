@@ -11,10 +11,10 @@ import org.jspecify.annotations.Nullable;
 
 /** Works out what a job asked for from what squeue shows, which is mostly what it was granted. */
 record SlurmRequest(SlurmRow row, SlurmShare share, SlurmPartition partition) {
-    /** From Slurm 26.05, in which OverSubscribe no longer tells. */
+    /** Set from Slurm 26.05, whose OverSubscribe column no longer shows --exclusive. */
     static final String EXCLUSIVE = "SLURM_JOB_EXCLUSIVE";
 
-    /** An owner's own request begins with "gres", and a partition's default does not. */
+    /** An owner's request for each GPU begins with "gres". A partition's default does not. */
     private static final Pattern PER_GPU = Pattern.compile("(gres[:/])?gpu[^,]*[:=]([1-9][0-9]{0,8})");
 
     Asked asked(Map<String, String> env) {
@@ -26,7 +26,7 @@ record SlurmRequest(SlurmRow row, SlurmShare share, SlurmPartition partition) {
 
     private Asked.Cpus cpus(boolean exclusive) {
         int granted = share.slots();
-        // A job that asked for one thread a core is counted in cores.
+        // Slurm counts the CPUs of a job with --threads-per-core=1 in cores.
         boolean inThreads = share.cpus(row) <= granted && granted % partition.step() == 0;
         int step = partition.wholeNodes() ? granted : inThreads ? partition.step() : 1;
         Integer perTask = Ints.tryParse(row.get(SlurmRow.Label.CPUS_PER_TASK));
@@ -42,8 +42,8 @@ record SlurmRequest(SlurmRow row, SlurmShare share, SlurmPartition partition) {
     }
 
     /**
-     * Null where squeue shows two forms alike: on one CPU a node, and beside a partition's default for each GPU. The job's
-     * own variables tell those apart later, which spares the controller a call.
+     * The memory option that the owner used. Null where squeue shows two options alike: for one CPU a node, and beside
+     * a partition's default for each GPU. The job's own variables settle that later, with no call to the controller.
      */
     private Asked.@Nullable Memory memory() {
         Matcher perGpu = PER_GPU.matcher(row.get(SlurmRow.Label.MEMORY_PER_GPU));

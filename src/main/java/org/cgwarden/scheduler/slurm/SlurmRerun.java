@@ -18,16 +18,17 @@ import org.cgwarden.model.scheduling.Asked;
 import org.cgwarden.scheduler.Questions;
 
 /**
- * Has Slurm run a job again, with twice the memory that it ran out of. The job is requeued while Slurm still takes it
- * for running, so jobs that depend on it go on waiting. It is never held: Slurm lets a requeued job wait for two minutes,
- * and its memory is changed in that time. The job's AdminComment keeps the count, since the next attempt may run elsewhere.
+ * Makes Slurm run a job again, with twice the memory that the job ran out of. The agent requeues the job while Slurm
+ * still takes it for running, so that dependent jobs go on waiting. The agent never holds the job: Slurm lets a
+ * requeued job wait for two minutes, and the agent raises the memory in that time. The job's AdminComment counts the
+ * reruns, because the next attempt may run on another node.
  */
 record SlurmRerun(JobRecord record, SlurmRow row, SlurmClient slurm) {
     private static final Pattern NOTE =
             Pattern.compile("cgwarden: attempt ([0-9]{1,6}) ran out of ([0-9.]{1,12} [KMGT]iB)");
     private static final int TRIES = 3;
 
-    /** The memory limits at which that job's earlier attempts were rerun. */
+    /** The memory limits that the job's earlier attempts ran out of. */
     static List<String> earlier(SlurmRow job) {
         return NOTE.matcher(job.get(SlurmRow.Field.ADMIN_COMMENT))
                 .results()
@@ -80,7 +81,7 @@ record SlurmRerun(JobRecord record, SlurmRow row, SlurmClient slurm) {
         return slurm.mayRequeue(nativeId()) ? Optional.empty() : Optional.of("it cannot be requeued (--no-requeue)");
     }
 
-    /** Twice its request, within the site's maximum, the partition's limits and the memory of the partition's nodes. */
+    /** Twice the job's request, within the site's maximum, the partition's limits and the memory of its nodes. */
     private Optional<Asked.Memory> more(Reruns reruns) {
         Asked asked = Objects.requireNonNull(record.facts().asked());
         Asked.Memory had = Objects.requireNonNull(asked.memory());
@@ -109,13 +110,13 @@ record SlurmRerun(JobRecord record, SlurmRow row, SlurmClient slurm) {
         }
         say("ran out of its " + record.limits().memory().value() + ", and will be run again with " + more.size()
                 + (more.per() == Asked.Per.CPU ? " for each CPU" : ""));
-        // Slurm would requeue a job that has been cancelled, so it is looked at once more.
+        // Slurm would requeue even a cancelled job, so check once more that this attempt still runs.
         Optional<SlurmRow> now = slurm.job(nativeId());
         if (now.filter(job -> job.isRunning()
                         && !job.isCompleting()
                         && job.isAttempt(record.facts().attempt()))
                 .isPresent()) {
-            // A call that seems to have failed may have worked, and the update below does no harm if it has not.
+            // A requeue that seems to have failed may have worked, so the loop below looks at the job in any case.
             Questions.tell(record.facts(), () -> slurm.requeue(row.id()));
         }
         for (int tries = 0; tries < TRIES; tries++) {
@@ -137,7 +138,7 @@ record SlurmRerun(JobRecord record, SlurmRow row, SlurmClient slurm) {
         return requeued;
     }
 
-    /** To the job's output. */
+    /** Writes a line to the job's output. */
     private void say(String text) {
         Questions.tell(
                 record.facts(),

@@ -18,6 +18,7 @@ import org.cgwarden.config.Settings;
 import org.cgwarden.linux.Host;
 import org.cgwarden.model.host.Controller;
 import org.cgwarden.model.limit.LimitValues;
+import org.cgwarden.model.scheduling.Scheduler;
 import org.cgwarden.policy.LimitKey;
 import org.cgwarden.policy.Policy;
 import org.cgwarden.policy.Rule;
@@ -28,7 +29,7 @@ import org.cgwarden.scheduler.HookScript;
 import org.cgwarden.scheduler.SchedulerReview;
 import org.cgwarden.scheduler.SchedulerReview.Findings;
 
-/** Slurm's settings, from this node's files alone. */
+/** Checks Slurm's settings, from this node's files alone. */
 public record SlurmReview(Map<String, String> environment, Supplier<Optional<Slurmd>> running)
         implements SchedulerReview {
     private static final String UNREAD =
@@ -87,7 +88,7 @@ public record SlurmReview(Map<String, String> environment, Supplier<Optional<Slu
                                                 swap(conf, hasSwap))
                                         .flatMap(List::stream)
                                         .map(warning -> conf.file() + ": " + warning),
-                                idleLimits(settings.policy(), conf.held(), partitions))
+                                ineffectiveLimits(settings.policy(), conf.held(), partitions))
                         .toList(),
                 partitions,
                 conf.runsPrologAtAllocation()
@@ -120,7 +121,7 @@ public record SlurmReview(Map<String, String> environment, Supplier<Optional<Slu
                         + " with exec " + hook.usualPath());
             }
         }
-        return missing < HOOKS.size() ? found : List.of(HookScript.NONE_IS_CALLED);
+        return missing < HOOKS.size() ? found : List.of(HookScript.noneIsCalled(Scheduler.SLURM));
     }
 
     private static List<String> fights(SlurmConf conf, Settings settings) {
@@ -189,21 +190,22 @@ public record SlurmReview(Map<String, String> environment, Supplier<Optional<Slu
         return Objects.requireNonNullElse(Doubles.tryParse(conf.value(key, "").replace("%", "")), 0.0);
     }
 
-    /** What the configuration states, but Slurm's cgroups decide. */
-    private static Stream<String> idleLimits(Policy policy, Set<Controller> held, Set<String> partitions) {
+    /** Warns of the limits in cgwarden.conf that have no effect, because Slurm's cgroups decide them. */
+    private static Stream<String> ineffectiveLimits(Policy policy, Set<Controller> held, Set<String> partitions) {
         Stream<Terms> ofRules = policy.rules().stream()
                 .filter(rule -> rule.match().queues().isOpen()
                         || partitions.stream().anyMatch(rule.match().queues()::fit))
                 .map(Rule::terms);
         return Stream.concat(Stream.of(policy.general()), ofRules)
                 .flatMap(terms -> Stream.concat(
-                        idleLimits(false, terms.defaults(), held), idleLimits(true, terms.maximum(), held)));
+                        ineffectiveLimits(false, terms.defaults(), held),
+                        ineffectiveLimits(true, terms.maximum(), held)));
     }
 
-    private static Stream<String> idleLimits(boolean isMaximum, Stated stated, Set<Controller> held) {
+    private static Stream<String> ineffectiveLimits(boolean isMaximum, Stated stated, Set<Controller> held) {
         LimitValues values = stated.values();
         List<LimitKey> idle = new ArrayList<>();
-        // Slurm always states a job's slots, so their default is never in play.
+        // Slurm always states a job's slots, so the default for slots never applies anyway.
         if (held.contains(Controller.CPUSET) && values.slots() != null && isMaximum) {
             idle.add(LimitKey.SLOTS);
         }

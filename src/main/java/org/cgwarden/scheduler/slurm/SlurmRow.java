@@ -26,7 +26,10 @@ import org.cgwarden.model.scheduling.SchedulerStatus;
 import org.cgwarden.scheduler.SchedulerText;
 import org.jspecify.annotations.Nullable;
 
-/** One job as squeue shows it, in fields of which only the last may hold an owner's text. It was asked and answered at those times. */
+/**
+ * One job as squeue shows it. Only the last field may hold an owner's text. {@code asked} and {@code answered} are the
+ * times at which squeue began and ended.
+ */
 record SlurmRow(Map<Field, String> fields, Instant asked, Instant answered) {
     private static final Pattern STATUS_AND_SIGNAL = Pattern.compile("([0-9]{1,3}):([0-9]{1,3})");
     private static final Pattern TIME = Pattern.compile("(?:(?:([0-9]{1,6})-)?([0-9]{1,6}):)?([0-9]{1,6}):([0-9]{2})");
@@ -45,7 +48,7 @@ record SlurmRow(Map<Field, String> fields, Instant asked, Instant answered) {
     /** Parts a job's name from its command. The owner writes both, and either may hold a bar. */
     private static final char BEFORE_COMMAND = '\u001f';
 
-    /** Named as squeue's --Format names them. The admin's comment is free text, so it comes last. */
+    /** The columns, by their names in squeue's --Format. The admin's comment is free text, so it comes last. */
     enum Field {
         JOB("JobID"),
         ARRAY("ArrayJobID"),
@@ -78,7 +81,7 @@ record SlurmRow(Map<Field, String> fields, Instant asked, Instant answered) {
         }
     }
 
-    /** What is asked only at a job's start. Whatever an owner may have worded follows the account and the QOS. */
+    /** The columns that the agent asks for only at a job's start. Text that an owner wrote comes last. */
     enum Label {
         ACCOUNT("Account"),
         QOS("QOS"),
@@ -95,7 +98,9 @@ record SlurmRow(Map<Field, String> fields, Instant asked, Instant answered) {
         }
     }
 
-    /** With {@code labels}, those stand in place of the admin's comment. */
+    /**
+     * The argument for squeue's --Format. With {@code labels}, the labels and the command replace the admin's comment.
+     */
     static String format(boolean labels) {
         String last = labels
                 ? Stream.of(Label.values()).map(label -> label.column).collect(Collectors.joining(":|,")) + ":"
@@ -106,7 +111,10 @@ record SlurmRow(Map<Field, String> fields, Instant asked, Instant answered) {
                 .collect(Collectors.joining(","));
     }
 
-    /** One task of an array has the array's own number, and for that number squeue lists every task. */
+    /**
+     * Picks the job's row. One task of an array has the array's own number, and for that number squeue lists every
+     * task.
+     */
     static Optional<SlurmRow> find(String output, JobId job, Instant asked, Instant answered) {
         Field[] names = Field.values();
         return output.lines()
@@ -126,7 +134,7 @@ record SlurmRow(Map<Field, String> fields, Instant asked, Instant answered) {
         return fields.getOrDefault(field, "");
     }
 
-    /** As squeue shows it by default: {@code 8}, {@code 8_4} or {@code 8+1}. */
+    /** The id that squeue shows by default: {@code 8}, {@code 8_4} or {@code 8+1}. */
     JobId id() {
         if (leader().isPresent()) {
             return new JobId(get(Field.LEADER) + "+" + get(Field.COMPONENT));
@@ -141,7 +149,7 @@ record SlurmRow(Map<Field, String> fields, Instant asked, Instant answered) {
                 .map(leader -> new JobId(leader.toString()));
     }
 
-    /** For a row that was asked for with its labels. */
+    /** Empty unless squeue was asked for the labels. */
     String get(Label label) {
         String labels = Splitter.on(BEFORE_COMMAND)
                 .splitToList(get(Field.ADMIN_COMMENT))
@@ -154,8 +162,9 @@ record SlurmRow(Map<Field, String> fields, Instant asked, Instant answered) {
     }
 
     /**
-     * Whether a job without a script is known to come from srun, which names its job after the command. From Slurm 23.02
-     * salloc reports a command too, and neither squeue nor any variable tells {@code srun -J} from {@code salloc -J}.
+     * Whether a job without a script is known to come from srun, which names its job after the command. In newer
+     * releases salloc reports a command too, and neither squeue nor a documented variable tells {@code srun -J} from
+     * {@code salloc -J}.
      */
     boolean isNamedAfterItsCommand() {
         String all = get(Field.ADMIN_COMMENT);
@@ -215,7 +224,7 @@ record SlurmRow(Map<Field, String> fields, Instant asked, Instant answered) {
         return !Set.of("COMPLETED", "FAILED", "OUT_OF_MEMORY").contains(get(Field.STATE));
     }
 
-    /** Slurm's commands are told to print seconds since 1970, so no time zone is involved. A time to come is no end. */
+    /** Reads seconds since 1970, which Slurm's commands are told to print. Null for a time in the future. */
     static @Nullable Instant pastTime(@Nullable String text) {
         Long seconds = text == null ? null : Longs.tryParse(text);
         return seconds == null || seconds < 1 || seconds > Instant.now().getEpochSecond() + 1
@@ -223,7 +232,10 @@ record SlurmRow(Map<Field, String> fields, Instant asked, Instant answered) {
                 : Instant.ofEpochSecond(seconds);
     }
 
-    /** The time since its start that Slurm does not count as used. Null unless a slow answer cannot account for it. */
+    /**
+     * How long the job was suspended: the time since its start that Slurm does not count as used. Null if squeue's own
+     * slowness could explain the difference.
+     */
     private @Nullable Span suspendedFor() {
         Long start = number(Field.START);
         Long end = isRunning() && !isCompleting() ? null : number(Field.END);
@@ -269,7 +281,7 @@ record SlurmRow(Map<Field, String> fields, Instant asked, Instant answered) {
         return !get(Field.IS_BATCH).equals("0");
     }
 
-    /** Slurm counts GPUs among a job's resources only where its accounts do. */
+    /** Slurm lists GPUs among a job's resources only if AccountingStorageTRES names them. */
     boolean hasGpus() {
         return resources().keySet().stream().anyMatch(name -> name.matches("gres[/:](gpu|shard|mps).*"));
     }

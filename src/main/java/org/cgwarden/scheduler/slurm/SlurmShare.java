@@ -18,7 +18,7 @@ import org.cgwarden.model.scheduling.HostList;
 import org.jspecify.annotations.Nullable;
 
 /**
- * What Slurm granted a job on one node. Slurm tells each node's slots, and of the rest only the sums.
+ * What Slurm granted a job on one node. Slurm tells the slots for each node, but other resources only as sums.
  *
  * @param allSlots those of all its nodes, in threads that the job may use
  */
@@ -28,7 +28,10 @@ record SlurmShare(String node, int slots, int allSlots) {
     private static final int MOST_NODES = 100_000;
     private static final Pattern REPEATED_COUNT = Pattern.compile("([0-9]{1,6})(?:\\(x([0-9]{1,6})\\))?");
 
-    /** The counts, such as {@code 4(x2),1}, are in the order of the job's nodes. With no list of those, the largest stands. */
+    /**
+     * The counts, such as {@code 4(x2),1}, are in the order of the job's nodes. If the nodes are unknown, the largest
+     * count is taken.
+     */
     static SlurmShare of(String counted, String node, @Nullable HostList nodes) {
         List<Integer> counts = new ArrayList<>();
         for (String part : Splitter.on(',').split(counted)) {
@@ -55,14 +58,15 @@ record SlurmShare(String node, int slots, int allSlots) {
                                 counts.stream().mapToLong(Integer::longValue).sum())));
     }
 
-    /** With the threads of its cores that it asked not to use. */
+    /** The job's CPUs on this node, including the threads of its cores that the job asked not to use. */
     int cpus(SlurmRow row) {
         return Ints.saturatedCast((long) row.count("cpu") * slots / allSlots);
     }
 
     /**
-     * squeue gives the sum, and a minimum that may be for each node or for each CPU. Whole nodes and memory for each GPU
-     * fit neither, and then {@code exactly} is asked. If that cannot tell, no share exceeds the sum.
+     * The job's memory on this node. squeue gives the sum, and a minimum that may be for each node or for each CPU.
+     * Whole nodes and --mem-per-gpu fit neither reading, so {@code exactly} is asked. If {@code exactly} cannot tell
+     * either, the sum serves as an upper bound.
      */
     LimitValues.@Nullable Memory memory(SlurmRow row, Supplier<Optional<Size>> exactly) {
         Size total = row.allMemory();

@@ -14,8 +14,8 @@ import org.cgwarden.model.scheduling.Origin;
 import org.jspecify.annotations.Nullable;
 
 /**
- * What a job's hooks need to know of this node's Slurm settings. Working that out takes a millisecond for even a small
- * slurm.conf, so it is kept for as long as the files stay the same.
+ * The facts from this node's Slurm settings that each job needs. Reading even a small slurm.conf takes a millisecond,
+ * so {@link Latest} keeps the result while the files stay the same.
  *
  * @param hooks the entries for a job's context that tell how its tasks are found
  */
@@ -52,7 +52,10 @@ record SlurmSite(
         return stated.matches("[0-9]{1,5}") ? stated : USUAL_KILL_WAIT;
     }
 
-    /** What is Slurm's to hold, or nobody's. Only a TaskProlog can bind a task or deny it a device before it runs. */
+    /**
+     * The controllers that cgwarden leaves alone. They include CPUs and devices if cgwarden has no TaskProlog, because
+     * only a TaskProlog can bind a task or deny it a device before it runs.
+     */
     Set<Controller> notOurs() {
         return hooks.containsKey(Origin.NO_FIRST_HOOK)
                 ? Sets.union(held, Set.of(Controller.CPUSET, Controller.DEVICES))
@@ -60,7 +63,7 @@ record SlurmSite(
     }
 
     static final class Latest {
-        /** A site's own hook scripts can change too, and are read again after this time. */
+        /** A site's own hook scripts can change too, so the settings are read again after this time. */
         private static final Span KEPT = Span.seconds(10);
 
         private @Nullable SlurmSite site;

@@ -16,25 +16,25 @@ import org.cgwarden.model.host.Uid;
 public record Slurmd(Pid pid, Path program) {
     private static final Pattern CONF_OPTION = Pattern.compile("\\x00-[A-Za-z]*?f\\x00?(/[^\\x00]+)");
 
-    /** Looks at every process, so keep the answer. */
+    /** Finds root's slurmd. The search reads every process, so callers should keep the answer. */
     public static Optional<Slurmd> running() {
         return ProcessHandle.allProcesses()
                 .map(process -> new Pid((int) process.pid()))
                 .flatMap(pid -> KernelFiles.link(ProcessTable.file(pid, "exe")).stream()
-                        // Debian's name is a link to the second.
+                        // In Debian, slurmd is a link to slurmd-wlm.
                         .filter(program -> program.matches(".*/slurmd(-wlm)?( \\(deleted\\))?"))
                         .map(program -> new Slurmd(pid, Path.of(program))))
                 .filter(found -> ProcessTable.belongsWhollyTo(found.pid, Uid.ROOT))
                 .findFirst();
     }
 
-    /** The folder of the commands that were installed with it, if only root can change those. */
+    /** The folder of the commands that were installed with slurmd. Empty if anyone but root can change them. */
     Optional<Path> binDir() {
         return Optional.of(program.resolveSibling("../bin").normalize())
                 .filter(bin -> RootsProgram.objection(bin.resolve("squeue")).isEmpty());
     }
 
-    /** Where its slurm.conf may be, the likeliest first. */
+    /** The paths at which slurmd's slurm.conf may lie, the likeliest first. */
     Stream<String> confs() {
         return Streams.concat(
                 CONF_OPTION.matcher(ProcessTable.title(pid)).results().map(option -> option.group(1)),

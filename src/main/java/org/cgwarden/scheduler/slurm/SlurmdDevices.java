@@ -27,8 +27,9 @@ import org.cgwarden.scheduler.Client;
 import org.cgwarden.scheduler.SchedulerText;
 
 /**
- * The device files behind Slurm's GPU indexes, as {@code slurmd -G} lists them. Only slurmd can tell: their order depends
- * on slurm.conf, on gres.conf, and on what AutoDetect finds.
+ * The device files behind Slurm's GPU indexes, as {@code slurmd -G} lists them. Only slurmd can tell, because the order
+ * depends on slurm.conf, on gres.conf, and on what AutoDetect finds. The command fails on a dynamic node that
+ * slurm.conf does not list. The agent then records no GPU, confines nothing, and logs why.
  */
 final class SlurmdDevices {
     private static final Pattern GPU = Pattern.compile("Gres Name=gpu Type=\\S+ Count=([0-9]+) .*?\\bFile=(\\S+)");
@@ -42,7 +43,7 @@ final class SlurmdDevices {
 
     private SlurmdDevices() {}
 
-    /** By index. Refuses if slurmd does not tell. */
+    /** Each GPU's files, in the order of Slurm's indexes. Refuses if slurmd does not list them. */
     static List<List<Path>> of(SlurmClient slurm, SlurmConf conf, String node) {
         try {
             return RECENT.get(List.of(conf, node), () -> parse(ask(slurm, conf, node)));
@@ -55,8 +56,9 @@ final class SlurmdDevices {
     }
 
     /**
-     * Even with -G, slurmd writes to its log and its spool, and older releases set up cgroup v2 around themselves. So it
-     * gets a folder of its own, which links to the site's files, and a cgroup plugin that does nothing at its start.
+     * Runs slurmd -G. Even with -G, slurmd writes to its log and its spool, and older releases set up cgroup v2 around
+     * themselves. So slurmd gets a temporary folder with links to the site's files, and a cgroup plugin that does
+     * nothing at its start.
      */
     private static String ask(SlurmClient slurm, SlurmConf conf, String node) throws IOException {
         Path real = conf.file().toAbsolutePath();
@@ -79,7 +81,7 @@ final class SlurmdDevices {
                     Files.createTempFile(own, "slurm", ".conf"),
                     text + "\nSlurmdSpoolDir=" + log.getParent() + "\nSlurmdLogFile=" + log + "\n");
             Client.Reply reply = list(slurm, main, node, "disabled");
-            // Slurm 22.05 does not know that word.
+            // Slurm 22.05 does not know CgroupPlugin=disabled.
             reply = reply.status() == 0 ? reply : list(slurm, main, node, "cgroup/v1");
             if (reply.status() != 0) {
                 String said = reply.output().isBlank() ? SchedulerText.read(log).orElse("") : reply.output();
@@ -94,6 +96,7 @@ final class SlurmdDevices {
 
     private static Client.Reply list(SlurmClient slurm, Path main, String node, String plugin) throws IOException {
         Files.writeString(main.resolveSibling("cgroup.conf"), "CgroupPlugin=" + plugin + "\n");
+        // slurmd lies beside Slurm's commands, in ../sbin from there, or in /usr/sbin.
         Path beside = Path.of(Client.locate(slurm.binDir(), "slurmd"));
         Path squeue = Path.of(Client.locate(slurm.binDir(), "squeue"));
         String slurmd = Stream.of(beside, squeue.resolveSibling("../sbin/slurmd"))

@@ -39,7 +39,7 @@ record TaskPrologReview(SlurmConf conf, Settings settings) {
                 : List.of("cgwarden's TaskProlog only slows each task's start here. " + remedy);
     }
 
-    /** What the TaskProlog alone can do on this node, since that must come before a task runs. */
+    /** Why this node needs the TaskProlog, which alone can act before a task runs. Empty if it does not. */
     private Optional<String> need() {
         Set<Controller> held = conf.held();
         if (!conf.showsTasks()) {

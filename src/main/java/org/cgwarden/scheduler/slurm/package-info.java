@@ -1,2 +1,2 @@
-/** Slurm. Limits come from the controller, in fields that hold no text of the owner's. */
+/** The adapter for Slurm. See cgwarden-slurm(7). */
 package org.cgwarden.scheduler.slurm;
