@@ -62,7 +62,7 @@ mark_untouched() {
 
 mark_job() {
   case $cgw_from in
-    slurm) set -- SLURM_JOB_ID SLURM_JOB_RESTART_COUNT SLURM_CONF ;;
+    slurm) set -- SLURM_JOB_ID SLURM_JOB_RESTART_COUNT SLURM_CONF SLURMD_NODENAME SLURM_JOB_SLUID ;;
     gridengine) set -- JOB_ID SGE_TASK_ID SGE_JOB_SPOOL_DIR ;;
     lsf) set -- LSB_JOBID LSB_JOBINDEX ;;
     pbs) set -- PBS_JOBID PBS_SERVER PBS_MOM_HOME ;;

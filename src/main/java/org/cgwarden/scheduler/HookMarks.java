@@ -35,7 +35,24 @@ public record HookMarks(Path directory, Schedulers schedulers, Predicate<JobId> 
 
     /** The variables that a job's prolog has saved. Empty before the prolog, and after the epilog. */
     public static Optional<Map<String, String>> variables(Scheduler scheduler, JobId job) {
-        return KernelFiles.tryRead(markOf(scheduler, job, VARIABLES)).map(text -> SchedulerText.byKey(text, '\0'));
+        return variablesIn(markOf(scheduler, job, VARIABLES).toFile());
+    }
+
+    /** As {@link #variables}, for whichever of the scheduler's jobs is found first. */
+    public static Optional<Map<String, String>> variablesOfAnyJob(Scheduler scheduler) {
+        return jobsIn(DIRECTORY, scheduler).stream().findFirst().flatMap(HookMarks::variablesIn);
+    }
+
+    private static Optional<Map<String, String>> variablesIn(File mark) {
+        return KernelFiles.tryRead(mark.toPath()).map(text -> SchedulerText.byKey(text, '\0'));
+    }
+
+    /** Empty for a user's own agent, which must not act on a scheduler's jobs. */
+    private static List<File> jobsIn(Path directory, Scheduler scheduler) {
+        File[] jobs = directory
+                .toFile()
+                .listFiles((in, name) -> name.startsWith(scheduler.word() + "-") && name.endsWith(VARIABLES));
+        return jobs == null || !directory.toFile().canWrite() ? List.of() : List.of(jobs);
     }
 
     /** The notice that the agent gave the prolog for the job's owner, such as that a request was lowered. */
@@ -58,13 +75,7 @@ public record HookMarks(Path directory, Schedulers schedulers, Predicate<JobId> 
     }
 
     private void removeOutlived(Scheduler scheduler) {
-        File[] jobs = directory
-                .toFile()
-                .listFiles((in, name) -> name.startsWith(scheduler.word() + "-") && name.endsWith(VARIABLES));
-        if (jobs == null || !directory.toFile().canWrite()) {
-            return;
-        }
-        for (File job : jobs) {
+        for (File job : jobsIn(directory, scheduler)) {
             try {
                 removeIfOver(job, schedulers.of(scheduler));
             } catch (Refusal unknown) {

@@ -3,6 +3,8 @@ package org.cgwarden.cluster;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.within;
 
+import java.util.ArrayList;
+import java.util.List;
 import java.util.Map;
 import org.cgwarden.harness.JobReport;
 import org.cgwarden.harness.Node;
@@ -71,12 +73,7 @@ class SlurmAccountsIT extends OnCluster<Slurm> {
                 .submitUntilReady(
                         "--mem 100 " + cluster().twoCpuSeconds(),
                         "echo ready; [ -n \"$SLURM_RESTART_COUNT\" ] && burn; sleep 3600");
-        cluster().scontrol("requeue " + id);
-        cluster()
-                .node
-                .sh(
-                        "until [ $(squeue -h -j %1$s -o %%t) = R ]; do scontrol update JobId=%1$s StartTime=now; sleep 0.02; done"
-                                .formatted(id));
+        requeueAtOnce(id);
 
         cluster().awaitOutput(id, "killed: CPU time limit of 2 s");
         cluster().awaitGone(id);
@@ -84,6 +81,33 @@ class SlurmAccountsIT extends OnCluster<Slurm> {
                 .map(record -> record.path("attempt").asText() + " "
                         + record.path("reason").asText())
                 .containsExactly("0 ended-by-scheduler", "1 cpu-time-limit");
+    }
+
+    @Test
+    @Order(Order.DEFAULT + 1)
+    void aJobThatIsOlderThanTheAgentIsHeldOnceItIsRequeued() {
+        List<String> ids = new ArrayList<>();
+        cluster()
+                .withAgentDown(() -> ids.add(cluster()
+                        .submitUntilReady(
+                                "--mem 100 " + cluster().twoCpuSeconds(),
+                                "echo ready; [ -n \"$SLURM_RESTART_COUNT\" ] && exec burn 6; sleep 3600")));
+        requeueAtOnce(ids.get(0));
+
+        assertThat(cluster().output(ids.get(0))).contains("killed: CPU time limit of 2 s");
+    }
+
+    /** Slurm skips the Prolog only if the job returns within the same second, so this begins as a second does. */
+    private void requeueAtOnce(String id) {
+        cluster()
+                .node
+                .sh("sleep 0.$(printf %03d $((999 - 10#$(date +%3N)))); scontrol requeue " + id)
+                .ok();
+        cluster()
+                .node
+                .sh(
+                        "until [ $(squeue -h -j %1$s -o %%t) = R ]; do scontrol update JobId=%1$s StartTime=now; sleep 0.02; done"
+                                .formatted(id));
     }
 
     @Test

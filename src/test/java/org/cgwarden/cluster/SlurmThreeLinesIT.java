@@ -25,7 +25,7 @@ class SlurmThreeLinesIT extends OnCluster<Slurm> {
                 SlurmRelease.TRIXIE,
                 Map.of(
                         "SLURM_EXTRA",
-                        Watching.PLUGINS + Slurm.realNode() + Slurm.QUICK_REQUEUE + "PrologFlags=Contain,RunInJob",
+                        Watching.PLUGINS + Slurm.realNode() + "PrologFlags=Contain,RunInJob",
                         "SLURM_CGROUP_EXTRA",
                         "ConstrainCores=yes\nConstrainRAMSpace=yes\nConstrainSwapSpace=yes",
                         "PLUGSTACK_CONF",
@@ -132,7 +132,7 @@ class SlurmThreeLinesIT extends OnCluster<Slurm> {
 
     @Test
     @Order(Order.DEFAULT + 1)
-    void aNewAgentLearnsHowAJobEndedAndFindsARequeuedJobThatGetsNoProlog() {
+    void aNewAgentLearnsHowAJobEndedWhileNoAgentRan() {
         String failing = cluster().submitUntilReady("--mem 100", "echo ready; " + Cluster.gate("down") + "; exit 3");
         cluster().withAgentDown(() -> {
             cluster().open("down");
@@ -140,18 +140,6 @@ class SlurmThreeLinesIT extends OnCluster<Slurm> {
         });
         assertThat(cluster().jobs.awaitEnd(failing).expectEnded("completed").number("exit_status"))
                 .isEqualTo(3);
-
-        String id = cluster()
-                .submitUntilReady("--mem 100", "echo ready; [ $SLURM_RESTART_COUNT ] && hold 200 9; sleep 3600");
-        cluster().scontrol("requeuehold " + id);
-        cluster().jobs.awaitEnd(id);
-        cluster().node.await().until(() -> cluster().field(id, "State").equals("PENDING"));
-        cluster().agent.stop();
-        cluster().agent.start();
-        cluster().scontrol("update JobId=" + id + " StartTime=now");
-        cluster().scontrol("release " + id);
-
-        cluster().ended(id, "memory-limit");
     }
 
     @Test

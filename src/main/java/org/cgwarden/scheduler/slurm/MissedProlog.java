@@ -1,17 +1,13 @@
 package org.cgwarden.scheduler.slurm;
 
-import com.google.common.base.Joiner;
 import com.google.common.base.Splitter;
 import com.google.common.collect.Streams;
 import com.google.common.math.IntMath;
-import java.io.IOException;
 import java.math.RoundingMode;
-import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
 import java.util.concurrent.Executor;
 import org.cgwarden.cgroup.BatchCgroup;
 import org.cgwarden.linux.SystemError;
@@ -22,37 +18,16 @@ import org.cgwarden.model.job.JobId;
 import org.cgwarden.model.scheduling.Scheduler;
 import org.cgwarden.scheduler.Client;
 import org.cgwarden.scheduler.HookMarks;
-import org.cgwarden.scheduler.SchedulerText;
 import org.cgwarden.scheduler.Variables;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * With PrologFlags=Contain, Slurm runs no Prolog for a requeued job that returns to its node at once. The agent then
- * runs cgwarden's Prolog itself, with variables from squeue.
+ * With PrologFlags=Contain, Slurm runs no Prolog for a requeued job that returns to its node within the same second.
+ * The agent then runs cgwarden's Prolog itself, with variables from squeue.
  */
 public record MissedProlog(SlurmAdapter slurm, Client.Runner runner, Path hook, Executor worker) {
     private static final Logger LOG = LoggerFactory.getLogger(MissedProlog.class);
-
-    /** Says how to reach this node's Slurm. Like the hooks' marks beside it, it lasts until the node restarts. */
-    private static final Path NODE_FILE = HookMarks.DIRECTORY.resolve("slurm.node");
-
-    static void rememberNode(Map<String, String> context) {
-        List<String> names = List.of(SlurmAdapter.NODE, SlurmAdapter.SLUID, SlurmClient.CONF);
-        try {
-            Files.writeString(
-                    NODE_FILE, Joiner.on('\0').withKeyValueSeparator('=').join(Variables.only(context, names)));
-        } catch (IOException failed) {
-            LOG.debug("cannot write {}: {}", NODE_FILE, failed.toString());
-        }
-    }
-
-    /** Empty for a user's own agent, which must not act on Slurm's jobs. */
-    static Optional<Map<String, String>> recallNode() {
-        return SchedulerText.read(NODE_FILE)
-                .filter(any -> Files.isWritable(NODE_FILE))
-                .map(text -> SchedulerText.byKey(text, '\0'));
-    }
 
     /**
      * Runs the hook for the job in this cgroup, unless a Prolog has run. {@code context} is another job's on the node.

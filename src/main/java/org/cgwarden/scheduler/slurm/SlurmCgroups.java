@@ -21,6 +21,8 @@ import org.cgwarden.linux.SystemError;
 import org.cgwarden.model.host.Controller;
 import org.cgwarden.model.host.Inode;
 import org.cgwarden.model.job.JobFacts;
+import org.cgwarden.model.scheduling.Scheduler;
+import org.cgwarden.scheduler.HookMarks;
 import org.cgwarden.scheduler.Questions;
 import org.cgwarden.tools.LogOnce;
 import org.jspecify.annotations.Nullable;
@@ -68,9 +70,11 @@ public final class SlurmCgroups implements StepWatch.Source, Inotify.Listener {
         unified = mounts.point(Controller.FREEZER).isEmpty();
     }
 
-    /** Listens where the last agent did, because this agent's first job may be one that gets no Prolog. */
+    /** Starts to listen if a job began before this agent did, because that job's next attempt may get no Prolog. */
     public SlurmCgroups resumed() {
-        MissedProlog.recallNode().ifPresent(context -> loop.execute(() -> findRoots(context)));
+        HookMarks.variablesOfAnyJob(Scheduler.SLURM)
+                .filter(context -> context.containsKey(SlurmAdapter.NODE))
+                .ifPresent(context -> loop.execute(() -> findRoots(context)));
         return this;
     }
 
@@ -115,7 +119,6 @@ public final class SlurmCgroups implements StepWatch.Source, Inotify.Listener {
         }
         found.forEach(root -> roots.put(root, context));
         found.forEach(this::enter);
-        MissedProlog.rememberNode(context);
     }
 
     /** Searches only root's cgroups, because a user can make a scope of any name in a cgroup of their own. */
