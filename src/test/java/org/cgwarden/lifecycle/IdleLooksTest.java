@@ -60,7 +60,8 @@ class IdleLooksTest {
     /** Takes each look at the time that the job has asked for, and answers its probes and questions at once. */
     private void sleepUntil(long seconds) {
         Span last = Scene.START.plus(Span.seconds(seconds));
-        while (scene.job.agenda().has(Deadline.IDLE)
+        while (looks.size() < 1000
+                && scene.job.agenda().has(Deadline.IDLE)
                 && !scene.now.plus(scene.until(Deadline.IDLE)).exceeds(last)) {
             scene.reach(Deadline.IDLE);
             looks.add(age());
@@ -95,6 +96,14 @@ class IdleLooksTest {
         sleepUntil(1000);
         assertThat(scene.verdict()).isEqualTo(Verdict.of(Reason.IDLE_LIMIT));
         assertThat(age()).isBetween(Span.seconds(first), Span.seconds(last));
+    }
+
+    private void startEmpty(boolean allocation, boolean heard) {
+        Origin origin = Scene.SLURM.with(null, allocation ? Map.of(Origin.INTERACTIVE, "") : Map.of());
+        Snapshot.Steps none = heard ? new Snapshot.Steps(0, 0, 0, 0, false, false) : null;
+        scene = Scene.prologued(origin, Home.Watched.expected(Span.UNLIMITED), Mode.ENFORCE, PLAIN, none);
+        scene.update(IDLE);
+        activity = new Activity(0, Size.ZERO, 0, false, false);
     }
 
     /** The job has a GPU idle limit of 100 s, and its GPU is read every 10 s. */
@@ -208,16 +217,22 @@ class IdleLooksTest {
     @CsvSource({"true, true, true", "false, true, false", "true, false, false"})
     void anEmptyJobIsIdleOnlyIfItIsAnAllocationWhoseStepsTheAgentHearsOf(
             boolean allocation, boolean heard, boolean ended) {
-        Origin origin = Scene.SLURM.with(null, allocation ? Map.of(Origin.INTERACTIVE, "") : Map.of());
-        Snapshot.Steps none = heard ? new Snapshot.Steps(0, 0, 0, 0, false, false) : null;
-        scene = Scene.prologued(origin, Home.Watched.expected(Span.UNLIMITED), Mode.ENFORCE, PLAIN, none);
-        scene.update(IDLE);
-        activity = new Activity(0, Size.ZERO, 0, false, false);
+        startEmpty(allocation, heard);
 
         sleepUntil(300);
 
         assertThat(scene.record().endedAs(Reason.IDLE_LIMIT)).isEqualTo(ended);
         assertThat(scene.effects.contains(new Effect.TellIdle())).isEqualTo(ended);
+    }
+
+    @Test
+    void anAllocationIsNotEndedWhileItsProcessesCannotBeListed() {
+        startEmpty(true, true);
+        scene.populated = null;
+
+        sleepUntil(300);
+
+        assertThat(scene.verdict()).isNull();
     }
 
     @Test

@@ -317,7 +317,7 @@ class ReadingsTest {
     }
 
     @Test
-    void aSampleOfCgroupsThatWereReplacedIsNeitherTheLatestNorThatOfAKill() {
+    void theLatestSampleIsNotCarriedIntoCgroupsThatHaveReplacedTheJobs() {
         Scene watched = joinedInSlurms(SlurmSteps.V1);
         watched.sample = Scene.NO_MEMORY_USED;
         watched.send(new Event.TaskEnded(JoinOptions.NONE));
@@ -327,6 +327,17 @@ class ReadingsTest {
         watched.look();
 
         assertThat(watched.record().usage().memory().latest()).isNull();
+    }
+
+    @Test
+    void newCgroupsAreNotTakenForAShortageOfMemory() {
+        Scene watched = joinedInSlurms(SlurmSteps.V1);
+        watched.send(new Event.TaskEnded(JoinOptions.NONE));
+        watched.sample = Scene.NO_MEMORY_USED;
+
+        watched.schedulers = new Snapshot.SchedulersCgroups(2, Span.ZERO);
+        watched.look();
+
         assertThat(watched.record().usage().memory().atKill()).isNull();
     }
 
