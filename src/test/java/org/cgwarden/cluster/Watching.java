@@ -75,7 +75,7 @@ abstract class Watching extends OnSlurm {
         cluster().awaitOutput(id, "\n60\n");
 
         assertThat(cluster().node.read(cluster().outputFile(id))).containsPattern(inSlurmsCgroup(id));
-        assertThat(cluster().node.sh("cgwarden status").text()).containsPattern(id + " .*watch");
+        assertThat(cluster().node.sh("cgwarden status").text()).containsPattern(id + " .*running +enforce");
         JobReport running = cluster().jobs.report(id).expectRunning();
         assertThat(running.text("watched")).isEqualTo("true");
         assertThat(running.mebibytes("limits/memory_bytes")).isEqualTo(150);
