@@ -71,6 +71,9 @@ abstract class IdleRule implements LimitRule {
         }
         if (hasLasted(job, limit) && awaitsScheduler(job)) {
             job.ask(FRESH);
+        } else if (hasLasted(job, limit) && job.seen.isPopulated() && TimeLimits.isReportDue(job)) {
+            // Count the wait, or an owner could escape the limit by holding back the launcher's report.
+            TimeLimits.lookAgain(job, false);
         }
         if (idle != null
                 && hasLasted(job, limit.dividedBy(2))

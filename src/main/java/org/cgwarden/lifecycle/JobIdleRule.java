@@ -28,18 +28,16 @@ final class JobIdleRule extends IdleRule {
         return Verdict.of(Reason.IDLE_LIMIT);
     }
 
-    /** The GPUs' last reading may be some seconds old, but the processes' must be fresh. */
+    /**
+     * The GPUs' last reading may be some seconds old, but the processes' must be fresh. The limit is not reached while
+     * a thread wants a CPU: that thread has just begun to work, or is being starved.
+     */
     @Override
     boolean hasLasted(Draft job, Span time) {
         Stretch quiet = job.idle.quiet();
-        return quiet != null && !job.now.exceeds(quiet.until().plus(FRESH)) && super.hasLasted(job, time);
-    }
-
-    /** A job is spared while a thread wants a CPU: that thread has just begun to work, or is being starved. */
-    @Override
-    public @Nullable Verdict reached(Draft job) {
         Activity probe = job.idle.probe();
-        return probe != null && probe.wantsCpu() ? null : super.reached(job);
+        boolean spared = probe != null && probe.wantsCpu() && time.equals(limit(job));
+        return quiet != null && !job.now.exceeds(quiet.until().plus(FRESH)) && !spared && super.hasLasted(job, time);
     }
 
     /** A job that sleeps needs few looks, since its CPU counter shows all that it did between them. */

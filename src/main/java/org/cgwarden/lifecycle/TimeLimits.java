@@ -2,7 +2,7 @@ package org.cgwarden.lifecycle;
 
 import org.cgwarden.model.Span;
 
-/** What the limits on CPU time and wall time share: they do not blame a job that has finished by itself. */
+/** What the limits on CPU time, wall time and idleness share: they do not blame a job that has finished by itself. */
 final class TimeLimits {
     /**
      * How many times a limit waits for a launcher's report. An owner who holds the report back gains only that much

@@ -2,8 +2,11 @@ package org.cgwarden.lifecycle;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import com.google.common.collect.Comparators;
+import java.util.Comparator;
 import java.util.List;
 import java.util.Set;
+import org.cgwarden.model.Size;
 import org.cgwarden.model.Span;
 import org.cgwarden.model.job.JobKind;
 import org.cgwarden.model.job.JobTreatment;
@@ -13,10 +16,13 @@ import org.cgwarden.model.job.Reason;
 import org.cgwarden.model.job.Reruns;
 import org.cgwarden.model.job.Summary;
 import org.cgwarden.model.job.Verdict;
+import org.cgwarden.model.limit.Limit;
 import org.cgwarden.model.limit.Limits;
 import org.cgwarden.model.limit.Source;
+import org.cgwarden.model.usage.Activity;
 import org.cgwarden.model.usage.Gpus;
 import org.cgwarden.model.usage.OomEvidence;
+import org.cgwarden.observe.Snapshot;
 import org.junit.jupiter.api.Test;
 
 /** Orders of events that the simulation meets only once in many thousand histories. */
@@ -69,6 +75,41 @@ class RareHistoriesTest {
         scene.send(new Event.Failed(Task.SAVE_SPARE, new IllegalStateException("full")));
 
         assertThat(scene.job.unsavedSince()).isEqualTo(scene.now);
+    }
+
+    /** A job with an idle limit of 100 s, which has slept for a little longer. */
+    private static Scene idleJob(boolean wantsCpu) {
+        Limits none = Limits.none(Source.REQUEST);
+        Limits limits = none.withIdleTime(new Limit<>(Span.seconds(100), Source.REQUEST, false), none.gpuIdleTime());
+        Scene scene = Scene.running(limits, Mode.ENFORCE, JobTreatment.fixed(OnOom.JOB), null, Gpus.NONE);
+        scene.running.put(Scene.CHILD, wantsCpu);
+        while (scene.job.isRunning() && Scene.START.plus(Span.seconds(110)).exceeds(scene.now)) {
+            scene.parts = Snapshot.Part.ALL;
+            scene.now = Comparators.max(
+                    scene.now,
+                    scene.job.agenda().deadlines().values().stream()
+                            .min(Comparator.naturalOrder())
+                            .orElseThrow());
+            scene.send(scene.job.wake(scene.now));
+            if (scene.job.agenda().has(Task.PROBE)) {
+                scene.parts = Set.of();
+                scene.send(new Event.Probed(new Activity(1, Size.ZERO, 0, false, wantsCpu), scene.now));
+            }
+        }
+        return scene;
+    }
+
+    @Test
+    void aReportThatIsHeldBackDelaysTheIdleLimitOnlyBriefly() {
+        assertThat(idleJob(false).verdict()).isEqualTo(Verdict.of(Reason.IDLE_LIMIT));
+    }
+
+    @Test
+    void aStarvedJobIsSparedAndNotProbedWithoutPause() {
+        Scene scene = idleJob(true);
+
+        assertThat(scene.verdict()).isNull();
+        assertThat(scene.until(Deadline.IDLE)).isEqualTo(Span.seconds(4));
     }
 
     @Test

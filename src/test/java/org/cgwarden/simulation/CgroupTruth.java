@@ -57,6 +57,9 @@ abstract class CgroupTruth {
     /** Hears of each SIGKILL from the agent that finds a process. */
     Runnable onKill = () -> {};
 
+    /** Hears of each SIGKILL that finds only processes which were killed before, and have yet to die. */
+    Runnable onKillOfTheDying = () -> {};
+
     Runnable onSoftSignal = () -> {};
     Runnable onBurn = () -> {};
     Consumer<Signal> onSignal = signal -> {};

@@ -162,6 +162,8 @@ class ModelCgroup extends CgroupTruth implements JobCgroup, CgroupCounters {
         if (visible().stream().anyMatch(process -> !process.doomed)) {
             usedAtKill = Comparators.min(usedAtKill, used());
             onKill.run();
+        } else if (!visible().isEmpty()) {
+            onKillOfTheDying.run();
         }
         visible().forEach(process -> process.kill());
     }

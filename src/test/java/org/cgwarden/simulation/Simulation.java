@@ -101,6 +101,7 @@ final class Simulation implements SchedulerAdapter {
         cgroup.memory = trial.watched ? Trial.MEMORY : Size.UNLIMITED;
         kernel.cgroups.put(key, cgroup);
         cgroup.onKill = () -> checks.beforeKill(trial, cgroup);
+        cgroup.onKillOfTheDying = () -> trial.idleWhenJudged |= trial.idling.hasReachedItsLimit(cgroup);
         cgroup.onSoftSignal = trial::takeSoftSignal;
         world.note("%s has the key %s", trial.id, key);
         return key;
