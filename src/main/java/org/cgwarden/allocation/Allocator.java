@@ -44,7 +44,7 @@ public final class Allocator {
     }
 
     /** Refuses a job that could not run even on an empty node. */
-    public void checkSlots(int slots) {
+    private void checkSlots(int slots) {
         if (slots < 1 || slots > seats.count()) {
             throw Refusal.ofRequest("cannot give " + Text.count(slots, "slot") + " on a node with "
                     + Text.count(seats.count(), seatNoun()) + ": ask for "

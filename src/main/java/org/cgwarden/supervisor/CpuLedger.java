@@ -36,11 +36,8 @@ public final class CpuLedger {
         if (chosen != null) {
             return allocator.accept(chosen, held);
         }
-        if (source == Settings.Cores.Source.NONE) {
-            allocator.checkSlots(slots);
-            return null;
-        }
-        return allocator.place(slots, held, preferred);
+        // A job that is not bound may have any number of slots: a scheduler can be told of more CPUs than the node has.
+        return source == Settings.Cores.Source.NONE ? null : allocator.place(slots, held, preferred);
     }
 
     /** Updates the tally for a job that was added, changed or removed. Returns whether the job's CPUs have changed. */

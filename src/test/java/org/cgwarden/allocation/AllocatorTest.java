@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import com.google.common.collect.HashMultiset;
+import com.google.common.collect.ImmutableMultiset;
 import com.google.common.collect.Lists;
 import com.google.common.collect.Multiset;
 import java.util.List;
@@ -65,7 +66,7 @@ class AllocatorTest {
         Allocator allocator = new Allocator(FOUR, CpuSet.of(0), SlotKind.THREAD, WhenFull.REFUSE);
 
         assertThat(allocator.place(4, held(), CpuSet.EMPTY)).hasToString("1-3").isEqualTo(allocator.usable());
-        assertThatThrownBy(() -> allocator.checkSlots(5))
+        assertThatThrownBy(() -> allocator.place(5, ImmutableMultiset.of(), CpuSet.EMPTY))
                 .hasMessage("cannot give 5 slots on a node with 4 CPUs: ask for 1 to 4");
     }
 

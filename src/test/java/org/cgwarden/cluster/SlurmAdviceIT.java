@@ -51,7 +51,8 @@ class SlurmAdviceIT extends OnSlurm {
     @Override
     void prepare() {
 
-        cluster().startAgent(auditing("wide, lean"));
+        // Slurm is told of more CPUs than this machine has, and a job that cgwarden does not bind may have them all.
+        cluster().startAgent("cores.source = none");
     }
 
     @Test
@@ -96,7 +97,6 @@ class SlurmAdviceIT extends OnSlurm {
         assertThat(pasted)
                 .allSatisfy((asked, line) -> assertThat(line).as(asked).matches(expected.get(asked)));
 
-        cluster().reload(auditing("wide, lean, tight"));
         Map<String, String> second =
                 Maps.toMap(scripts.keySet(), asked -> cluster().submitFile(pasted.get(asked), scripts.get(asked)));
         assertThat(second).allSatisfy((asked, id) -> {
@@ -116,11 +116,6 @@ class SlurmAdviceIT extends OnSlurm {
         assertThat(cluster().node.sh("cgwarden report " + id).text())
                 .contains("--exclusive")
                 .doesNotContain("--cpus-per-task", "asked for 64");
-    }
-
-    /** Only an audited job may have more slots than this machine has CPUs. Slurm's cgroups limit it all the same. */
-    private static String auditing(String partitions) {
-        return "cores.source = none, rules += { match.queue = [" + partitions + "], mode = audit }";
     }
 
     private String script(String asked, String program) {
