@@ -149,7 +149,9 @@ final class Endings {
             return;
         }
         boolean corrupt = job.meter.doubted() && job.before.meter().doubted();
-        if (job.seen.hasFigures() && job.hasGoodCpuReading()) {
+        if (job.seen.hasFigures() && Readings.hasNewMemoryCgroup(job)) {
+            job.lookIn(Deadline.RETRY, Span.ZERO);
+        } else if (job.seen.hasFigures() && job.hasGoodCpuReading()) {
             conclude(job);
         } else if (job.seen.parts().containsAll(Snapshot.Part.FIGURES)
                 && (job.is(Mark.STUCK) || job.seen.isRemoved() || corrupt)) {

@@ -116,10 +116,17 @@ final class Readings {
         job.home = atRest && job.writes == 0 ? next.atRest(job.seen.began().plus(job.hooksWait())) : next;
     }
 
+    /** Whether this step has found new cgroups. Its OOM evidence may then come from the old ones, and is not used. */
+    static boolean hasNewMemoryCgroup(Draft job) {
+        return job.before.home().isReplacedBy(job.home) && job.home.schedulerHolds(Controller.MEMORY);
+    }
+
     /** Returns whether the job's memory has run out since the last look. */
     private static boolean takeOom(Draft job, OomEvidence evidence) {
-        // The evidence came from the cgroups that the job had before.
-        if (job.before.home().isReplacedBy(job.home) && job.home.schedulerHolds(Controller.MEMORY)) {
+        if (hasNewMemoryCgroup(job)) {
+            if (job.oom.total() == 0 && Objects.requireNonNullElse(evidence.kills(), 0L) > 0) {
+                job.marks.add(Mark.MAY_HAVE_MISSED_KILLS);
+            }
             return false;
         }
         OomLedger last = job.oom;

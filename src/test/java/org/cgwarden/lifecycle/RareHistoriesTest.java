@@ -12,6 +12,7 @@ import org.cgwarden.model.job.JobKind;
 import org.cgwarden.model.job.JobTreatment;
 import org.cgwarden.model.job.Mode;
 import org.cgwarden.model.job.OnOom;
+import org.cgwarden.model.job.Phase;
 import org.cgwarden.model.job.Reason;
 import org.cgwarden.model.job.Reruns;
 import org.cgwarden.model.job.Summary;
@@ -60,6 +61,30 @@ class RareHistoriesTest {
         slurm.find(JoinOptions.NONE, true, false);
 
         assertThat(slurm.scene.until(Deadline.STEP_CHANGED)).isEqualTo(Span.ZERO);
+    }
+
+    @Test
+    void aJobWhoseCgroupsAreFirstReadAtItsEndHasItsOomKillsCounted() {
+        Scene scene = Scene.watched();
+        scene.failure = "too many open files";
+        scene.cpu = null;
+        scene.oom = null;
+        scene.populated = null;
+        scene.send(new Event.Join(null, SlurmSteps.V1, null, JoinOptions.NONE));
+        scene.send(new Event.Joined(true));
+        scene.send(new Event.Stop(Verdict.of(Reason.KILLED)));
+        scene.finish(Task.SAVE);
+        scene.finish(Task.SAVE);
+
+        scene.failure = null;
+        scene.cpu = Span.ZERO;
+        scene.schedulers = new Snapshot.SchedulersCgroups(1, Span.ZERO);
+        scene.oom = new OomEvidence(null, null, null, 1L, true, false);
+        scene.finish(Task.EMPTY);
+        scene.reach(Deadline.RETRY);
+
+        assertThat(scene.record().phase()).isEqualTo(Phase.ENDED);
+        assertThat(scene.record().oomKills()).isEqualTo(1);
     }
 
     @Test
