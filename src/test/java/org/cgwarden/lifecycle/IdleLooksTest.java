@@ -294,4 +294,20 @@ class IdleLooksTest {
         assertThatThrownBy(() -> scene.send(new Event.Update(change)))
                 .hasMessageContaining("has already used 60 s of GPU idle time");
     }
+
+    @Test
+    void aLauncherThatHoldsBackItsReportDelaysTheEndByLessThanASecond() {
+        scene.running.put(Scene.CHILD, false);
+        sleepUntil(103);
+        assertThat(scene.until(Deadline.TIME_IS_UP)).isNull();
+        sleepUntil(105);
+        assertThat(scene.verdict()).isNull();
+
+        for (int waits = 0; waits < 100 && scene.verdict() == null; waits++) {
+            scene.reach(Deadline.TIME_IS_UP);
+        }
+
+        assertThat(scene.verdict()).extracting(Verdict::reason).isEqualTo(Reason.IDLE_LIMIT);
+        assertThat(age()).isLessThan(Span.seconds(105));
+    }
 }
