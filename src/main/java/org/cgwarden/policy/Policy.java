@@ -16,7 +16,6 @@ import org.jspecify.annotations.Nullable;
 
 /** The part of the configuration that decides which limits a job gets. */
 public record Policy(Terms general, List<Rule> rules) {
-    public static final Policy BUILT_IN = new Policy(Terms.NONE, List.of());
 
     public Policy {
         rules = List.copyOf(rules);

@@ -62,7 +62,7 @@ class SettingsTest {
                                 new Schedulers.Slurm(null, false),
                                 new Schedulers.GridEngine(null, false),
                                 new Schedulers.Lsf(null, null, false, null, null)),
-                        Policy.BUILT_IN));
+                        new Policy(Terms.NONE, List.of())));
     }
 
     @Test
@@ -120,7 +120,7 @@ class SettingsTest {
                                         true,
                                         Schedulers.Lsf.MemoryLimitPer.SLOT,
                                         new Count(8))),
-                        Policy.BUILT_IN));
+                        new Policy(Terms.NONE, List.of())));
     }
 
     @Test

@@ -2,6 +2,7 @@ package org.cgwarden.lifecycle;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import java.util.Map;
 import java.util.Set;
 import java.util.function.BooleanSupplier;
 import org.cgwarden.model.CpuSet;
@@ -23,7 +24,8 @@ import org.junit.jupiter.api.Test;
 
 /** A job whose epilog does not come. With no scheduler to ask, the agent waits an hour. */
 class AbandonmentTest {
-    private Scene scene = Scene.prologued(new Origin(Scheduler.SLURM, new JobId("7"), true), new Home.Owned());
+    private Scene scene =
+            Scene.prologued(new Origin(Scheduler.SLURM, new JobId("7"), true, null, null, Map.of()), new Home.Owned());
 
     private Span waitUntil(BooleanSupplier done) {
         for (int looks = 0; looks < 50 && !done.getAsBoolean(); looks++) {

@@ -30,7 +30,8 @@ import org.junit.jupiter.params.provider.CsvSource;
 
 /** The commands of {@code run} and {@code exec}, and what their launchers are told. */
 class CommandRulesTest {
-    private static final Origin GRID_ENGINE = new Origin(Scheduler.GRIDENGINE, new JobId("7"), true);
+    private static final Origin GRID_ENGINE =
+            new Origin(Scheduler.GRIDENGINE, new JobId("7"), true, null, null, Map.of());
     private static final CommandExit KILLED = CommandExit.ofWaitStatus(9, true, Scene.START);
 
     private final Scene scene = Scene.prologued(GRID_ENGINE, new Home.Owned());

@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import java.time.Instant;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
 import org.cgwarden.model.Size;
 import org.cgwarden.model.Span;
@@ -35,7 +36,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 
 /** From a verdict to the last trace of a job, and when its callers may be answered on the way. */
 class EndingsTest {
-    private static final Origin SLURM = new Origin(Scheduler.SLURM, new JobId("7"), true);
+    private static final Origin SLURM = new Origin(Scheduler.SLURM, new JobId("7"), true, null, null, Map.of());
     private static final Event KILL = new Event.Stop(Verdict.of(Reason.KILLED));
 
     private Scene scene = new Scene();

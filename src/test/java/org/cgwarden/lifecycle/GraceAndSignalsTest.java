@@ -22,6 +22,7 @@ import org.cgwarden.model.job.Summary;
 import org.cgwarden.model.job.Verdict;
 import org.cgwarden.model.limit.Limit;
 import org.cgwarden.model.limit.Limits;
+import org.cgwarden.model.limit.SampleLimits;
 import org.cgwarden.model.limit.Source;
 import org.cgwarden.model.scheduling.Listing;
 import org.cgwarden.model.scheduling.Origin;
@@ -43,12 +44,12 @@ import org.junit.jupiter.params.provider.ValueSource;
 class GraceAndSignalsTest {
     private static final Limits NONE = Limits.none(Source.REQUEST);
     private static final Limits LIMITS =
-            NONE.withWallTime(limit(100), false).withCpuTime(limit(50), NONE.cpuTimeSoft());
+            SampleLimits.withCpuTime(NONE.withWallTime(limit(100), false), limit(50), NONE.cpuTimeSoft());
     private static final JobTreatment SCRIPT =
             new JobTreatment(OnOom.JOB, false, Summary.ALWAYS, JobKind.SCRIPT, List.of(), Reruns.NONE);
     private static final JobTreatment WARNED = SCRIPT.with(EarlySignal.parse("USR1@20s"));
     private static final Origin SLURM =
-            new Origin(Scheduler.SLURM, new JobId("7"), true, null, Map.of(Origin.KILL_WAIT, "30"));
+            new Origin(Scheduler.SLURM, new JobId("7"), true, null, null, Map.of(Origin.KILL_WAIT, "30"));
 
     private SchedulerStatus word = SchedulerStatus.of(Listing.LISTED);
     private Scene scene = start(WARNED, Mode.ENFORCE);
@@ -198,7 +199,7 @@ class GraceAndSignalsTest {
     void theOwnersSignalIsSentAgainAfterAnUpdateOnlyIfALimitWasRaised(long cpuLimit, int signals) {
         lookAt(80);
 
-        scene.update(LIMITS.withCpuTime(limit(cpuLimit), NONE.cpuTimeSoft()));
+        scene.update(SampleLimits.withCpuTime(LIMITS, limit(cpuLimit), NONE.cpuTimeSoft()));
         lookAt(81);
 
         assertThat(scene.begun).filteredOn(Task.SEND_OWNERS_SIGNAL::equals).hasSize(signals);

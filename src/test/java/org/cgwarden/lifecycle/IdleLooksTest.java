@@ -21,6 +21,7 @@ import org.cgwarden.model.job.Warning;
 import org.cgwarden.model.limit.Limit;
 import org.cgwarden.model.limit.LimitValues;
 import org.cgwarden.model.limit.Limits;
+import org.cgwarden.model.limit.SampleLimits;
 import org.cgwarden.model.limit.Source;
 import org.cgwarden.model.scheduling.Listing;
 import org.cgwarden.model.scheduling.Origin;
@@ -50,7 +51,8 @@ class IdleLooksTest {
     private Activity activity = new Activity(1, Size.ZERO, 0, false, false);
 
     private static Limits idleFor(long seconds) {
-        return NONE.withIdleTime(new Limit<>(Span.seconds(seconds), Source.REQUEST, false), NONE.gpuIdleTime());
+        return SampleLimits.withIdleTime(
+                NONE, new Limit<>(Span.seconds(seconds), Source.REQUEST, false), NONE.gpuIdleTime());
     }
 
     private static Scene start(Limits limits, @Nullable Origin origin) {
@@ -109,13 +111,13 @@ class IdleLooksTest {
     /** The job has a GPU idle limit of 100 s, and its GPU is read every 10 s. */
     private void leaveGpuUnusedFor(long seconds) {
         scene = Scene.running(
-                NONE.withIdleTime(NONE.idleTime(), IDLE.idleTime()),
+                SampleLimits.withIdleTime(NONE, NONE.idleTime(), IDLE.idleTime()),
                 Mode.ENFORCE,
                 PLAIN,
                 null,
                 new Gpus(List.of(GPU), true));
         Inspection.GpuReadings unused =
-                new Inspection.GpuReadings(Map.of(GPU.device(), new GpuReading(0, null, null, 0.0, null, null)));
+                new Inspection.GpuReadings(Map.of(GPU.device(), new GpuReading(0, null, null, 0.0, null, null, 0.0)));
         for (long at = 0; at <= seconds; at += 10) {
             scene.at(at);
             scene.sendWithoutLook(new Event.Wake(Set.of(), Set.of(Observation.Look.GPUS)));

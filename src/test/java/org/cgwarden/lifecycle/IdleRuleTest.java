@@ -20,6 +20,7 @@ import org.cgwarden.model.job.Reason;
 import org.cgwarden.model.job.Verdict;
 import org.cgwarden.model.limit.Limit;
 import org.cgwarden.model.limit.Limits;
+import org.cgwarden.model.limit.SampleLimits;
 import org.cgwarden.model.limit.Source;
 import org.cgwarden.model.scheduling.Listing;
 import org.cgwarden.model.scheduling.Origin;
@@ -40,7 +41,7 @@ import org.junit.jupiter.params.provider.CsvSource;
 class IdleRuleTest {
     private static final Limit<Span> LIMIT = new Limit<>(Span.seconds(100), Source.REQUEST, false);
     private static final Limits NONE = Limits.none(Source.REQUEST);
-    private static final Limits IDLE = NONE.withIdleTime(LIMIT, NONE.gpuIdleTime());
+    private static final Limits IDLE = SampleLimits.withIdleTime(NONE, LIMIT, NONE.gpuIdleTime());
     private static final JobTreatment PLAIN = JobTreatment.fixed(OnOom.JOB);
     private static final List<GpuUse> TWO_GPUS = List.of(GpuUse.of(gpu(0)), GpuUse.of(gpu(1)));
 
@@ -92,7 +93,7 @@ class IdleRuleTest {
                 TWO_GPUS.get(0).device(),
                 new GpuReading(0, null, null, 0.0, null, null, first),
                 TWO_GPUS.get(1).device(),
-                new GpuReading(1, null, null, other, null, null));
+                new GpuReading(1, null, null, other, null, null, other));
     }
 
     private long warnings() {
@@ -192,7 +193,12 @@ class IdleRuleTest {
     @CsvSource({"AUDIT, 1, 0", "ENFORCE, 2, 1"})
     void anAuditedJobAndOnePartOfAJobAreOnlyReported(Mode mode, int nodes, int told) {
         Origin origin = new Origin(
-                Scheduler.SLURM, new JobId("7"), true, nodes > 1 ? new Spread("n1", nodes, null) : null, Map.of());
+                Scheduler.SLURM,
+                new JobId("7"),
+                true,
+                nodes > 1 ? new Spread("n1", nodes, null) : null,
+                null,
+                Map.of());
         scene = Scene.running(IDLE, mode, PLAIN, origin, Gpus.NONE);
 
         sleepUntil(300);
@@ -215,7 +221,11 @@ class IdleRuleTest {
     @Test
     void gpusAreIdleOnlyWhileAllAreReadAndUnusedWhateverTheCpusDo() {
         scene = Scene.running(
-                NONE.withIdleTime(NONE.idleTime(), LIMIT), Mode.ENFORCE, PLAIN, null, new Gpus(TWO_GPUS, true));
+                SampleLimits.withIdleTime(NONE, NONE.idleTime(), LIMIT),
+                Mode.ENFORCE,
+                PLAIN,
+                null,
+                new Gpus(TWO_GPUS, true));
         IntConsumer busy = any -> cpuMillis += 900;
         useGpus(0, 0.5);
         liveUntil(200, busy);

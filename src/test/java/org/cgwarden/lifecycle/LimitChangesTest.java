@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import com.google.common.collect.Maps;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
 import java.util.function.Function;
 import org.cgwarden.model.Count;
@@ -72,7 +73,7 @@ class LimitChangesTest {
     }
 
     private void startUnder(Scheduler scheduler, Mode mode) {
-        scene = new Scene(mode, OnOom.JOB, new Origin(scheduler, new JobId("7"), false));
+        scene = new Scene(mode, OnOom.JOB, new Origin(scheduler, new JobId("7"), false, null, null, Map.of()));
     }
 
     @ParameterizedTest

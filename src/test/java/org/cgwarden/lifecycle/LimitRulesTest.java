@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import com.google.common.collect.Iterables;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
 import org.cgwarden.model.Size;
 import org.cgwarden.model.Span;
@@ -19,6 +20,7 @@ import org.cgwarden.model.job.Verdict;
 import org.cgwarden.model.job.Warning;
 import org.cgwarden.model.limit.Limit;
 import org.cgwarden.model.limit.Limits;
+import org.cgwarden.model.limit.SampleLimits;
 import org.cgwarden.model.limit.Source;
 import org.cgwarden.model.scheduling.Listing;
 import org.cgwarden.model.scheduling.Origin;
@@ -52,7 +54,8 @@ class LimitRulesTest {
 
     private void setSoftLimit(long seconds) {
         Limits limits = scene.job.limits();
-        scene.update(limits.withCpuTime(limits.cpuTime(), new Limit<>(Span.seconds(seconds), Source.REQUEST, false)));
+        scene.update(SampleLimits.withCpuTime(
+                limits, limits.cpuTime(), new Limit<>(Span.seconds(seconds), Source.REQUEST, false)));
         scene.work();
     }
 
@@ -120,7 +123,10 @@ class LimitRulesTest {
     @Test
     void aSchedulersJobThatNoProcessHasJoinedIsNotSaidToBeKilled() {
         scene = new Scene(
-                Mode.ENFORCE, OnOom.JOB, new Origin(Scheduler.SLURM, new JobId("7"), false), Scene.Stage.STARTED);
+                Mode.ENFORCE,
+                OnOom.JOB,
+                new Origin(Scheduler.SLURM, new JobId("7"), false, null, null, Map.of()),
+                Scene.Stage.STARTED);
         scene.populated = false;
         scene.reach(Deadline.WALL_LIMIT);
         scene.send(new Event.Answered(SchedulerStatus.of(Listing.LISTED), true));

@@ -19,6 +19,7 @@ import org.cgwarden.model.job.Summary;
 import org.cgwarden.model.job.Verdict;
 import org.cgwarden.model.limit.Limit;
 import org.cgwarden.model.limit.Limits;
+import org.cgwarden.model.limit.SampleLimits;
 import org.cgwarden.model.limit.Source;
 import org.cgwarden.model.usage.Activity;
 import org.cgwarden.model.usage.Gpus;
@@ -105,7 +106,8 @@ class RareHistoriesTest {
     /** A job with an idle limit of 100 s, which has slept for a little longer. */
     private static Scene idleJob(boolean wantsCpu) {
         Limits none = Limits.none(Source.REQUEST);
-        Limits limits = none.withIdleTime(new Limit<>(Span.seconds(100), Source.REQUEST, false), none.gpuIdleTime());
+        Limits limits = SampleLimits.withIdleTime(
+                none, new Limit<>(Span.seconds(100), Source.REQUEST, false), none.gpuIdleTime());
         Scene scene = Scene.running(limits, Mode.ENFORCE, JobTreatment.fixed(OnOom.JOB), null, Gpus.NONE);
         scene.running.put(Scene.CHILD, wantsCpu);
         while (scene.job.isRunning() && Scene.START.plus(Span.seconds(110)).exceeds(scene.now)) {

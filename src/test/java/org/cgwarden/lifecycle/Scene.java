@@ -31,6 +31,7 @@ import org.cgwarden.model.limit.KernelLimits;
 import org.cgwarden.model.limit.Limit;
 import org.cgwarden.model.limit.LimitValues;
 import org.cgwarden.model.limit.Limits;
+import org.cgwarden.model.limit.SampleLimits;
 import org.cgwarden.model.limit.Source;
 import org.cgwarden.model.scheduling.Origin;
 import org.cgwarden.model.scheduling.Scheduler;
@@ -51,7 +52,7 @@ final class Scene {
     static final ProcessIdentity LAUNCHER = new ProcessIdentity(new Pid(100), 1);
     static final ProcessIdentity CHILD = new ProcessIdentity(new Pid(101), 2);
     static final RequestId REQUEST = new RequestId("0".repeat(16));
-    static final Origin SLURM = new Origin(Scheduler.SLURM, new JobId("7"), true);
+    static final Origin SLURM = new Origin(Scheduler.SLURM, new JobId("7"), true, null, null, Map.of());
     static final CounterSample NO_MEMORY_USED =
             new CounterSample(MemorySample.EMPTY, null, null, null, null, WaitCounters.UNKNOWN);
 
@@ -129,8 +130,10 @@ final class Scene {
                 Instant.EPOCH,
                 Labels.NONE);
         Limits none = Limits.none(Source.REQUEST);
-        Limits limits = none.withMemory(new Limit<>(Size.mebibytes(64), Source.REQUEST, false))
-                .withCpuTime(new Limit<>(Span.seconds(5), Source.REQUEST, false), none.cpuTimeSoft())
+        Limits limits = SampleLimits.withCpuTime(
+                        none.withMemory(new Limit<>(Size.mebibytes(64), Source.REQUEST, false)),
+                        new Limit<>(Span.seconds(5), Source.REQUEST, false),
+                        none.cpuTimeSoft())
                 .withWallTime(new Limit<>(Span.seconds(10), Source.REQUEST, false), false);
         Command command = new Command(REQUEST, LAUNCHER, true, null);
         JobState.Placement place = new JobState.Placement(CpuSet.of(0), false, Gpus.NONE, new Home.Owned());

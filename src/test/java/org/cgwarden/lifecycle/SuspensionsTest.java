@@ -28,7 +28,8 @@ import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 class SuspensionsTest {
-    private final Scene scene = new Scene(Mode.ENFORCE, OnOom.JOB, new Origin(Scheduler.SLURM, new JobId("7"), false));
+    private final Scene scene = new Scene(
+            Mode.ENFORCE, OnOom.JOB, new Origin(Scheduler.SLURM, new JobId("7"), false, null, null, Map.of()));
 
     private void answer(Listing listing, @Nullable Span sum) {
         assertThat(scene.job.agenda().tasks()).containsKey(Task.ASK_SCHEDULER);
@@ -171,7 +172,8 @@ class SuspensionsTest {
     @ParameterizedTest
     @ValueSource(booleans = {false, true})
     void aNewJobThatFindsNoRoomHasThisOneLookedAtAndAskedAboutIfItWouldBeRefused(boolean insist) {
-        Scene crowded = Scene.prologued(new Origin(Scheduler.SLURM, new JobId("7"), true), new Home.Owned());
+        Scene crowded = Scene.prologued(
+                new Origin(Scheduler.SLURM, new JobId("7"), true, null, null, Map.of()), new Home.Owned());
         assertThat(crowded.until(Deadline.STOPPED)).isNull();
 
         crowded.send(new Event.Crowded(insist));

@@ -2,6 +2,7 @@ package org.cgwarden.lifecycle;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import java.util.Map;
 import java.util.Set;
 import org.cgwarden.model.Span;
 import org.cgwarden.model.job.JobId;
@@ -45,7 +46,7 @@ class TakeOverTest {
     @ParameterizedTest
     @EnumSource(names = {"GONE", "SUSPENDED"})
     void aJobThatIsSuspendedAndEmptyEndsOnlyIfItsSchedulerHasForgottenIt(Listing listing) {
-        Scene scene = awaitingItsEpilog(new Origin(Scheduler.SLURM, new JobId("7"), false));
+        Scene scene = awaitingItsEpilog(new Origin(Scheduler.SLURM, new JobId("7"), false, null, null, Map.of()));
 
         scene.send(new Event.Answered(SchedulerStatus.of(listing), true));
 

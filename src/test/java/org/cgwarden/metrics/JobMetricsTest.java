@@ -21,6 +21,7 @@ import org.cgwarden.model.Span;
 import org.cgwarden.model.job.JobRecord;
 import org.cgwarden.model.job.Reason;
 import org.cgwarden.model.limit.Limit;
+import org.cgwarden.model.limit.SampleLimits;
 import org.cgwarden.model.limit.Source;
 import org.cgwarden.model.scheduling.Scheduler;
 import org.cgwarden.report.SampleJob;
@@ -93,8 +94,8 @@ class JobMetricsTest {
             metrics.jobEnded(job("1").record());
             metrics.jobEnded(job("2").killed(Reason.CPU_TIME_LIMIT)
                     .times("2s", "1004ms")
-                    .limits(limits -> limits.withCpuTime(
-                            new Limit<>(Span.seconds(1), Source.REQUEST, false), limits.cpuTimeSoft()))
+                    .limits(limits -> SampleLimits.withCpuTime(
+                            limits, new Limit<>(Span.seconds(1), Source.REQUEST, false), limits.cpuTimeSoft()))
                     .record());
             assertThat(scrape(metrics))
                     .contains(

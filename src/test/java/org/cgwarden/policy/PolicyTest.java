@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import java.nio.file.Path;
 import java.time.LocalDate;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
 import org.cgwarden.config.ConfigDir;
 import org.cgwarden.model.Count;
@@ -69,7 +70,7 @@ class PolicyTest {
                 anyTime,
                 anyTime);
 
-        assertThat(Policy.BUILT_IN.grant(request(BOB, null, NONE)))
+        assertThat(new Policy(Terms.NONE, List.of()).grant(request(BOB, null, NONE)))
                 .isEqualTo(new Grant(
                         1,
                         source,
@@ -177,10 +178,10 @@ class PolicyTest {
     @Test
     void refusesLimitsUnderWhichNothingRuns() {
         for (LimitValues bad : List.of(memory("0"), memory("1023K"), wall("0s"), slots(0))) {
-            assertThatThrownBy(() -> Policy.BUILT_IN.grant(request(BOB, null, bad)))
+            assertThatThrownBy(() -> new Policy(Terms.NONE, List.of()).grant(request(BOB, null, bad)))
                     .isInstanceOf(Refusal.class);
         }
-        assertThat(Policy.BUILT_IN
+        assertThat(new Policy(Terms.NONE, List.of())
                         .grant(request(BOB, null, memory("1M")))
                         .limits()
                         .memory()
@@ -257,7 +258,7 @@ class PolicyTest {
                 NONE,
                 null,
                 null,
-                JobRequest.Traits.NONE,
+                new JobRequest.Traits(false, false),
                 null,
                 Set.of(),
                 Labels.NONE,
@@ -276,7 +277,7 @@ class PolicyTest {
                 NONE,
                 null,
                 null,
-                JobRequest.Traits.NONE,
+                new JobRequest.Traits(false, false),
                 null,
                 Set.of(),
                 Labels.NONE,
@@ -297,8 +298,8 @@ class PolicyTest {
                 scheduled,
                 null,
                 null,
-                JobRequest.Traits.NONE,
-                new Origin(Scheduler.SLURM, id, enforces),
+                new JobRequest.Traits(false, false),
+                new Origin(Scheduler.SLURM, id, enforces, null, null, Map.of()),
                 Set.of(),
                 Labels.NONE,
                 "n1",

@@ -55,7 +55,7 @@ class SitePolicyTest {
                 LimitValues.NONE,
                 OnOom.PROCESS,
                 null,
-                JobRequest.Traits.NONE,
+                new JobRequest.Traits(false, false),
                 null,
                 Set.of(),
                 new Labels("align reads", "physics", null),

@@ -12,6 +12,7 @@ import org.cgwarden.model.job.JobRecord;
 import org.cgwarden.model.job.Reason;
 import org.cgwarden.model.job.Verdict;
 import org.cgwarden.model.limit.Limit;
+import org.cgwarden.model.limit.SampleLimits;
 import org.cgwarden.model.limit.Source;
 import org.cgwarden.model.scheduling.Scheduler;
 import org.cgwarden.model.usage.Footprint;
@@ -219,19 +220,22 @@ class OwnerTextTest {
     void cpuTimeForEachSlotIsRaisedAsSuch() {
         SampleJob job = job("1").holding(2, "0-1")
                 .killed(Reason.CPU_TIME_LIMIT)
-                .limits(limits ->
-                        limits.withCpuTime(new Limit<>(Span.parse("2h"), Source.REQUEST, false), limits.cpuTimeSoft()));
+                .limits(limits -> SampleLimits.withCpuTime(
+                        limits, new Limit<>(Span.parse("2h"), Source.REQUEST, false), limits.cpuTimeSoft()));
 
         assertThat(message(job)).endsWith("--cpu-time 4h" + MORE + 1);
-        assertThat(message(job.limits(limits -> limits.withCpuTime(
-                        new Limit<>(Span.parse("2h"), Source.REQUEST, false, Span.parse("1h")), limits.cpuTimeSoft()))))
+        assertThat(message(job.limits(limits -> SampleLimits.withCpuTime(
+                        limits,
+                        new Limit<>(Span.parse("2h"), Source.REQUEST, false, Span.parse("1h")),
+                        limits.cpuTimeSoft()))))
                 .endsWith("--cpu-time-per-slot 2h" + MORE + 1);
     }
 
     @Test
     void softLimitShowsItsOwnValue() {
         SampleJob job = job("1").ended(Verdict.softCpuLimit(), 137)
-                .limits(limits -> limits.withCpuTime(
+                .limits(limits -> SampleLimits.withCpuTime(
+                        limits,
                         new Limit<>(Span.seconds(99), Source.REQUEST, false),
                         new Limit<>(Span.seconds(5), Source.named("the defaults"), false)));
         assertThat(message(job))
@@ -256,8 +260,10 @@ class OwnerTextTest {
     private static SampleJob killedUnderLsf(Reason reason, Source source) {
         return job("1").from(Scheduler.LSF, "1")
                 .killed(reason)
-                .limits(limits -> limits.withMemory(new Limit<>(Size.mebibytes(350), source, false))
-                        .withCpuTime(new Limit<>(Span.seconds(2400), source, false), limits.cpuTimeSoft()));
+                .limits(limits -> SampleLimits.withCpuTime(
+                        limits.withMemory(new Limit<>(Size.mebibytes(350), source, false)),
+                        new Limit<>(Span.seconds(2400), source, false),
+                        limits.cpuTimeSoft()));
     }
 
     @ParameterizedTest

@@ -138,7 +138,7 @@ public final class SampleJob {
     }
 
     public SampleJob from(Scheduler scheduler, String nativeId) {
-        origin = new Origin(scheduler, new JobId(nativeId), true);
+        origin = new Origin(scheduler, new JobId(nativeId), true, null, null, Map.of());
         return this;
     }
 
@@ -208,7 +208,8 @@ public final class SampleJob {
     public SampleJob withGpus(int count) {
         gpus = new Gpus(
                 IntStream.range(0, count)
-                        .mapToObj(n -> new GpuUse("/dev/nvidia" + n, null, null, null, 0, null))
+                        .mapToObj(n -> new GpuUse(
+                                "/dev/nvidia" + n, null, null, null, 0, null, new GpuUse.Holding(null, null, false)))
                         .toList(),
                 false);
         return this;
@@ -228,7 +229,7 @@ public final class SampleJob {
     public SampleJob on(String name, String all) {
         HostList nodes = new HostList(all);
         origin = new Origin(
-                Scheduler.SLURM, id, true, Spread.of(name, nodes.names().size(), nodes), Map.of());
+                Scheduler.SLURM, id, true, Spread.of(name, nodes.names().size(), nodes), null, Map.of());
         return on(name);
     }
 

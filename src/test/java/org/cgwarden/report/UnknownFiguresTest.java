@@ -22,6 +22,7 @@ import org.cgwarden.model.limit.Limit;
 import org.cgwarden.model.limit.Source;
 import org.cgwarden.model.usage.Footprint;
 import org.cgwarden.model.usage.Usage;
+import org.cgwarden.record.json.JsonFields;
 import org.cgwarden.record.json.RecordJson;
 import org.cgwarden.report.layout.Lines;
 import org.cgwarden.report.listing.JobList;
@@ -171,7 +172,7 @@ class UnknownFiguresTest {
                 .contains("memory_resident_bytes=314572800", "warnings=1");
         assertThat(json)
                 .contains("\"wall_seconds\":null", "\"cpu_efficiency\":null", "\"memory_shared_left_bytes\":null");
-        assertThat(RecordJson.fromJson(json)).isEqualTo(job);
+        assertThat(RecordJson.fromJson(JsonFields.parse(json))).isEqualTo(job);
     }
 
     @Test

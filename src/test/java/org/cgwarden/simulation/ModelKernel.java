@@ -180,7 +180,9 @@ final class ModelKernel implements Kernel {
     @Override
     public Map<String, GpuReading> readGpus(Gpus held) {
         world.mayDieOrStall();
-        return world.faulty(0.3) ? Map.of() : Map.of("gpu0", new GpuReading(0, null, null, 0.5, Size.ZERO, Size.ZERO));
+        return world.faulty(0.3)
+                ? Map.of()
+                : Map.of("gpu0", new GpuReading(0, null, null, 0.5, Size.ZERO, Size.ZERO, 0.5));
     }
 
     @Override

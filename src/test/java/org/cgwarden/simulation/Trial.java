@@ -35,6 +35,7 @@ import org.cgwarden.model.job.Reruns;
 import org.cgwarden.model.job.Summary;
 import org.cgwarden.model.limit.Limit;
 import org.cgwarden.model.limit.Limits;
+import org.cgwarden.model.limit.SampleLimits;
 import org.cgwarden.model.limit.Source;
 import org.cgwarden.model.scheduling.Origin;
 import org.cgwarden.model.scheduling.Scheduler;
@@ -195,7 +196,7 @@ final class Trial {
                 "start " + id,
                 (requests, call) -> {
                     JobKey fresh = node.newKey(this);
-                    Origin origin = scheduled ? new Origin(Scheduler.SLURM, id, false, null, context()) : null;
+                    Origin origin = scheduled ? new Origin(Scheduler.SLURM, id, false, null, null, context()) : null;
                     JobFacts facts = new JobFacts(
                             fresh,
                             id,
@@ -255,9 +256,11 @@ final class Trial {
 
     Limits limits(boolean longer) {
         Limits none = Limits.none(Source.REQUEST);
-        return none.withMemory(new Limit<>(MEMORY, Source.REQUEST, false))
-                .withIdleTime(new Limit<>(idling.limit, Source.REQUEST, false), none.gpuIdleTime())
-                .withCpuTime(
+        return SampleLimits.withCpuTime(
+                        SampleLimits.withIdleTime(
+                                none.withMemory(new Limit<>(MEMORY, Source.REQUEST, false)),
+                                new Limit<>(idling.limit, Source.REQUEST, false),
+                                none.gpuIdleTime()),
                         new Limit<>(cpuLimit.times(longer ? 2 : 1), Source.REQUEST, false),
                         new Limit<>(softLimit, Source.REQUEST, false))
                 .withWallTime(new Limit<>(wallLimit.times(longer ? 2 : 1), Source.REQUEST, false), wallLeftToScheduler);

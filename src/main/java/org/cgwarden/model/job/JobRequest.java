@@ -34,7 +34,5 @@ public record JobRequest(
         String node,
         LocalDate day) {
     /** What a rule can match on besides names. */
-    public record Traits(boolean interactive, boolean hasGpus) {
-        public static final Traits NONE = new Traits(false, false);
-    }
+    public record Traits(boolean interactive, boolean hasGpus) {}
 }

@@ -42,10 +42,6 @@ public record Limits(
                 memory, limit, cpuTime, cpuTimeSoft, wallTime, wallLeftToScheduler, pids, idleTime, gpuIdleTime);
     }
 
-    public Limits withCpuTime(Limit<Span> hard, Limit<Span> soft) {
-        return new Limits(memory, swap, hard, soft, wallTime, wallLeftToScheduler, pids, idleTime, gpuIdleTime);
-    }
-
     public Limits withWallTime(Limit<Span> limit, boolean leftToScheduler) {
         return new Limits(memory, swap, cpuTime, cpuTimeSoft, limit, leftToScheduler, pids, idleTime, gpuIdleTime);
     }
@@ -53,9 +49,5 @@ public record Limits(
     public Limits withPids(Limit<Count> limit) {
         return new Limits(
                 memory, swap, cpuTime, cpuTimeSoft, wallTime, wallLeftToScheduler, limit, idleTime, gpuIdleTime);
-    }
-
-    public Limits withIdleTime(Limit<Span> job, Limit<Span> gpus) {
-        return new Limits(memory, swap, cpuTime, cpuTimeSoft, wallTime, wallLeftToScheduler, pids, job, gpus);
     }
 }

@@ -53,19 +53,6 @@ public record Origin(
         context = Map.copyOf(context);
     }
 
-    public Origin(Scheduler scheduler, JobId nativeId, boolean enforcesWallTime) {
-        this(scheduler, nativeId, enforcesWallTime, null, Map.of());
-    }
-
-    public Origin(
-            Scheduler scheduler,
-            JobId nativeId,
-            boolean enforcesWallTime,
-            @Nullable Spread spread,
-            Map<String, String> context) {
-        this(scheduler, nativeId, enforcesWallTime, spread, null, context);
-    }
-
     public Origin with(@Nullable Asked request, Map<String, String> other) {
         return new Origin(scheduler, nativeId, enforcesWallTime, spread, request, other);
     }

@@ -11,15 +11,4 @@ public record GpuReading(
         @Nullable Double utilization,
         @Nullable Size used,
         @Nullable Size total,
-        @Nullable Double busiest) {
-    /** For a driver that gives only the present utilization. */
-    public GpuReading(
-            int minor,
-            @Nullable String uuid,
-            @Nullable String model,
-            @Nullable Double utilization,
-            @Nullable Size used,
-            @Nullable Size total) {
-        this(minor, uuid, model, utilization, used, total, utilization);
-    }
-}
+        @Nullable Double busiest) {}

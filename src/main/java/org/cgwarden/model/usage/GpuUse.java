@@ -28,16 +28,6 @@ public record GpuUse(
      */
     public record Holding(@Nullable String number, @Nullable Integer schedulerIndex, boolean shared) {}
 
-    public GpuUse(
-            String device,
-            @Nullable String uuid,
-            @Nullable Double utilization,
-            @Nullable Size memoryPeak,
-            int samples,
-            @Nullable GpuReading latest) {
-        this(device, uuid, utilization, memoryPeak, samples, latest, new Holding(null, null, false));
-    }
-
     public static GpuUse of(Gpu gpu) {
         return of(gpu, null, false);
     }

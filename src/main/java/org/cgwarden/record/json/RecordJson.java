@@ -57,10 +57,6 @@ public final class RecordJson {
     }
 
     /** Reads a record that the agent will act on, such as a job's state. Every keyword must be known. */
-    public static JobRecord fromJson(String text) throws IOException {
-        return fromJson(JsonFields.parse(text));
-    }
-
     public static JobRecord fromJson(JsonFields fields) throws IOException {
         JobRecord record = fromAnyRelease(fields);
         Origin origin = record.facts().origin();

@@ -42,7 +42,8 @@ class GpuVariablesTest {
     void aJobOfTheLastReleaseKeepsItsNumbering(boolean byIndex, String brought, String expected) {
         Gpus held = new Gpus(
                 Stream.of("/dev/nvidia1", "/dev/nvidia3")
-                        .map(device -> new GpuUse(device, null, null, null, 0, null))
+                        .map(device ->
+                                new GpuUse(device, null, null, null, 0, null, new GpuUse.Holding(null, null, false)))
                         .toList(),
                 true);
 

@@ -17,6 +17,7 @@ import org.cgwarden.model.Keyword;
 import org.cgwarden.model.job.Mode;
 import org.cgwarden.model.job.Reason;
 import org.cgwarden.model.scheduling.Scheduler;
+import org.cgwarden.record.json.JsonFields;
 import org.cgwarden.record.json.RecordJson;
 import org.cgwarden.report.SampleJob;
 import org.junit.jupiter.api.BeforeEach;
@@ -68,7 +69,7 @@ class LaterReleasesTest {
         assertThat(commands.json("history --summary").at("/0/jobs").asInt()).isOne();
         assertThat(commands.run("history").lines()).hasSize(2);
         assertThat(commands.run("report 1")).startsWith("cgwarden: job 1 ");
-        assertThatThrownBy(() -> RecordJson.fromJson(record.toString()))
+        assertThatThrownBy(() -> RecordJson.fromJson(JsonFields.parse(record.toString())))
                 .as("a job's state, on which the agent would act")
                 .isInstanceOf(IOException.class);
     }

@@ -21,9 +21,11 @@ import org.cgwarden.model.job.JobRecord;
 import org.cgwarden.model.job.Reason;
 import org.cgwarden.model.job.Verdict;
 import org.cgwarden.model.limit.Limit;
+import org.cgwarden.model.limit.SampleLimits;
 import org.cgwarden.model.limit.Source;
 import org.cgwarden.model.scheduling.Scheduler;
 import org.cgwarden.model.usage.Footprint;
+import org.cgwarden.record.json.JsonFields;
 import org.cgwarden.record.json.RecordJson;
 import org.cgwarden.report.Dialect;
 import org.cgwarden.report.SampleJob;
@@ -139,7 +141,7 @@ class SuggestCommandTest {
                 .isEqualTo("--memory 1700M --wall-time 20m");
         Limit<Span> hour = new Limit<>(Span.parse("1h"), Source.REQUEST, false);
         node.ended(SampleRuns.run("spin", 1, "8G")
-                .limits(old -> old.withCpuTime(hour, old.cpuTimeSoft()))
+                .limits(old -> SampleLimits.withCpuTime(old, hour, old.cpuTimeSoft()))
                 .killed(Reason.CPU_TIME_LIMIT));
         assertThat(node.run("suggest --name spin")).isEqualTo("--cpu-time 2h\n");
     }
@@ -164,8 +166,8 @@ class SuggestCommandTest {
     @Test
     void aRecordOfTheLastReleaseGivesTheFigureThatItsDatabaseRowHas() throws IOException {
         Path samples = Path.of("test-resources/records/0.2.0");
-        Size enough = StoredNeeds.of(RecordJson.fromJson(
-                        Files.readAllLines(samples.resolve("history.jsonl")).get(0)))
+        Size enough = StoredNeeds.of(RecordJson.fromJson(JsonFields.parse(
+                        Files.readAllLines(samples.resolve("history.jsonl")).get(0))))
                 .memory();
         assertThat(Files.readString(samples.resolve("database.sql"))).containsPattern("\\s" + enough.bytes() + "\\b");
     }

@@ -21,6 +21,7 @@ import org.cgwarden.model.job.JobRecord;
 import org.cgwarden.model.job.Reason;
 import org.cgwarden.model.job.Verdict;
 import org.cgwarden.model.limit.Limit;
+import org.cgwarden.model.limit.SampleLimits;
 import org.cgwarden.model.limit.Source;
 import org.cgwarden.model.scheduling.Scheduler;
 import org.cgwarden.model.usage.Footprint;
@@ -70,7 +71,8 @@ class RecordJsonTest {
 
     @Test
     void format1IsStillRead() throws IOException {
-        assertThat(RecordJson.fromJson(Files.readString(GOLDEN))).isEqualTo(full());
+        assertThat(RecordJson.fromJson(JsonFields.parse(Files.readString(GOLDEN))))
+                .isEqualTo(full());
     }
 
     @Test
@@ -105,26 +107,28 @@ class RecordJsonTest {
                         "\"cpu_efficiency\":null",
                         "\"memory_bytes\":null",
                         "\"cpus\":null");
-        assertThat(RecordJson.fromJson(json)).isEqualTo(bare);
+        assertThat(RecordJson.fromJson(JsonFields.parse(json))).isEqualTo(bare);
     }
 
     @Test
     void cpuTimeForEachSlotSurvives() throws IOException {
-        JobRecord job = job("1").limits(limits -> limits.withCpuTime(
+        JobRecord job = job("1").limits(limits -> SampleLimits.withCpuTime(
+                        limits,
                         new Limit<>(Span.seconds(6), Source.of(Scheduler.SLURM), false, Span.seconds(3)),
                         limits.cpuTimeSoft()))
                 .record();
 
         assertThat(RecordJson.toJson(job)).contains("\"cpu_per_slot_seconds\":3,");
-        assertThat(RecordJson.fromJson(RecordJson.toJson(job))).isEqualTo(job);
+        assertThat(RecordJson.fromJson(JsonFields.parse(RecordJson.toJson(job))))
+                .isEqualTo(job);
     }
 
     @Test
     void laterKeysAreIgnoredAndLaterFormatsRefused() throws IOException {
         String json = RecordJson.toJson(full());
-        assertThat(RecordJson.fromJson("{\"new\":[{\"a\":null}]," + json.substring(1)))
+        assertThat(RecordJson.fromJson(JsonFields.parse("{\"new\":[{\"a\":null}]," + json.substring(1))))
                 .isEqualTo(full());
-        assertThatThrownBy(() -> RecordJson.fromJson(json.replace("\"format\":1", "\"format\":2")))
+        assertThatThrownBy(() -> RecordJson.fromJson(JsonFields.parse(json.replace("\"format\":1", "\"format\":2"))))
                 .hasMessageContaining("newer cgwarden");
     }
 
@@ -133,7 +137,7 @@ class RecordJsonTest {
         String json = RecordJson.toJson(full());
         for (int length = 0; length < json.length(); length++) {
             String cut = json.substring(0, length);
-            assertThatThrownBy(() -> RecordJson.fromJson(cut)).isInstanceOf(IOException.class);
+            assertThatThrownBy(() -> RecordJson.fromJson(JsonFields.parse(cut))).isInstanceOf(IOException.class);
         }
     }
 
@@ -151,7 +155,8 @@ class RecordJsonTest {
             })
     void impossibleValuesAreUnreadable(String field) {
         String json = RecordJson.toJson(full());
-        assertThatThrownBy(() -> RecordJson.fromJson(json.substring(0, json.length() - 1) + "," + field + "}"))
+        assertThatThrownBy(() ->
+                        RecordJson.fromJson(JsonFields.parse(json.substring(0, json.length() - 1) + "," + field + "}")))
                 .isInstanceOf(IOException.class);
     }
 
@@ -191,6 +196,7 @@ class RecordJsonTest {
                         .with(new Footprint(new Size(8), new Size(9), true)))
                 .record();
 
-        assertThat(RecordJson.fromJson(RecordJson.toJson(record))).isEqualTo(record);
+        assertThat(RecordJson.fromJson(JsonFields.parse(RecordJson.toJson(record))))
+                .isEqualTo(record);
     }
 }

@@ -14,9 +14,11 @@ import org.cgwarden.model.Size;
 import org.cgwarden.model.Span;
 import org.cgwarden.model.job.JobRecord;
 import org.cgwarden.model.limit.Limit;
+import org.cgwarden.model.limit.SampleLimits;
 import org.cgwarden.model.limit.Source;
 import org.cgwarden.model.usage.Footprint;
 import org.cgwarden.model.usage.Timeline;
+import org.cgwarden.record.json.JsonFields;
 import org.cgwarden.record.json.RecordJson;
 import org.cgwarden.report.SampleJob;
 import org.cgwarden.report.WholeJob;
@@ -79,7 +81,7 @@ class JobPageTest {
         assertThat(paths(page, "cpu")).containsExactly("M0 54.55L50 54.55L50 54.55L100 54.55L100 100L0 100");
         assertThat(body(page)).doesNotContain("class=\"mark");
 
-        JobRecord stored = RecordJson.fromJson(RecordJson.toJson(job.record()));
+        JobRecord stored = RecordJson.fromJson(JsonFields.parse(RecordJson.toJson(job.record())));
         assertThat(stored.usage().insight().timeline())
                 .isEqualTo(job.record().usage().insight().timeline());
     }
@@ -97,8 +99,8 @@ class JobPageTest {
     @Test
     void aCpuTimeLimitHasAChartAndAGauge() {
         Limit<Span> limit = new Limit<>(Span.seconds(180), Source.REQUEST, false);
-        assertThat(SamplePages.of(
-                        job("1").holdingOverTime(1, 2, 3).limits(old -> old.withCpuTime(limit, old.cpuTimeSoft()))))
+        assertThat(SamplePages.of(job("1").holdingOverTime(1, 2, 3)
+                        .limits(old -> SampleLimits.withCpuTime(old, limit, old.cpuTimeSoft()))))
                 .containsSubsequence(">90%<", ">50%<", "of the 3 min allowed", ">CPU time<", "limit 3 min");
     }
 

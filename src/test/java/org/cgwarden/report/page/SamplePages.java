@@ -86,7 +86,14 @@ final class SamplePages {
                 .killed(Reason.MEMORY_LIMIT)
                 .memory(65_536, sample(59_000, 6144, 300, 0))
                 .limits(old -> old.withWallTime(new Limit<>(Span.parse("10d"), Source.REQUEST, false), true))
-                .gpusHeld(new GpuUse("/dev/nvidia0", null, 0.71, Size.parse("31G"), 900, null))
+                .gpusHeld(new GpuUse(
+                        "/dev/nvidia0",
+                        null,
+                        0.71,
+                        Size.parse("31G"),
+                        900,
+                        null,
+                        new GpuUse.Holding(null, null, false)))
                 .insight(
                         seen -> seen.with(List.of(new ProcessUse(new Pid(77), "python3", Size.parse("57G"), null, 1))));
         double cpu = 0;
@@ -124,7 +131,7 @@ final class SamplePages {
                 .times("1h", null)
                 .withoutWallTime()
                 .memory(Usage.Memory.UNKNOWN)
-                .gpusHeld(new GpuUse("/dev/nvidia0", null, null, null, 0, null));
+                .gpusHeld(new GpuUse("/dev/nvidia0", null, null, null, 0, null, new GpuUse.Holding(null, null, false)));
     }
 
     static SampleJob markup() {
@@ -194,7 +201,14 @@ final class SamplePages {
                                     account % 2 == 0
                                             ? new GpuUse[0]
                                             : new GpuUse[] {
-                                                new GpuUse("/dev/nvidia0", null, 0.8 / account, null, 9, null)
+                                                new GpuUse(
+                                                        "/dev/nvidia0",
+                                                        null,
+                                                        0.8 / account,
+                                                        null,
+                                                        9,
+                                                        null,
+                                                        new GpuUse.Holding(null, null, false))
                                             });
                 })
                 .toList();
