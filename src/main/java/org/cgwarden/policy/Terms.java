@@ -12,6 +12,4 @@ public record Terms(
         @Nullable Placed<Summary> summary,
         @Nullable Placed<Integer> reruns,
         Stated defaults,
-        Stated maximum) {
-    public static final Terms NONE = new Terms(null, null, null, null, Stated.NOTHING, Stated.NOTHING);
-}
+        Stated maximum) {}

@@ -25,6 +25,7 @@ import org.cgwarden.policy.ConfigLocation;
 import org.cgwarden.policy.LimitKey;
 import org.cgwarden.policy.Policy;
 import org.cgwarden.policy.Rule;
+import org.cgwarden.policy.SamplePolicy;
 import org.cgwarden.policy.Terms;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -62,7 +63,7 @@ class SettingsTest {
                                 new Schedulers.Slurm(null, false),
                                 new Schedulers.GridEngine(null, false),
                                 new Schedulers.Lsf(null, null, false, null, null)),
-                        new Policy(Terms.NONE, List.of())));
+                        SamplePolicy.BUILT_IN));
     }
 
     @Test
@@ -120,7 +121,7 @@ class SettingsTest {
                                         true,
                                         Schedulers.Lsf.MemoryLimitPer.SLOT,
                                         new Count(8))),
-                        new Policy(Terms.NONE, List.of())));
+                        SamplePolicy.BUILT_IN));
     }
 
     @Test

@@ -70,7 +70,7 @@ class PolicyTest {
                 anyTime,
                 anyTime);
 
-        assertThat(new Policy(Terms.NONE, List.of()).grant(request(BOB, null, NONE)))
+        assertThat(SamplePolicy.BUILT_IN.grant(request(BOB, null, NONE)))
                 .isEqualTo(new Grant(
                         1,
                         source,
@@ -178,10 +178,10 @@ class PolicyTest {
     @Test
     void refusesLimitsUnderWhichNothingRuns() {
         for (LimitValues bad : List.of(memory("0"), memory("1023K"), wall("0s"), slots(0))) {
-            assertThatThrownBy(() -> new Policy(Terms.NONE, List.of()).grant(request(BOB, null, bad)))
+            assertThatThrownBy(() -> SamplePolicy.BUILT_IN.grant(request(BOB, null, bad)))
                     .isInstanceOf(Refusal.class);
         }
-        assertThat(new Policy(Terms.NONE, List.of())
+        assertThat(SamplePolicy.BUILT_IN
                         .grant(request(BOB, null, memory("1M")))
                         .limits()
                         .memory()
