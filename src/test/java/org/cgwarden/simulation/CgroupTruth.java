@@ -49,6 +49,8 @@ abstract class CgroupTruth {
     boolean exists;
     boolean peakedAtLimit;
     boolean frozen;
+    Span frozenAt = Span.UNLIMITED;
+    Span thawedAt = Span.UNLIMITED;
     boolean evicted;
     List<Gpu> denied = List.of();
     CpuSet cpus = ModelKernel.CPUS;
@@ -177,6 +179,8 @@ abstract class CgroupTruth {
 
     void halt(boolean freeze, boolean stop) {
         used();
+        frozenAt = freeze && !frozen ? world.now() : frozenAt;
+        thawedAt = freeze ? Span.UNLIMITED : frozen ? world.now() : thawedAt;
         frozen = freeze;
         stopped = stop;
         onBurn.run();

@@ -131,10 +131,10 @@ final class Pauses {
 
     /** Whether its scheduler or an admin held the job suspended for a second or more between those times. */
     boolean overlap(Span since, Span end) {
-        return !byOwner
-                && Comparators.min(until, end)
-                        .minus(Comparators.max(from, since))
-                        .exceeds(Span.seconds(1));
+        // An admin's request may reach the agent seconds after it was sent, so only the freezer tells the truth.
+        Span first = byScheduler ? from : trial.cgroup.frozenAt;
+        Span last = byScheduler ? until : trial.cgroup.thawedAt;
+        return Comparators.min(last, end).minus(Comparators.max(first, since)).exceeds(Span.seconds(1));
     }
 
     private Span lasted() {
