@@ -94,7 +94,7 @@ public record Agenda(Map<Task, Pending> tasks, Map<Deadline, Span> deadlines) {
         return old == null || old.running ? this : want(task, now, now);
     }
 
-    /** Calls off the task. A task that is already running cannot be stopped, but it will not begin again. */
+    /** Calls off the task. A task that is already running cannot be stopped, and begins again only if it fails. */
     Agenda drop(Task task) {
         Pending old = tasks.get(task);
         return old == null

@@ -178,7 +178,7 @@ public sealed interface Event {
         }
     }
 
-    /** New limits are to be written. {@link Updated} follows, with the limits if they were. */
+    /** New limits are to be written. {@link Updated} follows, with null for the limits if the write failed. */
     record Update(LimitValues change) implements Request {}
 
     record Updated(@Nullable Limits limits) implements Event {}

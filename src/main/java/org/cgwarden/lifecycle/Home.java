@@ -31,7 +31,7 @@ public sealed interface Home {
     /** The job's CPU time, from the counters that a look has found and the total that was known before. */
     Span cpuTime(Span own, SchedulersCgroups theirs, Span known);
 
-    /** The home after a look whose counters were believed. The arguments are as for {@link #cpuTime}. */
+    /** Notes the counters of a look, once the meter has accepted them. The arguments are as for {@link #cpuTime}. */
     default Home counted(Span own, SchedulersCgroups theirs, Span known) {
         return this;
     }
@@ -75,7 +75,7 @@ public sealed interface Home {
         return false;
     }
 
-    /** A process in those cgroups of the scheduler's is joining the job. */
+    /** A process is joining the job, and the scheduler keeps that process in the cgroups {@code theirs}. */
     default Home joinedIn(CgroupPaths theirs, Span now) {
         return Watched.expected(now.plus(HOOKS_WAIT)).joinedIn(theirs, now);
     }

@@ -36,7 +36,7 @@ import org.jspecify.annotations.Nullable;
  * @param cpus null if the job is not bound
  * @param strayCpus the CPUs that the kernel gives the job, if somebody has changed them from outside
  * @param outcome how its last command ended
- * @param exceeded the limits that an audited job has passed
+ * @param exceeded the limits that the job has passed without being killed, as in audit mode
  * @param writes how many joins and updates are under way; meanwhile the kernel may be ahead of this job
  * @param revision counts the changes that a later agent must know of; {@code saved} is the last one on disk
  */

@@ -1,6 +1,5 @@
 package org.cgwarden.lifecycle;
 
-import com.google.common.collect.Iterables;
 import com.google.common.collect.Sets;
 import com.google.common.primitives.Ints;
 import java.util.ArrayList;
@@ -8,6 +7,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.function.Function;
+import java.util.stream.Stream;
 import org.cgwarden.model.Keyword;
 import org.cgwarden.model.Refusal;
 import org.cgwarden.model.Size;
@@ -22,14 +22,14 @@ import org.jspecify.annotations.Nullable;
  * What the variables of a joining process say. The owner sets them, so they are not trusted.
  *
  * @param threads its OMP_NUM_THREADS
- * @param warning a warning about the process for the job's record
+ * @param warnings what the job's record must say of the process
  * @param memory the memory that the job asked for, by Slurm's variables; some may be inherited from the job that
  *     submitted it
  */
 public record JoinOptions(
         @Nullable OnOom onOom,
         @Nullable Integer threads,
-        @Nullable Warning warning,
+        List<Warning> warnings,
         List<Asked.Memory> memory,
         Wishes wishes) {
     public static final JoinOptions NONE = new JoinOptions(null, null, null);
@@ -54,7 +54,7 @@ public record JoinOptions(
     }
 
     public JoinOptions(@Nullable OnOom onOom, @Nullable Integer threads, @Nullable Warning warning) {
-        this(onOom, threads, warning, List.of(), Wishes.NONE);
+        this(onOom, threads, Stream.ofNullable(warning).toList(), List.of(), Wishes.NONE);
     }
 
     /** From a process's variables. A bad value is no reason to fail a job that has waited in a queue. */
@@ -71,7 +71,7 @@ public record JoinOptions(
         return new JoinOptions(
                 onOom,
                 threads,
-                Iterables.getFirst(ignored, null),
+                List.copyOf(ignored),
                 memory(variables),
                 new Wishes(signal, reruns == null ? 0 : reruns));
     }
@@ -98,7 +98,9 @@ public record JoinOptions(
         return new JoinOptions(
                 onOom == OnOom.PROCESS || other.onOom == null ? onOom : other.onOom,
                 threads == null ? other.threads : threads,
-                warning == null ? other.warning : warning,
+                Stream.concat(warnings.stream(), other.warnings.stream())
+                        .distinct()
+                        .toList(),
                 memory.isEmpty() ? other.memory : memory,
                 wishes.equals(Wishes.NONE) ? other.wishes : wishes);
     }

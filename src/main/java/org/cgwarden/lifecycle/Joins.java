@@ -86,9 +86,7 @@ final class Joins {
         if (options.wishes().reruns() > job.treatment.reruns().asked()) {
             job.treatment = job.treatment.askingForReruns(options.wishes().reruns());
         }
-        if (options.warning() != null) {
-            job.warn(options.warning());
-        }
+        options.warnings().forEach(job::warn);
         int held = Math.max(job.facts.slots(), job.cpus == null ? 0 : job.cpus.size());
         if (options.threads() != null
                 && options.threads() > held

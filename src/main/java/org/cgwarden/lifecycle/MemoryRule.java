@@ -20,10 +20,10 @@ final class MemoryRule implements LimitRule {
     private static final Span AUDIT_INTERVAL = Span.millis(500);
 
     /**
-     * The kernel tells that the job's limit has run out before it picks a victim, and an owned job is ended at once. A
-     * watched job waits for the victim. If the job were already dying, the kernel would count no kill for the scheduler
-     * to see, or would kill the scheduler's daemon. There is no wait if the count cannot be read, as when the cgroups
-     * are gone.
+     * The kernel reports that the job's limit has run out before it picks a victim. An owned job is ended at once, but
+     * a watched job waits for the victim. If cgwarden killed first, the kernel would count no OOM kill, so Slurm would
+     * not record OUT_OF_MEMORY; or the kernel would pick the scheduler's daemon. There is no wait if the count of kills
+     * cannot be read, as when the cgroups are gone.
      */
     @Override
     public @Nullable Verdict reached(Draft job) {
@@ -57,7 +57,7 @@ final class MemoryRule implements LimitRule {
         return true;
     }
 
-    /** A job that is found empty may have run out of memory at any time during an outage. */
+    /** A workflow's wrapper gets time to report its task's failure. Any other job ends now. */
     @Override
     public void strike(Draft job, Verdict reason) {
         if (job.treatment.kind() == JobKind.WORKFLOW
@@ -68,6 +68,7 @@ final class MemoryRule implements LimitRule {
             GraceRule.begin(job, reason, WRAPPERS_GRACE);
             return;
         }
+        // A job that may have ended while no agent ran did not end now. Only a report of its end can tell when it did.
         Endings.drain(job, reason, job.claim != null && job.is(Job.Mark.MAY_HAVE_ENDED) ? job.claim.at() : null);
     }
 

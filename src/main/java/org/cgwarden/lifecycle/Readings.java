@@ -78,7 +78,8 @@ final class Readings {
     private static void letGo(Draft job, @Nullable Span own, SchedulersCgroups theirs) {
         Span known = job.meter.used();
         Span rest = own == null ? null : job.home.cpuTime(own, SchedulersCgroups.NONE, known);
-        // Without the job's own counter, the share of the cgroups that are gone is not known.
+        // The total must now be split between cgwarden's cgroup and the scheduler's, which are gone. That needs a good
+        // reading of cgwarden's own counter.
         if (job.meter.offer(rest, job.seen.began(), job.now, job.reach().size()).doubted()) {
             job.warn(Warning.PARTLY_SEEN);
         }

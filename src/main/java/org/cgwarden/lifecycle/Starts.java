@@ -1,6 +1,5 @@
 package org.cgwarden.lifecycle;
 
-import java.util.Objects;
 import java.util.stream.Stream;
 import org.cgwarden.lifecycle.Event.TakenOver.From;
 import org.cgwarden.lifecycle.Job.Mark;
@@ -33,9 +32,9 @@ final class Starts {
             job.state = State.RUNNING;
             job.observer.begin();
             job.log(
-                    " of {} starts on CPUs {} with memory {}, CPU time {}",
+                    " of {} starts{} with memory {}, CPU time {}",
                     Text.printable(job.facts.user()),
-                    Objects.requireNonNullElse(job.cpus, job.reach()),
+                    job.cpus == null ? "" : " on CPUs " + job.cpus,
                     job.limits.memory().value(),
                     job.limits.cpuTime().value());
         } else if (job.agenda.hasFailed(Task.SAVE_SPARE)) {

@@ -29,8 +29,8 @@ public record StepLedger(
     }
 
     /**
-     * Whether an OOM kill is being held back. A hold lasts for a second only if readings fail, and then nobody waits
-     * for it.
+     * Whether the verdict on an OOM kill is being held back, so that a hook's answer should wait. A hold is normally
+     * short. One that has lasted a second means that readings fail, and answers no longer wait for it.
      */
     public boolean holdsOom(Span now) {
         return oomHeldSince != null && oomHeldSince.plus(Span.seconds(1)).exceeds(now);

@@ -84,9 +84,9 @@ public record Snapshot(
      * of.
      *
      * @param stirs counts the times that processes have entered a step or left it
-     * @param ended the last end before the look's readings began
-     * @param removed the last end of a step whose cgroup is gone
-     * @param gone the last end of a step whose job's cgroup is gone too
+     * @param ended the number of the last step that ended before the look's readings began
+     * @param removed the number of the last step whose own cgroup is gone
+     * @param gone the number of the last step for which the job's cgroup around it is gone too
      * @param running whether some step has yet to end
      * @param holdsFirst whether the job's first step still has its cgroup, so that no earlier cgroups can have gone
      */

@@ -34,7 +34,24 @@ import org.cgwarden.record.json.JsonFields;
 import org.cgwarden.record.json.RecordJson;
 import org.jspecify.annotations.Nullable;
 
-/** The files of the state directory that only agents read. Every later release must open format 1. */
+/**
+ * The files of the state directory that only agents read. Every later release must open format 1: it may add keys, but
+ * must not need them. A job's file has these keys, which {@link JobState} and {@link Job.Mark} explain further:
+ *
+ * <ul>
+ *   <li>{@code record}: as in cgwarden-records(5), perhaps without a message. A record with no reason is a running job.
+ *   <li>{@code revision}: of two copies, the higher is the later. If it is missing, it is 0.
+ *   <li>{@code boot_id}, {@code started_at_nanos}, {@code saved_at_nanos}: the boot, and two times on its clock.
+ *   <li>{@code scheduler_context}: what the adapter needs to ask about the job again.
+ *   <li>{@code grace}, {@code grace_until_nanos}: the verdict of a job that may still end by itself, and until when.
+ *   <li>{@code cpu_nanos}, {@code known_oom_kills}: what was counted, even where the record has null.
+ *   <li>{@code foreign}, {@code generation}, {@code cpu_before_nanos}, {@code whole_until_nanos}: the {@link Home}.
+ *   <li>{@code suspension}: whether the job is suspended, by whom and since when, and the earlier sums.
+ *   <li>{@code commands}, {@code outcome}: launchers and children, by pid and start time; how the last one ended.
+ *   <li>{@code recorded}: whether the record is in the history.
+ *   <li>One flag for each saved mark, and the keys of {@link TreatmentJson}.
+ * </ul>
+ */
 final class JobStateJson {
     private static final int FORMAT = 1;
 

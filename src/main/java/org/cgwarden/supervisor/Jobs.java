@@ -177,8 +177,7 @@ public final class Jobs implements LiveJobs {
             refuseIfInAnother(process.pid(), arrival.batchJob(), job);
             return requests.join(job.key(), join, arrival.move());
         });
-        Warning warning = arrival.join().options().warning();
-        if (warning != null) {
+        for (Warning warning : arrival.join().options().warnings()) {
             caller.err().println("cgwarden: job " + job.id() + ": " + warning);
         }
         return new Entered(joined, arrival.inside());

@@ -101,8 +101,7 @@ public final class ProcessMover {
     private JoinOptions warningOfAffinity(JobFacts job, JoinOptions options) {
         boolean bound = job.mode() != Mode.AUDIT && settings.get().cores().source() != Settings.Cores.Source.NONE;
         return bound && !backend.confinesCpus()
-                ? new JoinOptions(
-                        options.onOom(), options.threads(), Warning.LOOSELY_BOUND, options.memory(), options.wishes())
+                ? options.and(new JoinOptions(null, null, Warning.LOOSELY_BOUND))
                 : options;
     }
 

@@ -215,7 +215,7 @@ public final class Supervisor {
         Span wakeAt = entry.job.wakeAt();
         Span now = platform.now();
         if (!wakeAt.exceeds(now) && !(last instanceof Event.Wake)) {
-            // The second reading before a kill waits for nothing else.
+            // Look again at once, without the timer, so that the second reading before a kill is not delayed.
             deliver(entry, entry.job.wake(now));
         } else if (!wakeAt.equals(entry.wakeAt)) {
             entry.wakeAt = wakeAt;

@@ -74,7 +74,16 @@ class JoinOptionsTest {
         JoinOptions asked = JoinOptions.of(Map.of(name, value));
 
         assertThat(asked.wishes()).isEqualTo(JoinOptions.Wishes.NONE);
-        assertThat(asked.warning()).extracting(Warning::kind).isEqualTo(kind);
+        assertThat(asked.warnings()).extracting(Warning::kind).containsExactly(kind);
+    }
+
+    @Test
+    void eachBadVariableIsWarnedOf() {
+        JoinOptions asked =
+                JoinOptions.of(Map.of("CGWARDEN_ON_OOM", "proces", "CGWARDEN_WARN", "5m", "CGWARDEN_RERUNS", "yes"));
+
+        assertThat(asked.warnings())
+                .containsExactly(Warning.ON_OOM_IGNORED, Warning.WARN_IGNORED, Warning.RERUNS_IGNORED);
     }
 
     @Test
