@@ -143,9 +143,7 @@ final class Endings {
 
     private static void takeLastLook(Draft job) {
         job.observer.emptied();
-        boolean naming = job.agenda.awaits(Task.CENSUS)
-                && Objects.requireNonNull(job.ending).verdict().reason().isKill();
-        if (naming || job.agenda.awaits(Task.FIND_ESCAPES)) {
+        if (awaitsWordOnProcesses(job)) {
             return;
         }
         boolean corrupt = job.meter.doubted() && job.before.meter().doubted();
@@ -161,6 +159,12 @@ final class Endings {
         } else if (job.seen.failure() == null && !job.meter.doubted() && !job.agenda.has(Deadline.RETRY)) {
             job.lookIn(Deadline.RETRY, Span.ZERO);
         }
+    }
+
+    /** The record waits for the names of a killed job's programs, and for the search for escaped processes. */
+    private static boolean awaitsWordOnProcesses(Draft job) {
+        boolean killed = Objects.requireNonNull(job.ending).verdict().reason().isKill();
+        return (killed && job.agenda.awaits(Task.CENSUS)) || job.agenda.awaits(Task.FIND_ESCAPES);
     }
 
     /** Makes the record of a job that is empty. */

@@ -9,7 +9,6 @@ import java.util.List;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import org.cgwarden.harness.Agent;
-import org.cgwarden.harness.Manual;
 import org.cgwarden.harness.NeedsSandbox;
 import org.cgwarden.harness.Node;
 import org.cgwarden.harness.Postgres;
@@ -193,22 +192,6 @@ class DatabaseIT {
         assertThat(database.report("8").path("wall_seconds").isNull()).isTrue();
         assertThat(sql("SELECT job FROM cgwarden.jobs WHERE wall_seconds IS NULL AND name = 'fit'"))
                 .isEqualTo("8");
-    }
-
-    @Test
-    void theManualsQueryAndColumnsAreTheTables() {
-        init();
-        start("n1", setting, List.of())
-                .sh("cgwarden run --account physics -- true")
-                .ok();
-        awaitRecords(1);
-
-        assertThat(sql(Manual.example("cgwarden-database.7", "sql"))).startsWith("physics|");
-        assertThat(sql("SELECT column_name FROM information_schema.columns WHERE table_name = 'jobs'")
-                        .lines())
-                .isNotEmpty()
-                .allSatisfy(
-                        column -> assertThat(Manual.text("cgwarden-database.7")).contains("`" + column + "`"));
     }
 
     @Test

@@ -11,6 +11,7 @@ import java.util.List;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.cgwarden.harness.Agent;
+import org.cgwarden.harness.Manual;
 import org.cgwarden.harness.NeedsSandbox;
 import org.cgwarden.harness.Node;
 import org.cgwarden.harness.Postgres;
@@ -122,6 +123,18 @@ class MonthsReportIT {
                 .containsPattern("n1 +5 +1 ")
                 .containsPattern("n2 +4 +1 ")
                 .containsPattern("TOTAL +7 +1 +9 ");
+    }
+
+    @Test
+    void theManualsQueryRunsAndTheManualNamesEveryColumn() {
+        String inMarch = Manual.example("cgwarden-database.7", "sql").replace("now()", "date '2026-03-01'");
+        String columns = "SELECT column_name FROM information_schema.columns WHERE table_name = 'jobs'";
+
+        assertThat(postgres.sql("jobs", inMarch)).containsPattern("\\|[0-9.]+\\|[0-9.]+");
+        assertThat(postgres.sql("jobs", columns).lines())
+                .isNotEmpty()
+                .allSatisfy(
+                        column -> assertThat(Manual.text("cgwarden-database.7")).contains("`" + column + "`"));
     }
 
     @Test
