@@ -2,6 +2,8 @@ package org.cgwarden.cgroup;
 
 import com.google.common.collect.Sets;
 import com.google.errorprone.annotations.CanIgnoreReturnValue;
+import java.io.IOException;
+import java.nio.file.Path;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Optional;
@@ -10,6 +12,7 @@ import java.util.concurrent.locks.LockSupport;
 import java.util.function.Predicate;
 import java.util.stream.Stream;
 import org.cgwarden.linux.KernelFiles;
+import org.cgwarden.linux.SystemError;
 import org.cgwarden.linux.process.ActivityProbe;
 import org.cgwarden.linux.process.Lineage;
 import org.cgwarden.linux.process.ProcessCensus;
@@ -18,6 +21,7 @@ import org.cgwarden.linux.process.Terminal;
 import org.cgwarden.model.CpuSet;
 import org.cgwarden.model.Span;
 import org.cgwarden.model.host.CgroupPaths;
+import org.cgwarden.model.host.Inode;
 import org.cgwarden.model.host.Pid;
 import org.cgwarden.model.host.Recipients;
 import org.cgwarden.model.host.Signal;
@@ -51,6 +55,27 @@ public interface CgroupMembers {
      */
     default void shutGate() {
         Optional.ofNullable(spawnTarget().gate()).ifPresent(KernelFiles::makeSticky);
+    }
+
+    /**
+     * Leaves word on the cgroups that their job has ended, for an agent that finds the job's state damaged. The shut
+     * gate is that word. A failure is ignored, since it must not hold up the job's record.
+     */
+    default void markEnded() {
+        try {
+            shutGate();
+        } catch (SystemError ignored) {
+            // The state file still says that the job has ended.
+        }
+    }
+
+    default boolean isMarkedEnded() {
+        Path gate = spawnTarget().gate();
+        try {
+            return gate != null && Inode.of(gate).isSticky();
+        } catch (IOException unreadable) {
+            return false;
+        }
     }
 
     /** Whether a process that is in these cgroups has already joined the job. */

@@ -31,7 +31,7 @@ public sealed interface Event {
         return Part.ALL;
     }
 
-    /** An event that is judged without a look at the job. */
+    /** An event whose step reads none of the job's counters. */
     sealed interface Blind extends Event {
         @Override
         default Set<Part> parts(Job job) {
@@ -60,8 +60,15 @@ public sealed interface Event {
             EARLIER_BOOT,
             /** The state is damaged or missing, so the job was made up from its cgroups. */
             LOST_STATE,
+            /** The same, but the cgroups are empty and marked as those of a job that has ended. */
+            LOST_STATE_OF_ENDED_JOB,
+
             /** The state cannot be read just now. A job made up from its cgroups stands in for it. */
-            UNREAD_STATE
+            UNREAD_STATE;
+
+            boolean isMadeUp() {
+                return this != STATE && this != EARLIER_BOOT;
+            }
         }
 
         @Override

@@ -130,9 +130,7 @@ public record JobState(
                         event.outage().isUnlimited() ? Span.ZERO : watched.wholeUntil())
                 : home;
 
-        boolean madeUp = event.from() == Event.TakenOver.From.LOST_STATE
-                || event.from() == Event.TakenOver.From.UNREAD_STATE
-                || record.hasLostItsState();
+        boolean madeUp = event.from().isMadeUp() || record.hasLostItsState();
         return toJob(state, found, now, madeUp, cpus);
     }
 

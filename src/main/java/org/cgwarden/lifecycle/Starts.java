@@ -7,6 +7,8 @@ import org.cgwarden.lifecycle.Job.State;
 import org.cgwarden.model.Refusal;
 import org.cgwarden.model.Span;
 import org.cgwarden.model.Text;
+import org.cgwarden.model.job.Reason;
+import org.cgwarden.model.job.Verdict;
 import org.cgwarden.model.job.Warning;
 import org.cgwarden.observe.Snapshot;
 
@@ -58,7 +60,11 @@ final class Starts {
         job.marks.add(Mark.NOT_SEEN_IN_USE);
         job.waits = job.waits.active(job.now);
         job.mark(Mark.STAND_IN, event.from() == From.UNREAD_STATE);
-        if (event.from() == From.LOST_STATE) {
+        if (event.from() == From.LOST_STATE_OF_ENDED_JOB) {
+            // The job may have its record already, so a command that joined it now would never be counted.
+            job.claim = new Verdicts.Claim(Verdict.of(Reason.ABANDONED, "its state was lost as it ended"), null);
+        }
+        if (event.from() == From.LOST_STATE || event.from() == From.LOST_STATE_OF_ENDED_JOB) {
             job.logWarning(": {}", Warning.STATE_LOST);
             job.saveFigures();
         }

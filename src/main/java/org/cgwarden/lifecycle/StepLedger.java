@@ -7,7 +7,7 @@ import org.jspecify.annotations.Nullable;
  * How much of the news about a job's steps the job has taken in. None of this is saved.
  *
  * @param stirs the count of {@link org.cgwarden.observe.Snapshot.Steps#stirs} at the last search for steps
- * @param counted the number of the last step's end that the job's figures include, or {@link #DEAF}
+ * @param counted how many of the job's ended steps its figures include, or {@link #DEAF}
  * @param startingSince since when a task has been waiting to execute the owner's program; null if none is
  * @param oomHeldSince since when an OOM kill has been waiting for the owner's variables to be read; null if none is
  */

@@ -29,7 +29,7 @@ final class Suspensions {
 
     private Suspensions() {}
 
-    /** Takes in what a look at a running job has shown. */
+    /** Updates a running job's suspension from whether the snapshot shows it frozen or stopped. */
     static void read(Draft job) {
         // The kernel's freezer outranks the saved state. A resumption may not have been saved, and a lost state may
         // have held a suspension.

@@ -25,7 +25,7 @@ import org.jspecify.annotations.Nullable;
  * @param unkillable whether the job's scheduler has frozen it in a way that holds off SIGKILL
  * @param cpu the counter of the job's own cgroup
  * @param steps null unless the agent hears of the steps that the job's scheduler runs
- * @param listeningSince from when on no OOM notification can have been missed
+ * @param listeningSince no OOM notice can have been missed after this time
  */
 public record Snapshot(
         Set<Part> parts,

@@ -182,7 +182,7 @@ public final class JobStateStore {
         return files.pathOf(new File(place, ""));
     }
 
-    /** Those that may exist, the spare one last. */
+    /** The copies of the file that may exist: the main one, and then the spare one. */
     private List<File> copiesOf(String name) {
         return Stream.of(new File(Place.MAIN, name), new File(Place.SPARE, name))
                 .filter(files::mayExist)

@@ -195,7 +195,10 @@ public final class EffectRunner {
     /** The tasks that bring a result. */
     private Event find(Task task, Job job, JobCgroup cgroup, Span now) throws IOException {
         return switch (task) {
-            case APPEND -> append(job, withMessage(job.record(now)));
+            case APPEND -> {
+                cgroup.markEnded();
+                yield append(job, withMessage(job.record(now)));
+            }
             case CENSUS, SURVEY -> new Event.Inspected(task, census(job, cgroup, task == Task.SURVEY, now));
             case PROBE -> new Event.Probed(activity(cgroup), now);
             case FIND_ESCAPES ->

@@ -288,7 +288,7 @@ public final class Jobs implements LiveJobs {
                         () -> Refusal.ofRequest("the job has ended, so its limits cannot be changed: see its report"));
     }
 
-    /** With fresh counters, and after taking in its events, so that a kill under way shows as one. */
+    /** Reads the job's counters and pending OOM notices first, so that the record shows a kill that is under way. */
     @Override
     public Optional<JobRecord> find(JobId id) {
         return ask(() -> requests.lookUp(id)

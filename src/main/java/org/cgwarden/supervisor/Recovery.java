@@ -70,7 +70,7 @@ public final class Recovery {
         this.node = node;
     }
 
-    /** What there is of a job. {@code cgroups} is null if it has none. */
+    /** The state file and the cgroups that an earlier agent left of a job. {@code cgroups} is null if it has none. */
     private record Remains(
             JobKey key, boolean hasFile, @Nullable CgroupName cgroups) {}
 
@@ -133,8 +133,10 @@ public final class Recovery {
         if (!remains.hasFile && cgroup.processes().isEmpty() && cgroup.remove()) {
             return Optional.empty();
         }
+        From from =
+                cgroup.isMarkedEnded() && cgroup.processes().isEmpty() ? From.LOST_STATE_OF_ENDED_JOB : From.LOST_STATE;
         return Optional.of(
-                madeUp(name, kernel.ownerOf(cgroup), cgroup.counters().inForce().cpus(), From.LOST_STATE));
+                madeUp(name, kernel.ownerOf(cgroup), cgroup.counters().inForce().cpus(), from));
     }
 
     private Found restore(JobState state, boolean late) {

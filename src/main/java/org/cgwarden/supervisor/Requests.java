@@ -169,7 +169,7 @@ public final class Requests {
             if (!supervisor.apply(entry, join).isRunning()) {
                 return settled(entry);
             }
-            // A process that is moved before its job's CPUs are would lose its affinity.
+            // Set the job's CPUs first, or the process would lose its affinity when it is moved.
             return entry.when(job -> !job.agenda().awaits(Task.BIND))
                     .thenCompose(bound -> write(entry, move, Event.Joined::new))
                     .thenCompose(moved -> saved(entry))
@@ -245,7 +245,7 @@ public final class Requests {
                         }));
     }
 
-    /** Freezes or thaws a job. One that cannot be frozen stays as it was. */
+    /** Freezes or thaws a job. If a freeze fails, the job is thawed, so that it is never left half frozen. */
     public CompletableFuture<Optional<JobRecord>> suspend(JobKey key, boolean freeze, BooleanSupplier wanted) {
         return with(
                 key,
@@ -274,7 +274,7 @@ public final class Requests {
                 }));
     }
 
-    /** With fresh counters, and after taking in its events, so that a kill under way shows as one. */
+    /** Reads the job's counters and pending OOM notices first, so that the record shows a kill that is under way. */
     public CompletableFuture<Optional<JobRecord>> look(JobKey key) {
         return with(key, entry -> {
             supervisor.apply(entry, new Event.Look(Part.COUNTERS));

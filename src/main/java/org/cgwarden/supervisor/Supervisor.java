@@ -41,7 +41,7 @@ public final class Supervisor {
     private final EffectRunner effects;
     private final Provider<Settings> settings;
 
-    /** What steps have left to do. An answer can lead to a further step, whose effects then wait their turn here. */
+    /** The queued effects of finished steps. An answer can lead to a further step, whose effects wait here too. */
     private final Queue<Runnable> sequels = new ArrayDeque<>();
 
     private boolean inSequel;
@@ -68,7 +68,7 @@ public final class Supervisor {
         lastRemoval = platform.now();
     }
 
-    /** For a caller's request, which hears of any failure. Returns the job as that one step has left it. */
+    /** Takes a step for a caller, who gets any exception. Returns the job as that one step has left it. */
     @CanIgnoreReturnValue
     Job apply(JobEntry entry, Event event) {
         Job after = step(entry, event);

@@ -68,7 +68,7 @@ public final class Workers implements Platform {
             try {
                 T result = work.call();
                 loop.execute(() -> done.accept(result));
-            } catch (Exception | LinkageError failure) {
+            } catch (Exception | LinkageError | StackOverflowError failure) {
                 loop.execute(() -> failed.accept(
                         failure instanceof RuntimeException plain ? plain : new CompletionException(failure)));
             }

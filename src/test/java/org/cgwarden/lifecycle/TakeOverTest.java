@@ -33,6 +33,17 @@ class TakeOverTest {
     }
 
     @Test
+    void aJobThatLostItsStateAsItEndedDoesNotRunAgain() {
+        Scene scene = Scene.prologued(null, new Home.Owned());
+
+        scene.takeOver(Event.TakenOver.From.LOST_STATE_OF_ENDED_JOB, Span.ZERO);
+
+        assertThat(scene.job.isRunning()).isFalse();
+        assertThat(scene.job.hasLostItsState()).isTrue();
+        assertThat(scene.job.is(Job.Mark.MAY_BE_RECORDED)).isTrue();
+    }
+
+    @Test
     void aJobThatHasEndedIsNotEmptiedAgain() {
         Scene scene = new Scene();
         scene.exit();

@@ -237,6 +237,16 @@ class ModelCgroup extends CgroupTruth implements JobCgroup, CgroupCounters {
     }
 
     @Override
+    public void markEnded() {
+        gateIsShut = true;
+    }
+
+    @Override
+    public boolean isMarkedEnded() {
+        return gateIsShut;
+    }
+
+    @Override
     public SpawnTarget spawnTarget() {
         return SpawnTarget.NONE;
     }

@@ -164,6 +164,17 @@ class LostStateIT extends OnFreshNode {
         assertThat(jobs.isAlive(sleeper)).isTrue();
     }
 
+    /** The agent died after it had marked the cgroups of an ended job, and before it had removed them. */
+    @Test
+    void noCommandRunsInAJobThatHadEnded() {
+        node.sh("cgwarden start --job lost").ok();
+        node.sh("find /sys/fs/cgroup -name 'job.lost.*' -exec chmod +t {} +").ok();
+        damageEveryState();
+
+        assertThat(node.sh("cgwarden exec --job lost -- echo ran").out()).isEmpty();
+        jobs.awaitEnd("lost").expectEnded("abandoned");
+    }
+
     @Test
     void theDamagedFileGoesWithItsJob() {
         jobs.startSleeper("lost", "");
