@@ -99,14 +99,21 @@ final class Lint {
                         || rule.until() != null
                         || (!rule.match().users().isOpen()
                                 && !rule.place().file().equals(other.place().file())))
-                .filter(other -> rule.match().isExceptionTo(other.match())
-                        && (other.isLast()
-                                ? other.continues() == null
-                                : !Collections.disjoint(limitKeys(rule), limitKeys(other))))
+                .filter(other -> losesTo(rule, other))
                 .findFirst()
                 .map(other -> rule.place() + ": " + rule.title() + " loses to " + other.title() + " (" + other.place()
                         + "), which comes first, for the jobs that match both: move it before that one"
                         + (other.isLast() ? ", or give that one continue = false if this is meant" : ""));
+    }
+
+    private static boolean losesTo(Rule rule, Rule earlier) {
+        boolean exception = rule.match().isExceptionTo(earlier.match());
+        if (!earlier.isLast()) {
+            return exception && !Collections.disjoint(limitKeys(rule), limitKeys(earlier));
+        }
+        // A rule that continues is meant to add to whichever other rule a job has.
+        boolean addsToOthers = !rule.isLast() && rule.match().overlaps(earlier.match());
+        return earlier.continues() == null && (exception || addsToOthers);
     }
 
     private static Set<String> limitKeys(Rule rule) {

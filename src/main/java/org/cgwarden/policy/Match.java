@@ -37,10 +37,15 @@ public record Match(
         boolean picks = Streams.zip(people(), other.people(), (own, theirs) -> !own.isOpen() && theirs.isOpen())
                 .anyMatch(narrower -> narrower);
         return picks
-                && Streams.zip(parts().stream(), other.parts().stream(), Names::overlap)
-                        .allMatch(shared -> shared)
+                && overlaps(other)
                 && Streams.zip(people(), other.people(), (own, theirs) -> !own.isOpen() || theirs.isOpen())
                         .allMatch(known -> known);
+    }
+
+    /** Whether some job could match both. */
+    boolean overlaps(Match other) {
+        return Streams.zip(parts().stream(), other.parts().stream(), Names::overlap)
+                .allMatch(shared -> shared);
     }
 
     private Stream<Names> people() {

@@ -46,7 +46,7 @@ class RolloutIT extends OnSlurm {
 
     private void installInAuditMode() {
         cluster().configure(Manual.examples(PAGE, "hocon").get(0));
-        cluster().node.sh("cgwarden check").ok();
+        assertThat(cluster().node.sh("cgwarden check").ok().out()).contains("no agent is running");
         cluster().agent.start();
         cluster().node.sh("cat >>/etc/slurm/slurm.conf", Slurm.HOOKS).ok();
         reconfigure();

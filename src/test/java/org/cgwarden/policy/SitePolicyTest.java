@@ -208,6 +208,17 @@ class SitePolicyTest {
                         line.startsWith("conf.d/a.conf:1: rule \"ann\" loses to rule \"gpu\" (cgwarden.conf:1)"));
     }
 
+    @ParameterizedTest
+    @CsvSource({"queue = short, true", "interactive = false, false"})
+    void aRuleThatContinuesIsPointedOutBehindOneThatTakesItsJobs(String earlier, boolean warned) {
+        String rules = "rules += { name = first, match { " + earlier + " }, maximum.cpu-time = 20m }\n"
+                + "rules += { name = shells, match.interactive = true, continue = true, maximum.idle-time = 2h }";
+
+        assertThat(new ConfigDir(dir).warnings(rules))
+                .hasSize(warned ? 1 : 0)
+                .allMatch(line -> line.contains("rule \"shells\" loses to rule \"first\""));
+    }
+
     @Test
     void anUpdateKeepsTheFactorOfCpuTimeOnlyWhileItHolds() {
         Limits granted = grant(policy(QUEUE), "2027-01-01").limits();

@@ -78,10 +78,11 @@ public final class CheckCommand implements Action {
         if (!runsJobs) {
             return new CheckReport(file.path(), read, ignored, List.of(), warnings, skipped, null);
         }
+        boolean agentIsDown = node.agentIsDown();
         LoginCheck logins = LoginCheck.run(Path.of("/"), SshdSettings::ask);
-        warnings.addAll(schedulers.get().about(settings, logins.hasGate()));
+        warnings.addAll(schedulers.get().about(settings, logins.hasGate(), agentIsDown));
         warnings.addAll(logins.warnings());
-        logins.withoutAgent().filter(warning -> node.agentIsDown()).ifPresent(warnings::add);
+        logins.withoutAgent().filter(warning -> agentIsDown).ifPresent(warnings::add);
         skipped.addAll(logins.skipped());
         HostCheck.Findings findings = host.get().run(settings);
         warnings.addAll(findings.warnings());

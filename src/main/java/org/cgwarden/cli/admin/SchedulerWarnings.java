@@ -33,7 +33,7 @@ final class SchedulerWarnings {
         this.reviews = reviews;
     }
 
-    List<String> about(Settings settings, boolean gated) {
+    List<String> about(Settings settings, boolean gated, boolean agentIsDown) {
         Span patience = settings.schedulers().timeout().times(TIMEOUTS_A_REVIEW);
         TimedCalls<Optional<Findings>> calls = new TimedCalls<>("review", reviews.size());
         Map<SchedulerReview, TimedCalls.Call<Optional<Findings>>> begun =
@@ -49,6 +49,11 @@ final class SchedulerWarnings {
             }
         });
         List<String> found = new ArrayList<>();
+        if (agentIsDown && !all.isEmpty()) {
+            found.add(
+                    "no agent is running, so the scheduler's jobs get no limits from cgwarden: run systemctl start cgwarden");
+        }
+
         all.forEach(findings -> found.addAll(findings.warnings()));
         all.forEach(findings -> found.addAll(gated ? findings.ifGated() : List.of()));
         if (!all.isEmpty() && all.stream().allMatch(findings -> findings.queues() != null)) {

@@ -54,7 +54,7 @@ record EmptyAnswer(Audience audience, @Nullable Path archiveDir, Settings.@Nulla
                     + " of its start, so if it is queued or has just started, try again";
         }
         return archiveDir == null
-                ? "only jobs that have started on this node show here, so ask on the job's node"
+                ? "it may be queued, or have begun while no agent ran; if it ran elsewhere, ask on the job's node"
                 : "a job of another node shows here once it has ended, so while it runs, ask on its node";
     }
 

@@ -11,6 +11,7 @@ import java.util.function.Supplier;
 import org.cgwarden.config.ConfigDir;
 import org.cgwarden.config.Settings;
 import org.cgwarden.scheduler.SchedulerReview;
+import org.cgwarden.scheduler.SchedulerReview.Findings;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
@@ -34,7 +35,7 @@ class SchedulerWarningsTest {
     }
 
     private List<String> warnings(SchedulerReview... reviews) {
-        return new SchedulerWarnings(List.of(reviews)).about(settings, false);
+        return new SchedulerWarnings(List.of(reviews)).about(settings, false, false);
     }
 
     @Test
