@@ -124,13 +124,23 @@ public record OomLedger(
      */
     Span nextLook(OomEvidence seen, Span listeningSince) {
         Span next = listeningSince.plus(HANDOVER).exceeds(lookedAt) ? listeningSince.plus(HANDOVER) : Span.UNLIMITED;
-        for (Span shortage : Arrays.asList(seen.ownLimitAt(), seen.poolAt(), seen.nestedAt())) {
+        Span own = seen.ownLimitAt();
+        if (own != null && isOpen(own)) {
+            // A watched job's script runs on until the agent has seen the kill, so these looks follow each other
+            // closely.
+            next = Comparators.min(next, lookAfter(own, lookedAt.minus(own).dividedBy(4)));
+        }
+        for (Span shortage : Arrays.asList(seen.poolAt(), seen.nestedAt())) {
             if (shortage != null && isOpen(shortage)) {
-                Span wait = FIRST_LOOK.plus(lookedAt.minus(shortage).times(2));
-                next = Comparators.min(next, Comparators.min(lookedAt.plus(wait), shortage.plus(KILL_FOLLOWS)));
+                next = Comparators.min(
+                        next, lookAfter(shortage, lookedAt.minus(shortage).times(2)));
             }
         }
         return next;
+    }
+
+    private Span lookAfter(Span shortage, Span pause) {
+        return Comparators.min(lookedAt.plus(FIRST_LOOK).plus(pause), shortage.plus(KILL_FOLLOWS));
     }
 
     /** Why a command died of SIGKILL at that time, if the OOM killer had just struck in a job that went on. */

@@ -123,4 +123,15 @@ class OomLedgerTest {
         assertThat(ledger.hasJustRunOut(new OomEvidence(LOOKED, null, null, null, true, false), LOOKED))
                 .isTrue();
     }
+
+    @Test
+    void aKillForTheJobsOwnLimitIsSeenSoonerThanOneForAPool() {
+        Span shortage = Span.seconds(100);
+        OomLedger ledger = new OomLedger(0, 0, shortage.plus(Span.millis(8)));
+
+        assertThat(ledger.nextLook(new OomEvidence(shortage, null, null, 0L, true, false), Span.ZERO))
+                .isEqualTo(shortage.plus(Span.millis(12)));
+        assertThat(ledger.nextLook(new OomEvidence(null, shortage, null, 0L, false, true), Span.ZERO))
+                .isEqualTo(shortage.plus(Span.millis(26)));
+    }
 }
