@@ -62,7 +62,7 @@ final class Starts {
         job.mark(Mark.STAND_IN, event.from() == From.UNREAD_STATE);
         if (event.from() == From.LOST_STATE_OF_ENDED_JOB) {
             // The job may have its record already, so a command that joined it now would never be counted.
-            job.claim = new Verdicts.Claim(Verdict.of(Reason.ABANDONED, "its state was lost as it ended"), null);
+            job.claim = new Verdicts.Claim(Verdict.of(Reason.ABANDONED, "how it ended was lost with its state"), null);
         }
         if (event.from() == From.LOST_STATE || event.from() == From.LOST_STATE_OF_ENDED_JOB) {
             job.logWarning(": {}", Warning.STATE_LOST);

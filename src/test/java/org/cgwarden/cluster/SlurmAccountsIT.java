@@ -111,7 +111,7 @@ class SlurmAccountsIT extends OnCluster<Slurm> {
     }
 
     @Test
-    @Order(Order.DEFAULT + 1)
+    @Order(Order.DEFAULT + 2)
     void withoutATaskEpilogTheLimitsHoldAndSlurmIsFoundWhereverItIsInstalled() {
         String prefix = Node.HOME + "/opt";
         cluster()

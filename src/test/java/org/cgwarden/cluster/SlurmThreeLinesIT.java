@@ -115,7 +115,8 @@ class SlurmThreeLinesIT extends OnCluster<Slurm> {
     void theLaterStepsOfAKilledAllocationAreKilledAndToldWhy() {
         Result salloc = cluster()
                 .asOwner("CGWARDEN_ON_OOM=job salloc --mem 100 "
-                        + bash("srun hold 200 3600; srun sleep 3600; echo second $?"));
+                        // The agent reads the variable from a running step, which must therefore last a moment.
+                        + bash("srun sh -c 'sleep 1; exec hold 200 3600'; srun sleep 3600; echo second $?"));
 
         assertThat(salloc.out()).contains("second 137");
         assertThat(salloc.err().split("killed: memory limit of 100 MiB", -1)).hasSize(3);
