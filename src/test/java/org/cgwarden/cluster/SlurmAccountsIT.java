@@ -97,11 +97,12 @@ class SlurmAccountsIT extends OnCluster<Slurm> {
         assertThat(cluster().output(ids.get(0))).contains("killed: CPU time limit of 2 s");
     }
 
-    /** Slurm skips the Prolog only if the job returns within the same second, so this begins as a second does. */
+    /** Slurm refuses to start a job in the very second in which it was requeued, so the two get a second each. */
     private void requeueAtOnce(String id) {
+        String untilNextSecond = "sleep 0.$(printf %03d $((999 - 10#$(date +%3N))))";
         cluster()
                 .node
-                .sh("sleep 0.$(printf %03d $((999 - 10#$(date +%3N)))); scontrol requeue " + id)
+                .sh(untilNextSecond + " && scontrol requeue " + id + " && " + untilNextSecond)
                 .ok();
         cluster()
                 .node
