@@ -97,12 +97,15 @@ class SlurmAccountsIT extends OnCluster<Slurm> {
         assertThat(cluster().output(ids.get(0))).contains("killed: CPU time limit of 2 s");
     }
 
-    /** Slurm refuses to start a job in the very second in which it was requeued, so the two get a second each. */
+    /**
+     * Requeues the job late in one second, and starts it early in the next. Slurm then skips the Prolog. Within one
+     * second it would refuse to start the job at all.
+     */
     private void requeueAtOnce(String id) {
         String untilNextSecond = "sleep 0.$(printf %03d $((999 - 10#$(date +%3N))))";
         cluster()
                 .node
-                .sh(untilNextSecond + " && scontrol requeue " + id + " && " + untilNextSecond)
+                .sh(untilNextSecond + " && sleep 0.6 && scontrol requeue " + id + " && " + untilNextSecond)
                 .ok();
         cluster()
                 .node
