@@ -94,8 +94,13 @@ public final class Attempts {
         if (job.isRunning()) {
             SchedulerStatus schedulerStatus = epilog.exit().schedulerStatus();
             // The epilog may have waited for this agent, and then the scheduler knows better when the job ended.
-            // A scheduler that keeps the job in its cgroups has emptied them before it runs the epilog.
-            Span latest = job.home instanceof Home.Watched && (job.seen.isEmpty() || job.is(Mark.MAY_HAVE_ENDED))
+            // If the job was over by then, the epilog's first try is the next best time. A scheduler that keeps the job
+            // in
+            // its cgroups has emptied them before it runs the epilog.
+            boolean wasOver = job.home instanceof Home.Watched
+                    ? job.seen.isEmpty() || job.is(Mark.MAY_HAVE_ENDED)
+                    : job.seen.isEmpty() && job.is(Mark.MAY_HAVE_ENDED);
+            Span latest = wasOver
                     ? Comparators.max(job.before.startedAt(), Comparators.min(epilog.waitingSince(), job.now))
                     : job.now;
             Span told = job.is(Mark.MAY_HAVE_ENDED) || schedulerStatus.ending() != null

@@ -94,9 +94,7 @@ final class Starts {
         if (outage.exceeds(job.hooksWait())) {
             noteMissedHooks(job);
         }
-        if (job.suspension.kind() == Suspension.Kind.THAWING) {
-            job.want(Task.FREEZE);
-        }
+        Suspensions.takeOver(job);
     }
 
     /**

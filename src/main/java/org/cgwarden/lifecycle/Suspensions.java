@@ -43,6 +43,19 @@ final class Suspensions {
         }
     }
 
+    /**
+     * The scheduler's sum corrects the length of a suspension whose end no agent saw. The last agent may have died
+     * before it got that answer, so a new agent asks again.
+     */
+    static void takeOver(Draft job) {
+        if (job.suspension.byScheduler().nanos() > 0) {
+            job.ask(FIRST_PAUSE);
+        }
+        if (job.suspension.kind() == Kind.THAWING) {
+            job.want(Task.FREEZE);
+        }
+    }
+
     static void finishCommand(Draft job) {
         if (job.suspension.kind() == Kind.THAWING && !job.agenda.has(Task.FREEZE)) {
             change(job, Kind.NONE, job.now);

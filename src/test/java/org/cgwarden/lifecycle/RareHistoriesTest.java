@@ -21,6 +21,9 @@ import org.cgwarden.model.limit.Limit;
 import org.cgwarden.model.limit.Limits;
 import org.cgwarden.model.limit.SampleLimits;
 import org.cgwarden.model.limit.Source;
+import org.cgwarden.model.scheduling.Listing;
+import org.cgwarden.model.scheduling.SchedulerExit;
+import org.cgwarden.model.scheduling.SchedulerStatus;
 import org.cgwarden.model.usage.Activity;
 import org.cgwarden.model.usage.Gpus;
 import org.cgwarden.model.usage.OomEvidence;
@@ -45,6 +48,35 @@ class RareHistoriesTest {
 
         assertThat(scene.verdict()).isEqualTo(Verdict.of(Reason.MEMORY_LIMIT));
         assertThat(scene.record().wall()).isNull();
+    }
+
+    @Test
+    void aNewAgentAsksHowLongTheSchedulerHadSuspendedAJob() {
+        Scene scene = Scene.prologued(Scene.SLURM, new Home.Owned());
+        scene.takeOver();
+        assertThat(scene.begun).doesNotContain(Task.ASK_SCHEDULER);
+        scene.at(20);
+        scene.send(new Event.Answered(new SchedulerStatus(Listing.LISTED, Span.seconds(12), null), false));
+
+        scene.takeOver();
+
+        assertThat(scene.begun).contains(Task.ASK_SCHEDULER);
+    }
+
+    @Test
+    void anOwnedJobThatEndedInAnOutageEndedWhenItsEpilogFirstCame() {
+        Scene scene = Scene.prologued(Scene.SLURM, new Home.Owned());
+        scene.exit();
+        scene.at(40);
+        scene.takeOver(Event.TakenOver.From.STATE, Span.seconds(35));
+
+        scene.send(new Event.Epilog(
+                SchedulerExit.UNKNOWN,
+                (used, limit) -> false,
+                Attempts.Match.SAME,
+                Scene.START.plus(Span.seconds(15))));
+
+        assertThat(scene.record().wall()).isEqualTo(Span.seconds(15));
     }
 
     @Test
