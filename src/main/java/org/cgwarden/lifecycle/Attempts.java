@@ -1,7 +1,6 @@
 package org.cgwarden.lifecycle;
 
 import com.google.common.collect.Comparators;
-import java.util.Objects;
 import org.cgwarden.lifecycle.Job.Mark;
 import org.cgwarden.model.Refusal;
 import org.cgwarden.model.Span;
@@ -15,6 +14,9 @@ import org.jspecify.annotations.Nullable;
 
 /** A scheduler may run a job again under the same id. These rules decide which attempt a request means. */
 public final class Attempts {
+    /** A hook waits longer than this only if several agents die while it waits. */
+    private static final Span LONG_WAIT = Span.seconds(10);
+
     private Attempts() {}
 
     /** Whether a request is for the attempt that the agent holds. */
@@ -94,20 +96,22 @@ public final class Attempts {
         if (job.isRunning()) {
             SchedulerStatus schedulerStatus = epilog.exit().schedulerStatus();
             // The epilog may have waited for this agent, and then the scheduler knows better when the job ended.
-            // If the job was over by then, the epilog's first try is the next best time. A scheduler that keeps the job
-            // in
-            // its cgroups has emptied them before it runs the epilog.
-            boolean wasOver = job.home instanceof Home.Watched
-                    ? job.seen.isEmpty() || job.is(Mark.MAY_HAVE_ENDED)
-                    : job.seen.isEmpty() && job.is(Mark.MAY_HAVE_ENDED);
-            Span latest = wasOver
+            // A scheduler that keeps the job in its cgroups has emptied them before it runs the epilog.
+            Span latest = job.home instanceof Home.Watched && (job.seen.isEmpty() || job.is(Mark.MAY_HAVE_ENDED))
                     ? Comparators.max(job.before.startedAt(), Comparators.min(epilog.waitingSince(), job.now))
                     : job.now;
             Span told = job.is(Mark.MAY_HAVE_ENDED) || schedulerStatus.ending() != null
                     ? Endings.timeOf(job, schedulerStatus)
                     : null;
+            // An owned job's processes may have outlived the epilog's first try, so after a long wait its end is
+            // unknown.
+            boolean unknown = job.home instanceof Home.Owned
+                    && job.is(Mark.MAY_HAVE_ENDED)
+                    && job.now
+                            .minus(Comparators.min(epilog.waitingSince(), job.now))
+                            .exceeds(LONG_WAIT);
             job.claim =
-                    new Verdicts.Claim(CommandRules.takeEpilog(job, epilog), Objects.requireNonNullElse(told, latest));
+                    new Verdicts.Claim(CommandRules.takeEpilog(job, epilog), told != null || unknown ? told : latest);
             Suspensions.takeWord(job, schedulerStatus);
         }
     }

@@ -64,7 +64,7 @@ class RareHistoriesTest {
     }
 
     @Test
-    void anOwnedJobThatEndedInAnOutageEndedWhenItsEpilogFirstCame() {
+    void anOwnedJobWhoseEpilogWaitedLongHasNoWallTime() {
         Scene scene = Scene.prologued(Scene.SLURM, new Home.Owned());
         scene.exit();
         scene.at(40);
@@ -76,7 +76,7 @@ class RareHistoriesTest {
                 Attempts.Match.SAME,
                 Scene.START.plus(Span.seconds(15))));
 
-        assertThat(scene.record().wall()).isEqualTo(Span.seconds(15));
+        assertThat(scene.record().wall()).isNull();
     }
 
     @Test
