@@ -95,24 +95,30 @@ public final class Attempts {
         Cleanup.releaseId(job);
         if (job.isRunning()) {
             SchedulerStatus schedulerStatus = epilog.exit().schedulerStatus();
-            // The epilog may have waited for this agent, and then the scheduler knows better when the job ended.
-            // A scheduler that keeps the job in its cgroups has emptied them before it runs the epilog.
-            Span latest = job.home instanceof Home.Watched && (job.seen.isEmpty() || job.is(Mark.MAY_HAVE_ENDED))
-                    ? Comparators.max(job.before.startedAt(), Comparators.min(epilog.waitingSince(), job.now))
-                    : job.now;
-            Span told = job.is(Mark.MAY_HAVE_ENDED) || schedulerStatus.ending() != null
-                    ? Endings.timeOf(job, schedulerStatus)
-                    : null;
-            // An owned job's processes may have outlived the epilog's first try, so after a long wait its end is
-            // unknown.
-            boolean unknown = job.home instanceof Home.Owned
-                    && job.is(Mark.MAY_HAVE_ENDED)
-                    && job.now
-                            .minus(Comparators.min(epilog.waitingSince(), job.now))
-                            .exceeds(LONG_WAIT);
-            job.claim =
-                    new Verdicts.Claim(CommandRules.takeEpilog(job, epilog), told != null || unknown ? told : latest);
+            Span endedAt = timeOfEnd(job, epilog);
+            job.claim = new Verdicts.Claim(CommandRules.takeEpilog(job, epilog), endedAt);
             Suspensions.takeWord(job, schedulerStatus);
         }
+    }
+
+    /** When the job that the epilog ends was over. Null if that is unknown. */
+    private static @Nullable Span timeOfEnd(Draft job, Event.Epilog epilog) {
+        SchedulerStatus schedulerStatus = epilog.exit().schedulerStatus();
+        // The epilog may have waited for this agent, and then the scheduler knows better when the job ended.
+        // A scheduler that keeps the job in its cgroups has emptied them before it runs the epilog.
+        Span latest = job.home instanceof Home.Watched && (job.seen.isEmpty() || job.is(Mark.MAY_HAVE_ENDED))
+                ? Comparators.max(job.before.startedAt(), Comparators.min(epilog.waitingSince(), job.now))
+                : job.now;
+        Span told = job.is(Mark.MAY_HAVE_ENDED) || schedulerStatus.ending() != null
+                ? Endings.timeOf(job, schedulerStatus)
+                : null;
+        // An owned job's processes may have outlived the epilog's first try, so after a long wait its end is
+        // unknown.
+        boolean unknown = job.home instanceof Home.Owned
+                && job.is(Mark.MAY_HAVE_ENDED)
+                && job.now
+                        .minus(Comparators.min(epilog.waitingSince(), job.now))
+                        .exceeds(LONG_WAIT);
+        return told != null || unknown ? told : latest;
     }
 }
