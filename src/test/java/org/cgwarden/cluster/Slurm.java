@@ -45,6 +45,15 @@ final class Slurm extends Cluster {
             JobAcctGatherType=jobacct_gather/cgroup
             """;
 
+    private static final String FIRST_EPILOG = Node.HOME + "/first-epilog";
+
+    /**
+     * Runs the Prolog and Epilog in the job. These lines must stand before the hooks' lines. slurmstepd takes on the
+     * owner's user id for a moment just as it starts the first Epilog, and about one in twenty inherits that id. So
+     * another Epilog runs before cgwarden's.
+     */
+    static final String IN_JOB = "PrologFlags=Contain,RunInJob\nEpilog=" + FIRST_EPILOG + "\n";
+
     /** A requeued job waits until its first credential has expired. */
     static final String QUICK_REQUEUE = "AuthInfo=cred_expire=12\n";
 
@@ -55,6 +64,7 @@ final class Slurm extends Cluster {
 
     Slurm(Node node) {
         super(node);
+        node.write(FIRST_EPILOG, "#!/bin/sh\nexec /bin/sleep 0.2\n");
     }
 
     /** The hooks' files come with the node, after Slurm has started, and Slurm looks for them only when it needs them. */

@@ -133,7 +133,8 @@ class SlurmAccountsIT extends OnCluster<Slurm> {
         String busy = cluster().submit("--mem 100 " + cluster().twoCpuSeconds(), "burn; sleep 3600");
         cluster().ended(greedy, "memory-limit");
         cluster().ended(busy, "cpu-time-limit");
-        assertThat(cluster().output(greedy)).doesNotContain("cgwarden");
+        // The shell may name the script, whose path holds the word too.
+        assertThat(cluster().output(greedy)).doesNotContain("cgwarden:");
         assertThat(cluster().node.sh("cgwarden report " + greedy).text()).contains("killed: memory limit of 100 MiB");
         assertThat(cluster().node.exists(prefix + "/asked")).isTrue();
         assertThat(cluster().node.sh("cgwarden check").out()).contains(prefix + "/etc/slurm.conf: VSizeFactor");

@@ -171,7 +171,7 @@ class SlurmDifferentialIT {
                     : inGuest ? "NodeName=node1 CPUs=2 RealMemory=1500\n" : Slurm.realNode();
             Map<String, String> variables = Map.of(
                     "SLURM_EXTRA",
-                    (hooks ? hasCgroups() ? Slurm.THREE_LINES : Slurm.HOOKS : "") + settings + node
+                    settings + (hooks ? hasCgroups() ? Slurm.THREE_LINES : Slurm.HOOKS : "") + node
                             + Slurm.QUICK_REQUEUE
                             + "DefMemPerCPU=100\nPartitionName=batch Nodes=ALL Default=YES OverSubscribe=FORCE:30",
                     "SLURM_CGROUP_EXTRA",
@@ -194,13 +194,13 @@ class SlurmDifferentialIT {
     }
 
     static Stream<Site> moreSites() {
-        String inJob = "PrologFlags=Contain,RunInJob\n";
+
         return Stream.of(
                 new Site(SlurmRelease.BOOKWORM, Slurm.CGROUPS + CONTAIN + TMPFS + ONE_THREAD, true, false, false),
                 new Site(SlurmRelease.BOOKWORM, Slurm.CGROUPS + TWO_THREADS, false, true, false),
-                new Site(SlurmRelease.TRIXIE, Slurm.CGROUPS + inJob + TWO_THREADS),
+                new Site(SlurmRelease.TRIXIE, Slurm.CGROUPS + Slurm.IN_JOB + TWO_THREADS),
                 new Site(SlurmRelease.TRIXIE, NO_COUNTER + "PrologFlags=Alloc\n" + ONE_THREAD, true, true, false),
-                new Site(SlurmRelease.FORKY, Slurm.CGROUPS + inJob, true, false, true));
+                new Site(SlurmRelease.FORKY, Slurm.CGROUPS + Slurm.IN_JOB, true, false, true));
     }
 
     @Tag("soak")

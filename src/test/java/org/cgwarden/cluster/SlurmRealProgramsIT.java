@@ -65,7 +65,9 @@ class SlurmRealProgramsIT extends OnCluster<Slurm> {
                     "spike",
                     READS + READ_ALL + "; hold 80 0; "
                             + "truncate -s 2500M $f; dd if=$f of=/dev/null bs=1M skip=1500; sleep 1")
-            .put("dask", "python3 tasks.py dask")
+            // It keeps both CPUs. With one, Dask would give a worker all the memory, and the job could rightly do with
+            // less again.
+            .put("dask", "burn 2.5 & burn 2.5 & python3 tasks.py dask")
             .put("joblib", "python3 tasks.py joblib")
             .put("R", "Rscript -e 'x <- matrix(runif(6e6), 2000); print(sum(apply(x, 1, median))); Sys.sleep(1)'")
             .put("sort", "sort numbers >/dev/null")
@@ -105,7 +107,9 @@ class SlurmRealProgramsIT extends OnCluster<Slurm> {
 
         assertThat(again).allSatisfy((name, id) -> {
             assertThat(report(id)).as(name).doesNotContain("thrashing", "ask for more memory");
-            assertThat(lineToPaste(id)).as(name).doesNotContain("--mem", "--time");
+            assertThat(lineToPaste(id))
+                    .as("%s, after %s%n%s", name, advised.get(name), report(id))
+                    .doesNotContain("--mem", "--time");
         });
         String suggested = submit("$(cgwarden suggest --name R)", PROGRAMS.get("R"));
         assertThat(cluster().ended(suggested, "completed").mebibytes("limits/memory_bytes"))

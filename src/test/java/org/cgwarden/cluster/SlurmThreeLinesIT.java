@@ -25,7 +25,7 @@ class SlurmThreeLinesIT extends OnCluster<Slurm> {
                 SlurmRelease.TRIXIE,
                 Map.of(
                         "SLURM_EXTRA",
-                        Watching.PLUGINS + Slurm.realNode() + "PrologFlags=Contain,RunInJob",
+                        Slurm.IN_JOB + Watching.PLUGINS + Slurm.realNode(),
                         "SLURM_CGROUP_EXTRA",
                         "ConstrainCores=yes\nConstrainRAMSpace=yes\nConstrainSwapSpace=yes",
                         "PLUGSTACK_CONF",
@@ -87,6 +87,30 @@ class SlurmThreeLinesIT extends OnCluster<Slurm> {
                         .expectEnded(reason)
                         .number("exit_status"))
                 .isEqualTo(status);
+    }
+
+    /** Slurm does this by itself now and then. See {@link Slurm#IN_JOB}. */
+    @Test
+    void aJobWhoseEpilogRunsAsItsOwnerStillGetsItsWholeRecord() {
+        String epilog = Cluster.CONF + "/slurm/epilog";
+        String asOwner = "#!/bin/sh\nexec /usr/bin/setpriv --reuid " + Cluster.OWNER + " " + epilog + ".real\n";
+        cluster().node.sh("mv " + epilog + " " + epilog + ".real").ok();
+        try {
+            cluster().node.write(epilog, asOwner);
+            cluster().withSettings("agent.abandon-after = 2s", () -> {
+                String id = cluster().submit("--mem 100", "burn 0.3; hold 40 0; exit 3");
+                cluster().awaitGone(id);
+
+                JobReport job = cluster().jobs.awaitEnd(id).expectEnded("completed");
+
+                assertThat(job.number("exit_status")).isEqualTo(3);
+                assertThat(job.cpuSeconds()).isBetween(0.3, 1.3);
+                assertThat(job.mebibytes("memory_peak_bytes")).isBetween(40.0, 60.0);
+                assertThat(job.list("warnings")).isEmpty();
+            });
+        } finally {
+            cluster().node.sh("mv " + epilog + ".real " + epilog).ok();
+        }
     }
 
     @Test

@@ -179,6 +179,15 @@ class AdviceTest {
     }
 
     @Test
+    void suchAProgramKeepsThoseSharesUntilItHasRunOnFewerCpus() {
+        SampleJob dask = job("1").memoryLimit("4G", false).needing(800, 800).runs(KnownProgram.DASK);
+
+        // Its owner may follow only the advice on memory.
+        assertThat(advice(dask.holding(2, "0-1").tasks(0, 1))).contains("--slots 1", "--memory 2500M");
+        assertThat(advice(dask.holding(1, "0").tasks(0, 1))).contains("--memory 1300M");
+    }
+
+    @Test
     void javaKeepsRoomForTheHeapThatItWasAllowed() {
         assertThat(advice(job("1").memoryLimit("8G", false)
                         .needing(100, 100)
