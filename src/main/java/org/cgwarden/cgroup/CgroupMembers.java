@@ -58,8 +58,8 @@ public interface CgroupMembers {
     }
 
     /**
-     * Leaves word on the cgroups that their job has ended, for an agent that finds the job's state damaged. The shut
-     * gate is that word. A failure is ignored, since it must not hold up the job's record.
+     * Marks the cgroups as those of a job that has ended, for an agent that later finds the job's state file damaged.
+     * The mark is the sticky bit of {@link #shutGate}. A failure is ignored, since it must not hold up the job's record.
      */
     default void markEnded() {
         try {

@@ -14,9 +14,6 @@ import org.jspecify.annotations.Nullable;
 
 /** A scheduler may run a job again under the same id. These rules decide which attempt a request means. */
 public final class Attempts {
-    /** A hook waits longer than this only if several agents die while it waits. */
-    private static final Span LONG_WAIT = Span.seconds(10);
-
     private Attempts() {}
 
     /** Whether a request is for the attempt that the agent holds. */
@@ -103,22 +100,19 @@ public final class Attempts {
 
     /** When the job that the epilog ends was over. Null if that is unknown. */
     private static @Nullable Span timeOfEnd(Draft job, Event.Epilog epilog) {
-        SchedulerStatus schedulerStatus = epilog.exit().schedulerStatus();
-        // The epilog may have waited for this agent, and then the scheduler knows better when the job ended.
-        // A scheduler that keeps the job in its cgroups has emptied them before it runs the epilog.
-        Span latest = job.home instanceof Home.Watched && (job.seen.isEmpty() || job.is(Mark.MAY_HAVE_ENDED))
-                ? Comparators.max(job.before.startedAt(), Comparators.min(epilog.waitingSince(), job.now))
-                : job.now;
-        Span told = job.is(Mark.MAY_HAVE_ENDED) || schedulerStatus.ending() != null
-                ? Endings.timeOf(job, schedulerStatus)
-                : null;
-        // An owned job's processes may have outlived the epilog's first try, so after a long wait its end is
-        // unknown.
-        boolean unknown = job.home instanceof Home.Owned
-                && job.is(Mark.MAY_HAVE_ENDED)
-                && job.now
-                        .minus(Comparators.min(epilog.waitingSince(), job.now))
-                        .exceeds(LONG_WAIT);
-        return told != null || unknown ? told : latest;
+        SchedulerStatus word = epilog.exit().schedulerStatus();
+        boolean mayHaveEnded = job.is(Mark.MAY_HAVE_ENDED);
+        Span told = mayHaveEnded || word.ending() != null ? Endings.timeOf(job, word) : null;
+        if (told != null) {
+            return told;
+        }
+        Span firstTry = Comparators.min(epilog.waitingSince(), job.now);
+        if (job.home instanceof Home.Watched) {
+            // A scheduler empties its own cgroups before it runs the epilog.
+            return job.seen.isEmpty() || mayHaveEnded ? Comparators.max(job.before.startedAt(), firstTry) : job.now;
+        }
+        // An owned job's processes may have ended at any time while the epilog waited for an agent. An epilog waits
+        // this long only if several agents die in a row.
+        return mayHaveEnded && job.now.minus(firstTry).exceeds(Home.HOOKS_GIVE_UP) ? null : job.now;
     }
 }

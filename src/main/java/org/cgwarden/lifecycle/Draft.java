@@ -374,6 +374,10 @@ final class Draft implements Observer.Subject {
         }
     }
 
+    void withdraw(Warning.Kind kind) {
+        warnings = warnings.stream().filter(warning -> warning.kind() != kind).toList();
+    }
+
     void log(String format, Object... values) {
         effects.add(new Effect.Log(false, format, List.of(values)));
     }

@@ -60,7 +60,7 @@ public sealed interface Event {
             EARLIER_BOOT,
             /** The state is damaged or missing, so the job was made up from its cgroups. */
             LOST_STATE,
-            /** The same, but the cgroups are empty and marked as those of a job that has ended. */
+            /** The state is damaged, and the job's empty cgroups are marked as those of a job that has ended. */
             LOST_STATE_OF_ENDED_JOB,
 
             /** The state cannot be read just now. A job made up from its cgroups stands in for it. */

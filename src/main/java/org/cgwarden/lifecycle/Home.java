@@ -10,11 +10,11 @@ import org.cgwarden.observe.Snapshot.SchedulersCgroups;
 /** Whose cgroups a job lives in: cgwarden's for an owned job, or the scheduler's for a watched job. */
 public sealed interface Home {
 
-    /**
-     * A hook gives up after waiting 10 s for the agent. So the agent may count on a hook's wait for a little less than
-     * that.
-     */
-    Span HOOKS_WAIT = Span.seconds(9);
+    /** A hook gives up after it has waited this long for an agent. */
+    Span HOOKS_GIVE_UP = Span.seconds(10);
+
+    /** For how long the agent may count on a hook's wait. */
+    Span HOOKS_WAIT = HOOKS_GIVE_UP.minus(Span.seconds(1));
 
     /**
      * How long a step's last hook keeps the step's cgroups for the agent to read. Zero if the scheduler calls no such

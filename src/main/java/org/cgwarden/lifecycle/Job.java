@@ -184,6 +184,12 @@ public record Job(
     JobRecord record(Phase phase, @Nullable Ending end, Span now) {
         Span wall = end == null ? now.minus(startedAt) : end.wall;
         boolean whole = !has(warnings, Warning.Kind.PARTLY_SEEN) && !hasLostItsState();
+        boolean endUnseen = has(warnings, Warning.Kind.END_UNSEEN);
+        Span suspended = Comparators.min(suspension.total(now), wall);
+        // A suspension may have lasted until an end that nobody saw.
+        boolean suspendedUnknown = hasLostItsState()
+                || has(warnings, Warning.Kind.SUSPENSION_UNSEEN)
+                || (endUnseen && suspended.nanos() > 0);
         return new JobRecord(
                 facts,
                 cpus,
@@ -193,8 +199,8 @@ public record Job(
                 end == null ? null : end.verdict,
                 exitStatus,
                 end == null ? null : end.date,
-                has(warnings, Warning.Kind.END_UNSEEN) || hasLostItsState() ? null : wall,
-                new Suspended(Comparators.min(suspension.total(now), wall), suspension.isOn()),
+                endUnseen || hasLostItsState() ? null : wall,
+                new Suspended(suspendedUnknown ? null : suspended, suspension.isOn()),
                 idle.toIdle(hasGpus()),
                 Observer.asFarAsKnown(usage(), whole, whole && !is(Mark.MAY_HAVE_MISSED_KILLS)),
                 exceeded,

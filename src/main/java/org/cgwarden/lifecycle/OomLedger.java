@@ -1,8 +1,10 @@
 package org.cgwarden.lifecycle;
 
 import com.google.common.collect.Comparators;
-import java.util.Arrays;
+import java.util.Collections;
+import java.util.List;
 import java.util.Objects;
+import java.util.function.UnaryOperator;
 import org.cgwarden.model.Span;
 import org.cgwarden.model.job.Reason;
 import org.cgwarden.model.job.Verdict;
@@ -104,15 +106,18 @@ public record OomLedger(
         if (isOpen(seen.ownLimitAt())) {
             return verdict(Reason.MEMORY_LIMIT, isFresh(seen.ownLimitAt(), now) && !isOpen(seen.poolAt()));
         }
+        boolean listened = !listeningSince.plus(HANDOVER).exceeds(lookedAt);
+        // The kernel drops a notification that overlaps another. So if the job has been at its limit, the limit may be
+        // the cause.
+        boolean notItsLimit = listened && !seen.peakAtLimit();
         if (isOpen(seen.poolAt())) {
             // The pool's victim may have been in another job, and this kill the host's.
             Span gap = now.minus(Objects.requireNonNull(seen.poolAt()));
-            return verdict(Reason.POOL_OUT_OF_MEMORY, KILL_USUALLY_FOLLOWS.exceeds(gap));
+            boolean notTheHost = KILL_USUALLY_FOLLOWS.exceeds(gap) && !isOpen(seen.hostAt());
+            return verdict(Reason.POOL_OUT_OF_MEMORY, notItsLimit && notTheHost);
         }
-        if (!listeningSince.plus(HANDOVER).exceeds(lookedAt)) {
-            // The kernel drops a notification that overlaps another. So if the job has been at its limit, the limit may
-            // be the cause.
-            return verdict(Reason.HOST_OUT_OF_MEMORY, !seen.peakAtLimit());
+        if (listened) {
+            return verdict(Reason.HOST_OUT_OF_MEMORY, notItsLimit);
         }
         Reason outside = seen.poolPeakAtLimit() ? Reason.POOL_OUT_OF_MEMORY : Reason.HOST_OUT_OF_MEMORY;
         return Verdict.probably(seen.peakAtLimit() ? Reason.MEMORY_LIMIT : outside);
@@ -123,24 +128,23 @@ public record OomLedger(
      * no notice of the kill.
      */
     Span nextLook(OomEvidence seen, Span listeningSince) {
-        Span next = listeningSince.plus(HANDOVER).exceeds(lookedAt) ? listeningSince.plus(HANDOVER) : Span.UNLIMITED;
-        Span own = seen.ownLimitAt();
-        if (own != null && isOpen(own)) {
-            // A watched job's script runs on until the agent has seen the kill, so these looks follow each other
-            // closely.
-            next = Comparators.min(next, lookAfter(own, lookedAt.minus(own).dividedBy(4)));
-        }
-        for (Span shortage : Arrays.asList(seen.poolAt(), seen.nestedAt())) {
-            if (shortage != null && isOpen(shortage)) {
-                next = Comparators.min(
-                        next, lookAfter(shortage, lookedAt.minus(shortage).times(2)));
-            }
-        }
-        return next;
+        Span handover = listeningSince.plus(HANDOVER);
+        return Collections.min(List.of(
+                handover.exceeds(lookedAt) ? handover : Span.UNLIMITED,
+                // A watched job's script runs on until the agent has seen the kill, so these looks follow each other
+                // closely.
+                lookAfter(seen.ownLimitAt(), age -> age.dividedBy(4)),
+                lookAfter(seen.poolAt(), age -> age.times(2)),
+                lookAfter(seen.nestedAt(), age -> age.times(2))));
     }
 
-    private Span lookAfter(Span shortage, Span pause) {
-        return Comparators.min(lookedAt.plus(FIRST_LOOK).plus(pause), shortage.plus(KILL_FOLLOWS));
+    /** The pause before the look grows with the shortage's age. Unlimited if no kill can follow any more. */
+    private Span lookAfter(@Nullable Span shortage, UnaryOperator<Span> pause) {
+        if (shortage == null || !isOpen(shortage)) {
+            return Span.UNLIMITED;
+        }
+        Span next = lookedAt.plus(FIRST_LOOK).plus(pause.apply(lookedAt.minus(shortage)));
+        return Comparators.min(next, shortage.plus(KILL_FOLLOWS));
     }
 
     /** Why a command died of SIGKILL at that time, if the OOM killer had just struck in a job that went on. */

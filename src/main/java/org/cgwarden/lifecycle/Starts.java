@@ -15,8 +15,8 @@ import org.cgwarden.observe.Snapshot;
 /** How a job comes to run under this agent: it is started, or taken over from an earlier agent. */
 final class Starts {
     /**
-     * A job that is found empty ended during the outage. After an outage this short, the record may give the agent's
-     * return as the end.
+     * After an outage this short, the record may give the agent's return as the time at which the job, or its
+     * suspension, ended.
      */
     private static final Span SHORT_OUTAGE = Span.seconds(10);
 
@@ -94,7 +94,7 @@ final class Starts {
         if (outage.exceeds(job.hooksWait())) {
             noteMissedHooks(job);
         }
-        Suspensions.takeOver(job);
+        Suspensions.takeOver(job, outage.exceeds(SHORT_OUTAGE));
     }
 
     /**

@@ -6,6 +6,7 @@ import org.cgwarden.model.Refusal;
 import org.cgwarden.model.Span;
 import org.cgwarden.model.host.Controller;
 import org.cgwarden.model.job.Reason;
+import org.cgwarden.model.job.Warning;
 import org.cgwarden.model.limit.Limit;
 import org.cgwarden.model.scheduling.Listing;
 import org.cgwarden.model.scheduling.SchedulerStatus;
@@ -44,11 +45,15 @@ final class Suspensions {
     }
 
     /**
-     * The scheduler's sum corrects the length of a suspension whose end no agent saw. The last agent may have died
-     * before it got that answer, so a new agent asks again.
+     * The scheduler may have resumed the job at any time during the outage. The job's wall limit gets the benefit of
+     * that doubt. After a long outage the record gives no figure, unless the scheduler keeps a sum. The last agent may
+     * have died before it got that sum, so a new agent asks again.
      */
-    static void takeOver(Draft job) {
-        if (job.suspension.byScheduler().nanos() > 0) {
+    static void takeOver(Draft job, boolean longOutage) {
+        if (longOutage && job.before.suspension().kind() == Kind.SCHEDULER) {
+            job.warn(Warning.SUSPENSION_UNSEEN);
+        }
+        if (job.suspension.byScheduler().nanos() > 0 || Job.has(job.warnings, Warning.Kind.SUSPENSION_UNSEEN)) {
             job.ask(FIRST_PAUSE);
         }
         if (job.suspension.kind() == Kind.THAWING) {
@@ -129,6 +134,7 @@ final class Suspensions {
         Span sum = word.suspendedFor();
         if (sum != null && (sum.nanos() > 0 || suspended)) {
             job.suspension = job.suspension.counted(Comparators.min(sum, job.age()), job.now);
+            job.withdraw(Warning.Kind.SUSPENSION_UNSEEN);
         }
     }
 

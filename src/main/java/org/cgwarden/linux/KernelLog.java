@@ -17,8 +17,8 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * Follows the kernel's log for OOM kills, on the event thread. The log wakes the agent and names processes, but is
- * never the evidence for a verdict.
+ * Follows the kernel's log for OOM kills, on the event thread. The log wakes the agent, names processes and can cast doubt on a
+ * verdict, but is never the evidence for one.
  */
 @Singleton
 public final class KernelLog {
@@ -60,6 +60,12 @@ public final class KernelLog {
         boolean whole = read();
         OomTestimony said = reports.about(cgroups, since);
         return whole ? said : new OomTestimony(said.own(), List.of());
+    }
+
+    /** Reads the log's new lines, and then answers as {@link OomReports#hostRanOutAt} does. */
+    public @Nullable Span hostRanOutAt() {
+        // The unread lines may be the host's long report.
+        return read() ? reports.hostRanOutAt() : Span.sinceBoot();
     }
 
     /** Reads some lines, and returns whether none is left. */

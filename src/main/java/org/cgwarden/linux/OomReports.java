@@ -58,6 +58,7 @@ public final class OomReports {
     private List<String> headings = List.of();
     private @Nullable MatchResult scope;
     private Span lostAt = Span.ZERO;
+    private @Nullable Span hostAt;
 
     public OomReports(Size page) {
         this.page = page;
@@ -83,6 +84,7 @@ public final class OomReports {
             takeRow(match, now);
         } else if (match.usePattern(SCOPE).matches()) {
             scope = match.toMatchResult();
+            hostAt = match.group(1) == null ? now : hostAt;
         } else if (match.usePattern(GROUP).matches() && !kills.isEmpty()) {
             Kill last = kills.removeLast();
             kills.add(new Kill(last.victim, match.group(1), last.limited, last.table));
@@ -90,9 +92,20 @@ public final class OomReports {
             takeVictim(match, now);
             home = kills.getLast().home;
         }
-        return line.contains("Killed process")
-                ? Optional.of(new Hint(home, !line.startsWith("Memory cgroup")))
-                : Optional.empty();
+        if (!line.contains("Killed process")) {
+            return Optional.empty();
+        }
+        boolean forHost = !line.startsWith("Memory cgroup");
+        hostAt = forHost ? now : hostAt;
+        return Optional.of(new Hint(home, forHost));
+    }
+
+    /**
+     * When the log last told of the whole host running out of memory, or null if it has not. The kernel logs that before it
+     * counts the kill, or in a burst of kills an instant after.
+     */
+    public @Nullable Span hostRanOutAt() {
+        return hostAt;
     }
 
     /** Notes that some lines of the log were lost. */

@@ -67,7 +67,7 @@ public final class AfterTimeLimit {
         Timeline timeline = job.usage().insight().timeline();
         Span still = timeline.end()
                 .minus(timeline.stillSince())
-                .minus(job.suspended().total());
+                .minus(Objects.requireNonNull(job.suspended().total()));
         boolean gpusUnknown = job.usage().gpus().held().stream().anyMatch(gpu -> gpu.utilization() == null);
         return gpusUnknown
                         || SHORTEST_STANDSTILL.exceeds(still)

@@ -70,15 +70,13 @@ public final class ArrayReport {
     public void add(WholeJob whole) {
         whole.nodes().forEach(this::addToTotals);
         JobRecord job = whole.record();
-        int status = Objects.requireNonNullElse(job.exitStatus(), 0);
-        boolean completed = job.endedAs(Reason.COMPLETED);
-        String outcome = completed && status != 0 ? "failed" : whole.outcome();
+        boolean badStatus = job.completedButFailed() && job.exitStatus() != null;
+        String outcome = badStatus ? "failed" : whole.outcome();
         if (outcomes.size() >= MOST_OUTCOMES && !outcomes.containsKey(outcome)) {
             outcome = "other";
         }
-        boolean well = completed && status == 0 && !whole.lostProcess();
-        String trouble =
-                well || job.verdict() == null ? null : completed && status != 0 ? "exit status " + status : outcome;
+        boolean well = job.endedAs(Reason.COMPLETED) && !badStatus && !whole.lostProcess();
+        String trouble = well || job.verdict() == null ? null : badStatus ? "exit status " + job.exitStatus() : outcome;
         outcomes.merge(outcome, 1, Integer::sum);
         Double efficiency = whole.efficiency();
 

@@ -7,6 +7,7 @@ import java.util.Objects;
 import java.util.Set;
 import org.cgwarden.model.Keyword;
 import org.cgwarden.model.Size;
+import org.cgwarden.model.Span;
 import org.cgwarden.model.Text;
 import org.cgwarden.model.job.Detail;
 import org.cgwarden.model.job.JobRecord;
@@ -180,11 +181,9 @@ public final class OwnerText {
     private static List<String> scope(JobRecord job) {
         List<String> notes = new ArrayList<>();
         Suspended suspended = job.suspended();
-        if (suspended.now() || suspended.total().nanos() > 0) {
-            // If no agent saw the job end, none may have seen its suspension end.
-            String time = job.has(Warning.Kind.END_UNSEEN)
-                    ? "a time"
-                    : suspended.total().toString();
+        Span total = suspended.total();
+        if (suspended.now() || (total != null && total.nanos() > 0)) {
+            String time = total == null ? "a time" : total.toString();
             notes.add("it " + (suspended.now() ? "is suspended, and has been" : "was suspended") + " for " + time
                     + ", which counts neither as idle nor towards a wall limit");
         }

@@ -92,7 +92,8 @@ record Slowness(Kind kind, String finding) {
         }
         Span lost = lostCpuTime(job, period.waitCounters());
         // A process that is frozen while it waits for a CPU goes on counting as waiting, so subtract the suspensions.
-        double cpu = share(lost == null ? null : lost.minus(job.suspended().total()), period);
+        Span suspended = job.suspended().total();
+        double cpu = share(lost == null || suspended == null ? null : lost.minus(suspended), period);
         return cpu < SLOW
                 ? Optional.empty()
                 : Optional.of(new Slowness(

@@ -3,6 +3,7 @@ package org.cgwarden.report;
 import com.fasterxml.jackson.core.io.JsonStringEncoder;
 import org.cgwarden.model.Amount;
 import org.cgwarden.model.Decimals;
+import org.cgwarden.model.Span;
 import org.cgwarden.model.Text;
 import org.cgwarden.model.job.JobFacts;
 import org.cgwarden.model.job.JobRecord;
@@ -41,7 +42,9 @@ public final class SyslogLine {
         pairs.add("wall_seconds", job.wall());
         pairs.add(
                 "suspended_seconds",
-                job.suspended().total().nanos() == 0 ? null : job.suspended().total());
+                Span.ZERO.equals(job.suspended().total())
+                        ? null
+                        : job.suspended().total());
         pairs.add("cpu_seconds", job.usage().cpu().total());
         pairs.add("cpu_efficiency", efficiency == null ? null : Decimals.rounded(efficiency, 3));
         pairs.add("memory_peak_bytes", memory.peak());

@@ -57,7 +57,7 @@ public final class Totals {
     private Instant ended = Instant.MIN;
     private JobRecord leastFinished;
     private @Nullable Span wall = Span.ZERO;
-    private Span suspended = Span.ZERO;
+    private @Nullable Span suspended = Span.ZERO;
     private Idle idle;
     private int slots;
     private @Nullable Double heldSeconds = 0.0;
@@ -94,7 +94,7 @@ public final class Totals {
         ended = Comparators.max(ended, end(part));
         leastFinished = part.phase().compareTo(leastFinished.phase()) < 0 ? part : leastFinished;
         wall = both(wall, part.wall(), Comparators::max);
-        suspended = Comparators.max(suspended, part.suspended().total());
+        suspended = both(suspended, part.suspended().total(), Comparators::max);
         slots += part.facts().slots();
         heldSeconds = both(heldSeconds, part.cpuSecondsHeld(), Double::sum);
     }

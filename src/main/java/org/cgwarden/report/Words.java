@@ -92,7 +92,7 @@ public final class Words {
     /** The outcome for people, who must not take a job that failed or lost a process for one that went well. */
     public static String outcomeInFull(JobRecord job, boolean lostProcess) {
         boolean completed = job.endedAs(Reason.COMPLETED);
-        return (completed && !lostProcess && job.hasFailed() ? "failed" : outcome(job))
+        return (job.completedButFailed() && !lostProcess ? "failed" : outcome(job))
                 + (completed && lostProcess ? " (OOM kill)" : "")
                 + (job.isWhollyCounted() ? "" : " (escaped)")
                 + (job.hasLostItsState() ? " (state lost)" : "");

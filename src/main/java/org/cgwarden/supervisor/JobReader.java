@@ -203,9 +203,7 @@ final class JobReader {
                 }
                 case OOM -> {
                     OomEvidence evidence = readOom();
-                    oom = evidence != null && job.oom().isNews(evidence) && !isTheJobs(evidence, counters)
-                            ? null
-                            : evidence;
+                    oom = evidence != null && job.oom().isNews(evidence) ? checked(evidence, counters) : evidence;
                     readTestimony();
                     parts.addAll(oom != null && job.oom().isNews(oom) ? Set.of(Part.USAGE, Part.LIMITS) : Set.of());
                 }
@@ -235,6 +233,14 @@ final class JobReader {
                 }
                 case EXISTENCE -> exists = cgroup.exists();
             }
+        }
+
+        /** Drops news that is not the job's. A kill soon after a pool's shortage may be the host's, so the log is asked too. */
+        private @Nullable OomEvidence checked(OomEvidence news, CgroupCounters counters) {
+            if (!isTheJobs(news, counters)) {
+                return null;
+            }
+            return news.poolAt() == null ? news : news.withHostAt(kernel.hostRanOutAt());
         }
 
         /**

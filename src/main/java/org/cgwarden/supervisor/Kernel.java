@@ -19,6 +19,7 @@ import org.cgwarden.model.usage.GpuReading;
 import org.cgwarden.model.usage.Gpus;
 import org.cgwarden.model.usage.OomTestimony;
 import org.cgwarden.observe.JoinedProcesses;
+import org.jspecify.annotations.Nullable;
 
 /** What the supervisor needs of the operating system. A call that cannot tell throws: it never guesses. */
 public interface Kernel {
@@ -72,6 +73,10 @@ public interface Kernel {
 
     /** What the kernel's log has said since that time of OOM kills in the job. Never throws. */
     OomTestimony testimony(CgroupName name, CgroupPaths foreign, Span since);
+
+    /** When the kernel's log last told of the whole host running out of memory. Null if it has not. Never throws. */
+    @Nullable
+    Span hostRanOutAt();
 
     /** Blocks. */
     Alarm openAlarm(JobCgroup cgroup, CpuSet cpus, Runnable handler);

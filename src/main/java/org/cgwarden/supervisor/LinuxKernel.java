@@ -39,6 +39,7 @@ import org.cgwarden.model.usage.Gpus;
 import org.cgwarden.model.usage.OomTestimony;
 import org.cgwarden.observe.JoinedProcesses;
 import org.cgwarden.tools.LogOnce;
+import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -174,6 +175,11 @@ public final class LinuxKernel implements Kernel {
                 .map(path -> path.subpath(path.getNameCount() - 2, path.getNameCount())
                         .toString());
         return log.about(Stream.concat(Stream.of(name.toString()), theirs).toList(), since);
+    }
+
+    @Override
+    public @Nullable Span hostRanOutAt() {
+        return log.hostRanOutAt();
     }
 
     @Override

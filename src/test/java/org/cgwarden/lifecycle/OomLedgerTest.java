@@ -28,7 +28,9 @@ class OomLedgerTest {
             nested                  | 1     | true     | 0   |
             nested                  | 1     | true     | 600 |
             pool                    | 1     | true     | 0   | pool-out-of-memory
-            pool full               | 1     | true     | 0   | pool-out-of-memory
+            pool full               | 1     | true     | 0   | probably pool-out-of-memory
+            pool                    | 1     | false    | 0   | probably pool-out-of-memory
+            pool host               | 1     | true     | 0   | probably pool-out-of-memory
             pool                    | 1     | true     | 600 | probably pool-out-of-memory
             nothing                 | 1     | true     | 0   | host-out-of-memory
             full                    | 1     | true     | 0   | probably host-out-of-memory
@@ -42,12 +44,13 @@ class OomLedgerTest {
             String signs, @Nullable Long kills, boolean listened, int late, @Nullable String expected) {
         Function<String, @Nullable Span> heard = sign -> signs.contains(sign) ? LOOKED : null;
         OomEvidence evidence = new OomEvidence(
-                heard.apply("own"),
-                heard.apply("pool"),
-                heard.apply("nested"),
-                kills,
-                signs.contains("full"),
-                signs.contains("crowded"));
+                        heard.apply("own"),
+                        heard.apply("pool"),
+                        heard.apply("nested"),
+                        kills,
+                        signs.contains("full"),
+                        signs.contains("crowded"))
+                .withHostAt(heard.apply("host"));
 
         Verdict cause = new OomLedger(0, 0, LOOKED)
                 .causeOfNewKill(evidence, listened ? Span.ZERO : LOOKED, LOOKED.plus(Span.seconds(late)));
@@ -62,7 +65,7 @@ class OomLedgerTest {
 
     @Test
     void aKillThatIsAccountedForIsNotNew() {
-        OomEvidence evidence = new OomEvidence(null, LOOKED, null, 3L, true, true);
+        OomEvidence evidence = new OomEvidence(null, LOOKED, null, 3L, false, true);
 
         assertThat(new OomLedger(3, 3, LOOKED).causeOfNewKill(evidence, Span.ZERO, LOOKED))
                 .isNull();

@@ -17,6 +17,7 @@ import org.cgwarden.model.job.OnOom;
 import org.cgwarden.model.job.Reason;
 import org.cgwarden.model.job.Suspended;
 import org.cgwarden.model.job.Verdict;
+import org.cgwarden.model.job.Warning;
 import org.cgwarden.model.scheduling.Listing;
 import org.cgwarden.model.scheduling.Origin;
 import org.cgwarden.model.scheduling.Scheduler;
@@ -67,6 +68,35 @@ class SuspensionsTest {
 
         assertThat(scene.verdict()).isNull();
         assertThat(scene.job.record(scene.now).suspended()).isEqualTo(new Suspended(Span.seconds(58), false));
+    }
+
+    @ParameterizedTest
+    @CsvSource({"10,, 11", "11,,", "11, 4, 4", "600, 4, 4"})
+    void aSuspensionThatEndedInALongOutageHasALengthOnlyIfTheSchedulerKeepsASum(
+            long outage, @Nullable Long sum, @Nullable Long expected) {
+        lookAt(2, false);
+        lookAt(3, true);
+        answer(Listing.SUSPENDED, null);
+        scene.stopped = false;
+        scene.takeOver(Event.TakenOver.From.STATE, Span.seconds(outage));
+        scene.look();
+        answer(Listing.LISTED, sum == null ? null : Span.seconds(sum));
+
+        JobRecord record = scene.job.record(scene.now);
+        assertThat(record.suspended().total()).isEqualTo(expected == null ? null : Span.seconds(expected));
+        assertThat(record.has(Warning.Kind.SUSPENSION_UNSEEN)).isEqualTo(expected == null);
+        assertThat(record.active() == null).isEqualTo(expected == null);
+    }
+
+    @Test
+    void aJobThatIsFrozenByACommandStaysSoThroughAnyOutage() {
+        scene.send(new Event.Suspend());
+        scene.work();
+        scene.frozen = true;
+
+        scene.takeOver(Event.TakenOver.From.STATE, Span.seconds(600));
+
+        assertThat(scene.job.record(scene.now).suspended()).isEqualTo(new Suspended(Span.seconds(600), true));
     }
 
     @Test

@@ -60,6 +60,17 @@ class OomReportsTest {
     }
 
     @Test
+    void theHostsShortageIsKnownFromItsScopeLineOrInABurstFromItsVictim() {
+        log(SCOPE.formatted("/pool"), victim(41, "a"));
+        assertThat(reports.hostRanOutAt()).isNull();
+
+        reports.take(SCOPE.replace("oom_memcg=%s", "global_oom"), Span.seconds(6));
+        assertThat(reports.hostRanOutAt()).isEqualTo(Span.seconds(6));
+        reports.take(victim(43, "a").replace("Memory cgroup out", "Out"), Span.seconds(7));
+        assertThat(reports.hostRanOutAt()).isEqualTo(Span.seconds(7));
+    }
+
+    @Test
     void aPoolsTableHoldsOtherJobsAndIsNotShown() {
         log("[  pid  ] uid rss name", "[ 9] 5 9999 theirs", SCOPE.formatted("/pool"), victim(41, "a] b"));
 

@@ -183,6 +183,11 @@ public final class SampleJob {
     }
 
     /** Its {@code ended} stays, as the time at which an agent found it over. */
+    public SampleJob suspendedUnseen() {
+        suspended = new Suspended(null, false);
+        return warned(Warning.SUSPENSION_UNSEEN);
+    }
+
     public SampleJob withoutWallTime() {
         wallIsKnown = false;
         return this;

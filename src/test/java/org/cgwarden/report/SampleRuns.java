@@ -95,6 +95,7 @@ public final class SampleRuns {
                 SampleRuns::hung,
                 name -> hung(name).killed(Reason.WALL_TIME_LIMIT),
                 name -> run(name, 100, "1G").warned(Warning.GPUS_UNKNOWN),
+                name -> run(name, 100, "1G").suspendedUnseen(),
                 name -> run(name, 100, "1G").holding(4, "0-3").times("1h", "1h").killed(Reason.WALL_TIME_LIMIT));
         List<SampleJob> jobs = new ArrayList<>();
         for (Function<String, SampleJob> kind : kinds) {

@@ -238,6 +238,7 @@ class ModelCgroup extends CgroupTruth implements JobCgroup, CgroupCounters {
 
     @Override
     public void markEnded() {
+        world.mayDieOrStall();
         gateIsShut = true;
     }
 

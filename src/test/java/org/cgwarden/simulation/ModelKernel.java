@@ -74,6 +74,7 @@ final class ModelKernel implements Kernel {
 
     boolean poolRanOut;
     final List<Span> poolShortages = new ArrayList<>();
+    private @Nullable Span hostAt;
     Span logOpenedAt = Span.ZERO;
     Consumer<OomReports.Hint> onOomKill = hint -> {};
 
@@ -127,6 +128,8 @@ final class ModelKernel implements Kernel {
             poolShortages.add(world.now());
             Span delivery = world.millis(0, 1);
             cgroups.values().forEach(cgroup -> cgroup.listeners.forEach(listener -> listener.hearPool(delivery)));
+        } else {
+            hostAt = world.now();
         }
         ModelProcess victim = world.oneOf(candidates);
         Objects.requireNonNull(victim.cgroup).runOut(whose, victim);
@@ -246,6 +249,15 @@ final class ModelKernel implements Kernel {
                         List.of(), cgroups.values().stream().flatMap(victims).toList());
             default -> OomTestimony.NONE;
         };
+    }
+
+    boolean hasLog() {
+        return logStyle < 2;
+    }
+
+    @Override
+    public @Nullable Span hostRanOutAt() {
+        return hasLog() && hostAt != null && !logOpenedAt.exceeds(hostAt) ? hostAt : null;
     }
 
     @Override

@@ -13,9 +13,18 @@ final class Pauses {
     /** A resumption by the scheduler is noticed only at the next look. */
     private static final Span NOTICED_WITHIN = Span.seconds(5);
 
+    /** After an outage this short, the record may give the agent's return as the end of a suspension. */
+    private static final Span SHORT_OUTAGE = Span.seconds(10);
+
+    /** The agent looks each second, and then asks the scheduler. */
+    private static final Span FALLS_BETWEEN_LOOKS = Span.seconds(2);
+
     private final Simulation node;
     private final World world;
     private final Trial trial;
+    /** Slurm says for how long it has suspended a job. Other schedulers do not. */
+    private boolean keepsSum;
+
     private Span from = Span.UNLIMITED;
     private Span until = Span.UNLIMITED;
     private boolean byScheduler;
@@ -75,6 +84,8 @@ final class Pauses {
         world.note("%s is stopped by its %s", trial.id, scheduler ? "scheduler" : "owner");
         byScheduler = scheduler;
         byOwner = !scheduler;
+        // Without a sum, only stopped processes show a suspension.
+        keepsSum = trial.cgroup instanceof WatchedCgroup || trial.cgroup.members.isEmpty() || world.chance(0.4);
         from = world.now();
         halt(true);
         trial.later(0, 12_000, () -> {
@@ -98,31 +109,40 @@ final class Pauses {
         }
         return new SchedulerStatus(
                 byScheduler && until.isUnlimited() ? Listing.SUSPENDED : Listing.LISTED,
-                byScheduler ? lasted() : null,
+                byScheduler && keepsSum ? lasted() : null,
                 null);
     }
 
     /** The time that must not be charged. What a silent scheduler or a troubled agent cannot know is charged. */
     Span owed() {
         if (byScheduler) {
-            return unheard || disowned || world.troubledUntil.exceeds(from) ? Span.ZERO : lasted();
+            boolean betweenLooks = !keepsSum && FALLS_BETWEEN_LOOKS.exceeds(lasted());
+            return unheard || disowned || betweenLooks || world.troubledUntil.exceeds(from) ? Span.ZERO : lasted();
         }
         return node.hasLostAChange(trial.key) ? Span.ZERO : trial.cgroup.frozenFor();
     }
 
     /**
-     * The most time that may go uncharged. A scheduler that is silent, or has forgotten the job, leaves it the benefit
-     * of the doubt.
+     * The most time that may go uncharged. A scheduler that is silent, or has forgotten the job, leaves it the benefit of the doubt. So does one that keeps no sum, if the agent may have missed the resumption.
      */
     Span allowed() {
         if (from.isUnlimited() || (byOwner && !unheard)) {
             return Span.ZERO;
         }
         return until.isUnlimited()
-                        || (byScheduler && (unheard || disowned))
+                        || (byScheduler && (unheard || disowned || (!keepsSum && world.isTroubled())))
                         || (!byOwner && !byScheduler && node.hasLostAChange(trial.key))
                 ? Span.UNLIMITED
                 : lasted().plus(byScheduler || byOwner ? NOTICED_WITHIN : Span.ZERO);
+    }
+
+    /** The longest suspension that the record of a job that ended then may give. */
+    Span mostUntil(Span end) {
+        if (from.isUnlimited() || byOwner) {
+            return Span.ZERO;
+        }
+        Span lasted = Comparators.min(until, end).minus(from);
+        return lasted.plus(world.isTroubled() ? SHORT_OUTAGE : Span.ZERO).plus(NOTICED_WITHIN);
     }
 
     boolean isUndisturbed() {

@@ -77,6 +77,7 @@ final class RecordChecks {
         checkAudit();
         checkWall();
         if (theOne) {
+            checkSuspended();
             checkTotals();
             checkLimit();
             checkAdvice();
@@ -139,6 +140,19 @@ final class RecordChecks {
                             || trial.releaseAsked,
                     Checks.RIGHT_FIGURES,
                     "it ended at " + truth + ", not at " + ended);
+        }
+    }
+
+    private void checkSuspended() {
+        Span suspended = record.suspended().total();
+        if (suspended == null) {
+            check(
+                    world.isTroubled() || record.wall() == null,
+                    Checks.RIGHT_FIGURES,
+                    "its time suspended is withheld without cause");
+        } else if (!world.hasStalled) {
+            Span most = trial.pauses.mostUntil(ended);
+            check(!suspended.exceeds(most), Checks.RIGHT_FIGURES, "suspended for " + suspended + ", not " + most);
         }
     }
 
@@ -293,12 +307,13 @@ final class RecordChecks {
 
     private boolean isRightAboutMemory() {
         boolean confusable = verdict.reason() == Reason.POOL_OUT_OF_MEMORY
+                && !node.kernel.hasLog()
                 && node.kernel.poolShortages.stream().anyMatch(this::mayExplainAKill);
         return verdict.certain() && !confusable ? cgroup.shortages.contains(verdict.reason()) : cgroup.hasHadAVictim();
     }
 
     /**
-     * A host's kill that the agent sees within 3 s of a pool's shortage cannot be told from the pool's. A fault delays
+     * Without the kernel's log, a host's kill that the agent sees within 3 s of a pool's shortage cannot be told from the pool's. A fault delays
      * what it sees.
      */
     private boolean mayExplainAKill(Span shortage) {

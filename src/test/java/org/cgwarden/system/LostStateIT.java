@@ -86,7 +86,8 @@ class LostStateIT extends OnFreshNode {
 
         command.result().expect(137);
         assertThat(ended.text("message")).contains("lost with its state").doesNotContain("advice", "efficient");
-        assertThat(List.of("wall_seconds", "cpu_seconds", "memory_peak_bytes")).allMatch(ended::isNull);
+        assertThat(List.of("wall_seconds", "suspended_seconds", "cpu_seconds", "memory_peak_bytes"))
+                .allMatch(ended::isNull);
     }
 
     @Test
@@ -164,15 +165,25 @@ class LostStateIT extends OnFreshNode {
         assertThat(jobs.isAlive(sleeper)).isTrue();
     }
 
-    /** The agent died after it had marked the cgroups of an ended job, and before it had removed them. */
+    /** The agent dies after it has recorded a job, and before it has removed the job's state and cgroups. */
     @Test
     void noCommandRunsInAJobThatHadEnded() {
         node.sh("cgwarden start --job lost").ok();
-        node.sh("find /sys/fs/cgroup -name 'job.lost.*' -exec chmod +t {} +").ok();
-        damageEveryState();
+        String removals = "?unlink,unlinkat,?rmdir";
+        Running tracer = node.background(
+                        "exec strace -f -o /dev/null -e trace=%1$s -e inject=%1$s:error=EIO -p %2$d 2>&1"
+                                .formatted(removals, agent.process().pid()))
+                .awaitOutput("attached");
+        jobs.end("lost");
+        node.await().until(() -> !agent.history("lost").isEmpty());
+        agent.kill();
+        node.await().until(tracer::isDone);
+        node.sh("truncate -s 40 " + agent.stateDir() + "/jobs/*.json").ok();
+        agent.start();
 
         assertThat(node.sh("cgwarden exec --job lost -- echo ran").out()).isEmpty();
-        jobs.awaitEnd("lost").expectEnded("abandoned");
+        jobs.awaitNoCgroups("lost");
+        assertThat(agent.history("lost")).hasSize(1);
     }
 
     @Test

@@ -192,24 +192,26 @@ class UpgradeIT extends OnFreshNode {
 
         node.sh("install -D -m 600 -t %2$s %1$s/history.jsonl %1$s/database.cursor".formatted(samples, STATE))
                 .ok();
-        String walls = "SELECT job, wall_seconds, gpu_count FROM cgwarden.jobs WHERE job LIKE 'unseen%' ORDER BY job";
+        String walls =
+                "SELECT job, wall_seconds, suspended_seconds, gpu_count FROM cgwarden.jobs WHERE job LIKE 'unseen%' ORDER BY job";
         recordWithNoWallTime("unseen1");
-        node.await().untilAsserted(() -> assertThat(postgres.sql("jobs", walls)).isEqualTo("unseen1|0|0"));
+        node.await().untilAsserted(() -> assertThat(postgres.sql("jobs", walls)).isEqualTo("unseen1|0|0|0"));
         agent.stop();
         node.sh("mv %1$s %1$s.away".formatted(HISTORY)).ok();
         assertThat(jobs.report("unseen1").isNull("wall_seconds")).isTrue();
 
         node.sh("cgwarden database init" + Postgres.AS_ADMIN).ok();
         recordWithNoWallTime("unseen2");
-        node.await().untilAsserted(() -> assertThat(postgres.sql("jobs", walls)).isEqualTo("unseen1||\nunseen2||"));
-        assertThat(postgres.sql(
-                        "jobs",
-                        "SELECT count(*), count(wall_seconds), (SELECT version FROM cgwarden.meta) FROM cgwarden.jobs"))
-                .isEqualTo("14|12|1");
+        node.await().untilAsserted(() -> assertThat(postgres.sql("jobs", walls)).isEqualTo("unseen1|||\nunseen2|||"));
+        assertThat(
+                        postgres.sql(
+                                "jobs",
+                                "SELECT count(*), count(wall_seconds), count(suspended_seconds), (SELECT version FROM cgwarden.meta) FROM cgwarden.jobs"))
+                .isEqualTo("14|12|12|1");
     }
 
     private void recordWithNoWallTime(String id) {
-        SampleJob job = SampleJob.job(id).withoutWallTime().warned(Warning.GPUS_UNKNOWN);
+        SampleJob job = SampleJob.job(id).withoutWallTime().suspendedUnseen().warned(Warning.GPUS_UNKNOWN);
         node.sh("cat >>" + HISTORY, RecordJson.toJson(job.record()) + "\n").ok();
         agent.start();
     }

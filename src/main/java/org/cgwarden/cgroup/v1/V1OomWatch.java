@@ -137,7 +137,8 @@ final class V1OomWatch implements OomWatch {
                 killsByCgroup.isEmpty() ? null : Long.valueOf(kills),
                 kills > 0 && job.peakedAtLimit(),
                 kills > 0 && job.parent().andAncestors().anyMatch(V1Memory::peakedAtLimit),
-                nearLimitAt);
+                nearLimitAt,
+                null);
     }
 
     /** Remembers each cgroup's count of kills, because the count is lost when a nested cgroup is removed. */

@@ -109,7 +109,7 @@ public record JobRecord(
 
     /** The wall time without suspensions, which is what counts towards the wall limit. Null if unknown. */
     public @Nullable Span active() {
-        return wall == null ? null : wall.minus(suspended.total());
+        return wall == null || suspended.total() == null ? null : wall.minus(suspended.total());
     }
 
     public JobRecord withMessage(String text) {
@@ -160,6 +160,11 @@ public record JobRecord(
     public boolean hasFailed() {
         return verdict != null
                 && (!endedAs(Reason.COMPLETED) || (exitStatus == null ? oomKills() > 0 : exitStatus != 0));
+    }
+
+    /** Whether the job ran to its end, and failed there. */
+    public boolean completedButFailed() {
+        return endedAs(Reason.COMPLETED) && hasFailed();
     }
 
     /** Whether the figures cover the whole job, so that advice may rest on them. */

@@ -15,6 +15,7 @@ public final class Warning {
         STATE_LOST,
         PARTLY_SEEN,
         END_UNSEEN,
+        SUSPENSION_UNSEEN,
         ESCAPED,
         LEFT_OUTSIDE,
         BAD_CPU_READING,
@@ -41,6 +42,8 @@ public final class Warning {
             "part of it ran while no agent could count it, so its CPU time and memory peak are unknown");
     public static final Warning END_UNSEEN =
             worded(Kind.END_UNSEEN, "no agent saw it end, so its wall time is unknown");
+    public static final Warning SUSPENSION_UNSEEN = worded(
+            Kind.SUSPENSION_UNSEEN, "it was suspended while no agent ran, so the length of its suspension is unknown");
     public static final Warning ESCAPED =
             worded(Kind.ESCAPED, "a process left its cgroups, and was then neither limited nor counted");
     public static final Warning BAD_CPU_READING =

@@ -15,6 +15,7 @@ import org.jspecify.annotations.Nullable;
  * @param peakAtLimit the job's memory has been at its limit at some time, if only with file cache
  * @param poolPeakAtLimit the same for an enclosing cgroup
  * @param nearLimitAt its memory came near its limit, which only some kernels tell
+ * @param hostAt the whole host ran out, which only the kernel's log tells
  */
 public record OomEvidence(
         @Nullable Span ownLimitAt,
@@ -23,7 +24,8 @@ public record OomEvidence(
         @Nullable Long kills,
         boolean peakAtLimit,
         boolean poolPeakAtLimit,
-        @Nullable Span nearLimitAt) {
+        @Nullable Span nearLimitAt,
+        @Nullable Span hostAt) {
     public OomEvidence(
             @Nullable Span ownLimitAt,
             @Nullable Span poolAt,
@@ -31,6 +33,10 @@ public record OomEvidence(
             @Nullable Long kills,
             boolean peakAtLimit,
             boolean poolPeakAtLimit) {
-        this(ownLimitAt, poolAt, nestedAt, kills, peakAtLimit, poolPeakAtLimit, null);
+        this(ownLimitAt, poolAt, nestedAt, kills, peakAtLimit, poolPeakAtLimit, null, null);
+    }
+
+    public OomEvidence withHostAt(@Nullable Span at) {
+        return new OomEvidence(ownLimitAt, poolAt, nestedAt, kills, peakAtLimit, poolPeakAtLimit, nearLimitAt, at);
     }
 }

@@ -11,11 +11,13 @@ import java.time.Instant;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.Consumer;
+import java.util.stream.Collectors;
 import org.cgwarden.config.Settings;
 import org.cgwarden.model.Refusal;
 import org.cgwarden.model.job.Warning;
 import org.cgwarden.record.Progress;
 import org.cgwarden.record.archive.ArchivePruner;
+import org.cgwarden.record.json.StoredTexts;
 
 /** An admin's operations on the database. Each can be interrupted and repeated, and fails with a {@link Refusal}. */
 public final class DatabaseAdmin {
@@ -71,8 +73,9 @@ public final class DatabaseAdmin {
                 allowUnknown(database, "wall_seconds", "record->>'wall_seconds' IS NULL");
                 allowUnknown(
                         database,
-                        "gpu_count",
-                        "strpos(record->>'warnings', '" + Warning.GPUS_UNKNOWN.text() + "') > 0");
+                        "suspended_seconds",
+                        "record->>'suspended' IS NOT NULL AND record->>'suspended_seconds' IS NULL");
+                allowUnknown(database, "gpu_count", hasWarning(Warning.Kind.GPUS_UNKNOWN));
             }
             for (String account : nodesAccounts) {
                 String to = " TO \"" + account.replace("\"", "\"\"") + "\";";
@@ -87,6 +90,12 @@ public final class DatabaseAdmin {
         } catch (IOException e) {
             throw new UncheckedIOException(e);
         }
+    }
+
+    private static String hasWarning(Warning.Kind kind) {
+        return StoredTexts.beginningsOf(kind).stream()
+                .map(words -> "strpos(record->>'warnings', '" + words.replace("'", "''") + "') > 0")
+                .collect(Collectors.joining(" OR ", "(", ")"));
     }
 
     /**

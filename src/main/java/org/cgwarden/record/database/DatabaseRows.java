@@ -78,7 +78,8 @@ final class DatabaseRows {
                             ? null
                             : row.job.usage().gpus().held().size()),
             newlyNullable("wall_seconds", NUMBER, row -> row.job.wall()),
-            typed("suspended_seconds", NUMBER, row -> row.job.suspended().total()),
+            newlyNullable(
+                    "suspended_seconds", NUMBER, row -> row.job.suspended().total()),
             typed("cpu_seconds", NUMBER, row -> row.job.usage().cpu().total()),
             typed("cpu_efficiency", NUMBER, row -> row.job.cpuEfficiency()),
             typed("memory_peak_bytes", "bigint", row -> row.job.usage().memory().peak()),

@@ -26,6 +26,8 @@ import org.jspecify.annotations.Nullable;
 
 /** Repeats {@link Sums#of} in SQL, so that the server adds up the chosen rows. */
 final class DatabaseSummary {
+    private static final String ACTIVE_TIME_UNKNOWN = "wall_seconds IS NULL OR suspended_seconds IS NULL";
+
     private static final int FEW_GROUPS = 2000;
     private static final Instant LAST_CLOCK_CHANGE = Instant.parse("2100-01-01T00:00:00Z");
 
@@ -142,8 +144,9 @@ final class DatabaseSummary {
                 "sum(" + column.key() + ")";
             case GPU_HOURS -> "coalesce(sum(wall_seconds / 3600 * gpu_count), 0)";
             case IDLE_GPU_HOURS -> "coalesce(sum(wall_seconds / 3600 * idle_gpus), 0)";
-            case JOBS_OF_UNKNOWN_TIME -> count("wall_seconds IS NULL");
-            case JOBS_OF_UNKNOWN_CPU_USE -> count("wall_seconds IS NULL OR core_hours > 0 AND cpu_efficiency IS NULL");
+            case JOBS_OF_UNKNOWN_TIME -> count(ACTIVE_TIME_UNKNOWN);
+            case JOBS_OF_UNKNOWN_CPU_USE ->
+                count(ACTIVE_TIME_UNKNOWN + " OR core_hours > 0 AND cpu_efficiency IS NULL");
             case JOBS_OF_UNKNOWN_MEMORY_USE ->
                 count(
                         "limit_memory_bytes IS NOT NULL AND (wall_seconds IS NULL OR memory_gib_hours > 0 AND"

@@ -60,9 +60,10 @@ final class RecordDecoder {
                 json.optional("exit_status", json::integer),
                 json.optional("ended", json::instant),
                 json.optional("wall_seconds", json::span),
-                new Suspended(
-                        Objects.requireNonNullElse(json.optional("suspended_seconds", json::span), Span.ZERO),
-                        json.isTrue("suspended")),
+                // Release 0.1.0 suspended no job, and wrote neither key.
+                json.has("suspended")
+                        ? new Suspended(json.optional("suspended_seconds", json::span), json.isTrue("suspended"))
+                        : Suspended.NEVER,
                 new Idle(json.optional("idle_seconds", json::span), json.optional("gpu_idle_seconds", json::span)),
                 usage(json),
                 json.texts("exceeded").stream()

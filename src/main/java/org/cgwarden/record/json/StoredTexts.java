@@ -1,6 +1,8 @@
 package org.cgwarden.record.json;
 
+import com.google.common.collect.Maps;
 import java.util.Map;
+import java.util.Set;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.cgwarden.model.job.Detail;
@@ -10,12 +12,13 @@ import org.cgwarden.model.limit.Source;
 import org.cgwarden.model.scheduling.Scheduler;
 
 /** A record stores warnings, details and sources only as text. This class turns such a text back into its value. */
-final class StoredTexts {
+public final class StoredTexts {
     /** How warnings begin, in any release. When you reword a warning, add its new beginning and keep the old one. */
     private static final Map<String, Kind> WARNINGS = Map.ofEntries(
             Map.entry("its state could not be read", Kind.STATE_LOST),
             Map.entry("part of it ran while no agent could count it", Kind.PARTLY_SEEN),
             Map.entry("no agent saw it end", Kind.END_UNSEEN),
+            Map.entry("it was suspended while no agent ran", Kind.SUSPENSION_UNSEEN),
             Map.entry("a process left its cgroups", Kind.ESCAPED),
             Map.entry("a process stays in ", Kind.LEFT_OUTSIDE),
             Map.entry("its CPU counter gave an impossible reading", Kind.BAD_CPU_READING),
@@ -43,6 +46,11 @@ final class StoredTexts {
                 .findAny()
                 .orElse(Kind.OTHER);
         return Warning.worded(kind, text);
+    }
+
+    /** How the warnings of that kind begin, in any release. */
+    public static Set<String> beginningsOf(Kind kind) {
+        return Maps.filterValues(WARNINGS, kind::equals).keySet();
     }
 
     static Detail detail(String text) {

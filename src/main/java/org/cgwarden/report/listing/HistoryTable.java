@@ -4,7 +4,6 @@ import java.io.PrintWriter;
 import java.time.Instant;
 import org.cgwarden.model.job.JobFacts;
 import org.cgwarden.model.job.JobRecord;
-import org.cgwarden.model.job.Reason;
 import org.cgwarden.model.scheduling.Scheduler;
 import org.cgwarden.report.JobReport;
 import org.cgwarden.report.WholeJob;
@@ -82,8 +81,7 @@ final class HistoryTable implements JobList {
             return new Table.Cell(
                     withExceeded ? exceeded : whole.outcome() + " (exceeded " + exceeded + ")", Table.Colour.YELLOW);
         }
-        boolean wentWrong =
-                job.wasKilled() || whole.lostProcess() || (job.endedAs(Reason.COMPLETED) && job.hasFailed());
+        boolean wentWrong = job.wasKilled() || whole.lostProcess() || job.completedButFailed();
         return new Table.Cell(whole.outcome(), wentWrong ? Table.Colour.RED : Table.Colour.PLAIN);
     }
 

@@ -38,7 +38,7 @@ CREATE TABLE cgwarden.jobs (
   slots integer NOT NULL,
   gpu_count integer,
   wall_seconds double precision,
-  suspended_seconds double precision NOT NULL,
+  suspended_seconds double precision,
   cpu_seconds double precision,
   cpu_efficiency double precision,
   memory_peak_bytes bigint,

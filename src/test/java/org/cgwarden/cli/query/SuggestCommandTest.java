@@ -249,7 +249,7 @@ class SuggestCommandTest {
     void theSummaryByNameGivesTheSameMemory() throws IOException {
         node.ended(SampleRuns.ofEveryKind().toArray(SampleJob[]::new));
         assertThat(node.json("history --summary --by NAME"))
-                .hasSize(24)
+                .hasSize(25)
                 .allSatisfy(group -> assertThat(
                                 node.run("suggest --name " + group.path("name").asText()))
                         .contains("--memory "
