@@ -23,7 +23,7 @@ import org.slf4j.LoggerFactory;
 public final class ArchiveTraining {
     /** The whole archive counts as resident memory, so classes that only queries and optional features use stay out. */
     private static final Pattern ON_A_JOBS_PATH = Pattern.compile(
-            "org\\.cgwarden\\.(?!policy|config|cli.admin|cli.query|report.page|.*(?:Archive|Database|Review))");
+            "org\\.cgwarden\\.(?!policy|config|cli.admin|cli.query|report.(?:page|listing)|record.(?:archive|database)|.*(?:Archive|Database|Review))");
 
     private ArchiveTraining() {}
 
