@@ -18,7 +18,8 @@ import org.objectweb.asm.tree.MethodNode;
 
 /**
  * Loads the classes that a class calls, and generates the classes of its lambdas, without running its code. A JVM
- * archives only classes that it has loaded or generated. Without this, an agent takes twice as long to end the first job that runs out of memory.
+ * archives only classes that it has loaded or generated. Without this, an agent takes twice as long to end the first
+ * job that runs out of memory.
  */
 final class Linker {
     /** The whole archive counts as resident memory, so the larger libraries stay out as far as they can. */

@@ -59,7 +59,8 @@ public interface CgroupMembers {
 
     /**
      * Marks the cgroups as those of a job that has ended, for an agent that later finds the job's state file damaged.
-     * The mark is the sticky bit of {@link #shutGate}. A failure is ignored, since it must not hold up the job's record.
+     * The mark is the sticky bit of {@link #shutGate}. A failure is ignored, since it must not hold up the job's
+     * record.
      */
     default void markEnded() {
         try {

@@ -17,8 +17,8 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * Follows the kernel's log for OOM kills, on the event thread. The log wakes the agent, names processes and can cast doubt on a
- * verdict, but is never the evidence for one.
+ * Follows the kernel's log for OOM kills, on the event thread. The log wakes the agent, names processes and can cast
+ * doubt on a verdict, but is never the evidence for one.
  */
 @Singleton
 public final class KernelLog {

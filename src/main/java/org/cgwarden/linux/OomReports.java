@@ -101,8 +101,8 @@ public final class OomReports {
     }
 
     /**
-     * When the log last told of the whole host running out of memory, or null if it has not. The kernel logs that before it
-     * counts the kill, or in a burst of kills an instant after.
+     * When the log last told of the whole host running out of memory, or null if it has not. The kernel logs that
+     * before it counts the kill, or in a burst of kills an instant after.
      */
     public @Nullable Span hostRanOutAt() {
         return hostAt;

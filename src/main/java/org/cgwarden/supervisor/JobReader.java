@@ -235,7 +235,10 @@ final class JobReader {
             }
         }
 
-        /** Drops news that is not the job's. A kill soon after a pool's shortage may be the host's, so the log is asked too. */
+        /**
+         * Drops news that is not the job's. A kill soon after a pool's shortage may be the host's, so the log is asked
+         * too.
+         */
         private @Nullable OomEvidence checked(OomEvidence news, CgroupCounters counters) {
             if (!isTheJobs(news, counters)) {
                 return null;

@@ -67,7 +67,9 @@ final class Slurm extends Cluster {
         node.write(FIRST_EPILOG, "#!/bin/sh\nexec /bin/sleep 0.2\n");
     }
 
-    /** The hooks' files come with the node, after Slurm has started, and Slurm looks for them only when it needs them. */
+    /**
+     * The hooks' files come with the node, after Slurm has started, and Slurm looks for them only when it needs them.
+     */
     static Slurm start(SlurmRelease release, String slurmConf, String cgroupConf) {
         return start(release, Map.of("SLURM_EXTRA", slurmConf, "SLURM_CGROUP_EXTRA", cgroupConf));
     }

@@ -21,7 +21,9 @@ import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
 
-/** With the hooks on, a job within its limits runs as it would without them, and Slurm's account of it stays the same. */
+/**
+ * With the hooks on, a job within its limits runs as it would without them, and Slurm's account of it stays the same.
+ */
 @NeedsSandbox
 @Tag("schedulers")
 class SlurmDifferentialIT {

@@ -123,7 +123,8 @@ final class Pauses {
     }
 
     /**
-     * The most time that may go uncharged. A scheduler that is silent, or has forgotten the job, leaves it the benefit of the doubt. So does one that keeps no sum, if the agent may have missed the resumption.
+     * The most time that may go uncharged. A scheduler that is silent, or has forgotten the job, leaves it the benefit
+     * of the doubt. So does one that keeps no sum, if the agent may have missed the resumption.
      */
     Span allowed() {
         if (from.isUnlimited() || (byOwner && !unheard)) {

@@ -313,8 +313,8 @@ final class RecordChecks {
     }
 
     /**
-     * Without the kernel's log, a host's kill that the agent sees within 3 s of a pool's shortage cannot be told from the pool's. A fault delays
-     * what it sees.
+     * Without the kernel's log, a host's kill that the agent sees within 3 s of a pool's shortage cannot be told from
+     * the pool's. A fault delays what it sees.
      */
     private boolean mayExplainAKill(Span shortage) {
         return world.isTroubled()

@@ -249,7 +249,9 @@ final class DatabaseRows {
                         .map(sum -> typed(sum.key(), NUMBER, row -> row.sums.get(sum))));
     }
 
-    /** In a table of release 0.2.0 this column takes no null, and gets zero until {@code database init} is run again. */
+    /**
+     * In a table of release 0.2.0 this column takes no null, and gets zero until {@code database init} is run again.
+     */
     private static Column newlyNullable(String name, String type, Function<Row, @Nullable Object> value) {
         return new Column(name, "coalesce(" + name + "::" + type + ", (SELECT 0 " + whereNotNull(name) + "))", value);
     }
