@@ -251,6 +251,10 @@ final class Draft implements Observer.Subject {
         return ending != null && ending.sparesProcesses(isAudited());
     }
 
+    boolean has(Warning.Kind kind) {
+        return Job.has(warnings, kind);
+    }
+
     boolean is(Mark mark) {
         return marks.contains(mark);
     }
@@ -316,7 +320,7 @@ final class Draft implements Observer.Subject {
                 && !home.isBetweenCgroups()
                 && !sparesProcesses()
                 && !before.hasLostItsState()
-                && !Job.has(warnings, Warning.Kind.ESCAPED);
+                && !has(Warning.Kind.ESCAPED);
     }
 
     @Override
@@ -364,7 +368,7 @@ final class Draft implements Observer.Subject {
      * Puts a warning in the job's record. It replaces any warning of the same kind, so that warnings cannot pile up.
      */
     void warn(Warning warning) {
-        if (!Job.has(warnings, warning.kind())) {
+        if (!has(warning.kind())) {
             logWarning(": {}", warning);
             warnings = Stream.concat(warnings.stream(), Stream.of(warning)).toList();
         } else if (!warnings.contains(warning)) {

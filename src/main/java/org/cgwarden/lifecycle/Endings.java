@@ -174,9 +174,7 @@ final class Endings {
             job.warn(Warning.PARTLY_SEEN);
         }
         // Without an exit status, the record says "completed" only if the agent saw the whole job.
-        if (end.verdict().reason() == Reason.COMPLETED
-                && job.exitStatus == null
-                && Job.has(job.warnings, Warning.Kind.PARTLY_SEEN)) {
+        if (end.verdict().reason() == Reason.COMPLETED && job.exitStatus == null && job.has(Warning.Kind.PARTLY_SEEN)) {
             end = new Job.Ending(
                     Verdict.of(Reason.ABANDONED, "no agent saw how it ended"), end.date(), end.wall(), null);
         }

@@ -184,6 +184,9 @@ public record Job(
     JobRecord record(Phase phase, @Nullable Ending end, Span now) {
         Span wall = end == null ? now.minus(startedAt) : end.wall;
         boolean whole = !has(warnings, Warning.Kind.PARTLY_SEEN) && !hasLostItsState();
+        Usage known = Observer.asFarAsKnown(usage(), whole, whole && !is(Mark.MAY_HAVE_MISSED_KILLS));
+        boolean killsUnseen =
+                whole && is(Mark.MAY_HAVE_MISSED_KILLS) && known.memory().oomKills() == null;
         boolean endUnseen = has(warnings, Warning.Kind.END_UNSEEN);
         Span suspended = Comparators.min(suspension.total(now), wall);
         // A suspension may have lasted until an end that nobody saw.
@@ -202,9 +205,12 @@ public record Job(
                 endUnseen || hasLostItsState() ? null : wall,
                 new Suspended(suspendedUnknown ? null : suspended, suspension.isOn()),
                 idle.toIdle(hasGpus()),
-                Observer.asFarAsKnown(usage(), whole, whole && !is(Mark.MAY_HAVE_MISSED_KILLS)),
+                known,
                 exceeded,
-                warnings,
+                killsUnseen
+                        ? Stream.concat(warnings.stream(), Stream.of(Warning.KILLS_UNSEEN))
+                                .toList()
+                        : warnings,
                 null,
                 null);
     }

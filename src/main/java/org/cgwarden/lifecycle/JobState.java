@@ -148,6 +148,8 @@ public record JobState(
         // Release 0.2.0 saved every warning of a kind, and the last is the one that still holds.
         Map<Warning.Kind, Warning> warnings = new LinkedHashMap<>();
         record.warnings().forEach(warning -> warnings.put(warning.kind(), warning));
+        // The job's mark brings this warning back, for as long as no kill has been counted.
+        warnings.remove(Warning.Kind.KILLS_UNSEEN);
         if (madeUp) {
             warnings.put(Warning.Kind.STATE_LOST, Warning.STATE_LOST);
         }

@@ -88,9 +88,7 @@ final class Joins {
         }
         options.warnings().forEach(job::warn);
         int held = Math.max(job.facts.slots(), job.cpus == null ? 0 : job.cpus.size());
-        if (options.threads() != null
-                && options.threads() > held
-                && !Job.has(job.warnings, Warning.Kind.TOO_MANY_THREADS)) {
+        if (options.threads() != null && options.threads() > held && !job.has(Warning.Kind.TOO_MANY_THREADS)) {
             job.warn(Warning.tooManyThreads(options.threads(), held));
         }
     }

@@ -101,7 +101,7 @@ final class StepRules {
 
     private static void enter(Draft job, Event.StepsFound found) {
         if (!job.home.isInSchedulers()) {
-            boolean mayHaveBeenRead = job.oom.knownKills() > 0 && Job.has(job.warnings, Warning.Kind.PARTLY_SEEN);
+            boolean mayHaveBeenRead = job.oom.knownKills() > 0 && job.has(Warning.Kind.PARTLY_SEEN);
             Joins.enterSchedulers(job, found.where());
             job.home = job.home.inGeneration(found.generation());
             // These cgroups hold only this attempt. They have never been read, unless the job has lost track of them.

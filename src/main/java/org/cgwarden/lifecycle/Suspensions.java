@@ -9,6 +9,7 @@ import org.cgwarden.model.job.Reason;
 import org.cgwarden.model.job.Warning;
 import org.cgwarden.model.limit.Limit;
 import org.cgwarden.model.scheduling.Listing;
+import org.cgwarden.model.scheduling.Scheduler;
 import org.cgwarden.model.scheduling.SchedulerStatus;
 
 /**
@@ -46,14 +47,16 @@ final class Suspensions {
 
     /**
      * The scheduler may have resumed the job at any time during the outage. The job's wall limit gets the benefit of
-     * that doubt. After a long outage the record gives no figure, unless the scheduler keeps a sum. The last agent may
-     * have died before it got that sum, so a new agent asks again.
+     * that doubt, but after a long outage the record gives no figure. Slurm keeps a sum that settles the matter, and
+     * that also shows a suspension which began during the outage. The last agent may have died before it got that sum.
      */
     static void takeOver(Draft job, boolean longOutage) {
         if (longOutage && job.before.suspension().kind() == Kind.SCHEDULER) {
             job.warn(Warning.SUSPENSION_UNSEEN);
         }
-        if (job.suspension.byScheduler().nanos() > 0 || Job.has(job.warnings, Warning.Kind.SUSPENSION_UNSEEN)) {
+        if (job.suspension.byScheduler().nanos() > 0
+                || job.has(Warning.Kind.SUSPENSION_UNSEEN)
+                || (longOutage && job.facts.isFrom(Scheduler.SLURM) && job.seen.isPopulated())) {
             job.ask(FIRST_PAUSE);
         }
         if (job.suspension.kind() == Kind.THAWING) {

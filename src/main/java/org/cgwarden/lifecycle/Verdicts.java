@@ -133,7 +133,7 @@ final class Verdicts {
     private static boolean mayHaveMissedItsKill(Draft job) {
         return job.before.onOom() == OnOom.JOB
                 && job.oom.total() == 0
-                && (Job.has(job.warnings, Warning.Kind.PARTLY_SEEN) || StepRules.hasUnreadStep(job));
+                && (job.has(Warning.Kind.PARTLY_SEEN) || StepRules.hasUnreadStep(job));
     }
 
     /** The verdict for a job whose epilog has come. */

@@ -91,7 +91,8 @@ public final class AfterTimeLimit {
         }
         return new Piece(
                 "ask for more " + what,
-                limit.isSet() && !soft
+                // After a lost state, the limit has counted only a part of the job's time.
+                limit.isSet() && !soft && !job.hasLostItsState()
                         ? dialect.askForTime(reason, limit.value().times(2), job)
                         : null,
                 false);

@@ -17,7 +17,6 @@ import org.cgwarden.model.job.JobRecord;
 import org.cgwarden.model.job.Labels;
 import org.cgwarden.model.job.Mode;
 import org.cgwarden.model.job.Reason;
-import org.cgwarden.model.job.Warning;
 import org.cgwarden.model.limit.Limit;
 import org.cgwarden.model.limit.Limits;
 import org.cgwarden.model.usage.GpuUse;
@@ -103,7 +102,7 @@ public final class JobReport {
     static String period(JobRecord job) {
         String started = (job.hasLostItsState() ? "some time before " : "")
                 + localTime(job.facts().started());
-        String to = job.has(Warning.Kind.END_UNSEEN) ? " to some time before " : " to ";
+        String to = job.wall() == null ? " to some time before " : " to ";
         return job.ended() == null ? "since " + started : started + to + localTime(job.ended());
     }
 

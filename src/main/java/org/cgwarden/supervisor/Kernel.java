@@ -34,7 +34,10 @@ public interface Kernel {
     /** Rings when a job has run for a set time on one of its CPUs. Closing may block. */
     record Alarm(Consumer<Span> ringAfter, Runnable close) {}
 
-    record Owner(Uid uid, String name) {}
+    record Owner(Uid uid, String name) {
+        /** Only root and the trusted accounts may see such a job. */
+        static final Owner UNKNOWN = new Owner(Uid.ROOT, "(unknown)");
+    }
 
     /** Changes at each boot. */
     String bootId();

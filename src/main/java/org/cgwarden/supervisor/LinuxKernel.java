@@ -3,6 +3,7 @@ package org.cgwarden.supervisor;
 import jakarta.inject.Inject;
 import jakarta.inject.Singleton;
 import java.nio.file.Path;
+import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -252,12 +253,11 @@ public final class LinuxKernel implements Kernel {
 
     @Override
     public Owner ownerOf(JobCgroup cgroup) {
-        Uid uid = cgroup.processes().stream()
+        // A login's sshd, or a scheduler's daemon, may be among the processes, so root comes last.
+        return cgroup.processes().stream()
                 .flatMap(pid -> ProcessTable.realUser(pid).stream())
-                // A login's sshd, or a scheduler's daemon, may be among them.
-                .filter(user -> !user.isRoot())
-                .findFirst()
-                .orElse(Uid.ROOT);
-        return new Owner(uid, accounts.nameOf(uid));
+                .min(Comparator.comparing(Uid::isRoot))
+                .map(uid -> new Owner(uid, accounts.nameOf(uid)))
+                .orElse(Owner.UNKNOWN);
     }
 }

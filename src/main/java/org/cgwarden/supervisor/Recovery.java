@@ -25,7 +25,6 @@ import org.cgwarden.model.FileFaults;
 import org.cgwarden.model.Span;
 import org.cgwarden.model.Text;
 import org.cgwarden.model.host.CgroupPaths;
-import org.cgwarden.model.host.Uid;
 import org.cgwarden.model.job.JobFacts;
 import org.cgwarden.model.job.JobKey;
 import org.cgwarden.model.job.JobTreatment;
@@ -159,7 +158,7 @@ public final class Recovery {
     private Found standIn(CgroupName name) {
         JobCgroup cgroup = kernel.cgroupOf(name, CgroupPaths.NONE);
         CpuSet cpus = null;
-        Kernel.Owner owner = new Kernel.Owner(Uid.ROOT, "root");
+        Kernel.Owner owner = Kernel.Owner.UNKNOWN;
         try {
             cpus = cgroup.counters().inForce().cpus();
             owner = kernel.ownerOf(cgroup);

@@ -88,6 +88,22 @@ class SuspensionsTest {
         assertThat(record.active() == null).isEqualTo(expected == null);
     }
 
+    @ParameterizedTest
+    @CsvSource({"SLURM, 10, false", "SLURM, 11, true", "GRIDENGINE, 11, false"})
+    void afterALongOutageSlurmIsAskedWhetherItSuspendedTheJobMeanwhile(
+            Scheduler scheduler, long outage, boolean asked) {
+        Scene own =
+                new Scene(Mode.ENFORCE, OnOom.JOB, new Origin(scheduler, new JobId("7"), false, null, null, Map.of()));
+        // A frozen job does not reach its wall limit, at which any scheduler would be asked.
+        own.send(new Event.Suspend());
+        own.work();
+        own.frozen = true;
+
+        own.takeOver(Event.TakenOver.From.STATE, Span.seconds(outage));
+
+        assertThat(own.begun.contains(Task.ASK_SCHEDULER)).isEqualTo(asked);
+    }
+
     @Test
     void aJobThatIsFrozenByACommandStaysSoThroughAnyOutage() {
         scene.send(new Event.Suspend());

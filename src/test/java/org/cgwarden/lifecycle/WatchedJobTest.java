@@ -295,6 +295,8 @@ class WatchedJobTest {
 
         assertThat(scene.record().usage().memory().oomKills()).isEqualTo(kills);
         assertThat(scene.record().usage().cpu().total() != null).isEqualTo(cpuKnown);
+        assertThat(scene.record().warnings())
+                .isEqualTo(kills != null ? List.of() : List.of(cpuKnown ? Warning.KILLS_UNSEEN : Warning.PARTLY_SEEN));
     }
 
     @Test

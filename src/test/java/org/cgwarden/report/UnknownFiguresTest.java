@@ -9,6 +9,7 @@ import java.io.PrintWriter;
 import java.io.StringWriter;
 import java.util.List;
 import java.util.function.Consumer;
+import java.util.function.LongFunction;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.cgwarden.model.Size;
@@ -21,9 +22,11 @@ import org.cgwarden.model.job.Warning;
 import org.cgwarden.model.limit.Limit;
 import org.cgwarden.model.limit.Source;
 import org.cgwarden.model.usage.Footprint;
+import org.cgwarden.model.usage.Timeline;
 import org.cgwarden.model.usage.Usage;
 import org.cgwarden.record.json.JsonFields;
 import org.cgwarden.record.json.RecordJson;
+import org.cgwarden.report.layout.Chart;
 import org.cgwarden.report.layout.Lines;
 import org.cgwarden.report.listing.JobList;
 import org.cgwarden.report.listing.RunningJob;
@@ -124,6 +127,31 @@ class UnknownFiguresTest {
                 .doesNotContain("efficient");
         assertThat(message(wasteful("1").running().withoutWallTime().warned(Warning.STATE_LOST)))
                 .startsWith("cgwarden: job 1 has run for an unknown time");
+    }
+
+    @Test
+    void aWallLimitThatCountedOnlySinceTheStateWasLostIsNotDoubled() {
+        SampleJob job = wasteful("1").killed(Reason.WALL_TIME_LIMIT);
+        assertThat(message(job)).contains("--wall-time");
+
+        assertThat(message(job.withoutWallTime().warned(Warning.STATE_LOST)))
+                .contains("ask for more wall time")
+                .doesNotContain("--wall-time");
+    }
+
+    @Test
+    void aChartDoesNotGuessWhenMemoryChangedInALongGap() {
+        LongFunction<String> chart = later -> {
+            SampleJob job = wasteful("1").running().holdingOverTime(1);
+            for (int second : List.of(30, 31, 32, 40)) {
+                job.insight(
+                        seen -> seen.with(new Timeline.Point(Span.seconds(second), Size.mebibytes(later), Span.ZERO)));
+            }
+            return new Chart(job.record()).memory();
+        };
+
+        assertThat(chart.apply(100)).startsWith("▁?????███ ");
+        assertThat(chart.apply(1)).startsWith("█████████ ");
     }
 
     @Test

@@ -191,6 +191,12 @@ final class RecordChecks {
                 kills == null || (exact ? kills == cgroup.oomKills : kills <= cgroup.oomKills),
                 Checks.RIGHT_FIGURES,
                 kills + " OOM kills for " + cgroup.oomKills);
+        check(
+                kills != null
+                        || !record.warnings().isEmpty()
+                        || record.usage().memory().peak() == null,
+                Checks.RIGHT_FIGURES,
+                "no word on why its OOM kills are unknown");
         // An agent that has only stalled cannot tell that a step came and went meanwhile.
         check(
                 !Objects.equals(kills, 0L) || cgroup.oomKills == 0 || outlived || (world.hasStalled && !world.v2),

@@ -108,6 +108,7 @@ class LostStateIT extends OnFreshNode {
         damageEveryState();
 
         agent.as("ada", "cgwarden exec --hook --job lost -- true").expect(66);
+        assertThat(jobs.report("lost").text("user")).isEqualTo("(unknown)");
     }
 
     @Test

@@ -15,6 +15,7 @@ public final class Warning {
         STATE_LOST,
         PARTLY_SEEN,
         END_UNSEEN,
+        KILLS_UNSEEN,
         SUSPENSION_UNSEEN,
         ESCAPED,
         LEFT_OUTSIDE,
@@ -42,6 +43,9 @@ public final class Warning {
             "part of it ran while no agent could count it, so its CPU time and memory peak are unknown");
     public static final Warning END_UNSEEN =
             worded(Kind.END_UNSEEN, "no agent saw it end, so its wall time is unknown");
+    public static final Warning KILLS_UNSEEN = worded(
+            Kind.KILLS_UNSEEN,
+            "a step may have ended unseen, so the kernel may have killed processes that are not counted");
     public static final Warning SUSPENSION_UNSEEN = worded(
             Kind.SUSPENSION_UNSEEN, "it was suspended while no agent ran, so the length of its suspension is unknown");
     public static final Warning ESCAPED =

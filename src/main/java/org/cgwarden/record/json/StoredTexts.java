@@ -18,6 +18,7 @@ public final class StoredTexts {
             Map.entry("its state could not be read", Kind.STATE_LOST),
             Map.entry("part of it ran while no agent could count it", Kind.PARTLY_SEEN),
             Map.entry("no agent saw it end", Kind.END_UNSEEN),
+            Map.entry("a step may have ended unseen", Kind.KILLS_UNSEEN),
             Map.entry("it was suspended while no agent ran", Kind.SUSPENSION_UNSEEN),
             Map.entry("a process left its cgroups", Kind.ESCAPED),
             Map.entry("a process stays in ", Kind.LEFT_OUTSIDE),

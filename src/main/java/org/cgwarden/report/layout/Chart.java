@@ -4,6 +4,7 @@ import com.google.common.collect.Lists;
 import java.util.Collections;
 import java.util.List;
 import java.util.Objects;
+import java.util.OptionalDouble;
 import java.util.function.IntToDoubleFunction;
 import java.util.stream.IntStream;
 import org.cgwarden.model.Decimals;
@@ -30,6 +31,10 @@ public record Chart(JobRecord job) {
     private static final int FEWEST_POINTS = 3;
     private static final Span ONE_MOMENT = Span.millis(100);
     private static final double IDLE = 0.05;
+    private static final Span LONG_GAP = Span.seconds(10);
+
+    /** A sleeping job is sampled at least every quarter of its age, which is five columns. */
+    private static final int LONG_GAP_COLUMNS = 5;
 
     /** Leaves out the last point of an ended job, which shows only what the job left behind, unless memory ran out. */
     private List<Timeline.Point> points() {
@@ -145,23 +150,37 @@ public record Chart(JobRecord job) {
                 / Math.max(0.001, to.at().minus(from.at()).toSeconds());
     }
 
-    /** Each column covers an equal time. It shows its highest point, or the point before it if it has none. */
+    /**
+     * Each column covers an equal time. It shows its highest point, or the point before it if it has none. In a long
+     * gap across which the height changed, as while no agent ran, the columns show a question mark.
+     */
     private static String draw(List<Timeline.Point> points, IntToDoubleFunction share) {
         int width = Math.min(WIDEST, 2 * points.size() - 1);
         double step = points.get(points.size() - 1).at().toSeconds() / width;
         StringBuilder line = new StringBuilder();
         int next = 0;
         for (int column = 1; column <= width; column++) {
-            double height = share.applyAsDouble(Math.max(0, next - 1));
-            for (int first = next;
-                    next < points.size()
-                            && (column == width || points.get(next).at().toSeconds() <= column * step);
-                    next++) {
-                height = Math.max(next == first ? 0 : height, share.applyAsDouble(next));
+            int first = next;
+            while (next < points.size()
+                    && (column == width || points.get(next).at().toSeconds() <= column * step)) {
+                next++;
             }
-            line.append(Lines.BLOCKS.charAt(
-                    (int) Math.round(Math.max(0, Math.min(1, height)) * (Lines.BLOCKS.length() - 1))));
+            OptionalDouble highest =
+                    IntStream.range(first, next).mapToDouble(share).max();
+            if (highest.isPresent()) {
+                line.append(block(highest.getAsDouble()));
+            } else {
+                int before = Math.max(0, next - 1);
+                char last = block(share.applyAsDouble(before));
+                Span gap = points.get(next).at().minus(points.get(before).at());
+                boolean isLong = gap.exceeds(LONG_GAP) && gap.toSeconds() > LONG_GAP_COLUMNS * step;
+                line.append(isLong && last != block(share.applyAsDouble(next)) ? '?' : last);
+            }
         }
         return line.toString();
+    }
+
+    private static char block(double height) {
+        return Lines.BLOCKS.charAt((int) Math.round(Math.max(0, Math.min(1, height)) * (Lines.BLOCKS.length() - 1)));
     }
 }

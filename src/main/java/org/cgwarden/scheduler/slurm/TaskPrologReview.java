@@ -29,7 +29,8 @@ record TaskPrologReview(SlurmConf conf, Settings settings) {
                                     : List.of());
         }
         String remedy = need.map(why -> "It is needed only because " + why)
-                .orElse("Remove it: the agent finds Slurm's cgroups by itself");
+                .orElse(
+                        "Remove it (after an upgrade, once the older jobs have ended): the agent finds Slurm's cgroups by itself");
         if (makesContainers()) {
             return List.of(
                     "Slurm runs the TaskProlog inside a step's container, where cgwarden's fails the step. " + remedy);

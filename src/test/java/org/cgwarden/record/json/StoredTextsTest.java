@@ -23,6 +23,7 @@ class StoredTextsTest {
                 Warning.STATE_LOST,
                 Warning.PARTLY_SEEN,
                 Warning.END_UNSEEN,
+                Warning.KILLS_UNSEEN,
                 Warning.SUSPENSION_UNSEEN,
                 Warning.ESCAPED,
                 Warning.leftInCgroupOf("Slurm"),
