@@ -65,6 +65,10 @@ final class Endings {
         Span at = Objects.requireNonNullElse(told, job.now);
         Instant date = job.seen.date().minusNanos(job.now.minus(at).nanos());
         job.state = State.DRAINING;
+        if (job.suspension.byCommand().nanos() > 0 && job.suspension.since().exceeds(at.plus(CLOCK_SLACK))) {
+            // The job turns out to have ended before its last resume, so the sum includes time after its end.
+            job.warn(Warning.SUSPENSION_UNSEEN);
+        }
         job.suspension = job.suspension.then(Suspension.Kind.NONE, at);
         job.ending = new Job.Ending(
                 verdict, Comparators.max(job.facts.started(), date), at.minus(job.before.startedAt()), null);

@@ -20,7 +20,10 @@ import org.cgwarden.model.scheduling.Scheduler;
 import org.cgwarden.model.scheduling.SchedulerExit;
 import org.cgwarden.model.scheduling.SchedulerStatus;
 import org.cgwarden.observe.Snapshot;
+import org.jspecify.annotations.Nullable;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 
 /** A job whose epilog does not come. With no scheduler to ask, the agent waits an hour. */
 class AbandonmentTest {
@@ -123,6 +126,25 @@ class AbandonmentTest {
         assertThat(scene.verdict())
                 .isEqualTo(Verdict.of(Reason.ABANDONED, "its epilog never came, or came while no agent ran"));
         assertThat(scene.record().wall()).isNull();
+    }
+
+    @ParameterizedTest
+    @CsvSource({"5,", "18, 10", "25, 10"})
+    void aSuspensionThatTurnsOutToHaveOutlastedTheJobHasNoLength(long endedAt, @Nullable Long suspended) {
+        scene.at(10);
+        scene.send(new Event.Suspend());
+        scene.work();
+        scene.at(20);
+        scene.send(new Event.Resume());
+        scene.work();
+        waitUntil(this::asks);
+
+        scene.send(new Event.Answered(
+                SchedulerStatus.of(Listing.GONE)
+                        .withEndedAt(scene.job.facts().started().plusSeconds(endedAt)),
+                true));
+
+        assertThat(scene.record().suspended().total()).isEqualTo(suspended == null ? null : Span.seconds(suspended));
     }
 
     @Test
