@@ -51,12 +51,12 @@ final class Suspensions {
      * that also shows a suspension which began during the outage. The last agent may have died before it got that sum.
      */
     static void takeOver(Draft job, boolean longOutage) {
-        if (longOutage && job.before.suspension().kind() == Kind.SCHEDULER) {
+        // Only an agent thaws a frozen job, but the last one may have died before it saved that.
+        if (longOutage && job.before.suspension().isOn() && job.suspension.kind() != Kind.FROZEN) {
             job.warn(Warning.SUSPENSION_UNSEEN);
         }
-        if (job.suspension.byScheduler().nanos() > 0
-                || job.has(Warning.Kind.SUSPENSION_UNSEEN)
-                || (longOutage && job.facts.isFrom(Scheduler.SLURM) && job.seen.isPopulated())) {
+        boolean inDoubt = job.has(Warning.Kind.SUSPENSION_UNSEEN) || (longOutage && job.seen.isPopulated());
+        if (job.suspension.byScheduler().nanos() > 0 || (inDoubt && job.facts.isFrom(Scheduler.SLURM))) {
             job.ask(FIRST_PAUSE);
         }
         if (job.suspension.kind() == Kind.THAWING) {

@@ -1,9 +1,12 @@
 package org.cgwarden.contract;
 
+import static org.assertj.core.api.Assertions.assertThat;
+
 import java.util.Objects;
 import org.cgwarden.harness.Agent;
 import org.cgwarden.harness.Jobs;
 import org.cgwarden.harness.Node;
+import org.cgwarden.harness.Running;
 import org.jspecify.annotations.Nullable;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.AfterEach;
@@ -36,6 +39,10 @@ public abstract class SharedNode implements OnNode {
 
     @AfterEach
     protected void endJobs() {
+        Running process = agent().process();
+        assertThat(process.isDone())
+                .as(() -> "the agent ended with " + process.soFar())
+                .isFalse();
         jobs().endAll();
     }
 

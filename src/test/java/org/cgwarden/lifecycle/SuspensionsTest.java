@@ -105,6 +105,17 @@ class SuspensionsTest {
     }
 
     @Test
+    void aResumptionThatWasNeverSavedHasNoTimeAfterALongOutage() {
+        scene.send(new Event.Suspend());
+        scene.work();
+        scene.frozen = false;
+
+        scene.takeOver(Event.TakenOver.From.STATE, Span.seconds(600));
+
+        assertThat(scene.job.record(scene.now).suspended()).isEqualTo(new Suspended(null, false));
+    }
+
+    @Test
     void aJobThatIsFrozenByACommandStaysSoThroughAnyOutage() {
         scene.send(new Event.Suspend());
         scene.work();

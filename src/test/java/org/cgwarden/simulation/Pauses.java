@@ -108,8 +108,9 @@ final class Pauses {
             return SchedulerStatus.of(Listing.GONE).withEndedAt(trial.endDate());
         }
         return new SchedulerStatus(
-                byScheduler && until.isUnlimited() ? Listing.SUSPENDED : Listing.LISTED,
-                byScheduler && keepsSum ? lasted() : null,
+                byScheduler && until.isUnlimited() && trial.doneAt.isUnlimited() ? Listing.SUSPENDED : Listing.LISTED,
+                // A scheduler's sum ends with the job.
+                byScheduler && keepsSum ? Comparators.min(lasted(), trial.doneAt.minus(from)) : null,
                 null);
     }
 
