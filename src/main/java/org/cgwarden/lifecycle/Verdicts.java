@@ -150,17 +150,18 @@ final class Verdicts {
         if (Detail.PERHAPS_CANCELLED.equals(exit.detail())) {
             return new Verdict(Reason.COMPLETED, false, false, exit.detail());
         }
+        Verdict lost = Verdict.of(Reason.ABANDONED, "how its command ended was lost with its state");
         if (job.commands.isEmpty() || exit.exitStatus() != null) {
             return Objects.requireNonNullElse(
-                    job.outcome,
-                    job.before.hasLostItsState()
-                            ? Verdict.of(Reason.ABANDONED, "how its command ended was lost with its state")
-                            : Verdict.of(Reason.COMPLETED));
+                    job.outcome, job.before.hasLostItsState() ? lost : Verdict.of(Reason.COMPLETED));
         }
         if (CommandRules.awaitsReport(job) && job.seen.failure() == null) {
             return Verdict.of(Reason.ABANDONED, "its command's end was not reported before its epilog");
         }
         boolean cutShort = job.commands.values().stream().anyMatch(command -> job.seen.runs(command.child()));
-        return new Verdict(Reason.ENDED_BY_SCHEDULER, cutShort, false, Detail.of("before its command had finished"));
+        // Without the job's state, the epilog may be another attempt's, so it is no sign of what the scheduler did.
+        return !cutShort && job.before.hasLostItsState()
+                ? lost
+                : new Verdict(Reason.ENDED_BY_SCHEDULER, cutShort, false, Detail.of("before its command had finished"));
     }
 }

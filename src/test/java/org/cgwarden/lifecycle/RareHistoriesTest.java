@@ -51,6 +51,20 @@ class RareHistoriesTest {
     }
 
     @Test
+    void anEpilogDoesNotBlameTheSchedulerForAVanishedCommandOfAJobThatLostItsState() {
+        Scene scene = Scene.prologued(null, new Home.Owned());
+        scene.takeOver(Event.TakenOver.From.LOST_STATE, Span.ZERO);
+        scene.join();
+        scene.running.put(Scene.LAUNCHER, false);
+        scene.exit();
+
+        scene.send(new Event.Epilog(SchedulerExit.UNKNOWN, (used, limit) -> false, Attempts.Match.SAME, scene.now));
+
+        assertThat(scene.verdict())
+                .isEqualTo(Verdict.of(Reason.ABANDONED, "how its command ended was lost with its state"));
+    }
+
+    @Test
     void aNewAgentAsksHowLongTheSchedulerHadSuspendedAJob() {
         Scene scene = Scene.prologued(Scene.SLURM, new Home.Owned());
         scene.takeOver();
