@@ -109,16 +109,17 @@ final class Pauses {
         }
         return new SchedulerStatus(
                 byScheduler && until.isUnlimited() && trial.doneAt.isUnlimited() ? Listing.SUSPENDED : Listing.LISTED,
-                // A scheduler's sum ends with the job.
-                byScheduler && keepsSum ? Comparators.min(lasted(), trial.doneAt.minus(from)) : null,
+                byScheduler && keepsSum ? heldByScheduler() : null,
                 null);
     }
 
     /** The time that must not be charged. What a silent scheduler or a troubled agent cannot know is charged. */
     Span owed() {
         if (byScheduler) {
-            boolean betweenLooks = !keepsSum && FALLS_BETWEEN_LOOKS.exceeds(lasted());
-            return unheard || disowned || betweenLooks || world.troubledUntil.exceeds(from) ? Span.ZERO : lasted();
+            boolean betweenLooks = !keepsSum && FALLS_BETWEEN_LOOKS.exceeds(heldByScheduler());
+            return unheard || disowned || betweenLooks || world.troubledUntil.exceeds(from)
+                    ? Span.ZERO
+                    : heldByScheduler();
         }
         return node.hasLostAChange(trial.key) ? Span.ZERO : trial.cgroup.frozenFor();
     }
@@ -147,6 +148,10 @@ final class Pauses {
         return lasted.plus(world.isTroubled() ? SHORT_OUTAGE : Span.ZERO).plus(NOTICED_WITHIN);
     }
 
+    boolean outlasted(Span end) {
+        return !from.isUnlimited() && until.exceeds(end);
+    }
+
     boolean isUndisturbed() {
         return from.isUnlimited();
     }
@@ -157,6 +162,11 @@ final class Pauses {
         Span first = byScheduler ? from : trial.cgroup.frozenAt;
         Span last = byScheduler ? until : trial.cgroup.thawedAt;
         return Comparators.min(last, end).minus(Comparators.max(first, since)).exceeds(Span.seconds(1));
+    }
+
+    /** A scheduler's suspension ends with the job's script, even if stray processes stay stopped. */
+    private Span heldByScheduler() {
+        return Comparators.min(lasted(), trial.doneAt.minus(from));
     }
 
     private Span lasted() {

@@ -147,7 +147,7 @@ final class RecordChecks {
         Span suspended = record.suspended().total();
         if (suspended == null) {
             check(
-                    world.isTroubled() || trial.scheduled,
+                    world.isTroubled() || record.wall() == null || trial.pauses.outlasted(ended),
                     Checks.RIGHT_FIGURES,
                     "its time suspended is withheld without cause");
         } else if (!world.hasStalled) {

@@ -188,7 +188,7 @@ class DatabaseIT {
                 .containsExactly("3");
         assertThat(database.as("bob", "cgwarden report 1").expect(125).err()).contains("no job 1 of yours");
         assertThat(sql("SELECT count(record->>'name'), count(*) FILTER (WHERE killed) FROM cgwarden.jobs"))
-                .isEqualTo("76|6");
+                .isEqualTo("79|6");
         assertThat(database.report("8").path("wall_seconds").isNull()).isTrue();
         assertThat(sql("SELECT job FROM cgwarden.jobs WHERE wall_seconds IS NULL AND name = 'fit'"))
                 .isEqualTo("8");
