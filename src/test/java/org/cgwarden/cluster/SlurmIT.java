@@ -95,7 +95,9 @@ class SlurmIT extends OnSlurm implements Incidents, Owners, Outages, SlurmEnding
         });
     }
 
+    /** The controller counts the calls about all jobs together, so this runs once the long jobs have ended. */
     @Test
+    @Order(Order.DEFAULT + 2)
     void allStepsCountInOneJobAndAskTheControllerNothing() {
         String id = cluster()
                 .submitUntilReady(
