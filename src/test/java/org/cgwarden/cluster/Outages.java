@@ -12,7 +12,7 @@ import org.junit.jupiter.api.Test;
 
 /** cgwarden never takes a cluster down. These stop the agent, so they come last. */
 interface Outages {
-    int LAST = Order.DEFAULT + 2;
+    int LAST = Order.DEFAULT + 3;
 
     Cluster cluster();
 
