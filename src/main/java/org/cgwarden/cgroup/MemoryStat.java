@@ -11,7 +11,7 @@ import org.cgwarden.model.Amount;
 import org.cgwarden.model.Size;
 import org.cgwarden.model.Span;
 import org.cgwarden.model.usage.MemorySample;
-import org.cgwarden.model.usage.PageFaults;
+import org.cgwarden.model.usage.PageCounters;
 import org.cgwarden.model.usage.WaitCounters;
 import org.jspecify.annotations.Nullable;
 
@@ -40,21 +40,27 @@ public record MemoryStat(Map<String, Long> figures, String prefix) {
                 kernel,
                 sum("slab_reclaimable"),
                 total,
-                faults());
+                pageCounters());
     }
 
     /**
      * A fault brings in one page, or one huge page. Cgroup v1 does not count huge pages, so there the whole host's
      * count is given beside the job's.
      */
-    private @Nullable PageFaults faults() {
+    private @Nullable PageCounters pageCounters() {
         Size small = pages("pgfault");
         if (small == null) {
             return null;
         }
         return prefix.isEmpty()
-                ? new PageFaults(small.plus(hugePages(figures)), null)
-                : new PageFaults(small, hugePages(KernelFiles.table(Path.of("/proc/vmstat"))));
+                ? new PageCounters(small.plus(hugePages(figures)), null, null, dropped())
+                : new PageCounters(small, hugePages(KernelFiles.table(Path.of("/proc/vmstat"))), pages("pgpgin"), null);
+    }
+
+    /** Leaves out what the kernel took for the node's sake, as far as this kernel counts that apart. */
+    private @Nullable Size dropped() {
+        Size all = pages("pgsteal");
+        return all == null ? null : all.minus(Host.pageSize().times(count("pgsteal_kswapd", "pgsteal_proactive")));
     }
 
     /** A huge page replaces one page table, which is a page full of eight-byte entries. */
@@ -64,11 +70,15 @@ public record MemoryStat(Map<String, Long> figures, String prefix) {
                 .times(counts.getOrDefault("thp_fault_alloc", 0L) + counts.getOrDefault("thp_collapse_alloc", 0L));
     }
 
-    /** A figure that this kernel lacks counts as zero. */
     public Size sum(String... keys) {
-        return new Size(Stream.of(keys)
+        return new Size(count(keys));
+    }
+
+    /** A figure that this kernel lacks counts as zero. */
+    private long count(String... keys) {
+        return Stream.of(keys)
                 .mapToLong(key -> figures.getOrDefault(prefix + key, 0L))
-                .sum());
+                .sum();
     }
 
     public @Nullable Size size(String key) {

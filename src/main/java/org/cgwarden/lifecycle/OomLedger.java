@@ -106,7 +106,7 @@ public record OomLedger(
         if (isOpen(seen.ownLimitAt())) {
             return verdict(Reason.MEMORY_LIMIT, isFresh(seen.ownLimitAt(), now) && !isOpen(seen.poolAt()));
         }
-        boolean listened = !listeningSince.plus(HANDOVER).exceeds(lookedAt);
+        boolean listened = hasListened(listeningSince);
         // The kernel drops a notification that overlaps another. So if the job has been at its limit, the limit may be
         // the cause.
         boolean notItsLimit = listened && !seen.peakAtLimit();
@@ -128,9 +128,8 @@ public record OomLedger(
      * no notice of the kill.
      */
     Span nextLook(OomEvidence seen, Span listeningSince) {
-        Span handover = listeningSince.plus(HANDOVER);
         return Collections.min(List.of(
-                handover.exceeds(lookedAt) ? handover : Span.UNLIMITED,
+                hasListened(listeningSince) ? Span.UNLIMITED : listeningSince.plus(HANDOVER),
                 // A watched job's script runs on until the agent has seen the kill, so these looks follow each other
                 // closely.
                 lookAfter(seen.ownLimitAt(), age -> age.dividedBy(4)),
@@ -154,6 +153,11 @@ public record OomLedger(
         return lastKill == null || gap.exceeds(VICTIM_PERHAPS)
                 ? null
                 : verdict(lastKill.reason(), lastKill.certain() && VICTIM_SURELY.exceeds(gap));
+    }
+
+    /** Whether the agent would have heard of the shortage behind any kill since the last look. */
+    private boolean hasListened(Span listeningSince) {
+        return !listeningSince.plus(HANDOVER).exceeds(lookedAt);
     }
 
     private boolean hasNewKill(OomEvidence seen) {

@@ -46,9 +46,10 @@ final class Suspensions {
     }
 
     /**
-     * The scheduler may have resumed the job at any time during the outage. The job's wall limit gets the benefit of
-     * that doubt, but after a long outage the record gives no figure. Slurm keeps a sum that settles the matter, and
-     * that also shows a suspension which began during the outage. The last agent may have died before it got that sum.
+     * If a job was suspended before a long outage, nobody saw when it was resumed. The agent then counts the whole outage
+     * as suspended for the wall limit, and the record gives no figure. Slurm keeps the true sum of a job's suspensions,
+     * so the agent asks it after a long outage. It also asks about any job that the scheduler has suspended before,
+     * because the last agent may have died before it got the sum.
      */
     static void takeOver(Draft job, boolean longOutage) {
         // Only an agent thaws a frozen job, but the last one may have died before it saved that.
@@ -175,7 +176,6 @@ final class Suspensions {
         Span wait = Span.UNLIMITED;
         if (job.suspension.kind() == Kind.SCHEDULER) {
             wait = Comparators.min(job.now.minus(job.queries.movingAt()).dividedBy(10), RAREST_LOOK);
-
         } else if (job.seen.isStopped()) {
             wait = Comparators.min(job.queries.notBefore().minus(job.now), RAREST_LOOK);
         } else if (!deadline.exceeds(job.now)) {

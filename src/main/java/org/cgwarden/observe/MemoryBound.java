@@ -3,8 +3,10 @@ package org.cgwarden.observe;
 import com.google.common.collect.Comparators;
 import java.util.Collections;
 import java.util.List;
+import java.util.function.BiFunction;
 import org.cgwarden.model.Size;
 import org.cgwarden.model.usage.MemorySample;
+import org.cgwarden.model.usage.PageCounters;
 
 /** Bounds the memory that a job has held between two samples, leaving out what the kernel could have dropped. */
 final class MemoryBound {
@@ -20,11 +22,10 @@ final class MemoryBound {
 
     /** A program gets its memory by page faults. Files in a tmpfs and the kernel's own memory come without. */
     private static Size byFaults(MemorySample before, MemorySample now) {
-        if (before.faults() == null || now.faults() == null) {
-            return Size.UNLIMITED;
-        }
         Size otherwise = now.held().minus(now.program()).minus(before.held().minus(before.program()));
-        return before.held().plus(now.faults().since(before.faults())).plus(otherwise);
+        return before.held()
+                .plus(counted(before, now, PageCounters::faultedSince))
+                .plus(otherwise);
     }
 
     /**
@@ -33,13 +34,33 @@ final class MemoryBound {
      */
     private static Size unexplained(MemorySample before, MemorySample now, Size top, Size limit) {
         // Making room for a spike leaves some cache. When all of a large one is gone, the job has deleted its files.
-        if (before.droppable().times(10).exceeds(top)
+        if (hasLargeCache(before, top)
                 && before.droppable().exceeds(now.droppable().times(10))) {
             return Size.ZERO;
         }
-        // Within a tenth of the limit, the kernel may have dropped cache to make room, so only the cache that is left
-        // counts. A tmpfs file that comes and goes, while cache takes its place again, leaves no trace.
-        boolean mayHaveDropped = top.bytes() >= 0.9 * limit.bytes();
-        return top.minus(mayHaveDropped ? now.droppable() : Comparators.max(before.droppable(), now.droppable()));
+        // Within a tenth of the limit, the kernel may have dropped cache to make room. A tmpfs file that comes and
+        // goes,
+        // while cache takes its place again, leaves no trace.
+        Size kept = top.bytes() >= 0.9 * limit.bytes()
+                ? before.cache().minus(counted(before, now, PageCounters::droppedSince))
+                : before.droppable();
+        Size rest = top.minus(Comparators.max(kept, now.droppable()));
+        // A large cache also shrinks when the node takes some back, or the job deletes a file. Only a tmpfs file would
+        // have taken a charge for each of its pages.
+        return hasLargeCache(before, top) || hasLargeCache(now, top)
+                ? Comparators.min(rest, before.held().plus(counted(before, now, PageCounters::chargedSince)))
+                : rest;
+    }
+
+    private static boolean hasLargeCache(MemorySample sample, Size top) {
+        return sample.droppable().times(10).exceeds(top);
+    }
+
+    /** Unlimited if a sample has no counters. */
+    private static Size counted(
+            MemorySample before, MemorySample now, BiFunction<PageCounters, PageCounters, Size> since) {
+        return before.pages() == null || now.pages() == null
+                ? Size.UNLIMITED
+                : since.apply(now.pages(), before.pages());
     }
 }

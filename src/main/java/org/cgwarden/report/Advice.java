@@ -24,6 +24,11 @@ final class Advice {
     /** The owner of a job that held this share of its limit is warned, but gets no option to paste. */
     private static final double CLOSE_TO_LIMIT = 0.85;
 
+    /** A job's CPUs were too few if the share of them that it used, plus the share of its time for which a thread waited, reaches this. */
+    private static final double CPUS_TOO_FEW = 1.25;
+    /** Where the kernel does not count waits, they were too few if the job used this share of them. */
+    private static final double CPUS_FULL = 0.75;
+
     /** Java takes this part of the limit for its heap, unless -Xmx says otherwise. */
     private static final int JAVA_HEAP_DIVISOR = 4;
 
@@ -225,12 +230,23 @@ final class Advice {
         int busy = Objects.requireNonNullElse(job.usage().tasks().busyThreads(), 0);
         int held = Math.max(job.facts().slots(), job.cpusHeld());
         Span active = job.active();
-        if (busy >= 2 * held && busy >= held + 2 && active != null && !Needs.SHORTEST_ENDED.exceeds(active)) {
+        if (busy >= 2 * held
+                && busy >= held + 2
+                && active != null
+                && !Needs.SHORTEST_ENDED.exceeds(active)
+                && wasShortOfCpus(held, active)) {
             // This option is not offered for pasting, because the node may not have so many CPUs.
             String more = dialect.askForSlots(Needs.slotsFor(job, busy), job);
             say(busy + " busy threads ran on " + Words.slots(job.facts().slots(), job) + ": run only " + held
                     + ", or ask for more " + dialect.slot() + "s" + (more == null ? "" : " (" + more + ")"));
         }
+    }
+
+    /** The count of busy threads is that of the job's busiest moment, such as Java's start. This looks at the whole run. */
+    private boolean wasShortOfCpus(int held, Span active) {
+        double used = Needs.busyCpus(job) / held;
+        Span waited = job.usage().insight().waitCounters().cpuWait();
+        return waited == null ? used >= CPUS_FULL : used + waited.toSeconds() / active.toSeconds() >= CPUS_TOO_FEW;
     }
 
     /** Offers no option to paste: samples can miss a short use of a GPU, and the job would fail without that GPU. */

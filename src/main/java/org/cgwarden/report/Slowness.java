@@ -93,7 +93,7 @@ record Slowness(Kind kind, String finding) {
         Span lost = lostCpuTime(job, period.waitCounters());
         // A process that is frozen while it waits for a CPU goes on counting as waiting, so subtract the suspensions.
         Span suspended = job.suspended().total();
-        double cpu = share(lost == null || suspended == null ? null : lost.minus(suspended), period);
+        double cpu = share(Totals.both(lost, suspended, Span::minus), period);
         return cpu < SLOW
                 ? Optional.empty()
                 : Optional.of(new Slowness(

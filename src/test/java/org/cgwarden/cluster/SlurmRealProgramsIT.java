@@ -55,6 +55,9 @@ class SlurmRealProgramsIT extends OnCluster<Slurm> {
 
     private static final String READ_ALL = "cat $f >/dev/null";
 
+    /** A job that waited for its next sample might lose its cache to the host meanwhile. */
+    private static final String SAMPLE = "cgwarden status $SLURM_JOB_ID";
+
     private static final Map<String, String> PROGRAMS = ImmutableMap.<String, String>builder()
             .put("reader", READS + "hold 60 2.5 & cksum $f; sleep 1; wait")
             .put(
@@ -65,8 +68,9 @@ class SlurmRealProgramsIT extends OnCluster<Slurm> {
                     "spike",
                     READS + READ_ALL + "; hold 80 0; "
                             + "truncate -s 2500M $f; dd if=$f of=/dev/null bs=1M skip=1500; sleep 1")
-            // It keeps both CPUs. With one, Dask would give a worker all the memory, and the job could rightly do with
-            // less again.
+            // The burners keep both CPUs busy. Otherwise the first advice would be one CPU, Dask would then give all
+            // the
+            // memory to one worker, and a second advice would rightly lower the limit again.
             .put("dask", "burn 2.5 & burn 2.5 & python3 tasks.py dask")
             .put("joblib", "python3 tasks.py joblib")
             .put("R", "Rscript -e 'x <- matrix(runif(6e6), 2000); print(sum(apply(x, 1, median))); Sys.sleep(1)'")
@@ -194,7 +198,7 @@ class SlurmRealProgramsIT extends OnCluster<Slurm> {
         String deleted = submit("--mem=300M", READS + READ_ALL + "; sleep 1.2");
         String tmpfs = submit(
                 "--mem=300M",
-                READS + READ_ALL + "; sleep 1.2; head -c 150M /dev/zero >/dev/shm/$f; rm /dev/shm/$f; sleep 1.2");
+                READS + READ_ALL + "; " + SAMPLE + "; head -c 150M /dev/zero >/dev/shm/$f; rm /dev/shm/$f; sleep 1.2");
         String names = submit("--mem=60M", "perl -e '-e \"absent$_\" for 1..400000; sleep 1'");
         String shared = submit("--mem=300M", segment + "; sleep 0.5");
 

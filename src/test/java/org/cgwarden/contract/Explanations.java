@@ -54,6 +54,29 @@ interface Explanations extends OnNode {
     }
 
     @Test
+    default void cacheThatIsDeletedIsNoNeedAndAFileThatPushesCacheOutIs() {
+        assertThat(neededAtAFullLimit("deletes", "truncate -s 120M deletes")).isLessThan(20);
+        assertThat(neededAtAFullLimit("spills", "head -c 40M /dev/zero >/dev/shm/spills; rm /dev/shm/spills"))
+                .isGreaterThan(35);
+    }
+
+    /** In MiB. The job fills its limit with the cache of a file of its name, and runs the script between two reports. */
+    private double neededAtAFullLimit(String id, String script) {
+        String there = "cd " + Node.SCRATCH + "; ";
+        jobs().start(id, "--memory 80M");
+        jobs().exec(
+                        id,
+                        Jobs.bash(there
+                                + "truncate -s 160M %s; cksum %s; cgwarden status %s; %s; cgwarden status %s"
+                                        .formatted(id, id, id, script, id)))
+                .ok();
+        JobReport job = jobs().end(id);
+        node().sh(there + "rm " + id).ok();
+        assertThat(job.mebibytes("memory_peak_bytes")).isGreaterThan(75);
+        return job.mebibytes("memory_needed_bytes");
+    }
+
+    @Test
     default void aCpuTimeKillNamesWhoUsedTheTime() {
         Result result = jobs().run(
                         "spent", "--cpu-time " + node().slowness() * 400 + "ms", Jobs.bash("sleep 3600 & burn; true"));

@@ -148,6 +148,30 @@ class AbandonmentTest {
     }
 
     @Test
+    void aSuspensionThatLastedUntilAnUnseenEndHasNoLength() {
+        scene.at(10);
+        scene.send(new Event.Suspend());
+        scene.work();
+        waitUntil(this::asks);
+
+        answer(Listing.GONE);
+
+        assertThat(scene.record().wall()).isNull();
+        assertThat(scene.record().suspended().total()).isNull();
+    }
+
+    @Test
+    void aSchedulerThatStillKnowsHowTheJobEndedStandsInForTheEpilog() {
+        waitUntil(this::asks);
+
+        scene.send(new Event.Answered(
+                SchedulerStatus.of(Listing.GONE).withExit(SchedulerExit.ofWaitStatus(3 << 8)), true));
+
+        assertThat(scene.verdict()).isEqualTo(Verdict.of(Reason.COMPLETED));
+        assertThat(scene.record().exitStatus()).isEqualTo(3);
+    }
+
+    @Test
     void anAnswerThatIsOlderThanTheJobsLastJoinEndsNothing() {
         waitUntil(this::asks);
         scene.now = scene.now.plus(Span.millis(1));

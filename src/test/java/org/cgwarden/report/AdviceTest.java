@@ -25,6 +25,7 @@ import org.cgwarden.model.usage.Programs;
 import org.cgwarden.model.usage.Timeline;
 import org.cgwarden.model.usage.Usage;
 import org.cgwarden.model.usage.WaitCounters;
+import org.jspecify.annotations.Nullable;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -111,6 +112,27 @@ class AdviceTest {
     void farMoreThreadsThanSlots() {
         assertThat(advice(job("1").tasks(0, 8))).contains("8 busy threads ran on 1 slot", "--slots 8");
         assertThat(advice(job("1").tasks(0, 2))).isEmpty();
+    }
+
+    @Test
+    void aMomentOfManyThreadsAsksForNoMoreSlots() {
+        assertThat(advice(crowded("46s", null))).doesNotContain("threads");
+        assertThat(advice(crowded("46s", "40s"))).doesNotContain("threads");
+        assertThat(advice(crowded("100s", "2s"))).doesNotContain("threads");
+    }
+
+    @Test
+    void threadsThatWaitOrSpreadOverOtherCpusAreTooMany() {
+        assertThat(advice(crowded("100s", "90s"))).contains("3 busy threads ran on 1 slot");
+        assertThat(advice(crowded("40s", "99s"))).contains("3 busy threads ran on 1 slot");
+        assertThat(advice(crowded("290s", "0s"))).contains("3 busy threads ran on 1 slot");
+    }
+
+    /** A job of 100 s on one slot, which had three busy threads at some time. */
+    private static SampleJob crowded(String cpuTime, @Nullable String waited) {
+        WaitCounters waits =
+                new WaitCounters(null, null, null, null, waited == null ? null : Span.parse(waited), Span.ZERO);
+        return job("1").tasks(0, 3).times("100s", cpuTime).insight(seen -> seen.with(waits, null, null));
     }
 
     @Test

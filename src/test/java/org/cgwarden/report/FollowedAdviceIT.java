@@ -38,7 +38,8 @@ class FollowedAdviceIT {
             .put("bzip2", "bzip2 <few >/dev/null")
             .put("gzip", "gzip <few | gunzip >/dev/null")
             .put("gcc", "gcc -O2 -c -o /dev/null many.c")
-            .put("java", "java -XX:TieredStopAtLevel=1 Heap.java")
+            // The jobs are not bound, so Java is told that it has one slot.
+            .put("java", "java -XX:ActiveProcessorCount=1 -XX:TieredStopAtLevel=1 Heap.java")
             .put("jq", "jq -c 'sort | length' list.json")
             .put("perl", "perl -ne '$seen{$_}++' few")
             .put("tar", "tar -cf copy.tar numbers few && rm copy.tar")

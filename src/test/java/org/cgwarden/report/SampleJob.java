@@ -182,12 +182,12 @@ public final class SampleJob {
         return this;
     }
 
-    /** Its {@code ended} stays, as the time at which an agent found it over. */
     public SampleJob suspendedUnseen() {
         suspended = new Suspended(null, false);
         return warned(Warning.SUSPENSION_UNSEEN);
     }
 
+    /** Its {@code ended} stays, as the time at which an agent found it over. */
     public SampleJob withoutWallTime() {
         wallIsKnown = false;
         return this;

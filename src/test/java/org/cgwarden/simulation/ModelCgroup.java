@@ -33,7 +33,7 @@ import org.cgwarden.model.usage.CounterSample;
 import org.cgwarden.model.usage.FirstProcess;
 import org.cgwarden.model.usage.Footprint;
 import org.cgwarden.model.usage.MemorySample;
-import org.cgwarden.model.usage.PageFaults;
+import org.cgwarden.model.usage.PageCounters;
 import org.cgwarden.model.usage.Programs;
 import org.cgwarden.model.usage.WaitCounters;
 
@@ -297,7 +297,7 @@ class ModelCgroup extends CgroupTruth implements JobCgroup, CgroupCounters {
                                 Size.ZERO,
                                 Size.ZERO,
                                 held.plus(cache),
-                                new PageFaults(faulted, null)),
+                                new PageCounters(faulted, null, faulted, null)),
                         peakOfCounter,
                         1.0,
                         0L,

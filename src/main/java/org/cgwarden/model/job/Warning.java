@@ -46,8 +46,8 @@ public final class Warning {
     public static final Warning KILLS_UNSEEN = worded(
             Kind.KILLS_UNSEEN,
             "a step may have ended unseen, so the kernel may have killed processes that are not counted");
-    public static final Warning SUSPENSION_UNSEEN = worded(
-            Kind.SUSPENSION_UNSEEN, "no agent saw for how much of its time it was suspended, so that is unknown");
+    public static final Warning SUSPENSION_UNSEEN =
+            worded(Kind.SUSPENSION_UNSEEN, "the length of a suspension is unknown, because no agent saw when it ended");
     public static final Warning ESCAPED =
             worded(Kind.ESCAPED, "a process left its cgroups, and was then neither limited nor counted");
     public static final Warning BAD_CPU_READING =

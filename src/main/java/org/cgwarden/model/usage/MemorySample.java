@@ -10,7 +10,7 @@ import org.jspecify.annotations.Nullable;
  * @param kernel the kernel's own memory for the job; {@code kernelCache} is the part that the kernel is known to be
  *     able to drop
  * @param total everything that counts towards the limit
- * @param faults null if unknown
+ * @param pages null if unknown
  */
 public record MemorySample(
         Size program,
@@ -20,10 +20,10 @@ public record MemorySample(
         Size kernel,
         Size kernelCache,
         Size total,
-        @Nullable PageFaults faults) {
+        @Nullable PageCounters pages) {
     /** A cgroup that has just been made. */
     public static final MemorySample EMPTY = new MemorySample(
-            Size.ZERO, Size.ZERO, Size.ZERO, Size.ZERO, Size.ZERO, Size.ZERO, Size.ZERO, PageFaults.NONE);
+            Size.ZERO, Size.ZERO, Size.ZERO, Size.ZERO, Size.ZERO, Size.ZERO, Size.ZERO, PageCounters.NONE);
 
     /** What the job's programs hold. */
     public Size resident() {
@@ -48,6 +48,6 @@ public record MemorySample(
                 kernel.plus(other.kernel),
                 kernelCache.plus(other.kernelCache),
                 total.plus(other.total),
-                faults == null || other.faults == null ? null : faults.plus(other.faults));
+                pages == null || other.pages == null ? null : pages.plus(other.pages));
     }
 }

@@ -35,7 +35,7 @@ import org.cgwarden.model.usage.Gpus;
 import org.cgwarden.model.usage.Insight;
 import org.cgwarden.model.usage.KnownProgram;
 import org.cgwarden.model.usage.MemorySample;
-import org.cgwarden.model.usage.PageFaults;
+import org.cgwarden.model.usage.PageCounters;
 import org.cgwarden.model.usage.ProcessUse;
 import org.cgwarden.model.usage.Programs;
 import org.cgwarden.model.usage.Timeline;
@@ -149,7 +149,11 @@ final class RecordDecoder {
                 json.size("total_bytes"),
                 json.optional(
                         "fault_bytes",
-                        name -> new PageFaults(json.size(name), json.optional("node_huge_fault_bytes", json::size))));
+                        name -> new PageCounters(
+                                json.size(name),
+                                json.optional("node_huge_fault_bytes", json::size),
+                                json.optional("charged_bytes", json::size),
+                                json.optional("dropped_bytes", json::size))));
     }
 
     private static Insight insight(JsonFields json) {

@@ -131,9 +131,11 @@ final class RecordEncoder {
         field("kernel_bytes", sample.kernel());
         field("kernel_cache_bytes", sample.kernelCache());
         field("total_bytes", sample.total());
-        if (sample.faults() != null) {
-            field("fault_bytes", sample.faults().own());
-            field("node_huge_fault_bytes", sample.faults().nodesHuge());
+        if (sample.pages() != null) {
+            field("fault_bytes", sample.pages().faulted());
+            field("node_huge_fault_bytes", sample.pages().nodesHuge());
+            field("charged_bytes", sample.pages().charged());
+            field("dropped_bytes", sample.pages().dropped());
         }
     }
 

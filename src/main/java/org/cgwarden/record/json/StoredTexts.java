@@ -19,7 +19,7 @@ public final class StoredTexts {
             Map.entry("part of it ran while no agent could count it", Kind.PARTLY_SEEN),
             Map.entry("no agent saw it end", Kind.END_UNSEEN),
             Map.entry("a step may have ended unseen", Kind.KILLS_UNSEEN),
-            Map.entry("no agent saw for how much of its time", Kind.SUSPENSION_UNSEEN),
+            Map.entry("the length of a suspension is unknown", Kind.SUSPENSION_UNSEEN),
             Map.entry("a process left its cgroups", Kind.ESCAPED),
             Map.entry("a process stays in ", Kind.LEFT_OUTSIDE),
             Map.entry("its CPU counter gave an impossible reading", Kind.BAD_CPU_READING),

@@ -29,7 +29,7 @@ import org.cgwarden.model.job.JobKey;
 import org.cgwarden.model.limit.KernelLimits;
 import org.cgwarden.model.usage.CounterSample;
 import org.cgwarden.model.usage.MemorySample;
-import org.cgwarden.model.usage.PageFaults;
+import org.cgwarden.model.usage.PageCounters;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -65,7 +65,8 @@ class V2JobCgroupTest {
         write(
                 NAME + "/memory.stat",
                 "anon 100\nfile 70\nshmem 30\nfile_dirty 5\nfile_writeback 2\n"
-                        + "kernel 10\nsock 2\nslab_reclaimable 4\npgfault 3\nthp_fault_alloc 1\n");
+                        + "kernel 10\nsock 2\nslab_reclaimable 4\npgfault 3\nthp_fault_alloc 1\n"
+                        + "pgsteal 90\npgsteal_kswapd 20\npgsteal_proactive 10\n");
         write(NAME + "/memory.current", "180\n");
 
         assertThat(job(CgroupPaths.NONE).counters().sample().memory())
@@ -77,7 +78,11 @@ class V2JobCgroupTest {
                         new Size(12),
                         new Size(4),
                         new Size(180),
-                        new PageFaults(Host.pageSize().times(3 + Host.pageSize().bytes() / 8), null)));
+                        new PageCounters(
+                                Host.pageSize().times(3 + Host.pageSize().bytes() / 8),
+                                null,
+                                null,
+                                Host.pageSize().times(60))));
     }
 
     @Test

@@ -27,7 +27,7 @@ import org.cgwarden.model.scheduling.Scheduler;
 import org.cgwarden.model.usage.Footprint;
 import org.cgwarden.model.usage.KnownProgram;
 import org.cgwarden.model.usage.MemorySample;
-import org.cgwarden.model.usage.PageFaults;
+import org.cgwarden.model.usage.PageCounters;
 import org.cgwarden.model.usage.ProcessUse;
 import org.cgwarden.model.usage.Programs;
 import org.cgwarden.model.usage.Usage;
@@ -184,7 +184,7 @@ class RecordJsonTest {
                                 new Size(5),
                                 new Size(6),
                                 new Size(7),
-                                new PageFaults(new Size(8), new Size(9))),
+                                new PageCounters(new Size(8), new Size(9), new Size(10), new Size(11))),
                         null,
                         1,
                         0L))
