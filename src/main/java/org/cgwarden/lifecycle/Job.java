@@ -21,13 +21,11 @@ import org.cgwarden.model.job.OnOom;
 import org.cgwarden.model.job.Phase;
 import org.cgwarden.model.job.Reason;
 import org.cgwarden.model.job.RequestId;
-import org.cgwarden.model.job.Suspended;
 import org.cgwarden.model.job.Verdict;
 import org.cgwarden.model.job.Warning;
 import org.cgwarden.model.limit.Limits;
 import org.cgwarden.model.usage.Usage;
 import org.cgwarden.observe.Observation;
-import org.cgwarden.observe.Observer;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -182,37 +180,7 @@ public record Job(
     }
 
     JobRecord record(Phase phase, @Nullable Ending end, Span now) {
-        Span wall = end == null ? now.minus(startedAt) : end.wall;
-        boolean whole = !has(warnings, Warning.Kind.PARTLY_SEEN) && !hasLostItsState();
-        Usage known = Observer.asFarAsKnown(usage(), whole, whole && !is(Mark.MAY_HAVE_MISSED_KILLS));
-        boolean killsUnseen =
-                whole && is(Mark.MAY_HAVE_MISSED_KILLS) && known.memory().oomKills() == null;
-        boolean endUnseen = has(warnings, Warning.Kind.END_UNSEEN);
-        Span suspended = Comparators.min(suspension.total(now), wall);
-        // A suspension may have lasted until an end that nobody saw.
-        boolean suspendedUnknown = hasLostItsState()
-                || has(warnings, Warning.Kind.SUSPENSION_UNSEEN)
-                || (endUnseen && suspended.nanos() > 0);
-        return new JobRecord(
-                facts,
-                cpus,
-                home instanceof Home.Watched,
-                limits,
-                phase,
-                end == null ? null : end.verdict,
-                exitStatus,
-                end == null ? null : end.date,
-                endUnseen || hasLostItsState() ? null : wall,
-                new Suspended(suspendedUnknown ? null : suspended, suspension.isOn()),
-                idle.toIdle(hasGpus()),
-                known,
-                exceeded,
-                killsUnseen
-                        ? Stream.concat(warnings.stream(), Stream.of(Warning.KILLS_UNSEEN))
-                                .toList()
-                        : warnings,
-                null,
-                null);
+        return KnownRecord.of(this, phase, end, now);
     }
 
     static boolean has(List<Warning> warnings, Warning.Kind kind) {

@@ -46,10 +46,10 @@ final class Suspensions {
     }
 
     /**
-     * If a job was suspended before a long outage, nobody saw when it was resumed. The agent then counts the whole outage
-     * as suspended for the wall limit, and the record gives no figure. Slurm keeps the true sum of a job's suspensions,
-     * so the agent asks it after a long outage. It also asks about any job that the scheduler has suspended before,
-     * because the last agent may have died before it got the sum.
+     * If a job was suspended before a long outage, nobody saw when it was resumed. The agent then counts the whole
+     * outage as suspended for the wall limit, and the record gives no figure. Slurm keeps the true sum of a job's
+     * suspensions, so the agent asks it after a long outage. It also asks about any job that the scheduler has
+     * suspended before, because the last agent may have died before it got the sum.
      */
     static void takeOver(Draft job, boolean longOutage) {
         // Only an agent thaws a frozen job, but the last one may have died before it saved that.

@@ -24,7 +24,10 @@ final class Advice {
     /** The owner of a job that held this share of its limit is warned, but gets no option to paste. */
     private static final double CLOSE_TO_LIMIT = 0.85;
 
-    /** A job's CPUs were too few if the share of them that it used, plus the share of its time for which a thread waited, reaches this. */
+    /**
+     * A job's CPUs were too few if the share of them that it used, plus the share of its time for which a thread
+     * waited, reaches this.
+     */
     private static final double CPUS_TOO_FEW = 1.25;
     /** Where the kernel does not count waits, they were too few if the job used this share of them. */
     private static final double CPUS_FULL = 0.75;
@@ -242,7 +245,9 @@ final class Advice {
         }
     }
 
-    /** The count of busy threads is that of the job's busiest moment, such as Java's start. This looks at the whole run. */
+    /**
+     * The count of busy threads is that of the job's busiest moment, such as Java's start. This looks at the whole run.
+     */
     private boolean wasShortOfCpus(int held, Span active) {
         double used = Needs.busyCpus(job) / held;
         Span waited = job.usage().insight().waitCounters().cpuWait();

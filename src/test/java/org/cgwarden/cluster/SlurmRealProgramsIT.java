@@ -35,14 +35,20 @@ class SlurmRealProgramsIT extends OnCluster<Slurm> {
         END
         javac Heap.java
         cat >tasks.py <<END
-        import sys, time
-        def work(mebibytes):
+        import os, sys, tempfile, time
+        def work(mebibytes, meeting=None):
             held = b"x" * (mebibytes << 20)
+            # Two workers wait for each other, so that the job needs the same on a busy machine.
+            if meeting:
+                tempfile.mkstemp(dir=meeting)
+                while len(os.listdir(meeting)) < 2:
+                    time.sleep(0.05)
             time.sleep(1.2)
             return len(held)
         if sys.argv[1] == "joblib":
             import joblib
-            joblib.Parallel(2)(joblib.delayed(work)(90) for _ in range(2))
+            meeting = tempfile.mkdtemp(dir=".")
+            joblib.Parallel(2, batch_size=1)(joblib.delayed(work)(90, meeting) for _ in range(2))
         elif __name__ == "__main__":
             import distributed
             with distributed.Client(n_workers=2, dashboard_address=None, local_directory=".") as client:

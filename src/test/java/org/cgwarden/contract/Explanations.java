@@ -60,7 +60,9 @@ interface Explanations extends OnNode {
                 .isGreaterThan(35);
     }
 
-    /** In MiB. The job fills its limit with the cache of a file of its name, and runs the script between two reports. */
+    /**
+     * In MiB. The job fills its limit with the cache of a file of its name, and runs the script between two reports.
+     */
     private double neededAtAFullLimit(String id, String script) {
         String there = "cd " + Node.SCRATCH + "; ";
         jobs().start(id, "--memory 80M");
