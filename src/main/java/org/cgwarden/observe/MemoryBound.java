@@ -39,8 +39,7 @@ final class MemoryBound {
             return Size.ZERO;
         }
         // Within a tenth of the limit, the kernel may have dropped cache to make room. A tmpfs file that comes and
-        // goes,
-        // while cache takes its place again, leaves no trace.
+        // goes, while cache takes its place again, leaves no trace.
         Size kept = top.bytes() >= 0.9 * limit.bytes()
                 ? before.cache().minus(counted(before, now, PageCounters::droppedSince))
                 : before.droppable();
