@@ -75,8 +75,7 @@ class SlurmRealProgramsIT extends OnCluster<Slurm> {
                     READS + READ_ALL + "; hold 80 0; "
                             + "truncate -s 2500M $f; dd if=$f of=/dev/null bs=1M skip=1500; sleep 1")
             // The burners keep both CPUs busy. Otherwise the first advice would be one CPU, Dask would then give all
-            // the
-            // memory to one worker, and a second advice would rightly lower the limit again.
+            // the memory to one worker, and a second advice would rightly lower the limit again.
             .put("dask", "burn 2.5 & burn 2.5 & python3 tasks.py dask")
             .put("joblib", "python3 tasks.py joblib")
             .put("R", "Rscript -e 'x <- matrix(runif(6e6), 2000); print(sum(apply(x, 1, median))); Sys.sleep(1)'")
