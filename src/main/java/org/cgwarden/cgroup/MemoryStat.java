@@ -57,7 +57,7 @@ public record MemoryStat(Map<String, Long> figures, String prefix) {
                 : new PageCounters(small, hugePages(KernelFiles.table(Path.of("/proc/vmstat"))), pages("pgpgin"), null);
     }
 
-    /** Leaves out what the kernel took for the node's sake, as far as this kernel counts that apart. */
+    /** What the kernel reclaimed at the job's limit. Older kernels mix in what they reclaimed for the node. */
     private @Nullable Size dropped() {
         Size all = pages("pgsteal");
         return all == null ? null : all.minus(Host.pageSize().times(count("pgsteal_kswapd", "pgsteal_proactive")));

@@ -187,7 +187,7 @@ final class Endings {
         job.state = State.RECORDING;
         job.marks.remove(Mark.STUCK);
         job.agenda = job.agenda.withoutDeadlines();
-        job.ending = end.with(job.toJob().record(Phase.ENDED, end, job.now));
+        job.ending = end.with(KnownRecord.of(job.toJob(), Phase.ENDED, end, job.now));
         if (!job.is(Mark.MAY_BE_RECORDED)) {
             job.wantIn(Task.ANNOUNCE, Draft.SAVE_BEFORE_SIGNAL);
         }

@@ -176,11 +176,11 @@ public record Job(
         if (ending != null && ending.record != null) {
             return ending.record;
         }
-        return record(is(Mark.STUCK) ? Phase.STUCK : Phase.RUNNING, ending, now);
+        return KnownRecord.of(this, is(Mark.STUCK) ? Phase.STUCK : Phase.RUNNING, ending, now);
     }
 
-    JobRecord record(Phase phase, @Nullable Ending end, Span now) {
-        return KnownRecord.of(this, phase, end, now);
+    boolean has(Warning.Kind kind) {
+        return has(warnings, kind);
     }
 
     static boolean has(List<Warning> warnings, Warning.Kind kind) {
@@ -219,7 +219,7 @@ public record Job(
 
     /** Whether the job was made up from its cgroups, so that its start, attempt, GPUs and kind are unknown. */
     public boolean hasLostItsState() {
-        return has(warnings, Warning.Kind.STATE_LOST);
+        return has(Warning.Kind.STATE_LOST);
     }
 
     /** Whether the job still holds its id, so that another start with that id repeats or supersedes it. */
@@ -264,7 +264,7 @@ public record Job(
     public JobRecord recordForHook(Span now, Instant date) {
         return grace == null || ending != null
                 ? record(now)
-                : record(Phase.ENDED, new Ending(grace.verdict(), date, now.minus(startedAt), null), now);
+                : KnownRecord.of(this, Phase.ENDED, new Ending(grace.verdict(), date, now.minus(startedAt), null), now);
     }
 
     /** Whether the job seems stopped, and the agent is asking its scheduler whether it is suspended. */

@@ -13,14 +13,14 @@ import org.cgwarden.model.usage.Usage;
 import org.cgwarden.observe.Observer;
 import org.jspecify.annotations.Nullable;
 
-/** Makes a job's record. A figure of which the agent saw only a part is null there. */
+/** Makes a job's record. A figure is null there if the agent missed a part of it. */
 final class KnownRecord {
     private KnownRecord() {}
 
     static JobRecord of(Job job, Phase phase, Job.@Nullable Ending end, Span now) {
         Span wall = end == null ? now.minus(job.startedAt()) : end.wall();
-        Usage usage =
-                Observer.asFarAsKnown(job.usage(), sawAll(job), sawAll(job) && !job.is(Mark.MAY_HAVE_MISSED_KILLS));
+        boolean sawAll = !job.has(Warning.Kind.PARTLY_SEEN) && !job.hasLostItsState();
+        Usage usage = Observer.asFarAsKnown(job.usage(), sawAll, sawAll && !job.is(Mark.MAY_HAVE_MISSED_KILLS));
         return new JobRecord(
                 job.facts(),
                 job.cpus(),
@@ -30,40 +30,30 @@ final class KnownRecord {
                 end == null ? null : end.verdict(),
                 job.exitStatus(),
                 end == null ? null : end.date(),
-                has(job, Warning.Kind.END_UNSEEN) || job.hasLostItsState() ? null : wall,
+                job.has(Warning.Kind.END_UNSEEN) || job.hasLostItsState() ? null : wall,
                 new Suspended(suspended(job, wall, now), job.suspension().isOn()),
                 job.idle().toIdle(job.hasGpus()),
                 usage,
                 job.exceeded(),
-                warnings(job, usage),
+                sawAll ? withUnseenKills(job, usage) : job.warnings(),
                 null,
                 null);
-    }
-
-    private static boolean sawAll(Job job) {
-        return !has(job, Warning.Kind.PARTLY_SEEN) && !job.hasLostItsState();
     }
 
     private static @Nullable Span suspended(Job job, Span wall, Span now) {
         Span total = Comparators.min(job.suspension().total(now), wall);
         // A suspension may have lasted until an end that nobody saw.
         boolean unknown = job.hasLostItsState()
-                || has(job, Warning.Kind.SUSPENSION_UNSEEN)
-                || (has(job, Warning.Kind.END_UNSEEN) && total.nanos() > 0);
+                || job.has(Warning.Kind.SUSPENSION_UNSEEN)
+                || (job.has(Warning.Kind.END_UNSEEN) && total.nanos() > 0);
         return unknown ? null : total;
     }
 
-    /** Adds the reason for a null count of OOM kills, unless another warning gives it. */
-    private static List<Warning> warnings(Job job, Usage usage) {
-        return sawAll(job)
-                        && job.is(Mark.MAY_HAVE_MISSED_KILLS)
-                        && usage.memory().oomKills() == null
+    /** The job's warnings, and one more if a missed step has left the count of OOM kills null. */
+    private static List<Warning> withUnseenKills(Job job, Usage usage) {
+        return job.is(Mark.MAY_HAVE_MISSED_KILLS) && usage.memory().oomKills() == null
                 ? Stream.concat(job.warnings().stream(), Stream.of(Warning.KILLS_UNSEEN))
                         .toList()
                 : job.warnings();
-    }
-
-    private static boolean has(Job job, Warning.Kind kind) {
-        return Job.has(job.warnings(), kind);
     }
 }

@@ -22,7 +22,7 @@ public record LauncherReply(int status, @Nullable JobRecord toTell) {
             return new LauncherReply(exit.status(), null);
         }
         Job.Ending asIf = new Job.Ending(outcome, date, now.minus(job.startedAt()), null);
-        return new LauncherReply(KILLED, job.record(Phase.ENDED, asIf, now));
+        return new LauncherReply(KILLED, KnownRecord.of(job, Phase.ENDED, asIf, now));
     }
 
     /** For a command of a job that has its verdict. */

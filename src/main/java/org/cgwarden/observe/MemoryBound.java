@@ -44,8 +44,8 @@ final class MemoryBound {
                 ? before.cache().minus(counted(before, now, PageCounters::droppedSince))
                 : before.droppable();
         Size rest = top.minus(Comparators.max(kept, now.droppable()));
-        // A large cache also shrinks when the node takes some back, or the job deletes a file. Only a tmpfs file would
-        // have taken a charge for each of its pages.
+        // A large cache also shrinks when the node takes some back, or the job deletes a file. The kernel counts a
+        // charge for each page of a tmpfs file, so such a file cannot have been larger than the new charges.
         return hasLargeCache(before, top) || hasLargeCache(now, top)
                 ? Comparators.min(rest, before.held().plus(counted(before, now, PageCounters::chargedSince)))
                 : rest;

@@ -25,11 +25,11 @@ final class Advice {
     private static final double CLOSE_TO_LIMIT = 0.85;
 
     /**
-     * A job's CPUs were too few if the share of them that it used, plus the share of its time for which a thread
-     * waited, reaches this.
+     * A job wanted more CPUs if two shares add up to this: how busy its CPUs were, and for how much of its run a thread
+     * waited for a CPU.
      */
     private static final double CPUS_TOO_FEW = 1.25;
-    /** Where the kernel does not count waits, they were too few if the job used this share of them. */
+    /** Where the kernel does not count waits, a job wanted more CPUs if its own were this busy. */
     private static final double CPUS_FULL = 0.75;
 
     /** Java takes this part of the limit for its heap, unless -Xmx says otherwise. */
@@ -246,7 +246,7 @@ final class Advice {
     }
 
     /**
-     * The count of busy threads is that of the job's busiest moment, such as Java's start. This looks at the whole run.
+     * Judges the whole run, because many threads may have been busy only for a moment, as when Java starts.
      */
     private boolean wasShortOfCpus(int held, Span active) {
         double used = Needs.busyCpus(job) / held;

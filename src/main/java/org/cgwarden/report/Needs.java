@@ -4,6 +4,7 @@ import com.google.common.collect.Comparators;
 import java.util.List;
 import java.util.Objects;
 import java.util.stream.IntStream;
+import org.cgwarden.model.Nullables;
 import org.cgwarden.model.Size;
 import org.cgwarden.model.Span;
 import org.cgwarden.model.job.JobRecord;
@@ -101,8 +102,8 @@ public record Needs(
 
     Needs and(Needs other) {
         return new Needs(
-                Totals.both(memory, other.memory, Comparators::max),
-                Totals.both(slots, other.slots, Math::max),
-                Totals.both(time, other.time, Comparators::max));
+                Nullables.both(memory, other.memory, Comparators::max),
+                Nullables.both(slots, other.slots, Math::max),
+                Nullables.both(time, other.time, Comparators::max));
     }
 }

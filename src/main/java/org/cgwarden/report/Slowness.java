@@ -4,6 +4,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
+import org.cgwarden.model.Nullables;
 import org.cgwarden.model.Size;
 import org.cgwarden.model.Span;
 import org.cgwarden.model.job.JobRecord;
@@ -93,7 +94,7 @@ record Slowness(Kind kind, String finding) {
         Span lost = lostCpuTime(job, period.waitCounters());
         // A process that is frozen while it waits for a CPU goes on counting as waiting, so subtract the suspensions.
         Span suspended = job.suspended().total();
-        double cpu = share(Totals.both(lost, suspended, Span::minus), period);
+        double cpu = share(Nullables.both(lost, suspended, Span::minus), period);
         return cpu < SLOW
                 ? Optional.empty()
                 : Optional.of(new Slowness(

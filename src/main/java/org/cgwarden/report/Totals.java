@@ -1,5 +1,7 @@
 package org.cgwarden.report;
 
+import static org.cgwarden.model.Nullables.both;
+
 import com.google.common.collect.Comparators;
 import com.google.common.math.LongMath;
 import java.time.Instant;
@@ -218,10 +220,5 @@ public final class Totals {
                         null,
                         both(a.insight().swapPeak(), b.insight().swapPeak(), Size::plus)),
                 Gpus.NONE);
-    }
-
-    /** A sum with an unknown term is unknown. */
-    static <T> @Nullable T both(@Nullable T a, @Nullable T b, BinaryOperator<T> plus) {
-        return a == null || b == null ? null : plus.apply(a, b);
     }
 }

@@ -61,7 +61,7 @@ class SlurmRealProgramsIT extends OnCluster<Slurm> {
 
     private static final String READ_ALL = "cat $f >/dev/null";
 
-    /** A job that waited for its next sample might lose its cache to the host meanwhile. */
+    /** Makes the agent take a sample now, before the host can take the job's cache back. */
     private static final String SAMPLE = "cgwarden status $SLURM_JOB_ID";
 
     private static final Map<String, String> PROGRAMS = ImmutableMap.<String, String>builder()

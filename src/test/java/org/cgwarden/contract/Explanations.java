@@ -61,7 +61,7 @@ interface Explanations extends OnNode {
     }
 
     /**
-     * In MiB. The job fills its limit with the cache of a file of its name, and runs the script between two reports.
+     * In MiB. The job reads a file named {@code id} until cache fills its limit, and then runs the script.
      */
     private double neededAtAFullLimit(String id, String script) {
         String there = "cd " + Node.SCRATCH + "; ";

@@ -5,6 +5,7 @@ import java.util.Collection;
 import java.util.List;
 import java.util.Objects;
 import org.cgwarden.model.CpuSet;
+import org.cgwarden.model.Nullables;
 import org.cgwarden.model.Size;
 import org.cgwarden.model.Span;
 import org.cgwarden.model.limit.Limits;
@@ -109,7 +110,7 @@ public record JobRecord(
 
     /** The wall time without suspensions, which is what counts towards the wall limit. Null if unknown. */
     public @Nullable Span active() {
-        return wall == null || suspended.total() == null ? null : wall.minus(suspended.total());
+        return Nullables.both(wall, suspended.total(), Span::minus);
     }
 
     public JobRecord withMessage(String text) {

@@ -1,5 +1,6 @@
 package org.cgwarden.model.usage;
 
+import org.cgwarden.model.Nullables;
 import org.cgwarden.model.Size;
 import org.jspecify.annotations.Nullable;
 
@@ -48,6 +49,6 @@ public record MemorySample(
                 kernel.plus(other.kernel),
                 kernelCache.plus(other.kernelCache),
                 total.plus(other.total),
-                pages == null || other.pages == null ? null : pages.plus(other.pages));
+                Nullables.both(pages, other.pages, PageCounters::plus));
     }
 }

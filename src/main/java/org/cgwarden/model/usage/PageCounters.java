@@ -1,6 +1,7 @@
 package org.cgwarden.model.usage;
 
 import com.google.common.collect.Comparators;
+import org.cgwarden.model.Nullables;
 import org.cgwarden.model.Size;
 import org.jspecify.annotations.Nullable;
 
@@ -10,7 +11,7 @@ import org.jspecify.annotations.Nullable;
  * @param faulted the most that the job's page faults can have brought in
  * @param nodesHuge the whole node's transparent huge pages, where the cgroup does not count its own
  * @param charged one page for each time that the kernel gave the job memory; only cgroup v1 counts this
- * @param dropped what the kernel took from the job to make room for it; only cgroup v2 counts this
+ * @param dropped what the kernel dropped or swapped out at the job's limit; only cgroup v2 counts this
  */
 public record PageCounters(
         Size faulted,
@@ -44,10 +45,9 @@ public record PageCounters(
 
     PageCounters plus(PageCounters other) {
         return new PageCounters(
-                faulted.plus(other.faulted), nodesHuge, sum(charged, other.charged), sum(dropped, other.dropped));
-    }
-
-    private static @Nullable Size sum(@Nullable Size one, @Nullable Size other) {
-        return one == null || other == null ? null : one.plus(other);
+                faulted.plus(other.faulted),
+                nodesHuge,
+                Nullables.both(charged, other.charged, Size::plus),
+                Nullables.both(dropped, other.dropped, Size::plus));
     }
 }

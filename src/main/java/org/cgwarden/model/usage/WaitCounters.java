@@ -1,6 +1,7 @@
 package org.cgwarden.model.usage;
 
 import org.cgwarden.model.Amount;
+import org.cgwarden.model.Nullables;
 import org.cgwarden.model.Size;
 import org.cgwarden.model.Span;
 import org.jspecify.annotations.Nullable;
@@ -48,10 +49,10 @@ public record WaitCounters(
     }
 
     private static @Nullable Size less(@Nullable Size now, @Nullable Size then) {
-        return now == null || then == null ? null : new Size(Math.max(0, now.bytes() - then.bytes()));
+        return Nullables.both(now, then, Size::minus);
     }
 
     private static @Nullable Span less(@Nullable Span now, @Nullable Span then) {
-        return now == null || then == null ? null : now.minus(then);
+        return Nullables.both(now, then, Span::minus);
     }
 }
