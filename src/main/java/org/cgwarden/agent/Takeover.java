@@ -13,12 +13,13 @@ import org.cgwarden.supervisor.JobTable;
 import org.cgwarden.supervisor.OomHints;
 import org.cgwarden.supervisor.Platform;
 import org.cgwarden.supervisor.Recovery;
+import org.cgwarden.supervisor.SharedMemoryHints;
 import org.cgwarden.supervisor.Subtree;
 import org.cgwarden.supervisor.Supervisor;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** Takes over the node's jobs when an agent starts, and passes on the host's OOM kills and CPU changes to them. */
+/** Takes over the node's jobs when an agent starts, and passes on to them what happens on the host. */
 final class Takeover {
     private static final Logger LOG = LoggerFactory.getLogger(Takeover.class);
 
@@ -65,6 +66,7 @@ final class Takeover {
                 "follow the kernel's log",
                 () -> kernelLog.follow(new OomHints(platform, table, supervisor, loop)::take));
         recovery.run();
+        optional("follow the node's shared memory", () -> new SharedMemoryHints(platform, table, supervisor).start());
         optional("listen for CPUs that come and go", () -> HostEvents.onCpuHotplug(loop, this::surveyCpus));
     }
 

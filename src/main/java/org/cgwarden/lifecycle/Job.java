@@ -213,6 +213,11 @@ public record Job(
         return state == State.RUNNING;
     }
 
+    /** Whether its last sample found it at work. */
+    public boolean isWorking() {
+        return isRunning() && observation.sampling().busy();
+    }
+
     public boolean isAudited() {
         return facts.mode() == Mode.AUDIT;
     }

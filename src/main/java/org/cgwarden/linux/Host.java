@@ -2,11 +2,14 @@ package org.cgwarden.linux;
 
 import com.google.common.base.Splitter;
 import java.nio.file.Path;
+import java.util.Optional;
 import org.cgwarden.model.CpuSet;
 import org.cgwarden.model.Size;
 
 /** Facts about the machine. */
 public final class Host {
+    private static final Path MEMORY_INFO = Path.of("/proc/meminfo");
+
     private Host() {}
 
     public static String name() {
@@ -38,12 +41,20 @@ public final class Host {
         return new Size(Native.C.getpagesize());
     }
 
+    /** All shared memory, with the files of every tmpfs. Empty if it cannot be read. */
+    public static Optional<Size> sharedMemory() {
+        return find("Shmem:", KernelFiles.readOrEmpty(MEMORY_INFO));
+    }
+
     private static Size memoryInfo(String key) {
-        return KernelFiles.read(Path.of("/proc/meminfo"))
+        return find(key, KernelFiles.read(MEMORY_INFO)).orElse(Size.ZERO);
+    }
+
+    private static Optional<Size> find(String key, String memoryInfo) {
+        return memoryInfo
                 .lines()
                 .filter(line -> line.startsWith(key))
                 .map(line -> Size.parse(line.substring(key.length())))
-                .findFirst()
-                .orElse(Size.ZERO);
+                .findFirst();
     }
 }

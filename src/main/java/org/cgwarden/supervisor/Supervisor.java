@@ -44,6 +44,7 @@ public final class Supervisor {
     /** The queued effects of finished steps. An answer can lead to a further step, whose effects wait here too. */
     private final Queue<Runnable> sequels = new ArrayDeque<>();
 
+    private Runnable onWork = () -> {};
     private boolean inSequel;
     private boolean holdingMoves;
     private long oomKillsCounted;
@@ -142,6 +143,9 @@ public final class Supervisor {
             entry.reader.close();
             effects.forget(after.facts().key());
             lastRemoval = platform.now();
+        }
+        if (after.isWorking()) {
+            onWork.run();
         }
         boolean began = after.isRunning() && (!before.isRunning() || before.is(Job.Mark.UNCHECKED));
         sequels.add(() -> runEffects(entry, step));
@@ -294,6 +298,11 @@ public final class Supervisor {
         Runnable gather = () -> displaced.forEach(entry -> deliver(entry, new Event.Rebind(entry.job.cpus(), true)));
         gather.run();
         platform.timer(gather).setIn(displaced.isEmpty() ? Span.UNLIMITED : HOTPLUG_SETTLES);
+    }
+
+    /** The listener runs after each step of a job that is at work. */
+    void whenAJobWorks(Runnable listener) {
+        onWork = listener;
     }
 
     /** How many OOM kills the jobs have counted since this agent took them over. */

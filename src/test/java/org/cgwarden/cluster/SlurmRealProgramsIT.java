@@ -204,6 +204,10 @@ class SlurmRealProgramsIT extends OnCluster<Slurm> {
         String tmpfs = submit(
                 "--mem=300M",
                 READS + READ_ALL + "; " + SAMPLE + "; head -c 150M /dev/zero >/dev/shm/$f; rm /dev/shm/$f; sleep 1.2");
+        String staged = submit(
+                "--mem=300M",
+                READS + "burn & " + READ_ALL + "; sleep 1.3; head -c 150M /dev/zero >/dev/shm/$f; sleep 0.4; "
+                        + "rm /dev/shm/$f; " + READ_ALL + "; kill $!");
         String names = submit("--mem=60M", "perl -e '-e \"absent$_\" for 1..400000; sleep 1'");
         String shared = submit("--mem=300M", segment + "; sleep 0.5");
 
@@ -212,6 +216,8 @@ class SlurmRealProgramsIT extends OnCluster<Slurm> {
         assertThat(report(deleted)).contains("the peak is mostly file cache");
         assertThat(cluster().ended(tmpfs, "completed").mebibytes("memory_needed_bytes"))
                 .isGreaterThan(150);
+        assertThat(cluster().ended(staged, "completed").mebibytes("memory_needed_bytes"))
+                .isGreaterThan(130);
         assertThat(cluster().ended(names, "completed").mebibytes("memory_kernel_bytes"))
                 .isGreaterThan(30);
         assertThat(cluster().ended(shared, "completed").mebibytes("files_in_use_bytes"))

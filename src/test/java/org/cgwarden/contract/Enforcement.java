@@ -95,14 +95,15 @@ interface Enforcement extends OnNode {
         long limit = Math.round(jobs().report("idle").cpuSeconds() * 1000) + 20;
         node().sh("cgwarden update idle --cpu-time " + limit + "ms").ok();
 
-        // Counts the sleeps of each thread but those with which the JVM keeps house.
+        // Counts the sleeps of each thread but those with which the JVM keeps house. The agent takes up to two samples
+        // to see that the job has stopped working, so the count begins after those.
         List<String> wakeUps = node().sh("""
                 count() {
                   awk -F'\\t' '$1 == "Name:" { name = $2 }
                     $1 == "voluntary_ctxt_switches:" && name !~ /^(VM |C[12] |G1 |GC |Sweeper|Monitor|Service)/ { print FILENAME, $2 }
                   ' /proc/%d/task/*/status
                 }
-                sleep 1; before=$(count); sleep 5
+                sleep 3; before=$(count); sleep 5
                 { echo "$before"; count; } | awk '$1 in seen { print $2 - seen[$1] } { seen[$1] = $2 }'
                 """.formatted(agent().process().pid())).lines();
 

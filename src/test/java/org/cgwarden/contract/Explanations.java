@@ -78,6 +78,24 @@ interface Explanations extends OnNode {
         return job.mebibytes("memory_needed_bytes");
     }
 
+    /** The job's usual samples come after 1.3 and 2.3 s, and find only cache. */
+    @Test
+    default void aFileInATmpfsIsANeedThoughCacheTakesItsPlaceAgain() {
+        String script = """
+            cd %s; truncate -s 160M stages; cat stages >/dev/null
+            burn & sleep 1.4
+            head -c 40M /dev/zero >/dev/shm/stages; sleep %s; rm /dev/shm/stages
+            cat stages >/dev/null; sleep 0.5; kill $!
+            """.formatted(Node.SCRATCH, node().slowness() > 1 ? 2 : 0.5);
+
+        jobs().run("stages", "--memory 80M", Jobs.bash(script)).ok();
+
+        node().sh("rm " + Node.SCRATCH + "/stages").ok();
+        JobReport job = jobs().report("stages");
+        assertThat(job.mebibytes("memory_samples/fullest/shared_bytes")).isGreaterThan(23);
+        assertThat(job.mebibytes("memory_needed_bytes")).isGreaterThan(23);
+    }
+
     @Test
     default void aCpuTimeKillNamesWhoUsedTheTime() {
         Result result = jobs().run(

@@ -156,6 +156,19 @@ class AwkwardJobsIT extends OnFreshNode {
         assertThat(jobs.report("tidy").number("memory_shared_left_bytes")).isZero();
     }
 
+    @Test
+    void sharedMemoryThatKeepsChangingCostsEachJobTenSamplesASecondAtMost() {
+        String churn =
+                "while :; do head -c 60M /dev/zero >/dev/shm/churn; sleep 0.05; : >/dev/shm/churn; sleep 0.05; done";
+        jobs.startSleeper("neighbour", "");
+
+        jobs.run("churns", "--wall-time 4s", bash(churn)).expect(137);
+
+        JobReport neighbour = jobs.end("neighbour");
+        assertThat(neighbour.number("memory_samples/count")).isBetween(5.0, 5 + 10 * neighbour.number("wall_seconds"));
+        assertThat(neighbour.mebibytes("memory_needed_bytes")).isLessThan(10);
+    }
+
     private JobReport endCompletely(String id) {
         jobs.end(id);
         jobs.awaitNoCgroups(id);
