@@ -201,6 +201,21 @@ def crowd():
     table("MiB resident", memory | (peers_memory() if options.schedulers else {}))
 
 
+def busy():
+    count = options.jobs // 10
+    seconds = min(options.idle, 60)
+    churn = "while :; do head -c 64M /dev/zero >/dev/shm/churn; sleep 0.1; rm /dev/shm/churn; sleep 0.1; done"
+    shares = {}
+    with warm_agent() as agent, sleepers(count):
+        for name, command in ("only computes", SPINNERS[0]), ("keeps changing /dev/shm", ["sh", "-c", churn]):
+            with background([["cgwarden", "run", "--", *command]]):
+                time.sleep(seconds)
+                before = agent.cpu_seconds()
+                time.sleep(seconds)
+                shares[f"agent, with a job that {name}"] = [(agent.cpu_seconds() - before) / seconds * 100]
+    table(f"% of one CPU over {seconds} s, beside {count} sleeping jobs", shares)
+
+
 def oomwork():
     kill = partial(call, "cgwarden", "run", "--memory", "32M", "--", "tail", "/dev/zero", expect=[137])
 
@@ -328,7 +343,7 @@ def sleepers(count):
 
 
 ROWS = {"hooks": lambda: options.schedulers and hooks.hooks(options.rounds)}
-for row in overshoot, storm, oom, old, watched, oomwork, launch, cold, restart, crowd, slowdown, accuracy:
+for row in overshoot, storm, oom, old, watched, oomwork, launch, cold, restart, crowd, busy, slowdown, accuracy:
     ROWS[row.__name__] = row
 ROWS["history"] = lambda: queries.history(options.records, options.rounds)
 ROWS["lookup"] = lambda: queries.lookup(options.records * 10, options.rounds)
