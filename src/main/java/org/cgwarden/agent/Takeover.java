@@ -66,7 +66,7 @@ final class Takeover {
                 "follow the kernel's log",
                 () -> kernelLog.follow(new OomHints(platform, table, supervisor, loop)::take));
         recovery.run();
-        optional("follow the node's shared memory", () -> new SharedMemoryHints(platform, table, supervisor).start());
+        optional("follow the node's shared memory", () -> new SharedMemoryHints(loop, table, supervisor).start());
         optional("listen for CPUs that come and go", () -> HostEvents.onCpuHotplug(loop, this::surveyCpus));
     }
 

@@ -12,12 +12,13 @@ class SandboxContractIT extends Contract implements WatchedJobs, WatchedLsfJobs 
         return Node.sandbox();
     }
 
-    /** Sandboxes share the kernel's log, in which another test's OOM kills would wake this agent. */
+    /** Sandboxes share the kernel's log and its count of shared memory, so other tests would wake this agent. */
     @Test
     @Override
     public void aJobThatIdlesJustUnderItsCpuLimitHardlyWakesTheAgent() {
         agent().stop();
-        agent().start("unshare --mount sh -c 'mount --bind /dev/null /dev/kmsg && exec \"$@\"' -");
+        agent().start("unshare --mount sh -c 'mount --bind /dev/null /dev/kmsg && cat /proc/meminfo >/run/meminfo"
+                + " && mount --bind /run/meminfo /proc/meminfo && exec \"$@\"' -");
         try {
             super.aJobThatIdlesJustUnderItsCpuLimitHardlyWakesTheAgent();
         } finally {

@@ -156,6 +156,16 @@ class AwkwardJobsIT extends OnFreshNode {
         assertThat(jobs.report("tidy").number("memory_shared_left_bytes")).isZero();
     }
 
+    /** A job that has slept for so long is sampled only every few seconds. */
+    @Test
+    void aBriefFileInDevShmIsSeenThoughAllJobsWereAsleep() {
+        String script = "sleep 12; head -c 60M /dev/zero >/dev/shm/brief; sleep 0.5; rm /dev/shm/brief";
+
+        jobs.run("wakes", "--memory 200M", bash(script)).ok();
+
+        assertThat(jobs.report("wakes").mebibytes("memory_samples/fullest/shared_bytes")).isGreaterThan(43);
+    }
+
     @Test
     void sharedMemoryThatKeepsChangingCostsEachJobTenSamplesASecondAtMost() {
         String churn =
