@@ -163,7 +163,8 @@ class AwkwardJobsIT extends OnFreshNode {
 
         jobs.run("wakes", "--memory 200M", bash(script)).ok();
 
-        assertThat(jobs.report("wakes").mebibytes("memory_samples/fullest/shared_bytes")).isGreaterThan(43);
+        assertThat(jobs.report("wakes").mebibytes("memory_samples/fullest/shared_bytes"))
+                .isGreaterThan(43);
     }
 
     @Test

@@ -23,7 +23,7 @@ class BenchmarkIT {
         List<String> lines = Project.run(benchmark, "--rounds", "1", "--jobs", "10", "--idle", "1", "--records", "10")
                 .lines();
 
-        assertThat(lines.stream().filter(line -> line.endsWith(" ratio"))).hasSize(40);
+        assertThat(lines.stream().filter(line -> line.endsWith(" ratio"))).hasSize(41);
         for (String peer : List.of(
                 "cgwarden", "C prototype", "floor", "libcgroup", "srun", "qrsh", "Slurm", "Grid Engine", "jq")) {
             assertThat(lines).as(peer).anyMatch(line -> line.matches("  " + peer + ".* [0-9]+\\.[0-9]{3}"));
