@@ -25,6 +25,9 @@ class IdleIT extends OnFreshNode {
                 defaults.idle-time = 4s
                 rules += { match.name = "trial*", mode = audit }
                 """);
+        // This job works until it is frozen, so it can neither end nor go idle if the freeze is slow.
+        Running frozen = jobs.runUntilReady("frozen", "", "echo ready; until [ -e /run/done ]; do burn 0.1; done");
+        node.sh("cgwarden suspend frozen").ok();
         Running sleeper = run("sleeper", "", "sleep 3600");
         Running heartbeat = run("heartbeat", "", "while :; do echo alive; sleep 0.5; done");
         Running bursts = run("bursts", "", "for _ in 1 2 3; do burn 0.3; sleep 2.2; done");
@@ -36,8 +39,6 @@ class IdleIT extends OnFreshNode {
         Running free = run("free", "--idle-time unlimited", "sleep 7");
         Running shell =
                 node.background("PS1=ready on-terminal $'echo hello\\n' cgwarden run --job shell -- bash --norc");
-        Running frozen = jobs.runUntilReady("frozen", "", "echo ready; sleep 3");
-        node.sh("cgwarden suspend frozen").ok();
 
         node.await()
                 .untilAsserted(() ->
@@ -52,7 +53,7 @@ class IdleIT extends OnFreshNode {
         assertThat(shell.result().expect(137).out())
                 .contains("job shell: it has been idle for", "idle limit of 4 s reached");
         Stream.of(bursts, download, audited, free).forEach(job -> job.result().ok());
-        node.sh("cgwarden resume frozen").ok();
+        node.sh("touch /run/done; cgwarden resume frozen").ok();
         frozen.result().ok();
         assertThat(jobs.listed("history --exceeded"))
                 .map(job -> job.text("job") + job.list("exceeded"))
