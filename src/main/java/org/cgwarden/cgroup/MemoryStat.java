@@ -1,7 +1,9 @@
 package org.cgwarden.cgroup;
 
+import com.google.common.collect.Streams;
 import java.nio.file.Path;
 import java.util.Map;
+import java.util.Objects;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
@@ -18,9 +20,26 @@ import org.jspecify.annotations.Nullable;
 /** One reading of a cgroup's memory.stat. On v1, the keys that include nested cgroups begin with {@code prefix}. */
 public record MemoryStat(Map<String, Long> figures, String prefix) {
     private static final Pattern PRESSURE = Pattern.compile("(some|full) .* total=([0-9]{1,15})");
+    private static final String FILE = "memory.stat";
+
+    /** Linux before 5 adds up every cgroup of the node for a reading at the top. That is slow, and not needed there. */
+    private static final boolean MAY_LAG = !System.getProperty("os.version").matches("[34]\\..*");
 
     public static MemoryStat read(Path directory, String prefix) {
-        return new MemoryStat(KernelFiles.table(directory.resolve("memory.stat")), prefix);
+        if (MAY_LAG && !KernelFiles.isLeaf(directory)) {
+            refresh(directory);
+        }
+        return new MemoryStat(KernelFiles.table(directory.resolve(FILE)), prefix);
+    }
+
+    /**
+     * A cgroup with children, as every Slurm job's is, can show figures that are up to 2 s old. A reading at the top of
+     * the hierarchy makes the kernel bring all cgroups up to date.
+     */
+    private static void refresh(Path directory) {
+        Stream<Path> above = Stream.iterate(directory.getParent(), Objects::nonNull, Path::getParent)
+                .map(cgroup -> cgroup.resolve(FILE));
+        Streams.findLast(above.takeWhile(KernelFiles::mayExist)).ifPresent(KernelFiles::tryRead);
     }
 
     /**

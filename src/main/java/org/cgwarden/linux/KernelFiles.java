@@ -178,7 +178,7 @@ public final class KernelFiles {
     }
 
     /** A directory with two links has no subdirectory. Counting links is cheaper than listing. */
-    private static boolean isLeaf(Path directory) {
+    public static boolean isLeaf(Path directory) {
         try {
             return Files.getAttribute(directory, "unix:nlink").equals(2);
         } catch (IOException unknown) {

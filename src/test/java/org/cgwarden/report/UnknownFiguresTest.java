@@ -22,6 +22,7 @@ import org.cgwarden.model.job.Warning;
 import org.cgwarden.model.limit.Limit;
 import org.cgwarden.model.limit.Source;
 import org.cgwarden.model.usage.Footprint;
+import org.cgwarden.model.usage.MemorySample;
 import org.cgwarden.model.usage.Timeline;
 import org.cgwarden.model.usage.Usage;
 import org.cgwarden.record.json.JsonFields;
@@ -201,6 +202,27 @@ class UnknownFiguresTest {
         assertThat(json)
                 .contains("\"wall_seconds\":null", "\"cpu_efficiency\":null", "\"memory_shared_left_bytes\":null");
         assertThat(RecordJson.fromJson(JsonFields.parse(json))).isEqualTo(job);
+    }
+
+    @Test
+    void aLastSampleWhosePartsMissItsTotalDoesNotSayWhatTheJobLeft() {
+        LongFunction<JobRecord> endingAt = total -> {
+            MemorySample last = new MemorySample(
+                    Size.ZERO,
+                    Size.mebibytes(200),
+                    Size.ZERO,
+                    Size.ZERO,
+                    Size.ZERO,
+                    Size.ZERO,
+                    Size.mebibytes(total),
+                    null);
+            return job("1").memory(new Usage.Memory(null, null, null, last, last, null, 1, 0L))
+                    .record();
+        };
+
+        assertThat(endingAt.apply(210).sharedMemoryLeft()).isEqualTo(Size.mebibytes(200));
+        assertThat(endingAt.apply(1).sharedMemoryLeft()).isNull();
+        assertThat(endingAt.apply(800).sharedMemoryLeft()).isNull();
     }
 
     @Test

@@ -6,6 +6,7 @@ import static org.cgwarden.harness.Jobs.killLine;
 
 import java.nio.file.Path;
 import java.util.List;
+import java.util.stream.IntStream;
 import org.cgwarden.harness.JobReport;
 import org.cgwarden.harness.Result;
 import org.cgwarden.harness.Running;
@@ -154,6 +155,24 @@ class AwkwardJobsIT extends OnFreshNode {
                 .isBetween(19.0, 21.0);
         jobs.run("tidy", "--memory 64M", "true").ok();
         assertThat(jobs.report("tidy").number("memory_shared_left_bytes")).isZero();
+    }
+
+    /** A reading while a child cgroup writes can leave the kernel's figures for the parent stale for 2 s. */
+    @Test
+    void aFileThatAChildCgroupHasJustDeletedIsNotSaidToBeLeft() {
+        String script = "job=/sys/fs/cgroup/memory$(grep :memory: /proc/self/cgroup | cut -d: -f3); mkdir $job/step;"
+                + " echo $$ >$job/step/cgroup.procs; head -c 300M /dev/zero >/dev/shm/staged &"
+                + " while [ -d /proc/$! ]; do cat $job/memory.stat >/dev/null; done; rm /dev/shm/staged";
+
+        List<String> left = IntStream.range(0, 20)
+                .mapToObj(run -> "run" + run)
+                .map(id -> {
+                    jobs.run(id, "--memory 400M", bash(script)).ok();
+                    return jobs.report(id).text("memory_shared_left_bytes");
+                })
+                .toList();
+
+        assertThat(left).isSubsetOf("0", "null").filteredOn("0"::equals).hasSizeGreaterThan(16);
     }
 
     /** A job that has slept for so long is sampled only every few seconds. */

@@ -105,7 +105,9 @@ public record JobRecord(
     /** The shared memory that outlived the job. Null while the job runs, or if the last sample may predate its end. */
     public @Nullable Size sharedMemoryLeft() {
         MemorySample last = usage.memory().latest();
-        return phase != Phase.ENDED || last == null || has(Warning.Kind.PARTLY_SEEN) ? null : last.shared();
+        return phase != Phase.ENDED || last == null || !last.addsUp() || has(Warning.Kind.PARTLY_SEEN)
+                ? null
+                : last.shared();
     }
 
     /** The wall time without suspensions, which is what counts towards the wall limit. Null if unknown. */

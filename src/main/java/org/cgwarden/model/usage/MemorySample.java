@@ -26,6 +26,9 @@ public record MemorySample(
     public static final MemorySample EMPTY = new MemorySample(
             Size.ZERO, Size.ZERO, Size.ZERO, Size.ZERO, Size.ZERO, Size.ZERO, Size.ZERO, PageCounters.NONE);
 
+    /** The kernel charges and counts pages in batches, on each CPU. */
+    private static final Size USUAL_GAP = Size.mebibytes(16);
+
     /** What the job's programs hold. */
     public Size resident() {
         return program.plus(shared);
@@ -38,6 +41,12 @@ public record MemorySample(
 
     public Size droppable() {
         return cache.plus(kernelCache);
+    }
+
+    /** The kernel's total is always current. Parts that miss it by far are from an earlier moment. */
+    public boolean addsUp() {
+        long gap = Math.abs(total.bytes() - resident().plus(cache).plus(kernel).bytes());
+        return gap <= USUAL_GAP.bytes() + total.bytes() / 10;
     }
 
     public MemorySample plus(MemorySample other) {
