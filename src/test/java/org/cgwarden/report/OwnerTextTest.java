@@ -19,6 +19,7 @@ import org.cgwarden.model.usage.Footprint;
 import org.cgwarden.model.usage.KnownProgram;
 import org.cgwarden.model.usage.MemorySample;
 import org.cgwarden.model.usage.ProcessUse;
+import org.cgwarden.model.usage.Timeline;
 import org.cgwarden.model.usage.Usage;
 import org.cgwarden.model.usage.WaitCounters;
 import org.cgwarden.report.layout.Lines;
@@ -130,6 +131,19 @@ class OwnerTextTest {
         assertThat(message(atLimit(null).holdingOverTime(10, 50, 100, 150, 200, 250, 300, 349, 349, 350)))
                 .contains("growing by")
                 .doesNotContain("to the end");
+    }
+
+    @Test
+    void manySamplesOfAnEarlyRiseAreNotTakenForGrowth() {
+        SampleJob job = atLimit(null);
+        for (int millis : List.of(100, 150, 200, 250, 300, 350, 400, 450, 500, 700, 1700, 2700, 3700)) {
+            Size held = Size.mebibytes(Math.min(350, millis / 2));
+            job.insight(seen -> seen.with(new Timeline.Point(Span.millis(millis), held, Span.ZERO)));
+        }
+
+        assertThat(message(job))
+                .contains("over time, in samples of up to 350 MiB")
+                .doesNotContain("growing");
     }
 
     @Test

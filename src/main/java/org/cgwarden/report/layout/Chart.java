@@ -2,6 +2,7 @@ package org.cgwarden.report.layout;
 
 import com.google.common.collect.Lists;
 import java.util.Collections;
+import java.util.Comparator;
 import java.util.List;
 import java.util.Objects;
 import java.util.OptionalDouble;
@@ -126,8 +127,7 @@ public record Chart(JobRecord job) {
             return job.endedAs(Reason.MEMORY_LIMIT) ? Course.SPIKE : Course.UNCLEAR;
         }
         double[] thirds = IntStream.rangeClosed(0, 3)
-                .mapToDouble(third ->
-                        points.get(third * (points.size() - 1) / 3).memory().bytes())
+                .mapToDouble(third -> nearest(points, third / 3.0).memory().bytes())
                 .toArray();
         double rise = thirds[3] - thirds[0];
         boolean steady = points.size() > FEWEST_POINTS
@@ -135,6 +135,14 @@ public record Chart(JobRecord job) {
                 && rise > 8 << 20
                 && IntStream.range(0, 3).allMatch(third -> thirds[third + 1] - thirds[third] > rise / 10);
         return steady ? Course.GROWING : Course.UNCLEAR;
+    }
+
+    /** Goes by time, because points crowd together while shared memory changes. */
+    private static Timeline.Point nearest(List<Timeline.Point> points, double shareOfLife) {
+        double first = points.get(0).at().toSeconds();
+        double time = first + shareOfLife * (points.get(points.size() - 1).at().toSeconds() - first);
+        return Collections.min(
+                points, Comparator.comparingDouble(point -> Math.abs(point.at().toSeconds() - time)));
     }
 
     private String growth() {
